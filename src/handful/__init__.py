@@ -1,0 +1,35 @@
+"""Turn wide labelled data into a few short formulas."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from handful.errors import HandfulError as HandfulError
+    from handful.estimators.classifier import TeamClassifier as TeamClassifier
+    from handful.model.file import load as load
+    from handful.model.front import Front as Front
+    from handful.model.team import Team as Team
+    from handful.sbb.settings import TeamSettings as TeamSettings
+
+# Imported on first use, so that loading a model never loads Numba or scikit-learn.
+_HOMES = {
+    "Front": "model.front",
+    "HandfulError": "errors",
+    "Team": "model.team",
+    "TeamClassifier": "estimators.classifier",
+    "TeamSettings": "sbb.settings",
+    "load": "model.file",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("handful")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'handful' has no attribute {name!r}")
+    return getattr(import_module(f"handful.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""The formula language: operators, formulas, their inputs, evaluation and text."""

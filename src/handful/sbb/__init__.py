@@ -1,0 +1,1 @@
+"""Symbiotic bid-based genetic programming (Doucette, Lichodziejewski, Heywood 2009)."""
