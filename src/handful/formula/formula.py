@@ -1,0 +1,109 @@
+"""The immutable Formula, and the Builder that makes one."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from handful.formula.operators import OPERATORS, Op
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """An input's number or, given a level, 1 where the input is that category and 0 elsewhere."""
+
+    name: str
+    level: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    value: float
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    op: Op
+    operands: tuple[int, ...]  # places of earlier nodes
+
+
+Node = Column | Constant | Call
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A graph of distinct nodes, each after its operands. The last is the formula's value."""
+
+    nodes: tuple[Node, ...]
+
+    @cached_property
+    def leaves(self) -> tuple[Column, ...]:
+        return tuple(node for node in self.nodes if isinstance(node, Column))
+
+    @cached_property
+    def operators(self) -> frozenset[Op]:
+        return frozenset(node.op for node in self.nodes if isinstance(node, Call))
+
+    @cached_property
+    def uses(self) -> Counter[int]:
+        """How many times each node is read."""
+        uses = Counter(at for node in self.nodes if isinstance(node, Call) for at in node.operands)
+        uses[len(self.nodes) - 1] += 1
+        return uses
+
+    @cached_property
+    def size(self) -> int:
+        """Column mentions + constants + operators other than + - *. A shared step counts once."""
+        size = 0
+        for at, node in enumerate(self.nodes):
+            if isinstance(node, Call):
+                size += OPERATORS[node.op].size
+            elif isinstance(node, Column) and node.level is not None:
+                size += 3 * self.uses[at]  # the column, == and the level
+            else:
+                size += self.uses[at]
+        return size
+
+
+class Builder:
+    """Collects nodes, giving each distinct one a place by which later nodes refer to it."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self._places: dict[Node, int] = {}
+
+    def add(self, node: Node) -> int:
+        place = self._places.setdefault(node, len(self.nodes))
+        if place == len(self.nodes):
+            self.nodes.append(node)
+        return place
+
+    def constant(self, value: float) -> int:
+        return self.add(Constant(float(value) + 0.0))  # adding 0.0 turns -0.0 into 0.0
+
+    def call(self, op: Op, *operands: int) -> int:
+        return self.add(Call(op, operands))
+
+    def include(self, formula: Formula) -> int:
+        places: list[int] = []
+        for node in formula.nodes:
+            if isinstance(node, Call):
+                places.append(self.call(node.op, *(places[at] for at in node.operands)))
+            else:
+                places.append(self.add(node))
+        return places[-1]
+
+    def formula(self, root: int) -> Formula:
+        """The nodes that `root` needs, in reading order, so that equal formulas compare equal."""
+        moved: dict[int, int] = {}
+        nodes: list[Node] = []
+        stack = [root]
+        while stack:
+            node = self.nodes[stack[-1]]
+            if isinstance(node, Call):
+                if waiting := [at for at in node.operands if at not in moved]:
+                    stack.append(waiting[0])
+                    continue
+                node = Call(node.op, tuple(moved[at] for at in node.operands))
+            moved[stack.pop()] = len(nodes)
+            nodes.append(node)
+        return Formula(tuple(nodes))

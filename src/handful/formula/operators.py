@@ -1,0 +1,109 @@
+"""The operator table: each operator's meaning, guard and spelling.
+
+Every value lies within ±LIMIT, so no sum or product of two overflows, and none is ever NaN.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+LIMIT = 1e150
+EXP_LIMIT = 346.0  # exp of this is just past LIMIT
+# Past these, rounding has left too few digits for a remainder or an angle to mean anything.
+QUOTIENT_LIMIT = 1e15
+ANGLE_LIMIT = 1e12
+
+
+class Op(IntEnum):
+    """An operator, numbered for the kernels. The first eight are SBB's opcodes."""
+
+    ADD = 0
+    SUB = 1
+    MUL = 2
+    DIV = 3
+    MOD = 4
+    COS = 5
+    EXP = 6
+    LOG = 7
+    MIN = 8
+    MAX = 9
+    POW = 10
+    NEG = 11
+    LOG1P = 12
+    ABOVE = 13
+    HAS = 14
+
+
+class Binding(IntEnum):
+    """How tightly an operator holds its operands."""
+
+    COMPARISON = 0
+    SUM = 1
+    PRODUCT = 2
+    SIGN = 3
+    POWER = 4
+    ATOM = 5  # names, numbers and function calls
+
+
+@dataclass(frozen=True)
+class Operator:
+    spelling: str
+    arity: int
+    binding: Binding
+    meaning: Callable[..., Any]
+    guard: str = ""  # what a reader could not guess, printed with a model that uses it
+    size: int = 1
+
+    def __call__(self, *operands: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return np.maximum(np.minimum(self.meaning(*operands), LIMIT), -LIMIT)
+
+
+def _divide(a: Any, b: Any) -> Any:
+    return np.where(b == 0, 0.0, np.divide(a, b))
+
+
+def _remainder(a: Any, b: Any) -> Any:
+    return np.where(np.abs(a) < QUOTIENT_LIMIT * np.abs(b), np.fmod(a, b), 0.0)
+
+
+def _cos(a: Any) -> Any:
+    return np.where(np.abs(a) < ANGLE_LIMIT, np.cos(a), 0.0)
+
+
+def _log(a: Any) -> Any:
+    return np.where(a == 0, 0.0, np.log(np.abs(a)))
+
+
+def _power(a: Any, b: Any) -> Any:
+    return np.where((a == 0) & (b < 0), 0.0, np.power(np.abs(a), b))
+
+
+OPERATORS: dict[Op, Operator] = {
+    Op.ADD: Operator("+", 2, Binding.SUM, np.add, size=0),
+    Op.SUB: Operator("-", 2, Binding.SUM, np.subtract, size=0),
+    Op.MUL: Operator("*", 2, Binding.PRODUCT, np.multiply, size=0),
+    Op.DIV: Operator("/", 2, Binding.PRODUCT, _divide, "a/0 is 0"),
+    Op.MOD: Operator(
+        "%", 2, Binding.PRODUCT, _remainder, "a % b has the sign of a, and is 0 if |a| >= 1e15*|b|"
+    ),
+    Op.COS: Operator("cos", 1, Binding.ATOM, _cos, "cos(a) is 0 if |a| >= 1e12"),
+    Op.EXP: Operator("exp", 1, Binding.ATOM, np.exp, "every value is held within ±1e150"),
+    Op.LOG: Operator("log", 1, Binding.ATOM, _log, "log(a) is ln|a|, and 0 if a is 0"),
+    Op.MIN: Operator("min", 2, Binding.ATOM, np.minimum),
+    Op.MAX: Operator("max", 2, Binding.ATOM, np.maximum),
+    Op.POW: Operator("^", 2, Binding.POWER, _power, "a^b is |a|^b, and 0 if a is 0 and b < 0"),
+    Op.NEG: Operator("-", 1, Binding.SIGN, np.negative, size=0),
+    Op.LOG1P: Operator(
+        "log1p", 1, Binding.ATOM, lambda a: np.log1p(np.abs(a)), "log1p(a) is ln(1 + |a|)"
+    ),
+    Op.ABOVE: Operator(
+        ">", 2, Binding.COMPARISON, lambda a, b: 1.0 * (a > b), "a > b is 1 if true, else 0"
+    ),
+    Op.HAS: Operator(
+        "has", 1, Binding.ATOM, lambda a: 1.0 * (a != 0), "has(a) is 0 if a is 0, else 1"
+    ),
+}

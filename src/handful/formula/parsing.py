@@ -1,0 +1,136 @@
+"""Text to a Formula."""
+
+import re
+import sys
+from typing import NamedTuple, NoReturn
+
+from handful.errors import HandfulError, did_you_mean
+from handful.formula.formula import Builder, Column, Formula
+from handful.formula.operators import LIMIT, OPERATORS, Binding, Op
+from handful.formula.printing import FUNCTIONS, NAME, QUOTED_LEVEL, QUOTED_NAME, STEP
+
+MAX_NESTING = 200
+
+_TOKEN = re.compile(
+    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    rf"|(?P<step>{STEP}\b)|(?P<name>{NAME})|(?P<quoted>{QUOTED_NAME})|(?P<level>{QUOTED_LEVEL})"
+    r"|(?P<sign>==|\S)"
+)
+_ESCAPE = re.compile(r"\\(?:u\{([0-9a-f]{1,6})\}|(.))")
+_INFIX = {
+    it.spelling: op for op, it in OPERATORS.items() if it.arity == 2 and it.binding < Binding.ATOM
+}
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+
+
+def parse(text: str) -> Formula:
+    """Read a formula as `to_text` writes it, or as a person would."""
+    return _Parser(text).formula()
+
+
+def unquoted(text: str) -> str:
+    """The inverse of `printing.quoted`."""
+    return _ESCAPE.sub(lambda m: m[2] or chr(min(int(m[1], 16), sys.maxunicode)), text[1:-1])
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.tokens = [_Token(str(m.lastgroup), m[0], m.start()) for m in _TOKEN.finditer(text)]
+        self.tokens += [_Token("end", "", len(text))] * 2  # so that there is always one to peek at
+        self.at = 0
+        self.builder = Builder()
+        self.steps: dict[str, int] = {}
+
+    def formula(self) -> Formula:
+        while self._peek().kind == "step" and self._peek(1).text == "=":
+            name = self._take().text
+            self._take()
+            self.steps[name] = self._expression(Binding.COMPARISON, 0)
+            self._expect(";")
+        root = self._expression(Binding.COMPARISON, 0)
+        if self._peek().kind != "end":
+            self._fail("expected an operator", self._peek())
+        return self.builder.formula(root)
+
+    def _expression(self, loosest: int, depth: int) -> int:
+        if depth > MAX_NESTING:
+            self._fail(f"it nests over {MAX_NESTING} deep; name a step, as r1 = ...;", self._peek())
+        left = self._operand(depth + 1)
+        while (op := _INFIX.get(self._peek().text)) is not None:
+            binding = OPERATORS[op].binding
+            if binding < loosest:
+                break
+            self._take()
+            right = self._expression(binding if op is Op.POW else binding + 1, depth + 1)
+            left = self.builder.call(op, left, right)
+        return left
+
+    def _operand(self, depth: int) -> int:
+        token = self._take()
+        if token.text == "(":
+            inner = self._expression(Binding.COMPARISON, depth)
+            self._expect(")")
+            return inner
+        if token.text == "-":
+            if self._peek().kind == "number" and self._peek(1).text != "^":
+                return self.builder.constant(-self._number(self._take()))
+            return self.builder.call(Op.NEG, self._expression(Binding.SIGN, depth))
+        if token.kind == "number":
+            return self.builder.constant(self._number(token))
+        if token.kind == "step":
+            if token.text not in self.steps:
+                self._fail(f"no step has this name; write `{token.text}` for a column", token)
+            return self.steps[token.text]
+        if token.kind == "name" and self._peek().text == "(":
+            return self._function(token, depth)
+        if token.kind not in ("name", "quoted"):
+            self._fail("expected a number, a column or a bracket", token)
+        return self._column(token)
+
+    def _function(self, token: _Token, depth: int) -> int:
+        if token.text not in FUNCTIONS:
+            hint = did_you_mean(token.text, FUNCTIONS) or f" Use one of {', '.join(FUNCTIONS)}."
+            self._fail("there is no such function", token, hint)
+        op = FUNCTIONS[token.text]
+        operands = []
+        for before in "(,"[: OPERATORS[op].arity]:
+            self._expect(before)
+            operands.append(self._expression(Binding.COMPARISON, depth))
+        self._expect(")")
+        return self.builder.call(op, *operands)
+
+    def _column(self, token: _Token) -> int:
+        name = unquoted(token.text) if token.kind == "quoted" else token.text
+        if self._peek().text != "==":
+            return self.builder.add(Column(name))
+        self._take()
+        level = self._take()
+        if level.kind != "level":
+            self._fail("expected a category in double quotes", level)
+        return self.builder.add(Column(name, unquoted(level.text)))
+
+    def _number(self, token: _Token) -> float:
+        if float(token.text) > LIMIT:
+            self._fail(f"a number may be at most {LIMIT:g}", token)
+        return float(token.text)
+
+    def _peek(self, ahead: int = 0) -> _Token:
+        return self.tokens[self.at + ahead]
+
+    def _take(self) -> _Token:
+        self.at += 1
+        return self.tokens[self.at - 1]
+
+    def _expect(self, sign: str) -> None:
+        if (token := self._take()).text != sign:
+            self._fail(f"expected {sign!r}", token)
+
+    def _fail(self, problem: str, token: _Token, hint: str = "") -> NoReturn:
+        where = repr(self.text[token.start : token.start + 20]) if token.text else "its end"
+        raise HandfulError(f"Cannot read the formula at {where}: {problem}.{hint}")

@@ -1,0 +1,106 @@
+"""Formulas as text. Parsing the text gives back the same formula, to the last digit."""
+
+import re
+from collections.abc import Sequence
+
+from handful.formula.formula import Call, Column, Constant, Formula
+from handful.formula.operators import OPERATORS, Binding, Op
+
+NAME = r"[^\W\d]\w*"
+STEP = r"r[0-9]+"
+QUOTED_NAME = r"`(?:\\.|[^`\\])*`"
+QUOTED_LEVEL = r'"(?:\\.|[^"\\])*"'
+FUNCTIONS = {it.spelling: op for op, it in OPERATORS.items() if it.binding is Binding.ATOM}
+
+_TIGHT = {Op.MUL, Op.DIV, Op.POW}  # written without spaces
+_WORD = re.compile(rf"(?:[-+%>] )?(?:{QUOTED_NAME}|{QUOTED_LEVEL}| == |\S)+")
+
+_Text = tuple[str, Binding]
+
+
+def to_text(formula: Formula) -> str:
+    """One line: any shared steps, as in `r1 = a + b;`, and then the value."""
+    return "; ".join(_statements(formula))
+
+
+def to_lines(formula: Formula, width: int) -> list[str]:
+    """The text of `to_text` with a line for each step, wrapped between terms."""
+    *steps, value = _statements(formula)
+    lines: list[str] = []
+    for statement in [*(step + ";" for step in steps), value]:
+        first, *words = _WORD.findall(statement)
+        lines.append(first)
+        for word in words:
+            if len(lines[-1]) + len(word) < width:
+                lines[-1] += " " + word
+            else:
+                lines.append("  " + word)
+    return lines
+
+
+def guard_notes(formulas: Sequence[Formula]) -> list[str]:
+    """What a reader must know about the operators that these formulas use."""
+    used = sorted({op for formula in formulas for op in formula.operators})
+    return [OPERATORS[op].guard for op in used if OPERATORS[op].guard]
+
+
+def name_text(name: str) -> str:
+    """A column name, in backquotes if it could be read as anything else."""
+    plain = re.fullmatch(NAME, name) and not re.fullmatch(STEP, name) and name not in FUNCTIONS
+    return name if plain else quoted(name, "`")
+
+
+def number_text(value: float) -> str:
+    return re.sub(r"e\+?(-?)0*", r"e\1", repr(float(value)).removesuffix(".0"))
+
+
+def quoted(text: str, mark: str) -> str:
+    return mark + printable(text.replace("\\", "\\\\").replace(mark, "\\" + mark)) + mark
+
+
+def printable(text: str) -> str:
+    """Text with line breaks and terminal controls written as escapes."""
+    return "".join(c if c.isprintable() else f"\\u{{{ord(c):x}}}" for c in text)
+
+
+def _statements(formula: Formula) -> list[str]:
+    steps: list[str] = []
+    texts: list[_Text] = []
+    for at, node in enumerate(formula.nodes):
+        if not isinstance(node, Call):
+            texts.append(_leaf(node))
+            continue
+        text = _call(node.op, [texts[operand] for operand in node.operands])
+        if formula.uses[at] > 1:
+            steps.append(f"r{len(steps) + 1} = {text[0]}")
+            text = f"r{len(steps)}", Binding.ATOM
+        texts.append(text)
+    return [*steps, texts[-1][0]]
+
+
+def _leaf(node: Column | Constant) -> _Text:
+    if isinstance(node, Constant):
+        return number_text(node.value), Binding.SIGN if node.value < 0 else Binding.ATOM
+    if node.level is None:
+        return name_text(node.name), Binding.ATOM
+    return name_text(node.name) + " == " + quoted(node.level, '"'), Binding.COMPARISON
+
+
+def _call(op: Op, operands: list[_Text]) -> _Text:
+    spelling, binding = OPERATORS[op].spelling, OPERATORS[op].binding
+    if binding is Binding.ATOM:
+        return f"{spelling}({', '.join(text for text, _ in operands)})", binding
+    if op is Op.NEG:
+        text = _held(operands[0], Binding.ATOM)
+        return (f"-({text})" if text[0].isdigit() else f"-{text}"), binding
+    chains = binding in (Binding.SUM, Binding.PRODUCT)
+    left = _held(operands[0], binding if chains else binding + 1)
+    right = _held(operands[1], binding + 1)
+    if right.startswith("-") and op is not Op.ABOVE:
+        right = f"({right})"
+    return (spelling if op in _TIGHT else f" {spelling} ").join((left, right)), binding
+
+
+def _held(operand: _Text, binding: int) -> str:
+    """The operand, in brackets unless it binds at least this tightly."""
+    return operand[0] if operand[1] >= binding else f"({operand[0]})"

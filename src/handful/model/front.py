@@ -1,0 +1,42 @@
+"""The best model at each size."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+from handful.errors import HandfulError
+from handful.model.base import Model, counted
+from handful.model.layout import table_lines
+
+M = TypeVar("M", bound=Model)
+
+
+class Front(Sequence[M]):
+    """Models from one search, small to large. The search rates each above all before it."""
+
+    def __init__(self, models: Iterable[M]) -> None:
+        self._models = tuple(models)
+        for model in self._models:
+            object.__setattr__(model, "front", self)
+
+    def at_most(self, columns: int) -> M:
+        """The best model that reads this many columns or fewer."""
+        for model in reversed(self._models):
+            if len(model.columns) <= columns:
+                return model
+        fewest = min(len(model.columns) for model in self._models)
+        raise HandfulError(
+            f"No model reads {counted(columns, 'column')} or fewer. Ask for {fewest} or more."
+        )
+
+    def __len__(self) -> int:
+        return len(self._models)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._models[index]
+
+    def __str__(self) -> str:
+        rows = [[str(len(it.columns)), str(it.size), f"{it.score:.3f}"] for it in self._models]
+        return "\n".join(table_lines(["columns", "size", "training score"], rows, ">>>"))
+
+    def __repr__(self) -> str:
+        return f"<Front of {counted(len(self), 'model')}>"

@@ -1,0 +1,59 @@
+"""The layout of a model file, version 1."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from handful.formula.operators import LIMIT
+
+Count = Annotated[int, Meta(ge=0)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Header(Struct):
+    """The fields that every version has."""
+
+    format: Literal["handful-model"]
+    version: Annotated[int, Meta(ge=1)]
+
+
+class Record(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class InputRecord(Record):
+    name: str
+    position: Count
+    kind: Literal["number", "category"]
+    fill: Annotated[float, Meta(ge=-LIMIT, le=LIMIT)] = 0.0
+
+
+class SchemaRecord(Record):
+    width: Count
+    named: bool
+    inputs: list[InputRecord]
+
+
+class ClassesRecord(Record):
+    type: str  # NumPy's name for it, or "str"
+    labels: Annotated[list[bool | int | float | str], Meta(min_length=2)]
+
+
+class BidRecord(Record):
+    action: Count
+    formula: str
+    share: Share
+    precision: Share
+
+
+class TeamRecord(Record, tag="team", tag_field="kind"):
+    score: Share
+    temperature: Annotated[float, Meta(gt=0)]
+    bids: Annotated[list[BidRecord], Meta(min_length=1)]
+
+
+class FileRecord(Header, forbid_unknown_fields=True):
+    schema: SchemaRecord
+    classes: ClassesRecord
+    chosen: Count
+    front: list[TeamRecord]
