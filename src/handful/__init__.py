@@ -8,16 +8,18 @@ if TYPE_CHECKING:
     from handful.estimators.classifier import TeamClassifier as TeamClassifier
     from handful.model.file import load as load
     from handful.model.front import Front as Front
+    from handful.model.projection import Projection as Projection
     from handful.model.team import Team as Team
-    from handful.sbb.settings import TeamSettings as TeamSettings
+    from handful.sbb.settings import ClassicTeamSettings as ClassicTeamSettings
 
 # Imported on first use, so that loading a model never loads Numba or scikit-learn.
 _HOMES = {
     "Front": "model.front",
     "HandfulError": "errors",
+    "Projection": "model.projection",
     "Team": "model.team",
     "TeamClassifier": "estimators.classifier",
-    "TeamSettings": "sbb.settings",
+    "ClassicTeamSettings": "sbb.settings",
     "load": "model.file",
 }
 __all__ = list(_HOMES)

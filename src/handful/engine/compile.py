@@ -28,6 +28,11 @@ def lean_kernel(function: F) -> F:
     return _compile(function, _nrt=False)
 
 
+def inline_kernel(function: F) -> F:
+    """A lean kernel on scalars, always merged into its caller so that a loop over it vectorises."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
 def summing_kernel(function: F) -> F:
     """A lean kernel that may reorder sums, so that they vectorise. NaN and infinity still work."""
     return _compile(function, _nrt=False, fastmath={"reassoc", "contract"})

@@ -15,7 +15,7 @@ class Table:
     def __init__(self, data: Any, names: Sequence[Any] | None = None) -> None:
         self.is_sparse = hasattr(data, "tocsc")
         self.is_frame = hasattr(data, "columns") and hasattr(data, "dtypes")
-        self.data = data if self.is_sparse or self.is_frame else _array(data)
+        self.data: Any = data if self.is_sparse or self.is_frame else _array(data)
         if len(self.data.shape) != 2:
             raise HandfulError(
                 f"Expected a 2D table of rows by columns, but its shape is {self.data.shape}. "
@@ -41,9 +41,7 @@ class Table:
     def columns(self, positions: Sequence[int]) -> Iterator[NDArray[Any]]:
         """The cells of these columns, one column at a time. Missing ones are None or NaN."""
         if self.is_sparse:
-            whole = self.data if self.data.format in ("csr", "csc") else self.data.tocsc()
-            # Widened first, so that repeated entries cannot overflow as they are summed.
-            part = whole[:, list(positions)].tocsc().astype(np.result_type(whole.dtype, float))
+            part = widened(self._compressed()[:, list(positions)]).tocsc()
             return (part[:, [at]].toarray().ravel() for at in range(len(positions)))
         if not self.is_frame:
             return (self.data[:, at] for at in positions)
@@ -54,7 +52,22 @@ class Table:
     def rows(self, rows: NDArray[np.intp]) -> "Table":
         if hasattr(self.data, "iloc"):
             return Table(self.data.iloc[rows], self.names)
-        return Table((self.data.tocsr() if self.is_sparse else self.data)[rows], self.names)
+        return Table((self._compressed() if self.is_sparse else self.data)[rows], self.names)
+
+    def _compressed(self) -> Any:
+        return self.data if self.data.format in ("csr", "csc") else widened(self.data).tocsr()
+
+
+def widened(matrix: Any) -> Any:
+    """A sparse matrix as float64, sharing its indices.
+
+    SciPy's `astype` would first sum repeated entries in the narrow type, where they overflow.
+    """
+    if matrix.format not in ("csr", "csc"):
+        matrix = matrix.tocoo()
+    data = matrix.data.astype(np.result_type(matrix.dtype, float), copy=False)
+    layout = (matrix.coords,) if matrix.format == "coo" else (matrix.indices, matrix.indptr)
+    return type(matrix)((data, *layout), shape=matrix.shape)
 
 
 def _array(data: Any) -> NDArray[Any]:
@@ -73,4 +86,4 @@ def _pandas_cells(series: Any) -> NDArray[Any]:
         return series.to_numpy()
     if series.dtype.kind in "biuf":
         return series.to_numpy(dtype=float, na_value=np.nan)
-    return np.where(series.isna(), None, series.to_numpy(dtype=object))
+    return series.astype(object).to_numpy(dtype=object, na_value=None)

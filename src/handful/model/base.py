@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Model(ABC):
     schema: Schema
-    score: float  # class-wise detection on the training rows
+    classes: NDArray[Any]
+    score: float  # on the training rows
     front: "Front[Self]" = field(init=False)  # the models of other sizes from the same search
 
     def __post_init__(self) -> None:
@@ -54,6 +55,10 @@ class Model(ABC):
         from handful.model.file import save
 
         save(self, path)
+
+    @abstractmethod
+    def _merit(self) -> tuple[float, ...]:
+        """Which of two models on one front is the better."""
 
     def _values(self, X: Any) -> NDArray[np.float64]:
         """Each formula on each row: shape (formulas, rows)."""

@@ -17,6 +17,7 @@ from handful.formula.schema import Input, Schema
 from handful.model import records
 from handful.model.atomic import write_atomically
 from handful.model.front import Front
+from handful.model.projection import Projection
 from handful.model.team import Bid, Team
 
 VERSION = 1
@@ -36,12 +37,12 @@ def to_bytes(model: Any) -> bytes:
         schema=msgspec.convert(model.schema, records.SchemaRecord, from_attributes=True),
         classes=_classes_record(model.classes),
         chosen=model.front.index(model),
-        front=[_team_record(team) for team in model.front],
+        front=[_model_record(it) for it in model.front],
     )
     return msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n"
 
 
-def load(path: str | PathLike[str]) -> Team:
+def load(path: str | PathLike[str]) -> Team | Projection:
     """The chosen model of a saved file. Its `front` holds the models of other sizes."""
     text = _read(path)
     try:
@@ -97,18 +98,27 @@ def _classes_record(classes: NDArray[Any]) -> records.ClassesRecord:
     )
 
 
-def _team_record(team: Team) -> records.TeamRecord:
+def _model_record(model: Team | Projection) -> records.TeamRecord | records.ProjectionRecord:
+    if isinstance(model, Projection):
+        axes = [to_text(axis) for axis in model.axes]
+        return records.ProjectionRecord(model.score, model.separation, dict(model.judges), axes)
     bids = [
         records.BidRecord(it.action, to_text(it.formula), it.share, it.precision)
-        for it in team.bids
+        for it in model.bids
     ]
-    return records.TeamRecord(team.score, team.temperature, bids)
+    return records.TeamRecord(model.score, model.temperature, bids)
 
 
-def _model(record: records.FileRecord) -> Team:
+def _model(record: records.FileRecord) -> Team | Projection:
     schema, classes = _schema(record.schema), _classes(record.classes)
     _require(record.chosen < len(record.front), "the chosen model is not on the front")
-    return Front([_team(team, schema, classes) for team in record.front])[record.chosen]
+    _require(len(set(map(type, record.front))) == 1, "the front mixes teams and projections")
+    return Front(
+        _team(it, schema, classes)
+        if isinstance(it, records.TeamRecord)
+        else _projection(it, schema, classes)
+        for it in record.front
+    )[record.chosen]
 
 
 def _schema(record: records.SchemaRecord) -> Schema:
@@ -142,6 +152,19 @@ def _team(record: records.TeamRecord, schema: Schema, classes: NDArray[Any]) -> 
         bids=bids,
         score=record.score,
         temperature=record.temperature,
+    )
+
+
+def _projection(
+    record: records.ProjectionRecord, schema: Schema, classes: NDArray[Any]
+) -> Projection:
+    return Projection(
+        schema=schema,
+        classes=classes,
+        axes=tuple(_formula(text, schema) for text in record.axes),
+        score=record.score,
+        separation=record.separation,
+        judges=record.judges,
     )
 
 

@@ -11,7 +11,7 @@ M = TypeVar("M", bound=Model)
 
 
 class Front(Sequence[M]):
-    """Models from one search, small to large. The search rates each above all before it."""
+    """Models from one search, small to large."""
 
     def __init__(self, models: Iterable[M]) -> None:
         self._models = tuple(models)
@@ -20,9 +20,8 @@ class Front(Sequence[M]):
 
     def at_most(self, columns: int) -> M:
         """The best model that reads this many columns or fewer."""
-        for model in reversed(self._models):
-            if len(model.columns) <= columns:
-                return model
+        if fitting := [model for model in self._models if len(model.columns) <= columns]:
+            return max(fitting, key=lambda model: model._merit())
         fewest = min(len(model.columns) for model in self._models)
         raise HandfulError(
             f"No model reads {counted(columns, 'column')} or fewer. Ask for {fewest} or more."

@@ -52,8 +52,15 @@ class TeamRecord(Record, tag="team", tag_field="kind"):
     bids: Annotated[list[BidRecord], Meta(min_length=1)]
 
 
+class ProjectionRecord(Record, tag="projection", tag_field="kind"):
+    score: Share
+    separation: float
+    judges: dict[str, Share]
+    axes: Annotated[list[str], Meta(min_length=2, max_length=3)]
+
+
 class FileRecord(Header, forbid_unknown_fields=True):
     schema: SchemaRecord
     classes: ClassesRecord
     chosen: Count
-    front: list[TeamRecord]
+    front: list[TeamRecord | ProjectionRecord]

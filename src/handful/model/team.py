@@ -25,9 +25,11 @@ class Bid:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Team(Model):
-    """Formulas that bid to label a row. The highest wins; the earlier class wins a tie."""
+    """Formulas that bid to label a row. The highest wins; the earlier class wins a tie.
 
-    classes: NDArray[Any]
+    Its `score` is its class-wise detection: the mean of each class's recall.
+    """
+
     bids: tuple[Bid, ...]  # in the order of their classes
     temperature: float  # bids are divided by this to give probabilities
 
@@ -42,6 +44,9 @@ class Team(Model):
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each class's probability, in the order of `classes`. The largest is `predict`'s label."""
         return probabilities(self._class_bids(X), self.temperature)
+
+    def _merit(self) -> tuple[float, ...]:
+        return (len(self.columns),)  # a team joins a front only by beating every smaller one
 
     def _class_bids(self, X: Any) -> NDArray[np.float64]:
         return class_bids(self._values(X), [bid.action for bid in self.bids], len(self.classes))

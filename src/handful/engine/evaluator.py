@@ -1,0 +1,115 @@
+"""The block evaluator: straight-line code run over a few rows at a time.
+
+Code has a line (operator, a, b) for each value, where a and b are earlier lines. No line is
+overwritten, so no loop reads what it writes, and every loop vectorises.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from handful.engine.arrays import Floats, Ints
+from handful.engine.compile import inline_kernel, lean_kernel
+from handful.engine.maths import cos, exp, log, remainder
+from handful.engine.store import Store, gather
+from handful.formula.formula import Column, Formula
+from handful.formula.operators import ANGLE_LIMIT, EXP_LIMIT, LIMIT, OPERATORS, QUOTIENT_LIMIT, Op
+from handful.formula.simplify import Simplifier
+
+COLUMN = -1  # a line that reads column a
+ZERO = -2  # a line that is 0
+_LANES = 32  # loops run over a multiple of this many rows, which spares them a scalar tail
+
+
+def new_lines(max_lines: int, max_rows: int) -> Floats:
+    """Room for `run` to work in, aligned to the cache's lines."""
+    width = -(-max_rows // _LANES) * _LANES
+    room = np.zeros(max_lines * width + 8)
+    start = -room.ctypes.data % 64 // 8
+    return room[start : start + max_lines * width].reshape(max_lines, width)
+
+
+@lean_kernel
+def run(code: Ints, store: Store, rows: Ints, lines: Floats) -> None:
+    """Leave the value of code[i] on rows[j] in lines[i, j]."""
+    width = -(-len(rows) // _LANES) * _LANES
+    for at in range(len(code)):
+        op, a, b = code[at, 0], code[at, 1], code[at, 2]
+        if op == COLUMN:
+            gather(store, a, rows, lines[at])
+        elif op == ZERO:
+            for i in range(width):
+                lines[at, i] = 0.0
+        else:
+            _apply(op, lines[a], lines[b], lines[at], width)
+
+
+@lean_kernel
+def _apply(op: int, a: Floats, b: Floats, out: Floats, width: int) -> None:
+    if op == Op.ADD:
+        for i in range(width):
+            out[i] = _held(a[i] + b[i])
+    elif op == Op.SUB:
+        for i in range(width):
+            out[i] = _held(a[i] - b[i])
+    elif op == Op.MUL:
+        for i in range(width):
+            out[i] = _held(a[i] * b[i])
+    elif op == Op.DIV:
+        for i in range(width):
+            out[i] = _held(a[i] / b[i]) if b[i] != 0 else 0.0
+    elif op == Op.MOD:
+        for i in range(width):
+            rest = remainder(a[i], b[i])
+            out[i] = rest if abs(a[i]) < QUOTIENT_LIMIT * abs(b[i]) else 0.0
+    elif op == Op.COS:
+        for i in range(width):
+            value = cos(a[i])
+            out[i] = value if abs(a[i]) < ANGLE_LIMIT else 0.0
+    elif op == Op.EXP:
+        for i in range(width):
+            out[i] = _exp(a[i])
+    elif op == Op.LOG:
+        for i in range(width):
+            out[i] = _log(a[i])
+    elif op == Op.MIN:
+        for i in range(width):
+            out[i] = a[i] if a[i] < b[i] else b[i]
+    elif op == Op.MAX:
+        for i in range(width):
+            out[i] = a[i] if a[i] > b[i] else b[i]
+    elif op == Op.POW:
+        for i in range(width):
+            value = _exp(b[i] * _log(a[i]))
+            out[i] = 0.0 if (a[i] == 0) & (b[i] != 0) else value
+
+
+@inline_kernel
+def _held(x: float) -> float:
+    x = x if x < LIMIT else LIMIT
+    return x if x > -LIMIT else -LIMIT
+
+
+@inline_kernel
+def _exp(x: float) -> float:
+    return _held(exp(x if x < EXP_LIMIT else EXP_LIMIT))
+
+
+@inline_kernel
+def _log(x: float) -> float:
+    return log(abs(x) if x != 0 else 1.0)
+
+
+def to_formula(code: Ints, leaf: Callable[[int], Column]) -> Formula:
+    """The simplified formula for the last line of the code."""
+    builder = Simplifier()
+    places: list[int] = []
+    for op, *operands in code.tolist():
+        if op == COLUMN:
+            places.append(builder.add(leaf(operands[0])))
+        elif op == ZERO:
+            places.append(builder.constant(0))
+        else:
+            used = operands[: OPERATORS[Op(op)].arity]
+            places.append(builder.call(Op(op), *(places[line] for line in used)))
+    return builder.formula(places[-1])

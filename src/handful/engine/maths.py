@@ -1,0 +1,75 @@
+"""exp, log, cos and remainder without branches or library calls, so that loops over them vectorise.
+
+Each is within a few units in the last place of the C library's, on the range that it states.
+"""
+
+import math
+
+import numpy as np
+
+from handful.engine.compile import inline_kernel
+from handful.engine.intrinsics import bits_of, float_of, fma
+
+# Constants in several parts, whose sum is exact to far more digits than one float holds.
+_LN2 = (0.6931471805599453, 2.3190468138462996e-17)
+_PI = (3.141592653589793, 1.2246467991473532e-16, -2.9947698097183397e-33)
+
+# Taylor coefficients, highest power first.
+_EXP = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
+_SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(10, -1, -1))
+_ATANH = tuple(2 / (2 * k + 1) for k in range(10, -1, -1))
+
+_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_ROUNDER = 1.5 * 2.0**52  # adding this leaves a float's nearest integer in its low bits
+
+
+@inline_kernel
+def polynomial(x: float, coefficients: tuple[float, ...]) -> float:
+    total = coefficients[0]
+    for coefficient in coefficients[1:]:
+        total = fma(total, x, coefficient)
+    return total
+
+
+@inline_kernel
+def exp(x: float) -> float:
+    """For x up to 700."""
+    x = x if x > -750.0 else -750.0
+    k = np.rint(x * (1 / _LN2[0]))
+    rest = fma(-k, _LN2[1], fma(-k, _LN2[0], x))
+    # Scaled in two steps, since 2^k alone may be too small to be a normal float.
+    half = np.floor(0.5 * k)
+    return polynomial(rest, _EXP) * _two_to(half) * _two_to(k - half)
+
+
+@inline_kernel
+def _two_to(k: float) -> float:
+    return float_of((bits_of(k + _ROUNDER) + 1023) << 52)
+
+
+@inline_kernel
+def log(x: float) -> float:
+    """For x above 0 and below 1e280."""
+    bits = bits_of(x * 2.0**64)  # scaled, so that subnormal numbers have an exponent too
+    k = (bits - _ROOT_HALF_BITS) >> 52
+    mantissa = float_of(bits - (k << 52))
+    s = (mantissa - 1.0) / (mantissa + 1.0)
+    return fma(np.float64(np.int32(k - 64)), _LN2[0], s * polynomial(s * s, _ATANH))
+
+
+@inline_kernel
+def cos(x: float) -> float:
+    """For |x| up to 1e12."""
+    k = np.floor(x * (1 / _PI[0]))
+    turns = k + 0.5
+    rest = fma(-turns, _PI[2], fma(-turns, _PI[1], fma(-turns, _PI[0], x)))
+    sine = rest * polynomial(rest * rest, _SIN)
+    value = sine if bits_of(k + _ROUNDER) & 1 else -sine
+    return 1.0 if abs(x) < 1e-8 else value  # cos 0 is exactly 1, which ties depend on
+
+
+@inline_kernel
+def remainder(a: float, b: float) -> float:
+    """C's fmod, exactly, for |a/b| below 2^53."""
+    rest = fma(-np.floor(abs(a) / abs(b)), abs(b), abs(a))
+    return math.copysign(rest + abs(b) if rest < 0 else rest, a)

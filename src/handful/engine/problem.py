@@ -1,0 +1,84 @@
+"""What a search is given: encoded columns, class codes and weights."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handful.engine.arrays import Floats, Ints
+from handful.engine.store import Store
+from handful.formula.evaluate import evaluate
+from handful.formula.formula import Column, Formula
+from handful.formula.schema import Input, Schema
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Where each column of a Store came from."""
+
+    names: Sequence[str] | None  # of the table's columns
+    width: int
+    sources: Ints  # for each stored column, its position in the table
+    levels: dict[int, str]  # for each stored column that marks a category, that category
+
+
+@dataclass(frozen=True)
+class Problem:
+    store: Store
+    encoding: Encoding
+    classes: NDArray[Any]
+    labels: Ints  # (rows,) places in `classes`
+    sample_weights: Floats  # (rows,) the user's own, all positive
+    weights: Floats  # (rows,) those times the class weights, with a mean of 1
+    groups: Ints | None  # (rows,) rows of one group stay together in any split
+    _columns: dict[Column, int] = field(default_factory=dict)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.store.places)
+
+    def leaf(self, column: int) -> Column:
+        """How a formula refers to a stored column."""
+        names, source = self.encoding.names, self.encoding.sources[column]
+        name = f"x{source}" if names is None else names[source]
+        leaf = Column(name, self.encoding.levels.get(column))
+        self._columns[leaf] = column
+        return leaf
+
+    def evaluate(self, formulas: Sequence[Formula], rows: Ints | None = None) -> Floats:
+        """The formulas on the training rows, exactly as a frozen model computes them."""
+        part = slice(None) if rows is None else rows
+        columns: dict[Column, Any] = {
+            leaf: self.store.column(self._columns[leaf])[part] for leaf in _leaves(formulas)
+        }
+        return evaluate(formulas, columns, len(self.labels[part]))
+
+    def schema(self, formulas: Iterable[Formula]) -> Schema:
+        inputs = {}
+        for leaf in _leaves(formulas):
+            column = self._columns[leaf]
+            position = int(self.encoding.sources[column])
+            if leaf.level is None:
+                fill = median(self.store.column(column))
+                inputs[position] = Input(leaf.name, position, fill=fill)
+            else:
+                inputs[position] = Input(leaf.name, position, "category")
+        ordered = tuple(inputs[position] for position in sorted(inputs))
+        return Schema(ordered, self.encoding.width, named=self.encoding.names is not None)
+
+
+def median(cells: Floats) -> float:
+    """What stands in for a missing cell. Filling gaps with the lower median leaves it the same."""
+    known = cells[~np.isnan(cells)]
+    middle = (len(known) - 1) // 2
+    return float(np.partition(known, middle)[middle]) + 0.0 if len(known) else 0.0
+
+
+def _leaves(formulas: Iterable[Formula]) -> set[Column]:
+    return {leaf for formula in formulas for leaf in formula.leaves}

@@ -1,0 +1,102 @@
+"""What the estimators share: checking the input, and minding a run."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from handful.engine.problem import Problem
+from handful.engine.run import Control
+from handful.engine.settings import require_count, require_positive
+from handful.errors import HandfulError
+from handful.estimators import targets
+from handful.estimators.columns import encode_columns
+from handful.estimators.progress import progress_bar
+from handful.formula.table import Table
+
+
+class FormulaEstimator(BaseEstimator):
+    max_columns: int | None
+    search: str
+    max_generations: int | None
+    max_time: float | None
+    class_weight: Any
+    settings: Any
+    random_state: Any
+    verbose: bool
+
+    def _problem(self, table: Table, y: Any, sample_weight: Any, groups: Any) -> Problem:
+        labels = targets.check_labels(y, table.n_rows)
+        weights = targets.check_sample_weights(sample_weight, table.n_rows)
+        groups = targets.encode_groups(groups, table.n_rows)
+        if not weights.all():
+            rows = np.flatnonzero(weights)
+            table, labels, weights = table.rows(rows), labels[rows], weights[rows]
+            groups = None if groups is None else groups[rows]
+        classes, codes = targets.encode_labels(labels)
+        store, encoding = encode_columns(table)
+        weighed = targets.weigh_classes(self.class_weight, classes, codes, weights)
+        return Problem(store, encoding, classes, codes, weights, weighed, groups)
+
+    def _remember(self, problem: Problem) -> None:
+        self.classes_ = problem.classes
+        self.n_features_in_ = problem.encoding.width
+        if problem.encoding.names is None:
+            self.__dict__.pop("feature_names_in_", None)
+        else:
+            self.feature_names_in_ = np.array(problem.encoding.names, dtype=object)
+
+    def _checked_settings(self, kinds: dict[str, type]) -> Any:
+        """Check every parameter, and return the finer settings of the chosen search."""
+        if not isinstance(self.search, str) or self.search not in kinds:
+            raise HandfulError(f"search is {self.search!r}. Give {' or '.join(map(repr, kinds))}.")
+        for name in ("max_columns", "max_generations"):
+            if getattr(self, name) is not None:
+                require_count(name, getattr(self, name))
+        if self.max_time is not None:
+            require_positive("max_time", self.max_time)
+        kind = kinds[self.search]
+        if self.settings is not None and not isinstance(self.settings, kind):
+            raise HandfulError(f"With search={self.search!r}, give settings as a {kind.__name__}.")
+        return self.settings or kind()
+
+    def _seed(self) -> int:
+        if self.random_state is None:  # fresh entropy, leaving NumPy's global state alone
+            return int(np.random.default_rng().integers(2**31))
+        if isinstance(self.random_state, np.random.Generator):
+            return int(self.random_state.integers(2**31))
+        return int(check_random_state(self.random_state).randint(2**31, dtype=np.int64))
+
+    @contextmanager
+    def _minding(self) -> Iterator[Control]:
+        """The time limit, progress bar and Ctrl-C handling of one fit."""
+        control = Control(deadline=time.monotonic() + (self.max_time or float("inf")))
+        with progress_bar(self.verbose) as control.report, control.catching_interrupts():
+            yield control
+        self.interrupted_ = control.interrupted
+        if control.interrupted:
+            warnings.warn("Interrupted: keeping the best model so far.", stacklevel=4)
+
+    def _table(self, X: Any) -> Table:
+        """The rows to predict."""
+        check_is_fitted(self, "model_")
+        table = Table.of(X)
+        if table.names is None and table.width != self.n_features_in_:
+            raise HandfulError(
+                f"X has {table.width} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input. Give the training columns in order."
+            )
+        return table
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.target_tags.required = True
+        return tags

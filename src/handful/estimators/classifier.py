@@ -1,0 +1,111 @@
+"""TeamClassifier."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+
+from handful.engine.run import run
+from handful.estimators.base import FormulaEstimator
+from handful.formula.table import Table
+from handful.sbb.classic.champion import champion_front
+from handful.sbb.classic.search import ClassicSearch
+from handful.sbb.settings import ClassicTeamSettings
+
+
+class TeamClassifier(ClassifierMixin, FormulaEstimator):
+    """A team of short formulas, over a handful of columns, that bid to label each row.
+
+    Parameters
+    ----------
+    max_columns : int or None
+        The most columns that a model may read.
+    search : "guided" or "classic"
+        Handful's own search, or the SBB paper's.
+    max_generations : int or None
+        How many generations to run. None lets the search decide: classic runs 30,000.
+    max_time : float or None
+        Seconds after which to stop and keep the best so far. The result then varies by machine.
+    class_weight : "balanced", dict or None
+        How much each class counts. None counts every row alike.
+    settings : GuidedTeamSettings, ClassicTeamSettings or None
+        The finer settings of the chosen search.
+    n_jobs : int or None
+        Threads for the inner folds, counted as in joblib. It never changes the result.
+    random_state : int, RandomState, Generator or None
+        The same integer gives the same model.
+    verbose : bool
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    model_ : Team
+        The recommended team, chosen on the training rows alone.
+    front_ : Front
+        The best team at each number of columns.
+    classes_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+    n_generations_ : int
+        How many generations ran.
+    interrupted_ : bool
+        Whether Ctrl-C cut the search short.
+    """
+
+    def __init__(
+        self,
+        max_columns: int | None = 50,
+        *,
+        search: str = "classic",
+        max_generations: int | None = None,
+        max_time: float | None = None,
+        class_weight: Any = "balanced",
+        settings: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.max_columns = max_columns
+        self.search = search
+        self.max_generations = max_generations
+        self.max_time = max_time
+        self.class_weight = class_weight
+        self.settings = settings
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        feature_names: Sequence[str] | None = None,
+    ) -> Self:
+        """Search for teams.
+
+        X is an array, a sparse matrix, or a pandas or polars frame. Rows that share a value of
+        `groups` stay together in every inner split. `feature_names` names a matrix's columns.
+        """
+        settings = self._checked_settings({"classic": ClassicTeamSettings})
+        table = Table.of(X) if feature_names is None else Table(X, feature_names)
+        with self._minding() as control:
+            problem, seed = self._problem(table, y, sample_weight, groups), self._seed()
+            search = ClassicSearch(problem, settings, seed)
+            run(search, self.max_generations, control)
+            front = champion_front(
+                problem, search.survivors(), self.max_columns or table.width, seed
+            )
+        self._remember(problem)
+        self.front_, self.model_, self.n_generations_ = front, front[-1], search.generation
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        table = self._table(X)
+        return self.model_.predict(table)
+
+    def predict_proba(self, X: Any) -> NDArray[Any]:
+        """Each class's probability, in the order of `classes_`."""
+        table = self._table(X)
+        return self.model_.predict_proba(table)

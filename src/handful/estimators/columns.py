@@ -1,0 +1,114 @@
+"""A user's table as the numeric columns that a search reads."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from handful.engine.problem import Encoding, median
+from handful.engine.store import Store, new_store
+from handful.errors import HandfulError
+from handful.formula.cells import as_levels, as_numbers, is_number, out_of_range
+from handful.formula.operators import LIMIT
+from handful.formula.table import Table
+
+
+def encode_columns(table: Table) -> tuple[Store, Encoding]:
+    """Numbers first, with missing cells filled; then a column of 0 and 1 for each category."""
+    _check_table(table)
+    plain = _plain_numbers(table)
+    blocks = [_plain_block(table, plain)] if plain.any() else []
+    sources = [np.flatnonzero(plain)]
+    levels: dict[int, str] = {}
+    others, width = np.flatnonzero(~plain).tolist(), int(plain.sum())
+    for position, cells in zip(others, table.columns(others), strict=True):
+        if _is_category(table, position, cells):
+            block, names = _indicators(cells)
+            levels.update(enumerate(names, start=width))
+        else:
+            block = as_numbers(cells, table.name(position))[:, None]
+        blocks.append(block)
+        sources.append(np.full(block.shape[1], position))
+        width += block.shape[1]
+    if not width:
+        raise HandfulError("No column holds numbers, or a category that occurs twice. Add some.")
+    store = new_store(blocks)
+    encoding = Encoding(table.names, table.width, np.concatenate(sources), levels)
+    _fill_missing(store, table, encoding)
+    return store, encoding
+
+
+def _check_table(table: Table) -> None:
+    if not table.width:
+        raise HandfulError(
+            f"Found 0 feature(s) (shape={table.data.shape}) while a minimum of 1 is required."
+        )
+    if not table.is_frame and table.data.dtype.kind == "c":
+        raise HandfulError("Complex data not supported: convert it to real numbers.")
+    if table.names is not None and len(set(table.names)) < table.width:
+        name = Counter(table.names).most_common(1)[0][0]
+        raise HandfulError(f"Several columns are named {name!r}. Rename all but one.")
+
+
+def _plain_numbers(table: Table) -> NDArray[np.bool_]:
+    """Which columns have a numeric type, and so can be converted together."""
+    if not table.is_frame:
+        return np.full(table.width, table.data.dtype.kind in "biuf")
+    if hasattr(table.data, "iloc"):
+        return np.array([dtype.kind in "biuf" for dtype in table.data.dtypes])
+    return np.array([dtype.is_integer() or dtype.is_float() for dtype in table.data.dtypes])
+
+
+def _plain_block(table: Table, plain: NDArray[np.bool_]) -> Any:
+    if not table.is_frame:
+        return table.data
+    if not hasattr(table.data, "iloc"):
+        return table.data[:, np.flatnonzero(plain).tolist()].cast(float).to_numpy()
+    part = table.data if plain.all() else table.data.iloc[:, plain]
+    if all(getattr(dtype, "fill_value", None) == 0 for dtype in part.dtypes):
+        return part.sparse.to_coo()
+    return part.to_numpy(dtype=float, na_value=np.nan)
+
+
+def _is_category(table: Table, position: int, cells: NDArray[Any]) -> bool:
+    """Declared so, or mostly words. A stray word among numbers is left to raise an error."""
+    if table.is_frame:
+        dtype = list(table.data.dtypes)[position]
+        if str(dtype).startswith(("category", "Categorical", "Enum")):
+            return True
+    if cells.dtype.kind not in "OST":
+        return False
+    known = [cell for cell in cells.tolist() if cell is not None and cell == cell]
+    return (
+        2 * sum(isinstance(it, str | bytes) and not is_number(it) for it in known) >= len(known) > 0
+    )
+
+
+def _indicators(cells: NDArray[Any]) -> tuple[Any, list[str]]:
+    """A level that occurs once could only memorise its row, so it gets no column."""
+    texts = as_levels(cells).tolist()
+    levels = sorted(it for it, count in Counter(texts).items() if it is not None and count > 1)
+    places = {level: place for place, level in enumerate(levels)}
+    columns = np.array([places.get(text, -1) for text in texts])
+    rows = np.flatnonzero(columns >= 0)
+    shape = len(texts), len(levels)
+    return sparse.csc_array((np.ones(len(rows)), (rows, columns[rows])), shape=shape), levels
+
+
+def _fill_missing(store: Store, table: Table, encoding: Encoding) -> None:
+    """Also refuses values out of range. Both kinds fail the same comparison."""
+    usual = (store.whole.max(axis=1) <= LIMIT) & (store.whole.min(axis=1) >= -LIMIT)
+    odd_entries = np.flatnonzero(~((store.values <= LIMIT) & (store.values >= -LIMIT)))
+    odd_columns = np.union1d(
+        np.flatnonzero(store.places >= 0)[~usual],
+        np.searchsorted(store.starts, odd_entries, side="right") - 1,
+    )
+    for column in odd_columns:
+        cells = store.column(column)
+        if (beyond := np.flatnonzero(np.abs(cells) > LIMIT)).size:
+            raise out_of_range(table.name(encoding.sources[column]), beyond[0], cells[beyond[0]])
+        entries = store.values[store.starts[column] : store.starts[column + 1]]
+        stored = cells if store.places[column] >= 0 else entries
+        stored[np.isnan(stored)] = median(cells)

@@ -1,0 +1,109 @@
+"""Labels, weights and groups, checked and encoded."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils.validation import column_or_1d
+
+from handful.engine.arrays import Floats, Ints
+from handful.errors import HandfulError
+
+MAX_CLASSES = 200
+
+
+def check_labels(y: Any, n_rows: int) -> NDArray[Any]:
+    if y is None:
+        raise HandfulError("Fitting requires y to be passed, but the target y is None.")
+    labels = np.asarray(y)
+    if labels.dtype.kind == "c":
+        raise HandfulError("Complex data not supported: give each row a class as its label.")
+    if labels.ndim != 1:
+        labels = column_or_1d(labels, warn=True)
+    _check_length("y", labels, n_rows)
+    # NumPy would turn a NaN in a list of words into the word "nan".
+    given = np.asarray(y, dtype=object).ravel() if labels.dtype.kind == "U" else labels
+    if (missing := np.flatnonzero(pd.isna(given))).size:
+        raise HandfulError(f"Row {missing[0] + 1} has no label (NaN). Drop the unlabelled rows.")
+    if labels.dtype.kind == "O" and not all(isinstance(it, str) for it in labels):
+        labels = pd.Series(labels).infer_objects().to_numpy()
+    if labels.dtype.kind == "S":
+        raise HandfulError("Unknown label type: bytes. Decode the labels to text.")
+    if labels.dtype.kind == "O" and not all(isinstance(it, str) for it in labels):
+        raise HandfulError("Unknown label type: make the labels all text or all numbers.")
+    if labels.dtype.kind == "f" and np.isinf(labels).any():
+        raise HandfulError("The labels include infinity. Give each row a class.")
+    return labels
+
+
+def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
+    """The sorted classes, and each row's place among them."""
+    classes, codes = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        found = f"only one class, {classes.tolist()[0]!r}" if len(classes) else "no rows"
+        raise HandfulError(f"The data has {found}. Give rows of at least two classes.")
+    fractions = classes.dtype.kind == "f" and (classes != classes.round()).any()
+    if fractions and len(classes) > min(20, len(labels) / 2):
+        raise HandfulError(
+            f"Unknown label type: the labels look continuous ({len(classes):,} different numbers). "
+            "Handful predicts classes, so group the values into a few."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise HandfulError(
+            f"There are {len(classes):,} different labels, and the limit is {MAX_CLASSES} classes. "
+            "Check that this is the label column, or merge some classes."
+        )
+    return classes, codes.astype(np.int32)
+
+
+def check_sample_weights(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = np.array(np.asarray(sample_weight), dtype=np.float64)
+    _check_length("sample_weight", weights, n_rows)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise HandfulError("sample_weight has a negative or missing value. Give 0 or more.")
+    if not weights.any():
+        raise HandfulError("Every sample weight is zero. Give some rows a weight above zero.")
+    return weights / weights.max()
+
+
+def weigh_classes(
+    class_weight: Any, classes: NDArray[Any], labels: Ints, weights: Floats
+) -> Floats:
+    """Row weights times class weights, scaled to a mean of 1."""
+    if isinstance(class_weight, Mapping):
+        factors = np.array([class_weight.get(it, 1.0) for it in classes.tolist()], dtype=float)
+        unknown = set(class_weight) - set(classes.tolist())
+        if unknown and not set(classes.tolist()) <= set(class_weight):
+            raise HandfulError(f"class_weight names {unknown.pop()!r}. Name only classes of y.")
+        if not (np.isfinite(factors) & (factors > 0)).all():
+            raise HandfulError(f"class_weight is {class_weight!r}. Give weights above 0.")
+    elif class_weight is None:
+        factors = np.ones(len(classes))
+    elif isinstance(class_weight, str) and class_weight == "balanced":
+        factors = 1 / np.bincount(labels, weights)
+    else:
+        raise HandfulError(f"class_weight is {class_weight!r}. Give 'balanced', None or a dict.")
+    weights = weights * factors[labels]
+    return weights / weights.mean()
+
+
+def encode_groups(groups: Any, n_rows: int) -> Ints | None:
+    if groups is None:
+        return None
+    values = np.asarray(groups)
+    _check_length("groups", values, n_rows)
+    codes = pd.factorize(values)[0]
+    if (missing := np.flatnonzero(codes < 0)).size:
+        raise HandfulError(f"Row {missing[0] + 1} has no group. Give every row one.")
+    return codes
+
+
+def _check_length(name: str, values: NDArray[Any], n_rows: int) -> None:
+    if values.shape != (n_rows,):
+        raise HandfulError(
+            f"{name} has shape {values.shape}, but X has {n_rows:,} rows. Give one value a row."
+        )

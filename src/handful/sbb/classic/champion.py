@@ -1,0 +1,88 @@
+"""The champion of a classic run, and the smaller teams that lie inside the survivors."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from handful.engine.problem import Problem
+from handful.engine.sampling import stratified_sample
+from handful.formula.formula import Constant, Formula
+from handful.model.auction import class_bids
+from handful.model.front import Front
+from handful.model.team import Team
+from handful.sbb.freezing import Member, count_columns, fit_temperature, freeze_front
+
+_JUDGED_ROWS = 10_000
+_TRIMMED_TEAMS = 8
+
+
+class _Rated(NamedTuple):
+    score: float
+    members: list[Member]
+
+
+def champion_front(
+    problem: Problem, survivors: Sequence[Sequence[Member]], max_columns: int, seed: int
+) -> Front[Team]:
+    """The best team at each number of columns. The last is the champion."""
+    judge = _Judge(problem, survivors, seed)
+    # Each generator's first team is a survivor less the members that never win.
+    trimmings = [judge.trim(team) for team in survivors]
+    whole = sorted(((next(it), it) for it in trimmings), key=lambda pair: -pair[0].score)
+    candidates = [judge.majority()] + [team for team, _ in whole]
+    candidates += [team for _, rest in whole[:_TRIMMED_TEAMS] for team in rest]
+    best: list[_Rated] = []
+    for team in sorted(candidates, key=_simplest_first):
+        fits = count_columns(team.members) <= max_columns
+        if fits and (not best or team.score > best[-1].score + 1e-12):
+            best.append(team)
+    teams = [team.members for team in best]
+    return freeze_front(problem, teams, [judge.temperature(team) for team in teams])
+
+
+def _simplest_first(team: _Rated) -> tuple[int, float, int]:
+    size = sum(member.formula.size for member in team.members)
+    return count_columns(team.members), -round(team.score, 12), size
+
+
+class _Judge:
+    """Scores teams of frozen learners on the training rows."""
+
+    def __init__(self, problem: Problem, teams: Sequence[Sequence[Member]], seed: int) -> None:
+        rows, self.weights = stratified_sample(problem.labels, problem.weights, _JUDGED_ROWS, seed)
+        self.weights /= self.weights.sum()
+        self.labels, self.n_classes = problem.labels[rows], problem.n_classes
+        self.zero = Formula((Constant(0.0),))
+        formulas = list({self.zero, *(member.formula for team in teams for member in team)})
+        self.bids = dict(zip(formulas, problem.evaluate(formulas, rows), strict=True))
+
+    def majority(self) -> _Rated:
+        totals = np.bincount(self.labels, self.weights).round(12)
+        return _Rated(totals.max(), [Member(int(totals.argmax()), self.zero)])
+
+    def trim(self, team: Sequence[Member]) -> Iterator[_Rated]:
+        """Ever smaller parts of a team, each without the member that was missed least."""
+        members = sorted(team, key=lambda member: (member.action, member.formula.size))
+        rows = np.arange(len(self.labels))
+        while members:
+            bids = np.array([self.bids[member.formula] for member in members])
+            winners = bids.argmax(axis=0)
+            if len(winning := np.unique(winners)) < len(members):
+                members = [members[at] for at in winning]
+                continue
+            actions = np.array([member.action for member in members])
+            gained = self.weights * (actions[winners] == self.labels)
+            yield _Rated(gained.sum(), members)
+            bids[winners, rows] = -np.inf
+            instead = self.weights * (actions[bids.argmax(axis=0)] == self.labels)
+            missed = np.bincount(winners, gained - instead)
+            columns = count_columns(members)
+            rests = [members[:at] + members[at + 1 :] for at in range(len(members))]
+            freed = np.array([columns - count_columns(rest) for rest in rests])
+            members = rests[int(np.argmin(missed / (freed + 0.5)))]
+
+    def temperature(self, team: Sequence[Member]) -> float:
+        bids = np.array([self.bids[member.formula] for member in team])
+        highest = class_bids(bids, [member.action for member in team], self.n_classes)
+        return fit_temperature(highest, self.labels, self.weights)

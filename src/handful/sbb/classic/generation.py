@@ -1,0 +1,135 @@
+"""One generation of the paper's algorithm, compiled from end to end."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from handful.engine.arrays import Bits, Ints
+from handful.engine.compile import kernel, lean_kernel
+from handful.engine.store import Store
+from handful.engine.streams import below, other_than, shuffle, uniform
+from handful.sbb.classic.learners import (
+    Learners,
+    bid_on_new_points,
+    create_learner,
+    delete_unreferenced,
+    move_bids,
+    vary_learner,
+)
+from handful.sbb.points import Points, keep_points, sample_points
+from handful.sbb.selection import rank_points, rank_teams, shuffled
+from handful.sbb.teams import auction, crossover, record_outcomes, same_members
+
+_MAX_TRIES = 100  # at changing a child, which rates of 0 would make endless
+
+
+class Teams(NamedTuple):
+    members: Ints  # (teams + 1, max size) the spare row takes the odd child of a pair
+    sizes: Ints  # (teams + 1,)
+    kept: int  # the first this many are the survivors
+    p_remove: float
+    p_add: float
+    scratch: Ints  # (max size,)
+
+
+class Population(NamedTuple):
+    points: Points
+    kept_points: int
+    teams: Teams
+    learners: Learners
+    stream: Bits
+
+
+@kernel
+def evolve(population: Population, store: Store, first: int, generations: int) -> None:
+    points, kept_points, teams, learners, stream = population
+    moves = np.empty((len(points.rows), 2), np.int64)
+    if first == 0:
+        _create_teams(teams, learners, stream)
+    for generation in range(first, first + generations):
+        first_new = kept_points if generation else 0
+        sample_points(points, first_new, stream)
+        bid_on_new_points(learners, store, points.rows, first_new)
+        _breed(teams, learners, store, points.rows, stream)
+        outcomes = evaluate_teams(teams, learners, points.labels)
+        point_ranking = rank_points(outcomes, shuffled(len(points.rows), stream), kept_points)
+        team_ranking = rank_teams(outcomes, shuffled(len(outcomes), stream), teams.kept)
+        _keep_teams(teams, team_ranking)
+        delete_unreferenced(learners, teams.members, teams.sizes[: teams.kept])
+        move_bids(learners, moves[: keep_points(points, point_ranking, kept_points, moves)])
+
+
+@lean_kernel
+def _create_teams(teams: Teams, learners: Learners, stream: Bits) -> None:
+    for team in range(teams.kept):
+        action = below(stream, learners.n_classes)
+        other_action = other_than(stream, learners.n_classes, action)
+        teams.members[team, 0] = create_learner(learners, action, stream)
+        teams.members[team, 1] = create_learner(learners, other_action, stream)
+        teams.sizes[team] = 2
+
+
+@lean_kernel
+def _breed(teams: Teams, learners: Learners, store: Store, rows: Ints, stream: Bits) -> None:
+    members, sizes = teams.members, teams.sizes
+    for first in range(teams.kept, len(sizes) - 1, 2):
+        one = below(stream, teams.kept)
+        other = other_than(stream, teams.kept, one)
+        mother, father = members[one, : sizes[one]], members[other, : sizes[other]]
+        crossover(mother, father, members[first : first + 2], sizes[first : first + 2], stream)
+        for child in range(first, first + 2):
+            team = members[child, : sizes[child]]
+            is_copy = same_members(team, mother) or same_members(team, father)
+            for _ in range(_MAX_TRIES if is_copy else 1):
+                if mutate_team(teams, child, learners, store, rows, stream):
+                    break
+
+
+@lean_kernel
+def mutate_team(
+    teams: Teams, team: int, learners: Learners, store: Store, rows: Ints, stream: Bits
+) -> bool:
+    """Remove some members, then add changed copies of some, removed or not. True if any did."""
+    members, before = teams.members[team], teams.scratch[: teams.sizes[team]]
+    for at in range(len(before)):
+        before[at] = members[at]
+    shuffle(stream, before)
+    size = removed = 0
+    for learner in before:
+        if len(before) - removed > 2 and uniform(stream) < teams.p_remove:
+            removed += 1
+        else:
+            members[size] = learner
+            size += 1
+    for learner in before:
+        if size < len(members) and uniform(stream) < teams.p_add:
+            members[size] = vary_learner(learners, learner, store, rows, stream)
+            size += members[size] >= 0
+    teams.sizes[team] = size
+    return removed > 0 or size > len(before)
+
+
+@kernel
+def evaluate_teams(teams: Teams, learners: Learners, labels: Ints) -> Bits:
+    outcomes = np.empty((len(teams.sizes) - 1, (len(labels) + 63) >> 6), np.uint64)
+    highest, winners = np.empty(len(labels)), np.zeros(len(labels), np.int64)
+    for team in range(len(outcomes)):
+        members = teams.members[team, : teams.sizes[team]]
+        auction(members, learners.bids, learners.actions, highest, winners)
+        record_outcomes(winners, labels, outcomes[team])
+    return outcomes
+
+
+@lean_kernel
+def _keep_teams(teams: Teams, ranking: Ints) -> None:
+    """Move each surviving child into the row of a parent that did not survive."""
+    survivor = 0
+    for row in ranking[teams.kept :]:
+        if row < teams.kept:
+            while ranking[survivor] < teams.kept:
+                survivor += 1
+            child = ranking[survivor]
+            teams.sizes[row] = teams.sizes[child]
+            for at in range(teams.sizes[child]):
+                teams.members[row, at] = teams.members[child, at]
+            survivor += 1

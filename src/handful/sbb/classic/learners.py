@@ -1,0 +1,107 @@
+"""The learner population: immutable programs with an action each, and their bids on the points."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from handful.engine.arrays import Bits, Flags, Floats, Ints
+from handful.engine.compile import lean_kernel
+from handful.engine.store import Store
+from handful.engine.streams import below, uniform
+from handful.sbb.classic.programs import (
+    Programs,
+    bid,
+    bids_alike,
+    create,
+    new_programs,
+    translate,
+    vary,
+)
+from handful.sbb.settings import ClassicTeamSettings
+
+
+class Learners(NamedTuple):
+    programs: Programs
+    actions: Ints  # (capacity,)
+    bids: Floats  # (capacity, points)
+    numbers: Ints  # (capacity,) those of the living learners, then the free ones
+    living: Ints  # (1,) how many there are
+    wanted: Flags  # scratch: whether any team holds each learner
+    n_classes: int
+    p_change_action: float
+
+
+def new_learners(
+    n_points: int, n_columns: int, n_classes: int, settings: ClassicTeamSettings
+) -> Learners:
+    capacity = (settings.teams + 1) * settings.max_team_size
+    return Learners(
+        programs=new_programs(capacity, n_columns, settings),
+        actions=np.zeros(capacity, np.int64),
+        bids=np.zeros((capacity, n_points)),
+        numbers=np.arange(capacity, dtype=np.int32),
+        living=np.zeros(1, np.int64),
+        wanted=np.zeros(capacity, np.bool_),
+        n_classes=n_classes,
+        p_change_action=float(settings.p_change_action),
+    )
+
+
+@lean_kernel
+def create_learner(learners: Learners, action: int, stream: Bits) -> int:
+    """A random learner, which has yet to bid."""
+    learner = learners.numbers[learners.living[0]]
+    learners.living[0] += 1
+    learners.actions[learner] = action
+    create(learners.programs, learner, stream)
+    return learner
+
+
+@lean_kernel
+def vary_learner(learners: Learners, parent: int, store: Store, rows: Ints, stream: Bits) -> int:
+    """A changed copy of a learner, with its bids on these rows; or -1 if nothing changed."""
+    child, action = learners.numbers[learners.living[0]], learners.actions[parent]
+    mutated = vary(learners.programs, parent, child, stream)
+    if uniform(stream) < learners.p_change_action:
+        action = below(stream, learners.n_classes)
+    if not mutated and action == learners.actions[parent]:
+        return -1
+    learners.living[0] += 1
+    learners.actions[child] = action
+    translate(learners.programs, child)
+    if bids_alike(learners.programs, parent, child):
+        for point in range(len(rows)):
+            learners.bids[child, point] = learners.bids[parent, point]
+    else:
+        bid(learners.programs, child, store, rows, learners.bids[child])
+    return child
+
+
+@lean_kernel
+def bid_on_new_points(learners: Learners, store: Store, rows: Ints, first: int) -> None:
+    for learner in learners.numbers[: learners.living[0]]:
+        bid(learners.programs, learner, store, rows[first:], learners.bids[learner, first:])
+
+
+@lean_kernel
+def move_bids(learners: Learners, moves: Ints) -> None:
+    """Follow the points that changed slots."""
+    for learner in learners.numbers[: learners.living[0]]:
+        bids = learners.bids[learner]
+        for move in range(len(moves)):
+            bids[moves[move, 1]] = bids[moves[move, 0]]
+
+
+@lean_kernel
+def delete_unreferenced(learners: Learners, members: Ints, sizes: Ints) -> None:
+    for team in range(len(sizes)):
+        for learner in members[team, : sizes[team]]:
+            learners.wanted[learner] = True
+    numbers, kept = learners.numbers, 0
+    for at in range(learners.living[0]):
+        learner = numbers[at]
+        if learners.wanted[learner]:
+            learners.wanted[learner] = False
+            numbers[at], numbers[kept] = numbers[kept], learner
+            kept += 1
+    learners.living[0] = kept

@@ -1,0 +1,72 @@
+"""From a search's formulas to frozen teams, with every figure taken from those formulas."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from handful.engine.arrays import Floats, Ints
+from handful.engine.problem import Problem
+from handful.formula.formula import Formula
+from handful.formula.schema import Schema
+from handful.model.auction import detection
+from handful.model.front import Front
+from handful.model.team import Bid, Team
+
+
+class Member(NamedTuple):
+    """A learner that has left the search."""
+
+    action: int
+    formula: Formula
+
+
+def count_columns(team: Sequence[Member]) -> int:
+    return len({leaf.name for member in team for leaf in member.formula.leaves})
+
+
+def freeze_front(
+    problem: Problem, teams: Sequence[Sequence[Member]], temperatures: Sequence[float]
+) -> Front[Team]:
+    """Teams, each with its members in the order of their classes, from small to large."""
+    schema = problem.schema(member.formula for team in teams for member in team)
+    return Front(
+        _freeze(problem, schema, team, temperature)
+        for team, temperature in zip(teams, temperatures, strict=True)
+    )
+
+
+def _freeze(problem: Problem, schema: Schema, team: Sequence[Member], temperature: float) -> Team:
+    winners = problem.evaluate([member.formula for member in team]).argmax(axis=0)
+    predicted = np.array([member.action for member in team])[winners]
+    weights = problem.sample_weights
+    won = np.bincount(winners, weights, len(team))
+    right = np.bincount(winners, weights * (predicted == problem.labels), len(team))
+    shares, precisions = won / won.sum(), right / np.where(won > 0, won, 1)
+    return Team(
+        schema=schema,
+        classes=problem.classes,
+        bids=tuple(
+            Bid(*member, float(share), float(precision))
+            for member, share, precision in zip(team, shares, precisions, strict=True)
+        ),
+        temperature=temperature,
+        score=detection(problem.labels, predicted, weights),
+    )
+
+
+def fit_temperature(highest: Floats, labels: Ints, weights: Floats) -> float:
+    """The temperature, to two digits, with the least log-loss given each class's highest bid."""
+    behind = highest - highest.max(axis=0)
+
+    def log_loss(power: float) -> float:
+        shares = np.exp(np.maximum(behind / 10.0**power, -50))
+        right = shares[labels, np.arange(len(labels))] / shares.sum(axis=0)
+        # The floor keeps a few wild bids from flattening every probability.
+        return -float(weights @ np.log(right + 1e-4))
+
+    gaps = -behind[np.isfinite(behind) & (behind < -1e-100)]
+    power = np.log10(np.median(gaps)) if gaps.size else 0.0
+    for step in (1.0, 0.2, 0.04):
+        power = min((power + step * k for k in (0, -1, 1, -2, 2, -3, 3)), key=log_loss)
+    return float(f"{10.0**power:.2g}")

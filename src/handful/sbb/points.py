@@ -1,0 +1,101 @@
+"""The point population: the few training rows on which teams are judged."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from handful.engine.arrays import Bits, Flags, Floats, Ints
+from handful.engine.compile import lean_kernel
+from handful.engine.streams import uniform
+
+
+class Points(NamedTuple):
+    rows: Ints  # (points,) the training row in each slot
+    labels: Ints  # (points,)
+    taken: Flags  # (training rows,) whether each is a point now
+    spare: Ints  # (classes,) how many rows of each are not points
+    class_weights: Floats  # (classes,)
+    class_starts: Ints  # (classes + 1,) into the next two
+    by_class: Ints  # the rows to draw from, ordered by class
+    cumulative: Floats  # the running total of their weights, within each class
+
+
+def new_points(size: int, rows: Ints, labels: Ints, weights: Floats) -> Points:
+    """Empty slots for points drawn from `rows`. Labels and weights cover every training row."""
+    by_class = rows[np.argsort(labels[rows], kind="stable")]
+    counts = np.bincount(labels[rows])
+    starts = np.concatenate([[0], np.cumsum(counts)])
+    return Points(
+        rows=np.zeros(size, np.int32),
+        labels=np.zeros(size, np.int32),
+        taken=np.zeros(len(labels), np.bool_),
+        spare=counts,
+        class_weights=np.bincount(labels[rows], weights[rows]),
+        class_starts=starts,
+        by_class=by_class,
+        cumulative=np.concatenate([it.cumsum() for it in np.split(weights[by_class], starts[1:])]),
+    )
+
+
+@lean_kernel
+def sample_points(points: Points, first: int, stream: Bits) -> None:
+    """Fill the slots from `first` on: a class by its weight, then one of its rows, none twice."""
+    for slot in range(first, len(points.rows)):
+        label = _draw_class(points, stream)
+        row = _draw_row(points, label, stream)
+        points.rows[slot], points.labels[slot] = row, label
+        points.taken[row] = True
+        points.spare[label] -= 1
+
+
+@lean_kernel
+def _draw_class(points: Points, stream: Bits) -> int:
+    total = 0.0
+    for label in range(len(points.spare)):
+        total += points.class_weights[label] * (points.spare[label] > 0)
+    target, drawn = uniform(stream) * total, 0
+    for label in range(len(points.spare)):
+        if points.spare[label] > 0 and target >= 0:
+            target -= points.class_weights[label]
+            drawn = label
+    return drawn
+
+
+@lean_kernel
+def _draw_row(points: Points, label: int, stream: Bits) -> int:
+    start, end = points.class_starts[label], points.class_starts[label + 1]
+    at = start
+    for _ in range(16):
+        target = uniform(stream) * points.cumulative[end - 1]
+        at, length = start, end - start
+        while length > 1:
+            half = length >> 1
+            at += half * (points.cumulative[at + half - 1] <= target)
+            length -= half
+        if not points.taken[points.by_class[at]]:
+            break
+    # Nearly all the class's weight is in the population already: take the next free row.
+    while points.taken[points.by_class[at]]:
+        at = at + 1 if at + 1 < end else start
+    return points.by_class[at]
+
+
+@lean_kernel
+def keep_points(points: Points, ranking: Ints, keep: int, moves: Ints) -> int:
+    """Move the first `keep` of the ranking into the first slots, and release the others.
+
+    Writes each move as (from, to) and returns how many there were.
+    """
+    n_moves, survivor = 0, 0
+    for slot in ranking[keep:]:
+        points.taken[points.rows[slot]] = False
+        points.spare[points.labels[slot]] += 1
+    for slot in ranking[keep:]:
+        if slot < keep:
+            while ranking[survivor] < keep:
+                survivor += 1
+            origin = ranking[survivor]
+            points.rows[slot], points.labels[slot] = points.rows[origin], points.labels[origin]
+            moves[n_moves, 0], moves[n_moves, 1] = origin, slot
+            n_moves, survivor = n_moves + 1, survivor + 1
+    return n_moves

@@ -1,0 +1,44 @@
+"""The finer settings of the two team searches."""
+
+from dataclasses import dataclass, fields
+
+from handful.engine.settings import require_count, require_share
+from handful.errors import HandfulError
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassicTeamSettings:
+    """The SBB paper's parameters. A gap is the share of a population replaced each generation."""
+
+    points: int = 90
+    point_gap: float = 1 / 3
+    teams: int = 90
+    team_gap: float = 2 / 3
+    max_team_size: int = 100
+    max_instructions: int = 48
+    registers: int = 8
+    p_remove_learner: float = 0.1
+    p_add_learner: float = 0.1
+    p_change_action: float = 0.1
+    p_delete_instruction: float = 0.1
+    p_insert_instruction: float = 0.1
+    p_flip_bit: float = 0.1
+    p_swap_instructions: float = 0.1
+
+    def __post_init__(self) -> None:
+        require_count("points", self.points, 2, 10_000)
+        require_count("teams", self.teams, 3, 2_000)
+        require_count("max_team_size", self.max_team_size, 2, 1_000)
+        require_count("max_instructions", self.max_instructions, 1, 96)
+        require_count("registers", self.registers, 1, 64)
+        for it in fields(self):
+            if it.type is float:
+                require_share(it.name, getattr(self, it.name))
+        if not 2 <= survivors(self.teams, self.team_gap) < self.teams:
+            raise HandfulError(
+                f"team_gap is {self.team_gap!r}. Choose it to keep 2 teams and replace at least 1."
+            )
+
+
+def survivors(size: int, gap: float) -> int:
+    return size - round(size * gap)
