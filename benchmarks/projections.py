@@ -1,0 +1,48 @@
+"""Data sets, folds and random-formula projections for the benchmarks of the judges."""
+
+from pathlib import Path
+
+import numpy as np
+from sklearn.model_selection import StratifiedKFold
+
+from handful.engine.arrays import Floats, Ints
+
+N_FOLDS = 10
+_OPERATORS = (
+    np.add,
+    np.subtract,
+    np.multiply,
+    np.divide,
+    np.minimum,
+    np.maximum,
+    lambda a, b: np.abs(a) ** b,
+    lambda a, _: np.log(np.abs(a)),
+)
+
+
+def load(folder: Path, name: str) -> tuple[Floats, Ints]:
+    """The dense table `X` of NAME.npz and the class codes of its `y`."""
+    with np.load(folder / f"{name}.npz", allow_pickle=False) as data:
+        return data["X"].astype(np.float64), np.unique(data["y"], return_inverse=True)[1]
+
+
+def stratified_folds(labels: Ints) -> Ints:
+    folds = np.empty(len(labels), np.int64)
+    splitter = StratifiedKFold(N_FOLDS, shuffle=True, random_state=0)
+    for fold, (_, test) in enumerate(splitter.split(labels, labels)):
+        folds[test] = fold
+    return folds
+
+
+def random_projection(table: Floats, rng: np.random.Generator) -> Floats:
+    """Two random formulas over MOG3P's operators, two to four levels deep."""
+    return np.column_stack([_formula(table, rng.integers(2, 5), rng) for _ in range(2)])
+
+
+def _formula(table: Floats, depth: int, rng: np.random.Generator) -> Floats:
+    if depth == 0:
+        return table[:, rng.integers(table.shape[1])]
+    operands = [_formula(table, depth - 1 if rng.random() < 0.7 else 0, rng) for _ in range(2)]
+    with np.errstate(all="ignore"):
+        values = _OPERATORS[rng.integers(len(_OPERATORS))](*operands)
+    return np.clip(np.where(np.isfinite(values), values, 0), -1e100, 1e100)

@@ -1,0 +1,101 @@
+"""Newton directions for multinomial logistic regression with a ridge.
+
+Shapes: `design` is (terms, rows) and its last term is the intercept, `shares` holds the
+(classes, rows) probabilities, and weights are flat, class by class, for all but the last class.
+"""
+
+import math
+
+import numpy as np
+
+from handful.engine.arrays import Floats
+from handful.engine.compile import kernel, summing_kernel
+from handful.judges.vectors import add_scaled, copy_into, dot
+
+RIDGE = 1e-8
+_CONJUGATE_STEPS = 20
+
+
+@summing_kernel
+def set_scores(scores: Floats, design: Floats, weights: Floats) -> None:
+    """The (classes, rows) linear scores. Those of the last class, the reference, are zero."""
+    for label in range(len(scores)):
+        for i in range(scores.shape[1]):
+            scores[label, i] = 0.0
+    for i in range(len(weights)):
+        add_scaled(scores[i // len(design)], weights[i], design[i % len(design)])
+
+
+@kernel
+def exact_direction(design: Floats, shares: Floats, descent: Floats) -> Floats:
+    """Solve Hessian @ direction = descent."""
+    n_terms, n_rows = design.shape
+    hessian = np.empty((len(descent), len(descent)))
+    weighted = np.empty(n_rows)
+    for a in range(len(shares) - 1):
+        for b in range(a + 1):
+            same = 1.0 if a == b else 0.0
+            for j in range(n_terms):
+                for i in range(n_rows):
+                    weighted[i] = shares[a, i] * (same - shares[b, i]) * design[j, i]
+                for k in range(j + 1):
+                    entry = dot(weighted, design[k])
+                    hessian[a * n_terms + j, b * n_terms + k] = entry
+                    hessian[a * n_terms + k, b * n_terms + j] = entry
+    direction = np.empty(len(descent))
+    _solve(hessian, descent, direction)
+    return direction
+
+
+@summing_kernel
+def _solve(matrix: Floats, target: Floats, solution: Floats) -> None:
+    """Add the ridge and solve by Cholesky's method, in the lower triangle of `matrix`.
+
+    The ridge on an intercept only damps its step, and so does the floor under each pivot.
+    """
+    for i in range(len(target)):
+        row = matrix[i]
+        for j in range(i):
+            row[j] = (row[j] - dot(row[:j], matrix[j])) / matrix[j, j]
+        row[i] = math.sqrt(max(row[i] - dot(row[:i], row), 1e-13 * row[i]) + 2 * RIDGE)
+        solution[i] = (target[i] - dot(row[:i], solution)) / row[i]
+    for i in range(len(target) - 1, -1, -1):
+        solution[i] /= matrix[i, i]
+        add_scaled(solution[:i], -solution[i], matrix[i])
+
+
+@kernel
+def truncated_direction(design: Floats, shares: Floats, descent: Floats) -> Floats:
+    """The same by a few conjugate gradient steps, for a Hessian too large to form."""
+    direction, search = np.zeros(len(descent)), np.zeros(len(descent))
+    residual, curved = np.empty(len(descent)), np.empty(len(descent))
+    change = np.empty((len(shares), design.shape[1]))
+    copy_into(residual, descent)
+    norm = previous = first = dot(residual, residual)
+    for _ in range(_CONJUGATE_STEPS):
+        if norm <= 1e-3 * first:
+            break
+        for i in range(len(search)):
+            search[i] = residual[i] + norm / previous * search[i]
+        set_scores(change, design, search)
+        _through_softmax(change, shares)
+        for i in range(len(search)):
+            curved[i] = dot(change[i // len(design)], design[i % len(design)])
+        add_scaled(curved, 2 * RIDGE, search)
+        length = norm / dot(search, curved)
+        add_scaled(direction, length, search)
+        add_scaled(residual, -length, curved)
+        previous, norm = norm, dot(residual, residual)
+    return direction
+
+
+@summing_kernel
+def _through_softmax(change: Floats, shares: Floats) -> None:
+    """Turn a small change in the scores into the change that it makes in the probabilities."""
+    mean = change[-1]  # the reference class has none, so its row is free
+    for label in range(len(shares) - 1):
+        for i in range(len(mean)):
+            mean[i] += shares[label, i] * change[label, i]
+    for label in range(len(shares) - 1):
+        for i in range(len(mean)):
+            change[label, i] = shares[label, i] * (change[label, i] - mean[i])
