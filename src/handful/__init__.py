@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from handful.errors import HandfulError as HandfulError
     from handful.estimators.classifier import TeamClassifier as TeamClassifier
+    from handful.io.dataset import Dataset as Dataset
+    from handful.io.reading import read as read
     from handful.model.file import load as load
     from handful.model.front import Front as Front
     from handful.model.projection import Projection as Projection
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that loading a model never loads Numba or scikit-learn.
 _HOMES = {
+    "Dataset": "io.dataset",
     "Front": "model.front",
     "HandfulError": "errors",
     "Projection": "model.projection",
@@ -21,6 +24,7 @@ _HOMES = {
     "TeamClassifier": "estimators.classifier",
     "ClassicTeamSettings": "sbb.settings",
     "load": "model.file",
+    "read": "io.reading",
 }
 __all__ = list(_HOMES)
 

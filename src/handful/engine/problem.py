@@ -1,7 +1,7 @@
 """What a search is given: encoded columns, class codes and weights."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from handful.engine.store import Store
 from handful.formula.evaluate import evaluate
 from handful.formula.formula import Column, Formula
 from handful.formula.schema import Input, Schema
+from handful.formula.table import Rules
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,17 @@ class Encoding:
 
     names: Sequence[str] | None  # of the table's columns
     width: int
-    sources: Ints  # for each stored column, its position in the table
+    # For each stored column, the column that counts against max_columns: its position in the
+    # table or, for a word of a text column, a number of its own from `width` up.
+    sources: Ints
     levels: dict[int, str]  # for each stored column that marks a category, that category
+    derived: dict[int, Input] = field(default_factory=dict)  # the words and dates, by source
+    rules: Rules = field(default_factory=Rules)
+
+    def name(self, source: int) -> str:
+        if source in self.derived:
+            return self.derived[source].name
+        return f"x{source}" if self.names is None else self.names[source]
 
 
 @dataclass(frozen=True)
@@ -45,8 +55,7 @@ class Problem:
 
     def leaf(self, column: int) -> Column:
         """How a formula refers to a stored column."""
-        names, source = self.encoding.names, self.encoding.sources[column]
-        name = f"x{source}" if names is None else names[source]
+        name = self.encoding.name(int(self.encoding.sources[column]))
         leaf = Column(name, self.encoding.levels.get(column))
         self._columns[leaf] = column
         return leaf
@@ -60,17 +69,26 @@ class Problem:
         return evaluate(formulas, columns, len(self.labels[part]))
 
     def schema(self, formulas: Iterable[Formula]) -> Schema:
-        inputs = {}
+        encoding, rules = self.encoding, self.encoding.rules
+        inputs, counts = {}, set(rules.counts)
         for leaf in _leaves(formulas):
             column = self._columns[leaf]
-            position = int(self.encoding.sources[column])
-            if leaf.level is None:
-                fill = median(self.store.column(column))
-                inputs[position] = Input(leaf.name, position, fill=fill)
-            else:
-                inputs[position] = Input(leaf.name, position, "category")
-        ordered = tuple(inputs[position] for position in sorted(inputs))
-        return Schema(ordered, self.encoding.width, named=self.encoding.names is not None)
+            source = int(encoding.sources[column])
+            plain = Input(leaf.name, source, "count" if source in counts else "number")
+            found = encoding.derived.get(source, plain)
+            if leaf.level is not None:
+                found = replace(found, kind="category")
+            elif found.kind != "word":
+                found = replace(found, fill=median(self.store.column(column)))
+            inputs[source] = found
+        return Schema(
+            inputs=tuple(inputs[source] for source in sorted(inputs)),
+            width=encoding.width,
+            named=encoding.names is not None,
+            normalize=rules.normalize,
+            total=tuple(map(encoding.name, rules.counts)) if rules.normalize == "cpm" else (),
+            first_index=rules.first_index,
+        )
 
 
 def median(cells: Floats) -> float:

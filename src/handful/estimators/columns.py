@@ -1,6 +1,7 @@
 """A user's table as the numeric columns that a search reads."""
 
 from collections import Counter
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -10,32 +11,45 @@ from scipy import sparse
 from handful.engine.problem import Encoding, median
 from handful.engine.store import Store, new_store
 from handful.errors import HandfulError
-from handful.formula.cells import as_levels, as_numbers, is_number, out_of_range
+from handful.formula.cells import as_days, as_levels, as_numbers, is_number, out_of_range
+from handful.formula.counts import normalized, row_totals
 from handful.formula.operators import LIMIT
+from handful.formula.schema import Input
 from handful.formula.table import Table
+from handful.formula.words import count_words, vocabulary
 
 
 def encode_columns(table: Table) -> tuple[Store, Encoding]:
-    """Numbers first, with missing cells filled; then a column of 0 and 1 for each category."""
+    """Numbers first, with missing cells filled; then dates, categories and words, in order."""
     _check_table(table)
     plain = _plain_numbers(table)
+    plain[list(table.lookups)] = False
     blocks = [_plain_block(table, plain)] if plain.any() else []
     sources = [np.flatnonzero(plain)]
     levels: dict[int, str] = {}
+    derived: dict[int, Input] = {}
     others, width = np.flatnonzero(~plain).tolist(), int(plain.sum())
     for position, cells in zip(others, table.columns(others), strict=True):
-        if _is_category(table, position, cells):
+        name, source = table.name(position), np.array([position])
+        if position in table.rules.text:
+            block, inputs = _words(table, position, cells)
+            source = table.width + len(derived) + np.arange(len(inputs))
+            derived.update(zip(source.tolist(), inputs, strict=True))
+        elif _is_date(cells):
+            block, derived[position] = as_days(cells, name)[:, None], Input(name, position, "date")
+        elif _is_category(table, position, cells):
             block, names = _indicators(cells)
             levels.update(enumerate(names, start=width))
         else:
-            block = as_numbers(cells, table.name(position))[:, None]
+            block = as_numbers(cells, name)[:, None]
         blocks.append(block)
-        sources.append(np.full(block.shape[1], position))
+        sources.append(np.broadcast_to(source, block.shape[1]))
         width += block.shape[1]
     if not width:
         raise HandfulError("No column holds numbers, or a category that occurs twice. Add some.")
-    store = new_store(blocks)
-    encoding = Encoding(table.names, table.width, np.concatenate(sources), levels)
+    store, source = new_store(blocks), np.concatenate(sources)
+    encoding = Encoding(table.names, table.width, source, levels, derived, table.rules)
+    _normalize(store, table, encoding)
     _fill_missing(store, table, encoding)
     return store, encoding
 
@@ -63,7 +77,7 @@ def _plain_numbers(table: Table) -> NDArray[np.bool_]:
 
 def _plain_block(table: Table, plain: NDArray[np.bool_]) -> Any:
     if not table.is_frame:
-        return table.data
+        return table.data if plain.all() else table.data[:, np.flatnonzero(plain)]
     if not hasattr(table.data, "iloc"):
         return table.data[:, np.flatnonzero(plain).tolist()].cast(float).to_numpy()
     part = table.data if plain.all() else table.data.iloc[:, plain]
@@ -72,8 +86,16 @@ def _plain_block(table: Table, plain: NDArray[np.bool_]) -> Any:
     return part.to_numpy(dtype=float, na_value=np.nan)
 
 
+def _is_date(cells: NDArray[Any]) -> bool:
+    if cells.dtype.kind != "O":
+        return cells.dtype.kind == "M"
+    return isinstance(next((cell for cell in cells if cell is not None), None), date)
+
+
 def _is_category(table: Table, position: int, cells: NDArray[Any]) -> bool:
     """Declared so, or mostly words. A stray word among numbers is left to raise an error."""
+    if position in table.lookups:
+        return cells.dtype.kind == "O"
     if table.is_frame:
         dtype = list(table.data.dtypes)[position]
         if str(dtype).startswith(("category", "Categorical", "Enum")):
@@ -95,6 +117,29 @@ def _indicators(cells: NDArray[Any]) -> tuple[Any, list[str]]:
     rows = np.flatnonzero(columns >= 0)
     shape = len(texts), len(levels)
     return sparse.csc_array((np.ones(len(rows)), (rows, columns[rows])), shape=shape), levels
+
+
+def _words(table: Table, position: int, cells: NDArray[Any]) -> tuple[Any, list[Input]]:
+    """A word is its own name, unless that could mean another column: then it is `column:word`."""
+    text, words, taken = table.name(position), vocabulary(cells), set(table.names or ())
+    inputs = []
+    for word in words:
+        name = f"{text}:{word}" if len(table.rules.text) > 1 or word in taken else word
+        if name in taken:
+            raise HandfulError(f"Column {name!r} has the name of a word of {text!r}. Rename it.")
+        inputs.append(Input(name, position, "word", text=text, word=word))
+    return count_words(cells, words), inputs
+
+
+def _normalize(store: Store, table: Table, encoding: Encoding) -> None:
+    if (rule := table.rules.normalize) is None:
+        return
+    totals = row_totals(table, table.rules.counts)
+    is_count = np.isin(encoding.sources, table.rules.counts)
+    for place in store.places[is_count & (store.places >= 0)]:
+        store.whole[place] = normalized(store.whole[place], rule, totals)
+    entries = np.repeat(is_count, np.diff(store.starts))
+    store.values[entries] = normalized(store.values[entries], rule, totals[store.rows[entries]])
 
 
 def _fill_missing(store: Store, table: Table, encoding: Encoding) -> None:

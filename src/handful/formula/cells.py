@@ -27,6 +27,22 @@ def as_numbers(cells: NDArray[Any], name: str) -> NDArray[np.float64]:
     return numbers
 
 
+def as_days(cells: NDArray[Any], name: str) -> NDArray[np.float64]:
+    """Dates, or their ISO text, as days since 1970-01-01, with NaN for missing cells."""
+    if cells.dtype.kind != "M":
+        import pandas as pd  # slow to import, and most models read no dates
+
+        texts = as_levels(cells)
+        dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
+        if (odd := np.flatnonzero(pd.isna(dates) & pd.notna(texts))).size:
+            raise HandfulError(
+                f"Column {name!r} should hold dates, but row {odd[0] + 1} has {texts[odd[0]]!r}. "
+                "Write it as 2024-12-31, or leave it empty."
+            )
+        cells = dates.tz_localize(None).to_numpy()
+    return (cells.astype("datetime64[s]") - np.datetime64(0, "s")) / np.timedelta64(1, "D")
+
+
 def as_levels(cells: NDArray[Any]) -> NDArray[np.object_]:
     """Each cell as text, with None for missing ones."""
     return np.array([_level(cell) for cell in cells.tolist()], dtype=object)

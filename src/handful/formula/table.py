@@ -1,18 +1,42 @@
 """One way to reach the columns of an array, a sparse matrix or a data frame."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 
+Normalize = Literal["log1p", "cpm"]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How a model is to read a table, where its cells cannot say. Columns go by position."""
+
+    text: tuple[int, ...] = ()  # free text, read as word counts
+    counts: tuple[int, ...] = ()  # raw counts, read through `normalize`
+    normalize: Normalize | None = None
+    first_index: int | None = None  # of the svmlight file that the table came from
+
 
 class Table:
-    """Rows by columns, left in the caller's own container, with column names if there are any."""
+    """Rows by columns, left in the caller's own container, with column names if there are any.
 
-    def __init__(self, data: Any, names: Sequence[Any] | None = None) -> None:
+    A matrix holds categories, text or dates as codes: `lookups` gives, by the column's position,
+    the cell that each code stands for. NaN is a missing cell there too.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        names: Sequence[Any] | None = None,
+        lookups: Mapping[int, NDArray[Any]] | None = None,
+        rules: Rules | None = None,
+    ) -> None:
+        self.lookups, self.rules = lookups or {}, rules or Rules()
         self.is_sparse = hasattr(data, "tocsc")
         self.is_frame = hasattr(data, "columns") and hasattr(data, "dtypes")
         self.data: Any = data if self.is_sparse or self.is_frame else _array(data)
@@ -21,7 +45,7 @@ class Table:
                 f"Expected a 2D table of rows by columns, but its shape is {self.data.shape}. "
                 "Reshape your data: X.reshape(1, -1) for one row, X.reshape(-1, 1) for one column."
             )
-        self.n_rows, self.width = self.data.shape
+        self.n_rows, self.width = self.shape = self.data.shape
         # As in scikit-learn, a frame whose columns are merely numbered has no names.
         if names is None and self.is_frame and any(isinstance(it, str) for it in data.columns):
             names = list(data.columns)
@@ -40,8 +64,12 @@ class Table:
 
     def columns(self, positions: Sequence[int]) -> Iterator[NDArray[Any]]:
         """The cells of these columns, one column at a time. Missing ones are None or NaN."""
+        for at, cells in zip(positions, self._stored(positions), strict=True):
+            yield decoded(cells, self.lookups[at]) if at in self.lookups else cells
+
+    def _stored(self, positions: Sequence[int]) -> Iterator[NDArray[Any]]:
         if self.is_sparse:
-            part = widened(self._compressed()[:, list(positions)]).tocsc()
+            part = widened(self.compressed()[:, list(positions)]).tocsc()
             return (part[:, [at]].toarray().ravel() for at in range(len(positions)))
         if not self.is_frame:
             return (self.data[:, at] for at in positions)
@@ -50,12 +78,27 @@ class Table:
         return (self.data.to_series(at).to_numpy() for at in positions)
 
     def rows(self, rows: NDArray[np.intp]) -> "Table":
-        if hasattr(self.data, "iloc"):
-            return Table(self.data.iloc[rows], self.names)
-        return Table((self._compressed() if self.is_sparse else self.data)[rows], self.names)
+        whole = self.compressed() if self.is_sparse else getattr(self.data, "iloc", self.data)
+        return Table(whole[rows], self.names, self.lookups, self.rules)
 
-    def _compressed(self) -> Any:
+    def __getitem__(self, rows: Any) -> "Table":
+        """Some rows. scikit-learn's splitters ask for them as `X[rows, ...]`."""
+        return self.rows(np.arange(self.n_rows)[rows].reshape(-1))
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def __repr__(self) -> str:
+        return f"<Table of {self.n_rows:,} rows by {self.width:,} columns>"
+
+    def compressed(self) -> Any:
         return self.data if self.data.format in ("csr", "csc") else widened(self.data).tocsr()
+
+
+def decoded(codes: NDArray[Any], lookup: NDArray[Any]) -> NDArray[Any]:
+    """The cells that the codes stand for."""
+    missing = np.array([None]).astype(lookup.dtype)  # None, NaN or NaT
+    return np.append(lookup, missing)[np.where(np.isnan(codes), -1, codes).astype(np.intp)]
 
 
 def widened(matrix: Any) -> Any:

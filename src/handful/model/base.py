@@ -43,7 +43,7 @@ class Model(ABC):
     @cached_property
     def _columns(self) -> list[str]:
         names = {leaf.name for formula in self.formulas for leaf in formula.leaves}
-        return sorted(names, key=lambda name: self.schema[name].position)
+        return sorted(names, key=lambda name: (self.schema[name].position, name))
 
     @property
     def size(self) -> int:

@@ -21,7 +21,7 @@ from handful.model.projection import Projection
 from handful.model.team import Bid, Team
 
 VERSION = 1
-MAX_BYTES = 32 * 2**20
+MAX_BYTES = 64 * 2**20
 
 _LABEL_TYPES = r"str|object|bool|u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64\[\w+\]"
 
@@ -125,7 +125,16 @@ def _schema(record: records.SchemaRecord) -> Schema:
     inputs = tuple(Input(**msgspec.structs.asdict(it)) for it in record.inputs)
     _require(len({it.name for it in inputs}) == len(inputs), "two inputs have the same name")
     _require(all(it.position < record.width for it in inputs), "an input lies past the width")
-    return Schema(inputs, record.width, record.named)
+    for it in inputs:
+        is_word = it.kind == "word"
+        _require(is_word == (it.text is not None) == bool(it.word), f"{it.name!r} is half a word")
+        _require(it.kind != "count" or record.normalize, f"{it.name!r} has no normalising rule")
+    counted = [(it.text, it.word) for it in inputs if it.word]
+    _require(len(set(counted)) == len(counted), "two inputs count the same word")
+    _require((record.normalize == "cpm") == bool(record.total), "the row total is out of place")
+    return Schema(
+        inputs, record.width, record.named, record.normalize, record.total, record.first_index
+    )
 
 
 def _classes(record: records.ClassesRecord) -> NDArray[Any]:
@@ -173,7 +182,8 @@ def _formula(text: str, schema: Schema) -> Formula:
     for leaf in formula.leaves:
         _require(leaf.name in schema, f"a formula reads {leaf.name!r}, which is not an input")
         kind = schema[leaf.name].kind
-        _require((kind == "number") == (leaf.level is None), f"{leaf.name!r} is misread: a {kind}")
+        is_category = leaf.level is not None
+        _require((kind == "category") == is_category, f"{leaf.name!r} is misread: a {kind}")
     return formula
 
 

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from handful.formula.operators import LIMIT
+from handful.formula.schema import Kind
+from handful.formula.table import Normalize
 
 Count = Annotated[int, Meta(ge=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -24,14 +26,19 @@ class Record(Struct, forbid_unknown_fields=True, omit_defaults=True):
 class InputRecord(Record):
     name: str
     position: Count
-    kind: Literal["number", "category"]
+    kind: Kind
     fill: Annotated[float, Meta(ge=-LIMIT, le=LIMIT)] = 0.0
+    text: str | None = None
+    word: str | None = None
 
 
 class SchemaRecord(Record):
     width: Count
     named: bool
     inputs: list[InputRecord]
+    normalize: Normalize | None = None
+    total: tuple[str, ...] = ()
+    first_index: Literal[0, 1] | None = None
 
 
 class ClassesRecord(Record):

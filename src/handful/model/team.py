@@ -45,6 +45,10 @@ class Team(Model):
         """Each class's probability, in the order of `classes`. The largest is `predict`'s label."""
         return probabilities(self._class_bids(X), self.temperature)
 
+    def winners(self, X: Any) -> NDArray[np.intp]:
+        """For each row, the place in `bids` of the bid that labels it."""
+        return self._values(X).argmax(axis=0)
+
     def _merit(self) -> tuple[float, ...]:
         return (len(self.columns),)  # a team joins a front only by beating every smaller one
 

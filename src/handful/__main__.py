@@ -1,0 +1,6 @@
+"""`python -m handful`."""
+
+from handful.cli.app import main
+
+if __name__ == "__main__":
+    main()

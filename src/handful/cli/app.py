@@ -1,0 +1,52 @@
+"""The `handful` command. Each command imports the heavy modules itself, so that help is quick."""
+
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import handful
+from handful.cli.demo import demo
+from handful.cli.fit import fit
+from handful.cli.predict import predict
+from handful.cli.show import show
+from handful.cli.terminal import say, tell
+from handful.errors import HandfulError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (demo, fit, predict, show):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        say(f"handful {handful.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _handful(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Turn wide labelled data into a few short formulas over a handful of columns."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a redirected result is the same in any locale
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: tell(str(message))
+        try:
+            app(arguments, prog_name="handful")
+        except HandfulError as error:
+            tell(f"Error: {error}")
+            sys.exit(1)
+        except MemoryError:
+            tell("Error: Out of memory. Give fewer rows or columns, or fewer --jobs.")
+            sys.exit(1)

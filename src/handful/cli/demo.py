@@ -1,0 +1,77 @@
+"""`handful demo`."""
+
+import csv
+import shlex
+from collections.abc import Sequence
+from contextlib import nullcontext, redirect_stdout
+from io import StringIO
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from handful.cli import options
+from handful.cli.results import MODEL, check_folder
+from handful.cli.terminal import say
+from handful.errors import HandfulError
+
+_HELD_OUT = 4  # every fourth row
+
+
+def demo(
+    context: typer.Context,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new folder; handful-demo by default.")
+    ] = None,
+    generations: options.Generations = None,
+) -> None:
+    """Fit and test a team on real breast cancer data, and print the commands that did it."""
+    folder = out or _free_folder()
+    check_folder(folder, overwrite=True)
+    if folder.exists() and any(folder.iterdir()):
+        raise HandfulError(f"{folder} is not empty. Give --out a new folder.")
+    train, test, model = folder / "train.csv", folder / "test.csv", folder / MODEL
+    truth = _write_data(train, test)
+    say(f"The Wisconsin diagnostic breast cancer data is now in {train} and {test}.")
+    budget = [] if generations is None else ["--generations", generations]
+    _run(context, ["fit", train, "--target", "diagnosis", "--out", folder, *budget])
+    predicted = _run(context, ["predict", model, test], captured=True).splitlines()
+    say("\n".join([*predicted[:4], "..."]))
+    right = sum(mine == true for mine, true in zip(predicted[1:], truth, strict=True))
+    say(f"\n{right} of the {len(truth)} rows that the search never saw are labelled correctly.")
+
+
+def _free_folder() -> Path:
+    folders = (Path("handful-demo" + f"-{number}" * (number > 1)) for number in count(1))
+    return next(it for it in folders if not it.exists())
+
+
+def _write_data(train: Path, test: Path) -> list[str]:
+    """Returns the labels of the test rows."""
+    from sklearn.datasets import load_breast_cancer
+
+    from handful.model.atomic import write_atomically
+
+    data = load_breast_cancer()
+    header = [*(name.replace(" ", "_") for name in data.feature_names), "diagnosis"]
+    labels = data.target_names[data.target].tolist()
+    rows = [[*row, label] for row, label in zip(data.data.tolist(), labels, strict=True)]
+    train.parent.mkdir(parents=True, exist_ok=True)
+    training = [row for at, row in enumerate(rows) if at % _HELD_OUT]
+    for path, part in ((train, training), (test, rows[::_HELD_OUT])):
+        csv.writer(text := StringIO(), lineterminator="\n").writerows([header, *part])
+        write_atomically(path, text.getvalue().encode())
+    return labels[::_HELD_OUT]
+
+
+def _run(context: typer.Context, arguments: Sequence[object], captured: bool = False) -> str:
+    """Print a command and run it, through the same parser as one that is typed."""
+    words = list(map(str, arguments))
+    say(f"\n$ handful {shlex.join(words)}")
+    output = StringIO()
+    with redirect_stdout(output) if captured else nullcontext():
+        status = context.find_root().command.main(words, "handful", standalone_mode=False)
+    if status:
+        raise typer.Exit(status)
+    return output.getvalue()

@@ -1,0 +1,58 @@
+"""What every reader ends in."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handful.formula.printing import printable
+from handful.formula.table import Table
+from handful.io.raw import listed
+from handful.model.base import counted
+
+_CLASSES_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Dataset:
+    """Rows ready for `fit(data.X, data.y)` or `predict(data.X)`. Print it for a summary."""
+
+    source: str
+    X: Table  # the inputs, with their names and the rules for any text or counts
+    y: NDArray[Any] | None = None
+    target: str | None = None  # the name of the labels' column
+    groups: NDArray[np.object_] | None = None
+    ids: NDArray[np.object_] | None = None
+    id_name: str | None = None  # of the IDs' column, unless they were the file's row names
+    left_out: dict[str, str] = field(default_factory=dict)  # why, by column name
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def kinds(self) -> dict[str, int]:
+        """How many columns there are of each kind."""
+        rules, names = self.X.rules, {"O": "category", "M": "date"}
+        special = {at: names.get(it.dtype.kind, "number") for at, it in self.X.lookups.items()}
+        special |= dict.fromkeys(rules.text, "text") | dict.fromkeys(rules.counts, "count")
+        return dict(Counter(number=self.X.width - len(special)) + Counter(special.values()))
+
+    def __str__(self) -> str:
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.kinds.items())
+        shape = f"{counted(self.X.n_rows, 'row')} by {counted(self.X.width, 'column')}"
+        lines = [f"{self.source}: {shape} ({kinds}{'; sparse' * self.X.is_sparse})."]
+        if self.y is not None:
+            classes, counts = np.unique(self.y, return_counts=True)
+            shown = [
+                f"{it} ({n:,})" for it, n in zip(classes[:_CLASSES_SHOWN], counts, strict=False)
+            ]
+            more = f" and {len(classes) - len(shown):,} more" * (len(classes) > len(shown))
+            lines.append(f"Classes in {self.target!r}: {', '.join(shown)}{more}.")
+        by_reason = defaultdict(list)
+        for name, reason in self.left_out.items():
+            by_reason[reason].append(name)
+        lines += [f"Left out {listed(names)}: {reason}." for reason, names in by_reason.items()]
+        return "\n".join(map(printable, [*lines, *self.notes]))
+
+    def __repr__(self) -> str:
+        return f"<Dataset of {self.X.n_rows:,} rows by {self.X.width:,} columns>"

@@ -1,0 +1,41 @@
+"""The UCI Bag of Words layout: docword.NAME.txt, with vocab.NAME.txt beside it."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from scipy import sparse
+
+from handful.errors import HandfulError
+from handful.io import limits
+from handful.io.formats.matrices import as_matrix, beside
+from handful.io.raw import Raw, Request, distinct
+from handful.io.sidecars import check_count, read_names
+from handful.io.source import Source
+
+
+def read(source: Source, request: Request) -> Iterator[Raw]:
+    lines = (line for line in source.lines() if line.strip())
+    header = [line.strip() for line in islice(lines, 3)]
+    if len(header) < 3 or not all(it.isdecimal() and int(it) for it in header):
+        raise _damaged(source, "its first three lines should count documents, words and entries")
+    documents, words, count = map(int, header)
+    limits.check_shape(documents, words, count)
+    if source.n_lines < count + 3:
+        raise _damaged(source, f"it has fewer than the {count:,} entries that it claims")
+    entries = np.loadtxt(lines, dtype=np.int64, ndmin=2, comments=None)
+    if entries.shape != (count, 3):
+        raise _damaged(source, f"it should have {count:,} lines of document, word and count")
+    if entries[:, :2].min() < 1 or (entries[:, :2].max(axis=0) > (documents, words)).any():
+        raise _damaged(source, "an entry lies outside its documents or words")
+    matrix = sparse.coo_array((entries[:, 2], tuple(entries[:, :2].T - 1)), (documents, words))
+    raw = Raw(as_matrix(matrix), None)
+    name = source.path.name.removesuffix(".gz")
+    if "docword" in name and (vocab := beside(source.path, name.replace("docword", "vocab", 1))):
+        raw.names = distinct(read_names(vocab, request))
+        check_count(raw.names, words, vocab.name, "words")
+    yield raw
+
+
+def _damaged(source: Source, problem: str) -> HandfulError:
+    return HandfulError(f"{source.name} is not a whole docword file: {problem}. Get it again.")

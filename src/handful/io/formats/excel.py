@@ -1,0 +1,66 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+from zipfile import ZipFile, is_zipfile
+
+from handful.io import genes, limits
+from handful.io.grid import Grid, read_grid
+from handful.io.layout import Row, head_of
+from handful.io.raw import Raw, Request, find, listed
+from handful.io.source import Source, extra
+
+_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})([0-9]{1,9})"')
+
+
+def read(source: Source, request: Request) -> Iterator[Raw]:
+    calamine = extra("python_calamine", "excel")
+    if is_zipfile(source.path):
+        _check_size(source)
+    with source.path.open("rb") as file:
+        book = calamine.CalamineWorkbook.from_filelike(file)
+    name, cells = _sheet(book, request.options.sheet)
+    notes = []
+    if others := [it for it in book.sheet_names if it != name]:
+        notes.append(f"Read sheet {name!r}; --sheet can choose {listed(others)}.")
+    # Cells that are numbers already must not be judged by a text cell's decimal comma.
+    has_fractions = any(isinstance(it, float) and it % 1 for row in cells for it in row)
+    decimal = request.options.decimal or ("point" if has_fractions else None)
+
+    def rows() -> Iterator[Row]:
+        for number, row in enumerate(cells, start=1):
+            yield number, [_text(cell, decimal) for cell in row]
+
+    grid = Grid(rows, head_of(rows()), len(cells), decimal)
+    (raw,) = read_grid(grid, replace(request, block_cells=None), notes)
+    yield genes.transposed(raw, request) if request.options.transpose else raw
+
+
+def _sheet(book: Any, wanted: str | None) -> tuple[str, list[list[Any]]]:
+    """The named sheet, or else the first that holds a table rather than a note."""
+    names = [find(wanted, book.sheet_names, "--sheet", "sheet")] if wanted else book.sheet_names
+    sheets = ((name, book.get_sheet_by_name(name)) for name in names)
+    tables = ((name, it) for name, it in sheets if it.height > 1 and it.width > 1)
+    name, sheet = next(tables, None) or (names[0], book.get_sheet_by_name(names[0]))
+    first_column = sheet.start[1] if sheet.start else 0
+    return name, [row[first_column:] for row in sheet.to_python(skip_empty_area=False)]
+
+
+def _text(cell: Any, decimal: str | None) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    text = repr(cell).removesuffix(".0")
+    return text.replace(".", ",") if decimal == "comma" else text
+
+
+def _check_size(source: Source) -> None:
+    """Calamine allocates the whole rectangle out to a sheet's furthest cell."""
+    limits.check_archive(source.path)
+    with ZipFile(source.path) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                if "worksheets/" in name and (corner := _DIMENSION.search(member.read(4096))):
+                    columns = sum((it - 64) * 26**at for at, it in enumerate(corner[1][::-1]))
+                    limits.check_shape(int(corner[2]), columns)

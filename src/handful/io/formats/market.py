@@ -1,0 +1,45 @@
+"""Matrix Market files, plain or in a 10x Genomics folder."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from scipy.io import mminfo, mmread
+
+from handful.errors import HandfulError
+from handful.io import limits
+from handful.io.formats.matrices import as_matrix, beside
+from handful.io.raw import Raw, Request, distinct, texts
+from handful.io.sidecars import check_count, read_names
+from handful.io.source import Source
+
+
+def read(source: Source, request: Request) -> Iterator[Raw]:
+    path = _matrix_in(source) if source.path.is_dir() else source.path
+    prefix, is_10x, _ = path.name.rpartition("matrix.mtx")
+    features = beside(path, f"{prefix}features.tsv", f"{prefix}genes.tsv") if is_10x else None
+    barcodes = beside(path, f"{prefix}barcodes.tsv") if features else None
+    limits.check_shape(1, 1, Source(path, source.name).n_lines)
+    rows, columns, entries, layout, *_ = mminfo(path)
+    turned = bool(features) or request.options.transpose
+    shape = (columns, rows) if turned else (rows, columns)
+    limits.check_shape(*shape, entries if layout == "coordinate" else None)
+    matrix = mmread(path)
+    raw = Raw(as_matrix(matrix.T if turned else matrix), None)
+    if features:
+        raw.names = distinct(read_names(features, request, field=1))
+        check_count(raw.names, shape[1], features.name, "genes")
+        raw.notes.append(f"Read as 10x data: cells by the genes of {features.name}.")
+    if barcodes:
+        raw.ids = texts(read_names(barcodes, request))
+        check_count(raw.ids, shape[0], barcodes.name, "cells")
+    yield raw
+
+
+def _matrix_in(folder: Source) -> Path:
+    found = sorted([*folder.path.glob("*matrix.mtx"), *folder.path.glob("*matrix.mtx.gz")])
+    if len(found) != 1:
+        raise HandfulError(
+            f"{folder.name} is a folder with {len(found) or 'no'} matrix.mtx files. "
+            "Give a data file, or a 10x folder with one matrix."
+        )
+    return found[0]

@@ -1,0 +1,91 @@
+"""svmlight and libsvm files. scikit-learn's reader is not used, as predicting never imports it."""
+
+import re
+from array import array
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from handful.errors import HandfulError
+from handful.io import limits
+from handful.io.raw import Raw, Request, texts
+from handful.io.sidecars import read_names
+from handful.io.source import Source
+
+_LINE = re.compile(
+    r"(?:([^\s:,]++)(?:\s++|$))?(?:qid:\S++\s*+)?((?:[0-9]{1,18}+:[^\s:_]++(?:\s++|$))*+)"
+)
+
+
+def read(source: Source, request: Request) -> Iterator[Raw]:
+    """Columns are named by the file's own indices, so no name depends on which of them occur."""
+    labels, starts, indices, values = [], [0], array("q"), array("d")
+    for number, line in enumerate(source.lines(), start=1):
+        if text := line.partition("#")[0].strip():
+            try:
+                labels.append(_parse(text, indices, values))
+            except ValueError:
+                raise HandfulError(
+                    f"Line {number} of {source.name} begins {text[:40]!r}, and is not one label "
+                    "followed by index:value pairs, each index once. Correct or remove it."
+                ) from None
+            starts.append(len(indices))
+    columns = np.array(indices)
+    first, width = _span(columns, request)
+    limits.check_shape(len(labels), width, len(columns))
+    rows = np.repeat(np.arange(len(labels)), np.diff(starts))
+    known = (columns >= first) & (columns < first + width)
+    entries = np.array(values)[known], (rows[known], columns[known] - first)
+    is_named = request.schema is None or request.schema.named
+    yield Raw(
+        sparse.csr_array(entries, shape=(len(labels), width)),
+        [f"x{first + at}" for at in range(width)] if is_named else None,
+        extras={"label": texts(labels)},
+        label="label",
+        first_index=first,
+        notes=[f"Its first column has index {first}."],
+    )
+
+
+def _parse(text: str, indices: "array[int]", values: "array[float]") -> str | None:
+    """Add a line's entries, and return its label."""
+    if not (match := _LINE.fullmatch(text)):
+        raise ValueError
+    fields = match[2].replace(":", " ").split()
+    found = list(map(int, fields[::2]))
+    if len(set(found)) < len(found):
+        raise ValueError
+    indices.extend(found)
+    values.extend(map(float, fields[1::2]))
+    return match[1]
+
+
+def _span(columns: np.ndarray, request: Request) -> tuple[int, int]:
+    """The index of the first column, and how many there are."""
+    schema, has_zero = request.schema, bool((columns == 0).any())
+    first = (
+        int(not has_zero) if schema is None or schema.first_index is None else schema.first_index
+    )
+    last = int(columns.max(initial=0))
+    if request.options.names:
+        width = len(read_names(request.options.names, request))
+        if schema is None and last >= first + width:
+            raise HandfulError(
+                f"The data has index {last:,}, but --names has {width:,} names. "
+                "Give one for each column."
+            )
+        return first, width
+    if schema is None:
+        return first, last + 1 - first
+    if schema.first_index is None:
+        if not has_zero and last != schema.width:
+            raise HandfulError(
+                "The model was not fitted on an svmlight file, and this one does not show whether "
+                "its indices start at 0 or at 1. Add the entry 0:0 to a line if they start at 0, "
+                f"or {schema.width}:0 if at 1."
+            )
+        return first, schema.width
+    # Columns left out in training make the model's width less than the file's.
+    named = [int(it[1:]) for it in request.kinds if re.fullmatch(r"x[0-9]+", it)]
+    return first, max(schema.width, max(named, default=0) + 1 - first)

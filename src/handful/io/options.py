@@ -1,0 +1,53 @@
+"""What a user can say about how a file is to be read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Literal, get_args
+
+from handful.errors import HandfulError
+
+Format = Literal["csv", "excel", "parquet", "h5ad", "mtx", "svmlight", "npz", "arff", "docword"]
+Normalize = Literal["log1p", "cpm"]  # as in formula.table, which is too slow to import for --help
+Decimal = Literal["point", "comma"]
+DateOrder = Literal["dmy", "mdy"]
+FilePath = str | PathLike[str]
+
+_CHOICES = {"format": Format, "normalize": Normalize, "decimal": Decimal, "date_order": DateOrder}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """The keyword arguments of `handful.read`. Each is also an option of the command line."""
+
+    # What the columns are for
+    target: str | None = None
+    group: str | None = None
+    id: str | None = None
+    text: Sequence[str] = ()
+    category: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    normalize: Normalize | None = None
+    # Files that go with the data
+    labels: FilePath | None = None
+    names: FilePath | None = None
+    row_names: FilePath | None = None
+    # How the file is laid out
+    format: Format | None = None
+    transpose: bool = False
+    header: bool = True
+    sheet: str | None = None
+    layer: str | None = None
+    separator: str | None = None
+    decimal: Decimal | None = None
+    date_order: DateOrder | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("text", "category", "drop", "keep"):
+            if isinstance(given := getattr(self, name), str):
+                object.__setattr__(self, name, (given,))
+        for name, kind in _CHOICES.items():
+            if (given := getattr(self, name)) not in (None, *get_args(kind)):
+                raise HandfulError(f"{name} is {given!r}. Give one of {', '.join(get_args(kind))}.")

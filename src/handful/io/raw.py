@@ -1,0 +1,156 @@
+"""What a format's reader is asked for, and what it hands back."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handful.errors import HandfulError, did_you_mean
+from handful.formula.cells import as_levels
+from handful.formula.schema import Kind, Schema
+from handful.formula.table import Table
+from handful.io.options import ReadOptions
+
+Texts = NDArray[np.object_]  # str, with None for a missing cell
+
+
+@dataclass(frozen=True)
+class Request:
+    options: ReadOptions
+    schema: Schema | None = None  # of the model that is to read the data
+    block_cells: int | None = None  # a reader that can, yields about this many cells at a time
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        """The columns whose kind is settled before any is read."""
+        if self.schema is not None:
+            total: dict[str, Kind] = dict.fromkeys(self.schema.total, "count")
+            return total | {it.source: it.kind for it in self.schema.inputs}
+        given: dict[str, Kind] = dict.fromkeys(self.options.category, "category")
+        return given | dict.fromkeys(self.options.text, "word")
+
+    @cached_property
+    def roles(self) -> list[str]:
+        return [it for it in (self.options.target, self.options.group, self.options.id) if it]
+
+    @cached_property
+    def expected(self) -> set[str]:
+        """The folded names that a header should have."""
+        return set(map(folded, [*self.roles, *self.kinds]))
+
+    @cached_property
+    def textual(self) -> set[str]:
+        """The folded names of columns that stay text even if they look like numbers."""
+        names = [name for name, kind in self.kinds.items() if kind in ("category", "word")]
+        return set(map(folded, [*self.roles, *names]))
+
+
+@dataclass
+class Raw:
+    """A file's table, before its columns are given kinds and roles."""
+
+    matrix: Any  # float64, dense or CSR; in a column that has a lookup, codes
+    names: list[str] | None
+    lookups: dict[int, NDArray[Any]] = field(default_factory=dict)
+    declared: set[str] = field(default_factory=set)  # categories by the file's own types
+    ids: Texts | None = None  # the file's own row names
+    extras: dict[str, Texts] = field(default_factory=dict)  # about the rows, but not inputs
+    label: str | None = None  # the extra that the format keeps its labels in
+    lines: NDArray[Any] | None = None  # each row's number in the file, if that differs
+    decimal: str | None = None
+    first_index: int | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def table(self) -> Table:
+        return Table(self.matrix, None, self.lookups)
+
+    @property
+    def all_names(self) -> list[str]:
+        return self.names or [f"x{at}" for at in range(self.matrix.shape[1])]
+
+    def name(self, position: int) -> str:
+        return f"x{position}" if self.names is None else self.names[position]
+
+    def row_name(self, row: int) -> str:
+        return f"row {row + 1 if self.lines is None else self.lines[row]}"
+
+    def stored(self, position: int) -> NDArray[np.float64]:
+        """A column's numbers or codes."""
+        return next(Table(self.matrix).columns([position]))
+
+    def texts(self, position: int) -> Texts:
+        cells = next(self.table.columns([position]))
+        return as_levels(cells.astype("datetime64[s]") if cells.dtype.kind == "M" else cells)
+
+    def with_columns(self, positions: Sequence[int]) -> "Raw":
+        if len(positions) == self.matrix.shape[1]:
+            return self
+        return replace(
+            self,
+            matrix=self.matrix[:, np.array(positions, dtype=np.intp)],
+            names=[self.name(at) for at in positions],
+            lookups={
+                new: self.lookups[at] for new, at in enumerate(positions) if at in self.lookups
+            },
+        )
+
+
+def coded(cells: Iterable[str | None], codes: dict[str, int]) -> list[float]:
+    """Each cell's code, with NaN for an empty one. New cells are added to `codes`."""
+    cleaned = (cell and clean(cell) for cell in cells)
+    return [codes.setdefault(cell, len(codes)) if cell else np.nan for cell in cleaned]
+
+
+def texts(cells: Iterable[str | None]) -> Texts:
+    return np.array([(cell and clean(cell)) or None for cell in cells], dtype=object)
+
+
+def clean(text: str) -> str:
+    """Without stray spaces or padding, and with accents in one form."""
+    return normalize("NFC", text.strip().strip("\0"))
+
+
+def folded(name: str) -> str:
+    return clean(name).casefold()
+
+
+def distinct(names: Iterable[Any]) -> list[str]:
+    """Blank names become `column1` and so on, by place. Repeats become `name.1`, `name.2`."""
+    given = [clean(str(name)) or f"column{at + 1}" for at, name in enumerate(names)]
+    taken = set(given)
+    if len(taken) == len(given):
+        return given
+    repeats: dict[str, int] = {}
+    for at, name in enumerate(given):
+        if name not in repeats:
+            repeats[name] = 0
+            continue
+        while given[at] in taken:
+            repeats[name] += 1
+            given[at] = f"{name}.{repeats[name]}"
+        taken.add(given[at])
+    return given
+
+
+def find(name: str, names: Sequence[str], option: str, what: str = "column") -> str:
+    """The one of `names` that the user means, whatever its letter case."""
+    if name in names:
+        return name
+    wanted = folded(name)
+    if len(alike := [it for it in names if folded(it) == wanted]) == 1:
+        return alike[0]
+    hint = f" Did you mean {listed(alike)}?" if alike else did_you_mean(name, names[-100_000:])
+    raise HandfulError(
+        f"{option} is {name!r}, but the data has no such {what}."
+        + (hint or f" Give one of {listed(names, 12)}.")
+    )
+
+
+def listed(names: Sequence[Any], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(repr(str(name)[:60]) for name in names[:most]) + more

@@ -1,0 +1,145 @@
+"""A file or standard input, as bytes or as lines of text."""
+
+import io
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import chardet
+from xopen import xopen
+
+from handful.errors import HandfulError
+from handful.io import limits
+from handful.io.options import FilePath
+
+_COMPRESSED = (".gz", ".bz2", ".xz")
+_CHUNK = 2**24
+# What Windows and spreadsheets save. With every encoding on offer, one accent is guessed wrongly.
+_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 cp932 gb18030 cp949"
+
+
+@dataclass
+class Source:
+    path: Path
+    name: str  # what messages call it
+    given_encoding: str | None = None
+
+    @property
+    def plain_name(self) -> str:
+        """The file's name in lower case, without the suffix of any compression."""
+        name = Path(self.path.name.lower())
+        return name.stem if name.suffix in _COMPRESSED else name.name
+
+    def open(self) -> Any:
+        """The bytes, unpacked if they are compressed."""
+        return xopen(self.path, "rb", threads=0)
+
+    def _chunks(self) -> Iterator[bytes]:
+        packed, unpacked = self.path.stat().st_size, 0
+        with self.open() as file:
+            while chunk := file.read(_CHUNK):
+                unpacked += len(chunk)
+                limits.check_expansion(packed, unpacked)
+                yield chunk
+
+    @cached_property
+    def encoding(self) -> str:
+        if self.given_encoding:
+            return self.given_encoding
+        # ASCII says nothing of an encoding, and the first accent may lie far down.
+        sample = next((it for it in self._chunks() if not it.isascii() or b"\0" in it), b"")
+        guess = chardet.detect(sample, max_bytes=_CHUNK, include_encodings=_ENCODINGS.split())
+        if not guess["encoding"]:
+            raise HandfulError(f"{self.name} is not text. Name its --format, or save it as CSV.")
+        return guess["encoding"]
+
+    @cached_property
+    def n_lines(self) -> int:
+        """Counted ahead, so that a file past the limits is refused before it is parsed."""
+        return 1 + sum(it.count(b"\n") or it.count(b"\r") for it in self._chunks())
+
+    def lines(self) -> Iterator[str]:
+        """The text, with every kind of line end as a newline."""
+        _ = self.n_lines
+        try:
+            with io.TextIOWrapper(self.open(), self.encoding) as file:
+                line = file.readline(limits.MAX_LINE).removeprefix("\ufeff")
+                while line:
+                    if len(line) >= limits.MAX_LINE - 1:
+                        raise HandfulError(
+                            f"{self.name} has a line past the limit of {limits.MAX_LINE:,} "
+                            "characters. Check that it is a table, or give a sparse format."
+                        )
+                    yield line
+                    line = file.readline(limits.MAX_LINE)
+        except (UnicodeError, LookupError) as error:
+            raise HandfulError(
+                f"{self.name} cannot be read as {self.encoding} text ({error}). "
+                "Save it as UTF-8, or name its --encoding, such as cp1252."
+            ) from None
+
+    def notes(self) -> list[str]:
+        """What the user should know of a guessed encoding."""
+        if self.given_encoding or self.encoding.lower().startswith("utf"):
+            return []
+        return [f"Its encoding looks like {self.encoding}; if letters are wrong, give --encoding."]
+
+
+@contextmanager
+def opened(path: FilePath, encoding: str | None) -> Iterator[Source]:
+    """A Source for a path, or for "-". Whatever fails while it is read names the file."""
+    name = "standard input" if str(path) == "-" else str(path)
+    with blamed_on(name):
+        if str(path) != "-" and (Path(path).is_file() or Path(path).is_dir()):
+            yield Source(Path(path), name, encoding)
+            return
+        # A pipe can be read only once, and the readers look ahead.
+        with TemporaryDirectory() as folder:
+            spool = Path(folder, "data")
+            with spool.open("wb") as copy, _stream(path) as stream:
+                shutil.copyfileobj(stream, copy)
+            yield Source(spool, name, encoding)
+
+
+@contextmanager
+def _stream(path: FilePath) -> Iterator[Any]:
+    if str(path) == "-":
+        yield sys.stdin.buffer
+    else:
+        with Path(path).open("rb") as file:
+            yield file
+
+
+@contextmanager
+def blamed_on(name: str) -> Iterator[None]:
+    try:
+        yield
+    except HandfulError:
+        raise
+    except MemoryError:
+        raise HandfulError(f"{name} does not fit in memory. Give fewer rows or columns.") from None
+    except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
+        raise HandfulError(f"Cannot open {name}: {error.strerror}. Check the path.") from None
+    except Exception as error:  # each library has errors of its own for a damaged file
+        raise HandfulError(
+            f"Cannot read {name}: {str(error).rstrip('.') or type(error).__name__}. "
+            "Check that it is whole and in the format that its name says, or give --format."
+        ) from error
+
+
+def extra(module: str, name: str) -> Any:
+    """Import a library that comes with one of Handful's extras."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise HandfulError(
+            f"Reading this format needs {module.partition('.')[0]}. "
+            f"Install it with: pip install 'handful[{name}]'"
+        ) from None
