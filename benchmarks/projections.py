@@ -39,10 +39,21 @@ def random_projection(table: Floats, rng: np.random.Generator) -> Floats:
     return np.column_stack([_formula(table, rng.integers(2, 5), rng) for _ in range(2)])
 
 
+def offspring(parent: Floats, table: Floats, rng: np.random.Generator) -> Floats:
+    """A copy of a projection in which one axis is combined with a small random formula."""
+    child, axis = parent.copy(), rng.integers(parent.shape[1])
+    child[:, axis] = _combine([parent[:, axis], _formula(table, rng.integers(2), rng)], rng)
+    return child
+
+
 def _formula(table: Floats, depth: int, rng: np.random.Generator) -> Floats:
     if depth == 0:
         return table[:, rng.integers(table.shape[1])]
     operands = [_formula(table, depth - 1 if rng.random() < 0.7 else 0, rng) for _ in range(2)]
+    return _combine(operands, rng)
+
+
+def _combine(operands: list[Floats], rng: np.random.Generator) -> Floats:
     with np.errstate(all="ignore"):
         values = _OPERATORS[rng.integers(len(_OPERATORS))](*operands)
     return np.clip(np.where(np.isfinite(values), values, 0), -1e100, 1e100)

@@ -1,6 +1,7 @@
 """Growing a C4.5 tree on numeric columns by gain ratio (WEKA's J48).
 
-`_best_cut` is the only step whose work grows with the width of the table.
+Each node keeps its rows sorted by every column. `_best_cut` sees one column at a time, as sorted
+rows with a number of copies each, and pruning reads only the columns that the tree tests.
 """
 
 import math

@@ -8,6 +8,7 @@ import numpy as np
 
 from handful.engine.arrays import Ints
 from handful.engine.compile import kernel, lean_kernel
+from handful.errors import HandfulError
 from handful.judges.presort import Indices
 from handful.judges.split import Table
 from handful.judges.tree import LEAF, Tree, count_classes, partition
@@ -24,7 +25,7 @@ class Confidence(NamedTuple):
 
 def confidence_at(level: float = 0.25) -> Confidence:
     if not 0 < level <= 0.5:
-        raise ValueError(f"the pruning confidence must be above 0 and at most 0.5, not {level}")
+        raise HandfulError(f"The pruning confidence is {level}. Give one above 0, up to 0.5.")
     return Confidence(float(level), -NormalDist().inv_cdf(level))
 
 

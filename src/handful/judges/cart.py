@@ -127,10 +127,10 @@ def _best_cut(
     n_left, previous = 0, np.inf
     for i in range(len(rows)):
         value, label, n = values[rows[i]], labels[rows[i]], copies[rows[i]]
-        scaled_purity = float(left) * (size - n_left) + float(right) * n_left
-        scale = float(n_left * (size - n_left))
-        if (scaled_purity > best * scale) & (value > previous):
-            best, cut, best_n_left = scaled_purity / scale * _ROUNDING, i, n_left
+        n_right = size - n_left
+        purity = (float(left) * n_right + float(right) * n_left) / (n_left * n_right)
+        if (purity > best) & (value > previous):
+            best, cut, best_n_left = purity * _ROUNDING, i, n_left
         left += n * (2 * seen[label] + n)
         right -= n * (2 * (counts[label] - seen[label]) - n)
         seen[label] += n

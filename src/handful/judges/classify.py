@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from handful.engine.arrays import Floats, Ints
 from handful.engine.compile import kernel
+from handful.errors import HandfulError
 from handful.judges.c45 import c45
 from handful.judges.c45_pruning import Confidence, confidence_at
 from handful.judges.cart import cart
@@ -38,14 +39,9 @@ class FittedJudge:
         """The class code of each row, which does not depend on the other rows."""
         test = as_columns(points)
         if len(test) != len(self.columns):
-            raise ValueError(f"expected {len(self.columns)} columns, not {len(test)}")
-        columns = np.hstack([self.columns, test])
-        is_test = np.arange(columns.shape[1]) >= len(self.labels)
-        labels = np.pad(self.labels, (0, test.shape[1]))
-        n_classes = int(labels.max()) + 1
-        table = Table(columns, labels, n_classes, *presort(columns, labels, n_classes))
-        split = make_split(table.twin, is_test.astype(np.int64), 1)
-        warm = cold_start(columns, n_classes)
+            raise HandfulError(f"The judge knows {len(self.columns)} columns, not {len(test)}.")
+        table, split = join(self.columns, self.labels, test)
+        warm = cold_start(table.columns, table.n_classes)
         return classify(judge_number(self.name), table, split, self.confidence, warm)
 
 
@@ -58,16 +54,25 @@ def fit_judge(
     return FittedJudge(name, as_columns(points, len(codes)), codes, confidence_at(confidence))
 
 
+def join(train: Floats, labels: Indices, test: Floats) -> tuple[Table, Split]:
+    """Training and test rows, both (columns, rows), in the form that the kernels take."""
+    columns, labels = np.hstack([train, test]), np.pad(labels, (0, test.shape[1]))
+    n_classes = int(labels.max()) + 1
+    table = Table(columns, labels, n_classes, *presort(columns, labels, n_classes))
+    is_test = np.arange(len(labels)) >= train.shape[1]
+    return table, make_split(table.twin, is_test.astype(np.int64), 1)
+
+
 def judge_number(name: str) -> int:
     if name not in JUDGES:
-        raise ValueError(f"unknown judge {name!r}: choose from {', '.join(JUDGES)}")
+        raise HandfulError(f"There is no judge {name!r}. Choose from {', '.join(JUDGES)}.")
     return JUDGES.index(name)
 
 
 def as_codes(labels: ArrayLike) -> Indices:
     codes = np.asarray(labels)
     if codes.ndim != 1 or codes.size == 0 or codes.dtype.kind not in "biu" or codes.min() < 0:
-        raise ValueError("labels must be a non-empty list of class codes 0, 1, 2, ...")
+        raise HandfulError("Give the labels as class codes 0, 1, 2, ..., one for each row.")
     return codes.astype(np.uint32)
 
 
@@ -75,11 +80,11 @@ def as_columns(points: ArrayLike, n_rows: int | None = None) -> Floats:
     """A checked (columns, rows) copy of (rows, columns) points."""
     columns = np.array(np.transpose(points), np.float64, order="C")
     if columns.ndim != 2 or len(columns) == 0:
-        raise ValueError("points must be a (rows, columns) table with at least one column")
+        raise HandfulError("Give the points as a table of rows, with at least one column.")
     if n_rows is not None and columns.shape[1] != n_rows:
-        raise ValueError(f"expected {n_rows} rows, one for each label, not {columns.shape[1]}")
+        raise HandfulError(f"There are {n_rows} labels but {columns.shape[1]} rows of points.")
     if not np.abs(columns).max(initial=0) <= _LARGEST:
-        raise ValueError(f"points must be finite, and at most {_LARGEST:g} in magnitude")
+        raise HandfulError(f"The points must be finite, and no larger than {_LARGEST:g}.")
     return columns
 
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from handful.engine.arrays import Floats, Ints
 from handful.engine.compile import kernel
+from handful.errors import HandfulError
 from handful.judges.c45_pruning import Confidence, confidence_at
 from handful.judges.classify import JUDGES, as_codes, as_columns, classify, cold_start, judge_number
 from handful.judges.presort import Indices, presort
@@ -17,7 +18,7 @@ Fitness = Literal["minimum", "maximum", "mean"]
 
 _ALL, _LOWEST, _HIGHEST = range(3)
 # The cheap judges go first and set the bar that lets the dear ones stop early.
-_BY_COST = ("naive_bayes", "nearest_neighbour", "logistic", "c45", "svm", "rbf", "cart")
+_BY_COST = ("naive_bayes", "nearest_neighbour", "logistic", "c45", "rbf", "svm", "cart")
 _WEIGHT_UNITS = 2**32
 
 
@@ -37,13 +38,13 @@ class Panel:
         self.judges = tuple(judges)
         self._numbers = np.array([judge_number(name) for name in self.judges], np.int64)
         if not self.judges:
-            raise ValueError("a panel needs at least one judge")
+            raise HandfulError("A panel needs at least one judge.")
         self._by_cost = self._numbers[np.argsort([_BY_COST.index(name) for name in self.judges])]
         self._labels = as_codes(labels)
         self._n_classes = int(self._labels.max()) + 1
         self._folds = np.unique(np.asarray(folds), return_inverse=True)[1].astype(np.int64)
         if self._folds.shape != self._labels.shape or self._folds.max() == 0:
-            raise ValueError("folds must give each row a fold, and name at least two folds")
+            raise HandfulError("Give each row a fold number, and use at least two folds.")
         self._weights = _whole_weights(weights, len(self._labels))
         self._total = int(self._weights.sum())
         self._confidence = confidence_at()
@@ -60,7 +61,7 @@ class Panel:
             return float(self._run(points, self._by_cost, _HIGHEST).max())
         if fitness == "mean":
             return float(self.scores(points).mean())
-        raise ValueError(f"unknown fitness {fitness!r}: choose from minimum, maximum, mean")
+        raise HandfulError(f"The fitness is {fitness!r}. Give 'minimum', 'maximum' or 'mean'.")
 
     def _run(self, points: ArrayLike, judges: Ints, wanted: int) -> Floats:
         columns = as_columns(points, len(self._labels))
@@ -72,7 +73,7 @@ def _whole_weights(weights: ArrayLike | None, n_rows: int) -> Ints:
     """Integer weights, whose sums are exact: so are the early exits, and ties between scores."""
     given = np.ones(n_rows) if weights is None else np.asarray(weights, np.float64)
     if given.shape != (n_rows,) or not (given.min() >= 0 and 0 < given.max() < np.inf):
-        raise ValueError("weights must give each row a finite weight of 0 or more, and not all 0")
+        raise HandfulError("Give each row a finite weight of 0 or more, and some row more.")
     return np.rint(given / given.max() * _WEIGHT_UNITS).astype(np.int64)
 
 

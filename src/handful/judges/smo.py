@@ -59,10 +59,10 @@ def _optimise(dual: _Dual) -> float:
         changed, row = False, 0
         while (row := row if sweep_all else _next_free(free, row - 1)) < len(signs):
             if not _is_free(alphas[row]):
-                output = 0.0
-                for column in range(len(weights)):
-                    output += weights[column] * points[row, column]
-                errors[row] = output - signs[row]
+                errors[row] = _output(points, row, weights) - signs[row]
+                if _is_beyond(bounds, errors[row], signs[row], alphas[row]):
+                    row += 1
+                    continue
                 bounds = _widened(bounds, row, errors[row], signs[row], alphas[row])
             partner = _partner(bounds, errors[row], signs[row], alphas[row])
             if partner >= 0 and partner != row:
@@ -96,6 +96,13 @@ def _is_free(alpha: float) -> bool:
 
 
 @lean_kernel
+def _is_beyond(bounds: _Bounds, error: float, sign: float, alpha: float) -> bool:
+    """Whether a row at 0 or C is safely past both bounds, as most are."""
+    side = sign * (_C - 2 * alpha)
+    return side * error >= max(side * bounds.up, side * bounds.low)
+
+
+@lean_kernel
 def _widened(bounds: _Bounds, row: int, error: float, sign: float, alpha: float) -> _Bounds:
     up, up_row, low, low_row = bounds
     rises = (sign > 0) == (alpha == 0)
@@ -113,6 +120,14 @@ def _partner(bounds: _Bounds, error: float, sign: float, alpha: float) -> int:
     rises = below > above if _is_free(alpha) else (sign > 0) == (alpha == 0)
     violation, partner = (below, bounds.low_row) if rises else (above, bounds.up_row)
     return partner if violation > _GAP else -1
+
+
+@lean_kernel
+def _output(points: Floats, row: int, weights: Floats) -> float:
+    result = 0.0
+    for column in range(len(weights)):
+        result += weights[column] * points[row, column]
+    return result
 
 
 @lean_kernel
