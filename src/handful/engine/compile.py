@@ -29,7 +29,7 @@ def lean_kernel(function: F) -> F:
 
 
 def inline_kernel(function: F) -> F:
-    """A lean kernel on scalars, always merged into its caller so that a loop over it vectorises."""
+    """A lean kernel that is merged into its caller, for the innermost loops."""
     return _compile(function, _nrt=False, forceinline=True)
 
 

@@ -7,7 +7,7 @@ from handful.engine.compile import lean_kernel
 
 
 def new_stream(seed: int) -> Bits:
-    return np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    return np.array(np.random.SeedSequence(seed).generate_state(1, np.uint64), np.uint64)
 
 
 @lean_kernel

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
+from threadpoolctl import threadpool_limits
 
 from handful.engine.run import run
 from handful.estimators.base import FormulaEstimator
@@ -90,7 +91,7 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         """
         settings = self._checked_settings({"classic": ClassicTeamSettings})
         table = Table.of(X) if feature_names is None else Table(X, feature_names)
-        with self._minding() as control:
+        with self._minding() as control, threadpool_limits(1, "blas"):
             problem, seed = self._problem(table, y, sample_weight, groups), self._seed()
             search = ClassicSearch(problem, settings, seed)
             run(search, self.max_generations, control)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from handful.engine.arrays import Bits, Flags, Floats, Ints
-from handful.engine.compile import lean_kernel
+from handful.engine.compile import kernel, lean_kernel
 from handful.engine.streams import uniform
 
 
@@ -14,7 +14,7 @@ class Points(NamedTuple):
     labels: Ints  # (points,)
     taken: Flags  # (training rows,) whether each is a point now
     spare: Ints  # (classes,) how many rows of each are not points
-    class_weights: Floats  # (classes,)
+    class_shares: Floats  # (classes,) of the total weight
     class_starts: Ints  # (classes + 1,) into the next two
     by_class: Ints  # the rows to draw from, ordered by class
     cumulative: Floats  # the running total of their weights, within each class
@@ -30,7 +30,7 @@ def new_points(size: int, rows: Ints, labels: Ints, weights: Floats) -> Points:
         labels=np.zeros(size, np.int32),
         taken=np.zeros(len(labels), np.bool_),
         spare=counts,
-        class_weights=np.bincount(labels[rows], weights[rows]),
+        class_shares=np.bincount(labels[rows], weights[rows]) / weights[rows].sum(),
         class_starts=starts,
         by_class=by_class,
         cumulative=np.concatenate([it.cumsum() for it in np.split(weights[by_class], starts[1:])]),
@@ -52,11 +52,11 @@ def sample_points(points: Points, first: int, stream: Bits) -> None:
 def _draw_class(points: Points, stream: Bits) -> int:
     total = 0.0
     for label in range(len(points.spare)):
-        total += points.class_weights[label] * (points.spare[label] > 0)
+        total += points.class_shares[label] * (points.spare[label] > 0)
     target, drawn = uniform(stream) * total, 0
     for label in range(len(points.spare)):
         if points.spare[label] > 0 and target >= 0:
-            target -= points.class_weights[label]
+            target -= points.class_shares[label]
             drawn = label
     return drawn
 
@@ -78,6 +78,27 @@ def _draw_row(points: Points, label: int, stream: Bits) -> int:
     while points.taken[points.by_class[at]]:
         at = at + 1 if at + 1 < end else start
     return points.by_class[at]
+
+
+@kernel
+def balance_points(points: Points, ranking: Ints, keep: int) -> Ints:
+    """The ranking, but with each class's best points first, up to its share of the places.
+
+    Without this a class that every team gets right loses its points, and is then forgotten.
+    """
+    balanced, late = np.empty_like(ranking), np.empty_like(ranking)
+    counts = np.zeros(len(points.spare), np.int64)
+    n_early = n_late = 0
+    for slot in ranking:
+        label = points.labels[slot]
+        counts[label] += 1
+        if counts[label] <= keep * points.class_shares[label] + 1e-9:
+            balanced[n_early], n_early = slot, n_early + 1
+        else:
+            late[n_late], n_late = slot, n_late + 1
+    for at in range(n_late):
+        balanced[n_early + at] = late[at]
+    return balanced
 
 
 @lean_kernel

@@ -54,12 +54,13 @@ def rank_points(outcomes: Bits, order: Ints, keep: int) -> Ints:
     among = np.zeros(outcomes.shape[1], np.uint64)
     for at in range(len(order)):
         among[order[at] >> 6] |= np.uint64(reference[at]) << np.uint64(order[at] & 63)
-    worth = np.empty((len(outcomes), len(outcomes)))
-    _distinction_worth(outcomes, among, worth)
-    scores, failed = np.empty(len(order)), np.empty(len(outcomes))
+    solved = np.empty((len(order), len(outcomes)), np.float32)
     for at in range(len(order)):
-        if contenders[at]:
-            scores[at] = _distinction_score(solvers[order[at]], worth, failed)
+        _unpack(solvers[order[at]], solved[at])
+    earned = np.dot(solved, _distinction_worth(outcomes, among))
+    scores = np.empty(len(order))
+    for at in range(len(order)):
+        scores[at] = _sum_where_failed(earned[at], solved[at])
     return _ranking(scores, contenders, front, order)
 
 
@@ -120,42 +121,55 @@ def _distinct_points(solvers: Bits, order: Ints, n_teams: int) -> Flags:
     return front
 
 
-@lean_kernel
-def _distinction_worth(outcomes: Bits, among: Bits, worth: Floats) -> None:
+@kernel
+def _distinction_worth(outcomes: Bits, among: Bits) -> Floats:
     """worth[i, j] = 1 / (1 + how many of these points team i solves and team j does not)."""
-    for i in range(len(outcomes)):
-        for j in range(len(outcomes)):
-            worth[i, j] = 1.0
-        for word in range(len(among)):
-            solved = outcomes[i, word] & among[word]
-            for j in range(len(outcomes)):
-                worth[i, j] += popcount(solved & ~outcomes[j, word])
-        for j in range(len(outcomes)):
-            worth[i, j] = 1 / worth[i, j]
+    n_teams, n_words = outcomes.shape
+    worth, failed = np.ones((n_teams, n_teams), np.float32), np.empty(n_teams, np.uint64)
+    for word in range(n_words):
+        for j in range(n_teams):
+            failed[j] = among[word] & ~outcomes[j, word]
+        for i in range(n_teams):
+            solved = outcomes[i, word]
+            for j in range(n_teams):
+                worth[i, j] += np.float32(np.int32(popcount(solved & failed[j])))
+    pairs = worth.reshape(-1)
+    for pair in range(len(pairs)):
+        pairs[pair] = np.float32(1) / pairs[pair]
+    return worth
 
 
 @summing_kernel
-def _distinction_score(solvers: Bits, worth: Floats, failed: Floats) -> float:
-    for j in range(len(failed)):
-        failed[j] = 1.0 - (solvers[j >> 6] >> np.uint64(j & 63) & _ONE)
-    score = 0.0
-    for word in range(len(solvers)):
-        bits = solvers[word]
-        while bits:
-            pairs = worth[64 * word + lowest_bit(bits)]
-            for j in range(len(failed)):
-                score += pairs[j] * failed[j]
-            bits &= bits - _ONE
-    return score
+def _sum_where_failed(values: Floats, solved: Floats) -> float:
+    total = np.float32(0)
+    for team in range(len(values)):
+        total += values[team] - values[team] * solved[team]
+    return float(total)
+
+
+@lean_kernel
+def _unpack(bits: Bits, out: Floats) -> None:
+    for word in range(len(bits)):
+        part, packed = out[64 * word :], bits[word]
+        for bit in range(min(64, len(part))):
+            part[bit] = np.int32(packed >> np.uint64(bit) & _ONE)
 
 
 @kernel
 def _transposed(outcomes: Bits, n_points: int) -> Bits:
-    solvers = np.zeros((n_points, (len(outcomes) + 63) >> 6), np.uint64)
-    for team in range(len(outcomes)):
-        for point in range(n_points):
-            bit = outcomes[team, point >> 6] >> np.uint64(point & 63) & _ONE
-            solvers[point, team >> 6] |= bit << np.uint64(team & 63)
+    """A row of bits for each point, set for the teams that solve it."""
+    solvers = np.empty((n_points, (len(outcomes) + 63) >> 6), np.uint64)
+    block = np.empty(64, np.uint64)
+    for word in range(outcomes.shape[1]):
+        for group in range(solvers.shape[1]):
+            for team in range(64):
+                exists = 64 * group + team < len(outcomes)
+                block[team] = outcomes[64 * group + team, word] if exists else 0
+            for point in range(64 * word, min(64 * word + 64, n_points)):
+                bits = np.uint64(0)
+                for team in range(64):
+                    bits |= (block[team] >> np.uint64(point & 63) & _ONE) << np.uint64(team)
+                solvers[point, group] = bits
     return solvers
 
 

@@ -13,12 +13,12 @@ def auction(members: Ints, bids: Floats, actions: Ints, highest: Floats, winners
     for point in range(len(winners)):
         highest[point] = -np.inf
     for learner in members:
-        action = actions[learner]
+        action, offers = actions[learner], bids[learner]
         for point in range(len(winners)):
-            bid, best, winner = bids[learner, point], highest[point], winners[point]
-            wins = (bid > best) | ((bid == best) & (action < winner))
-            highest[point] = bid if wins else best
-            winners[point] = action if wins else winner
+            bid, best, winner = offers[point], highest[point], winners[point]
+            tied = min(action, winner) if bid == best else winner
+            highest[point] = bid if bid > best else best
+            winners[point] = action if bid > best else tied
 
 
 @lean_kernel
@@ -58,17 +58,17 @@ def _join(children: Ints, sizes: Ints, child: int, learner: int) -> None:
 
 @lean_kernel
 def has_member(team: Ints, learner: int) -> bool:
-    found = False
+    found = np.int32(0)
     for at in range(len(team)):
-        found |= team[at] == learner
-    return found
+        found |= np.int32(team[at] == learner)
+    return bool(found)
 
 
 @lean_kernel
 def same_members(one: Ints, other: Ints) -> bool:
     if len(one) != len(other):
         return False
-    shared = 0
-    for learner in one:
-        shared += has_member(other, learner)
-    return shared == len(one)
+    at = 0
+    while at < len(one) and has_member(other, one[at]):
+        at += 1
+    return at == len(one)

@@ -6,9 +6,11 @@ import numpy as np
 
 from handful.engine.arrays import Bits, Ints
 from handful.engine.compile import kernel, lean_kernel
+from handful.engine.ranking import rank
 from handful.engine.store import Store
 from handful.engine.streams import below, other_than, shuffle, uniform
 from handful.sbb.classic.learners import (
+    MAX_TRIES,
     Learners,
     bid_on_new_points,
     create_learner,
@@ -16,11 +18,9 @@ from handful.sbb.classic.learners import (
     move_bids,
     vary_learner,
 )
-from handful.sbb.points import Points, keep_points, sample_points
+from handful.sbb.points import Points, balance_points, keep_points, sample_points
 from handful.sbb.selection import rank_points, rank_teams, shuffled
 from handful.sbb.teams import auction, crossover, record_outcomes, same_members
-
-_MAX_TRIES = 100  # at changing a child, which rates of 0 would make endless
 
 
 class Teams(NamedTuple):
@@ -53,7 +53,8 @@ def evolve(population: Population, store: Store, first: int, generations: int) -
         _breed(teams, learners, store, points.rows, stream)
         outcomes = evaluate_teams(teams, learners, points.labels)
         point_ranking = rank_points(outcomes, shuffled(len(points.rows), stream), kept_points)
-        team_ranking = rank_teams(outcomes, shuffled(len(outcomes), stream), teams.kept)
+        point_ranking = balance_points(points, point_ranking, kept_points)
+        team_ranking = rank_teams(outcomes, _smaller_first(teams, stream), teams.kept)
         _keep_teams(teams, team_ranking)
         delete_unreferenced(learners, teams.members, teams.sizes[: teams.kept])
         move_bids(learners, moves[: keep_points(points, point_ranking, kept_points, moves)])
@@ -80,7 +81,7 @@ def _breed(teams: Teams, learners: Learners, store: Store, rows: Ints, stream: B
         for child in range(first, first + 2):
             team = members[child, : sizes[child]]
             is_copy = same_members(team, mother) or same_members(team, father)
-            for _ in range(_MAX_TRIES if is_copy else 1):
+            for _ in range(MAX_TRIES if is_copy else 1):
                 if mutate_team(teams, child, learners, store, rows, stream):
                     break
 
@@ -112,12 +113,23 @@ def mutate_team(
 @kernel
 def evaluate_teams(teams: Teams, learners: Learners, labels: Ints) -> Bits:
     outcomes = np.empty((len(teams.sizes) - 1, (len(labels) + 63) >> 6), np.uint64)
-    highest, winners = np.empty(len(labels)), np.zeros(len(labels), np.int64)
+    width = learners.bids.shape[1]
+    highest, winners = np.empty(width), np.zeros(width, np.int64)
     for team in range(len(outcomes)):
         members = teams.members[team, : teams.sizes[team]]
         auction(members, learners.bids, learners.actions, highest, winners)
         record_outcomes(winners, labels, outcomes[team])
     return outcomes
+
+
+@kernel
+def _smaller_first(teams: Teams, stream: Bits) -> Ints:
+    """The order that settles ties between teams. Without it they fill with idle members."""
+    scores, order = np.empty(len(teams.sizes) - 1), np.empty(len(teams.sizes) - 1, np.int64)
+    for team in range(len(scores)):
+        scores[team] = uniform(stream) - teams.sizes[team]
+    rank(scores, order)
+    return order
 
 
 @lean_kernel

@@ -5,25 +5,30 @@ from typing import NamedTuple
 import numpy as np
 
 from handful.engine.arrays import Bits, Flags, Floats, Ints
-from handful.engine.compile import lean_kernel
+from handful.engine.compile import inline_kernel, lean_kernel
+from handful.engine.evaluator import new_lines
 from handful.engine.store import Store
 from handful.engine.streams import below, uniform
 from handful.sbb.classic.programs import (
     Programs,
     bid,
     bids_alike,
+    copy_program,
     create,
+    draw_mutations,
     new_programs,
     translate,
     vary,
 )
 from handful.sbb.settings import ClassicTeamSettings
 
+MAX_TRIES = 100  # at making a change, which rates of 0 would make endless
+
 
 class Learners(NamedTuple):
     programs: Programs
     actions: Ints  # (capacity,)
-    bids: Floats  # (capacity, points)
+    bids: Floats  # (capacity, points and padding)
     numbers: Ints  # (capacity,) those of the living learners, then the free ones
     living: Ints  # (1,) how many there are
     wanted: Flags  # scratch: whether any team holds each learner
@@ -38,7 +43,7 @@ def new_learners(
     return Learners(
         programs=new_programs(capacity, n_columns, settings),
         actions=np.zeros(capacity, np.int64),
-        bids=np.zeros((capacity, n_points)),
+        bids=new_lines(capacity, n_points),
         numbers=np.arange(capacity, dtype=np.int32),
         living=np.zeros(1, np.int64),
         wanted=np.zeros(capacity, np.bool_),
@@ -57,23 +62,31 @@ def create_learner(learners: Learners, action: int, stream: Bits) -> int:
     return learner
 
 
-@lean_kernel
+@inline_kernel
 def vary_learner(learners: Learners, parent: int, store: Store, rows: Ints, stream: Bits) -> int:
-    """A changed copy of a learner, with its bids on these rows; or -1 if nothing changed."""
-    child, action = learners.numbers[learners.living[0]], learners.actions[parent]
-    mutated = vary(learners.programs, parent, child, stream)
+    """A changed copy of a learner, with its bids on these rows; or -1 if no mutation fired.
+
+    Most mutations strike introns, so more follow until the copy can behave differently.
+    """
+    programs, child = learners.programs, learners.numbers[learners.living[0]]
+    action = learners.actions[parent]
     if uniform(stream) < learners.p_change_action:
         action = below(stream, learners.n_classes)
-    if not mutated and action == learners.actions[parent]:
+    mutations = draw_mutations(programs.rates, stream)
+    if not mutations and action == learners.actions[parent]:
         return -1
+    copy_program(programs, parent, child)
+    for _ in range(MAX_TRIES):
+        if mutations and vary(programs, child, mutations, stream):
+            translate(programs, child)
+            if not bids_alike(programs, parent, child):
+                break
+        if action != learners.actions[parent]:
+            break
+        mutations = draw_mutations(programs.rates, stream)
     learners.living[0] += 1
     learners.actions[child] = action
-    translate(learners.programs, child)
-    if bids_alike(learners.programs, parent, child):
-        for point in range(len(rows)):
-            learners.bids[child, point] = learners.bids[parent, point]
-    else:
-        bid(learners.programs, child, store, rows, learners.bids[child])
+    bid(programs, child, store, rows, learners.bids[child])
     return child
 
 

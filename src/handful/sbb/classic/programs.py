@@ -16,6 +16,7 @@ from handful.sbb.settings import ClassicTeamSettings
 
 # An instruction's fields. The mode is 1 if the source is a column, and 0 if it is a register.
 MODE, OPCODE, DESTINATION, SOURCE = range(4)
+DELETE, INSERT, FLIP, SWAP = 1, 2, 4, 8
 _OPCODES = 8
 _FIRST_UNARY = int(Op.COS)
 
@@ -25,14 +26,11 @@ class Programs(NamedTuple):
 
     instructions: Ints  # (learners, max instructions, 4)
     lengths: Ints  # (learners,)
-    code: Ints  # (learners, max lines, 3)
+    code: Ints  # (learners, max lines, 4) the last field pads a line to an instruction's width
     code_lengths: Ints  # (learners,)
     field_bits: Ints  # (4,) the width of each field
     n_columns: int
-    p_delete: float
-    p_insert: float
-    p_flip: float
-    p_swap: float
+    rates: Floats  # (4,) of DELETE, INSERT, FLIP and SWAP
     lines: Floats  # scratch for the evaluator
     holders: Ints  # scratch: the line that holds each register
     effective: Ints  # scratch: the places of the effective instructions
@@ -41,17 +39,15 @@ class Programs(NamedTuple):
 def new_programs(n_learners: int, n_columns: int, settings: ClassicTeamSettings) -> Programs:
     max_lines = 2 * settings.max_instructions + 1
     register_bits = (int(settings.registers) - 1).bit_length()
+    rates = settings.p_delete_instruction, settings.p_insert_instruction
     return Programs(
         instructions=np.zeros((n_learners, settings.max_instructions, 4), np.int32),
         lengths=np.zeros(n_learners, np.int64),
-        code=np.zeros((n_learners, max_lines, 3), np.int32),
+        code=np.zeros((n_learners, max_lines, 4), np.int32),
         code_lengths=np.zeros(n_learners, np.int64),
         field_bits=np.array([1, 3, register_bits, max(6, (n_columns - 1).bit_length())]),
         n_columns=n_columns,
-        p_delete=float(settings.p_delete_instruction),
-        p_insert=float(settings.p_insert_instruction),
-        p_flip=float(settings.p_flip_bit),
-        p_swap=float(settings.p_swap_instructions),
+        rates=np.array([*rates, settings.p_flip_bit, settings.p_swap_instructions], float),
         lines=new_lines(max_lines, settings.points),
         holders=np.zeros(settings.registers, np.int64),
         effective=np.zeros(settings.max_instructions, np.int64),
@@ -67,32 +63,49 @@ def create(programs: Programs, learner: int, stream: Bits) -> None:
 
 
 @lean_kernel
-def vary(programs: Programs, parent: int, child: int, stream: Bits) -> bool:
-    """Write a mutated copy of the parent's program. False if no mutation took place."""
-    program, length = programs.instructions[child], programs.lengths[parent]
-    for at in range(length):
-        _copy(programs.instructions[parent, at], program[at])
+def copy_program(programs: Programs, parent: int, child: int) -> None:
+    programs.lengths[child] = programs.lengths[parent]
+    programs.code_lengths[child] = programs.code_lengths[parent]
+    for at in range(programs.lengths[parent]):
+        _copy(programs.instructions[parent, at], programs.instructions[child, at])
+    for line in range(programs.code_lengths[parent]):
+        _copy(programs.code[parent, line], programs.code[child, line])
+
+
+@lean_kernel
+def draw_mutations(rates: Floats, stream: Bits) -> int:
+    """Which of the four mutations fire, as a bit for each."""
+    mutations = 0
+    for kind in range(4):
+        mutations |= (uniform(stream) < rates[kind]) << kind
+    return mutations
+
+
+@lean_kernel
+def vary(programs: Programs, learner: int, mutations: int, stream: Bits) -> bool:
+    """Mutate a program in place. False if its length allowed none of these mutations."""
+    program, length = programs.instructions[learner], programs.lengths[learner]
     mutated = False
-    if uniform(stream) < programs.p_delete and length > 1:
+    if mutations & DELETE and length > 1:
         length, mutated = length - 1, True
         for at in range(below(stream, length + 1), length):
             _copy(program[at + 1], program[at])
-    if uniform(stream) < programs.p_insert and length < len(program):
+    if mutations & INSERT and length < len(program):
         place = below(stream, length + 1)
         for at in range(length, place, -1):
             _copy(program[at - 1], program[at])
         _randomise(programs, program[place], stream)
         length, mutated = length + 1, True
-    if uniform(stream) < programs.p_flip:
-        _flip_bit(programs.field_bits, program[below(stream, length)], stream)
+    if mutations & FLIP:
+        _flip_bit(programs, program[below(stream, length)], stream)
         mutated = True
-    if uniform(stream) < programs.p_swap and length > 1:
+    if mutations & SWAP and length > 1:
         i = below(stream, length)
         j = other_than(stream, length, i)
         for field in range(4):
             program[i, field], program[j, field] = program[j, field], program[i, field]
         mutated = True
-    programs.lengths[child] = length
+    programs.lengths[learner] = length
     return mutated
 
 
@@ -107,7 +120,9 @@ def bid(programs: Programs, learner: int, store: Store, rows: Ints, out: Floats)
 @lean_kernel
 def bids_alike(programs: Programs, one: int, other: int) -> bool:
     """Whether two programs differ in introns alone."""
-    alike = programs.code_lengths[one] == programs.code_lengths[other]
+    if programs.code_lengths[one] != programs.code_lengths[other]:
+        return False
+    alike = True
     for line in range(programs.code_lengths[one]):
         for field in range(3):
             alike &= programs.code[one, line, field] == programs.code[other, line, field]
@@ -129,10 +144,10 @@ def translate(programs: Programs, learner: int) -> None:
     line = 1
     for at in range(n_effective - 1, -1, -1):
         instruction = programs.instructions[learner, programs.effective[at]]
-        op, destination = instruction[OPCODE], instruction[DESTINATION] % n_registers
-        operand = holders[instruction[SOURCE] % n_registers]
+        op, destination = instruction[OPCODE], instruction[DESTINATION]
+        operand = holders[_wrapped(instruction[SOURCE], n_registers)]
         if instruction[MODE]:
-            _write(code[line], COLUMN, instruction[SOURCE] % programs.n_columns, 0)
+            _write(code[line], COLUMN, _wrapped(instruction[SOURCE], programs.n_columns), 0)
             operand, line = line, line + 1
         _write(code[line], op, operand if op >= _FIRST_UNARY else holders[destination], operand)
         holders[destination], line = line, line + 1
@@ -144,15 +159,13 @@ def find_effective(programs: Programs, learner: int) -> int:
     """List the instructions that can reach register 0, last first, and count them."""
     n_registers, count, live = len(programs.holders), 0, 1  # a bit for each register
     for at in range(programs.lengths[learner] - 1, -1, -1):
+        # Arithmetic in place of branches, which a processor could not predict here.
         instruction = programs.instructions[learner, at]
-        destination = 1 << instruction[DESTINATION] % n_registers
-        if live & destination:
-            programs.effective[count] = at
-            count += 1
-            if instruction[OPCODE] >= _FIRST_UNARY:
-                live &= ~destination
-            if not instruction[MODE]:
-                live |= 1 << instruction[SOURCE] % n_registers
+        effective = live >> instruction[DESTINATION] & 1
+        programs.effective[count] = at
+        count += effective
+        live &= ~((effective & (instruction[OPCODE] >= _FIRST_UNARY)) << instruction[DESTINATION])
+        live |= (effective & ~instruction[MODE]) << _wrapped(instruction[SOURCE], n_registers)
     return count
 
 
@@ -168,17 +181,24 @@ def _randomise(programs: Programs, instruction: Ints, stream: Bits) -> None:
 
 
 @lean_kernel
-def _flip_bit(field_bits: Ints, instruction: Ints, stream: Bits) -> None:
+def _flip_bit(programs: Programs, instruction: Ints, stream: Bits) -> None:
+    field_bits = programs.field_bits
     bit, field = below(stream, field_bits[0] + field_bits[1] + field_bits[2] + field_bits[3]), 0
     while bit >= field_bits[field]:
         bit, field = bit - field_bits[field], field + 1
     instruction[field] ^= 1 << bit
+    instruction[DESTINATION] %= len(programs.holders)
 
 
 @lean_kernel
-def _copy(instruction: Ints, to: Ints) -> None:
-    for field in range(4):
-        to[field] = instruction[field]
+def _wrapped(source: int, n: int) -> int:
+    """source % n. Unsigned division is the quicker."""
+    return np.int64(np.uint32(source) % np.uint32(n))  # type: ignore[return-value]
+
+
+@lean_kernel
+def _copy(fields: Ints, to: Ints) -> None:
+    to[0], to[1], to[2], to[3] = fields[0], fields[1], fields[2], fields[3]
 
 
 @lean_kernel
