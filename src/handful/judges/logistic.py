@@ -11,7 +11,7 @@ from handful.judges.split import winners
 from handful.judges.vectors import add_scaled, copy_into, dot, softmax, standardise, total
 
 _MOST_EXACT_WEIGHTS = 400  # beyond this, forming the Hessian costs more than it saves
-_MOST_STEPS = 60
+_MOST_EXACT_STEPS, _MOST_TRUNCATED_STEPS = 200, 40
 _TOLERANCE = 1e-6
 
 
@@ -66,7 +66,7 @@ def _minimise(design: Floats, observed: Floats, weights: Floats) -> bool:
     loss = _loss(design, observed, weights, shares)
     if not is_cold and (not is_exact or loss > n_rows * math.log(len(shares))):
         return False
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MOST_EXACT_STEPS if is_exact else _MOST_TRUNCATED_STEPS):
         for i in range(len(weights)):
             descent[i] = observed[i] - dot(shares[i // n_terms], design[i % n_terms])
             if i % n_terms < n_terms - 1:

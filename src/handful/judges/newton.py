@@ -9,11 +9,13 @@ import math
 import numpy as np
 
 from handful.engine.arrays import Floats
-from handful.engine.compile import kernel, summing_kernel
+from handful.engine.compile import kernel, lean_kernel, summing_kernel
+from handful.judges.presort import Indices
 from handful.judges.vectors import add_scaled, copy_into, dot
 
 RIDGE = 1e-8
 _CONJUGATE_STEPS = 20
+_FEW_CLASSES = 4
 
 
 @summing_kernel
@@ -31,20 +33,39 @@ def exact_direction(design: Floats, shares: Floats, descent: Floats) -> Floats:
     """Solve Hessian @ direction = descent."""
     n_terms, n_rows = design.shape
     hessian = np.empty((len(descent), len(descent)))
-    weighted = np.empty(n_rows)
+    curvature, weighted = np.empty(n_rows), np.empty(n_rows)
+    contested, rows = np.empty((n_terms, n_rows)), np.empty(n_rows, np.uint32)
     for a in range(len(shares) - 1):
         for b in range(a + 1):
             same = 1.0 if a == b else 0.0
+            for i in range(n_rows):
+                curvature[i] = shares[a, i] * (same - shares[b, i])
+            terms, n = design, n_rows
+            if len(shares) > _FEW_CLASSES:
+                terms, n = contested, _keep_contested(design, curvature, rows, contested)
             for j in range(n_terms):
-                for i in range(n_rows):
-                    weighted[i] = shares[a, i] * (same - shares[b, i]) * design[j, i]
+                for i in range(n):
+                    weighted[i] = curvature[i] * terms[j, i]
                 for k in range(j + 1):
-                    entry = dot(weighted, design[k])
+                    entry = dot(weighted[:n], terms[k])
                     hessian[a * n_terms + j, b * n_terms + k] = entry
                     hessian[a * n_terms + k, b * n_terms + j] = entry
     direction = np.empty(len(descent))
     _solve(hessian, descent, direction)
     return direction
+
+
+@lean_kernel
+def _keep_contested(design: Floats, curvature: Floats, rows: Indices, contested: Floats) -> int:
+    """Pack and count the rows whose curvature tells. Of many classes, most pairs share few."""
+    n = 0
+    for i in range(len(curvature)):
+        rows[n], curvature[n] = i, curvature[i]
+        n += abs(curvature[n]) > RIDGE / 100
+    for term in range(len(design)):
+        for i in range(n):
+            contested[term, i] = design[term, rows[i]]
+    return n
 
 
 @summing_kernel
