@@ -44,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         warnings.showwarning = lambda message, *_, **__: tell(str(message))
         try:
             app(arguments, prog_name="handful")
-        except HandfulError as error:
+        except (HandfulError, OSError) as error:  # OSError: a full disk under a redirected result
             tell(f"Error: {error}")
             sys.exit(1)
         except MemoryError:

@@ -10,8 +10,7 @@ from sklearn.utils.validation import column_or_1d
 
 from handful.engine.arrays import Floats, Ints
 from handful.errors import HandfulError
-
-MAX_CLASSES = 200
+from handful.io.limits import MAX_CLASSES
 
 
 def check_labels(y: Any, n_rows: int) -> NDArray[Any]:

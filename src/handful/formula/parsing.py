@@ -10,6 +10,8 @@ from handful.formula.operators import LIMIT, OPERATORS, Binding, Op
 from handful.formula.printing import FUNCTIONS, NAME, QUOTED_LEVEL, QUOTED_NAME, STEP
 
 MAX_NESTING = 200
+MAX_TOKENS = 10_000
+MAX_LENGTH = 200_000
 
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
@@ -41,7 +43,14 @@ def unquoted(text: str) -> str:
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.tokens = [_Token(str(m.lastgroup), m[0], m.start()) for m in _TOKEN.finditer(text)]
+        self.tokens: list[_Token] = []
+        for match in _TOKEN.finditer(text):
+            self.tokens.append(token := _Token(str(match.lastgroup), match[0], match.start()))
+            if len(text) > MAX_LENGTH or len(self.tokens) > MAX_TOKENS:
+                limit = f"{MAX_TOKENS:,} names, numbers and signs, or {MAX_LENGTH:,} characters"
+                self._fail(f"it is past the limit of {limit}; shorten it", token)
+            if token.text in ("`", '"'):
+                self._fail("this quote is never closed", token)
         self.tokens += [_Token("end", "", len(text))] * 2  # so that there is always one to peek at
         self.at = 0
         self.builder = Builder()

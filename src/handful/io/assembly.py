@@ -60,7 +60,7 @@ def for_model(
     assert request.schema is not None
     data, rows = _with_roles(raw, request, source, classes)
     if request.schema.named:
-        _match_names(raw, request)
+        _match_names(raw, request, data.notes)
     positions = {name: at for at, name in enumerate(raw.names or ())}
     if raw.names is None or not (request.schema.named or request.kinds.keys() <= positions.keys()):
         roles = set(map(folded, request.roles))
@@ -85,6 +85,9 @@ def _with_roles(raw: Raw, request: Request, source: str, classes: Any) -> tuple[
         target, cells = column(raw, target, "--target")
         y, rows = read_labels(cells, target, raw.decimal, classes)
         notes += kinds.near_twins(target, np.unique(y).tolist())
+        classes_found, counts = np.unique(y, return_counts=True)
+        if classes is None and (lone := classes_found[counts == 1].tolist()):
+            notes.append(f"Warning: only one row is labelled {listed(lone)}. Check for a typo.")
         if len(rows) < n_rows:
             notes.append(f"Rows without a label, which were skipped: {n_rows - len(rows):,}.")
     id_name, ids = column(raw, options.id, "--id") if options.id else (None, raw.ids)
@@ -117,16 +120,17 @@ def _known_names(raw: Raw) -> list[str]:
     return list(dict.fromkeys([*raw.extras, *raw.all_names]))
 
 
-def _match_names(raw: Raw, request: Request) -> None:
+def _match_names(raw: Raw, request: Request, notes: list[str]) -> None:
     """Give the model's spelling to columns that differ only in letter case, and add its extras."""
     assert request.schema is not None
     wanted = request.kinds.keys()
-    if (
-        raw.names is None
-        and wanted <= set(raw.all_names)
-        and len(raw.all_names) >= request.schema.width
-    ):
-        raw.names = raw.all_names  # leaving columns out in training gave them these names
+    width, first = raw.matrix.shape[1], request.schema.first_index or 0
+    if raw.names is None and width > request.schema.width:
+        # The training file had no names either, and some of its columns were left out.
+        numbered = [f"x{first + at}" for at in range(width)]
+        if wanted <= set(numbered):
+            raw.names = numbered
+            notes.append(f"Its {width:,} columns have no names, so they count from x{first}.")
     _add_extras(raw, wanted & raw.extras.keys())
     if raw.names and (absent := {folded(it): it for it in wanted - set(raw.names)}):
         spellings = Counter(map(folded, raw.names))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
+from handful.io.limits import MAX_CLASSES
 from handful.io.raw import Raw, Request, Texts, listed, texts
 from handful.io.sidecars import check_count, read_lines
 from handful.io.spelling import is_padded, number
@@ -110,4 +111,9 @@ def _refuse_measurements(labels: NDArray[Any], name: str) -> None:
             f"{name!r} looks continuous: it has {len(classes):,} different numbers, from "
             f"{classes[0]:g} to {classes[-1]:g}. Handful predicts classes, so group the values "
             "into a few; or, if they are codes, write them as words such as c1."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise HandfulError(
+            f"{name!r} has {len(classes):,} different labels, and the limit is {MAX_CLASSES} "
+            "classes. Check that this is the label column, or merge some classes."
         )

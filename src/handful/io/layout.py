@@ -12,6 +12,7 @@ Row = tuple[int, list[str]]  # its number in the file, and its cells
 
 _HEAD_ROWS = 1000
 _HEAD_CELLS = 100_000
+_FEWEST_ROWS = 3  # of a wide table
 _TITLE_ROWS = 50
 _TOTALS = {"total", "totals", "grand total", "sum"}
 
@@ -31,7 +32,7 @@ def head_of(rows: Iterable[Row]) -> list[Row]:
         if filled := _used(row[1]):
             head.append(row)
             cells += filled
-        if len(head) >= _HEAD_ROWS or (cells > _HEAD_CELLS and len(head[-3:][0][1]) > cells / 99):
+        if len(head) >= _HEAD_ROWS or (cells > _HEAD_CELLS and cells > _FEWEST_ROWS * filled > 0):
             break
     return head
 
@@ -63,31 +64,32 @@ def data_rows(rows: Iterable[Row], layout: Layout, notes: list[str]) -> Iterator
         if last:
             yield last
         last = line, cells if len(cells) == layout.width else cells[: layout.width]
-    if last and _is_total(last[1]):
+    if last and is_total(last[1]):
         notes.append(f"Skipped row {last[0]}, which holds totals.")
     elif last:
         yield last
 
 
 def _header_place(head: list[Row], request: Request) -> int:
-    """The first full row, or the one that names the columns which the user or the model expects."""
+    """The row that names the columns which the user or a model expects, or the first full one."""
     filled = [sum(1 for cell in cells if cell.strip()) for _, cells in head[: 2 * _TITLE_ROWS]]
     usual = max(Counter(filled).items(), key=lambda it: (it[1], it[0]))[0]
     full = [at for at, count in enumerate(filled[:_TITLE_ROWS]) if 2 * count >= usual] or [0]
-    if request.expected and request.options.header:
-        for at in full:
-            if not request.expected.isdisjoint(map(folded, head[at][1])):
-                return at
-            if any(number(cell, None) is not None for cell in head[at][1][2:9] if len(cell) > 2):
-                break  # the data has begun, and a cell of it is no column's name
-    for at in full:
+
+    def is_title(at: int) -> bool:
         line, cells = head[at]
-        is_title = filled[at] == 1 < usual and (
-            cells[0].startswith("#") or (at + 1 < len(head) and head[at + 1][0] > line + 1)
-        )
-        if filled[at] >= usual - 1 and not is_title:
-            return at
-    return full[0]
+        stands_apart = at + 1 < len(head) and head[at + 1][0] > line + 1
+        return filled[at] == 1 < usual and (cells[0].startswith("#") or stands_apart)
+
+    first = next((at for at in full if filled[at] >= usual - 1 and not is_title(at)), full[0])
+    if not request.expected or not request.options.header or request.options.transpose:
+        return first
+    naming = (at for at in full if not request.expected.isdisjoint(map(folded, head[at][1])))
+    if (at := next(naming, first)) <= first:
+        return at
+    # A row of data that happens to hold the name has numbers, or others like it below.
+    has_numbers = any(cell.strip() and number(cell, None) is not None for cell in head[at][1])
+    return first if has_numbers or next(naming, None) is not None else at
 
 
 def _is_data(cells: list[str], request: Request) -> bool:
@@ -109,8 +111,8 @@ def _lacks_corner(header: list[str], body: list[list[str]]) -> bool:
     )
 
 
-def _is_total(cells: list[str]) -> bool:
-    first, *rest = (cell.strip() for cell in cells if cell.strip())
+def is_total(cells: list[str]) -> bool:
+    first, *rest = [cell.strip() for cell in cells if cell.strip()] or [""]
     return first.lower().rstrip(":") in _TOTALS and not any(cell[0].isalpha() for cell in rest)
 
 

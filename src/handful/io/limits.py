@@ -8,6 +8,7 @@ import psutil
 from handful.errors import HandfulError
 
 MAX_COLUMNS = 5_000_000
+MAX_CLASSES = 200
 MAX_ROWS = 100_000_000
 MAX_LINE = 2**27  # characters
 MAX_EXPANSION = 500  # times its own size, for a file that unpacks to over FREE_EXPANSION bytes

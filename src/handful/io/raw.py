@@ -1,6 +1,6 @@
 """What a format's reader is asked for, and what it hands back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -90,9 +90,12 @@ class Raw:
     def with_columns(self, positions: Sequence[int]) -> "Raw":
         if len(positions) == self.matrix.shape[1]:
             return self
+        places: Any = np.array(positions, dtype=np.intp)
+        if len(places) and places[-1] - places[0] == len(places) - 1:
+            places = slice(places[0], places[-1] + 1)  # a view, when only the ends are cut off
         return replace(
             self,
-            matrix=self.matrix[:, np.array(positions, dtype=np.intp)],
+            matrix=self.matrix[:, places],
             names=[self.name(at) for at in positions],
             lookups={
                 new: self.lookups[at] for new, at in enumerate(positions) if at in self.lookups
@@ -100,10 +103,13 @@ class Raw:
         )
 
 
-def coded(cells: Iterable[str | None], codes: dict[str, int]) -> list[float]:
+def coded(cells: Collection[str | None], codes: dict[str, int]) -> list[float]:
     """Each cell's code, with NaN for an empty one. New cells are added to `codes`."""
-    cleaned = (cell and clean(cell) for cell in cells)
-    return [codes.setdefault(cell, len(codes)) if cell else np.nan for cell in cleaned]
+    cleaned = {cell: cell and clean(cell) for cell in dict.fromkeys(cells)}
+    code = {
+        cell: codes.setdefault(it, len(codes)) if it else np.nan for cell, it in cleaned.items()
+    }
+    return [code[cell] for cell in cells]
 
 
 def texts(cells: Iterable[str | None]) -> Texts:

@@ -136,9 +136,7 @@ def _ids(raw: Raw, request: Request) -> Texts | None:
     """What to join a sample sheet by."""
     if request.options.id:
         return assembly.column(raw, request.options.id, "--id")[1]
-    if raw.ids is None and screening.idle_columns(raw).get(0) in (
-        screening.ID,
-        screening.ROW_NUMBER,
-    ):
-        return raw.texts(0)
-    return raw.ids
+    if raw.ids is not None or raw.names is None:
+        return raw.ids
+    reason = screening.idle_columns(raw.with_columns([0])).get(0)
+    return raw.texts(0) if 0 in raw.lookups or reason else None

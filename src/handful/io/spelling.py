@@ -57,10 +57,14 @@ def plain_numbers(cells: Sequence[str], decimal: str | None) -> NDArray[np.float
         return None
 
 
+def has_padding(cells: Sequence[str]) -> bool:
+    return bool(re.search(r"\n0[0-9]", "\n" + "\n".join(cells)))
+
+
 def is_padded(cells: Sequence[str]) -> bool:
     """Whether these are codes such as 001 and 012, which are not quantities."""
     return (
-        any(cell[:1] == "0" and cell[1:2].isdigit() for cell in cells)
+        has_padding(cells)
         and len({len(cell) for cell in cells if cell}) == 1
         and "".join(cells).isdigit()
     )

@@ -22,6 +22,7 @@ from handful.model.team import Bid, Team
 
 VERSION = 1
 MAX_BYTES = 64 * 2**20
+MAX_FORMULA_TEXT = 4_000_000  # characters in all, which bounds the time to load
 
 _LABEL_TYPES = r"str|object|bool|u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64\[\w+\]"
 
@@ -113,6 +114,13 @@ def _model(record: records.FileRecord) -> Team | Projection:
     schema, classes = _schema(record.schema), _classes(record.classes)
     _require(record.chosen < len(record.front), "the chosen model is not on the front")
     _require(len(set(map(type, record.front))) == 1, "the front mixes teams and projections")
+    length = sum(
+        sum(len(bid.formula) for bid in it.bids)
+        if isinstance(it, records.TeamRecord)
+        else sum(map(len, it.axes))
+        for it in record.front
+    )
+    _require(length <= MAX_FORMULA_TEXT, f"its formulas are past {MAX_FORMULA_TEXT:,} characters")
     return Front(
         _team(it, schema, classes)
         if isinstance(it, records.TeamRecord)

@@ -1,5 +1,6 @@
 """WEKA's ARFF, dense and sparse."""
 
+import csv
 import re
 from array import array
 from collections.abc import Iterable, Iterator
@@ -29,9 +30,12 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
         content = decoder.decode(_lines(source), return_type=kind)
         limits.check_shape(source.n_lines, len(content["attributes"]), 0 if is_sparse else None)
         raw = _table(content["attributes"], content["data"], request)
-    except arff.ArffException as error:
+    except HandfulError:
+        raise
+    except (arff.ArffException, ValueError, TypeError, IndexError, csv.Error) as error:
         # The library's own text fails on a % in the data, and has no line for a data row.
-        problem = re.sub(r"(?<=.)(?=[A-Z])", " ", type(error).__name__).lower()
+        fault = type(error).__name__ if isinstance(error, arff.ArffException) else "BadLayout"
+        problem = re.sub(r"(?<=.)(?=[A-Z])", " ", fault).lower()
         raise HandfulError(
             f"Line {decoder._current_line} of {source.name} is not valid ARFF: {problem}. "
             "Correct that line, or save the file again from WEKA."

@@ -1,6 +1,7 @@
 """CSV, TSV and their kin, among them GEO series matrices and the papers' .data files."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -8,6 +9,7 @@ from itertools import islice
 
 from handful.errors import HandfulError
 from handful.io import genes, limits
+from handful.io.bulk import Bulk
 from handful.io.grid import Grid, read_grid
 from handful.io.layout import Row, head_of
 from handful.io.raw import Raw, Request, folded
@@ -45,18 +47,21 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
         source.n_lines,
         request.options.decimal,
         point_is_usual=separator != ";",
+        bulk=Bulk(lines, separator) if quoted and separator != " " else None,
     )
     for raw in read_grid(grid, request, source.notes()):
         if request.options.transpose:
             raw = genes.transposed(raw, request)
         if is_geo:
-            raw.extras = genes.geo_annotations(source.lines(), len(raw.matrix))
+            raw.extras |= genes.geo_annotations(source.lines(), len(raw.matrix))
         yield raw
 
 
 def _rows(lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Row]:
     """Each record, with the number of the line on which it begins."""
     lines, number = iter(lines), 0
+    # The csv module takes a space after a closing quote for a fault.
+    padded_quote = re.compile(f'" +(?={re.escape(separator)}|$)')
     for line in lines:
         number += 1
         if line.count(separator) > limits.MAX_COLUMNS:
@@ -67,7 +72,10 @@ def _rows(lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Row]:
             yield number, line.split() if separator == " " else line.rstrip("\n").split(separator)
             continue
         reader = csv.reader(
-            _after(line, lines), delimiter=separator, skipinitialspace=True, strict=True
+            _after(padded_quote.sub('"', line), lines),
+            delimiter=separator,
+            skipinitialspace=True,
+            strict=True,
         )
         try:
             yield number, next(reader)

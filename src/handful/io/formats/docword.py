@@ -1,7 +1,7 @@
 """The UCI Bag of Words layout: docword.NAME.txt, with vocab.NAME.txt beside it."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 from scipy import sparse
@@ -23,9 +23,16 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
     limits.check_shape(documents, words, count)
     if source.n_lines < count + 3:
         raise _damaged(source, f"it has fewer than the {count:,} entries that it claims")
-    entries = np.loadtxt(lines, dtype=np.int64, ndmin=2, comments=None)
-    if entries.shape != (count, 3):
-        raise _damaged(source, f"it should have {count:,} lines of document, word and count")
+    uneven = _damaged(source, f"it should have {count:,} lines of document, word and count")
+    try:
+        # The first line is added because NumPy warns of an empty input.
+        entries = np.loadtxt(chain(["0 0 0"], lines), dtype=np.int64, ndmin=2, comments=None)[1:]
+    except HandfulError:
+        raise
+    except ValueError:
+        raise uneven from None
+    if len(entries) != count:
+        raise uneven
     if entries[:, :2].min() < 1 or (entries[:, :2].max(axis=0) > (documents, words)).any():
         raise _damaged(source, "an entry lies outside its documents or words")
     matrix = sparse.coo_array((entries[:, 2], tuple(entries[:, :2].T - 1)), (documents, words))

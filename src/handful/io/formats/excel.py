@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from zipfile import ZipFile, is_zipfile
 
@@ -41,9 +42,10 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
 def _sheet(book: Any, wanted: str | None) -> tuple[str, list[list[Any]]]:
     """The named sheet, or else the first that holds a table rather than a note."""
     names = [find(wanted, book.sheet_names, "--sheet", "sheet")] if wanted else book.sheet_names
-    sheets = ((name, book.get_sheet_by_name(name)) for name in names)
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
+    sheets = ((name, load(name)) for name in names)
     tables = ((name, it) for name, it in sheets if it.height > 1 and it.width > 1)
-    name, sheet = next(tables, None) or (names[0], book.get_sheet_by_name(names[0]))
+    name, sheet = next(tables, None) or (names[0], load(names[0]))
     first_column = sheet.start[1] if sheet.start else 0
     return name, [row[first_column:] for row in sheet.to_python(skip_empty_area=False)]
 

@@ -21,7 +21,7 @@ def as_matrix(data: Any) -> Any:
     limits.check_shape(rows, columns, data.nnz if sparse.issparse(data) else None)
     if not sparse.issparse(data):
         return np.asarray(data, dtype=np.float64)
-    if data.format in ("csr", "csc"):
+    if data.format in ("csr", "csc", "bsr"):
         data.check_format(full_check=True)  # SciPy would follow a wild index out of its arrays
     matrix = sparse.csr_array(widened(data))
     matrix.sum_duplicates()

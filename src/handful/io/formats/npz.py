@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 from scipy import sparse
 
 from handful.errors import HandfulError
@@ -34,8 +35,18 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
     yield raw
 
 
+def _check_claim(file: Any) -> None:
+    """NumPy allocates whatever an array's header claims, before it reads the array."""
+    with file.zip.open("X.npy") as member:
+        is_short = npy.read_magic(member) == (1, 0)
+        shape = (npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0)(member)[0]
+    if len(shape) == 2:
+        limits.check_shape(*shape)
+
+
 def _matrix(file: Any, source: Source) -> Any:
     if "X" in file:
+        _check_claim(file)
         return file["X"]
     if not {"data", "shape"} <= file.keys():
         raise HandfulError(

@@ -37,7 +37,7 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
     rows = np.repeat(np.arange(len(labels)), np.diff(starts))
     known = (columns >= first) & (columns < first + width)
     entries = np.array(values)[known], (rows[known], columns[known] - first)
-    is_named = request.schema is None or request.schema.named
+    is_named = request.schema is None or request.schema.first_index is not None
     yield Raw(
         sparse.csr_array(entries, shape=(len(labels), width)),
         [f"x{first + at}" for at in range(width)] if is_named else None,

@@ -1,0 +1,68 @@
+"""How long files take to read, beside pandas, and how quickly the command starts."""
+
+import argparse
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+import handful
+
+
+def best_time(work, repeats):
+    """The least processor time, which other jobs on the machine disturb less than the clock."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def write_table(path, rows, columns, spelling, missing):
+    rng = np.random.default_rng(0)
+    with path.open("w") as file:
+        print(*(f"g{at}" for at in range(columns)), "class", sep=",", file=file)
+        for row in range(rows):
+            cells = [spelling % value for value in rng.lognormal(3, 1, columns).tolist()]
+            for at in np.flatnonzero(rng.random(columns) < missing):
+                cells[at] = "NA"
+            print(",".join(cells), "ab"[row % 2], sep=",", file=file)
+
+
+def time_table(path, repeats):
+    ours = best_time(lambda: handful.read(path, target="class"), repeats)
+    theirs = best_time(lambda: pd.read_csv(path, low_memory=False), repeats)
+    return f"handful {ours:5.2f} s   pandas {theirs:5.2f} s   ratio {ours / theirs:.2f}"
+
+
+def time_help():
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "handful", "--help"], check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=3)
+    repeats = parser.parse_args().repeats
+    cases = {
+        "200 x 50,000, counts": (200, 50_000, "%d", 0),
+        "200 x 50,000, 6 digits": (200, 50_000, "%.6g", 0),
+        "200 x 50,000, 6 digits, 1% NA": (200, 50_000, "%.6g", 0.01),
+        "200 x 50,000, 17 digits": (200, 50_000, "%r", 0),
+        "200,000 x 20, 6 digits": (200_000, 20, "%.6g", 0),
+    }
+    with TemporaryDirectory() as folder:
+        for name, case in cases.items():
+            write_table(path := Path(folder, "table.csv"), *case)
+            print(f"{name:32}{time_table(path, repeats)}", flush=True)
+    print(f"{'handful --help':32}{min(time_help() for _ in range(repeats)):.2f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,202 @@
+"""Tables as people, Windows and spreadsheets save them."""
+
+import bz2
+import gzip
+from datetime import datetime
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from handful import HandfulError, read
+
+CLEAN = (
+    "site,mass,length,class\nCafé,3750,39.1,a\nNord,4100,,b\nCafé,950,40.25,a\nNord,3300,38.5,b\n"
+)
+COLUMNS = {
+    "site": ["Café", "Nord", "Café", "Nord"],
+    "mass": [3750, 4100, 950, 3300],
+    "length": [39.1, None, 40.25, 38.5],
+}
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+SAVED = {
+    "clean": CLEAN,
+    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "separate accents": CLEAN.replace("é", "e\u0301", 1),
+    "pipes": CLEAN.replace(",", "|"),
+    "spaces between": CLEAN.replace(",,", ",NA,").replace(",", "  "),
+    "stray spaces": CLEAN.replace(",", " , "),
+    "all quoted": "".join('"' + it.replace(",", '","') + '"\n' for it in CLEAN.splitlines()),
+    "spaces around quotes": CLEAN.replace("Nord", ' "Nord" '),
+    "decimal comma": EUROPEAN,
+    "thousands points": EUROPEAN.replace("3750", "3.750").replace("4100", "4.100"),
+    "thousands commas": CLEAN.replace("3750", '"3,750"'),
+    "thousands spaces": EUROPEAN.replace("3750", "3\u00a0750"),
+    "separator line": "sep=;\n" + EUROPEAN,
+    "title": "Birds of 2024\n\n" + CLEAN,
+    "padded title": "Birds,,,\nExported,today,,\n,,,\n" + CLEAN,
+    "two-row header": "where,size,size,kind\n" + CLEAN,
+    "blank rows": CLEAN.replace("b\n", "b\n\n  \n,,,\n"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "totals": CLEAN + "Total,12100,117.85,\n",
+    "NA": CLEAN.replace(",,", ",NA,"),
+    "question mark": CLEAN.replace(",,", ",?,"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_however_it_is_saved_a_table_reads_the_same(write, cells, content):
+    data = read(write(content), target="Class")
+    assert cells(data) == COLUMNS
+    assert data.y.tolist() == ["a", "b", "a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("a,class\n", "no rows"),
+        (
+            CLEAN.replace("950", "about 950"),
+            "'mass' should hold numbers, but row 4 has 'about 950'",
+        ),
+        (CLEAN.replace("950", "9_50"), "row 4 has '9_50'"),
+        (CLEAN + "Nord,33\n", "Row 6 has 2 cells where the table has 4"),
+        (CLEAN.replace("40.25", "40,25"), "Row 4 has 5 cells"),
+        (CLEAN.replace("Nord", '"Nord', 1), "Row 3 has a quote"),
+        ('a,class\n"1,234",x\n"2,500",y\n', "--decimal"),
+        ("a;class\n1.234;x\n2.500;y\n", "--decimal"),
+        ("a,class\n01/02/2024,x\n03/04/2024,y\n", "--date-order"),
+        ("a,class\n2024-01-02,x\n2024-13-01,y\n2024-01-05,y\n", "row 3 has '2024-13-01'"),
+        ("a,class\n" + "".join(f"{n}.5 mm,x\n" for n in range(9)), "numbers with a unit"),
+        ("a,klass\n1,x\n", "Did you mean 'klass'"),
+        ("a,b\n1,class\n2,class\n", "no such column"),
+        ("a,class\n" + "".join(f"{n % 3},{n}.5\n" for n in range(30)), "looks continuous"),
+        ("a,class\n" + "".join(f"{n % 3},{3000 + 25 * n}\n" for n in range(30)), "continuous"),
+    ],
+)
+def test_a_doubtful_table_is_refused_with_the_cause(write, content, message):
+    with pytest.raises(HandfulError, match=message):
+        read(write(content), target="class")
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "column"),
+    [
+        ("a;b\n1.234;1\n2.500;2\n", {"decimal": "comma"}, [1234, 2500]),
+        ("a;b\n1.234;1\n2.500;2\n", {"decimal": "point"}, [1.234, 2.5]),
+        ("a\n01/02/2024\n", {"date_order": "dmy"}, [datetime(2024, 2, 1)]),
+        ("a\n01/02/2024\n", {"date_order": "mdy"}, [datetime(2024, 1, 2)]),
+        ("a\n01.02.2024\n13.02.2024\n", {}, [datetime(2024, 2, 1), datetime(2024, 2, 13)]),
+        (
+            "a\n2024-02-01T12:00+02:00\n3 Feb 2024\n",
+            {},
+            [datetime(2024, 2, 1, 10), datetime(2024, 2, 3)],
+        ),
+        ("a,b\nTRUE,1\nfalse,1\n,1\n", {}, [1, 0, None]),
+        ("a,b\n1,1\n2,1\nX,1\n", {"category": "a"}, ["1", "2", "X"]),
+        ("a:b\n1:2\n", {"separator": ":"}, [1]),
+        ("a\nŁódź\n".encode("cp1250"), {"encoding": "cp1250"}, ["Łódź"]),
+        ('a\tb\n"so" he said\t1\nno\t2\n', {}, ['"so" he said', "no"]),
+        ('a,b\n"two\nlines, ""quoted""",1\nno,2\n', {}, ['two\nlines, "quoted"', "no"]),
+    ],
+)
+def test_kinds_of_cell(write, cells, content, options, column):
+    assert cells(read(write(content), **options))["a"] == column
+
+
+def test_words_that_look_missing_and_padded_codes_stay_text(write, cells):
+    rows = "001,None,None\n002,NA,NA\n010,nan,mild\n011,mild,NA\n012,mild,nan\n"
+    data = read(write("id,pain,class\n" + rows), target="class")
+    assert cells(data) == {"pain": ["None", "NA", "nan", "mild", "mild"]}
+    assert data.y.tolist() == ["None", "NA", "mild", "NA", "nan"]
+    assert data.ids.tolist() == ["001", "002", "010", "011", "012"]
+
+
+def test_what_comes_late_in_a_long_file_is_still_read_rightly(write, cells):
+    top = "a,b\n" + "1.5,7\n" * 60_000
+    with pytest.raises(HandfulError, match="row 60002 has 'oops'"):
+        read(write(top + "oops,7\n"))
+    assert cells(read(write(top + '"1,234.5",7\n')))["a"] == [1.5] * 60_000 + [1234.5]
+
+
+def test_numbers_keep_every_digit(write, cells):
+    values = [0.1 + 0.2, 1 / 3, 2.2250738585072014e-308, 123456789.12345679]
+    assert cells(read(write("a,b\n" + "".join(f"{it!r},1\n" for it in values))))["a"] == values
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ","])
+def test_a_header_one_cell_short_means_row_names(write, cells, separator):
+    data = read(write('"a" "b"\n"s1" 1 2\n"s2" 3 4\n'.replace(" ", separator)))
+    assert cells(data) == {"a": [1, 3], "b": [2, 4]}
+    assert data.ids.tolist() == ["s1", "s2"]
+
+
+def test_a_table_without_a_header(write, cells):
+    data = read(write("5.1,3.5,x\n4.9,3,y\n"), header=False, target="x2")
+    assert cells(data) == {"x0": [5.1, 4.9], "x1": [3.5, 3]}
+
+
+def test_a_workbook(tmp_path, cells):
+    book = openpyxl.Workbook()
+    book.active.append(["See the next sheet"])
+    sheet = book.create_sheet("Birds")
+    for row in [["Birds"], [], ["seen", "ringed", "mass", "class"]]:
+        sheet.append(row)
+    sheet.append([datetime(2024, 2, 1), True, 3.125, 1])
+    sheet.append([datetime(2024, 3, 1), False, "4", 2])
+    other = book.create_sheet("Other")
+    other.append(["z", "class"])
+    other.append([5, 1])
+    book.save(path := tmp_path / "book.xlsx")
+    data = read(path, target="class")
+    dates = [datetime(2024, 2, 1), datetime(2024, 3, 1)]
+    assert cells(data) == {"seen": dates, "ringed": [1, 0], "mass": [3.125, 4]}
+    assert data.y.tolist() == [1, 2]
+    assert "Read sheet 'Birds'" in str(data)
+    assert cells(read(path, target="class", sheet="other")) == {"z": [5]}
+    with pytest.raises(HandfulError, match="Did you mean 'Birds'"):
+        read(path, sheet="Bird")
+
+
+def test_ids_copies_and_unlabelled_rows_are_left_out_and_named():
+    classes = ["a"] * 15 + ["b"] * 14 + [None]
+    frame = pd.DataFrame(
+        {
+            "name": [f"s{n}" for n in range(30)],
+            "n": range(1, 31),
+            "patient_id": [500 + n // 2 for n in range(30)],
+            "ID2": [n % 7 for n in range(30)],
+            "code": [int(it == "a") for it in classes],
+            "remark": [f"it was seen on day {n}" for n in range(30)],
+            "blank": None,
+            "size": [n % 4 + 0.5 for n in range(30)],
+            "class": classes,
+        }
+    )
+    data = read(frame, target="class")
+    assert data.X.names == ["ID2", "size"]
+    assert data.ids.tolist() == [f"s{n}" for n in range(29)]
+    assert str(data).splitlines()[:8] == [
+        "The frame: 29 rows by 2 columns (2 number).",
+        "Classes in 'class': a (15), b (14).",
+        "Left out 'name', 'patient_id': an ID.",
+        "Left out 'n': a row number.",
+        "Left out 'code': a copy of the label.",
+        "Left out 'remark': free text, which --text reads as words.",
+        "Left out 'blank': empty.",
+        "Rows without a label, which were skipped: 1.",
+    ]
+    chosen = read(frame, target="class", keep=["N", "code"], drop="size", group="patient_id")
+    assert chosen.X.names == ["n", "ID2", "code"]
+    assert chosen.groups.tolist()[:3] == ["500", "500", "501"]
+
+
+def test_a_level_typed_two_ways_is_pointed_out(write):
+    data = read(write(CLEAN.replace("Nord", "nord", 1)), target="class")
+    assert "'site' has 'nord', 'Nord', which count as different" in str(data)
