@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import datasets
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
@@ -22,8 +23,8 @@ _OPERATORS = (
 
 def load(folder: Path, name: str) -> tuple[Floats, Ints]:
     """The dense table `X` of NAME.npz and the class codes of its `y`."""
-    with np.load(folder / f"{name}.npz", allow_pickle=False) as data:
-        return data["X"].astype(np.float64), np.unique(data["y"], return_inverse=True)[1]
+    table, labels = datasets.load(folder, name)[:2]
+    return table, np.unique(labels, return_inverse=True)[1]
 
 
 def stratified_folds(labels: Ints) -> Ints:

@@ -6,24 +6,32 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from handful.errors import HandfulError as HandfulError
     from handful.estimators.classifier import TeamClassifier as TeamClassifier
+    from handful.estimators.ensemble import ProjectionEnsemble as ProjectionEnsemble
+    from handful.estimators.projector import FormulaProjector as FormulaProjector
     from handful.io.dataset import Dataset as Dataset
     from handful.io.reading import read as read
     from handful.model.file import load as load
     from handful.model.front import Front as Front
     from handful.model.projection import Projection as Projection
     from handful.model.team import Team as Team
+    from handful.mog3p.mining import mine as mine
+    from handful.mog3p.settings import ClassicProjectionSettings as ClassicProjectionSettings
     from handful.sbb.settings import ClassicTeamSettings as ClassicTeamSettings
 
 # Imported on first use, so that loading a model never loads Numba or scikit-learn.
 _HOMES = {
     "Dataset": "io.dataset",
+    "FormulaProjector": "estimators.projector",
     "Front": "model.front",
     "HandfulError": "errors",
     "Projection": "model.projection",
+    "ProjectionEnsemble": "estimators.ensemble",
     "Team": "model.team",
     "TeamClassifier": "estimators.classifier",
+    "ClassicProjectionSettings": "mog3p.settings",
     "ClassicTeamSettings": "sbb.settings",
     "load": "model.file",
+    "mine": "mog3p.mining",
     "read": "io.reading",
 }
 __all__ = list(_HOMES)

@@ -41,8 +41,11 @@ class FormulaEstimator(BaseEstimator):
             groups = None if groups is None else groups[rows]
         classes, codes = targets.encode_labels(labels)
         store, encoding = encode_columns(table)
-        weighed = targets.weigh_classes(self.class_weight, classes, codes, weights)
+        weighed = targets.weigh_classes(self._class_weight(), classes, codes, weights)
         return Problem(store, encoding, classes, codes, weights, weighed, groups)
+
+    def _class_weight(self) -> Any:
+        return self.class_weight
 
     def _remember(self, problem: Problem) -> None:
         self.classes_ = problem.classes

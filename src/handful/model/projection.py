@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from handful.errors import HandfulError
 from handful.formula.formula import Formula
 from handful.formula.printing import to_lines
 from handful.model.base import Model, counted
@@ -37,6 +39,11 @@ class Projection(Model):
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Where each row lies: shape (rows, axes)."""
         return np.ascontiguousarray(self._values(X).T)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        if len(self.axes) < 2:
+            raise HandfulError("A model file holds 2 or 3 axes. Fit with n_components=2 or 3.")
+        super().save(path)
 
     def _merit(self) -> tuple[float, ...]:
         return self.score, -self.size, -self.separation

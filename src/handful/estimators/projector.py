@@ -1,0 +1,155 @@
+"""FormulaProjector."""
+
+import warnings
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
+
+from handful.engine.run import run
+from handful.engine.settings import require_count
+from handful.errors import HandfulError
+from handful.estimators.base import FormulaEstimator
+from handful.formula.table import Table
+from handful.mog3p.classic.search import GENERATIONS, ClassicSearch
+from handful.mog3p.freezing import freeze_front
+from handful.mog3p.jury import Jury
+from handful.mog3p.settings import ClassicProjectionSettings
+
+_SETTINGS: dict[str, type] = {"classic": ClassicProjectionSettings}
+_NOTHING_FOUND = (
+    "Every projection scored 0, as one with a constant axis or collinear axes does. "
+    "Give more columns that vary, or search for longer."
+)
+
+
+class FormulaProjector(TransformerMixin, FormulaEstimator):
+    """A picture of the classes, whose axes are short formulas over a handful of columns.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of axes: 2 or 3. A single axis can be fitted, but not saved.
+    max_columns : int or None
+        The most columns that a model may read, over all its axes.
+    search : "classic"
+        The MOG3P paper's search.
+    max_generations : int or None
+        How many generations to run. None lets the search decide: classic runs 100.
+    max_time : float or None
+        Seconds after which to stop and keep the best so far. The result then varies by machine.
+    class_weight : "auto", "balanced", dict or None
+        How much each class counts in the scores. None counts every row alike, as the paper does.
+        "auto" is None for the classic search.
+    settings : ClassicProjectionSettings or None
+        The finer settings of the chosen search, among them its classifiers and separation index.
+    n_jobs : int or None
+        Threads that judge individuals, counted as in joblib. It never changes the result.
+    random_state : int, RandomState, Generator or None
+        The same integer gives the same model.
+    verbose : bool
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    model_ : Projection
+        The most classifiable projection, chosen on the training rows alone.
+    front_ : Front
+        The projections that none beats on classifiability, separation and size at once.
+    classes_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+    n_generations_ : int
+        How many generations ran.
+    interrupted_ : bool
+        Whether Ctrl-C cut the search short.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        max_columns: int | None = 12,
+        *,
+        search: str = "classic",
+        max_generations: int | None = None,
+        max_time: float | None = None,
+        class_weight: Any = "auto",
+        settings: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.max_columns = max_columns
+        self.search = search
+        self.max_generations = max_generations
+        self.max_time = max_time
+        self.class_weight = class_weight
+        self.settings = settings
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        feature_names: Sequence[str] | None = None,
+    ) -> Self:
+        """Search for projections.
+
+        X is an array, a sparse matrix, or a pandas or polars frame. Rows that share a value of
+        `groups` stay together in every inner split. `feature_names` names a matrix's columns.
+        """
+        settings, threads = self._checked_settings(_SETTINGS), self._threads()
+        require_count("n_components", self.n_components, 1, 3)
+        table = Table.of(X) if feature_names is None else Table(X, feature_names)
+        with self._minding() as control, threadpool_limits(1, "blas"):
+            problem, seed = self._problem(table, y, sample_weight, groups), self._seed()
+            max_columns = self.max_columns or problem.n_columns
+            jury = Jury(problem, settings, seed, control, threads)
+            search = ClassicSearch(jury, settings, self.n_components, max_columns, seed)
+            run(search, self.max_generations or GENERATIONS, control)
+            front = freeze_front(jury, search.survivors())
+        self._remember(problem)
+        self.front_, self.model_ = front, front.at_most(max_columns)
+        self.n_generations_ = search.generation
+        if not self.model_.score:
+            warnings.warn(_NOTHING_FOUND, stacklevel=2)
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float64]:
+        """Where each row lies: shape (rows, n_components)."""
+        table = self._table(X)
+        return self.model_.transform(table)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """The names of the axes. `input_features` is only checked against the training columns."""
+        check_is_fitted(self, "model_")
+        if input_features is not None:
+            names = getattr(self, "feature_names_in_", input_features)
+            if not np.array_equal(names, input_features):
+                raise HandfulError("input_features is not equal to feature_names_in_. Omit it.")
+            if len(input_features) != self.n_features_in_:
+                raise HandfulError(
+                    f"input_features should have length equal to the {self.n_features_in_:,} "
+                    "training columns. Omit it."
+                )
+        return np.array(self.model_.axis_names, dtype=object)
+
+    def _class_weight(self) -> Any:
+        if isinstance(self.class_weight, str) and self.class_weight == "auto":
+            return self._checked_settings(_SETTINGS).auto_class_weight
+        return self.class_weight
+
+    def _threads(self) -> int:
+        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
+            raise HandfulError(f"n_jobs is {self.n_jobs!r}. Give 1 or more, or -1 for all cores.")
+        return effective_n_jobs(self.n_jobs)

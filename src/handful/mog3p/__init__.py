@@ -1,0 +1,1 @@
+"""MOG3P: the search for projections."""

@@ -1,0 +1,1 @@
+"""The paper's genome, an expression tree for each axis, and its search."""

@@ -1,0 +1,67 @@
+"""From a search's formulas to frozen projections, with every figure taken from those formulas."""
+
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from handful.formula.formula import Formula
+from handful.formula.operators import LIMIT
+from handful.model.front import Front
+from handful.model.projection import Projection
+from handful.mog3p.jury import Jury, Verdict
+from handful.mog3p.spea2 import non_dominated
+
+_GRACE_SECONDS = 0.4  # how long freezing may go on once the run is stopped
+
+
+class _Judged(NamedTuple):
+    axes: tuple[Formula, ...]
+    verdict: Verdict
+    judges: dict[str, float]
+
+    @property
+    def n_columns(self) -> int:
+        return len({leaf.name for axis in self.axes for leaf in axis.leaves})
+
+    @property
+    def objectives(self) -> tuple[float, float, int]:
+        # Rounded, since the same picture drawn two ways differs in the last digits.
+        separation = float(f"{self.verdict.separation:.10g}")
+        return -self.verdict.classifiability, separation, sum(axis.size for axis in self.axes)
+
+
+def freeze_front(jury: Jury, candidates: Iterable[tuple[Formula, ...]]) -> Front[Projection]:
+    """The candidates that none dominates once frozen, from small to large.
+
+    Give the most promising first: a stopped run may not reach the last.
+    """
+    problem, judged = jury.problem, []
+    give_up = time.monotonic() + _GRACE_SECONDS
+    for axes in candidates:
+        judged.append(_Judged(axes, *jury.full_verdict(problem.evaluate(axes, jury.rows).T)))
+        if jury.control.should_stop() and time.monotonic() > give_up:
+            break
+    front = _front([it for it in judged if it.verdict.classifiability > 0] or judged[:1])
+    schema = problem.schema(axis for it in front for axis in it.axes)
+    return Front(
+        Projection(
+            schema=schema,
+            classes=problem.classes,
+            axes=it.axes,
+            score=it.verdict.classifiability,
+            separation=min(it.verdict.separation, LIMIT),  # JSON has no infinity
+            judges=it.judges,
+        )
+        for it in front
+    )
+
+
+def _front(judged: list[_Judged]) -> list[_Judged]:
+    """Of those with equal objectives, the one with fewest columns stays."""
+    distinct: dict[tuple[float, float, int], _Judged] = {}
+    for it in sorted(judged, key=lambda it: (it.n_columns, it.objectives[::-1])):
+        distinct.setdefault(it.objectives, it)
+    ordered = list(distinct.values())
+    return [ordered[at] for at in non_dominated(np.array(list(distinct)))]
