@@ -117,6 +117,15 @@ def test_a_tall_file_comes_in_blocks_in_order(tmp_path, monkeypatch, team_of, su
     assert [label for it in blocks for label in team.predict(it.X)] == ["no"] * 12 + ["yes"] * 13
 
 
+def test_streaming_loses_no_row_where_a_file_turns_irregular(write, monkeypatch, cells, team_of):
+    monkeypatch.setattr(reading, "BLOCK_CELLS", 20)
+    rows = [f"{n},x\n" for n in range(35)]
+    rows[14] = '14,"two\nlines"\n'
+    path = write("a,b\n" + "".join(rows))
+    blocks = reading.read_blocks(path, team_of("a", a="number"), ReadOptions())
+    assert [value for it in blocks for value in cells(it)["a"]] == list(range(35))
+
+
 def test_text_works_in_scikit_learn():
     frame = pd.DataFrame({"note": ["win cash", "see you"] * 8, "class": ["spam", "ham"] * 8})
     data = read(frame, target="class", text="note")

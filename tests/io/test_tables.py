@@ -200,3 +200,7 @@ def test_ids_copies_and_unlabelled_rows_are_left_out_and_named():
 def test_a_level_typed_two_ways_is_pointed_out(write):
     data = read(write(CLEAN.replace("Nord", "nord", 1)), target="class")
     assert "'site' has 'nord', 'Nord', which count as different" in str(data)
+
+
+def test_counts_of_the_word_id_are_not_ids():
+    assert read(pd.DataFrame({"id": [0, 0, 1, 0, 2, 0], "row": [0, 3, 0, 0, 1, 0]})).left_out == {}

@@ -50,6 +50,8 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
     raw = raw.with_columns(inputs)
     table = _table(raw, rows, _rules(raw, request, text, sum(at < n_measured for at in inputs)))
     notes = data.notes + _notes(raw, table.rules, any_left_out=bool(reasons))
+    if unused := [it for it in raw.extras if it not in roles | asked]:
+        notes.append(f"About the rows, and inputs only by --keep: {listed(unused)}.")
     return replace(data, X=table, left_out=left_out, notes=notes)
 
 
@@ -106,12 +108,6 @@ def _with_roles(raw: Raw, request: Request, source: str, classes: Any) -> tuple[
 
 def column(raw: Raw, name: str, option: str) -> tuple[str, Texts]:
     """The name and the cells of the column that an option means."""
-    if (
-        option == "--id"
-        and raw.ids is not None
-        and folded(name) not in map(folded, _known_names(raw))
-    ):
-        return name, raw.ids
     name = find(name, _known_names(raw), option)
     return name, raw.extras[name] if name in raw.extras else raw.texts(raw.all_names.index(name))
 
@@ -191,9 +187,5 @@ def _notes(raw: Raw, rules: Rules, any_left_out: bool) -> list[str]:
         notes.append(
             f"Counts are per million of each row's total, so predicting will need all "
             f"{len(rules.counts):,} count columns. With --normalize log1p it would not."
-        )
-    if others := [it for it in raw.extras if it not in raw.all_names and it != raw.label][1:]:
-        notes.append(
-            f"Columns about the rows, such as {listed(others, 2)}, are inputs only by --keep."
         )
     return notes

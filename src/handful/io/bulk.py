@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from handful.io.layout import Layout, is_total
 
-_BLOCK_CELLS = 1_000_000
-
 
 class Block(NamedTuple):
     lines: list[int]  # each row's number in the file
@@ -28,14 +26,19 @@ class Bulk(NamedTuple):
     separator: str
 
     def blocks(
-        self, layout: Layout, numeric: list[int], textual: list[int], decimal: str | None
+        self,
+        layout: Layout,
+        numeric: list[int],
+        textual: list[int],
+        decimal: str | None,
+        cells: int,
     ) -> Iterator[Block]:
         blank = f" \t\n{self.separator}"
         mark = re.escape(self.separator)
         whole_cell = re.compile(f'"(?<![^{mark}]")[^"{mark}]*"(?![^{mark}\n])')  # quoted simply
         numbered = islice(enumerate(self.lines(), start=1), layout.start - 1, None)
         rows = (row for row in numbered if row[1].lstrip(blank))
-        while block := list(islice(rows, max(1, _BLOCK_CELLS // layout.width))):
+        while block := list(islice(rows, max(1, cells // layout.width))):
             lines = [line for _, line in block]
             if any(line.count(self.separator) != layout.width - 1 for line in lines):
                 raise Irregular
@@ -72,9 +75,11 @@ class Bulk(NamedTuple):
     def _without_gaps(self, line: str) -> str:
         mark = self.separator
         line = mark + line.rstrip("\n") + mark
-        for gap in ("", "NA", "?"):
-            while (cell := mark + gap + mark) in line:
-                line = line.replace(cell, f"{mark}nan{mark}")
+        for gap in ("NA", "?", ""):
+            cell = mark + gap + mark
+            # Looking for one character is far quicker than looking for three.
+            if gap[:1] in line and (filled := line.replace(cell, f"{mark}nan{mark}")) != line:
+                line = filled.replace(cell, f"{mark}nan{mark}")  # neighbouring gaps overlap
         return line[1:-1]
 
     def _load(self, lines: list[str], columns: list[int], dtype: type) -> Any:

@@ -1,6 +1,7 @@
 """Rows of text cells, from a text file or a worksheet, as a Raw table."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
@@ -15,6 +16,7 @@ from handful.io.raw import Raw, Request, coded, distinct, folded, texts
 from handful.io.spelling import decimal_mark, has_padding, is_padded, plain_numbers
 
 _BLOCK_CELLS = 100_000
+_QUICK_CELLS = 1_000_000
 
 
 @dataclass
@@ -38,11 +40,7 @@ def read_grid(grid: Grid, request: Request, notes: list[str]) -> Iterator[Raw]:
     if reader.decimal == "comma":
         notes.append("Its numbers have a decimal comma.")
     if request.block_cells:
-        rows = data_rows(grid.rows(), layout, notes)
-        raws: Iterable[Raw] = (
-            reader.read(block.copy, notes)
-            for block in _blocks(rows, request.block_cells // layout.width)
-        )
+        raws: Iterable[Raw] = reader.stream(grid, request.block_cells, notes)
     else:
         quick = reader.read_quickly(grid.bulk, notes)
         raws = [quick or reader.read(lambda: data_rows(grid.rows(), layout, notes), notes)]
@@ -83,14 +81,30 @@ class _Reader:
         if head:
             self._find_text(head)
 
+    def stream(self, grid: Grid, cells: int, notes: list[str]) -> Iterator[Raw]:
+        """The quick way for as long as it works, and the careful way from there on."""
+        start = self.layout.start
+        with suppress(Irregular):
+            for block in self._quick_blocks(grid.bulk, cells):
+                if block.lines[-1] - start >= len(block.lines):
+                    raise Irregular  # the careful way tells of the blank rows
+                yield self._joined([block], notes)
+                start = block.lines[-1] + 1
+            return
+        rows = data_rows(grid.rows(), self.layout._replace(start=start), notes)
+        for part in _blocks(rows, cells // self.layout.width):
+            yield self.read(part.copy, notes)
+
     def read_quickly(self, bulk: Bulk | None, notes: list[str]) -> Raw | None:
-        numeric, textual = self.picked[self._numeric()].tolist(), self._text_cells()
-        if bulk is None or not numeric:
-            return None
         try:
-            return self._joined(bulk.blocks(self.layout, numeric, textual, self.decimal), notes)
+            return self._joined(self._quick_blocks(bulk, _QUICK_CELLS), notes)
         except Irregular:
             return None
+
+    def _quick_blocks(self, bulk: Bulk | None, cells: int) -> Iterator[Block]:
+        if bulk is None or not (numeric := self.picked[self._numeric()].tolist()):
+            raise Irregular
+        return bulk.blocks(self.layout, numeric, self._text_cells(), self.decimal, cells)
 
     def read(self, rows: Callable[[], Iterable[Row]], notes: list[str]) -> Raw:
         length = _BLOCK_CELLS // self.layout.width

@@ -56,9 +56,14 @@ def find_layout(head: list[Row], request: Request) -> Layout:
 def data_rows(rows: Iterable[Row], layout: Layout, notes: list[str]) -> Iterator[Row]:
     """The rows below the header, each of the table's width, less blank ones and a last total."""
     last: Row | None = None
+    blank = told = False
     for line, cells in rows:
         if line < layout.start or not (used := _used(cells)):
+            blank = line >= layout.start
             continue
+        if blank and not told:  # predictions would not line up with the file's rows
+            notes.append(f"Skipped blank rows, the first just above row {line}.")
+            told = True
         if used > layout.width or len(cells) < layout.width:
             raise _uneven((line, cells), layout.width)
         if last:

@@ -99,7 +99,8 @@ def _number_reason(cells: NDArray[np.float64], is_named_as_id: bool) -> str | No
     if not np.isfinite(known).all() or (known % 1).any():
         return None
     n_distinct, steps = len(np.unique(known)), np.diff(known)
-    if is_named_as_id and n_distinct > 2:
+    # Mostly 0, it is more likely the count of a word such as "id" or "row".
+    if is_named_as_id and n_distinct > 2 and 2 * np.count_nonzero(known) > len(known):
         return ID
     counts = len(cells) >= _ROWS_TO_COUNT and n_distinct == len(cells) == np.ptp(known) + 1
     rises = len(known) >= _ROWS_TO_RISE and ((steps > 0).all() or (steps < 0).all())

@@ -44,4 +44,6 @@ def from_frame(frame: Any, request: Request) -> Raw:
             raw.declared.add(raw.name(at))
     if type(frame.index).__name__ != "RangeIndex":
         raw.ids = texts(map(str, frame.index))
+        if frame.index.name is not None:
+            raw.extras[str(frame.index.name)] = raw.ids
     return raw
