@@ -1,3 +1,5 @@
+from itertools import count
+
 import numpy as np
 import pytest
 from mog3p.problems import blobs, problem_of
@@ -13,6 +15,7 @@ from sklearn.preprocessing import scale
 from handful import HandfulError
 from handful.judges.classify import JUDGES
 from handful.judges.panel import Panel
+from handful.mog3p.axes import standardised
 from handful.mog3p.indices import INDICES
 from handful.mog3p.jury import Jury
 from handful.mog3p.settings import ProjectionSettings
@@ -32,17 +35,17 @@ def jury_of(X=X, y=y, groups=None, class_weight=None, **settings):
 @pytest.mark.parametrize("judges", [JUDGES, ["cart", "svm"], [GaussianNB(), "c45"]])
 def test_classifiability_combines_the_judges(fitness, combine, judges):
     jury = jury_of(fitness=fitness, judges=judges)
-    verdict, scores = jury.full_verdict(POINTS)
-    assert len(scores) == len(judges)
-    assert verdict == jury.verdict(POINTS)
-    assert verdict.classifiability == combine(list(scores.values()))
+    quick, full = jury.verdict(POINTS), jury.verdict(POINTS, in_full=True)
+    assert len(full.judges) == len(judges)
+    assert quick[:2] == full[:2]
+    assert full.classifiability == combine(list(full.judges.values()))
 
 
 def test_the_compiled_panel_judges_by_default_in_any_units():
     jury = jury_of()
     expected = dict(zip(JUDGES, Panel(y, jury.folds).scores(scale(POINTS)), strict=True))
     for factor in (1, 1e-9, 1e100):
-        assert jury.full_verdict(factor * POINTS)[1] == expected
+        assert jury_of().verdict(factor * POINTS, in_full=True).judges == expected
 
 
 @pytest.mark.parametrize(
@@ -55,15 +58,14 @@ def test_own_judges_score_as_in_scikit_learn(class_weight, metric):
     expected = [
         metric(labels, cross_val_predict(it, scale(POINTS), labels, cv=folds)) for it in judges
     ]
-    scores = jury.full_verdict(POINTS)[1]
+    scores = jury.verdict(POINTS).judges
     assert list(scores) == ["KNeighborsClassifier", "KNeighborsClassifier_2"]
     assert list(scores.values()) == pytest.approx(expected)
 
 
 def test_a_random_judge_is_seeded_and_left_unfitted():
     forest = ExtraTreesClassifier(1)
-    jury = jury_of(judges=[forest], folds=3)
-    assert len({jury.full_verdict(X[:, 2:4])[0] for _ in range(4)}) == 1
+    assert len({jury_of(judges=[forest], folds=3).verdict(X[:, 2:4])[0] for _ in range(4)}) == 1
     assert forest.random_state is None
     assert not hasattr(forest, "estimators_")
 
@@ -87,14 +89,14 @@ def test_constant_and_collinear_axes_get_the_worst_verdict(index):
         [1e6 - 3 * perfect],
         [noise, noise - perfect],
     ):
-        assert jury.verdict(np.column_stack([perfect, *others])) == (0, worst)
+        assert jury.verdict(np.column_stack([perfect, *others]))[:2] == (0, worst)
     assert jury.verdict(np.column_stack([perfect, noise])).classifiability > 0.9
 
 
 def test_a_picture_is_judged_once():
     calls = []
     jury = jury_of(index=lambda points, labels: calls.append(points) or 0.0)
-    jury.verdicts([1, 2, 1, 4], lambda factor: factor * POINTS)
+    jury.verdicts([1, 2, 1, 0.3], lambda factor: factor * POINTS)
     assert len(calls) == 1
     assert calls[0] == pytest.approx(scale(POINTS))
 
@@ -104,6 +106,16 @@ def test_a_stopped_jury_judges_up_to_the_first_real_picture():
     jury.control.interrupted = True
     verdicts = jury.verdicts([[0, 0], [0, 1], [1, 2]], lambda columns: X[:, columns])
     assert [it.classifiability > 0 for it in verdicts] == [False, True]
+
+
+def test_a_slow_panel_scores_the_same_and_can_stop_within_an_individual(monkeypatch):
+    table, labels = blobs(n_classes=6)
+    jury = jury_of(table, labels, folds=4)
+    expected = Panel(labels, jury.folds).scores(standardised(table[:, :2]))
+    assert list(jury.verdict(table[:, :2]).judges.values()) == expected.tolist()
+    asked = count()
+    monkeypatch.setattr(jury.control, "should_stop", lambda: next(asked) >= 5)
+    assert jury.verdicts([table[:, 1:3]], lambda points: points) == []
 
 
 def test_folds_are_stratified_and_shrink_for_a_tiny_class():

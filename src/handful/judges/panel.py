@@ -1,6 +1,6 @@
 """Classifiability: the judges' cross-validated accuracy on projected points."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -52,6 +52,20 @@ class Panel:
     def scores(self, points: ArrayLike) -> Floats:
         """Each judge's weighted accuracy on (rows, axes) points, in the order of `judges`."""
         return self._run(points, self._numbers, _ALL)
+
+    def scores_in_steps(self, points: ArrayLike, pause: Callable[[], None]) -> Floats:
+        """The same as `scores`, but back in Python before each fit, where `pause` may raise."""
+        columns, labels = as_columns(points, len(self._labels)), self._labels
+        table = Table(columns, labels, self._n_classes, *presort(columns, labels, self._n_classes))
+        splits = [make_split(table.twin, self._folds, it) for it in range(self._folds.max() + 1)]
+        right = np.zeros(len(self.judges), np.int64)
+        for at, judge in enumerate(self._numbers):
+            warm = cold_start(columns, self._n_classes)
+            for split in splits:
+                pause()
+                predicted = classify(judge, table, split, self._confidence, warm)
+                right[at] += self._weights[split.test] @ (predicted == labels[split.test])
+        return right / self._total
 
     def classifiability(self, points: ArrayLike, fitness: Fitness = "minimum") -> float:
         """Exactly the minimum, maximum or mean of `scores`, skipping folds that cannot move it."""

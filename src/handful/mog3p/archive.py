@@ -1,6 +1,6 @@
 """The archive of a search, whatever its genome."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from random import Random
 from typing import Generic, TypeVar
@@ -31,7 +31,7 @@ class Archive(Generic[G]):
         self.members: list[Individual[G]] = []
         self._fitness: list[float] = []
 
-    def select(self, population: Sequence[Individual[G]]) -> None:
+    def select(self, population: Iterable[Individual[G]]) -> None:
         """Keep the best of the members and a new population."""
         pool = [*self.members, *population]
         kept, fitness = spea2.select(objectives(pool), self.size)

@@ -9,6 +9,7 @@ from handful.formula.operators import LIMIT
 
 _ROUNDING = 1e-13  # a spread this small beside the values is rounding error
 _COLLINEAR = 1e-8  # the least variance of standardised points in any direction
+_GRID = 2.0**30  # steps to a standard deviation
 
 
 class Scale(NamedTuple):
@@ -34,6 +35,9 @@ class Scale(NamedTuple):
 
 
 def standardised(points: Floats) -> Floats | None:
-    """Or None if an axis is constant, or is a linear function of the others."""
-    scaled = Scale.of(points)(points)
+    """Or None if an axis is constant, or is a linear function of the others.
+
+    Rounded, so that one picture gets one verdict in any units, and however it was computed.
+    """
+    scaled = np.rint(Scale.of(points)(points) * _GRID) / _GRID + 0.0  # no -0.0
     return scaled if np.linalg.eigvalsh(scaled.T @ scaled)[0] > _COLLINEAR * len(points) else None

@@ -1,7 +1,7 @@
 """A panel's classifiers, compiled or the user's own, behind one face."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,14 @@ from handful.judges.classify import fit_judge, judge_number
 from handful.judges.panel import Fitness, Panel
 
 FITNESSES: dict[str, Any] = {"minimum": np.min, "maximum": np.max, "mean": np.mean}
+Pause = Callable[[], None]
+
+# From here one individual can take a tenth of a second or far more, most of it in the RBF network.
+_MANY_CLASSES, _MANY_ROWS = 5, 5_000
+
+
+def go_on() -> None:
+    """The pause that never raises."""
 
 
 def named(judges: Sequence[Any]) -> dict[str, Any]:
@@ -60,30 +68,39 @@ class MixedPanel:
         self._own = {name: it for name, it in self._judges.items() if not isinstance(it, str)}
         compiled = [name for name in self._judges if name not in self._own]
         self._compiled = Panel(labels, folds, weights, compiled) if compiled else None
+        self.is_slow = (
+            bool(self._own) or labels.max() + 1 >= _MANY_CLASSES or len(labels) > _MANY_ROWS
+        )
         self._try_own_judges()
 
-    def scores(self, points: Floats) -> dict[str, float]:
-        scores = {name: self._score(judge, points) for name, judge in self._own.items()}
-        if self._compiled:
-            compiled = self._compiled.scores(points).tolist()
-            scores.update(zip(self._compiled.judges, compiled, strict=True))
+    def scores(self, points: Floats, pause: Pause) -> dict[str, float]:
+        """A slow panel calls `pause`, which may raise, before each fit."""
+        scores = {name: self._score(judge, points, pause) for name, judge in self._own.items()}
+        if panel := self._compiled:
+            found = panel.scores_in_steps(points, pause) if self.is_slow else panel.scores(points)
+            scores.update(zip(panel.judges, found.tolist(), strict=True))
         return {name: scores[name] for name in self._judges}
 
-    def classifiability(self, points: Floats, fitness: Fitness) -> float:
-        if self._compiled and not self._own:
-            return self._compiled.classifiability(points, fitness)
-        return float(FITNESSES[fitness](list(self.scores(points).values())))
+    def shortcut(self, points: Floats, fitness: Fitness) -> float | None:
+        """The classifiability alone, by early exits.
 
-    def _score(self, judge: Any, points: Floats) -> float:
+        None from a slow panel: a stopped run has no time to find its scores later.
+        """
+        if self._compiled is None or self.is_slow:
+            return None
+        return self._compiled.classifiability(points, fitness)
+
+    def _score(self, judge: Any, points: Floats, pause: Pause) -> float:
         try:
-            right = self._cross_validate(judge, points) == self._labels
+            right = self._cross_validate(judge, points, pause) == self._labels
         except ValueError:  # such as a singular covariance, which must not end the search
             return 0.0
         return float((self._weights * right).sum() / self._weights.sum())
 
-    def _cross_validate(self, judge: Any, points: Floats) -> Ints:
+    def _cross_validate(self, judge: Any, points: Floats, pause: Pause) -> Ints:
         predicted = np.empty_like(self._labels)
         for fold in np.unique(self._folds):
+            pause()
             test = self._folds == fold
             fitted = fit_classifier(judge, points[~test], self._labels[~test])
             predicted[test] = fitted.predict(points[test])
@@ -94,7 +111,7 @@ class MixedPanel:
         points = np.random.default_rng(0).normal(size=(len(self._labels), 2))
         for name, judge in self._own.items():
             try:
-                self._cross_validate(judge, points)
+                self._cross_validate(judge, points, go_on)
             except ValueError as error:
                 raise HandfulError(
                     f"{name} cannot judge these rows: {str(error).rstrip('.')}. "

@@ -19,7 +19,6 @@ _GRACE_SECONDS = 0.4  # how long freezing may go on once the run is stopped
 class _Judged(NamedTuple):
     axes: tuple[Formula, ...]
     verdict: Verdict
-    judges: dict[str, float]
 
     @property
     def n_columns(self) -> int:
@@ -27,7 +26,7 @@ class _Judged(NamedTuple):
 
     @property
     def objectives(self) -> tuple[float, float, int]:
-        # Rounded, since the same picture drawn two ways differs in the last digits.
+        # Rounded, since a picture and its mirror image differ in the last digits.
         separation = float(f"{self.verdict.separation:.10g}")
         return -self.verdict.classifiability, separation, sum(axis.size for axis in self.axes)
 
@@ -40,7 +39,8 @@ def freeze_front(jury: Jury, candidates: Iterable[tuple[Formula, ...]]) -> Front
     problem, judged = jury.problem, []
     give_up = time.monotonic() + _GRACE_SECONDS
     for axes in candidates:
-        judged.append(_Judged(axes, *jury.full_verdict(problem.evaluate(axes, jury.rows).T)))
+        points = problem.evaluate(axes, jury.rows).T
+        judged.append(_Judged(axes, jury.verdict(points, in_full=True)))
         if jury.control.should_stop() and time.monotonic() > give_up:
             break
     front = _front([it for it in judged if it.verdict.classifiability > 0] or judged[:1])
@@ -52,7 +52,7 @@ def freeze_front(jury: Jury, candidates: Iterable[tuple[Formula, ...]]) -> Front
             axes=it.axes,
             score=it.verdict.classifiability,
             separation=min(it.verdict.separation, LIMIT),  # JSON has no infinity
-            judges=it.judges,
+            judges=dict(it.verdict.judges),
         )
         for it in front
     )

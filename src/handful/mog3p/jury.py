@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from hashlib import sha256
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,18 +15,23 @@ from handful.engine.run import Control
 from handful.engine.sampling import stratified_sample
 from handful.errors import HandfulError
 from handful.mog3p.axes import standardised
-from handful.mog3p.classifiers import FITNESSES, MixedPanel, named
+from handful.mog3p.classifiers import FITNESSES, MixedPanel, Pause, go_on, named
 from handful.mog3p.indices import index_of
 from handful.mog3p.settings import ProjectionSettings
 
 G = TypeVar("G")
 
-_REMEMBERED = 200_000  # verdicts
+_REMEMBERED = 100_000  # verdicts
 
 
 class Verdict(NamedTuple):
     classifiability: float
     separation: float
+    judges: dict[str, float]  # each one's score; may be empty unless asked for in full
+
+
+class _Stopped(Exception):
+    pass
 
 
 class Jury:
@@ -53,45 +59,47 @@ class Jury:
         self._index = index_of(settings.index)
         self._verdicts: dict[bytes, Verdict] = {}
 
-    def verdict(self, points: Floats) -> Verdict:
+    def verdict(self, points: Floats, in_full: bool = False, pause: Pause = go_on) -> Verdict:
         """Many genomes draw the same picture, which is judged only once."""
         if (scaled := standardised(points)) is None:
-            return Verdict(0.0, self._index.worst)
+            return Verdict(0.0, self._index.worst, dict.fromkeys(named(self.settings.judges), 0.0))
         key = sha256(scaled.T.tobytes()).digest()
-        if (verdict := self._verdicts.get(key)) is None:
+        verdict = self._verdicts.get(key)
+        if verdict is None or (in_full and not verdict.judges):
             if len(self._verdicts) >= _REMEMBERED:
                 self._verdicts.clear()
-            verdict = self._verdicts[key] = Verdict(
-                self._panel.classifiability(scaled, self.settings.fitness),
-                self._index(scaled, self.labels, self.weights),
-            )
+            verdict = self._verdicts[key] = self._judge(scaled, in_full, pause)
         return verdict
 
     def verdicts(self, genomes: Sequence[G], points: Callable[[G], Floats]) -> list[Verdict]:
         """In order, over threads. If the run is stopped, those of the first few genomes only."""
 
-        def judge(genome: G) -> Verdict | None:
-            return None if self.control.should_stop() else self.verdict(points(genome))
+        def judge(genome: G) -> Verdict:
+            self._heed_stop()
+            return self.verdict(points(genome), pause=self._heed_stop)
 
         verdicts: list[Verdict] = []
         # A stopped run needs one real picture. And Ctrl-C reaches a compiler only on this thread.
         while not self._verdicts and len(verdicts) < len(genomes):
             verdicts.append(self.verdict(points(genomes[len(verdicts)])))
         self.control.has_result = True
-        with ThreadPoolExecutor(self.threads) as pool:
-            for verdict in (pool.map if self.threads > 1 else map)(judge, genomes[len(verdicts) :]):
-                if verdict is None:
-                    break
+        with ThreadPoolExecutor(self.threads) as pool, suppress(_Stopped):
+            spread: Any = pool.map if self.threads > 1 else map
+            for verdict in spread(judge, genomes[len(verdicts) :]):
                 verdicts.append(verdict)
         return verdicts
 
-    def full_verdict(self, points: Floats) -> tuple[Verdict, dict[str, float]]:
-        """With each judge's score."""
-        if (scaled := standardised(points)) is None:
-            return self.verdict(points), dict.fromkeys(named(self.settings.judges), 0.0)
-        scores = self._panel.scores(scaled)
-        classifiability = float(FITNESSES[self.settings.fitness](list(scores.values())))
-        return Verdict(classifiability, self._index(scaled, self.labels, self.weights)), scores
+    def _judge(self, scaled: Floats, in_full: bool, pause: Pause) -> Verdict:
+        fitness, scores = self.settings.fitness, {}
+        classifiability = None if in_full else self._panel.shortcut(scaled, fitness)
+        if classifiability is None:
+            scores = self._panel.scores(scaled, pause)
+            classifiability = float(FITNESSES[fitness](list(scores.values())))
+        return Verdict(classifiability, self._index(scaled, self.labels, self.weights), scores)
+
+    def _heed_stop(self) -> None:
+        if self.control.should_stop():
+            raise _Stopped
 
 
 def _folds(labels: Ints, groups: Ints | None, n_folds: int, seed: int) -> Ints:

@@ -38,9 +38,10 @@ class ClassicSearch:
         points = partial(project, problem=self.jury.problem, rows=self.jury.rows)
         for _ in range(generations):
             population = self.breed()
-            judged = zip(population, self.jury.verdicts(population, points), strict=False)
+            verdicts = self.jury.verdicts(population, points)
             self.archive.select(
-                [Individual(it, *verdict, node_count(it)) for it, verdict in judged]
+                Individual(trees, it.classifiability, it.separation, node_count(trees))
+                for trees, it in zip(population, verdicts, strict=False)
             )
             self.generation += 1
             if self.jury.control.should_stop():
