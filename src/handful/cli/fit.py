@@ -1,6 +1,7 @@
 """`handful fit`."""
 
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -36,21 +37,31 @@ def fit(
 
     from handful.estimators.classifier import TeamClassifier
 
-    settings = {
-        "max_columns": max_columns,
-        "search": search,
-        "max_generations": generations,
-        "max_time": max_time,
-        "n_jobs": jobs,
-    }
-    classifier = TeamClassifier(random_state=seed, verbose=True)
-    classifier.set_params(**{name: it for name, it in settings.items() if it is not None})
-    team = classifier.fit(dataset.X, dataset.y, groups=dataset.groups).model_
-    path = save_model(team, out, overwrite)
-    say(f"{team}\n")
-    say(f"Class-wise detection on the training rows: {team.score:.3f}. Expect less on new rows.")
+    fit_and_save(
+        TeamClassifier(random_state=seed),
+        dataset,
+        out,
+        overwrite,
+        "Class-wise detection",
+        max_columns=max_columns,
+        search=search,
+        max_generations=generations,
+        max_time=max_time,
+        n_jobs=jobs,
+    )
+
+
+def fit_and_save(
+    estimator: Any, dataset: "Dataset", out: Path, overwrite: bool, score: str, **given: Any
+) -> None:
+    """`score` names the model's score. A parameter given as None keeps the estimator's default."""
+    estimator.set_params(verbose=True, **{name: it for name, it in given.items() if it is not None})
+    model = estimator.fit(dataset.X, dataset.y, groups=dataset.groups).model_
+    path = save_model(model, out, overwrite)
+    say(f"{model}\n")
+    say(f"{score} on the training rows: {model.score:.3f}. Expect less on new rows.")
     say(f"Saved {path}")
-    if classifier.interrupted_:
+    if estimator.interrupted_:
         raise typer.Exit(INTERRUPTED)
 
 

@@ -35,7 +35,11 @@ class Front(Sequence[M]):
 
     def __str__(self) -> str:
         rows = [[str(len(it.columns)), str(it.size), f"{it.score:.3f}"] for it in self._models]
-        return "\n".join(table_lines(["columns", "size", "training score"], rows, ">>>"))
+        header = ["columns", "size", "training score"]
+        if hasattr(self[0], "separation"):  # a projection can be on the front for this alone
+            header.append("separation")
+            rows = [[*row, f"{self[at].separation:.3g}"] for at, row in enumerate(rows)]
+        return "\n".join(table_lines(header, rows, ">" * len(header)))
 
     def __repr__(self) -> str:
         return f"<Front of {counted(len(self), 'model')}>"
