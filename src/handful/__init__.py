@@ -16,13 +16,17 @@ if TYPE_CHECKING:
     from handful.model.team import Team as Team
     from handful.mog3p.mining import mine as mine
     from handful.mog3p.settings import ClassicProjectionSettings as ClassicProjectionSettings
+    from handful.mog3p.settings import GuidedProjectionSettings as GuidedProjectionSettings
     from handful.sbb.settings import ClassicTeamSettings as ClassicTeamSettings
+    from handful.sbb.settings import GuidedTeamSettings as GuidedTeamSettings
 
 # Imported on first use, so that loading a model never loads Numba or scikit-learn.
 _HOMES = {
     "Dataset": "io.dataset",
     "FormulaProjector": "estimators.projector",
     "Front": "model.front",
+    "GuidedProjectionSettings": "mog3p.settings",
+    "GuidedTeamSettings": "sbb.settings",
     "HandfulError": "errors",
     "Projection": "model.projection",
     "ProjectionEnsemble": "estimators.ensemble",

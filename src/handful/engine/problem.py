@@ -95,7 +95,10 @@ def median(cells: Floats) -> float:
     """What stands in for a missing cell. Filling gaps with the lower median leaves it the same."""
     known = cells[~np.isnan(cells)]
     middle = (len(known) - 1) // 2
-    return float(np.partition(known, middle)[middle]) + 0.0 if len(known) else 0.0
+    value = float(np.partition(known, middle)[middle]) + 0.0 if len(known) else 0.0
+    # A float32's digits past its seventh are noise, which nobody should have to read.
+    is_float32 = not value.is_integer() and abs(value) < 1e4 and float(np.float32(value)) == value
+    return float(str(np.float32(value))) if is_float32 else value
 
 
 def _leaves(formulas: Iterable[Formula]) -> set[Column]:

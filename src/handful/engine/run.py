@@ -3,9 +3,10 @@
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 _SLICE_SECONDS = 0.1
@@ -29,9 +30,26 @@ class Control:
     report: Callable[[float], None] | None = None  # told the share of the work that is done
     interrupted: bool = False
     has_result: bool = False
+    whole: "Control | None" = None  # the control that this is a part of
 
     def should_stop(self) -> bool:
-        return self.interrupted or time.monotonic() > self.deadline
+        late = time.monotonic() > self.deadline
+        return late or self.interrupted or (self.whole is not None and self.whole.should_stop())
+
+    def parts(self, work: Sequence[float], time_shares: Sequence[float]) -> list["Control"]:
+        """Controls for several runs, given the work of each and the share of the time it may use."""
+        done, now = [0.0] * len(work), time.monotonic()
+
+        def report(part: int, share: float) -> None:
+            done[part] = share * work[part] / sum(work)
+            self.has_result |= share > 0
+            if self.report:
+                self.report(sum(done))
+
+        return [
+            Control(now + (self.deadline - now) * share, partial(report, part), whole=self)
+            for part, share in enumerate(time_shares)
+        ]
 
     @contextmanager
     def catching_interrupts(self) -> Iterator[None]:
@@ -62,8 +80,8 @@ def run(search: Search, max_generations: int | None, control: Control) -> None:
             return
         if control.report:
             control.report(done)
-        if max_generations is not None:
-            length = min(length, max_generations - search.generation)
+        # A search that ends by its own rule is asked after every generation, or timing would count.
+        length = 1 if max_generations is None else min(length, max_generations - search.generation)
         start = time.monotonic()
         search.advance(length)
         control.has_result = True

@@ -4,13 +4,18 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController
 
+from handful.engine.job import Job
 from handful.engine.problem import Problem
 from handful.engine.run import Control
 from handful.engine.settings import require_count, require_positive
@@ -20,6 +25,8 @@ from handful.estimators.columns import encode_columns
 from handful.estimators.progress import progress_bar
 from handful.formula.table import Table
 
+_libraries = cache(ThreadpoolController)
+
 
 class FormulaEstimator(BaseEstimator):
     max_columns: int | None
@@ -28,6 +35,7 @@ class FormulaEstimator(BaseEstimator):
     max_time: float | None
     class_weight: Any
     settings: Any
+    n_jobs: int | None
     random_state: Any
     verbose: bool
 
@@ -47,7 +55,12 @@ class FormulaEstimator(BaseEstimator):
     def _class_weight(self) -> Any:
         return self.class_weight
 
-    def _remember(self, problem: Problem) -> None:
+    def _job(self, table: Table, y: Any, sample_weight: Any, groups: Any, control: Control) -> Job:
+        threads, problem = self._threads(), self._problem(table, y, sample_weight, groups)
+        return Job(problem, self.max_columns, self.max_generations, self._seed(), control, threads)
+
+    def _remember(self, problem: Problem, model: Any, generations: int) -> None:
+        self.model_, self.front_, self.n_generations_ = model, model.front, generations
         self.classes_ = problem.classes
         self.n_features_in_ = problem.encoding.width
         if problem.encoding.names is None:
@@ -69,6 +82,11 @@ class FormulaEstimator(BaseEstimator):
             raise HandfulError(f"With search={self.search!r}, give settings as a {kind.__name__}.")
         return self.settings or kind()
 
+    def _threads(self) -> int:
+        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
+            raise HandfulError(f"n_jobs is {self.n_jobs!r}. Give 1 or more, or -1 for all cores.")
+        return effective_n_jobs(self.n_jobs)
+
     def _seed(self) -> int:
         if self.random_state is None:  # fresh entropy, leaving NumPy's global state alone
             return int(np.random.default_rng().integers(2**31))
@@ -80,7 +98,13 @@ class FormulaEstimator(BaseEstimator):
     def _minding(self) -> Iterator[Control]:
         """The time limit, progress bar and Ctrl-C handling of one fit."""
         control = Control(deadline=time.monotonic() + (self.max_time or float("inf")))
-        with progress_bar(self.verbose) as control.report, control.catching_interrupts():
+        # One BLAS thread sums in one order, whatever the machine.
+        one_thread = _libraries().limit(limits=1, user_api="blas")
+        with (
+            one_thread,
+            progress_bar(self.verbose) as control.report,
+            control.catching_interrupts(),
+        ):
             yield control
         self.interrupted_ = control.interrupted
         if control.interrupted:

@@ -5,14 +5,14 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
-from threadpoolctl import threadpool_limits
 
-from handful.engine.run import run
 from handful.estimators.base import FormulaEstimator
 from handful.formula.table import Table
-from handful.sbb.classic.champion import champion_front
-from handful.sbb.classic.search import ClassicSearch
-from handful.sbb.settings import ClassicTeamSettings
+from handful.sbb.classic.fit import fit_classic
+from handful.sbb.guided.fit import fit_guided
+from handful.sbb.settings import ClassicTeamSettings, GuidedTeamSettings
+
+_SETTINGS = {"guided": GuidedTeamSettings, "classic": ClassicTeamSettings}
 
 
 class TeamClassifier(ClassifierMixin, FormulaEstimator):
@@ -21,11 +21,12 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
     Parameters
     ----------
     max_columns : int or None
-        The most columns that a model may read.
+        The most columns that a model may read. With None, the guided search stops at 100.
     search : "guided" or "classic"
         Handful's own search, or the SBB paper's.
     max_generations : int or None
-        How many generations to run. None lets the search decide: classic runs 30,000.
+        How many generations to run. None lets the search decide: guided stops when progress
+        does, and classic runs 30,000.
     max_time : float or None
         Seconds after which to stop and keep the best so far. The result then varies by machine.
     class_weight : "balanced", dict or None
@@ -57,7 +58,7 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         self,
         max_columns: int | None = 50,
         *,
-        search: str = "classic",
+        search: str = "guided",
         max_generations: int | None = None,
         max_time: float | None = None,
         class_weight: Any = "balanced",
@@ -89,17 +90,12 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         X is an array, a sparse matrix, or a pandas or polars frame. Rows that share a value of
         `groups` stay together in every inner split. `feature_names` names a matrix's columns.
         """
-        settings = self._checked_settings({"classic": ClassicTeamSettings})
+        settings = self._checked_settings(_SETTINGS)
         table = Table.of(X) if feature_names is None else Table(X, feature_names)
-        with self._minding() as control, threadpool_limits(1, "blas"):
-            problem, seed = self._problem(table, y, sample_weight, groups), self._seed()
-            search = ClassicSearch(problem, settings, seed)
-            run(search, self.max_generations, control)
-            front = champion_front(
-                problem, search.survivors(), self.max_columns or table.width, seed
-            )
-        self._remember(problem)
-        self.front_, self.model_, self.n_generations_ = front, front[-1], search.generation
+        with self._minding() as control:
+            job = self._job(table, y, sample_weight, groups, control)
+            found = (fit_guided if self.search == "guided" else fit_classic)(job, settings)
+        self._remember(job.problem, *found)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -2,27 +2,22 @@
 
 import warnings
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
-from handful.engine.run import run
 from handful.engine.settings import require_count
 from handful.errors import HandfulError
 from handful.estimators.base import FormulaEstimator
 from handful.formula.table import Table
-from handful.mog3p.classic.search import GENERATIONS, ClassicSearch
-from handful.mog3p.freezing import freeze_front
-from handful.mog3p.jury import Jury
-from handful.mog3p.settings import ClassicProjectionSettings
+from handful.mog3p.classic.fit import fit_classic
+from handful.mog3p.guided.fit import fit_guided
+from handful.mog3p.settings import ClassicProjectionSettings, GuidedProjectionSettings
 
-_SETTINGS: dict[str, type] = {"classic": ClassicProjectionSettings}
+_SETTINGS = {"guided": GuidedProjectionSettings, "classic": ClassicProjectionSettings}
 _NOTHING_FOUND = (
     "Every projection scored 0, as one with a constant axis or collinear axes does. "
     "Give more columns that vary, or search for longer."
@@ -38,16 +33,17 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
         The number of axes: 2 or 3. A single axis can be fitted, but not saved.
     max_columns : int or None
         The most columns that a model may read, over all its axes.
-    search : "classic"
-        The MOG3P paper's search.
+    search : "guided" or "classic"
+        Handful's own search, or the MOG3P paper's.
     max_generations : int or None
-        How many generations to run. None lets the search decide: classic runs 100.
+        How many generations to run. None lets the search decide: guided stops when progress
+        does, and classic runs 100.
     max_time : float or None
         Seconds after which to stop and keep the best so far. The result then varies by machine.
     class_weight : "auto", "balanced", dict or None
         How much each class counts in the scores. None counts every row alike, as the paper does.
-        "auto" is None for the classic search.
-    settings : ClassicProjectionSettings or None
+        "auto" is "balanced" for the guided search and None for the classic one.
+    settings : GuidedProjectionSettings, ClassicProjectionSettings or None
         The finer settings of the chosen search, among them its classifiers and separation index.
     n_jobs : int or None
         Threads that judge individuals, counted as in joblib. It never changes the result.
@@ -59,7 +55,7 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
     Attributes
     ----------
     model_ : Projection
-        The most classifiable projection, chosen on the training rows alone.
+        The recommended projection, chosen on the training rows alone.
     front_ : Front
         The projections that none beats on classifiability, separation and size at once.
     classes_, n_features_in_, feature_names_in_
@@ -75,7 +71,7 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
         n_components: int = 2,
         max_columns: int | None = 12,
         *,
-        search: str = "classic",
+        search: str = "guided",
         max_generations: int | None = None,
         max_time: float | None = None,
         class_weight: Any = "auto",
@@ -108,19 +104,14 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
         X is an array, a sparse matrix, or a pandas or polars frame. Rows that share a value of
         `groups` stay together in every inner split. `feature_names` names a matrix's columns.
         """
-        settings, threads = self._checked_settings(_SETTINGS), self._threads()
+        settings = self._checked_settings(_SETTINGS)
         require_count("n_components", self.n_components, 1, 3)
         table = Table.of(X) if feature_names is None else Table(X, feature_names)
-        with self._minding() as control, threadpool_limits(1, "blas"):
-            problem, seed = self._problem(table, y, sample_weight, groups), self._seed()
-            max_columns = self.max_columns or problem.n_columns
-            jury = Jury(problem, settings, seed, control, threads)
-            search = ClassicSearch(jury, settings, self.n_components, max_columns, seed)
-            run(search, self.max_generations or GENERATIONS, control)
-            front = freeze_front(jury, search.survivors())
-        self._remember(problem)
-        self.front_, self.model_ = front, front.at_most(max_columns)
-        self.n_generations_ = search.generation
+        with self._minding() as control:
+            job = self._job(table, y, sample_weight, groups, control)
+            fit = fit_guided if self.search == "guided" else fit_classic
+            found = fit(job, settings, self.n_components)
+        self._remember(job.problem, *found)
         if not self.model_.score:
             warnings.warn(_NOTHING_FOUND, stacklevel=2)
         return self
@@ -148,8 +139,3 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
         if isinstance(self.class_weight, str) and self.class_weight == "auto":
             return self._checked_settings(_SETTINGS).auto_class_weight
         return self.class_weight
-
-    def _threads(self) -> int:
-        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
-            raise HandfulError(f"n_jobs is {self.n_jobs!r}. Give 1 or more, or -1 for all cores.")
-        return effective_n_jobs(self.n_jobs)

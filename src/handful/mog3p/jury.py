@@ -71,17 +71,19 @@ class Jury:
             verdict = self._verdicts[key] = self._judge(scaled, in_full, pause)
         return verdict
 
-    def verdicts(self, genomes: Sequence[G], points: Callable[[G], Floats]) -> list[Verdict]:
+    def verdicts(
+        self, genomes: Sequence[G], points: Callable[[G], Floats], in_full: bool = False
+    ) -> list[Verdict]:
         """In order, over threads. If the run is stopped, those of the first few genomes only."""
 
         def judge(genome: G) -> Verdict:
             self._heed_stop()
-            return self.verdict(points(genome), pause=self._heed_stop)
+            return self.verdict(points(genome), in_full, self._heed_stop)
 
         verdicts: list[Verdict] = []
         # A stopped run needs one real picture. And Ctrl-C reaches a compiler only on this thread.
         while not self._verdicts and len(verdicts) < len(genomes):
-            verdicts.append(self.verdict(points(genomes[len(verdicts)])))
+            verdicts.append(self.verdict(points(genomes[len(verdicts)]), in_full))
         self.control.has_result = True
         with ThreadPoolExecutor(self.threads) as pool, suppress(_Stopped):
             spread: Any = pool.map if self.threads > 1 else map

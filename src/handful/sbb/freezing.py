@@ -58,12 +58,13 @@ def _freeze(problem: Problem, schema: Schema, team: Sequence[Member], temperatur
 def fit_temperature(highest: Floats, labels: Ints, weights: Floats) -> float:
     """The temperature, to two digits, with the least log-loss given each class's highest bid."""
     behind = highest - highest.max(axis=0)
+    doubt = 1 / (len(labels) + 2)  # Platt's allowance, so that no errors does not mean certainty
 
     def log_loss(power: float) -> float:
-        shares = np.exp(np.maximum(behind / 10.0**power, -50))
-        right = shares[labels, np.arange(len(labels))] / shares.sum(axis=0)
         # The floor keeps a few wild bids from flattening every probability.
-        return -float(weights @ np.log(right + 1e-4))
+        logits = np.maximum(behind / 10.0**power, -12)
+        right = (1 - doubt) * logits[labels, np.arange(len(labels))] + doubt * logits.mean(axis=0)
+        return float(weights @ (np.log(np.exp(logits).sum(axis=0)) - right))
 
     gaps = -behind[np.isfinite(behind) & (behind < -1e-100)]
     power = np.log10(np.median(gaps)) if gaps.size else 0.0

@@ -1,0 +1,1 @@
+"""The genome of both guided searches: weighted sums of small terms."""

@@ -1,0 +1,150 @@
+"""What both guided searches do: grow greedy seeds, then evolve the best sums of each width."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from handful.engine.sums.sums import Sums
+from handful.engine.sums.variation import Variation
+from handful.engine.sums.workshop import Tuned
+
+Move = Callable[[Tuned], Iterator[Tuned]]
+
+
+@dataclass(frozen=True)
+class Budget:
+    max_columns: int
+    brood: int  # moves in a generation
+    patience: int  # generations without progress that end the search
+    work: float  # multiply-adds that end it in any case
+
+
+class Evolution:
+    """The first generation is the seeds. A subclass may add moves and keep more survivors."""
+
+    def __init__(self, variation: Variation, budget: Budget) -> None:
+        self.variation, self.budget = variation, budget
+        self.workshop, self.generator = variation.workshop, variation.generator
+        self.generation = 0
+        self.elites: dict[int, Tuned] = {}  # the least cost at each number of columns
+        self.others: list[Tuned] = []
+        self.should_stop: Callable[[], bool] = bool  # asked between moves
+        self._losers: list[Tuned] = []  # of this generation, to an elite
+        self._gains: list[float] = []  # what each generation took off the elites' log cost
+        self._seed_work = 0.0
+
+    def advance(self, generations: int) -> None:
+        for _ in range(generations):
+            if self.generation:
+                self._evolve()
+            else:
+                self._seed()
+            self.others, self._losers = self.others + self._losers, []
+            self.others = [] if self.should_stop() else self.survivors()
+            self.variation.keep_only([*self.elites.values(), *self.others])
+            self.generation += 1
+
+    def progress(self) -> float:
+        if not self.generation:
+            return 0.0
+        recent = self._gains[-self.budget.patience :]
+        if len(recent) == self.budget.patience and sum(recent) < 0.004:
+            return 1.0
+        return (self.workshop.work - self._seed_work + 1) / (self.budget.work + 1)
+
+    def first(self) -> Tuned:
+        """The sums from which the seeds grow: a constant bid for each class."""
+        return self.workshop.tune(Sums.constants(np.arange(self.workshop.basis.problem.n_classes)))
+
+    def moves(self) -> dict[Move, float]:
+        """Each move, and how often to make it."""
+        return {
+            self.variation.add_column: 2,
+            self.variation.add_term: 1.5,
+            self.variation.swap_column: 3,
+            self.variation.drop_column: 1,
+            self.variation.drop_term: 0.5,
+            self.variation.reshape_term: 1.5,
+        }
+
+    def survivors(self) -> list[Tuned]:
+        """Which of the others to keep beside the elites."""
+        return [it for band in self.bands() for it in band[:2]]
+
+    def before_breeding(self) -> None:
+        """A subclass's chance to change the points."""
+
+    def retune(self) -> None:
+        """Tune every survivor again, once the points have changed."""
+        self.elites = {width: self.workshop.tune(it.sums) for width, it in self.elites.items()}
+        self.others = [self.workshop.tune(it.sums) for it in self.others]
+
+    def bands(self) -> list[list[Tuned]]:
+        """The others in bands of 1, 2-3, 4-7, ... columns, those nearest their elite first."""
+        bands: dict[int, list[Tuned]] = {}
+        for it in sorted(self.others, key=lambda it: it.cost / self.elites[len(it.sources)].cost):
+            if it.cost > self.elites[len(it.sources)].cost * 1.001:  # or else it is a twin
+                bands.setdefault(len(it.sources).bit_length(), []).append(it)
+        return list(bands.values())
+
+    def admit(self, child: Tuned) -> None:
+        width = len(child.sources)
+        if width > self.budget.max_columns:
+            return
+        rival = self.elites.setdefault(width, child)
+        if rival is not child:
+            self.elites[width], loser = sorted((rival, child), key=lambda it: it.cost)
+            self._losers.append(loser)
+
+    def parent(self) -> Tuned:
+        if self.others and self.generator.random() > 0.75:
+            return self.generator.choice(self.others)
+        widths, attention = self._attention()
+        return self.elites[self.generator.choices(widths, attention)[0]]
+
+    def _attention(self) -> tuple[list[int], list[float]]:
+        """Most goes to narrow sums, where a column matters most, and to those worth their price."""
+        widths = sorted(self.elites)
+        costs = [self.elites[width].cost for width in widths]
+        worthy = [cost <= least for cost, least in zip(costs, accumulate(costs, min), strict=True)]
+        return widths, [
+            (1 if is_worthy else 0.25) * min(width + 0.5, 3) / (width + 2)
+            for width, is_worthy in zip(widths, worthy, strict=True)
+        ]
+
+    def _seed(self) -> None:
+        proposer, sources = self.variation.proposer, self.workshop.basis.sources
+        tuned, due, limit = self.first(), 0, self.budget.max_columns
+        self.admit(tuned)
+        for step in range(limit):
+            if step and self.should_stop():
+                break
+            if step >= due:
+                proposer.refresh(tuned, pairs=step == 0)
+                due = step + 1 + step // 2
+            fitting = (
+                it for it in proposer.wider(tuned) if len(tuned.sources | sources[it.slot]) <= limit
+            )
+            if (offer := next(fitting, None)) is None:
+                break
+            tuned = self.variation.accept(tuned, offer)
+            self.admit(tuned)
+        self._seed_work = self.workshop.work
+
+    def _evolve(self) -> None:
+        self.before_breeding()
+        before = {width: elite.cost for width, elite in self.elites.items()}
+        self.variation.proposer.refresh(self.parent(), pairs=self.generation % 8 == 1)
+        moves = self.moves()
+        for move in self.generator.choices(list(moves), list(moves.values()), k=self.budget.brood):
+            if self.should_stop():
+                break
+            for child in move(self.parent()):
+                self.admit(child)
+        widths, attention = self._attention()
+        gains = [
+            np.log(before.get(it, self.elites[it].cost) / self.elites[it].cost) for it in widths
+        ]
+        self._gains.append(float(np.average(gains, weights=attention)))

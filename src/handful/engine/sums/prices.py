@@ -1,0 +1,53 @@
+"""What stands between a search and overfitting: shrinkage, and a price on each part of a sum."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from handful.engine.arrays import Floats, Ints
+from handful.engine.problem import Problem
+from handful.engine.sums.terms import Shape
+
+
+class Prices:
+    """In nats of loss. They follow from the table's shape and the training rows alone."""
+
+    def __init__(self, problem: Problem, n_rows: float, shrinkage: float, parsimony: float) -> None:
+        self.sources = problem.encoding.sources
+        self.shrinkage = shrinkage * 2.0 * (100 / n_rows) ** 0.25
+        # With many rows a nat is too little for a reader to care about.
+        self.nat = max(1.0, n_rows * 0.0005)
+        self.mention = 1.0 * self.nat * parsimony
+        # A shape that offers more ways to fit noise, or is harder to read, must earn more.
+        knot = 3.0 * self.nat * parsimony
+        pair = self.mention + 1.5 * knot + np.log(problem.n_columns) * parsimony
+        extras = dict.fromkeys((Shape.STEP, Shape.FLOOR, Shape.CAP), knot)
+        extras |= {
+            Shape.ONE: 1.5 * knot,
+            Shape.LOG: 0.1 * knot,
+            Shape.PRODUCT: pair,
+            Shape.RATIO: pair,
+        }
+        self.by_shape = np.array([self.mention + extras.get(shape, 0.0) for shape in Shape])
+        self.by_source = np.zeros(self.sources.max() + 1)
+
+    def rank_columns(self, gains: Floats) -> None:
+        """Price each column at the log of its rank alone, given gains of shape (sums, columns).
+
+        With few rows, some column always seems to mend the last errors. This prior keeps the
+        search to columns that also look good alone, unless the rows insist.
+        """
+        self.by_source[:] = 1.0 * np.log(len(self.sources))
+        for row in gains:
+            useful = np.flatnonzero(row)
+            order = useful[np.argsort(-row[useful], kind="stable")]
+            np.minimum.at(
+                self.by_source, self.sources[order], 1.0 * np.log1p(np.arange(len(order)))
+            )
+
+    def columns(self, sources: Iterable[int] | Ints) -> float:
+        return float(sum(self.by_source[source] for source in sorted(sources)))
+
+    def ridge(self, n_columns: int) -> float:
+        """The same signal spread over more columns means smaller weights, so more shrinkage."""
+        return self.shrinkage * (max(n_columns, 2) / 10) ** 1.4

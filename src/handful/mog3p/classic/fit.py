@@ -1,0 +1,20 @@
+"""A whole classic fit."""
+
+from handful.engine.job import Job
+from handful.engine.run import run
+from handful.model.projection import Projection
+from handful.mog3p.classic.search import GENERATIONS, ClassicSearch
+from handful.mog3p.freezing import freeze_front
+from handful.mog3p.jury import Jury
+from handful.mog3p.settings import ClassicProjectionSettings
+
+
+def fit_classic(
+    job: Job, settings: ClassicProjectionSettings, n_axes: int
+) -> tuple[Projection, int]:
+    """The most classifiable projection, and how many generations ran."""
+    max_columns = job.max_columns or job.problem.n_columns
+    jury = Jury(job.problem, settings, job.seed, job.control, job.threads)
+    search = ClassicSearch(jury, settings, n_axes, max_columns, job.seed)
+    run(search, job.max_generations or GENERATIONS, job.control)
+    return freeze_front(jury, search.survivors()).at_most(max_columns), search.generation

@@ -1,0 +1,30 @@
+"""A whole guided fit: the search on a smooth score, then the full panel on its finalists."""
+
+from handful.engine.job import Job
+from handful.engine.run import run
+from handful.engine.sums.rounding import to_formulas
+from handful.model.projection import Projection
+from handful.mog3p.freezing import freeze_front
+from handful.mog3p.guided.search import GuidedSearch
+from handful.mog3p.jury import Jury
+from handful.mog3p.settings import GuidedProjectionSettings
+
+_CLOSE = 0.01  # in classifiability, which a few rows decide
+
+
+def fit_guided(job: Job, settings: GuidedProjectionSettings, n_axes: int) -> tuple[Projection, int]:
+    """The recommended projection, and how many generations ran."""
+    jury = Jury(job.problem, settings, job.seed, job.control, job.threads)
+    searching, _ = job.control.parts([3, 1], [0.6, 1.0])  # the rest is for the panel
+    search = GuidedSearch(job.problem, settings, settings.budget(job.max_columns), n_axes, job.seed)
+    search.should_stop = searching.should_stop
+    run(search, job.max_generations, searching)
+    workshop = search.workshop
+    finalists = [
+        tuple(to_formulas(workshop, workshop.tune(it.sums, 4))) for it in search.finalists()
+    ]
+    jury.verdicts(finalists, lambda axes: job.problem.evaluate(axes, jury.rows).T, in_full=True)
+    front = freeze_front(jury, finalists)
+    best = max(projection.score for projection in front)
+    close = [projection for projection in front if projection.score >= best - _CLOSE]
+    return min(close, key=lambda projection: projection.separation), search.generation

@@ -1,0 +1,18 @@
+"""A whole classic fit."""
+
+from handful.engine.job import Job
+from handful.engine.run import run
+from handful.model.team import Team
+from handful.sbb.classic.champion import champion_front
+from handful.sbb.classic.search import GENERATIONS, ClassicSearch
+from handful.sbb.settings import ClassicTeamSettings
+
+
+def fit_classic(job: Job, settings: ClassicTeamSettings) -> tuple[Team, int]:
+    """The champion, and how many generations ran."""
+    search = ClassicSearch(job.problem, settings, job.seed)
+    run(search, job.max_generations or GENERATIONS, job.control)
+    max_columns = job.max_columns or job.problem.n_columns
+    return champion_front(job.problem, search.survivors(), max_columns, job.seed)[
+        -1
+    ], search.generation

@@ -1,0 +1,123 @@
+"""The guided search: SBB's teams, points and selection, over learners that are sums of terms."""
+
+import random
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from handful.engine.arrays import Bits, Ints
+from handful.engine.problem import Problem
+from handful.engine.sums.evolution import Budget, Evolution, Move
+from handful.engine.sums.start import new_workshop
+from handful.engine.sums.workshop import Tuned
+from handful.sbb.guided.breeding import TeamVariation
+from handful.sbb.points import keep_points, new_points, sample_points
+from handful.sbb.selection import rank_points, rank_teams, shuffled
+from handful.sbb.settings import GuidedTeamSettings
+from handful.sbb.teams import auction, record_outcomes
+
+_CONTENDERS, _SURVIVORS = 10, 3  # in each band of widths
+_POINT_LIFE = 4  # generations between changes of the points, each of which retunes every team
+
+
+class GuidedSearch(Evolution):
+    variation: TeamVariation
+
+    def __init__(
+        self, problem: Problem, rows: Ints, settings: GuidedTeamSettings, budget: Budget, seed: int
+    ) -> None:
+        workshop = new_workshop(problem, rows, settings, seed)
+        max_bids = problem.n_classes + settings.extra_bids
+        variation = TeamVariation(workshop, random.Random(seed), max_bids)
+        super().__init__(variation, budget)
+        self.problem, self.rows = problem, rows
+
+    def moves(self) -> dict[Move, float]:
+        return super().moves() | {
+            self.variation.split_bid: 0.8,
+            self.variation.split_many: 0.4,
+            self.variation.drop_bid: 0.4,
+            self._cross: 0.5,
+        }
+
+    def _cross(self, mother: Tuned) -> Iterator[Tuned]:
+        return self.variation.cross(mother, self.parent())
+
+    def survivors(self) -> list[Tuned]:
+        """SBB's selection keeps the teams that label points which their rivals miss."""
+        kept = []
+        for band in self.bands():
+            outcomes = self._outcomes(band[:_CONTENDERS])
+            ranking = rank_teams(outcomes, np.arange(len(outcomes)), _SURVIVORS)
+            kept += [band[at] for at in ranking[:_SURVIVORS]]
+        return kept
+
+    def before_breeding(self) -> None:
+        if len(self.workshop.basis.rows) < len(self.rows) and self.generation % _POINT_LIFE == 0:
+            self._change_points()
+            self.retune()
+
+    def ladder(self) -> list[Tuned]:
+        """The elites that improve on narrower ones, small to large.
+
+        Each fits better than the last would under the same shrinkage, and none makes clearly
+        more errors than the best before it.
+        """
+        prices, ladder = self.workshop.prices, [self.elites[0]]
+        fewest = self._errors(ladder[0])
+        for _, team in sorted(self.elites.items())[1:]:
+            entry = prices.columns(team.sources) - prices.columns(ladder[-1].sources)
+            errors = self._errors(team)
+            if (
+                self._saving(team, ladder[-1]) + entry > 0
+                and errors <= fewest + 2 * (fewest + 1) ** 0.5
+            ):
+                ladder.append(team)
+                fewest = min(fewest, errors)
+        return ladder
+
+    def _errors(self, team: Tuned) -> float:
+        basis, winners = self.workshop.basis, self.workshop.outputs(team.sums).argmax(axis=0)
+        return float(basis.weights @ (team.sums.actions[winners] != basis.labels))
+
+    def proven_width(self, ladder: list[Tuned]) -> int:
+        """The width up to which columns earn their price on the training rows alone."""
+        savings = [self._saving(team, narrower) for narrower, team in pairwise(ladder)]
+        return len(ladder[int(np.cumsum([0, *savings]).argmax())].sources)
+
+    def _saving(self, team: Tuned, narrower: Tuned) -> float:
+        extra = narrower.sums.packed(self.workshop.ridge(team) - self.workshop.ridge(narrower))
+        return narrower.cost + float(extra.ridges @ np.square(extra.weights)) / 2 - team.cost
+
+    def _outcomes(self, teams: list[Tuned]) -> Bits:
+        labels = self.workshop.basis.labels
+        outcomes = np.empty((len(teams), (len(labels) + 63) >> 6), np.uint64)
+        highest, winners = np.empty(len(labels), np.float32), np.zeros(len(labels), np.int64)
+        for team, row in zip(teams, outcomes, strict=True):
+            actions = team.sums.actions
+            members = np.arange(len(actions), dtype=np.int32)
+            auction(members, self.workshop.outputs(team.sums), actions, highest, winners)
+            record_outcomes(winners, labels, row)
+        return outcomes
+
+    def _change_points(self) -> None:
+        """Keep the third of the points that best tell teams apart, and draw the rest afresh.
+
+        A kept point stands for itself and a drawn one for its share of the other rows, so the
+        loss on the points stays a fair estimate of the loss on every row.
+        """
+        basis, labels, stream = self.workshop.basis, self.problem.labels, self.variation.stream
+        size, keep = len(basis.rows), len(basis.rows) // 3
+        points = new_points(size, self.rows, labels, 1 / np.bincount(labels)[labels])
+        points.rows[:], points.labels[:], points.taken[basis.rows] = basis.rows, basis.labels, True
+        np.subtract.at(points.spare, basis.labels, 1)
+        ranking = rank_points(self._outcomes([*self.elites.values()]), shuffled(size, stream), keep)
+        keep_points(points, ranking, keep, np.empty((size, 2), np.int64))
+        sample_points(points, keep, stream)
+        weights, all_weights = self.problem.weights[points.rows], self.problem.weights[self.rows]
+        rest = np.bincount(labels[self.rows], all_weights)
+        np.subtract.at(rest, points.labels[:keep], weights[:keep])
+        drawn = points.labels[keep:]
+        weights[keep:] *= rest[drawn] / np.bincount(drawn, weights[keep:])[drawn]
+        basis.move_to(points.rows, weights * basis.weights.sum(dtype=float) / weights.sum())
