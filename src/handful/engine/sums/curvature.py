@@ -3,7 +3,7 @@
 It steers tuning, and foretells what adding or dropping a term would do.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Packed(NamedTuple):
 
 @summing_kernel
 def dot(a: Floats, b: Floats) -> float:
-    total = a.dtype.type(0)
+    total: Any = a.dtype.type(0)
     for i in range(len(a)):
         total += a[i] * b[i]
     return total

@@ -33,6 +33,7 @@ class Evolution:
         self.should_stop: Callable[[], bool] = bool  # asked between moves
         self._losers: list[Tuned] = []  # of this generation, to an elite
         self._gains: list[float] = []  # what each generation took off the elites' log cost
+        self._focus: tuple[list[int], list[float]] = [], []
         self._seed_work = 0.0
 
     def advance(self, generations: int) -> None:
@@ -101,8 +102,7 @@ class Evolution:
     def parent(self) -> Tuned:
         if self.others and self.generator.random() > 0.75:
             return self.generator.choice(self.others)
-        widths, attention = self._attention()
-        return self.elites[self.generator.choices(widths, attention)[0]]
+        return self.elites[self.generator.choices(*self._focus)[0]]
 
     def _attention(self) -> tuple[list[int], list[float]]:
         """Most goes to narrow sums, where a column matters most, and to those worth their price."""
@@ -135,6 +135,7 @@ class Evolution:
 
     def _evolve(self) -> None:
         self.before_breeding()
+        self._focus = self._attention()
         before = {width: elite.cost for width, elite in self.elites.items()}
         self.variation.proposer.refresh(self.parent(), pairs=self.generation % 8 == 1)
         moves = self.moves()
@@ -143,8 +144,8 @@ class Evolution:
                 break
             for child in move(self.parent()):
                 self.admit(child)
-        widths, attention = self._attention()
+        widths, attention = self._focus
         gains = [
-            np.log(before.get(it, self.elites[it].cost) / self.elites[it].cost) for it in widths
+            np.log(before[it] / self.elites[it].cost) for it in widths
         ]
         self._gains.append(float(np.average(gains, weights=attention)))

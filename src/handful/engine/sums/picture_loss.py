@@ -9,7 +9,7 @@ from handful.engine.sums.curvature import dot
 from handful.engine.sums.state import PictureTarget, State
 
 _F = np.float32
-_ROUNDNESS = 0.1  # how much it matters, for each point, that classes have unit spread on each axis
+_ROUNDNESS = 0.05  # how much it matters, for each point, that classes have unit spread on each axis
 _STREAK = 0.1  # that axes are uncorrelated, within classes and over all
 _OUTLIER = 0.1  # that no point strays more than _REACH deviations from its class's centre
 _REACH = 3.0

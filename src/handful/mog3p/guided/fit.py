@@ -9,7 +9,7 @@ from handful.mog3p.guided.search import GuidedSearch
 from handful.mog3p.jury import Jury
 from handful.mog3p.settings import GuidedProjectionSettings
 
-_CLOSE = 0.01  # in classifiability, which a few rows decide
+_CLOSE = 0.02  # in classifiability, which a few rows decide
 
 
 def fit_guided(job: Job, settings: GuidedProjectionSettings, n_axes: int) -> tuple[Projection, int]:

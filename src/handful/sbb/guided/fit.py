@@ -38,7 +38,7 @@ def fit_guided(job: Job, settings: GuidedTeamSettings) -> tuple[Team, int]:
     work = [1.0] + [_FOLD_SHARE * 1.5] * len(folds)
     ends = 0.75 * np.cumsum(work) / sum(work)  # under a time limit, leave some for freezing
     main, *parts = job.control.parts(work, ends.tolist())
-    tasks = [
+    tasks: list[partial[Any]] = [
         partial(_search, job, settings, np.arange(len(job.problem.labels)), 1.0, seeds[0], main)
     ]
     tasks += [

@@ -43,7 +43,7 @@ def held_out(search: GuidedSearch, rows: Ints, widths: Sequence[int]) -> HeldOut
     bids = []
     for width in widths:
         sums = [team for team in ladder if len(team.sources) <= width][-1].sums
-        bids.append(class_bids(workshop.outputs(sums), sums.actions, problem.n_classes))
+        bids.append(class_bids(workshop.outputs(sums).astype(float), sums.actions, problem.n_classes))
     groups = rows if problem.groups is None else problem.groups[rows]
     return HeldOut(problem.labels[rows], weights, groups, np.array(bids))
 
