@@ -154,11 +154,6 @@ def test_a_table_that_allows_no_picture_says_so(tmp_path):
     assert load(tmp_path / "model.json").score == 0
 
 
-def test_a_single_axis_is_not_saved(tmp_path):
-    with pytest.raises(HandfulError, match="n_components=2"):
-        projector(n_components=1).fit(X, y).model_.save(tmp_path / "model.json")
-
-
 def test_budgets():
     assert projector(max_generations=2).fit(X, y).n_generations_ == 2
     assert projector(max_generations=None, settings=TINY.settings).fit(X, y).n_generations_ == 100

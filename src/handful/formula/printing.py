@@ -28,7 +28,7 @@ def to_lines(formula: Formula, width: int) -> list[str]:
     *steps, value = _statements(formula)
     lines: list[str] = []
     for statement in [*(step + ";" for step in steps), value]:
-        first, *words = _WORD.findall(statement)
+        first, *words = _pieces(statement, width - 2)
         lines.append(first)
         for word in words:
             if len(lines[-1]) + len(word) < width:
@@ -61,6 +61,20 @@ def quoted(text: str, mark: str) -> str:
 def printable(text: str) -> str:
     """Text with line breaks and terminal controls written as escapes."""
     return "".join(c if c.isprintable() else f"\\u{{{ord(c):x}}}" for c in text)
+
+
+def _pieces(statement: str, width: int) -> list[str]:
+    """The parts between which a line may break. Brackets that fit on a line stay together."""
+    terms: list[list[str]] = []
+    depth = 0
+    for word in _WORD.findall(statement):
+        if not depth:
+            terms.append([])
+        terms[-1].append(word)
+        bare = re.sub(f"{QUOTED_NAME}|{QUOTED_LEVEL}", "", word)
+        depth += bare.count("(") - bare.count(")")
+    parts = (term if len(" ".join(term)) > width else [" ".join(term)] for term in terms)
+    return [it for part in parts for it in part]
 
 
 def _statements(formula: Formula) -> list[str]:

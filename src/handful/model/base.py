@@ -4,16 +4,21 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from handful.errors import HandfulError
+from handful.export.subject import Label, Subject
+from handful.export.targets import export
 from handful.formula.evaluate import evaluate
 from handful.formula.formula import Formula
 from handful.formula.printing import guard_notes
 from handful.formula.schema import Schema
 from handful.formula.table import Table
+from handful.model.layout import Listing, table_html, table_lines
+from handful.model.notes import classes_note, layout_notes
 
 if TYPE_CHECKING:
     from handful.model.front import Front
@@ -23,7 +28,7 @@ if TYPE_CHECKING:
 class Model(ABC):
     schema: Schema
     classes: NDArray[Any]
-    score: float  # on the training rows
+    score: float  # on the training rows; NaN for a model read from printed text
     front: "Front[Self]" = field(init=False)  # the models of other sizes from the same search
 
     def __post_init__(self) -> None:
@@ -56,6 +61,36 @@ class Model(ABC):
 
         save(self, path)
 
+    @overload
+    def export(self, to: Literal["excel"]) -> bytes: ...
+
+    @overload
+    def export(self, to: Literal["python", "sql", "r", "c", "latex"]) -> str: ...
+
+    def export(self, to: str) -> str | bytes:
+        """The model as "python", "sql", "r", "c" or "latex" text, or an "excel" file's bytes."""
+        return export(Subject(self.formulas, self.schema, self._labels()), to)
+
+    def to_sympy(self) -> list[Any]:
+        """A SymPy expression for each of `formulas`, over real symbols named as the columns."""
+        from handful.export.symbolic import to_sympy
+
+        return to_sympy(Subject(self.formulas, self.schema, self._labels()))
+
+    def to_text(self) -> str:
+        """What `print` shows, with no list cut short. Edited or not, `handful.load` reads it."""
+        return self._text(full=True) + "\n"
+
+    def _labels(self) -> list[Label]:
+        """The class of each formula, if formulas have classes."""
+        return []
+
+    @abstractmethod
+    def _title(self) -> str: ...
+
+    @abstractmethod
+    def _listing(self) -> Listing: ...
+
     @abstractmethod
     def _merit(self) -> tuple[float, ...]:
         """Which of two models on one front is the better."""
@@ -63,12 +98,31 @@ class Model(ABC):
     def _values(self, X: Any) -> NDArray[np.float64]:
         """Each formula on each row: shape (formulas, rows)."""
         table = Table.of(X)
+        if table.names is None and not self.schema.width and self._columns:
+            raise HandfulError(
+                "A model read from printed text finds its columns by name. Give a data frame."
+            )
         leaves = [leaf for formula in self.formulas for leaf in formula.leaves]
         return evaluate(self.formulas, self.schema.read(table, leaves), table.n_rows)
 
-    def _notes(self) -> list[str]:
+    def _notes(self, full: bool = False) -> list[str]:
         guards = guard_notes(self.formulas)
-        return [f"Here {'; '.join(guards)}."] * bool(guards) + self.schema.notes(self.columns)
+        return [
+            *[f"Here {'; '.join(guards)}."] * bool(guards),
+            *self.schema.notes(self.columns),
+            *layout_notes(self.schema, self.columns, full),
+            *[classes_note(self.classes)] * bool(len(self.classes)),
+        ]
+
+    def _text(self, full: bool) -> str:
+        lines = [self._title(), "", *table_lines(*self._listing()), "", *self._notes(full)]
+        return "\n".join(lines).rstrip()
+
+    def __str__(self) -> str:
+        return self._text(full=False)
+
+    def _repr_html_(self) -> str:
+        return table_html(self._title(), self._listing(), self._notes())
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {counted(len(self.columns), 'column')}, size {self.size}>"

@@ -1,6 +1,7 @@
 """Saving and loading. A model file holds no code, no pickle and no training rows."""
 
 import re
+from math import nan
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from handful.formula.schema import Input, Schema
 from handful.model import records
 from handful.model.atomic import write_atomically
 from handful.model.front import Front
+from handful.model.printed import HEADER, from_text
 from handful.model.projection import Projection
 from handful.model.team import Bid, Team
 
@@ -44,8 +46,10 @@ def to_bytes(model: Any) -> bytes:
 
 
 def load(path: str | PathLike[str]) -> Team | Projection:
-    """The chosen model of a saved file. Its `front` holds the models of other sizes."""
+    """The chosen model of a saved file, whose `front` holds the others; or a printed model."""
     text = _read(path)
+    if HEADER.search(text):
+        return _printed(path, text)
     try:
         version = msgspec.json.decode(text, type=records.Header).version
     except (msgspec.DecodeError, RecursionError) as error:
@@ -61,6 +65,16 @@ def load(path: str | PathLike[str]) -> Team | Projection:
         return _model(msgspec.json.decode(text, type=records.FileRecord))
     except (msgspec.DecodeError, ValueError, OverflowError) as error:
         raise _damaged(path, error) from None
+
+
+def _printed(path: str | PathLike[str], text: str) -> Team | Projection:
+    try:
+        if len(text) > MAX_FORMULA_TEXT:
+            raise HandfulError(f"it is past {MAX_FORMULA_TEXT:,} characters. Use its model.json")
+        return from_text(text)
+    except HandfulError as error:
+        cause = str(error).rstrip(".")
+        raise HandfulError(f"Cannot load {path}: {cause}{'.' * (cause[-1] != '?')}") from None
 
 
 def _read(path: str | PathLike[str]) -> str:
@@ -82,7 +96,7 @@ def _read(path: str | PathLike[str]) -> str:
 
 def _foreign(path: str | PathLike[str]) -> HandfulError:
     return HandfulError(
-        f"{path} is not a Handful model. Give a model.json that Handful wrote (JSON in UTF-8)."
+        f"{path} is not a Handful model. Give a model.json or a printed model, in UTF-8."
     )
 
 
@@ -132,7 +146,8 @@ def _model(record: records.FileRecord) -> Team | Projection:
 def _schema(record: records.SchemaRecord) -> Schema:
     inputs = tuple(Input(**msgspec.structs.asdict(it)) for it in record.inputs)
     _require(len({it.name for it in inputs}) == len(inputs), "two inputs have the same name")
-    _require(all(it.position < record.width for it in inputs), "an input lies past the width")
+    width = record.width or int(record.named)  # 0 if columns go by name alone
+    _require(all(it.position < width for it in inputs), "an input lies past the width")
     for it in inputs:
         is_word = it.kind == "word"
         _require(is_word == (it.text is not None) == bool(it.word), f"{it.name!r} is half a word")
@@ -158,16 +173,18 @@ def _classes(record: records.ClassesRecord) -> NDArray[Any]:
 
 def _team(record: records.TeamRecord, schema: Schema, classes: NDArray[Any]) -> Team:
     actions = [bid.action for bid in record.bids]
+    _require(len(classes) > 1, "a team has fewer than two classes")
     _require(max(actions) < len(classes), "a bid is for a class that does not exist")
     _require(actions == sorted(actions), "the bids are not in the order of their classes")
     bids = tuple(
-        Bid(it.action, _formula(it.formula, schema), it.share, it.precision) for it in record.bids
+        Bid(it.action, _formula(it.formula, schema), _figure(it.share), _figure(it.precision))
+        for it in record.bids
     )
     return Team(
         schema=schema,
         classes=classes,
         bids=bids,
-        score=record.score,
+        score=_figure(record.score),
         temperature=record.temperature,
     )
 
@@ -179,10 +196,14 @@ def _projection(
         schema=schema,
         classes=classes,
         axes=tuple(_formula(text, schema) for text in record.axes),
-        score=record.score,
-        separation=record.separation,
+        score=_figure(record.score),
+        separation=_figure(record.separation),
         judges=record.judges,
     )
+
+
+def _figure(value: float | None) -> float:
+    return nan if value is None else value  # JSON has null for NaN
 
 
 def _formula(text: str, schema: Schema) -> Formula:

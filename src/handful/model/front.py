@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from handful.errors import HandfulError
 from handful.model.base import Model, counted
-from handful.model.layout import table_lines
+from handful.model.layout import Listing, table_html, table_lines
 
 M = TypeVar("M", bound=Model)
 
@@ -33,13 +33,19 @@ class Front(Sequence[M]):
     def __getitem__(self, index: Any) -> Any:
         return self._models[index]
 
-    def __str__(self) -> str:
+    def _listing(self) -> Listing:
         rows = [[str(len(it.columns)), str(it.size), f"{it.score:.3f}"] for it in self._models]
         header = ["columns", "size", "training score"]
         if hasattr(self[0], "separation"):  # a projection can be on the front for this alone
             header.append("separation")
             rows = [[*row, f"{self[at].separation:.3g}"] for at, row in enumerate(rows)]
-        return "\n".join(table_lines(header, rows, ">" * len(header)))
+        return Listing(header, rows, ">" * len(header))
+
+    def __str__(self) -> str:
+        return "\n".join(table_lines(*self._listing()))
+
+    def _repr_html_(self) -> str:
+        return table_html(f"A front of {counted(len(self), 'model')}.", self._listing())
 
     def __repr__(self) -> str:
         return f"<Front of {counted(len(self), 'model')}>"

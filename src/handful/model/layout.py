@@ -1,7 +1,15 @@
-"""Plain-text tables."""
+"""Tables, as plain text and for notebooks."""
 
 from collections.abc import Sequence
+from html import escape
 from itertools import zip_longest
+from typing import NamedTuple
+
+
+class Listing(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]  # a cell may hold several lines
+    align: str  # < or > for each column
 
 
 def table_lines(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> list[str]:
@@ -15,3 +23,20 @@ def table_lines(header: Sequence[str], rows: Sequence[Sequence[str]], align: str
     lines.insert(1, tuple("-" * width for width in widths))
     template = "  ".join(f"{{:{side}{width}}}" for side, width in zip(align, widths, strict=True))
     return [template.format(*line).rstrip() for line in lines]
+
+
+def table_html(title: str, listing: Listing, notes: Sequence[str] = ()) -> str:
+    def row(tag: str, cells: Sequence[str]) -> str:
+        sides = ("left" if side == "<" else "right" for side in listing.align)
+        return "".join(
+            f'<{tag} style="text-align: {side}; white-space: pre-wrap">{escape(cell)}</{tag}>'
+            for side, cell in zip(sides, cells, strict=True)
+        )
+
+    body = "".join(f"<tr>{row('td', cells)}</tr>" for cells in listing.rows)
+    # The classes keep MathJax 2 and 3 from typesetting a name that has dollar signs.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(title)}</p><table>'
+        f"<thead><tr>{row('th', listing.header)}</tr></thead><tbody>{body}</tbody></table>"
+        f"<p>{'<br>'.join(map(escape, notes))}</p></div>"
+    )

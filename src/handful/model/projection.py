@@ -2,24 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from handful.errors import HandfulError
 from handful.formula.formula import Formula
 from handful.formula.printing import to_lines
 from handful.model.base import Model, counted
-from handful.model.layout import table_lines
+from handful.model.layout import Listing
 
 _FORMULA_WIDTH = 80
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Projection(Model):
-    """Two or three formulas that place each row in a picture of the classes.
+    """Up to three formulas that place each row in a picture of the classes.
 
     Its `score` is its classifiability: the lowest, highest or mean of `judges`.
     """
@@ -40,19 +38,15 @@ class Projection(Model):
         """Where each row lies: shape (rows, axes)."""
         return np.ascontiguousarray(self._values(X).T)
 
-    def save(self, path: str | PathLike[str]) -> None:
-        if len(self.axes) < 2:
-            raise HandfulError("A model file holds 2 or 3 axes. Fit with n_components=2 or 3.")
-        super().save(path)
-
     def _merit(self) -> tuple[float, ...]:
         return self.score, -self.size, -self.separation
 
-    def __str__(self) -> str:
+    def _title(self) -> str:
+        return f"A projection of {counted(len(self.columns), 'column')}, size {self.size}."
+
+    def _listing(self) -> Listing:
         rows = [
             [name, "\n".join(to_lines(axis, _FORMULA_WIDTH))]
             for name, axis in zip(self.axis_names, self.axes, strict=True)
         ]
-        title = f"A projection of {counted(len(self.columns), 'column')}, size {self.size}."
-        table = table_lines(["axis", "formula"], rows, "<<")
-        return "\n".join([title, "", *table, "", *self._notes()]).rstrip()
+        return Listing(["axis", "formula"], rows, "<<")

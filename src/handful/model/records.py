@@ -10,6 +10,7 @@ from handful.formula.table import Normalize
 
 Count = Annotated[int, Meta(ge=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+Figure = Share | None  # unknown for a model that was read from printed text
 
 
 class Header(Struct):
@@ -43,27 +44,27 @@ class SchemaRecord(Record):
 
 class ClassesRecord(Record):
     type: str  # NumPy's name for it, or "str"
-    labels: Annotated[list[bool | int | float | str], Meta(min_length=2)]
+    labels: list[bool | int | float | str]
 
 
 class BidRecord(Record):
     action: Count
     formula: str
-    share: Share
-    precision: Share
+    share: Figure
+    precision: Figure
 
 
 class TeamRecord(Record, tag="team", tag_field="kind"):
-    score: Share
+    score: Figure
     temperature: Annotated[float, Meta(gt=0)]
     bids: Annotated[list[BidRecord], Meta(min_length=1)]
 
 
 class ProjectionRecord(Record, tag="projection", tag_field="kind"):
-    score: Share
-    separation: float
+    score: Figure
+    separation: float | None
     judges: dict[str, Share]
-    axes: Annotated[list[str], Meta(min_length=2, max_length=3)]
+    axes: Annotated[list[str], Meta(min_length=1, max_length=3)]
 
 
 class FileRecord(Header, forbid_unknown_fields=True):

@@ -1,0 +1,41 @@
+"""`handful export`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from handful.cli import options
+from handful.cli.results import load_model
+from handful.cli.terminal import harmless, tell
+from handful.errors import HandfulError
+from handful.export import Target
+
+
+def export(
+    model: options.ModelFile,
+    to: Annotated[Target, Option(help="The language, or excel for a workbook.")],
+    columns: options.Columns = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write here, not on standard output.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing FILE.")] = False,
+) -> None:
+    """Write a model as code or as a workbook, which runs without Handful."""
+    from handful.model.atomic import write_atomically
+
+    if to == "excel" and (out is None or out.suffix.lower() != ".xlsx"):
+        raise HandfulError("A workbook needs a file that ends in .xlsx. Add --out model.xlsx.")
+    if out is not None and os.path.exists(out):
+        if not os.path.isfile(out):
+            raise HandfulError(f"{out} is not a file. Give --out a file's name.")
+        if not overwrite:
+            raise HandfulError(f"{out} exists. Give another --out, or add --overwrite.")
+    content = load_model(model, columns).export(to)
+    if out is not None:
+        write_atomically(out, content if isinstance(content, bytes) else content.encode())
+        tell(f"Saved {out}")
+    else:  # SQL has no escapes, so a name's control characters must reach a file unchanged
+        sys.stdout.write(harmless(content) if sys.stdout.isatty() else content)

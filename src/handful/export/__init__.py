@@ -1,0 +1,5 @@
+"""Formulas and their schema in other languages: one small file a target."""
+
+from typing import Literal
+
+Target = Literal["python", "sql", "excel", "r", "c", "latex"]

@@ -1,0 +1,128 @@
+"""One C99 file that needs only the maths library."""
+
+from functools import cached_property
+
+from handful.export.expression import Expr
+from handful.export.guards import Arithmetic
+from handful.export.program import LOOSE, Program, comments, wrapped, writable
+from handful.export.subject import Subject
+from handful.formula.operators import LIMIT
+from handful.formula.printing import name_text, number_text
+
+_SPELLINGS = {
+    **{it: f"{it}({{}})" for it in ("cos", "exp", "held", "log1p")},
+    **{it: f"{it}({{}}, {{}})" for it in ("fmod", "pow")},
+    **dict.fromkeys(["number", "count", "date"], "isnan({0}) ? {1} : {0}"),
+    "ln": "log({})",
+    "abs": "fabs({})",
+    "min": "fmin({}, {})",
+    "max": "fmax({}, {})",
+    "flag": "(double)({})",
+    "missing": "isnan({}) != 0",
+    "is": "{0} && strcmp({0}, {1}) == 0",
+    "or": "\0|| ",
+}
+_KEYWORDS = """auto break case char const continue default do double else enum extern float for goto
+if inline int long register restrict return short signed sizeof static struct switch typedef union
+unsigned void volatile while asm bool true false typeof typeof_unqual alignas alignof constexpr
+nullptr static_assert thread_local linux unix i386 errno stdin stdout stderr math_errhandling"""
+_HELD = (
+    "static double held(double value) "
+    f"{{ return fmax(-{number_text(LIMIT)}, fmin(value, {number_text(LIMIT)})); }}"
+)
+_PREDICT = """\
+const char *const handful_classes[{n_classes}] = {{{classes}}};
+
+// The row's label, as its place in handful_classes; or -1.
+int handful_predict(const struct handful_row *row) {{
+    static const int class_of[{n}] = {{{actions}}};
+    double bids[{n}];
+    int best = 0;
+    if (handful_bids(row, bids) != 0) return -1;
+    for (int at = 1; at < {n}; at++)
+        if (bids[at] > bids[best]) best = at;
+    return class_of[best];
+}}"""
+
+
+class _C(Program):
+    spellings = _SPELLINGS
+    arithmetic = Arithmetic(_SPELLINGS)
+    cases_binding = LOOSE
+    reserved = (
+        *_KEYWORDS.split(),
+        *("row", "out", "held", "cos", "exp", "log", "log1p", "fmod", "pow", "fabs", "fmin"),
+        *("fmax", "isnan", "strcmp"),
+    )
+
+    @cached_property
+    def members(self) -> dict[str, str]:
+        """The member of the row's struct for each column."""
+        taken = set(_KEYWORDS.split())
+        return {name: self.identifier(name, taken) for name in self.reading.cells}
+
+    def identifier(self, wanted: str, taken: set[str] | None = None) -> str:
+        return super().identifier(wanted, taken).lower()  # names in capitals may be macros
+
+    def string(self, text: str) -> str:
+        plain = set(range(32, 127)) - set(b'"\\?')  # a question mark may start a trigraph
+        data = writable(text).encode()
+        return '"' + "".join(chr(it) if it in plain else f"\\{it:03o}" for it in data) + '"'
+
+    def cell(self, name: str) -> str:
+        return f"row->{self.members[name]}"
+
+    def function(self, expr: Expr, args: list[str]) -> str:
+        return _SPELLINGS["or"].join(args) if expr.kind == "or" else super().function(expr, args)
+
+    def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
+        return "".join(f"{test} ? {value} : " for test, value in branches) + otherwise
+
+
+def write(subject: Subject) -> str:
+    program = _C(subject)
+    notes = [
+        *program.notes("gives -1"),
+        "A missing number is NAN, and a missing category NULL. Text is UTF-8.",
+        "Compile with -std=c99 -lm, and never with -ffast-math.",
+    ]
+    parts = [
+        comments("//", notes),
+        "#include <math.h>\n#include <string.h>",
+        _row(program),
+        *[_HELD] * ("held" in program.kinds),
+        _formulas(program),
+    ]
+    if subject.labels:
+        classes = list(dict.fromkeys(subject.labels))
+        names = ",\0".join(program.string(str(it)) for it in classes)
+        actions = ",\0".join(str(classes.index(it)) for it in subject.labels)
+        sizes = {"n": len(subject.labels), "n_classes": len(classes)}
+        parts.append(
+            _PREDICT.format(classes=wrapped(names, ""), actions=wrapped(actions, "    "), **sizes)
+        )
+    return "\n\n".join(parts) + "\n"
+
+
+def _row(program: _C) -> str:
+    lines = []
+    for name, kind in program.reading.cells.items():
+        member = program.members[name]
+        declared = f"const char *{member};" if kind == "category" else f"double {member};"
+        remark = "  " + comments("//", [name_text(name)]) if member != name else ""
+        lines.append(f"    {declared}{remark}")
+    return "\n".join(["struct handful_row {", *(lines or ["    char unused;"]), "};"])
+
+
+def _formulas(program: _C) -> str:
+    name = "handful_bids" if program.subject.labels else "handful_transform"
+    lines = [f"const double {it.name} = {wrapped(it.code, '    ')};" for it in program.steps]
+    if program.unusable:
+        lines.append(f"if ({program.unusable} > 0) return -1;")
+    lines += [f"out[{at}] = {wrapped(it.code, '    ')};" for at, it in enumerate(program.outputs)]
+    return (
+        "// Fills `out` and returns 0; or returns -1.\n"
+        f"int {name}(const struct handful_row *row, double out[{len(program.outputs)}]) {{\n    "
+        + "\n    ".join([*lines, "return 0;"])
+        + "\n}"
+    )

@@ -1,0 +1,188 @@
+"""A model as named steps in a target's own spelling."""
+
+import re
+import textwrap
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, NamedTuple
+
+from handful.errors import HandfulError
+from handful.export.expression import Expr, constant, in_order
+from handful.export.guards import Arithmetic
+from handful.export.reading import CELL_LIMIT, Reading
+from handful.export.subject import Subject
+from handful.formula.operators import OPERATORS, Binding
+from handful.formula.printing import guard_notes, number_text, printable
+
+BREAK = "\0"  # a space at which a line may wrap. Users' text never has one
+LOOSE = -1  # the binding of `a if b else c`
+
+_INFIX = dict.fromkeys(["<", ">=", "==", "!="], Binding.COMPARISON) | {
+    it.spelling: it.binding for it in OPERATORS.values() if it.binding <= Binding.PRODUCT
+}
+# Well inside what SQLite, Excel and R can parse.
+_DEEPEST, _LONGEST = 8, 2000
+
+
+class Step(NamedTuple):
+    name: str
+    code: str
+    layer: int  # 0 for one that reads only cells; otherwise one more than the steps that it reads
+
+
+class _Code(NamedTuple):
+    text: str
+    binding: int = Binding.ATOM
+    depth: int = 0
+    layer: int = 0
+
+
+class Program:
+    """`steps` in order, then `outputs`. A target is a subclass that supplies the spellings."""
+
+    spellings: ClassVar[Mapping[str, str]]  # a template for each function, a sign for any infix
+    arithmetic: ClassVar[Arithmetic]
+    reserved: ClassVar[Sequence[str]] = ()
+    cases_binding: ClassVar[int] = Binding.ATOM
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.reading = subject, Reading(subject, self.arithmetic)
+        self.steps: list[Step] = []
+        self._taken = {it.lower() for it in (*self.reserved, *subject.outputs)}
+        self._n_unnamed = 0
+        values = self.reading.values
+        roots = subject.fold(values.__getitem__, constant, self.arithmetic.call)
+        # A target without `or` has reading functions that refuse a bad cell themselves.
+        check = self.reading.unusable() if "or" in self.spellings else None
+        codes = self._write([*values.values(), *([check] if check else []), *roots])
+        self.kinds = {expr.kind for expr in codes}
+        self.unusable = codes[check].text if check else None
+        last = max((it.layer + 1 for it in self.steps), default=0)
+        self.outputs = [
+            Step(name, codes[root].text, last)
+            for name, root in zip(subject.outputs, roots, strict=True)
+        ]
+
+    def number(self, value: float) -> str:
+        text = number_text(value)
+        return text + ".0" * text.lstrip("-").isdigit()
+
+    def string(self, text: str) -> str:
+        raise NotImplementedError
+
+    def cell(self, name: str) -> str:
+        return self.string(name)
+
+    def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
+        raise NotImplementedError
+
+    def function(self, expr: Expr, args: list[str]) -> str:
+        if expr.kind == "cases":
+            return self.cases(list(zip(args[:-1:2], args[1::2], strict=True)), args[-1])
+        return self.spellings[expr.kind].format(*args)
+
+    def reference(self, name: str) -> str:
+        """How later steps read the one that is about to be added."""
+        return name
+
+    def identifier(self, wanted: str, taken: set[str] | None = None) -> str:
+        """An ASCII name near to the user's, which is new among the steps or among `taken`."""
+        taken = self._taken if taken is None else taken
+        letters = unicodedata.normalize("NFKD", wanted).encode("ascii", "ignore").decode()
+        stem = re.sub(r"[^A-Za-z0-9]+", "_", letters).strip("_")[:40]
+        name = stem = stem if stem[:1].isalpha() else f"x{stem}"
+        number = 1
+        while name.lower() in taken:
+            name = f"{stem}_{(number := number + 1)}"
+        taken.add(name.lower())
+        return name
+
+    def notes(self, refusal: str) -> list[str]:
+        """Sentences for the top of the export. `refusal` is what a bad cell brings about."""
+        team = "A Handful team. The highest bid labels the row, and the earlier one wins a tie."
+        guards = guard_notes(self.subject.formulas)
+        return [
+            team if self.subject.labels else "A Handful projection.",
+            *[f"In its formulas {'; '.join(guards)}."] * bool(guards),
+            *self.reading.notes,
+            f"A number beyond ±{number_text(CELL_LIMIT)}, or a negative count, {refusal}.",
+        ]
+
+    def _write(self, roots: list[Expr]) -> dict[Expr, _Code]:
+        order, uses = in_order(roots), Counter(roots)
+        for expr in reversed(order):
+            for arg in expr.args:
+                uses[arg] += 1 if expr.is_step else uses[expr]
+        codes: dict[Expr, _Code] = {}
+        for expr in order:
+            code = self._code(expr, [codes[it] for it in expr.args])
+            unwieldy = code.depth > _DEEPEST or len(code.text) > _LONGEST
+            if expr.is_step and (expr.name is not None or uses[expr] > 1 or unwieldy):
+                self._n_unnamed += expr.name is None
+                name = self.identifier(expr.name or f"r{self._n_unnamed}")
+                reference = self.reference(name)
+                self.steps.append(Step(name, code.text, code.layer))
+                code = _Code(reference, layer=code.layer + 1)
+            codes[expr] = code
+        return codes
+
+    def _code(self, expr: Expr, args: list[_Code]) -> _Code:
+        if expr.kind == "constant":
+            return _Code(self.number(expr.value), Binding.SIGN if expr.value < 0 else Binding.ATOM)
+        if expr.kind in ("text", "cell"):
+            return _Code((self.string if expr.kind == "text" else self.cell)(writable(expr.value)))
+        depth = max((it.depth for it in args), default=0) + 1
+        layer = max((it.layer for it in args), default=0)
+        if expr.kind == "neg":
+            return _Code("-" + _within(args[0], Binding.ATOM), Binding.SIGN, depth, layer)
+        if (binding := _INFIX.get(expr.kind)) is not None:
+            sign = self.spellings.get(expr.kind, expr.kind)
+            sign = {Binding.SUM: f"{BREAK}{sign} ", Binding.PRODUCT: sign}.get(binding, f" {sign} ")
+            left, right = _within(args[0], binding), _within(args[1], binding + 1)
+            if right.startswith("-") and binding != Binding.COMPARISON:
+                right = f"({right})"
+            depth = max(args[0].depth + (args[0].binding < binding), args[1].depth + 1)
+            return _Code(left + sign + right, binding, depth, layer)
+        is_cases = expr.kind == "cases"
+        text = self.function(expr, [_within(it, 0 if is_cases else LOOSE) for it in args])
+        return _Code(
+            _unbroken(text), self.cases_binding if is_cases else Binding.ATOM, depth, layer
+        )
+
+
+def _within(code: _Code, binding: int) -> str:
+    return code.text if code.binding >= binding else f"({_unbroken(code.text)})"
+
+
+def _unbroken(text: str) -> str:
+    return text.replace(BREAK, " ") if len(text) < 60 else text
+
+
+def writable(text: str) -> str:
+    if re.search(r"[\x00\ud800-\udfff]", text):
+        raise HandfulError(
+            f"Cannot export {text!r}: other languages cannot hold one of its characters. "
+            "Rename it in the printed model, and export that."
+        )
+    return text
+
+
+def wrapped(code: str, indent: str, brackets: bool = False) -> str:
+    """Broken between terms. `brackets` keeps the lines of a long one together."""
+    first, *terms = code.split(BREAK)
+    lines = [first]
+    for term in terms:
+        if len(lines[-1]) + len(term) < 80:
+            lines[-1] += " " + term
+        else:
+            lines.append(term)
+    text = f"\n{indent}    ".join(lines)
+    return f"(\n{indent}    {text}\n{indent})" if brackets and len(lines) > 1 else text
+
+
+def comments(mark: str, sentences: Sequence[str]) -> str:
+    """Line comments that no text can break out of."""
+    lines = (line for it in sentences for line in textwrap.wrap(printable(it), 96))
+    # In C, a backslash or its trigraph would carry the comment over to the next line.
+    return "\n".join(f"{mark} {line}{' .' * line.endswith((chr(92), '??/'))}" for line in lines)

@@ -1,0 +1,179 @@
+"""One query, in the SQL that SQLite, DuckDB and PostgreSQL share."""
+
+import re
+from collections import Counter
+from itertools import groupby
+
+from handful.errors import HandfulError
+from handful.export.expression import Expr
+from handful.export.guards import Arithmetic
+from handful.export.program import BREAK, Program, Step, comments, wrapped, writable
+from handful.export.subject import Label, Subject
+from handful.formula.printing import number_text
+
+_MOST_COLUMNS = 1600  # of a PostgreSQL table; SQLite allows 2,000
+_REAL = "CAST({} AS DOUBLE PRECISION)"
+_MISSING = "COALESCE(CAST({0} AS TEXT), '') IN ('', 'NA', 'NaN', 'nan')"
+
+
+def _date_template() -> str:
+    """Days since 1970 from a date's ISO text, since the three share no date function."""
+    text = "CAST({0} AS TEXT)"
+
+    def part(start: int | str, length: int = 2) -> str:
+        return _REAL.format(f"'0' || substr({text}, {start}, {length})")
+
+    def zone(back: int, seconds: str) -> str:
+        sign = f"substr({text}, length({text}) - {back}, 1)"
+        has_zone = f"length({text}) > {16 + back} AND {sign} IN ('+', '-')"
+        return f"WHEN {has_zone}\0THEN CAST({sign} || '1' AS INTEGER)*({seconds})"
+
+    # Years that start in March put the leap day last.
+    early = f"CAST({part(6)} < 3 AS INTEGER)"
+    year, month = f"({part(1, 4)}\0- {early})", f"({part(6)}\0+ 12*{early} - 3)"
+    days = (
+        f"floor(365.25*{year})\0- floor({year}/100)\0+ floor({year}/400)"
+        f"\0+ floor((153*{month} + 2)/5)\0+ {part(9)} - 719469"
+    )
+    second = f"CASE WHEN substr({text}, 17, 1) = ':' THEN {part(18)} ELSE 0 END"
+    last, before = part(f"length({text}) - 1"), part(f"length({text}) - 4")
+    offset = f"CASE {zone(2, f'3600*{last}')}\0{zone(5, f'3600*{before} + 60*{last}')} ELSE 0 END"
+    seconds = f"86400*({days})\0+ 3600*{part(12)}\0+ 60*{part(15)}\0+ {second}\0- {offset}"
+    return f"CASE WHEN {_MISSING} THEN {{1}}\0ELSE ({seconds})/86400 END"
+
+
+# They share no min, max, log1p or remainder of reals, and `log` means ln in none.
+_SPELLINGS = {
+    **{it: f"{it}({{}})" for it in ("abs", "cos", "exp", "floor", "ln", "sign")},
+    **dict.fromkeys(
+        ["number", "count"], f"CASE WHEN {_MISSING} THEN {{1}}\0ELSE {_REAL.format('{0}')} END"
+    ),
+    "pow": "power({}, {})",
+    "flag": _REAL.format("CASE WHEN {} THEN 1 ELSE 0 END"),
+    "missing": _MISSING,
+    "date": _date_template(),
+    "is": "CAST({} AS TEXT) = {}",
+    "==": "=",
+    "!=": "<>",
+    "or": "\0OR ",
+}
+
+
+class _Sql(Program):
+    spellings = _SPELLINGS
+    arithmetic = Arithmetic(_SPELLINGS, "error", underflow_is_error=True)
+
+    def number(self, value: float) -> str:
+        # DuckDB reads digits without an exponent as a decimal, and rounds a long one twice.
+        text = number_text(value)
+        return text + "e0" * (len(text) > 15 and "e" not in text)
+
+    def string(self, text: str) -> str:
+        return "'" + writable(text).replace("'", "''") + "'"
+
+    def cell(self, name: str) -> str:
+        # Without its table, SQLite would take the name of an absent column for a string.
+        return 'data."' + name.replace('"', '""') + '"'
+
+    def reference(self, name: str) -> str:
+        return f'"{name}"'
+
+    def function(self, expr: Expr, args: list[str]) -> str:
+        if expr.kind == "or":
+            return _any(args)
+        text = super().function(expr, args)
+        values = [*expr.args[1::2], expr.args[-1]]
+        is_decimal = expr.kind == "cases" and all(it.kind == "constant" for it in values)
+        return _REAL.format(text) if is_decimal else text
+
+    def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
+        whens = BREAK.join(f"WHEN {test} THEN {value}" for test, value in branches)
+        return f"CASE {whens}{BREAK}ELSE {otherwise} END"
+
+
+def write(subject: Subject) -> str:
+    program = _Sql(subject)
+    _check(program)
+    notes = [
+        *program.notes("gives NULL"),
+        "For SQLite 3.35, DuckDB and PostgreSQL 12, or later.",
+        "To keep a key beside each result, add it to the first SELECT and to the last.",
+    ]
+    steps = sorted(program.steps + program.outputs, key=lambda it: it.layer)
+    layers = [list(group) for _, group in groupby(steps, key=lambda it: it.layer)]
+    names = [f"steps{at}" if at else "inputs" for at in range(len(layers) - 1)]
+    names.append("bids" if subject.labels else "axes")
+    # Unless it is materialized, a step is worked out again wherever it is read.
+    tables = [
+        f"{name} AS MATERIALIZED (\n{_select(layer, source)}\n)"
+        for name, layer, source in zip(names, layers, ["data", *names], strict=False)
+    ]
+    result = _winner(program) if subject.labels else _axes(program)
+    return "\n".join(
+        [comments("--", notes), "WITH " + ", ".join(tables), result, f"FROM {names[-1]}\n"]
+    )
+
+
+def _check(program: _Sql) -> None:
+    cells = program.reading.cells
+    # SQLite and DuckDB ignore ASCII letter case, and PostgreSQL all past 63 bytes.
+    keys = Counter(it.encode().lower()[:63] for it in cells)
+    if clash := [it for it in cells if not it or keys[it.encode().lower()[:63]] > 1]:
+        raise HandfulError(
+            f"SQL cannot name, or tell apart, the columns {', '.join(map(repr, clash))}. "
+            "Rename them in the printed model and in the table, and export that."
+        )
+    if (width := len(program.steps) + len(program.outputs)) > _MOST_COLUMNS:
+        raise HandfulError(
+            f"This model takes {width:,} steps, and a query can hold {_MOST_COLUMNS:,}. "
+            "Export a smaller one with --columns, or to another target."
+        )
+
+
+def _any(tests: list[str]) -> str:
+    """In groups, since SQLite limits the depth of an expression."""
+    groups = [_SPELLINGS["or"].join(tests[at : at + 100]) for at in range(0, len(tests), 100)]
+    return groups[0] if len(groups) == 1 else _any([f"({it})" for it in groups])
+
+
+def _select(layer: list[Step], source: str) -> str:
+    def column(it: Step) -> str:
+        is_constant = re.fullmatch(r"[-0-9.e]+", it.code)
+        return (
+            f'{_REAL.format(it.code) if is_constant else wrapped(it.code, "    ")} AS "{it.name}"'
+        )
+
+    columns = ",\n    ".join(["*"] * (source != "data") + [column(it) for it in layer])
+    return f"  SELECT\n    {columns}\n  FROM {source}"
+
+
+def _axes(program: _Sql) -> str:
+    axes = program.subject.outputs
+    if program.unusable:
+        axes = [f"CASE WHEN {program.unusable} = 0 THEN {it} END AS {it}" for it in axes]
+    return "SELECT\n  " + ",\n  ".join(axes)
+
+
+def _winner(program: _Sql) -> str:
+    """The first bid that no later bid of another class beats."""
+    labels = program.subject.labels
+    if len(set(map(type, labels))) > 1:  # a result has one type
+        labels = [str(it) for it in labels]
+    bids = list(zip(program.subject.outputs, labels, strict=True))
+    lines = [f"WHEN {program.unusable} = 1 THEN NULL"] if program.unusable else []
+    for at, (name, label) in enumerate(bids):
+        tests = [f"{name} >= {rival}" for rival, other in bids[at:] if other != label]
+        if not tests:
+            break
+        lines.append(
+            f"WHEN {wrapped(f'{BREAK}AND '.join(tests), '  ')} THEN {_label(program, label)}"
+        )
+    last = _label(program, labels[-1])
+    result = "\n  ".join(["CASE", *lines, f"ELSE {last}\nEND"]) if lines else last
+    return f"SELECT {result} AS prediction"
+
+
+def _label(program: _Sql, label: Label) -> str:
+    if isinstance(label, str):
+        return program.string(label)
+    return _REAL.format(program.number(label)) if isinstance(label, float) else str(label).upper()

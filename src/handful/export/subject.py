@@ -1,0 +1,49 @@
+"""What is exported, and the one walk over its formulas."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from handful.formula.formula import Call, Column, Constant, Formula
+from handful.formula.schema import Input, Schema
+from handful.formula.simplify import Simplifier
+
+Label = bool | int | float | str
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Subject:
+    formulas: Sequence[Formula]
+    schema: Schema
+    labels: Sequence[Label]  # the class of each formula of a team; none for a projection
+
+    @cached_property
+    def leaves(self) -> list[Column]:
+        """In the training table's order."""
+        leaves = dict.fromkeys(leaf for formula in self.formulas for leaf in formula.leaves)
+        return sorted(leaves, key=lambda leaf: (self.schema[leaf.name].position, leaf.name))
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [self.schema[name] for name in dict.fromkeys(leaf.name for leaf in self.leaves)]
+
+    @property
+    def outputs(self) -> list[str]:
+        stem = "bid" if self.labels else "axis"
+        return [f"{stem}{number + 1}" for number in range(len(self.formulas))]
+
+    def fold(
+        self, column: Callable[[Column], T], constant: Callable[[float], T], call: Callable[..., T]
+    ) -> list[T]:
+        """Each formula's result. `call(op, *operands)` sees a step once, however many share it."""
+        graph = Simplifier()
+        roots = [graph.include(formula) for formula in self.formulas]
+        results: list[T] = []
+        for node in graph.nodes:
+            if isinstance(node, Call):
+                results.append(call(node.op, *(results[at] for at in node.operands)))
+            else:
+                results.append(constant(node.value) if isinstance(node, Constant) else column(node))
+        return [results[root] for root in roots]
