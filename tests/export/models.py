@@ -1,0 +1,191 @@
+"""Models written as formulas, and the rows that every export must agree with them on."""
+
+from functools import cache
+from itertools import product
+from math import frexp, ldexp
+
+import numpy as np
+import pandas as pd
+
+from handful import Projection, Team
+from handful.formula.formula import Builder, Column
+from handful.formula.operators import OPERATORS, Binding, Op
+from handful.formula.parsing import parse
+from handful.formula.printing import name_text, quoted, to_text
+from handful.formula.schema import Input, Schema
+from handful.model.team import Bid
+
+GUIDED = "0.8*has(w) + 1.2*log1p(2*x) - 0.4*(y > 3) + 0.1*(a - 5)*(b - 2) + 0.3*max(z, 7) + 2*u/v"
+EDGES = [0, 1, -1, 2, -2, 0.5, 7, 100, 1e-100, -1e-100, 1e100, -1e100]
+ODD = [
+    *("HLA-DRB1", "1", "a b", 'a"b', "exp", "r0", "r1", "select", "=1+1", "</script>", "β", "a'b"),
+    *("a`b", "a\\", "??/", "*/ x", "two\nlines", "{0}", "100%", "$x_1$", "bid1", "row", "data"),
+    *("NAN", "if", "held", "prediction", "unusable", "a_b", "a.b", "x  y", "# coding: ascii", "😀"),
+]
+
+
+def schema_of(formulas, inputs=(), **more):
+    """Columns that `inputs` does not describe are numbers, or categories if read as such."""
+    known = {it.name: it for it in inputs}
+    for leaf in (leaf for formula in formulas for leaf in formula.leaves):
+        kind = "number" if leaf.level is None else "category"
+        known.setdefault(leaf.name, Input(leaf.name, len(known), kind))
+    return Schema(tuple(known.values()), **{"width": len(known) + 1, "named": True} | more)
+
+
+def team(bids, inputs=(), classes=None, **more):
+    """`bids` pairs labels with formulas, in the order of their classes."""
+    formulas = [parse(text) for _, text in bids]
+    classes = np.array(list(dict(bids)) if classes is None else classes)
+    made = (
+        Bid(list(classes).index(label), formula, 0.25, 0.5)
+        for (label, _), formula in zip(bids, formulas, strict=True)
+    )
+    schema = schema_of(formulas, inputs, **more)
+    return Team(schema=schema, classes=classes, bids=tuple(made), score=0.5, temperature=0.37)
+
+
+def projection(texts, inputs=(), **more):
+    axes = tuple(map(parse, texts))
+    figures = {"score": 0.5, "separation": 1.0, "judges": {}}
+    schema = schema_of(axes, inputs, **more)
+    return Projection(schema=schema, classes=np.array([0, 1]), axes=axes, **figures)
+
+
+def call(op, *operands):
+    spelling = OPERATORS[op].spelling
+    if OPERATORS[op].binding is Binding.ATOM or op is Op.NEG:
+        return f"{spelling}({', '.join(operands[: OPERATORS[op].arity])})"
+    return f"({operands[0]}) {spelling} ({operands[1]})"
+
+
+def random_formula(random, ops, length):
+    builder = Builder()
+    places = [builder.add(Column(it)) for it in "ab"] + [builder.constant(it) for it in (3, -0.25)]
+    for op in map(Op, random.choice(ops, length)):
+        operands = [places[-1], places[random.integers(len(places))]][: OPERATORS[op].arity]
+        places.append(builder.call(op, *map(int, random.permutation(operands))))
+    return to_text(builder.formula(places[-1]))
+
+
+def pairs(random):
+    """Edge values against each other, then numbers of ordinary size and of any size."""
+    spread = random.normal(size=(30, 2)) * 10.0 ** random.integers(-115, 115, (30, 2))
+    special = [(1e-300, 1e100), (1e100, 1e-300), (1e-200, 1e-200), (345.5, 1), (-744.5, 2)]
+    special += [(2, -1050), (2, 498.3), (2, 1100)]
+    rows = [*product(EDGES, repeat=2), *special, *random.normal(0, 30, (20, 2)), *spread]
+    return pd.DataFrame(rows, columns=["a", "b"]).map(lambda it: float(f"{it:.6g}"))
+
+
+def _operator(op):
+    """Between columns, against constants, and on operands that reach the limit."""
+    operands = [("a", "b"), ("a*a*b", "b*b"), ("a > 1", "b > 1"), ("a", "2"), ("a", "-3")]
+    operands += [("a", "0.5"), ("-2", "b"), ("0", "b"), ("7", "2"), ("max(a, 2)", "min(b, -1)")]
+    texts = dict.fromkeys(call(op, *it) for it in operands)
+    rows = pairs(np.random.default_rng(op))
+    if op in (Op.MOD, Op.COS):  # where reading a number a digit off would change the result
+        rows = rows.map(lambda it: ldexp(round(frexp(it)[0] * 64), frexp(it)[1] - 6))
+    return projection(texts), rows
+
+
+def _tangled():
+    """Shared steps, from the operators that IEEE 754 makes exact."""
+    random = np.random.default_rng(0)
+    ops = [op for op in Op if op not in (Op.COS, Op.EXP, Op.LOG, Op.LOG1P, Op.POW)]
+    rows = pd.DataFrame(random.integers(-40, 40, (60, 2)) / 8, columns=["a", "b"])
+    return projection([random_formula(random, ops, 10) for _ in range(25)]), rows
+
+
+def _guided():
+    random = np.random.default_rng(1)
+    cells = [*random.normal(3, 4, (60, 8)).round(1), *random.choice([*EDGES, np.nan], (120, 8))]
+    rows = pd.DataFrame(cells, columns=list("wxyabzuv"))
+    fills = [Input("x", 0, fill=2.5), Input("v", 1, fill=-4.0)]
+    bids = [("low", "4.5"), ("high", GUIDED), ("high", "x - 2*y"), ("other", "0.1*a*b - u/v")]
+    return {
+        "guided team": (team(bids, fills), rows),
+        "guided axes": (projection([GUIDED, "x"], fills), rows),
+    }
+
+
+def _ties():
+    rows = pd.DataFrame(product([0.0, 1.0, 2.0], repeat=3), columns=list("abc"))
+    kinds = {"text": ["z", "0", "1"], "whole": [42, -3, 7], "real": [0.5, 1.5, 0.1]}
+    cases = {
+        f"ties among {kind} labels": (team([(x, "a"), (y, "b"), (y, "1"), (z, "c")]), rows)
+        for kind, (x, y, z) in kinds.items()
+    }
+    silent = team([("b", "1"), ("c", "1")], classes=["a", "b", "c"])
+    return cases | {
+        "booleans": (team([(False, "a"), (True, "b")]), rows),
+        "no columns": (silent, rows),
+        "one bid": (team([("b", "a")], classes=["a", "b"]), rows),
+    }
+
+
+def _odd():
+    rows = pd.DataFrame(np.eye(len(ODD)), columns=ODD)
+    levels = [f"`is it` == {quoted(it, chr(34))}" for it in ODD]
+    categories = pd.DataFrame({"is it": [*ODD, "hla-drb1", "unknown", None]})
+    return {
+        "odd names": (team([(it, name_text(it)) for it in ODD]), rows),
+        "odd levels": (team([("none", "0.5"), *zip(ODD, levels, strict=True)]), categories),
+    }
+
+
+def _counts():
+    random, cases = np.random.default_rng(2), {}
+    for name, rule, width in [("log1p", "log1p", 3), ("cpm", "cpm", 5), ("wide cpm", "cpm", 150)]:
+        genes = tuple(f"g-{at}" for at in range(width))
+        rows = pd.DataFrame(1.0 * random.poisson(2, (30, width)), columns=genes)
+        rows = rows.mask(random.random(rows.shape) < 0.15).assign(age=40.0)
+        rows.loc[0, list(genes)] = 0
+        inputs = [Input("g-0", 0, "count", 1.25), Input("g-2", 2, "count")]
+        total = genes if rule == "cpm" else ()
+        axes = ["`g-0`", "`g-2`/age + 0.5*`g-0`"]
+        cases[name] = projection(axes, inputs, normalize=rule, total=total), rows
+    return cases
+
+
+def _dates():
+    days = ["2024-02-29", "2024-03-01", "1969-12-31", "2000-01-01", "2100-03-01", None]
+    times = ["2024-12-31 23:59:58", "2024-06-01T08:30", "2024-06-01T08:30:00.75Z", "1970-01-01"]
+    times += ["2024-06-01 08:30:00+02:00", "2024-06-01 08:30:00-03:30"]
+    inputs = [Input("day", 0, "date", 19000.5), Input("time", 1, "date")]
+    rows = pd.DataFrame({"day": days, "time": times})
+    return projection(["day", "time", "time - 19875"], inputs), rows
+
+
+def _words():
+    texts = ["FREE, free_free!", "freed 2 Été", "", None, "ΟΔΟΣ İ x² été", "nan 2\n2", "i free"]
+    counted = ["free", "2", "été", "οδος", "nan", "i", "x²"]
+    inputs = [Input(it, 0, "word", text="the text", word=it) for it in counted]
+    inputs.append(Input("title:free", 1, "word", text="title", word="free"))
+    rows = pd.DataFrame({"the text": texts, "title": texts[::-1]})
+    return projection([name_text(it.name) for it in inputs], inputs), rows
+
+
+@cache
+def written():
+    """By name: a model, and rows for it."""
+    cases = {f"operator {op.name}": _operator(op) for op in Op}
+    long_sum = " + ".join(f"{at}.5*(a > {at})*b" for at in range(300))
+    deep = "max(1 - " * 60 + "a" + ", b)" * 60
+    cases["long and deep"] = projection([long_sum, deep]), _tangled()[1][:5]
+    cases |= {"shared steps": _tangled(), "dates": _dates(), "words": _words()}
+    return cases | _guided() | _ties() | _odd() | _counts()
+
+
+FITTED = ["fitted team", "fitted projection"]
+
+
+@cache
+def fitted():
+    from sklearn.datasets import load_wine
+
+    from handful import FormulaProjector, TeamClassifier
+
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    searches = TeamClassifier(max_generations=5), FormulaProjector(max_generations=2)
+    models = (it.set_params(random_state=0).fit(X, y).model_ for it in searches)
+    return {name: (model, X) for name, model in zip(FITTED, models, strict=True)}

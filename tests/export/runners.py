@@ -1,0 +1,250 @@
+"""Running exports on the real programs. Each runner takes every case at once, for speed.
+
+A case is a model and a frame. Its result has a row for each row: a label, or a list of axes.
+"""
+
+import csv
+import io
+import os
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing, contextmanager
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from handful.export.reading import MOST_SUMMED
+from handful.formula.words import words
+
+
+def lacking(what):
+    reason = f"{what} is not installed: see .ci/system-packages and the dev extra"
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def program(name, *folders):
+    return shutil.which(name, path=os.pathsep.join([*folders, os.environ["PATH"]])) or lacking(name)
+
+
+def module(name):
+    try:
+        return import_module(name)
+    except ImportError:
+        lacking(name)
+
+
+def run(*command, **options):
+    options = {"capture_output": True, "encoding": "utf-8", "timeout": 200} | options
+    done = subprocess.run(command, **options)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+    return done.stdout
+
+
+def records(rows):
+    return rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
+
+
+def is_team(model):
+    return hasattr(model, "predict")
+
+
+def prepared(model, rows):
+    """With the columns that a target without loops asks for."""
+    extra = {
+        it.name: [float(words(text).count(it.word)) for text in rows[it.text]]
+        for it in model.schema.inputs
+        if it.word
+    }
+    if len(model.schema.total) > MOST_SUMMED:
+        extra["row_total"] = rows[list(model.schema.total)].sum(axis=1)
+    return rows.assign(**extra)
+
+
+def python(cases, folder):
+    results = {}
+    for name, (model, rows) in cases.items():
+        exec(model.export("python"), scope := {})
+        function = scope["predict" if is_team(model) else "transform"]
+        results[name] = [function(row) for row in rows.to_dict("records")]
+    return results
+
+
+def query(connection, model, rows, mark="?"):
+    rows = prepared(model, rows)
+    names = ['"' + it.replace('"', '""') + '"' for it in rows]
+    types = ["DOUBLE PRECISION" if it.kind == "f" else "TEXT" for it in rows.dtypes]
+    connection.execute("DROP TABLE IF EXISTS data")
+    connection.execute(f"CREATE TABLE data ({', '.join(map(' '.join, zip(names, types)))})")  # noqa: B905
+    tuples = ", ".join([f"({', '.join([mark] * len(names))})"] * len(rows))
+    connection.execute(f"INSERT INTO data VALUES {tuples}", [c for r in records(rows) for c in r])
+    cursor = connection.execute(model.export("sql"))
+    header = ["prediction"] if is_team(model) else model.axis_names
+    assert [it[0] for it in cursor.description] == header
+    return [row[0] if is_team(model) else row for row in cursor.fetchall()]
+
+
+def sqlite(cases, folder):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        return {name: query(connection, *case) for name, case in cases.items()}
+
+
+def duckdb(cases, folder):
+    with module("duckdb").connect(config={"threads": 1}) as connection:
+        return {name: query(connection, *case) for name, case in cases.items()}
+
+
+@contextmanager
+def postgres_server():
+    """A server of our own, which listens only on a socket in a private folder."""
+    psycopg = module("psycopg")
+    debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
+    initdb, pg_ctl = program("initdb", *debian), program("pg_ctl", *debian)
+    with tempfile.TemporaryDirectory() as home:  # pytest's own path is too long for a socket
+        user = {"cwd": home}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            shutil.chown(home, "nobody")
+            user["user"] = "nobody"
+        run(initdb, *"-D db -U test -A trust -E UTF8 --no-locale --no-sync".split(), **user)  # noqa: SIM905
+        options = f"-k {home} -c listen_addresses= -c fsync=off -c jit=off"
+        run(pg_ctl, "start", "-D", "db", "-l", "log", "-o", options, **user)
+        try:
+            login = {"host": home, "user": "test", "dbname": "postgres"}
+            with psycopg.connect(**login, autocommit=True) as connection:
+                yield connection
+        finally:
+            run(pg_ctl, "stop", "-D", "db", "-m", "immediate", **user)
+
+
+def postgresql(cases, folder):
+    with postgres_server() as connection:
+        return {name: query(connection, *case, "%s") for name, case in cases.items()}
+
+
+def r(cases, folder):
+    script = []
+    for at, (model, rows) in enumerate(cases.values()):
+        (folder / f"{at}.R").write_text(model.export("r"), encoding="utf-8")
+        rows.to_csv(folder / f"{at}.csv", index=False, float_format=float.hex, na_rep="NA")
+        result = "handful_predict(data)" if is_team(model) else "handful_transform(data)"
+        script.append(
+            f'local({{source("{at}.R", local = TRUE)\n'
+            f'data <- read.csv("{at}.csv", check.names = FALSE, encoding = "UTF-8")\n'
+            f'write.csv({result}, "{at}.out", row.names = FALSE)}})'
+        )
+    (folder / "all.R").write_text("options(warn = 2)\n" + "\n".join(script))
+    run(program("Rscript"), "all.R", cwd=folder, env=os.environ | {"LC_ALL": "C.UTF-8"})
+    results = {}
+    for at, (name, (model, _)) in enumerate(cases.items()):
+        _, *rows = csv.reader(io.StringIO((folder / f"{at}.out").read_text(encoding="utf-8")))
+        labels = {str(it).lower(): it for it in model.classes.tolist()}
+        results[name] = [labels[row[0].lower()] if is_team(model) else row for row in rows]
+    return results
+
+
+def _c_cell(cell, kind):
+    if kind != "category":
+        return "NAN" if cell is None else float(cell).hex()
+    return "NULL" if cell is None else '"' + "".join(f"\\{it:03o}" for it in cell.encode()) + '"'
+
+
+def _c_harness(at, model, rows):
+    """The cases share one program, so each gives the export's names a number."""
+    from handful.export import c
+    from handful.export.subject import Subject
+
+    kinds = c._C(Subject(model.formulas, model.schema, [])).reading.cells
+    rows = prepared(model, rows)[list(kinds)]
+    for name in (it for it in kinds if kinds[it] == "date"):
+        moments = pd.to_datetime(rows[name], format="ISO8601", utc=True).dt.floor("s")
+        rows = rows.assign(**{name: (moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)})
+    cells = (", ".join(map(_c_cell, row, kinds.values())) or "0" for row in records(rows))
+    n = len(model.formulas)
+    body = (
+        'int k = handful_predict(&rows[i]); printf("%s\\1", k < 0 ? "" : handful_classes[k]);'
+        if is_team(model)
+        else f"double out[{n}]; handful_transform(&rows[i], out);"
+        f'for (int k = 0; k < {n}; k++) {{ printf("%.17g ", out[k]); }} printf("\\1");'
+    )
+    names = [
+        "held",
+        *(f"handful_{it}" for it in ("row", "bids", "predict", "transform", "classes")),
+    ]
+    return "\n".join(
+        [
+            *(f"#undef {it}\n#define {it} {it}{at}" for it in names),
+            model.export("c"),
+            f"void case{at}(void) {{ static const struct handful_row rows[] = {{",
+            ",\n".join(f"{{{it}}}" for it in cells),
+            f'}}; for (int i = 0; i < {len(rows)}; i++) {{ {body} }} printf("\\2"); }}\n',
+        ]
+    )
+
+
+def c(cases, folder):
+    source = "".join(_c_harness(at, *case) for at, case in enumerate(cases.values()))
+    calls = "".join(f"case{at}();" for at in range(len(cases)))
+    text = f"#include <stdio.h>\n{source}int main(void) {{ {calls} }}\n"
+    (folder / "all.c").write_text(text, encoding="utf-8")
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Werror", "-Wno-unused-variable"]
+    run(program("gcc"), *flags, "all.c", "-o", "all", "-lm", cwd=folder)
+    results = {}
+    for (name, (model, _)), out in zip(
+        cases.items(), run(folder / "all").split("\2"), strict=False
+    ):
+        labels = {str(it): it for it in model.classes.tolist()}
+        rows = out.split("\1")[:-1]
+        results[name] = [labels.get(row) if is_team(model) else row.split() for row in rows]
+    return results
+
+
+def _fill_workbook(model, rows, path):
+    """As a user would: paste the rows, and fill the formulas down."""
+    from openpyxl import load_workbook
+    from openpyxl.formula.translate import Translator
+
+    sheet = load_workbook(io.BytesIO(model.export("excel")))["data"]
+    rows = prepared(model, rows)
+    for name in (it.name for it in model.schema.inputs if it.kind == "date"):
+        moments = pd.to_datetime(rows[name], format="ISO8601", utc=True)
+        rows = rows.assign(**{name: moments.dt.tz_localize(None).dt.floor("s")})
+    formulas = [it for it in sheet[2] if it.data_type == "f"]
+    names = [it.value for it in sheet[1][: formulas[0].column - 1]]
+    assert all(it.data_type == "s" for it in sheet[1])
+    for cell in formulas:
+        source = Translator(cell.value, cell.coordinate)
+        for row in range(3, len(rows) + 2):
+            sheet.cell(row, cell.column, source.translate_formula(row_delta=row - 2))
+    for row, cells in enumerate(records(rows[names]), start=2):
+        for column, value in enumerate(cells, start=1):
+            cell = sheet.cell(row, column, "NA" if value is None else value)
+            if isinstance(value, float):  # openpyxl would keep only 16 digits
+                cell.value, cell.data_type = repr(value), "n"
+            elif isinstance(value, str):
+                cell.data_type = "s"
+            elif value is None and any(cells):
+                cell.value = None
+    sheet.parent.save(path)
+    return len(names)
+
+
+def excel(cases, folder):
+    soffice, load_workbook = program("soffice"), module("openpyxl").load_workbook
+    paths = [folder / f"{at}.xlsx" for at in range(len(cases))]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("handful.export.excel.ROWS", 2)
+        starts = [_fill_workbook(*it, path) for it, path in zip(cases.values(), paths, strict=True)]
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    run(soffice, profile, "--headless", "--convert-to", "xlsx", "--outdir", folder / "out", *paths)
+    results = {}
+    for (name, (model, rows)), path, at in zip(cases.items(), paths, starts, strict=True):
+        book = load_workbook(folder / "out" / path.name, read_only=True, data_only=True)
+        with closing(book):
+            cells = list(book["data"].iter_rows(2, len(rows) + 1, values_only=True))
+        results[name] = [
+            it[at] if is_team(model) else it[at : at + len(model.axes)] for it in cells
+        ]
+    return results

@@ -1,0 +1,37 @@
+"""Each export, run by the real thing, equals `predict` or `transform`."""
+
+import numpy as np
+import pytest
+from export import models, runners
+
+TARGETS = ["python", "sqlite", "duckdb", "postgresql", "r", "c", "excel"]
+
+
+@pytest.fixture(scope="module", params=TARGETS)
+def results(request, tmp_path_factory):
+    cases = models.written() | models.fitted()
+    runner = getattr(runners, request.param)
+    return cases, runner(cases, tmp_path_factory.mktemp(request.param))
+
+
+@pytest.mark.parametrize("name", [*models.written(), *models.FITTED])
+def test_the_export_agrees_with_the_model(results, name):
+    (model, rows), found = results[0][name], results[1][name]
+    assert len(found) == len(rows)
+    if runners.is_team(model):
+        second, top = np.sort([*model._values(rows), np.full(len(rows), -1e300)], axis=0)[-2:]
+        clear = (top == second) | (top - second > 1e-9 * np.abs(top))
+        assert clear.mean() > 0.9
+        assert np.array(found, dtype=object)[clear].tolist() == model.predict(rows)[clear].tolist()
+    else:
+        expected = model.transform(rows)
+        found = np.array(
+            [[np.nan if str(it).startswith("#") else it for it in row] for row in found],
+            dtype=float,
+        )
+        # Below 1e-307 a float64 has too few digits to compare.
+        wrong = np.argwhere(~np.isclose(found, expected, rtol=1e-9, atol=1e-307))
+        assert not [
+            (models.to_text(model.axes[j]), rows.iloc[i].tolist(), found[i, j], expected[i, j])
+            for i, j in wrong[:5]
+        ]
