@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from handful.mog3p.settings import GuidedProjectionSettings as GuidedProjectionSettings
     from handful.sbb.settings import ClassicTeamSettings as ClassicTeamSettings
     from handful.sbb.settings import GuidedTeamSettings as GuidedTeamSettings
+    from handful.study.study import Study as Study
+    from handful.study.study import compare as compare
+    from handful.study.study import validate as validate
 
 # Imported on first use, so that loading a model never loads Numba or scikit-learn.
 _HOMES = {
@@ -30,13 +33,16 @@ _HOMES = {
     "HandfulError": "errors",
     "Projection": "model.projection",
     "ProjectionEnsemble": "estimators.ensemble",
+    "Study": "study.study",
     "Team": "model.team",
     "TeamClassifier": "estimators.classifier",
     "ClassicProjectionSettings": "mog3p.settings",
     "ClassicTeamSettings": "sbb.settings",
+    "compare": "study.study",
     "load": "model.file",
     "mine": "mog3p.mining",
     "read": "io.reading",
+    "validate": "study.study",
 }
 __all__ = list(_HOMES)
 

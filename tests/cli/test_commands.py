@@ -18,7 +18,7 @@ from handful.formula.schema import Input, Schema
 from handful.model.team import Bid
 
 SCHEMA = Schema((Input("a", 0), Input("b", 1)), 2, named=True)
-FIT = "fit train.csv --target class --generations 3"
+FIT = "fit train.csv --target class --generations 3 --cv 0"
 
 
 @pytest.fixture(autouse=True)
@@ -89,7 +89,7 @@ def test_a_result_that_appears_during_the_search_is_kept_too(run, monkeypatch):
     fit = TeamClassifier.fit
 
     def racing(*arguments, **more):
-        Path("o").mkdir()
+        Path("o").mkdir(exist_ok=True)
         Path("o/model.json").write_text("another run's")
         return fit(*arguments, **more)
 
@@ -100,10 +100,11 @@ def test_a_result_that_appears_during_the_search_is_kept_too(run, monkeypatch):
 
 @pytest.mark.filterwarnings("default:Interrupted")
 def test_ctrl_c_saves_the_best_model_so_far(run, monkeypatch):
-    should_stop = Control.should_stop
+    should_stop, pressed = Control.should_stop, []
 
     def pressing(control):
-        if control.has_result and not control.interrupted:
+        if control.has_result and not pressed:
+            pressed.append(True)
             signal.raise_signal(signal.SIGINT)
         return should_stop(control)
 

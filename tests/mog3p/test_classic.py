@@ -1,4 +1,3 @@
-import pickle
 from collections import Counter
 from dataclasses import fields
 from random import Random
@@ -8,6 +7,7 @@ import pytest
 from mog3p.problems import blobs, problem_of, small
 
 from handful import ClassicProjectionSettings, HandfulError
+from handful.engine.checkpoint import Checkpoint
 from handful.formula.operators import OPERATORS
 from handful.mog3p.classic.search import ClassicSearch
 from handful.mog3p.classic.trees import depth, freeze, project
@@ -103,14 +103,14 @@ def test_a_population_has_no_duplicates_even_where_few_trees_exist():
     assert cramped.archive.front() == [((0,), (1,))]
 
 
-def test_a_pickled_search_holds_no_data_and_resumes_exactly():
+def test_a_saved_search_holds_no_data_and_resumes_exactly():
     straight, first_half = search_of(small()), search_of(small())
     straight.advance(4)
     first_half.advance(2)
-    saved = pickle.dumps(first_half)
-    assert b"Problem" not in saved
-    resumed = pickle.loads(saved)
-    resumed.jury = search_of(small()).jury
+    shelf, resumed = {}, search_of(small())
+    Checkpoint(shelf, first_half.jury.problem, None).save(first_half)
+    assert b"Problem" not in shelf["search"]
+    Checkpoint(shelf, resumed.jury.problem, None).restore(resumed)
     resumed.advance(1)
     resumed.advance(1)
     assert resumed.archive.members == straight.archive.members

@@ -18,7 +18,7 @@ def test_project_show_and_predict(tmp_path, monkeypatch, capsys):
     X, y = blobs(20, 4, n_classes=2)
     frame = pd.DataFrame(X.round(2), columns=list("abcd"))
     frame.assign(kind=y).to_csv("train.csv", index=False)
-    command = "project train.csv --target kind --out out --search classic --generations 1"
+    command = "project train.csv --target kind --out out --search classic --generations 1 --cv 0"
     status, printed = run(f"{command} --axes 3 --max-columns 3 --seed 5")
     model = load("out/model.json")
     assert status == 0

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 import handful
+from handful.cli.compare import compare
 from handful.cli.demo import demo
 from handful.cli.export import export
 from handful.cli.fit import fit
@@ -20,7 +21,7 @@ from handful.cli.terminal import say, tell
 from handful.errors import HandfulError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo, fit, project, predict, score, show, export):
+for command in (demo, fit, project, compare, predict, score, show, export):
     app.command()(command)
 
 

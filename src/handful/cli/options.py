@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,8 +10,6 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from handful.io.options import DateOrder, Decimal, Format, Normalize, ReadOptions
-
-DEFAULT_SEED = 0
 
 Data = Annotated[str, Argument(metavar="DATA", help="A data file, or - for standard input.")]
 ModelFile = Annotated[
@@ -20,22 +19,46 @@ Columns = Annotated[
     int | None,
     Option(min=0, metavar="K", help="Use the best saved model of K columns or fewer."),
 ]
-Out = Annotated[Path, Option(metavar="DIR", help="The folder for the result.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result in DIR.")]
 
 
 def _search(text: str, metavar: str | None = "N", **settings: Any) -> Any:
     return Option(help=text, metavar=metavar, rich_help_panel="Search", **settings)
 
 
-Seed = Annotated[int, _search("The same seed gives the same model.", min=0, max=2**32 - 1)]
-MaxColumns = Annotated[int | None, _search("The most columns that a model may read.", min=1)]
-Search = Annotated[
-    Literal["guided", "classic"] | None, _search("Handful's own search, or the paper's.", None)
-]
+def _study(text: str, metavar: str | None, *flags: str, **settings: Any) -> Any:
+    return Option(*flags, help=text, metavar=metavar, rich_help_panel="Validation", **settings)
+
+
 Generations = Annotated[int | None, _search("Run this many, not the search's own budget.", min=1)]
-MaxTime = Annotated[float | None, _search("Stop by then, with the best so far.", "SECONDS")]
-Jobs = Annotated[int | None, _search("Threads; -1 for all cores. The result is the same.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyOptions:
+    """The options that fit, project and compare share. None keeps the default of Python."""
+
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the result.")]
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier result.")] = False
+    resume: Annotated[bool, Option("--resume", help="Go on with a run that was cut off.")] = False
+    seed: Annotated[int, _search("The same seed gives the same model.", min=0, max=2**32 - 1)] = 0
+    max_columns: Annotated[int | None, _search("The most columns for a model.", min=1)] = None
+    search: Annotated[
+        Literal["guided", "classic"] | None, _search("Handful's own search, or the paper's.", None)
+    ] = None
+    generations: Generations = None
+    max_time: Annotated[float | None, _search("For all the searches together.", "SECONDS")] = None
+    jobs: Annotated[int | None, _search("Cores; -1 for all. The result is the same.")] = None
+    scheduler: Annotated[str | None, _search("Send runs to a Dask cluster.", "ADDRESS")] = None
+    cv: Annotated[
+        int | None, _study("Repeat the search in N folds: 5 by default, 0 to skip.", "N", min=0)
+    ] = None
+    test: Annotated[str | None, _study("A test set, in place of the folds.", "FILE")] = None
+    test_labels: Annotated[Path | None, _study("Its labels, if not in it.", "FILE")] = None
+    permutations: Annotated[
+        int, _study("Validate N shuffles of the labels too, for a p-value.", "N", min=0)
+    ] = 0
+    restarts: Annotated[
+        int, _study("Search from N more seeds, to see which columns recur.", "N", min=0)
+    ] = 0
 
 
 def _column(text: str, metavar: str | None = "COL") -> Any:
@@ -50,6 +73,7 @@ _Names = list[str] | None
 # What a model's schema settles once it is fitted.
 _FITTING = {
     "target": Annotated[str | None, _column("The column of class labels.")],
+    "group": Annotated[str | None, _column("Never part rows that share it, as of one patient.")],
     "text": Annotated[_Names, _column("Read free text as word counts. Repeatable.")],
     "category": Annotated[_Names, _column("Read as categories, not numbers. Repeatable.")],
     "drop": Annotated[_Names, _column("Leave out. Repeatable.")],
@@ -79,12 +103,22 @@ Command = Callable[..., None]
 
 def reads_data(*, fitting: bool) -> Callable[[Command], Command]:
     """Give a command the data-reading options, which it receives together as `reading`."""
-    declared = (_FITTING if fitting else {}) | _ANY_READING
+    return _together("reading", ReadOptions, (_FITTING if fitting else {}) | _ANY_READING)
+
+
+def runs_study(command: Command) -> Command:
+    """Give a command those, and the StudyOptions as `asked`."""
+    with_asked = _together("asked", StudyOptions, StudyOptions.__annotations__)(command)
+    return reads_data(fitting=True)(with_asked)
+
+
+def _together(argument: str, kind: type, declared: dict[str, Any]) -> Callable[[Command], Command]:
+    defaults = {name: getattr(kind, name, inspect.Parameter.empty) for name in declared}
     added = [
         inspect.Parameter(
             name,
             inspect.Parameter.KEYWORD_ONLY,
-            default=None if (default := getattr(ReadOptions, name)) == () else default,
+            default=None if defaults[name] == () else defaults[name],
             annotation=annotation,
         )
         for name, annotation in declared.items()
@@ -94,9 +128,9 @@ def reads_data(*, fitting: bool) -> Callable[[Command], Command]:
         @wraps(command)
         def run(**values: Any) -> None:
             given = {name: it for name in declared if (it := values.pop(name)) is not None}
-            command(**values, reading=ReadOptions(**given))
+            command(**values, **{argument: kind(**given)})
 
-        own = [it for it in inspect.signature(command).parameters.values() if it.name != "reading"]
+        own = [it for it in inspect.signature(command).parameters.values() if it.name != argument]
         run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
         run.__annotations__ = {it.name: it.annotation for it in [*own, *added]}
         return run

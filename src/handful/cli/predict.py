@@ -1,21 +1,16 @@
 """`handful predict`."""
 
 import csv
-import re
 import sys
-from collections.abc import Iterable
 from typing import Annotated, Any
 
 from typer import Option
 
 from handful.cli import options
 from handful.cli.results import load_model
-from handful.cli.terminal import harmless, tell
+from handful.cli.terminal import as_text, tell
 from handful.errors import HandfulError
 from handful.io.options import ReadOptions
-
-# What a spreadsheet would run. A signed number, or signs alone, it would not.
-_FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![-+]*$|[0-9.]+(?:[eE][-+]?[0-9]+)?$))")
 
 
 @options.reads_data(fitting=False)
@@ -41,9 +36,9 @@ def predict(
     for number, block in enumerate(read_blocks(data, chosen, reading)):
         table = _results(chosen, block.X, probabilities, formula)
         if block.ids is not None:
-            table.insert(0, (block.id_name or "id", _as_text(block.ids)))
+            table.insert(0, (block.id_name or "id", as_text(block.ids)))
         if not number:
-            writer.writerow(_as_text(name for name, _ in table))
+            writer.writerow(as_text(name for name, _ in table))
         writer.writerows(zip(*(cells for _, cells in table), strict=True))
         for note in block.notes:
             if note not in told:
@@ -58,18 +53,12 @@ def _results(model: Any, X: Any, probabilities: bool, formula: bool) -> list[tup
     if not hasattr(model, "predict"):
         return list(zip(model.axis_names, model.transform(X).T.tolist(), strict=True))
     winners = model.winners(X).tolist()
-    labels = _as_text(model.classes[bid.action] for bid in model.bids)
+    labels = as_text(model.classes[bid.action] for bid in model.bids)
     table = [("prediction", [labels[at] for at in winners])]
     if probabilities:
         names = (f"p_{label}" for label in model.classes)
         table += zip(names, model.predict_proba(X).T.tolist(), strict=True)
     if formula:
-        formulas = _as_text(map(to_text, model.formulas))
+        formulas = as_text(map(to_text, model.formulas))
         table.append(("formula", [formulas[at] for at in winners]))
     return table
-
-
-def _as_text(cells: Iterable[Any]) -> list[str]:
-    """Cells that neither a spreadsheet nor a terminal will act on."""
-    texts = ("" if cell is None else harmless(str(cell)) for cell in cells)
-    return ["'" + text if _FORMULA.match(text) else text for text in texts]

@@ -1,15 +1,20 @@
 """The output folder, and reading a model back from it."""
 
+import csv
 import os
+from collections.abc import Mapping
+from io import StringIO
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-from handful.cli.terminal import tell
+from handful.cli.terminal import as_text, tell
 from handful.errors import HandfulError
 
 MODEL = "model.json"
+TABLES = "tables"
+UNFINISHED = "unfinished"
 
 
 def check_folder(folder: Path, overwrite: bool) -> None:
@@ -36,8 +41,39 @@ def save_model(model: Any, folder: Path, overwrite: bool) -> Path:
     if path.exists() and not overwrite:
         path = next(it for n in count(2) if not (it := folder / f"model-{n}.json").exists())
         tell(f"Another run wrote {folder / MODEL} meanwhile, so this one is {path.name}.")
+    for part in ("validation", "stability", "comparison"):  # they were about another model
+        for stale in _tables_of(path).glob(f"{part}.*.csv"):
+            stale.unlink()
     model.save(path)
     return path
+
+
+def save_tables(tables: Mapping[str, Any], model: Path) -> Path:
+    """Write data frames as CSV files beside a model, and return their folder."""
+    from handful.model.atomic import write_atomically
+
+    folder = _tables_of(model)
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+    for name, table in tables.items():
+        index = [table.index.to_series()] if table.index.name else []
+        columns = [*index, *(cells for _, cells in table.items())]
+        writer = csv.writer(text := StringIO(), lineterminator="\n")
+        writer.writerow(as_text(it.name for it in columns))
+        writer.writerows(zip(*map(_cells, columns), strict=True))
+        write_atomically(folder / f"{name}.csv", text.getvalue().encode())
+    return folder
+
+
+def _cells(column: Any) -> list[Any]:
+    cells = column.astype(object).where(column.notna(), None).tolist()
+    return cells if column.dtype.kind in "biuf" else as_text(cells)
+
+
+def _tables_of(model: Path) -> Path:
+    return model.with_name(model.stem.replace("model", TABLES))
 
 
 def load_model(path: Path, columns: int | None) -> Any:

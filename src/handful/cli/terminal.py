@@ -2,8 +2,12 @@
 
 import re
 import sys
+from collections.abc import Iterable
+from typing import Any
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# What a spreadsheet would run. A signed number, or signs alone, it would not.
+_FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![-+]*$|[0-9.]+(?:[eE][-+]?[0-9]+)?$))")
 
 
 def say(text: object = "") -> None:
@@ -19,3 +23,9 @@ def tell(text: object) -> None:
 def harmless(text: str) -> str:
     """With terminal controls written as escapes. Tabs and line breaks stay."""
     return _CONTROLS.sub(lambda match: f"\\u{{{ord(match[0]):x}}}", text)
+
+
+def as_text(cells: Iterable[Any]) -> list[str]:
+    """Cells that neither a spreadsheet nor a terminal will act on."""
+    texts = ("" if cell is None else harmless(str(cell)) for cell in cells)
+    return ["'" + text if _FORMULA.match(text) else text for text in texts]

@@ -1,4 +1,4 @@
-"""The run loop, where progress, Ctrl-C and time limits live."""
+"""The run loop, where progress, Ctrl-C, time limits and checkpoints live."""
 
 import signal
 import threading
@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
+
+from handful.engine.checkpoint import Checkpoint
 
 _SLICE_SECONDS = 0.1
 
@@ -31,23 +33,34 @@ class Control:
     interrupted: bool = False
     has_result: bool = False
     whole: "Control | None" = None  # the control that this is a part of
+    checkpoint: Checkpoint | None = None
 
     def should_stop(self) -> bool:
         late = time.monotonic() > self.deadline
         return late or self.interrupted or (self.whole is not None and self.whole.should_stop())
 
+    def note_result(self) -> None:
+        """From here on there is a model to keep."""
+        self.has_result = True
+        if self.whole is not None:
+            self.whole.note_result()
+
     def parts(self, work: Sequence[float], time_shares: Sequence[float]) -> list["Control"]:
-        """Controls for several runs, given the work of each and the share of the time it may use."""
+        """Controls for several runs, given the work of each and its share of the time."""
         done, now = [0.0] * len(work), time.monotonic()
 
         def report(part: int, share: float) -> None:
             done[part] = share * work[part] / sum(work)
-            self.has_result |= share > 0
             if self.report:
                 self.report(sum(done))
 
         return [
-            Control(now + (self.deadline - now) * share, partial(report, part), whole=self)
+            Control(
+                now + (self.deadline - now) * share,
+                partial(report, part),
+                whole=self,
+                checkpoint=self.checkpoint and self.checkpoint.part(part),
+            )
             for part, share in enumerate(time_shares)
         ]
 
@@ -73,7 +86,21 @@ class Control:
 
 
 def run(search: Search, max_generations: int | None, control: Control) -> None:
-    """Advance a search in short slices until its budget ends or it is stopped."""
+    """Advance a search, from its checkpoint if it has one, until it ends or is stopped."""
+    if checkpoint := control.checkpoint:
+        checkpoint.restore(search)
+    saved = time.monotonic()
+    for _ in _slices(search, max_generations, control):
+        due = checkpoint and checkpoint.seconds is not None and saved + checkpoint.seconds
+        # A generation in which the run was stopped may not have run whole.
+        if checkpoint and due and time.monotonic() >= due and not control.should_stop():
+            checkpoint.save(search)
+            saved = time.monotonic()
+    if checkpoint and checkpoint.seconds is None:
+        checkpoint.save(search)
+
+
+def _slices(search: Search, max_generations: int | None, control: Control) -> Iterator[None]:
     length = 1
     while (done := _done(search, max_generations)) < 1:
         if search.generation and control.should_stop():
@@ -84,9 +111,10 @@ def run(search: Search, max_generations: int | None, control: Control) -> None:
         length = 1 if max_generations is None else min(length, max_generations - search.generation)
         start = time.monotonic()
         search.advance(length)
-        control.has_result = True
+        control.note_result()
         pace = _SLICE_SECONDS / max(time.monotonic() - start, 1e-6)
         length = max(1, int(length * min(pace, 2)))
+        yield
 
 
 def _done(search: Search, max_generations: int | None) -> float:

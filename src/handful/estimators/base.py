@@ -15,17 +15,34 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
+from handful.engine.checkpoint import Checkpoint, Shelf
 from handful.engine.job import Job
 from handful.engine.problem import Problem
 from handful.engine.run import Control
+from handful.engine.sampling import stratified_sample
 from handful.engine.settings import require_count, require_positive
 from handful.errors import HandfulError
 from handful.estimators import targets
 from handful.estimators.columns import encode_columns
 from handful.estimators.progress import progress_bar
+from handful.estimators.warm_start import Paused
 from handful.formula.table import Table
 
+CHECKPOINT_SECONDS = 5.0
+# What each second of max_time pays for, at a small part of that second.
+_ROWS_A_SECOND, _CELLS_A_SECOND = 20_000, 2_000_000
+_LEAST_ROWS = 10_000
+
 _libraries = cache(ThreadpoolController)
+
+
+def _affordable_rows(table: Table, seconds: float | None) -> int | None:
+    """How many rows can be copied, screened and scored well within a time limit."""
+    if seconds is None:
+        return None
+    cells_a_row = table.data.nnz / max(table.n_rows, 1) if table.is_sparse else table.width
+    rate = min(_ROWS_A_SECOND, _CELLS_A_SECOND / max(cells_a_row, 1))
+    return max(_LEAST_ROWS, int(seconds * rate))
 
 
 class FormulaEstimator(BaseEstimator):
@@ -38,8 +55,13 @@ class FormulaEstimator(BaseEstimator):
     n_jobs: int | None
     random_state: Any
     verbose: bool
+    warm_start: bool
+    _shelf: Shelf | None = None  # where a study has this fit write its checkpoints
+    _paused: Paused | None = None  # what a warm start goes on from
 
-    def _problem(self, table: Table, y: Any, sample_weight: Any, groups: Any) -> Problem:
+    def _problem(
+        self, table: Table, y: Any, sample_weight: Any, groups: Any, max_rows: int | None = None
+    ) -> Problem:
         labels = targets.check_labels(y, table.n_rows)
         weights = targets.check_sample_weights(sample_weight, table.n_rows)
         groups = targets.encode_groups(groups, table.n_rows)
@@ -48,6 +70,10 @@ class FormulaEstimator(BaseEstimator):
             table, labels, weights = table.rows(rows), labels[rows], weights[rows]
             groups = None if groups is None else groups[rows]
         classes, codes = targets.encode_labels(labels)
+        if max_rows is not None and max_rows < table.n_rows:
+            rows, weights = stratified_sample(codes, weights, max_rows, seed=0)
+            table, codes = table.rows(rows), codes[rows]
+            groups = None if groups is None else groups[rows]
         store, encoding = encode_columns(table)
         weighed = targets.weigh_classes(self._class_weight(), classes, codes, weights)
         return Problem(store, encoding, classes, codes, weights, weighed, groups)
@@ -56,8 +82,16 @@ class FormulaEstimator(BaseEstimator):
         return self.class_weight
 
     def _job(self, table: Table, y: Any, sample_weight: Any, groups: Any, control: Control) -> Job:
-        threads, problem = self._threads(), self._problem(table, y, sample_weight, groups)
-        return Job(problem, self.max_columns, self.max_generations, self._seed(), control, threads)
+        threads, paused = self._threads(), self._paused if self.warm_start else None
+        max_rows = paused.max_rows if paused else _affordable_rows(table, self.max_time)
+        problem = self._problem(table, y, sample_weight, groups, max_rows)
+        seed = paused.seed if paused else self._seed()
+        self._paused = Paused.of(self, problem, seed, max_rows) if self.warm_start else None
+        if self._paused:
+            control.checkpoint = Checkpoint(self._paused.states, problem, None)
+        elif self._shelf is not None:
+            control.checkpoint = Checkpoint(self._shelf, problem, CHECKPOINT_SECONDS)
+        return Job(problem, self.max_columns, self.max_generations, seed, control, threads)
 
     def _remember(self, problem: Problem, model: Any, generations: int) -> None:
         self.model_, self.front_, self.n_generations_ = model, model.front, generations

@@ -29,6 +29,7 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         does, and classic runs 30,000.
     max_time : float or None
         Seconds after which to stop and keep the best so far. The result then varies by machine.
+        A table too tall for the time is fitted, and its models scored, on a sample of its rows.
     class_weight : "balanced", dict or None
         How much each class counts. None counts every row alike.
     settings : GuidedTeamSettings, ClassicTeamSettings or None
@@ -39,6 +40,9 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         The same integer gives the same model.
     verbose : bool
         Whether to show a progress bar.
+    warm_start : bool
+        Whether another `fit` on the same data goes on from the last. `max_generations` is the
+        total, so 50 and then 100 gives the model of 100 straight.
 
     Attributes
     ----------
@@ -66,6 +70,7 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
+        warm_start: bool = False,
     ) -> None:
         self.max_columns = max_columns
         self.search = search
@@ -76,6 +81,7 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+        self.warm_start = warm_start
 
     def fit(
         self,

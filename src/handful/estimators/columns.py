@@ -22,9 +22,9 @@ from handful.formula.words import count_words, vocabulary
 def encode_columns(table: Table) -> tuple[Store, Encoding]:
     """Numbers first, with missing cells filled; then dates, categories and words, in order."""
     _check_table(table)
-    plain = _plain_numbers(table)
+    plain = plain_numbers(table)
     plain[list(table.lookups)] = False
-    blocks = [_plain_block(table, plain)] if plain.any() else []
+    blocks = [plain_block(table, plain)] if plain.any() else []
     sources = [np.flatnonzero(plain)]
     levels: dict[int, str] = {}
     derived: dict[int, Input] = {}
@@ -38,7 +38,7 @@ def encode_columns(table: Table) -> tuple[Store, Encoding]:
         elif _is_date(cells):
             block, derived[position] = as_days(cells, name)[:, None], Input(name, position, "date")
         elif _is_category(table, position, cells):
-            block, names = _indicators(cells)
+            block, names = indicators(cells)
             levels.update(enumerate(names, start=width))
         else:
             block = as_numbers(cells, name)[:, None]
@@ -49,8 +49,8 @@ def encode_columns(table: Table) -> tuple[Store, Encoding]:
         raise HandfulError("No column holds numbers, or a category that occurs twice. Add some.")
     store, source = new_store(blocks), np.concatenate(sources)
     encoding = Encoding(table.names, table.width, source, levels, derived, table.rules)
-    _normalize(store, table, encoding)
-    _fill_missing(store, table, encoding)
+    normalize(store, table, encoding)
+    fill_missing(store, table, encoding, store)
     return store, encoding
 
 
@@ -66,7 +66,7 @@ def _check_table(table: Table) -> None:
         raise HandfulError(f"Several columns are named {name!r}. Rename all but one.")
 
 
-def _plain_numbers(table: Table) -> NDArray[np.bool_]:
+def plain_numbers(table: Table) -> NDArray[np.bool_]:
     """Which columns have a numeric type, and so can be converted together."""
     if not table.is_frame:
         return np.full(table.width, table.data.dtype.kind in "biuf")
@@ -75,7 +75,7 @@ def _plain_numbers(table: Table) -> NDArray[np.bool_]:
     return np.array([dtype.is_integer() or dtype.is_float() for dtype in table.data.dtypes])
 
 
-def _plain_block(table: Table, plain: NDArray[np.bool_]) -> Any:
+def plain_block(table: Table, plain: NDArray[np.bool_]) -> Any:
     if not table.is_frame:
         return table.data if plain.all() else table.data[:, np.flatnonzero(plain)]
     if not hasattr(table.data, "iloc"):
@@ -108,10 +108,11 @@ def _is_category(table: Table, position: int, cells: NDArray[Any]) -> bool:
     )
 
 
-def _indicators(cells: NDArray[Any]) -> tuple[Any, list[str]]:
+def indicators(cells: NDArray[Any], levels: list[str] | None = None) -> tuple[Any, list[str]]:
     """A level that occurs once could only memorise its row, so it gets no column."""
     texts = as_levels(cells).tolist()
-    levels = sorted(it for it, count in Counter(texts).items() if it is not None and count > 1)
+    if levels is None:
+        levels = sorted(it for it, count in Counter(texts).items() if it is not None and count > 1)
     places = {level: place for place, level in enumerate(levels)}
     columns = np.array([places.get(text, -1) for text in texts])
     rows = np.flatnonzero(columns >= 0)
@@ -131,7 +132,7 @@ def _words(table: Table, position: int, cells: NDArray[Any]) -> tuple[Any, list[
     return count_words(cells, words), inputs
 
 
-def _normalize(store: Store, table: Table, encoding: Encoding) -> None:
+def normalize(store: Store, table: Table, encoding: Encoding) -> None:
     if (rule := table.rules.normalize) is None:
         return
     totals = row_totals(table, table.rules.counts)
@@ -142,7 +143,7 @@ def _normalize(store: Store, table: Table, encoding: Encoding) -> None:
     store.values[entries] = normalized(store.values[entries], rule, totals[store.rows[entries]])
 
 
-def _fill_missing(store: Store, table: Table, encoding: Encoding) -> None:
+def fill_missing(store: Store, table: Table, encoding: Encoding, training: Store) -> None:
     """Also refuses values out of range. Both kinds fail the same comparison."""
     usual = (store.whole.max(axis=1) <= LIMIT) & (store.whole.min(axis=1) >= -LIMIT)
     odd_entries = np.flatnonzero(~((store.values <= LIMIT) & (store.values >= -LIMIT)))
@@ -156,4 +157,4 @@ def _fill_missing(store: Store, table: Table, encoding: Encoding) -> None:
             raise out_of_range(table.name(encoding.sources[column]), beyond[0], cells[beyond[0]])
         entries = store.values[store.starts[column] : store.starts[column + 1]]
         stored = cells if store.places[column] >= 0 else entries
-        stored[np.isnan(stored)] = median(cells)
+        stored[np.isnan(stored)] = median(training.column(column))

@@ -30,7 +30,7 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
     Parameters
     ----------
     n_components : int
-        The number of axes: 2 or 3. A single axis can be fitted, but not saved.
+        The number of axes: 1, 2 or 3.
     max_columns : int or None
         The most columns that a model may read, over all its axes.
     search : "guided" or "classic"
@@ -40,6 +40,7 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
         does, and classic runs 100.
     max_time : float or None
         Seconds after which to stop and keep the best so far. The result then varies by machine.
+        A table too tall for the time is fitted, and its models scored, on a sample of its rows.
     class_weight : "auto", "balanced", dict or None
         How much each class counts in the scores. None counts every row alike, as the paper does.
         "auto" is "balanced" for the guided search and None for the classic one.
@@ -51,6 +52,9 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
         The same integer gives the same model.
     verbose : bool
         Whether to show a progress bar.
+    warm_start : bool
+        Whether another `fit` on the same data goes on from the last. `max_generations` is the
+        total, so 50 and then 100 gives the model of 100 straight.
 
     Attributes
     ----------
@@ -79,6 +83,7 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
+        warm_start: bool = False,
     ) -> None:
         self.n_components = n_components
         self.max_columns = max_columns
@@ -90,6 +95,7 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+        self.warm_start = warm_start
 
     def fit(
         self,

@@ -23,23 +23,32 @@ def check_labels(y: Any, n_rows: int) -> NDArray[Any]:
         labels = column_or_1d(labels, warn=True)
     _check_length("y", labels, n_rows)
     # NumPy would turn a NaN in a list of words into the word "nan".
-    given = np.asarray(y, dtype=object).ravel() if labels.dtype.kind == "U" else labels
+    converted = labels.dtype.kind == "U" and not isinstance(y, np.ndarray)
+    given = np.asarray(y, dtype=object).ravel() if converted else labels
     if (missing := np.flatnonzero(pd.isna(given))).size:
         raise HandfulError(f"Row {missing[0] + 1} has no label (NaN). Drop the unlabelled rows.")
-    if labels.dtype.kind == "O" and not all(isinstance(it, str) for it in labels):
+    if labels.dtype.kind == "O" and not _all_text(labels):
         labels = pd.Series(labels).infer_objects().to_numpy()
     if labels.dtype.kind == "S":
         raise HandfulError("Unknown label type: bytes. Decode the labels to text.")
-    if labels.dtype.kind == "O" and not all(isinstance(it, str) for it in labels):
+    if labels.dtype.kind == "O" and not _all_text(labels):
         raise HandfulError("Unknown label type: make the labels all text or all numbers.")
     if labels.dtype.kind == "f" and np.isinf(labels).any():
         raise HandfulError("The labels include infinity. Give each row a class.")
     return labels
 
 
+def _all_text(labels: NDArray[Any]) -> bool:
+    return pd.api.types.infer_dtype(labels, skipna=False) in ("string", "empty")
+
+
 def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
     """The sorted classes, and each row's place among them."""
-    classes, codes = np.unique(labels, return_inverse=True)
+    if labels.dtype.kind == "O":  # sorting a million Python strings takes seconds
+        codes, classes = pd.factorize(labels, sort=True)
+    else:
+        classes = np.unique(labels)
+        codes = np.searchsorted(classes, labels)
     if len(classes) < 2:
         found = f"only one class, {classes.tolist()[0]!r}" if len(classes) else "no rows"
         raise HandfulError(f"The data has {found}. Give rows of at least two classes.")

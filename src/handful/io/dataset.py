@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.formula.printing import printable
+from handful.formula.schema import Input, Schema
 from handful.formula.table import Table
 from handful.io.raw import listed
 from handful.model.base import counted
@@ -32,10 +33,22 @@ class Dataset:
     @property
     def kinds(self) -> dict[str, int]:
         """How many columns there are of each kind."""
+        special = self._special_kinds()
+        return dict(Counter(number=self.X.width - len(special)) + Counter(special.values()))
+
+    @property
+    def schema(self) -> Schema:
+        """Every column as an input, to read a second file by."""
+        X = self.X
+        kinds = self._special_kinds() | dict.fromkeys(X.rules.text, "word")
+        every: list[Any] = [kinds.get(at, "number") for at in range(X.width)]
+        inputs = tuple(Input(X.name(at), at, kind) for at, kind in enumerate(every))
+        return Schema(inputs, X.width, X.names is not None, first_index=X.rules.first_index)
+
+    def _special_kinds(self) -> dict[int, Any]:
         rules, names = self.X.rules, {"O": "category", "M": "date"}
         special = {at: names.get(it.dtype.kind, "number") for at, it in self.X.lookups.items()}
-        special |= dict.fromkeys(rules.text, "text") | dict.fromkeys(rules.counts, "count")
-        return dict(Counter(number=self.X.width - len(special)) + Counter(special.values()))
+        return special | dict.fromkeys(rules.text, "text") | dict.fromkeys(rules.counts, "count")
 
     def __str__(self) -> str:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.kinds.items())

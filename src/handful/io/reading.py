@@ -10,7 +10,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from handful.errors import HandfulError
+from handful.formula.schema import Schema
 from handful.io import assembly, genes, labels, screening
 from handful.io.dataset import Dataset
 from handful.io.formats.frames import from_frame
@@ -43,12 +46,15 @@ _ONLY_FOR = {
 }
 
 
-def read(data: Any, *, model: Model | Front[Any] | None = None, **options: Any) -> Dataset:
+def read(
+    data: Any, *, model: Model | Front[Any] | Dataset | None = None, **options: Any
+) -> Dataset:
     """Read a file, "-" for standard input, or a pandas frame.
 
     `options` are those of the command line: `target="class"`, `text=["message"]` and so on.
     Given a `model` or a front, the columns are read as it read them in training; so a second
-    labelled file is `read(path, model=team, target="class")`.
+    labelled file is `read(path, model=team, target="class")`. Given the training Dataset
+    as `model`, they are read as any model of it would read them.
     """
     (dataset,) = _datasets(data, ReadOptions(**options), model, None)
     return dataset
@@ -60,25 +66,31 @@ def read_blocks(data: Any, model: Model, options: ReadOptions) -> Iterator[Datas
 
 
 def _datasets(data: Any, options: ReadOptions, model: Any, cells: int | None) -> Iterator[Dataset]:
-    models = [] if model is None else list(model) if isinstance(model, Front) else [model]
-    levels, used = defaultdict(list), set()
-    for leaf in (leaf for it in models for formula in it.formulas for leaf in formula.leaves):
-        used.add(leaf.name)
-        levels[leaf.name].append(leaf.level)
-    request = Request(options, block_cells=cells)
-    if models:
-        inputs = tuple(it for it in models[0].schema.inputs if it.name in used)
-        request = replace(request, schema=replace(models[0].schema, inputs=inputs))
+    schema, classes, levels = _expected(model)
+    request = Request(options, schema, cells)
     whole = options.labels or options.row_names  # these are matched with all the rows at once
     for name, raw in _raws(data, replace(request, block_cells=None) if whole else request):
-        if 0 in raw.matrix.shape[: 1 if models else 2]:
+        if 0 in raw.matrix.shape[: 1 if schema else 2]:
             raise HandfulError(f"{name} has no rows or no columns. Give a table with some.")
         apply_names(raw, request)
         _attach_labels(raw, request)
-        if models:
-            yield assembly.for_model(raw, request, name, models[0].classes, levels)
+        if schema:
+            yield assembly.for_model(raw, request, name, classes, levels)
         else:
             yield assembly.for_fitting(raw, request, name)
+
+
+def _expected(model: Any) -> tuple[Schema | None, Any, dict[str, list[Any]]]:
+    """The inputs that a model, a front or a training set has; its classes; and its categories."""
+    if model is None:
+        return None, None, {}
+    if isinstance(model, Dataset):
+        return model.schema, None if model.y is None else np.unique(model.y), {}
+    models, levels = list(model) if isinstance(model, Front) else [model], defaultdict(list)
+    for leaf in (leaf for it in models for formula in it.formulas for leaf in formula.leaves):
+        levels[leaf.name].append(leaf.level)
+    inputs = tuple(it for it in models[0].schema.inputs if it.name in levels)
+    return replace(models[0].schema, inputs=inputs), models[0].classes, levels
 
 
 def _raws(data: Any, request: Request) -> Iterator[tuple[str, Raw]]:

@@ -1,6 +1,6 @@
 """Growing a C4.5 tree on numeric columns by gain ratio (WEKA's J48).
 
-Each node keeps its rows sorted by every column. `_best_cut` sees one column at a time, as sorted
+Each node keeps its rows sorted by every column. `best_cut` sees one column at a time, as sorted
 rows with a number of copies each, and pruning reads only the columns that the tree tests.
 """
 
@@ -16,7 +16,7 @@ from handful.judges.split import Split, Table
 from handful.judges.tree import LEAST_LEAF, ROOT, Tree, branch, count_classes, midpoint, new_tree
 
 _LEAST_GAP = 1e-5  # between the values on either side of a cut
-_SLACK = 1e-6  # gains, ratios and values closer than this are equal
+SLACK = 1e-6  # gains, ratios and values closer than this are equal
 
 
 @kernel
@@ -39,13 +39,13 @@ def c45(table: Table, split: Split, confidence: Confidence) -> Tree:
         if errors > 0:
             for column in range(n_columns):
                 rows = by_column[column][start:stop]
-                gains[column], ratios[column], cuts[column] = _best_cut(
+                gains[column], ratios[column], cuts[column] = best_cut(
                     rows, columns[column], labels, split.copies, counts, seen, bits
                 )
-            best = _best_column(gains, ratios)
+            best = best_column(gains, ratios)
             if best >= 0:
                 below = _training_value_below(columns[best], order[best], split.copies, cuts[best])
-                tree.column[node], tree.threshold[node] = best, below + _SLACK
+                tree.column[node], tree.threshold[node] = best, below + SLACK
                 tree.left[node] = n_nodes
                 branch(tree, node, columns, by_column, spare)
                 n_nodes += 2
@@ -55,7 +55,7 @@ def c45(table: Table, split: Split, confidence: Confidence) -> Tree:
 
 
 @lean_kernel
-def _best_cut(
+def best_cut(
     rows: Indices,
     values: Floats,
     labels: Indices,
@@ -72,7 +72,7 @@ def _best_cut(
     for label in range(len(counts)):
         seen[label] = 0
         size, class_bits = size + counts[label], class_bits + bits[counts[label]]
-    least_side = min(max(0.1 * size / len(counts), float(LEAST_LEAF)), 25.0) - _SLACK
+    least_side = min(max(0.1 * size / len(counts), float(LEAST_LEAF)), 25.0) - SLACK
     entropy = bits[size] - class_bits
     best, cut, split_entropy, n_candidates, n_left = 0.0, 0, 0.0, 0, 0
     for i in range(1, len(rows)):
@@ -86,16 +86,16 @@ def _best_cut(
             n_candidates += 1
             side_bits = bits[n_left] + bits[size - n_left]
             saved = entropy - (side_bits - class_bits)
-            if saved > best + _SLACK * size:
+            if saved > best + SLACK * size:
                 best, cut, split_entropy = saved, i, bits[size] - side_bits
     saved = best - bits[n_candidates] / max(n_candidates, 1)  # the cost of naming the cut
-    if saved < _SLACK * size:
+    if saved < SLACK * size:
         return 0.0, 0.0, 0.0
     return saved / size, saved / split_entropy, midpoint(values[rows[cut - 1]], values[rows[cut]])
 
 
 @lean_kernel
-def _best_column(gains: Floats, ratios: Floats) -> int:
+def best_column(gains: Floats, ratios: Floats) -> int:
     """The best ratio among the columns of at least average gain, or -1."""
     summed, n_usable = 0.0, 0
     for gain in gains:
@@ -103,7 +103,7 @@ def _best_column(gains: Floats, ratios: Floats) -> int:
         n_usable += gain > 0
     best, best_ratio = -1, 0.0
     for column in range(len(gains)):
-        if ratios[column] > best_ratio + _SLACK and gains[column] >= summed / n_usable - 1e-3:
+        if ratios[column] > best_ratio + SLACK and gains[column] >= summed / n_usable - 1e-3:
             best, best_ratio = column, ratios[column]
     return best
 
@@ -114,7 +114,7 @@ def _training_value_below(values: Floats, order: Indices, copies: Ints, cut: flo
     low, high = 0, len(order)
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (middle, high) if values[order[middle]] <= cut + _SLACK else (low, middle)
+        low, high = (middle, high) if values[order[middle]] <= cut + SLACK else (low, middle)
     while copies[order[low]] == 0:
         low -= 1
     return values[order[low]]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 from random import Random
-from typing import Any
 
 from handful.formula.formula import Formula
 from handful.mog3p.archive import Archive, Individual
@@ -17,8 +16,6 @@ _TRIES = 10  # for each place in the population; a tiny table may not have enoug
 
 
 class ClassicSearch:
-    """It pickles without its jury, which holds the data. Set `jury` again to go on."""
-
     def __init__(
         self,
         jury: Jury,
@@ -76,6 +73,3 @@ class ClassicSearch:
         if self.generator.random() < self.settings.p_crossover:
             return variation.cross(parent(), parent())
         return variation.mutate(parent())
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "jury"}

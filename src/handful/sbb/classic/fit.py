@@ -10,9 +10,9 @@ from handful.sbb.settings import ClassicTeamSettings
 
 def fit_classic(job: Job, settings: ClassicTeamSettings) -> tuple[Team, int]:
     """The champion, and how many generations ran."""
-    search = ClassicSearch(job.problem, settings, job.seed)
-    run(search, job.max_generations or GENERATIONS, job.control)
     max_columns = job.max_columns or job.problem.n_columns
-    return champion_front(job.problem, search.survivors(), max_columns, job.seed)[
-        -1
-    ], search.generation
+    search = ClassicSearch(job.problem, settings, max_columns, job.seed)
+    (searching,) = job.control.parts([1], [0.75])  # under a time limit, leave some for the champion
+    run(search, job.max_generations or GENERATIONS, searching)
+    front = champion_front(job.problem, search.survivors(), max_columns, job.seed)
+    return front[-1], search.generation

@@ -1,0 +1,137 @@
+"""What `fit`, `project` and `compare` all do: read, study, print and save."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from handful.cli.options import StudyOptions
+from handful.cli.results import UNFINISHED, check_folder, save_model, save_tables
+from handful.cli.terminal import say, tell
+from handful.errors import HandfulError
+from handful.io.options import ReadOptions
+
+if TYPE_CHECKING:
+    from handful.io.dataset import Dataset
+    from handful.study.study import Study
+
+INTERRUPTED = 130  # what a shell reports after Ctrl-C
+_PLANNED = ("cv", "permutations", "restarts", "max_time", "scheduler", "resume")
+
+
+def run_study(
+    data: str,
+    reading: ReadOptions,
+    asked: StudyOptions,
+    axes: int | None = None,
+    with_rivals: bool = False,
+) -> None:
+    """Of a team, or given `axes`, of a projection."""
+    unfinished = asked.out / UNFINISHED
+    if asked.resume and asked.overwrite:
+        raise HandfulError("--resume goes on, and --overwrite starts again. Give only one.")
+    overwrite = asked.overwrite or (asked.resume and unfinished.is_dir())
+    check_folder(asked.out, overwrite)
+    dataset = _read_labelled(data, reading)
+    test = _read_test(dataset, reading, asked)
+
+    from handful.study.keeping import discard
+    from handful.study.study import compare, validate
+
+    if asked.overwrite:
+        discard(unfinished)
+    saved: list[Path] = []
+    study = (compare if with_rivals else validate)(
+        _estimator(asked, axes),
+        dataset.X,
+        dataset.y,
+        groups=dataset.groups,
+        test=test and (test.X, test.y, test.groups),
+        on_model=lambda model: saved.append(_save_and_show(model, asked.out, overwrite)),
+        folder=unfinished,
+        **{name: getattr(asked, name) for name in _PLANNED},
+    )
+    with suppress(OSError):  # it is empty unless the study was cut short
+        unfinished.rmdir()
+    _save_evidence(study, test or dataset, saved[0])
+    if study.interrupted:
+        if unfinished.is_dir():
+            tell("To finish, give the same command with --resume.")
+        raise typer.Exit(INTERRUPTED)
+
+
+def _estimator(asked: StudyOptions, axes: int | None) -> Any:
+    from handful.estimators.classifier import TeamClassifier
+    from handful.estimators.projector import FormulaProjector
+
+    given = {
+        "max_columns": asked.max_columns,
+        "search": asked.search,
+        "max_generations": asked.generations,
+        "n_jobs": asked.jobs,
+        "random_state": asked.seed,
+    }
+    estimator = TeamClassifier() if axes is None else FormulaProjector(axes)
+    return estimator.set_params(
+        verbose=True, **{k: it for k, it in given.items() if it is not None}
+    )
+
+
+def _save_and_show(model: Any, folder: Path, overwrite: bool) -> Path:
+    path = save_model(model, folder, overwrite)
+    score = "Class-wise detection" if hasattr(model, "predict") else "Classifiability"
+    say(f"{model}\n")
+    say(f"{score} on the training rows: {model.score:.3f}. Expect less on new rows.")
+    say(f"Saved {path}")
+    return path
+
+
+def _save_evidence(study: "Study", held_out: "Dataset", model: Path) -> None:
+    if not (tables := study.tables()):
+        return
+    say(f"\n{study}\n")
+    if study.validation and held_out.ids is not None:
+        tables["validation.predictions"] = study.validation.predictions.assign(id=held_out.ids)
+    say(f"Saved the tables in {save_tables(tables, model)}")
+
+
+def _read_labelled(data: str, reading: ReadOptions, like: "Dataset | None" = None) -> "Dataset":
+    """Read a file, and say what was read."""
+    from handful.io.raw import listed
+    from handful.io.reading import read
+
+    dataset = read(data, model=like, **vars(reading))
+    if dataset.y is None:
+        columns = f" Its columns include {listed(dataset.X.names, 12)}." if dataset.X.names else ""
+        raise HandfulError(
+            f"Name the column of labels in {dataset.source} with --target, or give a file of "
+            f"them with {'--test-labels' if like else '--labels'}.{columns}"
+        )
+    if like:
+        say(
+            "\n".join(
+                [f"Test set: {len(dataset.y):,} rows of {dataset.source}.", *dataset.notes, ""]
+            )
+        )
+    else:
+        say(f"{dataset}\n")
+    return dataset
+
+
+def _read_test(train: "Dataset", reading: ReadOptions, asked: StudyOptions) -> "Dataset | None":
+    if asked.test is None:
+        if asked.test_labels:
+            raise HandfulError("--test-labels needs a test set. Give it with --test.")
+        return None
+    # A sample sheet is joined by ID, and so may serve both files. A plain list cannot.
+    labels = asked.test_labels or (reading.labels if reading.target else None)
+    test = _read_labelled(asked.test, replace(reading, labels=labels, row_names=None), train)
+    ours, theirs = (set(() if it.groups is None else it.groups) - {None} for it in (train, test))
+    if shared := ours & theirs:
+        raise HandfulError(
+            f"Group {min(shared)!r} has rows in both files, so the test set is not new to the "
+            "model. Move each group into one file, or leave out --group."
+        )
+    return test

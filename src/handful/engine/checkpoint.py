@@ -1,0 +1,55 @@
+"""A search's state between two generations, put by without the data and taken up again."""
+
+import pickle
+from dataclasses import dataclass, replace
+from io import BytesIO
+from typing import Any, Protocol
+
+from handful.engine.problem import Problem
+
+# What a search only borrows. A resumed one is handed these afresh.
+_BORROWED = ("jury", "settings", "should_stop")
+
+
+class Shelf(Protocol):
+    """Where states are put. They are pickles, so it must return only what it was given."""
+
+    def get(self, name: str, /) -> bytes | None: ...
+
+    def __setitem__(self, name: str, content: bytes, /) -> None: ...
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    shelf: Shelf
+    problem: Problem
+    seconds: float | None  # between saves. None saves only at the end, however the run ended
+    name: str = "search"
+
+    def part(self, number: int) -> "Checkpoint":
+        return replace(self, name=f"{self.name}-{number}")
+
+    def save(self, search: Any) -> None:
+        names = {id(it): name for name, it in self._outside(search).items()}
+
+        class Pickler(pickle.Pickler):
+            def persistent_id(self, it: Any) -> str | None:
+                return names.get(id(it))
+
+        Pickler(content := BytesIO(), protocol=5).dump(vars(search))
+        self.shelf[self.name] = content.getvalue()
+
+    def restore(self, search: Any) -> None:
+        """Bring a new search to the saved state, if there is one."""
+        outside = self._outside(search)
+
+        class Unpickler(pickle.Unpickler):
+            def persistent_load(self, name: str) -> Any:
+                return outside[name]
+
+        if content := self.shelf.get(self.name):
+            vars(search).update(Unpickler(BytesIO(content)).load())
+
+    def _outside(self, search: Any) -> dict[str, Any]:
+        borrowed = {name: getattr(search, name) for name in _BORROWED if hasattr(search, name)}
+        return borrowed | {"search": search, "problem": self.problem, "store": self.problem.store}

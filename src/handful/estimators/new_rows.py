@@ -1,0 +1,86 @@
+"""Held-out rows in the columns of a training store, for methods that read every column."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from handful.engine.problem import Encoding
+from handful.engine.store import Store, new_store
+from handful.errors import HandfulError
+from handful.estimators.columns import (
+    fill_missing,
+    indicators,
+    normalize,
+    plain_block,
+    plain_numbers,
+)
+from handful.formula.cells import as_days, as_numbers
+from handful.formula.table import Table
+from handful.formula.words import count_words
+from handful.io.raw import listed
+
+
+def encode_like(table: Table, store: Store, encoding: Encoding) -> Store:
+    """New rows, by the words, categories and fills that `encode_columns` learned from others."""
+    table, blocks = _in_training_order(table, encoding), []
+    plain = plain_numbers(table)
+    plain[list(table.lookups)] = False
+    is_plain = np.isin(encoding.sources, np.flatnonzero(plain))
+    is_plain[list(encoding.levels)] = False
+    is_plain[np.isin(encoding.sources, list(encoding.derived))] = False
+    if is_plain.any():
+        blocks.append(plain_block(table, np.isin(range(table.width), encoding.sources[is_plain])))
+    by_position = defaultdict(list)
+    for column in np.flatnonzero(~is_plain).tolist():
+        source = int(encoding.sources[column])
+        derived = encoding.derived.get(source)
+        by_position[derived.position if derived else source].append(column)
+    order = np.flatnonzero(is_plain)[np.argsort(encoding.sources[is_plain])].tolist()
+    for columns, cells in zip(by_position.values(), table.columns(list(by_position)), strict=True):
+        blocks.append(_known_block(cells, columns, encoding))
+        order += columns
+    new = new_store([as_matrix(new_store(blocks))[:, np.argsort(order)]])
+    normalize(new, table, encoding)
+    fill_missing(new, table, encoding, store)
+    return new
+
+
+def as_matrix(store: Store) -> Any:
+    """A store as a CSC matrix of rows by columns."""
+    shape = store.n_rows, len(store.places)
+    entries = sparse.csc_array((store.values, store.rows, store.starts), shape=shape)
+    whole = sparse.csc_array(store.whole.T)
+    ends = np.zeros(shape[1] + 1, np.int64)
+    ends[1:][store.places >= 0] = np.diff(whole.indptr)
+    return entries + sparse.csc_array((whole.data, whole.indices, ends.cumsum()), shape=shape)
+
+
+def _in_training_order(table: Table, encoding: Encoding) -> Table:
+    if encoding.names is None or table.names is None or table.names == encoding.names:
+        if table.width != encoding.width:
+            raise HandfulError(
+                f"The test rows have {table.width:,} columns. Give the {encoding.width:,} of the "
+                "training rows."
+            )
+        return Table(table.data, table.names, table.lookups, encoding.rules)
+    places = {name: at for at, name in enumerate(table.names)}
+    if absent := [name for name in encoding.names if name not in places]:
+        raise HandfulError(f"The test rows lack {listed(absent)}. Give every training column.")
+    order = [places[name] for name in encoding.names]
+    data = table.compressed() if table.is_sparse else getattr(table.data, "iloc", table.data)
+    lookups = {new: table.lookups[at] for new, at in enumerate(order) if at in table.lookups}
+    return Table(data[:, order], encoding.names, lookups, encoding.rules)
+
+
+def _known_block(cells: NDArray[Any], columns: list[int], encoding: Encoding) -> Any:
+    """The stored columns that come from one column of the table."""
+    sources = encoding.sources[columns].tolist()
+    derived, name = encoding.derived.get(sources[0]), encoding.name(sources[0])
+    if columns[0] in encoding.levels:
+        return indicators(cells, [encoding.levels[it] for it in columns])[0]
+    if derived and derived.kind == "word":
+        return count_words(cells, [str(encoding.derived[it].word) for it in sources])
+    return (as_days if derived else as_numbers)(cells, name)[:, None]

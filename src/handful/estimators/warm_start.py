@@ -1,0 +1,53 @@
+"""What a fit leaves for the next to go on from, and telling whether two fits are the same one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+
+from handful.engine.problem import Problem
+from handful.errors import HandfulError
+
+_HARMLESS = ("n_jobs", "verbose", "warm_start")  # parameters that never change a result
+_BUDGETS = ("max_generations", "max_time")
+
+
+def decisive_parameters(estimator: Any) -> dict[str, str]:
+    """As text, which is the same in any process."""
+    parameters = estimator.get_params(deep=False)
+    if not isinstance(parameters["random_state"], int | None):  # a generator, drawn from once
+        parameters["random_state"] = None
+    return {name: repr(it) for name, it in parameters.items() if name not in _HARMLESS}
+
+
+@dataclass(frozen=True)
+class Paused:
+    data: str  # a checksum
+    parameters: dict[str, str]
+    seed: int
+    max_rows: int | None
+    states: dict[str, bytes]  # of its searches, by checkpoint
+
+    @classmethod
+    def of(cls, estimator: Any, problem: Problem, seed: int, max_rows: int | None) -> "Paused":
+        """The pause of this fit. It starts with the states of the last, which must match it."""
+        names, last = problem.encoding.names, estimator._paused
+        rows = problem.classes, problem.labels, problem.weights, problem.groups
+        data = joblib.hash((tuple(problem.store), rows, repr(names)))
+        parameters = decisive_parameters(estimator)
+        parameters = {name: it for name, it in parameters.items() if name not in _BUDGETS}
+        if last is None or not last.states:
+            return cls(data, parameters, seed, max_rows, {})
+        changed = [name for name, it in parameters.items() if it != last.parameters[name]]
+        if changed or data != last.data:
+            raise HandfulError(
+                f"A warm start goes on with the same search, but {[*changed, 'the data'][0]} has "
+                "changed. Change it back, or set warm_start=False."
+            )
+        done = getattr(estimator, "n_generations_", 0)
+        if (estimator.max_generations or done) < done:
+            raise HandfulError(
+                f"max_generations is the total, and {done:,} have run. Give {done:,} or more, "
+                "or set warm_start=False."
+            )
+        return cls(data, parameters, seed, max_rows, dict(last.states))

@@ -1,0 +1,149 @@
+"""Carrying a study out: which runs it needs, which are kept from before, and Ctrl-C."""
+
+import math
+import pickle
+import shutil
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import joblib
+from sklearn.base import clone, is_classifier
+
+from handful.estimators.progress import progress_bar
+from handful.estimators.warm_start import decisive_parameters
+from handful.study import picture_rivals, team_rivals
+from handful.study.fanout import Crew, Run, keep, on_interrupt
+from handful.study.keeping import SignedShelf, open_shelf
+from handful.study.plan import Plan
+from handful.study.rows import Rows
+from handful.study.runs import judges_of, run_fold, run_restart, run_shuffled
+
+_FINAL = "final"
+_SEARCHING = 0.8  # the share of a time limit that is left after splitting and scoring
+
+
+@dataclass
+class Results:
+    estimator: Any = None  # fitted on all the rows
+    runs: dict[str, Any] = field(default_factory=dict)
+    interrupted: bool = False
+
+    def of(self, kind: str, numbers: Iterable[int]) -> dict[int, Any]:
+        """The results of these runs by number, or none unless all have finished."""
+        found = {number: self.runs.get(f"{kind}-{number}") for number in numbers}
+        return {} if any(it is None for it in found.values()) else found
+
+
+@contextmanager
+def conduct(
+    estimator: Any, rows: Rows, plan: Plan, on_model: Any, with_rivals: bool
+) -> Iterator[Results]:
+    """The results. Once there is a model, Ctrl-C ends the study but does not raise."""
+    results = Results()
+    with _shelf(estimator, rows, plan, with_rivals) as shelf:
+        with _keeping_the_model(results), Crew(rows, shelf, estimator._threads()) as crew:
+            if plan.scheduler is not None:
+                crew.connect(plan.scheduler)
+            limited = _time_limited(estimator, rows, plan, crew.size)
+            _run_all(
+                limited, rows, _runs(limited, rows, plan, with_rivals), crew, on_model, results
+            )
+        with _keeping_the_model(results):
+            yield results
+        if shelf and not results.interrupted:
+            shutil.rmtree(shelf.folder, ignore_errors=True)
+
+
+def _run_all(
+    estimator: Any, rows: Rows, runs: dict[str, Run], crew: Crew, on_model: Any, results: Results
+) -> None:
+    kept = {name: crew.shelf.get(name) for name in (_FINAL, *runs)} if crew.shelf else {}
+    results.runs = {name: pickle.loads(it) for name, it in kept.items() if it}
+    threads = crew.start({name: it for name, it in runs.items() if name not in results.runs})
+    start, final = time.monotonic(), results.runs.pop(_FINAL, None)
+    fitted = clone(estimator)
+    vars(fitted).update(final or _fit_final(estimator, rows, crew.shelf, threads))
+    seconds = math.inf if final else time.monotonic() - start
+    results.estimator, results.interrupted = fitted, fitted.interrupted_
+    if on_model:
+        with on_interrupt(lambda *_: setattr(results, "interrupted", True)):
+            on_model(fitted.model_)
+    if results.interrupted:
+        return
+    # With a handler of our own, a search in this process raises, and gives no half-made result.
+    with on_interrupt(_raise), progress_bar(estimator.verbose, "Validating") as report:
+        for name, result in crew.results(seconds):
+            results.runs[name] = result
+            keep(crew.shelf, name, result)
+            if report:
+                report(len(results.runs) / len(runs))
+
+
+def _fit_final(estimator: Any, rows: Rows, shelf: SignedShelf | None, threads: int) -> Any:
+    """The attributes of the estimator once it is fitted to all the rows."""
+    estimator, data = clone(estimator).set_params(n_jobs=threads), rows.data
+    estimator._shelf = shelf and shelf.within(_FINAL)
+    estimator.fit(data.table, rows.classes[data.labels], groups=data.groups)
+    learned = {name: it for name, it in vars(estimator).items() if name.endswith("_")}
+    if not estimator.interrupted_:
+        keep(shelf, _FINAL, learned)
+    return learned
+
+
+def _runs(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool) -> dict[str, Run]:
+    """Every run but the one on all the rows, the most needed first."""
+    search = partial(partial, estimator=estimator)
+    folds = range(1, rows.n_folds + 1)
+    runs: dict[str, Run] = {f"fold-{it}": search(run_fold, number=it) for it in folds}
+    if with_rivals:
+        rivals: Any = team_rivals.run_rivals
+        if not is_classifier(estimator):
+            axes, judges = estimator.n_components, judges_of(estimator)
+            rivals = partial(picture_rivals.run_rivals, n_axes=axes, judges=judges)
+        runs |= {f"rivals-{it}": partial(rivals, number=it) for it in rows.splits}
+    for restart in range(1, plan.restarts + 1):
+        runs[f"restart-{restart}"] = search(run_restart, restart=restart)
+    for shuffle in range(1, plan.permutations + 1):
+        for fold in folds:
+            runs[f"shuffle-{shuffle}-{fold}"] = search(run_shuffled, number=fold, shuffle=shuffle)
+    return runs
+
+
+def _time_limited(estimator: Any, rows: Rows, plan: Plan, at_once: int) -> Any:
+    """Every search gets the same time, or the folds would not speak for the model."""
+    if plan.max_time is None:
+        return estimator
+    searches = 1 + plan.restarts + rows.n_folds * (1 + plan.permutations)
+    share = _SEARCHING / math.ceil(searches / at_once) if searches > 1 else 1
+    seconds = min(plan.max_time * share, estimator.max_time or math.inf)
+    return clone(estimator).set_params(max_time=seconds)
+
+
+def _shelf(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool) -> Any:
+    if plan.folder is None:
+        return nullcontext()
+    asked = rows.n_folds, plan.permutations, plan.restarts, plan.max_time, with_rivals
+    settings = type(estimator).__name__, decisive_parameters(estimator), asked, version("handful")
+    return open_shelf(Path(plan.folder), rows.checksum(), joblib.hash(repr(settings)), plan.resume)
+
+
+@contextmanager
+def _keeping_the_model(results: Results) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        if results.estimator is None:
+            raise
+        results.interrupted = True
+        warnings.warn("Interrupted: keeping the model, and the finished runs.", stacklevel=1)
+
+
+def _raise(*_: object) -> None:
+    raise KeyboardInterrupt

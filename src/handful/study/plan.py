@@ -1,0 +1,39 @@
+"""What a user can say about a study."""
+
+from dataclasses import dataclass
+from os import PathLike
+
+from handful.engine.settings import require_count, require_positive
+from handful.errors import HandfulError
+
+DEFAULT_FOLDS = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The keyword arguments of `handful.validate` and `handful.compare`."""
+
+    cv: int | None = None  # folds. None is 5, or none beside a test set
+    permutations: int = 0  # repeats of the whole validation on shuffled labels
+    restarts: int = 0  # searches on all the rows from other seeds, for stability
+    max_time: float | None = None  # seconds, shared among all the searches
+    scheduler: str | None = None  # the address of a Dask scheduler
+    folder: str | PathLike[str] | None = None  # keeps finished runs and checkpoints until the end
+    resume: bool = False  # go on from what the folder holds
+
+    def __post_init__(self) -> None:
+        if self.cv not in (None, 0):
+            require_count("cv", self.cv, 2)
+        require_count("permutations", self.permutations, 0)
+        require_count("restarts", self.restarts, 0)
+        if self.max_time is not None:
+            require_positive("max_time", self.max_time)
+        if self.resume and self.folder is None:
+            raise HandfulError("There is nothing to resume from. Give the folder of the first run.")
+
+    def folds(self, has_test: bool) -> int:
+        if has_test and self.cv:
+            raise HandfulError("A test set takes the place of folds. Give only --test or --cv.")
+        if self.cv == 0 and self.permutations and not has_test:
+            raise HandfulError("Permutations need held-out rows. Give --cv 2 or more, or --test.")
+        return 0 if has_test else DEFAULT_FOLDS if self.cv is None else self.cv

@@ -1,0 +1,104 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse, stats
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from study.cases import JUDGES, planted, quick
+
+from handful import HandfulError, compare, read
+from handful.formula.table import Table
+from handful.judges.classify import fit_judge
+from handful.judges.sparse_c45 import sweep
+from handful.study import picture_rivals
+from handful.study.matrices import encode
+
+X, y = planted()
+
+
+@pytest.mark.parametrize("density", [0.15, 0.6, 1.0])
+def test_sparse_c45_is_the_judges_c45(density):
+    generator = np.random.default_rng(0)
+    cells = generator.normal(size=(900, 12)).round(1) * (generator.random((900, 12)) < density)
+    labels = (cells[:, :3] + cells[:, 3:6] ** 2 + generator.normal(0, 0.4, (900, 3))).argmax(axis=1)
+    matrix, levels = sparse.csr_array(cells), (0.5, 0.05, 1e-9)
+    trees = list(sweep(matrix[:500], labels[:500], matrix[500:], levels))
+    for level, tree in zip(levels, trees, strict=True):
+        dense = fit_judge("c45", cells[:500], labels[:500], level)
+        assert (tree.predicted == dense.predict(cells[500:])).all()
+    assert {0, 1} <= set(trees[-1].columns) < set(trees[0].columns)
+
+
+def test_sparse_c45_with_nothing_to_cut():
+    (tree,) = sweep(sparse.csr_array((9, 3)), np.arange(9) % 2, sparse.csr_array((2, 3)), [0.25])
+    assert (tree.columns, tree.predicted.tolist()) == ([], [0, 0])
+
+
+def test_held_out_rows_are_encoded_by_the_training_rows_alone():
+    train = pd.DataFrame(
+        {"kind": list("aabb"), "x": [1, 5, 2, np.nan], "note": ["red hat", "red", "hat", "old"]}
+    )
+    new = pd.DataFrame({"note": ["old new red red"] * 2, "x": [np.nan, 9], "kind": ["z", "b"]})
+    data = read(train, text="note", keep=["x", "kind"])
+    found = encode(data.X, np.arange(4) % 2, read(new, model=data).X)
+    again = encode(data.X, found.labels, data.X)
+    assert (again.held_out != found.train).nnz == 0
+    assert found.train.toarray()[0].tolist() == [1, 1, 0, 1, 1, 1][: found.train.shape[1]]
+    assert sorted(found.held_out.toarray()[0]) == [0] * (found.train.shape[1] - 2) + [2, 2]
+    with pytest.raises(HandfulError, match="lack 'kind'"):
+        encode(data.X, found.labels, Table(new[["note", "x"]]))
+
+
+def test_a_teams_rivals_agree_with_scikit_learn_on_the_same_folds():
+    study = compare(quick(), X, y, cv=2)
+    curves = study.comparison.curves.set_index(["method", "setting"])
+    folds = PredefinedSplit(study.validation.predictions["fold"])
+    oracles = {
+        ("MaxEnt", np.inf): LogisticRegression(),
+        ("ANOVA + logistic", 3): make_pipeline(
+            SelectKBest(k=3), StandardScaler(), LogisticRegression()
+        ),
+    }
+    for key, oracle in oracles.items():
+        expected = balanced_accuracy_score(y, cross_val_predict(oracle, X, y, cv=folds))
+        assert curves.loc[key, "score"] == pytest.approx(expected)
+    assert curves.loc["MaxEnt", "columns"].tolist() == [1, 2, 3, 5, 7, 8]
+    assert curves.loc["C4.5", "columns"].is_monotonic_decreasing
+    assert curves.loc["Boosted trees", "score"].item() > 0.7
+    assert list(curves.loc["Handful", "score"]) == list(study.validation.sizes["score"])
+
+
+def test_a_projections_rivals_and_their_tests():
+    study = compare(quick("picture"), X, y, cv=3)
+    found = study.comparison
+    assert list(found.table) == ["Handful", "PCA", "MDS", "MDA", "All columns"]
+    assert list(found.table.index) == [*JUDGES, "mean"]
+    scores = found.scores.query("judge == 'logistic'").groupby("method")["detection"].agg(list)
+    test = found.tests.query("method == 'PCA' and judge == 'logistic'").iloc[0]
+    assert test["p"] == pytest.approx(stats.ttest_rel(scores["Handful"], scores["PCA"]).pvalue)
+    assert test["corrected_p"] > test["p"]
+    points = found.points.query("method == 'MDA' and fold == 1")
+    inside = points["row"][~points["held_out"]]
+    oracle = LinearDiscriminantAnalysis().fit(X.iloc[inside], y[inside])
+    expected = oracle.transform(X.iloc[points["row"]])
+    assert points[["axis1", "axis2"]].abs().to_numpy() == pytest.approx(np.abs(expected))
+
+
+@pytest.mark.parametrize("kind", ["team", "picture"])
+def test_wide_sparse_rows_and_a_test_set(kind, monkeypatch):
+    monkeypatch.setattr(picture_rivals, "_ALL_CELLS", 1_000)
+    labels = np.arange(80) % 2
+    cells = sparse.random_array((80, 20_000), density=0.001, random_state=0).tolil()
+    cells[:, 7] = (labels * (np.arange(80) % 10 > 1))[:, None]
+    cells = cells.tocsr()
+    study = compare(quick(kind), cells[:50], labels[:50], test=(cells[50:], labels[50:]))
+    if kind == "team":
+        assert (study.comparison.curves.groupby("method")["score"].max() > 0.85).all()
+    else:
+        assert "All columns was left out" in str(study)
+        assert study.comparison.tests["p"].isna().all()

@@ -1,0 +1,99 @@
+import os
+import shlex
+import signal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from study.cases import planted
+
+from handful import load
+from handful.cli.app import main
+from handful.study import runs
+
+QUICK = "--target y --out o --generations 20 --search classic"
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, seed in (("train", 0), ("test", 1)):
+        X, y = planted(60, 4, seed)
+        people = [f"{name}{at // 6}" for at in range(60)]
+        X.assign(y=np.where(y == "ant", "=ant", y), who=people).to_csv(f"{name}.csv", index=False)
+
+
+@pytest.fixture
+def run(capsys):
+    def run(command, status=0):
+        with pytest.raises(SystemExit) as stop:
+            main(shlex.split(command))
+        written = capsys.readouterr()
+        assert stop.value.code == status, written.err
+        return written.out + written.err
+
+    return run
+
+
+def results():
+    return {it: it.read_bytes() for it in Path("o").rglob("*") if it.is_file()}
+
+
+def test_fit_validates_by_default_and_saves_the_tables(run):
+    out = run(f"fit train.csv {QUICK} --group who --restarts 1 --permutations 1")
+    assert "60 rows in 10 groups, the whole search repeated in 5 folds" in out
+    assert all(it in out for it in ("95% interval", "by 1 shuffle", "in 6 other searches"))
+    assert sorted(os.listdir("o")) == ["model.json", "tables"]
+    predictions = pd.read_csv("o/tables/validation.predictions.csv")
+    assert (predictions["fold"].groupby(predictions["row"] // 6).nunique() == 1).all()
+    assert predictions["label"][0] == "'=ant"
+    run(f"fit train.csv {QUICK} --cv 0 --overwrite")
+    assert not os.listdir("o/tables")
+
+
+def test_a_test_file_is_read_as_the_training_file_was(run):
+    test = pd.read_csv("test.csv")
+    test.iloc[:, ::-1].to_csv("test.csv", index=False)
+    out = run(f"compare train.csv {QUICK} --test test.csv --group who")
+    score = (load("o/model.json").predict(test) == test["y"]).mean()
+    assert f"test set):\n{score:.3f}" in out
+    assert all(it in out for it in ("C4.5", "MaxEnt", "ANOVA", "Boosted"))
+
+
+def test_compare_takes_projections(run):
+    out = run("compare train.csv --target y --out o --generations 1 --axes 2 --cv 2 --drop who")
+    assert all(it in out for it in ("A projection of", "PCA", "MDS", "MDA", "p, corrected"))
+    assert Path("o/tables/comparison.tests.csv").exists()
+
+
+@pytest.mark.filterwarnings("default:Interrupted")
+def test_ctrl_c_in_validation_keeps_the_model_and_resume_finishes(run, monkeypatch):
+    command = f"fit train.csv {QUICK} --cv 2"
+    run(f"{command} --resume")  # with nothing to resume, it starts
+    straight = results()
+    with monkeypatch.context() as patch:
+        patch.setattr(runs, "outcome", lambda *_: signal.raise_signal(signal.SIGINT))
+        assert "--resume" in run(f"{command} --overwrite", 130)
+    assert results()[Path("o/model.json")] == straight[Path("o/model.json")]
+    assert "other settings" in run(f"{command} --resume --seed 1", 1)
+    run(f"{command} --resume")
+    assert results() == straight
+    assert "earlier result" in run(f"{command} --resume", 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--cv 1", "2 or more"),
+        ("--group whom", "Did you mean 'who'?"),
+        ("--test absent.csv", "Cannot open absent.csv"),
+        ("--test train.csv --group who", "in both files"),
+        ("--test-labels test.csv", "needs a test set"),
+        ("--resume --overwrite", "only one"),
+        ("--jobs 0", "n_jobs is 0"),
+    ],
+)
+def test_bad_options_get_a_message_and_leave_nothing(run, options, message):
+    assert message in run(f"fit train.csv {QUICK} {options}", 1)
+    assert not Path("o").exists()
