@@ -164,7 +164,7 @@ def _transposed(outcomes: Bits, n_points: int) -> Bits:
         for group in range(solvers.shape[1]):
             for team in range(64):
                 exists = 64 * group + team < len(outcomes)
-                block[team] = outcomes[64 * group + team, word] if exists else 0
+                block[team] = outcomes[64 * group + team, word] if exists else np.uint64(0)
             for point in range(64 * word, min(64 * word + 64, n_points)):
                 bits = np.uint64(0)
                 for team in range(64):

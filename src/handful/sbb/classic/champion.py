@@ -15,6 +15,7 @@ from handful.sbb.freezing import Member, count_columns, fit_temperature, freeze_
 
 _JUDGED_ROWS = 10_000
 _TRIMMED_TEAMS = 8
+_WORTH_A_COLUMN = 1e-5  # in score
 
 
 class _Rated(NamedTuple):
@@ -35,7 +36,7 @@ def champion_front(
     best: list[_Rated] = []
     for team in sorted(candidates, key=_simplest_first):
         fits = count_columns(team.members) <= max_columns
-        if fits and (not best or team.score > best[-1].score + 1e-12):
+        if fits and (not best or team.score > best[-1].score + _WORTH_A_COLUMN):
             best.append(team)
     teams = [team.members for team in best]
     return freeze_front(problem, teams, [judge.temperature(team) for team in teams])

@@ -18,6 +18,7 @@ from handful.sbb.classic.learners import (
     move_bids,
     vary_learner,
 )
+from handful.sbb.classic.limit import ColumnLimit, excess_columns
 from handful.sbb.points import Points, balance_points, keep_points, sample_points
 from handful.sbb.selection import rank_points, rank_teams, shuffled
 from handful.sbb.teams import auction, crossover, record_outcomes, same_members
@@ -37,12 +38,13 @@ class Population(NamedTuple):
     kept_points: int
     teams: Teams
     learners: Learners
+    limit: ColumnLimit
     stream: Bits
 
 
 @kernel
 def evolve(population: Population, store: Store, first: int, generations: int) -> None:
-    points, kept_points, teams, learners, stream = population
+    points, kept_points, teams, learners, limit, stream = population
     moves = np.empty((len(points.rows), 2), np.int64)
     if first == 0:
         _create_teams(teams, learners, stream)
@@ -51,10 +53,11 @@ def evolve(population: Population, store: Store, first: int, generations: int) -
         sample_points(points, first_new, stream)
         bid_on_new_points(learners, store, points.rows, first_new)
         _breed(teams, learners, store, points.rows, stream)
-        outcomes = evaluate_teams(teams, learners, points.labels)
+        excess = excess_columns(limit, teams.members, teams.sizes[:-1], learners.programs)
+        outcomes = _evaluate(teams, excess, learners, points.labels)
         point_ranking = rank_points(outcomes, shuffled(len(points.rows), stream), kept_points)
         point_ranking = balance_points(points, point_ranking, kept_points)
-        team_ranking = rank_teams(outcomes, _smaller_first(teams, stream), teams.kept)
+        team_ranking = rank_teams(outcomes, _smaller_first(teams, excess, stream), teams.kept)
         _keep_teams(teams, team_ranking)
         delete_unreferenced(learners, teams.members, teams.sizes[: teams.kept])
         move_bids(learners, moves[: keep_points(points, point_ranking, kept_points, moves)])
@@ -111,23 +114,25 @@ def mutate_team(
 
 
 @kernel
-def evaluate_teams(teams: Teams, learners: Learners, labels: Ints) -> Bits:
-    outcomes = np.empty((len(teams.sizes) - 1, (len(labels) + 63) >> 6), np.uint64)
+def _evaluate(teams: Teams, excess: Ints, learners: Learners, labels: Ints) -> Bits:
+    """A team that reads too many columns solves nothing."""
+    outcomes = np.zeros((len(excess), (len(labels) + 63) >> 6), np.uint64)
     width = learners.bids.shape[1]
     highest, winners = np.empty(width), np.zeros(width, np.int64)
     for team in range(len(outcomes)):
-        members = teams.members[team, : teams.sizes[team]]
-        auction(members, learners.bids, learners.actions, highest, winners)
-        record_outcomes(winners, labels, outcomes[team])
+        if not excess[team]:
+            members = teams.members[team, : teams.sizes[team]]
+            auction(members, learners.bids, learners.actions, highest, winners)
+            record_outcomes(winners, labels, outcomes[team])
     return outcomes
 
 
 @kernel
-def _smaller_first(teams: Teams, stream: Bits) -> Ints:
+def _smaller_first(teams: Teams, excess: Ints, stream: Bits) -> Ints:
     """The order that settles ties between teams. Without it they fill with idle members."""
-    scores, order = np.empty(len(teams.sizes) - 1), np.empty(len(teams.sizes) - 1, np.int64)
+    scores, order = np.empty(len(excess)), np.empty(len(excess), np.int64)
     for team in range(len(scores)):
-        scores[team] = uniform(stream) - teams.sizes[team]
+        scores[team] = uniform(stream) - teams.sizes[team] - excess[team] * teams.members.shape[1]
     rank(scores, order)
     return order
 

@@ -6,6 +6,7 @@ from handful.engine.problem import Problem
 from handful.engine.streams import new_stream
 from handful.sbb.classic.generation import Population, Teams, evolve
 from handful.sbb.classic.learners import new_learners
+from handful.sbb.classic.limit import new_limit
 from handful.sbb.classic.programs import freeze
 from handful.sbb.freezing import Member
 from handful.sbb.points import new_points
@@ -15,7 +16,9 @@ GENERATIONS = 30_000
 
 
 class ClassicSearch:
-    def __init__(self, problem: Problem, settings: ClassicTeamSettings, seed: int) -> None:
+    def __init__(
+        self, problem: Problem, settings: ClassicTeamSettings, max_columns: int, seed: int
+    ) -> None:
         self.problem = problem
         self.generation = 0
         rows = np.arange(len(problem.labels))
@@ -32,6 +35,7 @@ class ClassicSearch:
                 scratch=np.zeros(settings.max_team_size, np.int32),
             ),
             learners=new_learners(n_points, problem.n_columns, problem.n_classes, settings),
+            limit=new_limit(problem.encoding.sources, max_columns),
             stream=new_stream(seed),
         )
 
