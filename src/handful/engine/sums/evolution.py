@@ -144,8 +144,14 @@ class Evolution:
                 break
             for child in move(self.parent()):
                 self.admit(child)
+        self._pass_down(before)
         widths, attention = self._focus
-        gains = [
-            np.log(before[it] / self.elites[it].cost) for it in widths
-        ]
+        gains = [np.log(before[it] / self.elites[it].cost) for it in widths]
         self._gains.append(float(np.average(gains, weights=attention)))
+
+    def _pass_down(self, before: dict[int, float]) -> None:
+        """Try each improved elite without its weakest column, lest that column get the credit."""
+        for width in range(max(self.elites), 1, -1):
+            elite = self.elites.get(width)
+            if elite and elite.cost < 0.99 * before.get(width, np.inf) and not self.should_stop():
+                self.admit(self.variation.shrunk(elite, width - 1))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from handful.engine.arrays import Floats, Ints
+from handful.engine.arrays import Floats
 from handful.engine.problem import Problem
 from handful.engine.sums.terms import Shape
 
@@ -17,7 +17,7 @@ class Prices:
         self.shrinkage = shrinkage * 2.0 * (100 / n_rows) ** 0.25
         # With many rows a nat is too little for a reader to care about.
         self.nat = max(1.0, n_rows * 0.0005)
-        self.mention = 1.0 * self.nat * parsimony
+        self.mention = self.nat * parsimony
         # A shape that offers more ways to fit noise, or is harder to read, must earn more.
         knot = 3.0 * self.nat * parsimony
         pair = self.mention + 1.5 * knot + np.log(problem.n_columns) * parsimony
@@ -37,15 +37,13 @@ class Prices:
         With few rows, some column always seems to mend the last errors. This prior keeps the
         search to columns that also look good alone, unless the rows insist.
         """
-        self.by_source[:] = 1.0 * np.log(len(self.sources))
+        self.by_source[:] = np.log(len(self.sources))
         for row in gains:
             useful = np.flatnonzero(row)
             order = useful[np.argsort(-row[useful], kind="stable")]
-            np.minimum.at(
-                self.by_source, self.sources[order], 1.0 * np.log1p(np.arange(len(order)))
-            )
+            np.minimum.at(self.by_source, self.sources[order], np.log1p(np.arange(len(order))))
 
-    def columns(self, sources: Iterable[int] | Ints) -> float:
+    def columns(self, sources: Iterable[int]) -> float:
         return float(sum(self.by_source[source] for source in sorted(sources)))
 
     def ridge(self, n_columns: int) -> float:

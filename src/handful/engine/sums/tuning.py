@@ -22,7 +22,7 @@ def tune(
     moves, changes, shares = np.empty((_MEMORY, n)), np.empty((_MEMORY, n)), np.empty(_MEMORY)
     loss = loss_and_slope(values, sums, target, state, slope)
     factors = factorise(values, sums, state)
-    known, passes = 0, 1
+    known, passes = np.int64(0), 1  # a literal 0 would compile `_direction` twice
     for _ in range(max_steps):
         _direction(sums, factors, slope, moves, changes, known, shares, step)
         promised = dot(step, slope)
@@ -49,7 +49,7 @@ def _direction(
     slope: Floats,
     moves: Floats,
     changes: Floats,
-    known: int,
+    known: np.int64,
     shares: Floats,
     step: Floats,
 ) -> None:

@@ -72,9 +72,9 @@ class Workshop:
     def ridge(self, tuned: Tuned) -> float:
         return self.prices.ridge(len(tuned.sources))
 
-    def tune(self, sums: Sums, effort: int = 1) -> Tuned:
+    def tune(self, sums: Sums, effort: int = 1, ridge: float | None = None) -> Tuned:
         sources = self.basis.sources_of(sums.slots)
-        packed = sums.packed(self.prices.ridge(len(sources)))
+        packed = sums.packed(ridge or self.prices.ridge(len(sources)))
         loss, factors, passes = tune(
             self.basis.values,
             packed,

@@ -95,8 +95,8 @@ def _fold(
 
 
 def _choose(job: Job, search: GuidedSearch, validation: Validation | None) -> Team:
-    ladder = search.ladder()
-    widest, chosen = len(ladder[-1].sources), search.proven_width(ladder)
+    ladder, chosen = search.ladder()
+    widest = len(ladder[-1].sources)
     if validation:
         widest = max(validation.widest(), min(chosen, _DOZEN))
         chosen = max(validation.narrowest(), min(chosen, _DOZEN))

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,13 @@ from handful.sbb.settings import GuidedTeamSettings
 from handful.sbb.teams import auction, record_outcomes
 
 _CONTENDERS, _SURVIVORS = 10, 3  # in each band of widths
+_NOTICEABLE = 0.005  # a share of the loss
 _POINT_LIFE = 4  # generations between changes of the points, each of which retunes every team
+
+
+class Ladder(NamedTuple):
+    teams: list[Tuned]  # small to large
+    proven: int  # the width up to which columns earn their price on the training rows alone
 
 
 class GuidedSearch(Evolution):
@@ -58,37 +64,29 @@ class GuidedSearch(Evolution):
             self._change_points()
             self.retune()
 
-    def ladder(self) -> list[Tuned]:
-        """The elites that improve on narrower ones, small to large.
+    def ladder(self) -> Ladder:
+        """The elites that improve on narrower ones.
 
-        Each fits better than the last would under the same shrinkage, and none makes clearly
+        Each fits better than the last does under the same shrinkage, and none makes clearly
         more errors than the best before it.
         """
-        prices, ladder = self.workshop.prices, [self.elites[0]]
-        fewest = self._errors(ladder[0])
+        workshop, teams, savings = self.workshop, [self.elites[0]], [0.0]
+        rival, fewest = teams[0], self._errors(teams[0])
         for _, team in sorted(self.elites.items())[1:]:
-            entry = prices.columns(team.sources) - prices.columns(ladder[-1].sources)
+            rival = workshop.tune(rival.sums, ridge=workshop.ridge(team))
+            entry = workshop.prices.columns(team.sources) - workshop.prices.columns(rival.sources)
             errors = self._errors(team)
-            if (
-                self._saving(team, ladder[-1]) + entry > 0
-                and errors <= fewest + 2 * (fewest + 1) ** 0.5
-            ):
-                ladder.append(team)
-                fewest = min(fewest, errors)
-        return ladder
+            saving, mention = rival.cost - team.cost, workshop.prices.mention
+            fits_better = saving + entry > min(mention, _NOTICEABLE * rival.loss)
+            if fits_better and errors <= fewest + 2 * (fewest + 1) ** 0.5:
+                teams.append(team)
+                savings.append(savings[-1] + saving - mention)
+                rival, fewest = team, min(fewest, errors)
+        return Ladder(teams, proven=len(teams[int(np.argmax(savings))].sources))
 
     def _errors(self, team: Tuned) -> float:
         basis, winners = self.workshop.basis, self.workshop.outputs(team.sums).argmax(axis=0)
         return float(basis.weights @ (team.sums.actions[winners] != basis.labels))
-
-    def proven_width(self, ladder: list[Tuned]) -> int:
-        """The width up to which columns earn their price on the training rows alone."""
-        savings = [self._saving(team, narrower) for narrower, team in pairwise(ladder)]
-        return len(ladder[int(np.cumsum([0, *savings]).argmax())].sources)
-
-    def _saving(self, team: Tuned, narrower: Tuned) -> float:
-        extra = narrower.sums.packed(self.workshop.ridge(team) - self.workshop.ridge(narrower))
-        return narrower.cost + float(extra.ridges @ np.square(extra.weights)) / 2 - team.cost
 
     def _outcomes(self, teams: list[Tuned]) -> Bits:
         labels = self.workshop.basis.labels

@@ -15,6 +15,7 @@ from handful.sbb.freezing import fit_temperature
 from handful.sbb.guided.search import GuidedSearch
 
 _HELD_OUT = 4000  # the most rows of a fold that are scored
+_NEGLIGIBLE = 0.002  # a difference in mean loss that is of no use, however sure it is
 _CALIBRATED = 1500  # the most rows that set a temperature
 
 
@@ -35,7 +36,7 @@ def checked_widths(max_columns: int) -> list[int]:
 
 def held_out(search: GuidedSearch, rows: Ints, widths: Sequence[int]) -> HeldOut:
     """What a fold's best team at each width bids on rows that its search never saw."""
-    problem, workshop, ladder = search.problem, search.workshop, search.ladder()
+    problem, workshop, ladder = search.problem, search.workshop, search.ladder().teams
     part, weights = stratified_sample(problem.labels[rows], problem.weights[rows], _HELD_OUT, 0)
     rows = rows[part]
     workshop.basis.keep_only(slot for team in ladder for slot in team.sums.slots.tolist())
@@ -43,7 +44,9 @@ def held_out(search: GuidedSearch, rows: Ints, widths: Sequence[int]) -> HeldOut
     bids = []
     for width in widths:
         sums = [team for team in ladder if len(team.sources) <= width][-1].sums
-        bids.append(class_bids(workshop.outputs(sums).astype(float), sums.actions, problem.n_classes))
+        bids.append(
+            class_bids(workshop.outputs(sums).astype(float), sums.actions, problem.n_classes)
+        )
     groups = rows if problem.groups is None else problem.groups[rows]
     return HeldOut(problem.labels[rows], weights, groups, np.array(bids))
 
@@ -87,4 +90,4 @@ class Validation:
         means = excess @ self._weights
         shares = (excess - means[:, None]) * self._weights
         errors = np.array([np.linalg.norm(np.bincount(self._groups, it)) for it in shares])
-        return self._widths[means <= 2 * errors + 1e-12]
+        return self._widths[means <= np.maximum(2 * errors, _NEGLIGIBLE)]

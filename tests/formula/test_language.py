@@ -1,0 +1,111 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from plain import EDGES, ODD_NAMES, UNARY, apply, formulas
+
+from handful import HandfulError
+from handful.formula.evaluate import evaluate
+from handful.formula.formula import Builder, Column
+from handful.formula.operators import OPERATORS, Op
+from handful.formula.parsing import parse
+from handful.formula.printing import to_lines, to_text
+from handful.formula.simplify import simplify
+
+A, B = map(np.array, zip(*product(EDGES, EDGES), strict=True))
+names = st.sampled_from(ODD_NAMES) | st.text(max_size=4)
+odd_leaves = st.builds(Column, names, st.none() | names)
+
+
+def values(formula):
+    return evaluate([formula], {Column("a"): A, Column("b"): B}, len(A))[0]
+
+
+@pytest.mark.parametrize("op", list(Op))
+def test_each_operator_has_its_documented_meaning(op):
+    found = OPERATORS[op](A) if op in UNARY else OPERATORS[op](A, B)
+    expected = [apply(op, a, b) for a, b in zip(A.tolist(), B.tolist(), strict=True)]
+    np.testing.assert_allclose(found, expected, rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("exp(exp(1000))", 1e150),
+        ("3/0", 0),
+        ("3 % 0", 0),
+        ("(-4)^0.5", 2),
+        ("-7 % 3", -1),
+        ("-2^2", -4),
+        ("2^3^2", 512),
+        ("1 - 2 - 3", -4),
+        ("12/2*3", 18),
+        ("1 + 2 > 2", 1),
+        ("r1 = 1 + 2; r2 = r1*r1; r2 - r1", 6),
+    ],
+)
+def test_text_means_what_a_reader_expects(text, value):
+    assert values(parse(text))[0] == value
+
+
+@settings(max_examples=300)
+@given(formulas(odd_leaves))
+def test_printing_then_parsing_gives_the_same_formula(formula):
+    assert parse(to_text(formula)) == formula
+    assert parse("\n".join(to_lines(formula, 20))) == formula
+    assert to_text(formula).isprintable()
+
+
+@settings(max_examples=400)
+@given(formulas())
+def test_simplifying_changes_no_value(formula):
+    np.testing.assert_array_equal(values(simplify(formula)), values(formula))
+
+
+@pytest.mark.parametrize(
+    ("long", "short"),
+    [
+        ("(a - a)*b + 1*a", "a"),
+        ("a - (0 - b)", "a + b"),
+        ("cos(-a)/1 + exp(0)", "cos(a) + 1"),
+        ("a + a", "2*a"),
+        ("a/a", "has(a)"),
+    ],
+)
+def test_simplifying_shortens(long, short):
+    assert to_text(simplify(parse(long))) == short
+
+
+@pytest.mark.parametrize(
+    ("text", "size"),
+    [("0", 1), ("2*a - b + 1", 4), ("a/a", 3), ("3*(a > 2)", 4), ("r1 = log(a); r1*r1 + r1", 2)],
+)
+def test_size_counts_mentions_constants_and_hard_operators(text, size):
+    assert parse(text).size == size
+
+
+def test_a_value_reused_48_times_prints_as_steps():
+    builder = Builder()
+    place = builder.add(Column("a"))
+    for _ in range(48):
+        place = builder.call(Op.MUL, place, place)
+    assert len(to_text(builder.formula(place))) < 1000
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a +", "its end"),
+        ("a b", "expected an operator"),
+        ("lgo(a)", "Did you mean 'log'"),
+        ("min(a)", "expected ','"),
+        ("r3 + 1", "no step has this name"),
+        ("1e999", "at most"),
+        ("(" * 500 + "a" + ")" * 500, "nests"),
+    ],
+)
+def test_bad_text_names_its_fault(text, cause):
+    with pytest.raises(HandfulError, match=cause):
+        parse(text)

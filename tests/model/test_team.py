@@ -1,0 +1,104 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+
+from handful import Front, HandfulError, Team, load
+from handful.formula.parsing import parse
+from handful.formula.schema import Input, Schema
+from handful.model.team import Bid
+
+SCHEMA = Schema((Input("a", 0, fill=5.0), Input("b", 2), Input("c", 3, "category")), 4, True)
+
+
+def team(*bids, temperature=2.0):
+    members = tuple(Bid(action, parse(text), 0.5, 0.5) for action, text in bids)
+    classes = np.array(["x", "y", "z"])
+    return Team(schema=SCHEMA, classes=classes, bids=members, score=0.5, temperature=temperature)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    small, large = team((0, "0"), (1, "a")), team((0, "0"), (1, "a"), (2, 'b + (c == "k")'))
+    Front([small, large])
+    small.save(tmp_path / "model.json")
+    return tmp_path / "model.json"
+
+
+def test_the_highest_bid_wins_and_the_earlier_class_wins_a_tie():
+    rows = pd.DataFrame({"a": [-1, 0, 2, 2, np.nan], "b": [-1, 0, 2, 3, 4]})
+    assert team((0, "0"), (1, "a"), (2, "b")).predict(rows).tolist() == list("xxyzy")
+
+
+def test_probabilities_are_a_softmax_of_each_class_s_highest_bid():
+    found = team((0, "a"), (0, "-a"), (2, "1")).predict_proba(pd.DataFrame({"a": [-3.0]}))
+    np.testing.assert_allclose(found[0], softmax([1.5, -np.inf, 0.5]))
+
+
+def test_probabilities_name_the_winner_however_close_or_far_the_bids():
+    model, rows = team((0, "0"), (1, "a")), pd.DataFrame({"a": [1e-100, -1e-100, 1e150, 0]})
+    assert model.predict_proba(rows).argmax(axis=1).tolist() == [1, 0, 1, 0]
+
+
+def test_a_file_holds_the_whole_front_and_which_model_was_chosen(saved):
+    model = load(saved)
+    assert (model.columns, model.front.at_most(9).columns) == (["a"], ["a", "b", "c"])
+    assert model.front.at_most(2) is model
+    with pytest.raises(HandfulError, match="Ask for 1 or more"):
+        model.front.at_most(0)
+
+
+def test_using_a_model_loads_neither_numba_nor_scikit_learn(saved):
+    code = (
+        "import sys, handful; print(handful.load(sys.argv[1]).predict([[1, 2, 3, 4]])[0], "
+        "{'numba', 'sklearn'} & set(sys.modules))"
+    )
+    output = subprocess.check_output([sys.executable, "-c", code, saved], text=True)
+    assert output.split() == ["y", "set()"]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda it: it.update(version=2), "Upgrade Handful"),
+        (lambda it: it.update(format="other"), "not a Handful model"),
+        (lambda it: it.update(chosen=2), "not on the front"),
+        (lambda it: it.pop("schema"), "damaged.*schema"),
+        (lambda it: it["front"][0].update(temperature=0), "damaged.*temperature"),
+        (lambda it: it["front"][0]["bids"][1].update(action=3), "does not exist"),
+        (lambda it: it["front"][0]["bids"][1].update(formula="q"), "not an input"),
+        (lambda it: it["front"][0]["bids"][1].update(formula="c + 1"), "category"),
+        (lambda it: it["front"][0]["bids"][1].update(formula="open('f')"), "no such function"),
+        (lambda it: it["classes"].update(type="int64"), "damaged"),
+    ],
+)
+def test_a_changed_file_is_refused_with_the_cause(saved, change, cause):
+    record = json.loads(saved.read_text())
+    change(record)
+    saved.write_text(json.dumps(record))
+    with pytest.raises(HandfulError, match=cause):
+        load(saved)
+
+
+@pytest.mark.parametrize("content", [b"", b"\x80\x04pickle", b"[1]", b"a,b\n1,2\n", b"[" * 10**5])
+def test_a_foreign_file_is_refused(tmp_path, content):
+    (tmp_path / "f").write_bytes(content)
+    with pytest.raises(HandfulError, match="not a Handful model"):
+        load(tmp_path / "f")
+
+
+def test_a_cut_file_is_called_damaged(saved):
+    saved.write_bytes(saved.read_bytes()[:200])
+    with pytest.raises(HandfulError, match="damaged"):
+        load(saved)
+
+
+def test_a_failed_save_leaves_nothing_behind(tmp_path):
+    (tmp_path / "folder").mkdir()
+    with pytest.raises(HandfulError, match="Cannot write"):
+        team((0, "0")).save(tmp_path / "folder")
+    assert [it.name for it in tmp_path.iterdir()] == ["folder"]

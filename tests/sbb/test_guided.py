@@ -1,0 +1,130 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.special import expit
+from sklearn.metrics import balanced_accuracy_score
+
+from handful import GuidedTeamSettings, TeamClassifier
+from handful.formula.operators import Op
+from handful.formula.table import Table
+from handful.model.file import to_bytes
+from handful.sbb.guided import fit as guided_fit
+from handful.sbb.guided.search import GuidedSearch
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=shape)
+
+
+def fit(X, y, max_columns=6, **settings):
+    return TeamClassifier(max_columns, settings=GuidedTeamSettings(**settings), random_state=0).fit(
+        X, y
+    )
+
+
+def held_out(X, y, **options):
+    model = fit(X[::2], y[::2], **options).model_
+    return model, balanced_accuracy_score(y[1::2], model.predict(X[1::2]))
+
+
+def test_it_finds_three_columns_among_thousands():
+    X = normal(400, 3000)
+    model, score = held_out(X, X[:, 7] - X[:, 1500] + X[:, 2999] > 0)
+    assert {"x7", "x1500", "x2999"} <= set(model.columns)
+    assert score > 0.93
+
+
+def test_it_finds_an_interaction_that_no_single_column_shows():
+    X = normal(1000, 100)
+    model, score = held_out(X, X[:, 3] * X[:, 80] > 0)
+    assert (model.columns, score > 0.95) == (["x3", "x80"], True)
+
+
+def test_it_splits_a_class_among_bids():
+    X = normal(2000, 5)
+    model, score = held_out(X, (X[:, 0] + X[:, 1] > 1) | (X[:, 2] - X[:, 3] > 1))
+    assert (len(model.bids), score > 0.97) == (3, True)
+
+
+def test_words_enter_by_their_presence():
+    generator = np.random.default_rng(0)
+    X = sparse.csr_array(
+        generator.integers(1, 9, (1200, 400)) * (generator.random((1200, 400)) < 0.1)
+    )
+    model, score = held_out(X, X[:, [5, 300]].sum(axis=1) > 0)
+    assert (model.columns, score) == (["x5", "x300"], 1)
+    assert model.bids[1].formula.operators <= {Op.HAS, Op.MUL, Op.ADD, Op.SUB}
+
+
+@pytest.mark.parametrize(
+    ("scale", "shift"), [(1e-6, 0), (1e6, 0), (1, 1e9), (1e-100, 0), (1e100, 0)]
+)
+def test_units_do_not_matter(scale, shift):
+    X = normal(800, 10)
+    y = X[:, 0] + np.maximum(X[:, 1], 0) - X[:, 2] + 0.3 * normal(800, seed=1) > 0
+    assert held_out(X * scale + shift, y)[1] == pytest.approx(held_out(X, y)[1], abs=0.025)
+
+
+def test_probabilities_are_near_the_true_ones():
+    X = normal(4000, 20)
+    truth = expit(1.5 * X[:, 0] - X[:, 1])
+    model = fit(X[:2000], (np.random.default_rng(1).random(4000) < truth)[:2000]).model_
+    assert np.abs(model.predict_proba(X[2000:])[:, 1] - truth[2000:]).mean() < 0.04
+
+
+def test_on_noise_the_model_is_small_and_unsure():
+    X, y = normal(260, 5000), np.arange(260) % 2
+    model = fit(X[:60], y[:60], max_columns=50).model_
+    assert len(model.columns) <= 12
+    assert np.abs(model.predict_proba(X[60:]) - 0.5).mean() < 0.15
+
+
+def test_inner_folds_search_without_their_held_out_groups(monkeypatch):
+    groups, seen, real = np.arange(90) // 3, [], guided_fit.held_out
+
+    def spy(search, rows, widths):
+        seen.append((set(groups[search.workshop.basis.rows]), set(groups[rows])))
+        return real(search, rows, widths)
+
+    monkeypatch.setattr(guided_fit, "held_out", spy)
+    TeamClassifier(3, max_generations=1).fit(normal(90, 9), groups % 2, groups=groups)
+    assert len(seen) == 5
+    assert all(not inside & outside and len(inside | outside) == 30 for inside, outside in seen)
+
+
+def test_changed_points_still_stand_for_every_row():
+    X = normal(6000, 4)
+    y = np.digitize(X[:, 0] + 0.5 * normal(6000, seed=1), [0, 3])
+    problem, settings = (
+        TeamClassifier()._problem(Table(X), y, None, None),
+        GuidedTeamSettings(points=900),
+    )
+    search = GuidedSearch(problem, np.arange(6000), settings, settings.budget(3), 0)
+    basis = search.workshop.basis
+    first = set(basis.rows)
+    search.advance(9)
+    assert len(set(basis.rows)) == len(basis.rows) > 2 * len(first & set(basis.rows))
+    np.testing.assert_allclose(np.bincount(basis.labels, basis.shares), 1 / 3, rtol=1e-4)
+    sums = search.elites[1].sums
+    on_points = search.workshop.loss(sums) / basis.weights.sum()
+    basis.move_to(np.arange(6000), problem.weights)
+    assert on_points == pytest.approx(search.workshop.loss(sums) / 6000, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        {"effort": 0.01},
+        {"shrinkage": 30},
+        {"parsimony": 20},
+        {"points": 50},
+        {"brood": 2},
+        {"extra_bids": 0},
+        {"inner_folds": 0},
+    ],
+    ids=str,
+)
+def test_every_setting_changes_the_model(changed):
+    X = normal(400, 6)
+    y = (X[:, 0] + X[:, 1] > 1) | (X[:, 2] - X[:, 3] + 0.5 * normal(400, seed=1) > 1)
+    assert to_bytes(fit(X, y, **changed).model_) != to_bytes(fit(X, y).model_)
