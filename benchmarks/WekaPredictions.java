@@ -10,7 +10,7 @@ import weka.core.Instances;
 /**
  * Cross-validated predictions of the WEKA classifiers named as arguments, for weka_agreement.py.
  *
- * <p>Each input line is a table, as rows "fold,class,x,y" joined by ";". Each output line holds
+ * <p>Each input line is a table, as rows "fold,class,x,y,..." joined by ";". Each output line holds
  * the predicted classes of one table by one classifier.
  */
 public class WekaPredictions {
@@ -29,7 +29,7 @@ public class WekaPredictions {
   static int[] crossValidate(String name, double[][] rows) throws Exception {
     int[] predicted = new int[rows.length];
     for (int fold = 0; fold < countCodes(rows, 0); fold++) {
-      Instances train = emptyTable(countCodes(rows, 1));
+      Instances train = emptyTable(rows[0].length - 2, countCodes(rows, 1));
       for (double[] row : rows) {
         if (row[0] != fold) train.add(instance(row, train));
       }
@@ -49,20 +49,23 @@ public class WekaPredictions {
     return 1 + (int) Arrays.stream(rows).mapToDouble(row -> row[field]).max().getAsDouble();
   }
 
-  static Instances emptyTable(int classCount) {
+  static Instances emptyTable(int width, int classCount) {
     FastVector classes = new FastVector();
     for (int code = 0; code < classCount; code++) classes.addElement("c" + code);
     FastVector attributes = new FastVector();
-    attributes.addElement(new Attribute("x"));
-    attributes.addElement(new Attribute("y"));
+    for (int column = 0; column < width; column++) {
+      attributes.addElement(new Attribute("x" + column));
+    }
     attributes.addElement(new Attribute("class", classes));
     Instances table = new Instances("projection", attributes, 0);
-    table.setClassIndex(2);
+    table.setClassIndex(width);
     return table;
   }
 
   static Instance instance(double[] row, Instances table) {
-    Instance instance = new Instance(1, new double[] {row[2], row[3], row[1]});
+    double[] cells = Arrays.copyOfRange(row, 2, row.length + 1);
+    cells[cells.length - 1] = row[1];
+    Instance instance = new Instance(1, cells);
     instance.setDataset(table);
     return instance;
   }

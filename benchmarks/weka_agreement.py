@@ -4,7 +4,7 @@ import argparse
 import json
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -43,11 +43,13 @@ def projections(table: Floats, labels: Ints, n_random: int, seed: int) -> Iterat
         yield random_projection(table, rng)
 
 
-def weka_predictions(jar: Path, points: Floats, labels: Ints, folds: Ints) -> Ints:
+def weka_predictions(
+    jar: Path, points: Floats, labels: Ints, folds: Ints, judges: Sequence[str] = JUDGES
+) -> Ints:
     """(judges, rows) predictions."""
     rows = np.column_stack([folds, labels, points]).tolist()
     driver = Path(__file__).with_name("WekaPredictions.java")
-    classes = [f"weka.classifiers.{WEKA_CLASSES[name]}" for name in JUDGES]
+    classes = [f"weka.classifiers.{WEKA_CLASSES[name]}" for name in judges]
     output = subprocess.check_output(
         ["java", "-cp", str(jar), str(driver), *classes],
         input=";".join(",".join(map(repr, row)) for row in rows),
