@@ -82,7 +82,7 @@ def test_an_earlier_result_is_replaced_only_on_request_and_only_by_a_whole_one(r
     assert Path("o/model.json").read_text() == "earlier"
     run(f"{FIT} --out o --overwrite")
     assert load("o/model.json").classes.tolist() == ["down", "up"]
-    assert os.listdir("o") == ["model.json"]
+    assert sorted(os.listdir("o")) == ["model.json", "report.html"]
 
 
 def test_a_result_that_appears_during_the_search_is_kept_too(run, monkeypatch):

@@ -15,7 +15,7 @@ from handful import HandfulError, compare, read
 from handful.formula.table import Table
 from handful.judges.classify import fit_judge
 from handful.judges.sparse_c45 import sweep
-from handful.study import picture_rivals
+from handful.study import picture_rivals, team_rivals
 from handful.study.matrices import encode
 
 X, y = planted()
@@ -37,6 +37,16 @@ def test_sparse_c45_is_the_judges_c45(density):
 def test_sparse_c45_with_nothing_to_cut():
     (tree,) = sweep(sparse.csr_array((9, 3)), np.arange(9) % 2, sparse.csr_array((2, 3)), [0.25])
     assert (tree.columns, tree.predicted.tolist()) == ([], [0, 0])
+
+
+def test_c45_learns_a_tall_table_from_a_sample(monkeypatch):
+    heights = []
+    monkeypatch.setattr(team_rivals, "_TREE_ROWS", 60)
+    monkeypatch.setattr(team_rivals, "sweep", lambda *it: heights.append(len(it[1])) or sweep(*it))
+    labels = np.unique(y, return_inverse=True)[1]
+    entry = next(team_rivals.c45(encode(Table(X), labels, Table(X))))
+    assert heights == [60]
+    assert (entry.predicted == labels).mean() > 0.8
 
 
 def test_held_out_rows_are_encoded_by_the_training_rows_alone():

@@ -1,9 +1,10 @@
 """Real processes: killed ones, joblib's workers, and a Dask cluster on the loopback address."""
 
+import os
+import queue
 import signal
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from study.cases import SETTINGS, contents, planted, quick
 from handful import HandfulError, validate
 from handful.engine.checkpoint import Checkpoint
 from handful.model.file import to_bytes
-from handful.study import fanout
+from handful.study import conduct, fanout, runs
 from handful.study.rows import Rows
 
 X, y = planted(45)
@@ -74,6 +75,23 @@ def test_two_jobs_give_the_bytes_of_one(local, monkeypatch):
     assert contents(validate(quick(n_jobs=2), X, y, restarts=3)) == local
 
 
+def test_a_worker_process_that_dies_is_reported(monkeypatch):
+    monkeypatch.setattr(fanout, "_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(conduct, "run_fold", lambda *_, **__: os._exit(1))
+    with pytest.raises(HandfulError, match="fewer --jobs"):
+        validate(quick(n_jobs=2), X, y)
+
+
+def test_a_worker_ends_with_the_process_that_it_works_for(monkeypatch):
+    exits = queue.SimpleQueue()
+    monkeypatch.setattr(os, "_exit", exits.put)
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as parent:
+        fanout._end_with(parent.pid)
+        assert exits.empty()
+        parent.kill()
+        assert exits.get(timeout=300) == 1
+
+
 def test_a_small_job_does_not_wait_for_its_eight_workers(local, monkeypatch):
     monkeypatch.setattr(fanout, "_WORTH_PROCESSES", float("inf"))
     assert contents(validate(quick(n_jobs=8), X, y, restarts=3)) == local
@@ -81,7 +99,7 @@ def test_a_small_job_does_not_wait_for_its_eight_workers(local, monkeypatch):
 
 @pytest.fixture
 def cluster():
-    """A cluster, and its worker processes by name."""
+    """A scheduler with two worker processes."""
     distributed = pytest.importorskip("distributed")
     with ExitStack() as stack:
         quiet = {"dashboard_address": None, "silence_logs": 50}
@@ -90,42 +108,43 @@ def cluster():
             distributed.LocalCluster(n_workers=0, host="127.0.0.1", protocol="tcp://", **quiet)
         )
         command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address]
-        command += "--host 127.0.0.1 --no-nanny --no-dashboard --nthreads 1 --name".split()  # noqa: SIM905
-        command[-1:-1] = "--dashboard-address", "127.0.0.1:0"
-        workers = {}
-        for name in "ab":
-            workers[name] = subprocess.Popen([*command, name], stderr=subprocess.DEVNULL)
-            stack.callback(workers[name].wait)
-            stack.callback(workers[name].kill)
+        command += ["--host", "127.0.0.1", "--no-nanny", "--nthreads", "1"]
+        command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        for _ in range(2):
+            worker = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+            stack.callback(worker.wait)
+            stack.callback(worker.kill)
         client = stack.enter_context(distributed.Client(scheduler, set_as_default=False))
         client.wait_for_workers(2, timeout=120)
-        yield scheduler, workers
+        yield scheduler
 
 
 def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(
     cluster, local, tmp_path, monkeypatch
 ):
-    found, workers = cluster
-    state, killed = found.scheduler, []
+    killed, sent = tmp_path / "killed", []
 
-    def kill_the_worker_with_the_rows(_):
-        for _ in range(12_000):
-            for worker in list(state.workers.values()):
-                if worker.has_what and worker.processing:
-                    return killed.append(workers[worker.name].kill())
-            time.sleep(0.01)
+    def run_fold(rows, shelf, estimator, number):
+        if number == 1 and not killed.exists():
+            killed.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return runs.run_fold(rows, shelf, estimator, number)
 
-    options = {"restarts": 3, "scheduler": found.scheduler_address}
-    on_model = kill_the_worker_with_the_rows
-    assert contents(validate(quick(), X, y, on_model=on_model, folder=tmp_path, **options)) == local
-    assert (len(killed), len(state.workers)) == (1, 1)
-    sent = []
+    monkeypatch.setattr(conduct, "run_fold", run_fold)
     monkeypatch.setattr(Rows, "__getstate__", lambda it: sent.append(it) or vars(it), raising=False)
+    options = {"restarts": 3, "scheduler": cluster.scheduler_address, "folder": tmp_path}
     assert contents(validate(quick(), X, y, **options)) == local
+    assert len(cluster.scheduler.workers) == 1
     assert len(sent) == 1  # for eight runs
 
 
-def test_a_scheduler_that_is_no_address_is_named():
-    pytest.importorskip("distributed")
-    with pytest.raises(HandfulError, match="Cannot reach a Dask scheduler at nonsense://"):
-        validate(quick(), X, y, scheduler="nonsense://127.0.0.1:1")
+def test_a_cluster_that_cannot_do_the_runs_says_why(cluster, monkeypatch):
+    options = {"cv": 2, "scheduler": cluster.scheduler_address}
+    with monkeypatch.context() as patch:
+        patch.setattr("handful.study.cluster.version", lambda _: str(os.getpid()))
+        with pytest.raises(HandfulError, match=f"Install version {os.getpid()} on"):
+            validate(quick(), X, y, **options)
+    cluster.scheduler.allowed_failures = 0
+    monkeypatch.setattr(conduct, "run_fold", lambda *_, **__: os._exit(1))
+    with pytest.raises(HandfulError, match="Workers keep dying"):
+        validate(quick(), X, y, **options)

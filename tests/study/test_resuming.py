@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from study.cases import SETTINGS, contents, planted, quick
 
-from handful import GuidedTeamSettings, HandfulError, validate
+from handful import GuidedProjectionSettings, GuidedTeamSettings, HandfulError, validate
 from handful.engine.run import Control
 from handful.estimators import base
+from handful.estimators.warm_start import decisive_parameters
 from handful.model.file import to_bytes
 from handful.study import runs
 from handful.study.keeping import SignedShelf
@@ -46,6 +47,16 @@ def test_a_warm_start_refuses_other_data_or_settings():
     with pytest.raises(HandfulError, match="max_columns has changed"):
         warm.set_params(max_columns=2).fit(X, y)
     warm.set_params(warm_start=False).fit(X + 1, y)
+
+
+def test_settings_are_told_apart_by_what_another_process_would_see():
+    def parameters(seed):
+        settings = GuidedProjectionSettings(index=lambda points, labels: 0.0)
+        kept.append(settings)  # or the next function could take its address
+        return decisive_parameters(quick("picture", settings=settings, random_state=seed))
+
+    kept = []
+    assert parameters(1) == parameters(np.int64(1)) != parameters(np.int64(2))
 
 
 def test_a_checkpoint_holds_no_table():

@@ -44,7 +44,7 @@ def test_fit_validates_by_default_and_saves_the_tables(run):
     out = run(f"fit train.csv {QUICK} --group who --restarts 1 --permutations 1")
     assert "60 rows in 10 groups, the whole search repeated in 5 folds" in out
     assert all(it in out for it in ("95% interval", "by 1 shuffle", "in 6 other searches"))
-    assert sorted(os.listdir("o")) == ["model.json", "tables"]
+    assert sorted(os.listdir("o")) == ["model.json", "report.html", "tables"]
     predictions = pd.read_csv("o/tables/validation.predictions.csv")
     assert (predictions["fold"].groupby(predictions["row"] // 6).nunique() == 1).all()
     assert predictions["label"][0] == "'=ant"
@@ -59,6 +59,15 @@ def test_a_test_file_is_read_as_the_training_file_was(run):
     score = (load("o/model.json").predict(test) == test["y"]).mean()
     assert f"test set):\n{score:.3f}" in out
     assert all(it in out for it in ("C4.5", "MaxEnt", "ANOVA", "Boosted"))
+
+
+def test_a_test_sets_labels_may_come_in_a_file_of_their_own(run):
+    test = pd.read_csv("test.csv")
+    test.drop(columns="y").to_csv("bare.csv", index=False)
+    test["y"].to_csv("labels.csv", index=False)
+    command = f"fit train.csv {QUICK} --drop who --overwrite --test"
+    apart = run(f"{command} bare.csv --test-labels labels.csv")
+    assert apart.split("held-out rows")[1] == run(f"{command} test.csv").split("held-out rows")[1]
 
 
 def test_compare_takes_projections(run):
@@ -92,6 +101,7 @@ def test_ctrl_c_in_validation_keeps_the_model_and_resume_finishes(run, monkeypat
         ("--test-labels test.csv", "needs a test set"),
         ("--resume --overwrite", "only one"),
         ("--jobs 0", "n_jobs is 0"),
+        ("--scheduler nonsense://127.0.0.1:1", "Cannot reach a Dask scheduler at nonsense://"),
     ],
 )
 def test_bad_options_get_a_message_and_leave_nothing(run, options, message):

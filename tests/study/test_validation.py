@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,7 +11,7 @@ from study.cases import JUDGES, contents, noise, planted, quick
 from handful import HandfulError, validate
 from handful.formula.table import Table
 from handful.model.file import to_bytes
-from handful.study import runs
+from handful.study import fanout, runs
 from handful.study.stability import find_substitutes, stability
 
 X, y = planted()
@@ -43,6 +44,7 @@ def test_the_tables_agree_with_scikit_learn_on_the_folds_own_models(study):
     assert (found.confusion.to_numpy() == metrics.confusion_matrix(y, predicted)).all()
     assert list(found.recall["recall"]) == list(metrics.recall_score(y, predicted, average=None))
     assert found.chance < found.low < found.score < found.high
+    assert found.better_than_chance is True
     assert "no better" not in str(study)
 
 
@@ -65,6 +67,15 @@ def test_a_twin_column_is_named_as_a_substitute():
     assert correlation == pytest.approx(twins["c0"].corr(twins["twin"]))
     assert found.columns.loc["c0"].tolist() == [True, 1 / 4, 1 / 3, 0, 3 / 4]
     assert list(found.columns.index) == ["c0", "c1", "twin", "c5"]
+
+
+def test_a_substitute_that_a_search_chose_counts_however_many_are_closer():
+    blur = np.random.default_rng(1).normal(0, 0.1, len(X))
+    twins = X.assign(**{f"twin{at}": X["c0"] + at * blur for at in range(1, 9)})
+    model, other = (SimpleNamespace(columns=it) for it in (["c0"], ["twin8"]))
+    found = stability(model, Table(twins), [other], [])
+    assert list(found.substitutes["substitute"]) == [f"twin{at}" for at in (1, 2, 3, 4, 5, 8)]
+    assert found.columns["or_substitute"].dropna().to_dict() == {"c0": 1}
 
 
 def test_substitutes_among_sparse_columns_and_none_by_luck():
@@ -91,6 +102,9 @@ def test_permutations_repeat_the_search_and_decide_once_there_are_enough():
     assert found.shuffled_scores.mean() == pytest.approx(1 / 3, abs=0.04)
     found.shuffled_scores[0] = 1
     assert not found.better_than_chance
+    too_few = replace(found, shuffled_scores=found.shuffled_scores[:18])
+    assert too_few.better_than_chance
+    assert "it takes 19 to decide" in too_few.verdict
 
 
 def test_a_projection_is_scored_by_its_judges():
@@ -130,6 +144,14 @@ def test_a_time_limit_is_shared_among_the_searches(monkeypatch):
     assert [study.estimator.max_time, *limits] == [20] * 4
 
 
+@pytest.mark.parametrize(("max_time", "at_once", "each"), [(6, 1, 1.2), (60, 2, 24)])
+def test_a_time_limit_counts_only_on_the_jobs_that_it_gets(max_time, at_once, each, monkeypatch):
+    parallel, sizes = fanout.Parallel, set()
+    monkeypatch.setattr(fanout, "Parallel", lambda n, **more: sizes.add(n) or parallel(1, **more))
+    study = validate(quick(n_jobs=2), X, y, cv=3, max_time=max_time)
+    assert (sizes, study.estimator.max_time) == ({at_once}, pytest.approx(each))
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -139,6 +161,7 @@ def test_a_time_limit_is_shared_among_the_searches(monkeypatch):
         ({"test": X}, r"as \(X, y\)"),
         ({"test": (X, np.where(y == "ant", "emu", y))}, "'emu'"),
         ({"groups": np.zeros(90)}, "two groups each"),
+        ({"groups": np.arange(90), "test": (X, y, np.arange(89, 179))}, "Group 89 has both"),
         ({"resume": True}, "nothing to resume"),
     ],
 )

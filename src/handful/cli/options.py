@@ -40,21 +40,25 @@ class StudyOptions:
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier result.")] = False
     resume: Annotated[bool, Option("--resume", help="Go on with a run that was cut off.")] = False
     seed: Annotated[int, _search("The same seed gives the same model.", min=0, max=2**32 - 1)] = 0
-    max_columns: Annotated[int | None, _search("The most columns for a model.", min=1)] = None
+    max_columns: Annotated[
+        int | None, _search("The most for a model: 50, or 12 for a projection.", min=1)
+    ] = None
     search: Annotated[
         Literal["guided", "classic"] | None, _search("Handful's own search, or the paper's.", None)
     ] = None
     generations: Generations = None
-    max_time: Annotated[float | None, _search("For all the searches together.", "SECONDS")] = None
+    max_time: Annotated[float | None, _search("Shared among all the searches.", "SECONDS")] = None
     jobs: Annotated[int | None, _search("Cores; -1 for all. The result is the same.")] = None
     scheduler: Annotated[str | None, _search("Send runs to a Dask cluster.", "ADDRESS")] = None
     cv: Annotated[
         int | None, _study("Repeat the search in N folds: 5 by default, 0 to skip.", "N", min=0)
     ] = None
     test: Annotated[str | None, _study("A test set, in place of the folds.", "FILE")] = None
-    test_labels: Annotated[Path | None, _study("Its labels, if not in it.", "FILE")] = None
+    test_labels: Annotated[Path | None, _study("Its labels, laid out as for --labels.", "FILE")] = (
+        None
+    )
     permutations: Annotated[
-        int, _study("Validate N shuffles of the labels too, for a p-value.", "N", min=0)
+        int, _study("Validate N label shuffles too, for a p-value. Give 19 or more.", "N", min=0)
     ] = 0
     restarts: Annotated[
         int, _study("Search from N more seeds, to see which columns recur.", "N", min=0)

@@ -1,6 +1,8 @@
 """What a fit leaves for the next to go on from, and telling whether two fits are the same one."""
 
+import re
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import joblib
@@ -10,14 +12,16 @@ from handful.errors import HandfulError
 
 _HARMLESS = ("n_jobs", "verbose", "warm_start")  # parameters that never change a result
 _BUDGETS = ("max_generations", "max_time")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # in the repr of a user's own function
 
 
 def decisive_parameters(estimator: Any) -> dict[str, str]:
     """As text, which is the same in any process."""
     parameters = estimator.get_params(deep=False)
-    if not isinstance(parameters["random_state"], int | None):  # a generator, drawn from once
-        parameters["random_state"] = None
-    return {name: repr(it) for name, it in parameters.items() if name not in _HARMLESS}
+    seed = parameters["random_state"]  # a generator is drawn from only once
+    parameters["random_state"] = int(seed) if isinstance(seed, Integral) else None
+    texts = {name: repr(it) for name, it in parameters.items() if name not in _HARMLESS}
+    return {name: _ADDRESS.sub("", it) for name, it in texts.items()}
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from sklearn.base import clone, is_classifier
 from handful.estimators.progress import progress_bar
 from handful.estimators.warm_start import decisive_parameters
 from handful.study import picture_rivals, team_rivals
+from handful.study.cluster import Cluster
 from handful.study.fanout import Crew, Run, keep, on_interrupt
 from handful.study.keeping import SignedShelf, open_shelf
 from handful.study.plan import Plan
@@ -48,9 +49,7 @@ def conduct(
     """The results. Once there is a model, Ctrl-C ends the study but does not raise."""
     results = Results()
     with _shelf(estimator, rows, plan, with_rivals) as shelf:
-        with _keeping_the_model(results), Crew(rows, shelf, estimator._threads()) as crew:
-            if plan.scheduler is not None:
-                crew.connect(plan.scheduler)
+        with _keeping_the_model(results), _crew(rows, shelf, estimator._threads(), plan) as crew:
             limited = _time_limited(estimator, rows, plan, crew.size)
             _run_all(
                 limited, rows, _runs(limited, rows, plan, with_rivals), crew, on_model, results
@@ -59,6 +58,12 @@ def conduct(
             yield results
         if shelf and not results.interrupted:
             shutil.rmtree(shelf.folder, ignore_errors=True)
+
+
+def _crew(rows: Rows, shelf: SignedShelf | None, n_jobs: int, plan: Plan) -> Crew:
+    if plan.scheduler is None:
+        return Crew(rows, shelf, n_jobs, plan.max_time)
+    return Cluster(rows, shelf, n_jobs, plan.scheduler)
 
 
 def _run_all(

@@ -58,7 +58,7 @@ class Rows:
         classes, labels = targets.encode_labels(targets.check_labels(y, table.n_rows))
         data = Labelled(table, labels, targets.encode_groups(groups, table.n_rows))
         n_units = table.n_rows if data.groups is None else int(data.groups.max()) + 1
-        given = None if test is None else _test_set(test, classes)
+        given = None if test is None else _test_set(test, classes, groups)
         rows = cls(data, given, classes, min(n_folds, n_units), seed)
         if n_folds:
             rows._check_folds()
@@ -128,12 +128,12 @@ def pure_groups(labels: Ints, groups: Ints) -> NDArray[np.bool_]:
     return np.bincount(np.unique(groups * width + labels) // width) == 1
 
 
-def _test_set(test: Any, classes: NDArray[Any]) -> Labelled:
+def _test_set(test: Any, classes: NDArray[Any], training_groups: Any) -> Labelled:
     if not isinstance(test, tuple | list) or len(test) not in (2, 3):
         raise HandfulError("Give test as (X, y), or as (X, y, groups).")
     X, y, groups = (*test, None)[:3]
     table = Table.of(X)
-    found, codes = np.unique(targets.check_labels(y, table.n_rows), return_inverse=True)
+    found, places_found = np.unique(targets.check_labels(y, table.n_rows), return_inverse=True)
     places = {label: place for place, label in enumerate(classes.tolist())}
     if unknown := [label for label in found.tolist() if label not in places]:
         raise HandfulError(
@@ -142,5 +142,17 @@ def _test_set(test: Any, classes: NDArray[Any]) -> Labelled:
         )
     if len(found) < 2:
         raise HandfulError("The test set has fewer than two classes. Give rows of two or more.")
-    labels = np.array([places[label] for label in found.tolist()], np.int32)[codes]
-    return Labelled(table, labels, targets.encode_groups(groups, table.n_rows))
+    labels = np.array([places[label] for label in found.tolist()], np.int32)[places_found]
+    codes = targets.encode_groups(groups, table.n_rows)
+    if groups is not None and training_groups is not None:
+        _check_apart(training_groups, groups)
+    return Labelled(table, labels, codes)
+
+
+def _check_apart(*groups: Any) -> None:
+    ours, theirs = (set(np.asarray(it).tolist()) for it in groups)
+    if shared := ours & theirs:
+        raise HandfulError(
+            f"Group {min(shared, key=str)!r} has both training and test rows, so the test set is "
+            "not new to the model. Move each group to one side."
+        )

@@ -16,14 +16,14 @@ from handful.formula.table import Table
 from handful.model.layout import table_lines
 
 _LEAST_CORRELATION = 0.7
-_MOST_SUBSTITUTES = 5  # for one column
+_CLOSEST = 5  # substitutes listed for a column, besides any that another search chose
 _ROWS = 5_000  # the most on which correlations are measured
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Stability:
     # By column, the model's own first: in_model; then the share of searches that chose it, as
-    # `chosen`, and apart as `folds` and `restarts`; and `or_substitute`, it or a substitute.
+    # `chosen`, and apart as `folds` and `restarts`; and for the model's own, `or_substitute`.
     columns: pd.DataFrame
     substitutes: pd.DataFrame  # column, substitute, correlation: for the model's columns
     n_searches: int
@@ -46,10 +46,10 @@ class Stability:
 
 def stability(model: Any, table: Table, folds: Sequence[Any], restarts: Sequence[Any]) -> Stability:
     """Of a model of the table, given the models of the other searches."""
-    substitutes = find_substitutes(model.columns, table)
-    others = substitutes.groupby("column")["substitute"].agg(set)
     read = [set(it.columns) for it in (*folds, *restarts)]
     names = [*model.columns, *sorted(set().union(*read) - set(model.columns))]
+    substitutes = find_substitutes(model.columns, table, names)
+    others = substitutes.groupby("column")["substitute"].agg(set)
     chosen = pd.DataFrame([[name in it for it in read] for name in names], names, dtype=float)
     stood_in = [[bool(it & {name, *others.get(name, ())}) for it in read] for name in names]
     columns = pd.DataFrame(
@@ -61,12 +61,15 @@ def stability(model: Any, table: Table, folds: Sequence[Any], restarts: Sequence
             "or_substitute": pd.DataFrame(stood_in, names, dtype=float).mean(axis=1),
         }
     ).rename_axis("column")
+    columns["or_substitute"] = columns["or_substitute"].where(columns["in_model"])
     columns = columns.sort_values(["in_model", "chosen"], ascending=False, kind="stable")
     return Stability(columns, substitutes, len(read))
 
 
-def find_substitutes(names: Sequence[str], table: Table) -> pd.DataFrame:
-    """For each of these columns, the others that it correlates with, the closest first."""
+def find_substitutes(
+    names: Sequence[str], table: Table, chosen: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Of the others that each of these columns correlates with, the closest and the `chosen`."""
     if table.n_rows > _ROWS:
         table = table.rows(np.sort(np.random.default_rng(0).choice(table.n_rows, _ROWS, False)))
     store, encoding = encode_columns(table)
@@ -85,7 +88,8 @@ def find_substitutes(names: Sequence[str], table: Table) -> pd.DataFrame:
     pairs = pd.DataFrame(records, columns=["column", "substitute", "correlation"])
     pairs = pairs.sort_values("correlation", key=abs, ascending=False, kind="stable")
     pairs = pairs.drop_duplicates(["column", "substitute"])  # a category has a column a level
-    pairs = pairs.groupby("column").head(_MOST_SUBSTITUTES)
+    is_close = pairs.groupby("column").cumcount() < _CLOSEST
+    pairs = pairs[is_close | pairs["substitute"].isin(chosen)]
     return pairs.sort_values("column", kind="stable", ignore_index=True)
 
 

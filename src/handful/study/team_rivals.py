@@ -19,6 +19,7 @@ from handful.study.rows import Rows
 CONFIDENCES = (0.5, 0.25, 0.1, 0.03, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8, 1e-10, 1e-12)
 WIDTHS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100)
 _WIDER = (200, 500, 1_000, 2_000, 5_000, 10_000, 20_000, 50_000, 100_000)
+_TREE_ROWS = 50_000  # its memory is rows times nodes, and on noisy rows the nodes keep pace
 _BOOSTED_COLUMNS, _BOOSTED_CELLS = 1_000, 20_000_000  # it needs them dense
 
 
@@ -39,6 +40,8 @@ def run_rivals(rows: Rows, _: Any, number: int) -> list[Entry]:
 
 
 def c45(data: Matrices) -> Iterator[Entry]:
+    if len(data.labels) > _TREE_ROWS:
+        data = data.rows(np.random.default_rng(0).choice(len(data.labels), _TREE_ROWS, False))
     trees = sweep(data.train, data.labels, data.held_out, CONFIDENCES)
     for confidence, tree in zip(CONFIDENCES, trees, strict=True):
         yield Entry("C4.5", confidence, data.count(tree.columns), tree.predicted)

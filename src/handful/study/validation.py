@@ -16,6 +16,7 @@ from handful.study.runs import Outcome, pooled
 from handful.study.statistics import LEVEL, Estimate, estimate, permutation_p
 
 _CLASSES_SHOWN = 12  # in a printed confusion table
+_ENOUGH_SHUFFLES = round(1 / LEVEL) - 1  # with fewer, p cannot fall to the level
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -50,7 +51,7 @@ class Validation:
     @property
     def better_than_chance(self) -> bool:
         """By the permutations, if there are enough to reach 0.05; and otherwise by the interval."""
-        if self.p_value is not None and (1 + len(self.shuffled_scores)) * LEVEL >= 1:
+        if self.p_value is not None and len(self.shuffled_scores) >= _ENOUGH_SHUFFLES:
             return self.p_value <= LEVEL
         return self.low > self.chance
 
@@ -60,6 +61,8 @@ class Validation:
         if self.p_value is not None:
             shuffles = counted(len(self.shuffled_scores), "shuffle")
             evidence += f"; p = {self.p_value:.3g} by {shuffles} of the labels"
+            if len(self.shuffled_scores) < _ENOUGH_SHUFFLES:
+                evidence += f", but it takes {_ENOUGH_SHUFFLES} to decide, so the interval does"
         if self.better_than_chance:
             return f"That is better than chance ({evidence})."
         return f"That is no better than chance ({evidence}): nothing was found that holds up."
@@ -114,7 +117,7 @@ def summarise(rows: Rows, outcomes: dict[int, Outcome], shuffled_scores: Floats)
     pictures = {number: it.picture for number, it in outcomes.items() if it.picture}
     return Validation(
         **estimate(labels, predicted, groups, rows.n_folds)._asdict(),
-        chance=1 / np.count_nonzero(counts),
+        chance=1 / int(np.count_nonzero(counts)),
         n_folds=rows.n_folds,
         n_groups=None if groups is None else int(groups.max()) + 1,
         shuffled_scores=shuffled_scores,

@@ -1,0 +1,86 @@
+"""Sending runs to a Dask cluster.
+
+Not through joblib, whose Dask backend waits for ever on a run that the scheduler gave up.
+"""
+
+import pickle
+import warnings
+from collections.abc import Iterator, Mapping
+from concurrent.futures import CancelledError
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+from handful.errors import HandfulError
+from handful.study.fanout import Crew, Run, perform
+from handful.study.keeping import SignedShelf
+from handful.study.rows import Rows
+
+_CONNECT_SECONDS = 10
+
+
+class Cluster(Crew):
+    """A crew that takes every run, and leaves this machine's cores to the model of all the rows."""
+
+    def __init__(self, rows: Rows, shelf: SignedShelf | None, n_jobs: int, address: str) -> None:
+        super().__init__(rows, shelf, n_jobs, None)
+        self._address = address
+        self._futures: list[Any] = []
+        self._client = self.enter_context(_connect(address))
+        if not (threads := sum(self._client.nthreads().values())):
+            warnings.warn(f"{address} has no workers yet. Waiting for some.", stacklevel=1)
+        self.size = max(1, threads)
+
+    def start(self, runs: Mapping[str, Run]) -> int:
+        if runs:
+            self._check_versions()
+            submit = partial(self._client.submit, pure=False)
+            # Unlike scattered data, a task's result is remade if the workers that hold it die.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # of its size
+                rows = submit(pickle.loads, pickle.dumps(self._rows, 5))
+            self._futures = [
+                submit(partial(perform, name, run, self.shelf), rows, priority=-place)
+                for place, (name, run) in enumerate(runs.items())
+            ]
+        return self._n_jobs
+
+    def results(self, seconds_each: float) -> Iterator[tuple[str, Any]]:
+        from distributed import KilledWorker, as_completed
+
+        try:
+            for future in as_completed(self._futures, loop=self._client.loop):
+                yield future.result()
+        except KilledWorker:
+            raise HandfulError(
+                "Workers keep dying on one run, perhaps for lack of memory. Give them more, and "
+                "--resume to keep the finished runs."
+            ) from None
+        except (CancelledError, OSError):
+            raise HandfulError(
+                f"Lost the Dask scheduler at {self._address}. Add --resume to keep the finished "
+                "runs, with or without --scheduler."
+            ) from None
+
+    def _check_versions(self) -> None:
+        ours = version("handful")
+        for worker, theirs in self._client.run(version, "handful", on_error="return").items():
+            if theirs != ours:
+                has = f"Handful {theirs}" if isinstance(theirs, str) else "no Handful"
+                raise HandfulError(
+                    f"The worker at {worker} has {has}. Install version {ours} on the scheduler "
+                    "and every worker."
+                )
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise HandfulError("--scheduler needs Dask. Run: pip install 'handful[dask]'") from None
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise HandfulError(
+            f"Cannot reach a Dask scheduler at {address} ({error}). Give the address that "
+            "`dask scheduler` printed, as tcp://HOST:PORT."
+        ) from None
