@@ -13,6 +13,7 @@ from handful.cli.terminal import as_text, tell
 from handful.errors import HandfulError
 
 MODEL = "model.json"
+REPORT = "report.html"
 TABLES = "tables"
 UNFINISHED = "unfinished"
 
@@ -20,9 +21,10 @@ UNFINISHED = "unfinished"
 def check_folder(folder: Path, overwrite: bool) -> None:
     """Refuse, before any work and leaving no trace, a folder that cannot take the result."""
     try:
-        if (folder / MODEL).is_dir():
-            raise HandfulError(f"{folder / MODEL} is a folder. Give another --out.")
-        if (folder / MODEL).exists() and not overwrite:
+        for path in (folder / MODEL, folder / REPORT):
+            if path.is_dir():
+                raise HandfulError(f"{path} is a folder. Give another --out.")
+        if _is_taken(folder / MODEL) and not overwrite:
             raise HandfulError(
                 f"{folder} holds an earlier result. Give another --out, or add --overwrite."
             )
@@ -38,10 +40,11 @@ def save_model(model: Any, folder: Path, overwrite: bool) -> Path:
     except OSError as error:
         raise _unwritable(folder, error) from None
     path = folder / MODEL
-    if path.exists() and not overwrite:
-        path = next(it for n in count(2) if not (it := folder / f"model-{n}.json").exists())
+    if _is_taken(path) and not overwrite:
+        path = next(it for n in count(2) if not _is_taken(it := folder / f"model-{n}.json"))
         tell(f"Another run wrote {folder / MODEL} meanwhile, so this one is {path.name}.")
-    for part in ("validation", "stability", "comparison"):  # they were about another model
+    report_of(path).unlink(missing_ok=True)  # it and the tables were about another model
+    for part in ("validation", "stability", "comparison"):
         for stale in _tables_of(path).glob(f"{part}.*.csv"):
             stale.unlink()
     model.save(path)
@@ -70,6 +73,14 @@ def save_tables(tables: Mapping[str, Any], model: Path) -> Path:
 def _cells(column: Any) -> list[Any]:
     cells = column.astype(object).where(column.notna(), None).tolist()
     return cells if column.dtype.kind in "biuf" else as_text(cells)
+
+
+def report_of(model: Path) -> Path:
+    return model.with_name(model.stem.replace(Path(MODEL).stem, Path(REPORT).stem) + ".html")
+
+
+def _is_taken(model: Path) -> bool:
+    return model.exists() or report_of(model).exists()
 
 
 def _tables_of(model: Path) -> Path:

@@ -1,14 +1,15 @@
 """What `fit`, `project` and `compare` all do: read, study, print and save."""
 
+import shlex
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from handful.cli.options import StudyOptions
-from handful.cli.results import UNFINISHED, check_folder, save_model, save_tables
+from handful.cli.results import UNFINISHED, check_folder, report_of, save_model, save_tables
 from handful.cli.terminal import say, tell
 from handful.errors import HandfulError
 from handful.io.options import ReadOptions
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 INTERRUPTED = 130  # what a shell reports after Ctrl-C
 _PLANNED = ("cv", "permutations", "restarts", "max_time", "scheduler", "resume")
+_UNREPEATED = ("overwrite", "resume", "scheduler", "jobs")  # they never change the result
 
 
 def run_study(
@@ -56,6 +58,9 @@ def run_study(
     with suppress(OSError):  # it is empty unless the study was cut short
         unfinished.rmdir()
     _save_evidence(study, test or dataset, saved[0])
+    name = "compare" if with_rivals else "fit" if axes is None else "project"
+    command = _command([name, data, *["--axes", str(axes)] * bool(axes)], reading, asked)
+    _save_report(study, saved[0], data=dataset, test=test, command=command)
     if study.interrupted:
         if unfinished.is_dir():
             tell("To finish, give the same command with --resume.")
@@ -95,6 +100,36 @@ def _save_evidence(study: "Study", held_out: "Dataset", model: Path) -> None:
     if study.validation and held_out.ids is not None:
         tables["validation.predictions"] = study.validation.predictions.assign(id=held_out.ids)
     say(f"Saved the tables in {save_tables(tables, model)}")
+
+
+def _save_report(study: "Study", model: Path, **about: Any) -> None:
+    path = report_of(model)
+    try:
+        from handful.report import write
+
+        write(study, path, **about)
+    except KeyboardInterrupt:
+        tell(f"Interrupted: the model is in {model}, but there is no report.")
+        raise typer.Exit(INTERRUPTED) from None
+    except Exception as error:  # whatever it is, the user must learn that the search was not lost
+        reason = error if isinstance(error, HandfulError) else repr(error)
+        raise HandfulError(f"The model is in {model}, but its report failed. {reason}") from None
+    say(f"Saved {path}. Open it in a web browser.")
+
+
+def _command(words: list[str], reading: ReadOptions, asked: StudyOptions) -> str:
+    """One that repeats the run, with paths as the user gave them."""
+    for options in (reading, asked):
+        for field in fields(options):
+            given, flag = getattr(options, field.name), field.name.replace("_", "-")
+            if field.name in _UNREPEATED or (given == field.default and flag != "seed"):
+                continue
+            if isinstance(given, bool):
+                words = [*words, f"--{flag}" if given else f"--no-{flag}"]
+            else:
+                values = given if isinstance(given, list | tuple) else [given]
+                words = [*words, *(word for it in values for word in (f"--{flag}", str(it)))]
+    return shlex.join(["handful", *words])
 
 
 def _read_labelled(data: str, reading: ReadOptions, like: "Dataset | None" = None) -> "Dataset":

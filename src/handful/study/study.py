@@ -31,6 +31,8 @@ class Study:
     """A model of all the rows, and the evidence on it. What did not run, or finish, is None."""
 
     estimator: Any  # fitted on all the rows
+    rows: Rows  # the caller's data, not a copy, and its splits
+    plan: Plan
     validation: Validation | None = None
     stability: Stability | None = None
     comparison: TeamComparison | ProjectionComparison | None = None
@@ -103,7 +105,8 @@ def _study(estimator: Any, data: Any, plan: Plan, on_model: Any, with_rivals: bo
         raise HandfulError("A comparison needs held-out rows. Give --cv 2 or more, or --test.")
     with conduct(estimator, rows, plan, on_model, with_rivals) as results:
         return _gathered(results, rows, plan, with_rivals)
-    return Study(results.estimator, interrupted=True)  # Ctrl-C came while it was gathered
+    # Ctrl-C came while it was gathered.
+    return Study(results.estimator, rows, plan, interrupted=True)
 
 
 def _seeded(estimator: Any, plan: Plan) -> Any:
@@ -122,7 +125,7 @@ def _gathered(results: Results, rows: Rows, plan: Plan, with_rivals: bool) -> St
     if rows.test and not results.interrupted:
         outcomes = {TEST: outcome(model, rows.split(TEST), rows.classes, judges_of(estimator))}
     if results.interrupted and not outcomes:
-        return Study(estimator, interrupted=True)
+        return Study(estimator, rows, plan, interrupted=True)
     validation = comparison = found = None
     if outcomes:
         validation = summarise(rows, outcomes, _shuffled_scores(results, rows, plan, outcomes))
@@ -133,7 +136,7 @@ def _gathered(results: Results, rows: Rows, plan: Plan, with_rivals: bool) -> St
     if validation and with_rivals and (rivals := results.of("rivals", rows.splits)):
         compared: Any = compare_teams if is_classifier(estimator) else compare_projections
         comparison = compared(rows, validation, rivals)
-    return Study(estimator, validation, found, comparison, results.interrupted)
+    return Study(estimator, rows, plan, validation, found, comparison, results.interrupted)
 
 
 def _shuffled_scores(results: Results, rows: Rows, plan: Plan, outcomes: Any) -> Any:

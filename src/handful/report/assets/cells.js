@@ -1,0 +1,57 @@
+// What the generated formulas call. A field is {name, kind, value}, with its value as typed.
+const Cells = {
+  NUMBER: /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i,
+  DATE: /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(?:\.\d+)?(Z|[-+]\d\d:\d\d)?)?$/,
+
+  held: (value) => Math.max(-1e150, Math.min(value, 1e150)),
+  fmod: (a, b) => a % b,
+  missing: (field) => /^(|NA|N\/A|NaN|\?)$/i.test(field.value.trim()),
+  is: (field, level) => field.value === level,
+  words: (field) => field.value.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [],
+  times: (words, word) => words.filter((it) => it === word).length,
+
+  number(field, fill) {
+    if (Cells.missing(field)) return fill;
+    const text = field.value.trim();
+    if (!Cells.NUMBER.test(text) || Math.abs(text) > 1e120) {
+      throw new RangeError(`${field.name} needs a number such as 1.5, within ±1e120.`);
+    }
+    return Number(text);
+  },
+
+  count(field) {
+    const value = Cells.number(field, 0);
+    if (value < 0) throw new RangeError(`${field.name} is a count, so it cannot be negative.`);
+    return value;
+  },
+
+  total(row) {
+    const total = Cells.count(row.at(-1));
+    const counts = row.filter((it) => it?.kind === "count");
+    if (counts.some((it) => Cells.count(it) > total)) {
+      throw new RangeError("The total of the row's counts cannot be less than one of them.");
+    }
+    return total;
+  },
+
+  date(field, fill) {
+    if (Cells.missing(field)) return fill;
+    const [, day, time = "00:00", zone = "Z"] = Cells.DATE.exec(field.value.trim()) ?? [];
+    const moment = Date.parse(`${day}T${time}${zone}`);
+    // A browser would read 30 February as a day in March.
+    if (Number.isNaN(moment) || !new Date(day).toISOString().startsWith(day)) {
+      throw new RangeError(`${field.name} needs a date such as 2024-12-31.`);
+    }
+    return moment / 864e5;
+  },
+};
+
+// Each class's highest bid and probability. The earlier class wins a tie.
+function auction(bids, { actions, temperature }, nClasses) {
+  const highest = Array(nClasses).fill(-Infinity);
+  actions.forEach((action, at) => (highest[action] = Math.max(highest[action], bids[at])));
+  const top = Math.max(...highest);
+  const weights = highest.map((it) => Math.exp((it - top) / Math.max(temperature, 1e-150)));
+  const sum = weights.reduce((a, b) => a + b);
+  return { highest, winner: highest.indexOf(top), shares: weights.map((it) => it / sum) };
+}

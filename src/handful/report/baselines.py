@@ -1,0 +1,107 @@
+"""What a model is shown beside: the study's comparison, or else the cheapest part of one."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from handful.engine.sampling import stratified_sample
+from handful.study.comparison import (
+    HANDFUL,
+    ProjectionComparison,
+    TeamComparison,
+    compare_projections,
+    compare_teams,
+)
+from handful.study.matrices import encode
+from handful.study.picture_rivals import mda, pca
+from handful.study.pictures import Picture, judge, judged_sample
+from handful.study.rows import TEST, Split
+from handful.study.runs import judges_of
+from handful.study.study import Study
+from handful.study.team_rivals import WIDTHS, Entry, anova
+
+TRAINING_ROWS = 6_000  # the most that the logistic baseline learns from
+BESIDE = {"PCA": pca, "MDA": mda}
+
+
+class Rivals(NamedTuple):
+    points: pd.DataFrame  # as in ProjectionComparison
+    table: pd.DataFrame | None  # of held-out scores, by judge (down) and method
+
+
+def curves(study: Study) -> pd.DataFrame:
+    """The other methods' rows of TeamComparison.curves. There may be none."""
+    found = study.comparison
+    if found is None and study.validation and not study.interrupted:
+        with _optional():
+            entries = {it: _logistic(study, it) for it in study.rows.splits}
+            found = compare_teams(study.rows, study.validation, entries)
+    if not isinstance(found, TeamComparison):
+        return pd.DataFrame(columns=["method", "columns", "score"])
+    return found.curves[found.curves["method"] != HANDFUL]
+
+
+def pictures(study: Study) -> Rivals:
+    """A projection's own points and scores, with those of PCA and MDA if they can be had."""
+    found, rows, own = study.comparison, study.rows, study.validation
+    if own is None:
+        return Rivals(_unvalidated(study), None)
+    if not isinstance(found, ProjectionComparison):
+        drawn = {it: _drawn(study, rows.split(it), is_judged=True) for it in rows.splits}
+        found = compare_projections(rows, own, drawn)
+    return Rivals(found.points, found.table)
+
+
+def _logistic(study: Study, number: int) -> list[Entry]:
+    split = study.rows.split(number)
+    labels = split.train.labels
+    train = split.train[stratified_sample(labels, np.ones(len(labels)), TRAINING_ROWS, seed=0)[0]]
+    widest = max(len(it.columns) for it in study.model.front)
+    entries = anova(encode(train.table, train.labels, split.held_out.table))
+    return list(islice(entries, int(np.searchsorted(WIDTHS, widest)) + 1))
+
+
+def _drawn(study: Study, split: Split, is_judged: bool) -> dict[str, Picture]:
+    if study.interrupted:  # the user is waiting
+        return {}
+    some, found = judged_sample(split.train.labels), {}
+    train, judges = split.train[some], judges_of(study.estimator)
+    with _optional():
+        data = encode(train.table, train.labels, split.held_out.table)
+        for name, method in BESIDE.items():
+            if (points := method(data, len(study.model.axes))) is not None:
+                votes = judge(points[0], data.labels, points[1], judges) if is_judged else {}
+                found[name] = Picture(split.train_rows[some], *points, votes)
+    return found
+
+
+def _unvalidated(study: Study) -> pd.DataFrame:
+    data, first = study.rows.data, np.arange(1)
+    # The methods need some held-out row, so one stands in, and is then dropped.
+    split = Split(data, data[first], np.arange(len(data.labels)), first)
+    some = judged_sample(data.labels)
+    points = study.model.transform(data.table.rows(some))
+    drawn = {HANDFUL: Picture(some, points, points[first], {})} | _drawn(study, split, False)
+    labels = study.rows.classes[data.labels]
+    frames = [
+        it.points(first, labels[first], labels)[:-1].assign(method=method, fold=TEST)
+        for method, it in drawn.items()
+    ]
+    return pd.concat(frames, ignore_index=True)
+
+
+@contextmanager
+def _optional() -> Iterator[None]:
+    """Rows that another method cannot take cost only that method's place on the page."""
+    with (
+        suppress(ValueError, RuntimeError, MemoryError),
+        warnings.catch_warnings(action="ignore"),
+        threadpool_limits(1),  # one order of summing, so the same seed gives the same page
+    ):
+        yield

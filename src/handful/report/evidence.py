@@ -1,0 +1,128 @@
+"""A study, with what several parts of its report ask of it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from handful.engine.arrays import Ints
+from handful.engine.sampling import stratified_sample
+from handful.errors import HandfulError
+from handful.formula.formula import Column
+from handful.formula.printing import printable
+from handful.formula.schema import Schema
+from handful.io.dataset import Dataset
+from handful.model.team import Team
+from handful.report import baselines
+from handful.study.rows import TEST, Labelled
+from handful.study.study import Study
+
+_MOST_MODELS = 40
+_SUMMARISED_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    study: Study
+    data: Dataset | None = None  # what the rows were read from, for its summary and IDs
+    test: Dataset | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.study, Study):
+            raise HandfulError(
+                f"Cannot report on {self.study!r}. Give what handful.validate or handful.compare "
+                "returned."
+            )
+        for name, rows in (("data", self.study.rows.data), ("test", self.study.rows.test)):
+            given = getattr(self, name)
+            fits = isinstance(given, Dataset) and rows and given.X.n_rows == rows.table.n_rows
+            if given is not None and not fits:
+                raise HandfulError(
+                    f"{name} is not of the study's rows. Give the Dataset from handful.read that "
+                    "was studied, or leave it out."
+                )
+
+    @property
+    def model(self) -> Any:
+        return self.study.model
+
+    @property
+    def is_team(self) -> bool:
+        return isinstance(self.model, Team)
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return [printable(str(it)) for it in self.study.rows.classes]
+
+    @property
+    def folds(self) -> list[int]:
+        """The splits that were scored. Without any, TEST stands for all the rows."""
+        return self.study.rows.splits if self.study.validation else [TEST]
+
+    @cached_property
+    def by_width(self) -> dict[int, Any]:
+        """The models that `front.at_most` can give, by their number of columns."""
+        front = self.model.front
+        best = (front.at_most(width) for width in sorted({len(it.columns) for it in front}))
+        return {len(it.columns): it for it in best}
+
+    @cached_property
+    def models(self) -> list[Any]:
+        """As much of the front as a page has room for, small to large."""
+        front = list(self.model.front)
+        wanted = [self.model, *_thinned(list(self.by_width.values())), *_thinned(front)]
+        kept = list(dict.fromkeys(wanted))[:_MOST_MODELS]
+        return [it for it in front if it in kept]
+
+    def held_out_score(self, width: int) -> float | None:
+        """What the search achieves on unseen rows when it may read this many columns."""
+        if self.study.validation is None:
+            return None
+        within = self.study.validation.sizes["score"].loc[:width]
+        return float(within.iloc[-1]) if len(within) else None
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        return baselines.curves(self.study)
+
+    @cached_property
+    def rivals(self) -> baselines.Rivals:
+        return baselines.pictures(self.study)
+
+    @cached_property
+    def summarised(self) -> Labelled:
+        """The training rows, or enough of each class to give its quantiles."""
+        rows = self.study.rows.data
+        return rows[sample(rows.labels, _SUMMARISED_ROWS)]
+
+    def cells(self, leaves: list[Column], raw: bool = False) -> dict[Column, NDArray[np.float64]]:
+        """Of the summarised rows, with NaN where missing. `raw` leaves counts as they were."""
+        schema: Schema = self.model.schema
+        schema = replace(schema, inputs=tuple(replace(it, fill=np.nan) for it in schema.inputs))
+        schema = replace(schema, normalize=None, total=()) if raw else schema
+        return schema.read(self.summarised.table, leaves)
+
+    def ids(self, rows: Ints, in_test: bool) -> NDArray[np.object_]:
+        """The user's names for these rows, or else their numbers."""
+        dataset, labelled = self.data, self.study.rows.data
+        if in_test:
+            dataset, labelled = self.test, self.study.rows.scored
+        index = getattr(labelled.table.data, "index", None)
+        if dataset is not None and dataset.ids is not None:
+            return dataset.ids[rows]
+        if isinstance(index, pd.Index):
+            return index[rows].to_numpy(object)
+        return np.array([f"{'test ' * in_test}row {it + 1}" for it in rows], object)
+
+
+def sample(labels: Ints, size: int) -> Ints:
+    """The places of about this many rows. Rare classes are kept whole."""
+    return stratified_sample(labels, np.ones(len(labels)), size, seed=0)[0]
+
+
+def _thinned(models: list[Any]) -> list[Any]:
+    places = np.linspace(0, len(models) - 1, min(len(models), _MOST_MODELS - 1))
+    return [models[round(at)] for at in places]

@@ -1,0 +1,122 @@
+"""Each used column's distribution by class, from summaries alone."""
+
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from handful.formula.formula import Column
+from handful.report.evidence import Evidence
+from handful.report.figures import style
+from handful.report.figures.style import INK, MUTED, Figure, Trace, axis, figure, hover, named_axis
+from handful.report.javascript import subject_of
+from handful.report.text import inert, percent
+
+ACROSS, MOST_PANELS = 6, 60
+_QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
+_MOSTLY_ZERO = 0.6  # past this share of zeros, most boxes would be empty
+_ABOVE, _BELOW = 28, 42  # pixels around a panel, for its name and its axis
+
+
+class Spread(NamedTuple):
+    leaf: Column
+    unit: str
+    values: np.ndarray  # by class: one share of rows, or the five quantiles
+
+
+def spreads(evidence: Evidence) -> list[Spread]:
+    """Those that tell of the same class are together, in the order of the classes."""
+    leaves, labels = subject_of(evidence.model).leaves, evidence.summarised.labels
+    found = [_spread(evidence, *it, labels) for it in evidence.cells(leaves).items()]
+    return sorted(found, key=lambda it: np.nan_to_num(it.values.mean(axis=1), nan=-np.inf).argmax())
+
+
+def distributions(evidence: Evidence, shown: list[Spread]) -> Figure | None:
+    if not shown:
+        return None
+    names = [inert(it, 28) for it in evidence.classes]
+    n_lines, line = ceil(len(shown) / ACROSS), max(60, 14 * len(names)) + _ABOVE + _BELOW
+    height = n_lines * line
+    lefts = style.domains(ACROSS, 0.025)
+    tops = style.domains(n_lines, (_ABOVE + _BELOW) / (height - _ABOVE - _BELOW))[::-1]
+    traces: list[Trace] = []
+    layout: dict[str, Any] = {
+        "annotations": [],
+        "margin": {"l": 10, "r": 16, "t": _ABOVE, "b": _BELOW},
+    }
+    for at, spread in enumerate(shown):
+        (down, across), n = divmod(at, ACROSS), style.suffix(at)
+        is_share = spread.values.shape[1] == 1
+        drawn = _shares(spread, names) if is_share else _boxes(spread, names)
+        traces += [it | {"xaxis": f"x{n}", "yaxis": f"y{n}"} for it in drawn]
+        scale = _scale(spread.unit, is_share)
+        layout[f"xaxis{n}"] = scale | {"domain": lefts[across], "anchor": f"y{n}"}
+        layout[f"yaxis{n}"] = named_axis(
+            names, down=True, domain=tops[down], anchor=f"x{n}", showticklabels=not across
+        )
+        layout["annotations"].append(
+            style.note(_title(spread.leaf, 21), sum(lefts[across]) / 2, tops[down][1])
+            | {"hovertext": _title(spread.leaf, 200)}
+        )
+    return figure(traces, height, **layout)
+
+
+def _spread(evidence: Evidence, leaf: Column, cells: np.ndarray, labels: np.ndarray) -> Spread:
+    kind, known = evidence.model.schema[leaf.name].kind, pd.Series(cells).dropna()
+    if leaf.level is not None or (known == 0).mean() > _MOSTLY_ZERO:
+        shares = pd.Series(1.0 * (cells != 0)).where(~np.isnan(cells)).groupby(labels).mean()
+        unit = "rows that have it" if kind in ("category", "word") else "rows other than 0"
+        return Spread(leaf, unit, shares.to_numpy()[:, None])
+    quantiles = pd.Series(cells).groupby(labels).quantile(_QUANTILES).unstack().to_numpy()
+    rule = {"log1p": "ln(1 + count)", "cpm": "per million"}.get(evidence.model.schema.normalize, "")
+    return Spread(leaf, {"date": "days since 1970", "count": rule}.get(kind, ""), quantiles)
+
+
+def _title(leaf: Column, most: int) -> str:
+    return (
+        f"<b>{inert(leaf.name if leaf.level is None else f'{leaf.name}: {leaf.level}', most)}</b>"
+    )
+
+
+def _scale(unit: str, is_share: bool) -> dict[str, Any]:
+    small = {"size": 10, "color": MUTED}
+    title = {"text": unit, "standoff": 2, "font": small}
+    shares = {"tickformat": ".1~%", "rangemode": "tozero"} if is_share else {}
+    return axis(nticks=4, tickangle=0, tickfont=small, fixedrange=True, **shares) | {"title": title}
+
+
+def _bars(lengths: np.ndarray, texts: Any) -> Trace:
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "x": lengths.tolist(),
+        "y": list(range(len(lengths))),
+        "width": 0.66,
+        "marker": {"color": [style.colour(at) for at in range(len(lengths))]},
+        **hover(texts),
+    }
+
+
+def _shares(spread: Spread, names: list[str]) -> list[Trace]:
+    shares = spread.values[:, 0]
+    texts = (
+        f"{name}: {percent(it)}" for name, it in zip(names, np.nan_to_num(shares), strict=True)
+    )
+    return [_bars(shares.round(4), texts)]
+
+
+def _boxes(spread: Spread, names: list[str]) -> list[Trace]:
+    """Bars and error bars: a box trace can have only one colour."""
+    low, first, median, third, high = spread.values.T
+    texts = [f"{name}: median {it:.4g}" for name, it in zip(names, median, strict=True)]
+    whiskers = {"array": (high - median).tolist(), "arrayminus": (median - low).tolist()}
+    medians = {
+        "x": median.tolist(),
+        "y": list(range(len(names))),
+        "mode": "markers",
+        "marker": {"color": "white", "size": 5, "line": {"color": INK, "width": 1}},
+        "error_x": whiskers | {"symmetric": False, "color": INK, "thickness": 0.8, "width": 0},
+        **hover(texts),
+    }
+    return [_bars(third - first, []) | {"base": first.tolist(), "hoverinfo": "skip"}, medians]

@@ -1,0 +1,127 @@
+"""A projection's pictures: by a model of the front, and beside PCA and MDA."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from handful.formula.formula import Formula
+from handful.report.baselines import BESIDE
+from handful.report.evidence import Evidence, sample
+from handful.report.figures import scatter, style
+from handful.report.figures.scatter import Cloud
+from handful.report.figures.style import MUTED, Figure, figure
+from handful.report.text import percent
+from handful.report.typeset import typeset
+from handful.study.comparison import HANDFUL
+
+_POINTS, _PANEL_POINTS = 4_000, 1_400
+_NUMBERS = 120_000  # in the pictures of a whole front
+_TITLE_WIDTH, _TITLE_LINES = 88, 4
+_AXES = {HANDFUL: "Axis", "PCA": "Component", "MDA": "Discriminant"}
+
+
+def of_models(evidence: Evidence, models: list[Any]) -> list[Figure]:
+    """The same rows by each model. Only a test set is held out from these."""
+    rows = evidence.study.rows
+    parts = [it for it in (rows.data, rows.test) if it]
+    most = min(_POINTS, _NUMBERS // sum(len(it.axes) for it in models)) // len(parts)
+    drawn = [sample(it.labels, most) for it in parts]
+    tables = [it.table.rows(some) for it, some in zip(parts, drawn, strict=True)]
+    labels = np.concatenate([it.labels[some] for it, some in zip(parts, drawn, strict=True)])
+    ids = np.concatenate([evidence.ids(some, bool(at)) for at, some in enumerate(drawn)])
+    held_out = np.arange(len(labels)) >= len(drawn[0])
+    total = sum(len(it.labels) for it in parts)
+    points = (np.vstack([model.transform(it) for it in tables]) for model in models)
+    return [
+        _picture(evidence, model, Cloud(it, labels, held_out, ids), total)
+        for model, it in zip(models, points, strict=True)
+    ]
+
+
+def side_by_side(evidence: Evidence, fold: int) -> Figure:
+    points = evidence.rivals.points.query("fold == @fold")
+    methods = [it for it in (HANDFUL, *BESIDE) if (points["method"] == it).any()]
+    traces, layout, notes = [], {}, []
+    for at, domain in enumerate(style.domains(3, 0.065)[: len(methods)]):
+        method, n = methods[at], style.suffix(at)
+        cloud = _cloud(evidence, points[points["method"] == method])
+        axes = scatter.axes(cloud, [f"{_AXES[method]} {it}" for it in (1, 2, 3)])
+        place = {"scene": f"scene{n}"} if cloud.is_3d else {"xaxis": f"x{n}", "yaxis": f"y{n}"}
+        size = _point_size(cloud) * 0.8
+        traces += [it | place for it in scatter.traces(cloud, evidence.classes, size)]
+        if cloud.is_3d:
+            layout[f"scene{n}"] = scatter.scene(axes, domain={"x": [at / 3, (at + 1) / 3]})
+        else:
+            layout[f"xaxis{n}"] = axes[0] | {"domain": domain, "anchor": f"y{n}"}
+            layout[f"yaxis{n}"] = axes[1] | {"anchor": f"x{n}"}
+        notes += [style.note(_heading(evidence, method), sum(domain) / 2, 1)]
+        notes += scatter.beyond(cloud, domain[1])
+    return _with_key(evidence, traces, 380, layout | {"annotations": notes})
+
+
+def _picture(evidence: Evidence, model: Any, cloud: Cloud, total: int) -> Figure:
+    titles = [_title(at + 1, it) for at, it in enumerate(model.axes)]
+    notes = scatter.beyond(cloud, 1)
+    if len(cloud.labels) < total:
+        text = f"{len(cloud.labels):,} of {total:,} rows; large classes are thinned"
+        font = {"size": 10, "color": MUTED}
+        notes.append(style.note(text, 0, 1, xanchor="left", yanchor="top", font=font))
+    if cloud.is_3d:  # titles turn with the scene, where long ones cannot be read
+        axes = scatter.axes(cloud, ["Axis 1", "Axis 2", "Axis 3"])
+        legend = "<br>".join(
+            f"<b>Axis {at + 1}</b> = {it}" for at, it in enumerate(titles) if it[:5] != "Axis "
+        )
+        notes.append(style.note(legend, 0, 0, xanchor="left", yanchor="top", align="left"))
+        margin = {"l": 0, "r": 0, "t": 10, "b": 24 + 16 * legend.count("<br>")}
+        layout = {"scene": scatter.scene(axes), "margin": margin}
+    else:
+        layout = dict(zip(("xaxis", "yaxis"), scatter.axes(cloud, titles), strict=True))
+        for it in layout.values():
+            it["title"]["font"]["size"] = 11 if "<br>" in "".join(titles) else 13
+    traces = scatter.traces(cloud, evidence.classes, _point_size(cloud))
+    return _with_key(evidence, traces, 600, layout | {"annotations": notes})
+
+
+def _with_key(evidence: Evidence, traces: list[Any], height: int, layout: Any) -> Figure:
+    is_3d = traces[0]["type"] == "scatter3d"
+    key = scatter.key(evidence.classes, is_3d)
+    legend = style.legend_above()
+    legend["legend"] |= {"y": 1.08 if height < 500 else 1.01, "tracegroupgap": 0}
+    lines = len(key) * (8 + min(34, max(map(len, evidence.classes)))) // 110
+    return figure([*traces, *key], height + 19 * min(lines, 12), **legend | layout)
+
+
+def _cloud(evidence: Evidence, points: pd.DataFrame) -> Cloud:
+    rows = evidence.study.rows
+    labels = pd.Index(rows.classes).get_indexer(points["label"])
+    held_out = points["held_out"].to_numpy()
+    some = sample(2 * labels + held_out, _PANEL_POINTS)
+    labels, held_out, numbers = labels[some], held_out[some], points["row"].to_numpy()[some]
+    ids = np.empty(len(some), object)
+    ids[~held_out] = evidence.ids(numbers[~held_out], in_test=False)
+    ids[held_out] = evidence.ids(numbers[held_out], in_test=rows.test is not None)
+    places = points.filter(like="axis").dropna(axis=1, how="all")  # MDA may have fewer axes
+    return Cloud(np.nan_to_num(places.to_numpy()[some]), labels, held_out, ids)
+
+
+def _heading(evidence: Evidence, method: str) -> str:
+    table = evidence.rivals.table
+    return f"<b>{method}</b>" + ("" if table is None else f" {percent(table.at['mean', method])}")
+
+
+def _point_size(cloud: Cloud) -> float:
+    return 9 if len(cloud.labels) < 400 else 7 if len(cloud.labels) < 1_500 else 6
+
+
+def _title(number: int, formula: Formula) -> str:
+    """The formula, broken between terms; or the axis's name, if that takes too much room."""
+    *steps, value = typeset(formula, stacked=False)
+    lines, widths = [""], [0]
+    for term in value.terms:
+        width = len(term.striptags()) + 1
+        if widths[-1] and widths[-1] + width > _TITLE_WIDTH:
+            lines, widths = [*lines, ""], [*widths, 0]
+        lines[-1], widths[-1] = f"{lines[-1]} {term}".lstrip(), widths[-1] + width
+    fits = not steps and len(lines) <= _TITLE_LINES and max(widths) <= _TITLE_WIDTH
+    return "<br>".join(lines) if fits else f"Axis {number}"

@@ -1,0 +1,115 @@
+"""One panel of points, by class. Held-out points are solid, and the training points then pale."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handful.engine.arrays import Floats, Ints
+from handful.report.figures import style
+from handful.report.figures.style import INK, MUTED, Trace, axis
+from handful.report.text import inert
+
+_FAR = 2.0  # widths of the bulk of the points; a view that reached further would squash them
+
+
+class Cloud(NamedTuple):
+    points: Floats  # (rows, axes)
+    labels: Ints
+    held_out: NDArray[np.bool_]
+    ids: NDArray[np.object_]
+
+    @property
+    def is_3d(self) -> bool:
+        return self.points.shape[1] == 3
+
+
+def traces(cloud: Cloud, classes: list[str], size: float) -> list[Trace]:
+    points = [_rounded(it) for it in cloud.points.T]
+    if len(points) == 1:  # a lone axis is spread upwards, to show its density
+        points.append(np.random.default_rng(0).random(len(cloud.labels)).round(2))
+    found = []
+    has_held_out = bool(cloud.held_out.any())
+    for is_held_out in (False, True):
+        look = _look(size / (1.7 if cloud.is_3d else 1), is_held_out, has_held_out, cloud.is_3d)
+        # Large classes go first, so that they hide no small one.
+        for label in np.argsort(-np.bincount(cloud.labels), kind="stable").tolist():
+            rows = np.flatnonzero((cloud.labels == label) & (cloud.held_out == is_held_out))
+            remark = f"{inert(classes[label], 80)}{'<br>held out' * is_held_out}"
+            found.append(
+                {
+                    **_of_class(label, cloud.is_3d, look),
+                    **{name: it[rows].tolist() for name, it in zip("xyz", points, strict=False)},
+                    "text": [inert(it, 48) for it in cloud.ids[rows]],
+                    "hovertemplate": f"<b>%{{text}}</b><br>{remark}<extra></extra>",
+                    "showlegend": False,
+                }
+            )
+    return [it for it in found if it["x"]]
+
+
+def key(classes: list[str], is_3d: bool) -> list[Trace]:
+    """Traces without points, so that the legend's marks are solid. A click hides the class."""
+    nowhere = {it: [None] for it in ("xyz" if is_3d else "xy")}
+    return [
+        _of_class(label, is_3d, {"size": 9}) | {"name": inert(name, 34)} | nowhere
+        for label, name in enumerate(classes)
+    ]
+
+
+def axes(cloud: Cloud, titles: list[str]) -> list[dict[str, Any]]:
+    found = [
+        axis(title, mirror=not cloud.is_3d, showgrid=cloud.is_3d, nticks=6, range=_view(it))
+        for title, it in zip(titles, cloud.points.T, strict=False)
+    ]
+    for it in found if cloud.is_3d else ():  # a scene's axes take neither
+        del it["automargin"], it["title"]["standoff"]
+    lone = axis(mirror=True, showgrid=False, showticklabels=False, ticks="", range=[-0.3, 1.3])
+    return found if len(found) > 1 else [*found, lone]
+
+
+def scene(found: list[dict[str, Any]], **more: Any) -> dict[str, Any]:
+    camera = {"eye": {"x": 1.45, "y": 1.45, "z": 0.8}, "center": {"z": -0.15}}
+    named = dict(zip(("xaxis", "yaxis", "zaxis"), found, strict=True))
+    return named | {"aspectmode": "cube", "camera": camera} | more
+
+
+def beyond(cloud: Cloud, x: float) -> list[dict[str, Any]]:
+    """A note on any points outside the first view."""
+    low, high = np.array([_view(it) for it in cloud.points.T]).T
+    if not (count := np.count_nonzero(((cloud.points < low) | (cloud.points > high)).any(axis=1))):
+        return []
+    place = {"xanchor": "right", "yanchor": "top", "font": {"size": 10, "color": MUTED}}
+    return [style.note(f"{count:,} beyond this view", x, 1, **place)]
+
+
+def _of_class(label: int, is_3d: bool, look: dict[str, Any]) -> Trace:
+    return {
+        "type": "scatter3d" if is_3d else "scatter",
+        "mode": "markers",
+        "legendgroup": str(label),
+        "marker": look | style.marker(label, look["size"], is_3d),
+    }
+
+
+def _look(size: float, is_held_out: bool, has_held_out: bool, is_3d: bool) -> dict[str, Any]:
+    if is_held_out:
+        return {"size": size, "line": {"color": INK, "width": 0.6}}
+    if has_held_out:
+        return {"size": size * 0.75, "opacity": 0.25}
+    return {"size": size, "opacity": 0.85, "line": {"color": "white", "width": 0 if is_3d else 0.4}}
+
+
+def _view(values: Floats) -> list[float]:
+    first, last = np.quantile(values, [0.01, 0.99], method="nearest")
+    reach = _FAR * (last - first) or np.inf
+    near = values[(values >= first - reach) & (values <= last + reach)]
+    room = 0.05 * np.ptp(near) or max(1.0, 0.05 * abs(first))
+    return [float(near.min() - room), float(near.max() + room)]
+
+
+def _rounded(values: Floats) -> Floats:
+    """To a ten-thousandth of the view or so, which keeps the page small."""
+    low, high = _view(values)
+    digits = 4 - int(np.ceil(np.log10(max(high - low, 1e-300))))
+    return np.array([round(it, digits) for it in values.tolist()])

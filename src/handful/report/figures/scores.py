@@ -1,0 +1,157 @@
+"""Scores: against columns, against size, and by classifier."""
+
+from typing import Any
+
+import pandas as pd
+
+from handful.model.base import counted
+from handful.report.evidence import Evidence
+from handful.report.figures import style
+from handful.report.figures.style import ACCENT, MUTED, Figure, Trace, axis, figure, hover
+from handful.report.text import inert, percent
+from handful.study.comparison import HANDFUL
+
+_JUDGES = {
+    "naive_bayes": "Naive Bayes",
+    "logistic": "Logistic",
+    "svm": "SVM",
+    "rbf": "RBF network",
+    "nearest_neighbour": "Nearest neighbour",
+    "cart": "CART",
+    "c45": "C4.5",
+    "mean": "<b>Mean</b>",
+}
+_RIVALS = (1, 2, 3, 5)  # places in the palette, far from Handful's blue
+_TICKS = [1, 2, 5, 10, 20, 50, 100, 1_000, 10_000, 100_000, 1_000_000]
+
+
+def against_columns(evidence: Evidence) -> Figure:
+    """A point's `customdata` is its place among the models of the page."""
+    found = evidence.study.validation
+    models = dict(
+        sorted((evidence.by_width | {len(evidence.model.columns): evidence.model}).items())
+    )
+    scores = {width: evidence.held_out_score(width) for width in models}
+    if found is None:
+        scores = {width: it.score for width, it in models.items()}
+    points = [
+        (models[width], width, score)
+        for width, score in scores.items()
+        if width and score is not None and models[width] in evidence.models
+    ]
+    chance = found.chance if found else 1 / len(evidence.classes)
+    rivals = _rivals(evidence.curves) if evidence.is_team else []
+    widest = max([2, *models, *(it for trace in rivals for it in trace["x"])])
+    traces = [*_interval(evidence, max(models)), *rivals, _chance(chance, widest)]
+    ticks = [it for it in _TICKS if widest <= 300 or str(it)[0] == "1"] + [3, 4] * (widest < 20)
+    return figure(
+        [*traces, _clickable(evidence, points, "lines+markers")],
+        360 if evidence.is_team else 290,
+        xaxis=axis("Columns read", type="log", tickvals=sorted(ticks), tickformat=","),
+        yaxis=_share_axis("Held-out score" if found else "Training score", range=[0, 1.03]),
+        **style.legend_above(),
+    )
+
+
+def front(evidence: Evidence) -> Figure:
+    points = [(it, it.size, it.score) for it in evidence.models]
+    return figure(
+        [_clickable(evidence, points, "markers")],
+        230,
+        xaxis=axis("Size of the formulas", rangemode="tozero"),
+        yaxis=_share_axis("Training score"),
+    )
+
+
+def classifiers(evidence: Evidence) -> Figure:
+    table, title = evidence.rivals.table, "Held-out score"
+    if table is None:
+        table, title = pd.DataFrame({HANDFUL: dict(evidence.model.judges)}), "Training score"
+    names = [_JUDGES.get(it) or inert(it, 30) for it in table.index]
+    traces = [
+        {
+            "name": method,
+            "x": scores.tolist(),
+            "y": list(range(len(names))),
+            "mode": "markers",
+            "marker": style.marker(_RIVALS[at - 1], 9) if at else style.marker(0, 12),
+            **hover(f"{method}: {percent(it)}" for it in scores),
+        }
+        for at, (method, scores) in enumerate(table.items())
+    ]
+    return figure(
+        traces,
+        100 + 26 * len(names),
+        xaxis=_share_axis(title, showgrid=False),
+        yaxis=style.named_axis(names, down=True, showgrid=True),
+        **style.legend_above(),
+    )
+
+
+def _clickable(evidence: Evidence, points: list[tuple[Any, int, float]], mode: str) -> Trace:
+    texts = (
+        f"{counted(len(it.columns), 'column')}, size {it.size}: {percent(score)}"
+        + (f"<br>Separation index {it.separation:.3g}" if not evidence.is_team else "")
+        + "<br>The saved model" * (it is evidence.model)
+        for it, _, score in points
+    )
+    return {
+        "name": HANDFUL,
+        "legendrank": 1,
+        "x": [x for _, x, _ in points],
+        "y": [y for _, _, y in points],
+        "customdata": [evidence.models.index(it) for it, _, _ in points],
+        "mode": mode,
+        "line": {"color": ACCENT, "width": 2},
+        "marker": {"color": ACCENT, "size": 7 if len(points) < 20 else 5, "opacity": 1},
+        "selectedpoints": [at for at, it in enumerate(points) if it[0] is evidence.model],
+        "selected": {"marker": {"size": 14, "color": style.INK}},
+        "unselected": {"marker": {"opacity": 1}},
+        **hover(texts),
+    }
+
+
+def _interval(evidence: Evidence, widest: int) -> list[Trace]:
+    if evidence.study.validation is None:
+        return []
+    sizes = evidence.study.validation.sizes
+    band = sizes.reindex(range(1, widest + 1), method="ffill").dropna()
+    return [
+        {
+            "x": [*band.index, *band.index[::-1]],
+            "y": [*band["high"], *band["low"][::-1]],
+            "mode": "none",
+            "fill": "toself",
+            "fillcolor": "rgba(11, 92, 173, 0.13)",
+            "hoverinfo": "skip",
+            "showlegend": False,
+        }
+    ]
+
+
+def _rivals(curves: pd.DataFrame) -> list[Trace]:
+    traces: list[Trace] = []
+    curves = curves[curves["columns"] >= 1].sort_values(["method", "columns"])
+    for place, (method, curve) in zip(_RIVALS, curves.groupby("method"), strict=False):
+        pairs = zip(curve["columns"], curve["score"], strict=True)
+        traces.append(
+            {
+                "name": method,
+                "x": curve["columns"].tolist(),
+                "y": curve["score"].tolist(),
+                "mode": "lines+markers",
+                "line": {"color": style.colour(place), "width": 1.5},
+                "marker": style.marker(place, 6),
+                **hover(f"{method}, {counted(round(x), 'column')}: {percent(y)}" for x, y in pairs),
+            }
+        )
+    return traces
+
+
+def _chance(chance: float, widest: float) -> Trace:
+    line = {"mode": "lines", "line": {"color": MUTED, "width": 1, "dash": "dot"}}
+    return {"name": "Chance", "x": [1, widest], "y": [chance] * 2, "hoverinfo": "skip"} | line
+
+
+def _share_axis(title: str, **more: Any) -> dict[str, Any]:
+    return axis(title, tickformat=".1~%", **more)

@@ -1,0 +1,96 @@
+"""What every figure shares."""
+
+from collections.abc import Sequence
+from typing import Any
+
+Figure = dict[str, Any]
+Trace = dict[str, Any]
+
+INK, MUTED, FAINT, GRID = "#1c2430", "#5b6675", "#aab2bd", "#e9ecf0"
+ACCENT, PALE = "#0b5cad", "#b9d3ec"
+FONT = "Inter, Segoe UI, Helvetica Neue, Arial, Liberation Sans, sans-serif"
+
+# Okabe and Ito's colours less their yellow, then three of Tol's. Ten colours and eleven shapes
+# pair up differently for 110 classes.
+_COLOURS = "0072b2 e69f00 009e73 cc79a7 56b4e9 d55e00 332288 999933 882255 555555".split()  # noqa: SIM905
+_SHAPES = (
+    *("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "x", "star"),
+    *("triangle-left", "hourglass", "triangle-right"),
+)
+_SHAPES_3D = ("circle", "square", "diamond", "cross", "circle-open", "square-open", "diamond-open")
+
+
+def colour(place: int) -> str:
+    return "#" + _COLOURS[place % len(_COLOURS)]
+
+
+def marker(place: int, size: float, is_3d: bool = False) -> dict[str, Any]:
+    """Sized so that each shape takes about as much ink."""
+    shapes = _SHAPES_3D if is_3d else _SHAPES
+    shape = shapes[place % len(shapes)]
+    scale = {"triangle": 1.3, "hourglass": 1.1, "square": 0.9}.get(shape.partition("-")[0], 1)
+    return {"color": colour(place), "symbol": shape, "size": round(size * scale, 1)}
+
+
+def figure(traces: list[Trace], height: int, **layout: Any) -> Figure:
+    common = {
+        "height": height,
+        "font": {"family": FONT, "size": 12, "color": INK},
+        "margin": {"l": 10, "r": 10, "t": 24, "b": 10},
+        "paper_bgcolor": "white",
+        "plot_bgcolor": "white",
+        "hovermode": "closest",
+        "hoverlabel": {"bgcolor": "white", "font": {"family": FONT, "color": INK}},
+        "showlegend": False,
+    }
+    return {"data": traces, "layout": common | layout}
+
+
+def axis(title: str = "", **more: Any) -> dict[str, Any]:
+    return {
+        "title": {"text": title, "standoff": 8, "font": {"size": 12}},
+        "automargin": True,
+        "showline": True,
+        "linecolor": FAINT,
+        "gridcolor": GRID,
+        "zeroline": False,
+        "ticks": "outside",
+        "ticklen": 3,
+        "tickcolor": FAINT,
+        "tickfont": {"size": 11, "color": MUTED},
+        "exponentformat": "power",
+    } | more
+
+
+def named_axis(names: Sequence[str], title: str = "", down: bool = False, **more: Any) -> Any:
+    """Names at 0, 1, 2 and so on. As categories, Plotly would merge equal ones, or parse them."""
+    ends = [-0.5, len(names) - 0.5]
+    ticks = {"tickvals": list(range(len(names))), "ticktext": list(names), "ticks": ""}
+    fixed = {"range": ends[::-1] if down else ends, "fixedrange": True, "showgrid": False}
+    return axis(title, **ticks | fixed | {"tickfont": {"size": 11, "color": INK}} | more)
+
+
+def legend_above() -> dict[str, Any]:
+    place = {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "font": {"size": 11}}
+    return {"showlegend": True, "legend": place}
+
+
+def note(text: str, x: float, y: float, **more: Any) -> dict[str, Any]:
+    """Text at a place given as shares of the figure."""
+    place = {"x": x, "y": y, "xref": "paper", "yref": "paper", "showarrow": False}
+    return {"text": text, "xanchor": "center", "yanchor": "bottom"} | place | more
+
+
+def hover(texts: Any) -> dict[str, Any]:
+    return {"hovertext": list(texts), "hoverinfo": "text"}
+
+
+def domains(count: int, gap: float) -> list[list[float]]:
+    """Equal parts of 0 to 1."""
+    step = (1 + gap) / count
+    return [[at * step, min(1, (at + 1) * step - gap)] for at in range(count)]
+
+
+def suffix(place: int) -> str:
+    """What Plotly adds to the names of a figure's later axes."""
+    return str(place + 1) if place else ""

@@ -1,0 +1,63 @@
+"""A model as a JavaScript function, written by the machinery of the exports."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from jinja2.utils import htmlsafe_json_dumps
+from markupsafe import Markup
+
+from handful.export.conditioning import check_conditioning
+from handful.export.guards import Arithmetic
+from handful.export.program import BREAK, LOOSE, Program
+from handful.export.subject import Subject
+
+# Those that are not Math's are in assets/cells.js.
+_SPELLINGS = {
+    **{it: f"Math.{it}({{}})" for it in ("abs", "cos", "exp", "log1p")},
+    **{it: f"Math.{it}({{}}, {{}})" for it in ("min", "max", "pow")},
+    **{it: f"Cells.{it}({{}})" for it in ("held", "count", "missing", "words")},
+    **{it: f"Cells.{it}({{}}, {{}})" for it in ("fmod", "number", "date", "is", "times")},
+    "ln": "Math.log({})",
+    "flag": "Number({})",
+    "total": "Cells.total(row)",
+}
+
+
+class _JavaScript(Program):
+    spellings = _SPELLINGS
+    arithmetic = Arithmetic(_SPELLINGS)
+    cases_binding = LOOSE
+
+    def __init__(self, subject: Subject, places: Mapping[str, int]) -> None:
+        self._places = places
+        super().__init__(subject)
+
+    def identifier(self, wanted: str, taken: set[str] | None = None) -> str:
+        return super().identifier("step", taken)
+
+    def string(self, text: str) -> str:
+        return str(htmlsafe_json_dumps(text))
+
+    def cell(self, name: str) -> str:
+        return f"row[{self._places[name]}]"
+
+    def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
+        return "".join(f"{test} ? {value} : " for test, value in branches) + otherwise
+
+
+def subject_of(model: Any) -> Subject:
+    return Subject(model.formulas, model.schema, model._labels())
+
+
+def as_function(model: Any, places: Mapping[str, int]) -> Markup:
+    """From a row of fields, each at its column's place, to each formula's value."""
+    program = _JavaScript(subject_of(model), places)
+    steps = "".join(f"const {it.name} = {it.code};\n" for it in program.steps)
+    outputs = ",\n".join(it.code for it in program.outputs)
+    return Markup(f"(row) => {{\n{steps}return [{outputs}];\n}}".replace(BREAK, " "))
+
+
+def checked_function(model: Any, places: Mapping[str, int]) -> Markup:
+    """Raises HandfulError if a browser's maths library might give other results than `predict`."""
+    check_conditioning(subject_of(model))
+    return as_function(model, places)

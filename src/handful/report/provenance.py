@@ -1,0 +1,49 @@
+"""What a reader needs in order to repeat a study."""
+
+from importlib.metadata import version
+
+import numpy as np
+
+from handful.formula.printing import printable
+from handful.model.base import counted
+from handful.report.evidence import Evidence
+
+_NO_EFFECT = ("n_jobs", "verbose", "warm_start", "random_state")
+
+
+def data_lines(evidence: Evidence) -> list[str]:
+    rows = evidence.study.rows
+    table = rows.data.table
+    lines = [f"{counted(table.n_rows, 'row')} by {counted(table.width, 'column')}."]
+    if evidence.data is not None:
+        lines = str(evidence.data).splitlines()
+    if rows.data.groups is not None:
+        lines.append(f"The rows fall in {counted(int(rows.data.groups.max()) + 1, 'group')}.")
+    if rows.test:
+        source = f" of {printable(evidence.test.source)}" if evidence.test else ""
+        lines.append(f"Test set: {counted(rows.test.table.n_rows, 'row')}{source}.")
+    return lines
+
+
+def class_counts(evidence: Evidence) -> list[int]:
+    return np.bincount(evidence.study.rows.data.labels).tolist()
+
+
+def settings(evidence: Evidence) -> dict[str, str]:
+    study = evidence.study
+    parameters = study.estimator.get_params(deep=False).items()
+    given = (f"{name}={it!r}" for name, it in parameters if name not in _NO_EFFECT)
+    held_out = counted(study.rows.n_folds, "fold") if study.rows.n_folds else "no held-out rows"
+    extras = (
+        counted(study.plan.permutations, "permutation"),
+        counted(study.plan.restarts, "restart"),
+    )
+    return {
+        "Search": printable(
+            " ".join(f"{type(study.estimator).__name__}({', '.join(given)})".split())
+        ),
+        "Generations run": f"{study.estimator.n_generations_:,}",
+        "Validation": ", ".join(["a test set" if study.rows.test else held_out, *extras]),
+        "Seed": str(study.rows.seed),
+        "Version": f"Handful {version('handful')}",
+    }

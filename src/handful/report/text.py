@@ -1,0 +1,22 @@
+"""Users' text, made safe to show."""
+
+import re
+
+from handful.formula.printing import printable
+
+# Plotly reads tags, entities, %{templates} and $TeX$ in any label, and knows few named entities.
+_ACTIVE = re.compile(r"""[&<>"'%$]""")
+
+
+def inert(text: object, most: int | None = None) -> str:
+    """Text that both HTML and Plotly show as it is. A long one loses its middle."""
+    shown = printable(str(text))
+    if most is not None and len(shown) > most:
+        tail = most // 3  # long names often differ only at the end
+        shown = f"{shown[: most - tail - 1]}…{shown[-tail:]}"
+    return _ACTIVE.sub(lambda it: f"&#{ord(it[0])};", shown)
+
+
+def percent(share: float) -> str:
+    """Never rounded up to 100% or down to 0%."""
+    return f"{min(max(share, 0.001), 0.999) if 0 < share < 1 else share:.1%}".replace(".0%", "%")

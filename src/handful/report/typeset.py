@@ -1,0 +1,76 @@
+"""Formulas as HTML that needs no maths font or script, and wraps between terms."""
+
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from handful.formula.formula import Call, Column, Constant, Formula
+from handful.formula.operators import OPERATORS, Binding, Op
+from handful.formula.printing import number_text
+from handful.report.text import inert
+
+MINUS = "\N{MINUS SIGN}"
+_SHORT = 20  # characters of a shared step that reads better repeated than named
+_SIGNS = {"-": MINUS, "*": "·"}
+_FRACTION = '<span class="fraction"><span>{}</span><span>{}</span></span>'
+
+
+class Line(NamedTuple):
+    step: Markup | None  # the name of a shared step, or None for the formula's value
+    terms: list[Markup]
+
+
+class _Math(NamedTuple):
+    terms: tuple[str, ...]
+    binding: int = Binding.ATOM
+
+    def within(self, binding: int, may_be_signed: bool = True) -> str:
+        text = " ".join(self.terms)
+        is_bare = self.binding >= binding and (may_be_signed or not text.startswith(MINUS))
+        return text if is_bare else f"({text})"
+
+
+def typeset(formula: Formula, stacked: bool = True) -> list[Line]:
+    """Any shared steps, then its value. Unless `stacked`, Plotly can draw it."""
+    lines: list[Line] = []
+    found: list[_Math] = []
+    for at, node in enumerate(formula.nodes):
+        if not isinstance(node, Call):
+            found.append(_leaf(node))
+            continue
+        math = _call(node.op, [found[it] for it in node.operands], stacked)
+        if formula.uses[at] > 1 and len(Markup(math.within(0)).striptags()) > _SHORT:
+            name = Markup(f"r<sub>{len(lines) + 1}</sub>")
+            lines.append(Line(name, [Markup(it) for it in math.terms]))
+            math = _Math((str(name),))
+        found.append(math)
+    return [*lines, Line(None, [Markup(it) for it in found[-1].terms])]
+
+
+def _leaf(node: Column | Constant) -> _Math:
+    if isinstance(node, Constant):
+        digits, _, power = number_text(node.value).replace("-", MINUS).partition("e")
+        if power:
+            return _Math((f"{digits}\N{MULTIPLICATION SIGN}10<sup>{power}</sup>",), Binding.PRODUCT)
+        return _Math((digits,), Binding.SIGN if node.value < 0 else Binding.ATOM)
+    name = f"<i>{inert(node.name)}</i>"
+    return _Math((name if node.level is None else f"({name} is “{inert(node.level)}”)",))
+
+
+def _call(op: Op, operands: list[_Math], stacked: bool) -> _Math:
+    spelling, binding = OPERATORS[op].spelling, OPERATORS[op].binding
+    sign, (a, b) = _SIGNS.get(spelling) or inert(spelling), (operands[0], operands[-1])
+    if binding is Binding.ATOM:
+        return _Math((f"{sign}({', '.join(it.within(0) for it in operands)})",))
+    if op is Op.NEG:
+        return _Math((sign + a.within(Binding.POWER),), binding)
+    if op is Op.POW:
+        return _Math((f"|{a.within(0)}|<sup>{b.within(0)}</sup>",), binding)
+    if op is Op.DIV and stacked:
+        return _Math((_FRACTION.format(a.within(0), b.within(0)),), Binding.POWER)
+    if op is Op.ABOVE:
+        return _Math((f"({a.within(0)} {sign} {b.within(0)})",))
+    right = b.within(binding + 1, may_be_signed=False)
+    if binding is Binding.SUM:
+        return _Math((*a.terms, f"{sign} {right}"), binding)
+    return _Math((f"{a.within(binding)}{f' {sign} ' if op is Op.MOD else sign}{right}",), binding)
