@@ -1,5 +1,6 @@
 """The top of the page, in plain words: what the model is, how good, and whether to believe it."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 from handful.formula.printing import printable
@@ -9,7 +10,7 @@ from handful.report.text import percent
 from handful.study.comparison import HANDFUL
 from handful.study.validation import Validation
 
-_NAMES_SHOWN = 6
+_NAMES_ROOM = 60  # characters
 _WEAK = 0.5  # a recall worth a warning
 
 
@@ -31,11 +32,8 @@ def answers(evidence: Evidence) -> list[Answer]:
 def _what(evidence: Evidence) -> tuple[str, list[str]]:
     model, width = evidence.model, evidence.study.rows.data.table.width
     # Those that the smallest models already read come first.
-    names = [
-        it
-        for it in dict.fromkeys(it for small in model.front for it in small.columns)
-        if it in model.columns
-    ]
+    ranked = dict.fromkeys(it for small in model.front for it in small.columns)
+    names = sorted(model.columns, key=list(ranked).index)
     kinds = {model.schema[it].kind for it in names}
     read = counted(len(names), "word" if kinds == {"word"} else "column")
     if "word" not in kinds and len(names) < width:
@@ -45,8 +43,9 @@ def _what(evidence: Evidence) -> tuple[str, list[str]]:
         if evidence.is_team
         else "Each formula is one axis of a picture that draws the classes apart."
     )
-    more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
-    listed = f"It reads {', '.join(map(printable, names[:_NAMES_SHOWN]))}{more}."
+    shown = max(1, sum(it <= _NAMES_ROOM for it in accumulate(len(it) + 2 for it in names)))
+    more = f" and {len(names) - shown:,} more" * (len(names) > shown)
+    listed = f"It reads {', '.join(map(printable, names[:shown]))}{more}."
     return f"{counted(len(model.formulas), 'formula')} on {read}", [how, *[listed] * bool(names)]
 
 
@@ -58,9 +57,7 @@ def _how_good(evidence: Evidence) -> tuple[str, list[str]]:
     rows = counted(len(found.predictions), "row")
     how = f"The search never saw these {rows} of the test set."
     if found.n_folds:
-        how = (
-            f"The whole search was repeated in {found.n_folds} folds, each holding out other rows."
-        )
+        how = f"The whole search was repeated in {found.n_folds} folds."
     return f"{percent(found.score)} correct", [
         f"That is the mean over the classes; its 95% interval is {percent(found.low)} to "
         f"{percent(found.high)}. Guessing gets {percent(found.chance)}.",
@@ -80,10 +77,10 @@ def _belief(evidence: Evidence) -> tuple[str, list[str], str]:
         return "Not tested", [warning, remedy, *_recurrence(evidence)], "unknown"
     if not found.better_than_chance:
         warning = "Nothing was found that holds up. Do not interpret the formulas or their columns."
-        return "No: no better than chance", [warning, *_shuffles(found)], "bad"
+        return "It is no better than chance", [warning, *_shuffles(found)], "bad"
     above = ["Its whole interval lies above guessing."] * bool(found.low > found.chance)
-    sentences = [*(_shuffles(found) or above), *_rival(evidence, found), *_recurrence(evidence)]
-    return "It is better than chance", [*sentences, *_weakest(found)], "good"
+    sentences = [*(_shuffles(found) or above), *_weakest(found), *_recurrence(evidence)]
+    return "It is better than chance", [*sentences, *_rival(evidence, found)], "good"
 
 
 def _shuffles(found: Validation) -> list[str]:

@@ -19,4 +19,4 @@ def inert(text: object, most: int | None = None) -> str:
 
 def percent(share: float) -> str:
     """Never rounded up to 100% or down to 0%."""
-    return f"{min(max(share, 0.001), 0.999) if 0 < share < 1 else share:.1%}".replace(".0%", "%")
+    return f"{min(max(share, 0.001), 0.999):.1%}" if 0 < share < 1 else f"{share:.0%}"

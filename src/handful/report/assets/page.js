@@ -33,10 +33,17 @@ function markPoint(name, place) {
 
 async function showModel(place) {
   byId("model").selectedIndex = place;
-  for (const it of document.querySelectorAll("[data-model]")) it.hidden = +it.dataset.model !== place;
+  document.querySelectorAll("[data-model]").forEach((it, at) => (it.hidden = at !== place));
   showFields(place);
   await Promise.all(CLICKABLE.map((name) => markPoint(name, place)));
   if (REPORT.pictures) await draw("picture", picture(place));
+}
+
+// A baseline's point can lie under a model's, and take its click.
+function showClicked(name, point) {
+  const { x, customdata } = byId(name).data.at(-1);
+  const place = point.customdata ?? customdata[x.indexOf(Math.round(point.x))];
+  if (place !== undefined) showModel(place);
 }
 
 const showFold = () => draw("held-out", REPORT.folds[byId("fold").selectedIndex]);
@@ -47,9 +54,7 @@ async function start() {
   }
   for (const name of CLICKABLE) {
     await draw(name, REPORT.figures[name]);
-    byId(name).on("plotly_click", ({ points: [point] }) => {
-      if (point.customdata !== undefined) showModel(point.customdata);
-    });
+    byId(name).on("plotly_click", ({ points: [point] }) => showClicked(name, point));
   }
   fillTypical();
   await showModel(REPORT.chosen);

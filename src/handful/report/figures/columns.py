@@ -15,6 +15,7 @@ from handful.report.text import inert, percent
 
 ACROSS, MOST_PANELS = 6, 60
 _QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
+_DATE = "date"
 _MOSTLY_ZERO = 0.6  # past this share of zeros, most boxes would be empty
 _ABOVE, _BELOW = 28, 42  # pixels around a panel, for its name and its axis
 
@@ -56,8 +57,8 @@ def distributions(evidence: Evidence, shown: list[Spread]) -> Figure | None:
             names, down=True, domain=tops[down], anchor=f"x{n}", showticklabels=not across
         )
         layout["annotations"].append(
-            style.note(_title(spread.leaf, 21), sum(lefts[across]) / 2, tops[down][1])
-            | {"hovertext": _title(spread.leaf, 200)}
+            style.note(_title(spread.leaf, 19), sum(lefts[across]) / 2, tops[down][1])
+            | {"hovertext": _title(spread.leaf, 200), "font": {"size": 11}}
         )
     return figure(traces, height, **layout)
 
@@ -70,7 +71,9 @@ def _spread(evidence: Evidence, leaf: Column, cells: np.ndarray, labels: np.ndar
         return Spread(leaf, unit, shares.to_numpy()[:, None])
     quantiles = pd.Series(cells).groupby(labels).quantile(_QUANTILES).unstack().to_numpy()
     rule = {"log1p": "ln(1 + count)", "cpm": "per million"}.get(evidence.model.schema.normalize, "")
-    return Spread(leaf, {"date": "days since 1970", "count": rule}.get(kind, ""), quantiles)
+    if kind == "date":
+        return Spread(leaf, _DATE, quantiles * 864e5)  # Plotly counts milliseconds
+    return Spread(leaf, rule * (kind == "count"), quantiles)
 
 
 def _title(leaf: Column, most: int) -> str:
@@ -82,8 +85,10 @@ def _title(leaf: Column, most: int) -> str:
 def _scale(unit: str, is_share: bool) -> dict[str, Any]:
     small = {"size": 10, "color": MUTED}
     title = {"text": unit, "standoff": 2, "font": small}
-    shares = {"tickformat": ".1~%", "rangemode": "tozero"} if is_share else {}
-    return axis(nticks=4, tickangle=0, tickfont=small, fixedrange=True, **shares) | {"title": title}
+    ticks = {"tickformat": ".1~%", "rangemode": "tozero"} if is_share else {"exponentformat": "SI"}
+    if unit == _DATE:
+        ticks = {"type": "date"}
+    return axis(nticks=4, tickangle=0, tickfont=small, fixedrange=True, **ticks) | {"title": title}
 
 
 def _bars(lengths: np.ndarray, texts: Any) -> Trace:
@@ -109,7 +114,12 @@ def _shares(spread: Spread, names: list[str]) -> list[Trace]:
 def _boxes(spread: Spread, names: list[str]) -> list[Trace]:
     """Bars and error bars: a box trace can have only one colour."""
     low, first, median, third, high = spread.values.T
-    texts = [f"{name}: median {it:.4g}" for name, it in zip(names, median, strict=True)]
+    shown = (
+        pd.to_datetime(median, unit="ms", errors="coerce").date
+        if spread.unit == _DATE
+        else map("{:.4g}".format, median)
+    )
+    texts = [f"{name}: median {it}" for name, it in zip(names, shown, strict=True)]
     whiskers = {"array": (high - median).tolist(), "arrayminus": (median - low).tolist()}
     medians = {
         "x": median.tolist(),

@@ -15,9 +15,9 @@ from handful.report.text import percent
 from handful.report.typeset import typeset
 from handful.study.comparison import HANDFUL
 
-_POINTS, _PANEL_POINTS = 4_000, 1_400
+_POINTS, _PANEL_POINTS = 3_000, 1_000
 _NUMBERS = 120_000  # in the pictures of a whole front
-_TITLE_WIDTH, _TITLE_LINES = 88, 4
+_TITLE_WIDTH, _TITLE_LINES = 88, 5
 _AXES = {HANDFUL: "Axis", "PCA": "Component", "MDA": "Discriminant"}
 
 

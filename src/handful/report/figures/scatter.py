@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from handful.engine.arrays import Floats, Ints
 from handful.report.figures import style
-from handful.report.figures.style import INK, MUTED, Trace, axis
+from handful.report.figures.style import MUTED, Trace, axis
 from handful.report.text import inert
 
 _FAR = 2.0  # widths of the bulk of the points; a view that reached further would squash them
@@ -94,7 +94,7 @@ def _of_class(label: int, is_3d: bool, look: dict[str, Any]) -> Trace:
 
 def _look(size: float, is_held_out: bool, has_held_out: bool, is_3d: bool) -> dict[str, Any]:
     if is_held_out:
-        return {"size": size, "line": {"color": INK, "width": 0.6}}
+        return {"size": size, "line": {"color": "rgba(28, 36, 48, 0.7)", "width": 0.6}}
     if has_held_out:
         return {"size": size * 0.75, "opacity": 0.25}
     return {"size": size, "opacity": 0.85, "line": {"color": "white", "width": 0 if is_3d else 0.4}}

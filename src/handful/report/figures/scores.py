@@ -39,10 +39,10 @@ def against_columns(evidence: Evidence) -> Figure:
         for width, score in scores.items()
         if width and score is not None and models[width] in evidence.models
     ]
-    chance = found.chance if found else 1 / len(evidence.classes)
     rivals = _rivals(evidence.curves) if evidence.is_team else []
     widest = max([2, *models, *(it for trace in rivals for it in trace["x"])])
-    traces = [*_interval(evidence, max(models)), *rivals, _chance(chance, widest)]
+    chance = _chance(x=[1, widest], y=[_guessing(evidence)] * 2)
+    traces = [*_interval(evidence, [width for _, width, _ in points]), *rivals, chance]
     ticks = [it for it in _TICKS if widest <= 300 or str(it)[0] == "1"] + [3, 4] * (widest < 20)
     return figure(
         [*traces, _clickable(evidence, points, "lines+markers")],
@@ -55,11 +55,12 @@ def against_columns(evidence: Evidence) -> Figure:
 
 def front(evidence: Evidence) -> Figure:
     points = [(it, it.size, it.score) for it in evidence.models]
+    scores = [it.score for it in evidence.models]
     return figure(
         [_clickable(evidence, points, "markers")],
         230,
         xaxis=axis("Size of the formulas", rangemode="tozero"),
-        yaxis=_share_axis("Training score"),
+        yaxis=_share_axis("Training score", range=[min(scores) - 0.04, max(scores) + 0.04]),
     )
 
 
@@ -80,9 +81,9 @@ def classifiers(evidence: Evidence) -> Figure:
         for at, (method, scores) in enumerate(table.items())
     ]
     return figure(
-        traces,
+        [*traces, _chance(x=[_guessing(evidence)] * 2, y=[-0.5, len(names) - 0.5])],
         100 + 26 * len(names),
-        xaxis=_share_axis(title, showgrid=False),
+        xaxis=_share_axis(title, showgrid=False, range=[0, 1.02]),
         yaxis=style.named_axis(names, down=True, showgrid=True),
         **style.legend_above(),
     )
@@ -111,11 +112,11 @@ def _clickable(evidence: Evidence, points: list[tuple[Any, int, float]], mode: s
     }
 
 
-def _interval(evidence: Evidence, widest: int) -> list[Trace]:
+def _interval(evidence: Evidence, widths: list[int]) -> list[Trace]:
     if evidence.study.validation is None:
         return []
     sizes = evidence.study.validation.sizes
-    band = sizes.reindex(range(1, widest + 1), method="ffill").dropna()
+    band = sizes.reindex(widths, method="ffill").dropna()
     return [
         {
             "x": [*band.index, *band.index[::-1]],
@@ -148,9 +149,14 @@ def _rivals(curves: pd.DataFrame) -> list[Trace]:
     return traces
 
 
-def _chance(chance: float, widest: float) -> Trace:
+def _guessing(evidence: Evidence) -> float:
+    found = evidence.study.validation
+    return found.chance if found else 1 / len(evidence.classes)
+
+
+def _chance(**ends: list[float]) -> Trace:
     line = {"mode": "lines", "line": {"color": MUTED, "width": 1, "dash": "dot"}}
-    return {"name": "Chance", "x": [1, widest], "y": [chance] * 2, "hoverinfo": "skip"} | line
+    return {"name": "Chance", "hoverinfo": "skip"} | line | ends
 
 
 def _share_axis(title: str, **more: Any) -> dict[str, Any]:

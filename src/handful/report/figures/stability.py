@@ -29,7 +29,11 @@ def stability(evidence: Evidence) -> Figure | None:
     slots = max(len(names), 12)  # so that a few bars are not vast
     is_slanted = longest * slots > 130
     return figure(
-        [_series(shown[it], name) for it, name in _SERIES.items() if it in shown],
+        [
+            _series(shown[it], name, shown.shape[1] == 1)
+            for it, name in _SERIES.items()
+            if it in shown
+        ],
         220 + 5 * longest * is_slanted,
         barmode="overlay",
         xaxis=style.named_axis(names, tickangle=-55 * is_slanted, range=[-0.5, slots - 0.5]),
@@ -57,11 +61,11 @@ def _shares(evidence: Evidence) -> pd.DataFrame:
     return pd.DataFrame(parts, dtype=float).fillna(0)
 
 
-def _series(shares: pd.Series, name: str) -> Trace:
+def _series(shares: pd.Series, name: str, is_alone: bool) -> Trace:
     texts = (f"{inert(column, 200)}<br>{name}: {percent(it)}" for column, it in shares.items())
     trace = {"name": name, "x": list(range(len(shares))), "y": shares.tolist(), **hover(texts)}
-    if shares.name == "front":
+    if shares.name == "front" and not is_alone:
         diamond = {"symbol": "diamond", "size": 9, "line": {"color": "white", "width": 1}}
         return trace | {"mode": "markers", "marker": diamond | {"color": style.colour(1)}}
-    colour = ACCENT if shares.name == "chosen" else PALE
+    colour = PALE if shares.name == "or_substitute" else ACCENT
     return trace | {"type": "bar", "width": 0.66, "marker": {"color": colour}}

@@ -1,0 +1,89 @@
+"""The formulas as a browser runs them, and as a reader sees them."""
+
+import re
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+import pytest
+from export.models import projection, written
+from hypothesis import given, settings
+from plain import EDGES, formulas
+
+from handful import Team
+from handful.formula.parsing import parse
+from handful.formula.printing import to_text
+from handful.report.fields import blank_fields, sources
+from handful.report.javascript import as_function
+from handful.report.typeset import MINUS, typeset
+
+CELLS = [it for it in EDGES if abs(it) < 1e120]
+PAIRS = pd.DataFrame([(a, b) for a in CELLS for b in CELLS], columns=["a", "b"])
+
+
+@pytest.fixture(scope="module")
+def page(browser):
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.add_script_tag(
+            content=(files("handful.report") / "assets/cells.js").read_text("utf-8")
+        )
+        yield page
+
+
+def in_browser(page, model, rows):
+    places = {name: at for at, name in enumerate(sources([model]))}
+    typed = rows[list(places)].assign(_total=rows[list(model.schema.total)].sum(axis=1))
+    texts = [["" if pd.isna(it) else str(it) for it in row] for row in typed.to_numpy(object)]
+    script = f"""([fields, rows]) => rows.map((row) =>
+        ({as_function(model, places)})(fields.map((it, at) => ({{...it, value: row[at]}}))))"""
+    return np.array(page.evaluate(script, [blank_fields([model]), texts]), float)
+
+
+@pytest.mark.parametrize("case", written())
+def test_the_browser_agrees_on_every_case_of_the_exports(page, case):
+    model, rows = written()[case]
+    found = in_browser(page, model, rows)
+    np.testing.assert_allclose(found, model._values(rows).T, rtol=1e-9, atol=1e-300)
+    if isinstance(model, Team):
+        rules = {"actions": [it.action for it in model.bids], "temperature": model.temperature}
+        script = "([rows, ...rest]) => rows.map((it) => auction(it, ...rest))"
+        sales = page.evaluate(script, [found.tolist(), rules, len(model.classes)])
+        assert (model.classes[[it["winner"] for it in sales]] == model.predict(rows)).all()
+        shares = [it["shares"] for it in sales]
+        np.testing.assert_allclose(shares, model.predict_proba(rows), atol=1e-9)
+
+
+@settings(max_examples=40)
+@given(formulas())
+def test_the_browser_equals_numpy_on_any_formula(page, formula):
+    # Libraries differ in the last digit of the others, which the cases above hold one at a time.
+    text = re.sub(r"\b(cos|exp|log|log1p)\(", "-(", to_text(formula)).replace("^", "/")
+    model = projection([text])
+    np.testing.assert_array_equal(in_browser(page, model, PAIRS), model.transform(PAIRS))
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [("number", it) for it in ("1,5", "0x10", "Infinity", "1e121")]
+    + [("date", it) for it in ("2023-02-30", "1/2/2024", "2024-13-01")]
+    + [("count", "-1")],
+)
+def test_a_bad_cell_is_refused_by_name(page, kind, text):
+    script = f"(value) => Cells.{kind}({{name: 'age', value}}, 0)"
+    with pytest.raises(Exception, match="RangeError: age "):
+        page.evaluate(script, text)
+
+
+@given(formulas())
+def test_a_typeset_formula_means_what_the_model_does(formula):
+    model = projection([to_text(formula).replace("^", "*")])
+    lines = typeset(model.axes[0])
+    text = "; ".join(f"{it.step} = " * bool(it.step) + " ".join(it.terms) for it in lines)
+    text = re.sub(r"\N{MULTIPLICATION SIGN}10<sup>(.*?)</sup>", r"e\1", text)
+    spellings = {'<span class="fraction">': "(", "</span><span>": ")/(", "<span>": "("}
+    spellings |= {"</span>": ")", MINUS: "-", "·": "*", "&#62;": ">", "&#37;": "%"}
+    for typeset_as, printed_as in spellings.items():
+        text = text.replace(typeset_as, printed_as)
+    read = projection([to_text(parse(re.sub("</?(i|sub)>", "", text)))])
+    np.testing.assert_array_equal(read.transform(PAIRS), model.transform(PAIRS))

@@ -1,0 +1,119 @@
+"""What the page says and holds, for each kind of study."""
+
+from dataclasses import replace
+
+import numpy as np
+import plotly.graph_objects as go
+import pytest
+from export.models import team
+from study.cases import noise, planted, quick
+
+from handful import HandfulError, compare, read, report, validate
+
+X, y = planted(45, 4)
+TEST = planted(30, 4, seed=1)
+PLOTS = [getattr(report, it) for it in report.__all__ if it.startswith("plot_")]
+
+
+@pytest.fixture
+def page(tmp_path):
+    def page(study, **about):
+        """Less Plotly's script."""
+        report.write(study, tmp_path / "report.html", **about)
+        text = (tmp_path / "report.html").read_text("utf-8")
+        return text[: text.index("<script>")] + text[text.index("const REPORT") :]
+
+    return page
+
+
+@pytest.mark.parametrize("kind", ["team", "picture"])
+def test_noise_is_called_noise(page, kind):
+    text = page(validate(quick(kind), *noise(40, 500), cv=2))
+    assert "no better than chance" in text
+    assert "Nothing was found" in text
+
+
+@pytest.mark.parametrize(
+    ("study", "said"),
+    [
+        (lambda: validate(quick(), X, y, cv=0, restarts=1), ["Not tested", "another search"]),
+        (lambda: validate(quick("picture"), X, y, cv=0), ["Not measured", "Discriminant 1"]),
+        (lambda: validate(quick(), X, y, test=TEST, permutations=19), ["p = 0.05", "Logistic"]),
+        (lambda: validate(quick("picture", "classic"), X, y, test=TEST), ["are test rows"]),
+        (lambda: compare(quick(search="classic"), X, y, cv=2), ["C4.5", "Boosted trees"]),
+        (lambda: compare(quick("picture"), X, y == "ant", cv=2), ["MDS", "on MDA"]),
+    ],
+)
+def test_each_kind_of_study(page, study, said):
+    text = page(study())
+    assert [it for it in said if it not in text] == []
+
+
+@pytest.mark.parametrize("kind", ["team", "picture"])
+def test_an_interrupted_study_waits_for_no_baseline(page, kind, monkeypatch):
+    study = replace(validate(quick(kind), X, y, cv=2), interrupted=True)
+    monkeypatch.setattr("handful.report.baselines.encode", pytest.fail)
+    assert "was interrupted" in page(study)
+    assert "stopped before" in page(replace(study, validation=None, stability=None))
+
+
+def test_a_team_that_reads_nothing_and_leaves_a_class_out(page):
+    study = validate(quick(), X, y, cv=2)
+    study.estimator.model_ = team([("bee", "1")], classes=["ant", "bee", "cat"])
+    assert "never predicted" in page(study)
+
+
+def test_a_team_holds_no_rows_and_no_unused_column(page):
+    frame = X.assign(private=777.125 + np.arange(45) % 2, id=[f"patient-{it}" for it in range(45)])
+    data = read(frame.assign(y=y), target="y", id="id")
+    study = validate(quick(max_columns=2), data.X, data.y, cv=2)
+    text = page(study, data=data)
+    assert not [it for it in ("private", "777.125", "patient-") if it in text]
+    assert "only from the columns that the models use" in text
+
+
+def test_counts_are_tried_raw_with_their_total(page):
+    data = read((X.abs() * 10).round().assign(y=y), target="y", normalize="cpm")
+    assert '"kind":"total"' in page(validate(quick(), data.X, data.y, cv=0), data=data)
+
+
+def test_a_tall_table_of_twenty_long_names_stays_small(tmp_path):
+    codes = np.arange(58_000) % 20
+    cells = np.random.default_rng(0).normal(size=(58_000, 3)) + codes[:, None] * [1, -1, 0]
+    labels = np.array([f"{'a very long name ' * 6}{it}" for it in range(20)])[codes]
+    study = validate(quick("picture"), cells[:200], labels[:200], cv=0)
+    tall = study.rows.of(cells, labels, None, None, 0, 0)
+    report.write(replace(study, rows=tall), tmp_path / "report.html")
+    assert (tmp_path / "report.html").stat().st_size < 8e6
+    key = [it for it in report.plot_picture(study).data if it.name]
+    assert len({it.name for it in key}) == 20
+    assert len({(it.marker.color, it.marker.symbol) for it in key}) == 20
+
+
+@pytest.mark.parametrize("axes", [2, 3])
+def test_figures_are_plotly_objects(axes):
+    study = validate(quick("picture", n_components=axes), X, y, cv=2)
+    assert all(isinstance(plot(study), go.Figure) for plot in PLOTS)
+    with pytest.raises(HandfulError, match="no fold 3"):
+        report.plot_held_out(study, 3)
+
+
+def test_what_cannot_be_drawn_says_why(tmp_path):
+    study = validate(quick(), X, y, cv=0)
+    assert report.plot_scores(study).layout.yaxis.title.text == "Training score"
+    for call, message in [
+        (lambda: report.plot_confusion(study), "needs held-out rows"),
+        (lambda: report.plot_stability(study), "needs other searches"),
+        (lambda: report.plot_picture(study), "FormulaProjector"),
+        (lambda: report.plot_scores(study.model), "handful.validate"),
+        (lambda: report.write(study, tmp_path / "a", data=read(X[:9])), "not of the study's"),
+        (lambda: report.write(study, tmp_path / "absent/a"), "Cannot write"),
+    ]:
+        with pytest.raises(HandfulError, match=message):
+            call()
+
+
+def test_the_baseline_is_the_one_that_compare_runs():
+    found = (report.plot_scores(it(quick(), X, y, cv=2)) for it in (validate, compare))
+    cheap, full = (next(it.select_traces({"name": "ANOVA + logistic"})).y for it in found)
+    assert cheap == full[: len(cheap)]
