@@ -3,6 +3,7 @@
 Not through joblib, whose Dask backend waits for ever on a run that the scheduler gave up.
 """
 
+import logging
 import pickle
 import warnings
 from collections.abc import Iterator, Mapping
@@ -56,6 +57,7 @@ class Cluster(Crew):
                 "--resume to keep the finished runs."
             ) from None
         except (CancelledError, OSError):
+            _close_quietly(self._client)
             raise HandfulError(
                 f"Lost the Dask scheduler at {self._address}. Add --resume to keep the finished "
                 "runs, with or without --scheduler."
@@ -70,6 +72,16 @@ class Cluster(Crew):
                     f"The worker at {worker} has {has}. Install version {ours} on the scheduler "
                     "and every worker."
                 )
+
+
+def _close_quietly(client: Any) -> None:
+    """Closed while it tries to reconnect, a client logs a long traceback."""
+    log = logging.getLogger("distributed.client")
+    earlier, log.disabled = log.disabled, True
+    try:
+        client.close()
+    finally:
+        log.disabled = earlier
 
 
 def _connect(address: str) -> Any:
