@@ -67,9 +67,9 @@ def runs(data, folder, fitness, splits):
 def accuracies(models, splits):
     """Frames of method, fold, judge and accuracy: of the chosen models, and the best on test."""
     honest, optimistic = [], []
-    for number, split in splits.items():
-        labels = split.held_out.labels
-        for method, picture in rival_pictures(split, 2, JUDGES).items():
+    for number in sorted(set().union(*models.values())):  # only the folds that were searched
+        labels = splits[number].held_out.labels
+        for method, picture in rival_pictures(splits[number], 2, JUDGES).items():
             honest.append(picture.scores(labels).assign(method=method, fold=number))
     for fitness, found in models.items():
         for number, model in found.items():
@@ -89,7 +89,7 @@ def tables(name, models, honest, optimistic):
         text = f"{ours.loc[judge, method]:.1f}"
         text += f" / *{best.loc[judge, method]:.1f}*" if method in best else ""
         paper = reported.loc[judge, method]
-        return text if np.isnan(paper) else f"{text} ({paper:.1f})"
+        return text if np.isnan(paper) else f"{text} ({paper:g})"
 
     rows = [
         [title, *(cell(judge, it) for it in ours)]
@@ -112,7 +112,7 @@ def lead_table(models, honest):
         tests = paired_tests(honest, "accuracy", fitness, N_FOLDS).query("judge == 'mean'")
         leads = tests.set_index("method").loc[rivals].itertuples()
         cells = [f"{100 * it.difference:+.1f} ({it.p:.2g}, {it.corrected_p:.2g})" for it in leads]
-        rows.append([fitness, np.median([it.size for it in found.values()]).round(), *cells])
+        rows.append([fitness, round(np.median([it.size for it in found.values()])), *cells])
     leads = [f"Lead over {it} (p, corrected p)" if it == rivals[0] else it for it in rivals]
     return papers.markdown(["Fitness", "Median size", *leads], rows)
 
@@ -133,9 +133,10 @@ def plot(axes, name, models, columns):
             places, [100 * counts[it] / len(fronts) for it in columns], width, color=colour
         )
     by_size.set(title=name, xlabel="size", ylabel="training error, %", xscale="log")
-    by_size.set_yscale("symlog", linthresh=1)
+    by_size.set_yscale("symlog", linthresh=2, linscale=0.3)
+    by_size.set_ylim(0, 100)
     for axis in (by_size.xaxis, by_size.yaxis):
-        axis.set_major_formatter("{x:g}")
+        papers.plain_ticks(axis)
     by_size.legend(frameon=False, markerscale=3)
     by_column.set_yticks(range(len(columns)), columns)
     by_column.set(xlabel="non-dominated models that read it, %", xlim=(0, 100))

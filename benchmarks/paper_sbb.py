@@ -71,11 +71,18 @@ def plot_scores(axes, name, kept, rivals, X, y):
         axes.scatter(found["columns"], found["score"], 14, COLOURS[search], label=search, zorder=3)
     for team in kept.get("guided", [])[:1]:
         front = scored(team.front, X, y).query("columns > 0")
-        axes.plot(front["columns"], front["score"], c=COLOURS["guided"], lw=1, label="its front")
+        axes.plot(
+            front["columns"],
+            front["score"],
+            c=COLOURS["guided"],
+            lw=1,
+            label="front of the first guided",
+        )
     for method, curve in rivals.query("columns > 0").groupby("method"):
         style = "--" if method == "MaxEnt" else ".-"
         axes.plot(curve["columns"], curve["score"], style, c=COLOURS[method], label=method)
     axes.set(title=name, xscale="log", xlabel="columns", ylabel="test class-wise detection")
+    papers.plain_ticks(axes.xaxis, [1])
 
 
 def plot_complexity(axes, by_set):
@@ -97,7 +104,7 @@ def plot_complexity(axes, by_set):
             )
         panel.set_xticks(range(len(by_set)), list(by_set))
         panel.set(title=title, yscale="symlog", ylim=(0, None))
-        panel.yaxis.set_major_formatter("{x:g}")
+        papers.plain_ticks(panel.yaxis)
     axes[0].legend(frameon=False)
 
 
@@ -138,7 +145,8 @@ def main():
         width = max((len(it.columns) for it in kept.get("classic", ())), default=0)
         theirs += [[name, method, *rival_row(it, width)] for method, it in rivals.groupby("method")]
         plot_scores(panel, name, kept, rivals, X, y)
-    panels[0, 0].legend(frameon=False)
+    legend = panels[0, 0].get_legend_handles_labels()
+    scores.legend(*legend, loc="outside lower center", ncols=5, frameon=False)
     complexity, panels = papers.new_figure(1, len(COMPLEXITY))
     plot_complexity(panels[0], by_set)
     header = [
@@ -152,8 +160,8 @@ def main():
     beside = [
         "Data",
         "Comparator",
-        "Score at columns, nearest the widest classic team",
-        "Its best on test",
+        "Score at columns, within the widest classic team's",
+        "Its best on test (optimistic)",
     ]
     figures = {
         "scores": (scores, "Test class-wise detection against columns"),

@@ -31,7 +31,8 @@ def parser(description):
 
 
 def name_of(path):
-    return path.name.split(".")[0]
+    """Without its extension. docword.nips.txt and docword.enron.txt must stay apart."""
+    return re.sub(r"\.\w+(\.(gz|bz2|xz|zst))?$", "", path.name)
 
 
 def read(path, options, **more):
@@ -39,7 +40,8 @@ def read(path, options, **more):
     data = handful.read(path, **dict(it.split("=", 1) for it in options.read), **more)
     if data.y is None:
         sys.exit(f"{path} has no labels. Add --read target=COLUMN, or --read labels=FILE.")
-    sums = np.asarray(data.X.data.sum(axis=0)).tobytes()
+    cells = data.X.data
+    sums = cells if data.X.is_frame else np.asarray(cells.sum(axis=0)).tobytes()
     groups = None if data.groups is None else data.groups.tolist()
     folder = options.out / f"{name_of(path)}-{joblib.hash((sums, data.y, groups))[:8]}"
     folder.mkdir(parents=True, exist_ok=True)
@@ -73,12 +75,21 @@ def new_figure(n_rows, n_columns):
     return plt.subplots(n_rows, n_columns, figsize=size, squeeze=False, layout="constrained")
 
 
+def plain_ticks(axis, steps=(1, 2, 5)):
+    """Label a logarithmic axis 1, 2, 5, 10, 20 and so on."""
+    low, high = axis.get_view_interval()
+    ticks = [0, *(step * 10**power for power in range(7) for step in steps)]
+    ticks = [it for it in ticks if low <= it <= high]
+    axis.set_ticks(ticks, [f"{it:,}" for it in ticks])
+    axis.set_ticks([], minor=True)
+
+
 def publish(paper, text, figures, options):
     """Print the results, and write them with their figures, given by name with a caption."""
     page = options.page or options.out / f"{paper}.md"
     (page.parent / "figures").mkdir(exist_ok=True)
     for name, (figure, caption) in figures.items():
-        figure.savefig(page.parent / "figures" / f"{paper}-{name}.png", dpi=90)
+        figure.savefig(page.parent / "figures" / f"{paper}-{name}.png", dpi=100)
         text += f"\n\n![{caption}](figures/{paper}-{name}.png)"
     start, end = f"<!-- {paper}: written by the command -->", f"<!-- {paper}: end -->"
     earlier = page.read_text(encoding="utf-8") if page.exists() else ""

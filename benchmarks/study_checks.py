@@ -35,18 +35,34 @@ def shuffles(options):
 
 
 def jobs(options):
-    """`handful fit`, start to end, must be 1.7 times as fast with two jobs, and give the same."""
-    data, seconds, results = options.data / f"{options.set or 'mfeat'}.npz", [], []
-    for more in (["--generations", "1", "--cv", "0"], ["--jobs", "1"], ["--jobs", "2"]):  # warm up
-        with tempfile.TemporaryDirectory() as out:
-            command = [sys.executable, "-m", "handful", "fit", data, "--out", out, *more]
-            start = time.perf_counter()
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-            seconds.append(time.perf_counter() - start)
-            results.append({it.name: it.read_bytes() for it in Path(out).rglob("*.*")})
-    (_, one, two), same = seconds, results[1] == results[2]
-    print(f"one job {one:.1f} s, two {two:.1f} s: {one / two:.2f} times; same bytes: {same}")
-    return same and one / two >= 1.7
+    """`handful fit`, start to end, must be 1.7 times as fast with two jobs, and give the same.
+
+    The target is for 20 searches. The default 6 show the cost of starting, which no job shares.
+    """
+    data = options.data / f"{options.set or 'mfeat'}.npz"
+    timed_fit(data, "--generations 2 --cv 2")  # compiles
+    for more in ("--cv 5", "--cv 10 --restarts 9"):
+        (one, cpu_one, first), (two, cpu_two, second) = (
+            timed_fit(data, f"{more} --jobs {it}") for it in (1, 2)
+        )
+        print(
+            f"{more}: one job {one:.1f} s (CPU {cpu_one:.1f}), two {two:.1f} s (CPU {cpu_two:.1f}),"
+            f" {one / two:.2f} times as fast; same bytes: {first == second}",
+            flush=True,
+        )
+    return first == second and one / two >= 1.7
+
+
+def timed_fit(data, more):
+    """Its seconds on the clock and of CPU, and the model and tables that it wrote."""
+    with tempfile.TemporaryDirectory() as out:
+        command = [sys.executable, "-m", "handful", "fit", data, "--out", out, *more.split()]
+        start = os.times()
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        spent = os.times_result(np.subtract(os.times(), start))
+        files = Path(out, "model.json"), *Path(out, "tables").iterdir()
+        written = {it.name: it.read_bytes() for it in files}
+    return spent.elapsed, spent.children_user + spent.children_system, written
 
 
 def limits(_):
@@ -64,15 +80,34 @@ def limits(_):
             f"{model.score:.3f}; on 50,000 rows, back {delay:.2f} s after Ctrl-C"
         )
         met &= took <= 2.5 and delay <= 1
+    for n_jobs in (1, 2):
+        delay = after_ctrl_c_in_validation(n_jobs, X[:5_000], y[:5_000])
+        print(f"validate, n_jobs={n_jobs}: back {delay:.2f} s after Ctrl-C in the folds")
+        met &= delay <= 1
     return met
 
 
-def after_ctrl_c(estimator, X, y, seconds=3):
-    threading.Timer(seconds, os.kill, (os.getpid(), signal.SIGINT)).start()
-    start = time.perf_counter()
+class CtrlC(threading.Timer):
+    def __init__(self, seconds):
+        super().__init__(seconds, os.kill, (os.getpid(), signal.SIGINT))
+
+    def start(self):
+        self.due = time.perf_counter() + self.interval
+        super().start()
+
+
+def after_ctrl_c(estimator, X, y):
+    (press := CtrlC(3)).start()
     with warnings.catch_warnings(action="ignore"):
         estimator.fit(X, y)
-    return time.perf_counter() - start - seconds
+    return time.perf_counter() - press.due
+
+
+def after_ctrl_c_in_validation(n_jobs, X, y):
+    estimator, press = TeamClassifier(n_jobs=n_jobs, random_state=0), CtrlC(6)
+    with warnings.catch_warnings(action="ignore"):
+        validate(estimator, X, y, permutations=99, on_model=lambda _: press.start())
+    return time.perf_counter() - press.due
 
 
 def main():
