@@ -21,7 +21,8 @@ def patients(n_patients=30, n_each=6):
 
 def test_noise_scores_at_chance_and_is_called_so():
     study = validate(quick(max_columns=10), *noise())
-    assert study.model.score > 0.75
+    assert study.model.front.at_most(10).score > 0.85  # so a leak would show
+    assert (study.validation.sizes["low"] < 0.5).all()
     assert abs(study.validation.score - 0.5) < 0.13
     assert "no better than chance" in str(study)
     assert "nothing was found" in str(study)

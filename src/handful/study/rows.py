@@ -1,6 +1,7 @@
 """The labelled rows of a study, and their splits. A run is told only the number of its split."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import joblib
@@ -84,7 +85,7 @@ class Rows:
         """The split in which each scored row is held out."""
         if self.test:
             return np.full(len(self.test.labels), TEST)
-        return 1 + fold_numbers(self.labels(shuffle), self.data.groups, self.n_folds, self.seed)
+        return self._draw_folds(self.labels(shuffle)) if shuffle else self._true_folds
 
     def split(self, number: int, shuffle: int = 0) -> Split:
         if self.test:
@@ -98,6 +99,13 @@ class Rows:
     def checksum(self) -> str:
         parts = [it.checksum() for it in (self.data, self.test) if it]
         return joblib.hash((parts, repr(self.classes.tolist())))
+
+    @cached_property
+    def _true_folds(self) -> Ints:
+        return self._draw_folds(self.data.labels)
+
+    def _draw_folds(self, labels: Ints) -> Ints:
+        return 1 + fold_numbers(labels, self.data.groups, self.n_folds, self.seed)
 
     def _check_folds(self) -> None:
         folds, unit = self.folds(), "row" if self.data.groups is None else "group"
@@ -124,8 +132,10 @@ def shuffled(labels: Ints, groups: Ints | None, generator: np.random.Generator) 
 
 def pure_groups(labels: Ints, groups: Ints) -> NDArray[np.bool_]:
     """For each group number, whether it has rows, and all of one class."""
-    width = np.int64(labels.max()) + 1
-    return np.bincount(np.unique(groups * width + labels) // width) == 1
+    sizes = np.bincount(groups)
+    any_label = np.zeros(len(sizes), labels.dtype)
+    any_label[groups] = labels
+    return (sizes > 0) & (np.bincount(groups, labels != any_label[groups]) == 0)
 
 
 def _test_set(test: Any, classes: NDArray[Any], training_groups: Any) -> Labelled:
