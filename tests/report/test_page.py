@@ -162,6 +162,11 @@ def test_each_fold_marks_the_rows_that_it_held_out(picture):
     assert [it.split()[0] for it in headings] == ["Handful", "PCA", "MDA"]
 
 
+def test_a_click_on_the_legend_hides_a_class(picture):
+    picture.page.locator("#picture .legendtoggle").first.click()
+    picture.page.wait_for_function("() => document.querySelectorAll('#picture .point').length < 60")
+
+
 def test_three_axes_rotate(opened):
     study = validate(quick("picture", n_components=3), *planted(30, 4), cv=0)
     page = opened(replace(study, interrupted=True))  # no PCA or MDA: scenes are slow without a GPU

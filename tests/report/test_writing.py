@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import plotly.graph_objects as go
 import pytest
-from export.models import team
+from export.models import projection, team
 from study.cases import noise, planted, quick
 
 from handful import HandfulError, compare, read, report, validate
@@ -88,6 +88,16 @@ def test_a_tall_table_of_twenty_long_names_stays_small(tmp_path):
     key = [it for it in report.plot_picture(study).data if it.name]
     assert len({it.name for it in key}) == 20
     assert len({(it.marker.color, it.marker.symbol) for it in key}) == 20
+
+
+def test_the_view_leaves_out_a_stray_point_but_no_class():
+    cells, labels = planted(600, 2)
+    cells.loc[0, "c0"], cells.loc[1:3], labels[1:4] = -1e4, 500, "odd"
+    study = validate(quick("picture"), cells, labels, cv=0)
+    study.estimator.model_ = projection(["c0", "c1"])
+    layout = report.plot_picture(study).layout
+    assert -100 < layout.xaxis.range[0] < 500 < layout.xaxis.range[1]
+    assert layout.annotations[0].text == "1 beyond this view"
 
 
 @pytest.mark.parametrize("axes", [2, 3])

@@ -25,16 +25,16 @@ def of_models(evidence: Evidence, models: list[Any]) -> list[Figure]:
     """The same rows by each model. Only a test set is held out from these."""
     rows = evidence.study.rows
     parts = [it for it in (rows.data, rows.test) if it]
-    most = min(_POINTS, _NUMBERS // sum(len(it.axes) for it in models)) // len(parts)
-    drawn = [sample(it.labels, most) for it in parts]
-    tables = [it.table.rows(some) for it, some in zip(parts, drawn, strict=True)]
-    labels = np.concatenate([it.labels[some] for it, some in zip(parts, drawn, strict=True)])
-    ids = np.concatenate([evidence.ids(some, bool(at)) for at, some in enumerate(drawn)])
-    held_out = np.arange(len(labels)) >= len(drawn[0])
-    total = sum(len(it.labels) for it in parts)
+    every, n_trained = np.concatenate([it.labels for it in parts]), len(rows.data.labels)
+    most = min(_POINTS, _NUMBERS // sum(len(it.axes) for it in models))
+    some = sample(2 * every + (np.arange(len(every)) >= n_trained), most)
+    labels, held_out = every[some], some >= n_trained
+    drawn = [some[~held_out], some[held_out] - n_trained][: len(parts)]
+    tables = [it.table.rows(places) for it, places in zip(parts, drawn, strict=True)]
+    ids = np.concatenate([evidence.ids(it, in_test=bool(at)) for at, it in enumerate(drawn)])
     points = (np.vstack([model.transform(it) for it in tables]) for model in models)
     return [
-        _picture(evidence, model, Cloud(it, labels, held_out, ids), total)
+        _picture(evidence, model, Cloud(it, labels, held_out, ids), len(every))
         for model, it in zip(models, points, strict=True)
     ]
 

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from handful.engine.arrays import Floats, Ints
@@ -25,7 +26,7 @@ class Cloud(NamedTuple):
 
 
 def traces(cloud: Cloud, classes: list[str], size: float) -> list[Trace]:
-    points = [_rounded(it) for it in cloud.points.T]
+    points = [_rounded(it, cloud.labels) for it in cloud.points.T]
     if len(points) == 1:  # a lone axis is spread upwards, to show its density
         points.append(np.random.default_rng(0).random(len(cloud.labels)).round(2))
     found = []
@@ -59,7 +60,13 @@ def key(classes: list[str], is_3d: bool) -> list[Trace]:
 
 def axes(cloud: Cloud, titles: list[str]) -> list[dict[str, Any]]:
     found = [
-        axis(title, mirror=not cloud.is_3d, showgrid=cloud.is_3d, nticks=6, range=_view(it))
+        axis(
+            title,
+            mirror=not cloud.is_3d,
+            showgrid=cloud.is_3d,
+            nticks=6,
+            range=_view(it, cloud.labels),
+        )
         for title, it in zip(titles, cloud.points.T, strict=False)
     ]
     for it in found if cloud.is_3d else ():  # a scene's axes take neither
@@ -76,7 +83,7 @@ def scene(found: list[dict[str, Any]], **more: Any) -> dict[str, Any]:
 
 def beyond(cloud: Cloud, x: float) -> list[dict[str, Any]]:
     """A note on any points outside the first view."""
-    low, high = np.array([_view(it) for it in cloud.points.T]).T
+    low, high = np.array([_view(it, cloud.labels) for it in cloud.points.T]).T
     if not (count := np.count_nonzero(((cloud.points < low) | (cloud.points > high)).any(axis=1))):
         return []
     place = {"xanchor": "right", "yanchor": "top", "font": {"size": 10, "color": MUTED}}
@@ -100,16 +107,18 @@ def _look(size: float, is_held_out: bool, has_held_out: bool, is_3d: bool) -> di
     return {"size": size, "opacity": 0.85, "line": {"color": "white", "width": 0 if is_3d else 0.4}}
 
 
-def _view(values: Floats) -> list[float]:
+def _view(values: Floats, labels: Ints) -> list[float]:
+    """It may leave out stray points, but never the middle of a class."""
     first, last = np.quantile(values, [0.01, 0.99], method="nearest")
     reach = _FAR * (last - first) or np.inf
     near = values[(values >= first - reach) & (values <= last + reach)]
+    near = np.append(near, pd.Series(values).groupby(labels).median())
     room = 0.05 * np.ptp(near) or max(1.0, 0.05 * abs(first))
     return [float(near.min() - room), float(near.max() + room)]
 
 
-def _rounded(values: Floats) -> Floats:
+def _rounded(values: Floats, labels: Ints) -> Floats:
     """To a ten-thousandth of the view or so, which keeps the page small."""
-    low, high = _view(values)
+    low, high = _view(values, labels)
     digits = 4 - int(np.ceil(np.log10(max(high - low, 1e-300))))
     return np.array([round(it, digits) for it in values.tolist()])

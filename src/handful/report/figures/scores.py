@@ -117,6 +117,8 @@ def _interval(evidence: Evidence, widths: list[int]) -> list[Trace]:
         return []
     sizes = evidence.study.validation.sizes
     band = sizes.reindex(widths, method="ffill").dropna()
+    if len(band) == 1:  # which would have no breadth
+        band = pd.concat([band, band]).set_axis([widths[0] / 1.04, widths[0] * 1.04])
     return [
         {
             "x": [*band.index, *band.index[::-1]],
