@@ -47,11 +47,13 @@ def apply(op, a, b):
 def formulas(draw, leaves=None):
     """Graphs in which later nodes reuse earlier ones."""
     builder = Builder()
-    places = [builder.add(draw(leaves or st.sampled_from([Column("a"), Column("b")])))]
+    places = [
+        builder.add(draw(st.sampled_from([Column("a"), Column("b")]) if leaves is None else leaves))
+    ]
     for _ in range(draw(st.integers(0, 14))):
         kind = draw(st.sampled_from(["leaf", "number", "call", "call", "call"]))
         if kind == "leaf":
-            places.append(builder.add(draw(leaves or st.just(Column("b")))))
+            places.append(builder.add(draw(st.just(Column("b")) if leaves is None else leaves)))
         elif kind == "number":
             places.append(builder.constant(draw(st.sampled_from(EDGES) | st.floats(-1e9, 1e9))))
         else:

@@ -5,7 +5,7 @@ import pytest
 from plain import EDGES, apply
 from scipy import sparse
 
-from handful.engine.evaluator import COLUMN, new_lines, run
+from handful.engine.evaluator import COLUMN, new_block, run
 from handful.engine.folds import fold_numbers
 from handful.engine.ranking import rank
 from handful.engine.sampling import stratified_sample
@@ -27,11 +27,21 @@ def operands():
 def test_the_kernel_agrees_with_the_c_library(op):
     X = operands()
     code = np.array([[COLUMN, 0, 0, 0], [COLUMN, 1, 0, 0], [op, 0, 1, 0]], np.int32)
-    lines = new_lines(3, len(X))
-    run(code, new_store([X]), np.arange(len(X), dtype=np.int32), lines)
+    rows, found = np.arange(len(X), dtype=np.int32), np.empty(len(X))
+    run(code, new_store([X]), rows, new_block(3, len(X)), found)
     tolerance = {Op.COS: 1e-14, Op.EXP: 1e-14, Op.LOG: 1e-14, Op.POW: 1e-12}.get(op, 0)
     expected = [apply(op, a, b) for a, b in X.tolist()]
-    np.testing.assert_allclose(lines[2, : len(X)], expected, tolerance, 1e-320 * bool(tolerance))
+    np.testing.assert_allclose(found, expected, tolerance, 1e-320 * bool(tolerance))
+
+
+@pytest.mark.parametrize("rows", [range(700), range(3, 700), [0, 2, 1, 3], range(699, 0, -2), [5]])
+def test_rows_in_any_order_and_number_get_their_own_values(rows):
+    X = np.random.default_rng(0).normal(size=(700, 2))
+    X[np.arange(700) % 3 > 0, 1] = 0
+    code = np.array([[COLUMN, 0, 0, 0], [COLUMN, 1, 0, 0], [Op.SUB, 0, 1, 0]], np.int32)
+    rows, found = np.array(rows, np.int32), np.full(len(rows) + 1, 7.0)
+    run(code, new_store([X]), rows, new_block(3, len(rows)), found)
+    assert found.tolist() == [*(X[rows, 0] - X[rows, 1]), 7.0]
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array, sparse.coo_matrix])

@@ -19,23 +19,41 @@ from handful.formula.simplify import Simplifier
 COLUMN = -1  # a line that reads column a
 ZERO = -2  # a line that is 0
 _LANES = 32  # loops run over a multiple of this many rows, which spares them a scalar tail
+_BLOCK = 128  # rows at a time, so that the lines stay in the nearest cache
 
 
-def new_lines(max_lines: int, max_rows: int) -> Floats:
-    """Room for `run` to work in, aligned to the cache's lines."""
-    width = -(-max_rows // _LANES) * _LANES
-    room = np.zeros(max_lines * width + 8)
+def new_lines(n_lines: int, n_rows: int) -> Floats:
+    """Room for values on so many rows, padded and aligned to the cache's lines."""
+    width = -(-n_rows // _LANES) * _LANES
+    room = np.zeros(n_lines * width + 8)
     start = -room.ctypes.data % 64 // 8
-    return room[start : start + max_lines * width].reshape(max_lines, width)
+    return room[start : start + n_lines * width].reshape(n_lines, width)
+
+
+def new_block(max_lines: int, max_rows: int) -> Floats:
+    """Room for `run` to work in."""
+    return new_lines(max_lines, min(max_rows, _BLOCK))
 
 
 @lean_kernel
-def run(code: Ints, store: Store, rows: Ints, lines: Floats) -> None:
-    """Leave the value of code[i] on rows[j] in lines[i, j]."""
-    width = -(-len(rows) // _LANES) * _LANES
+def run(code: Ints, store: Store, rows: Ints, block: Floats, out: Floats) -> None:
+    """Write the last line's value on each row to `out`."""
+    for start in range(0, len(rows), block.shape[1]):
+        some = rows[start : start + block.shape[1]]
+        _run_block(code, store, some, block)
+        _copy(block[len(code) - 1], out[start:], len(some))
+
+
+@inline_kernel
+def _run_block(code: Ints, store: Store, rows: Ints, lines: Floats) -> None:
+    width, consecutive = -(-len(rows) // _LANES) * _LANES, True
+    for i in range(len(rows)):
+        consecutive &= rows[i] == rows[0] + i
     for at in range(len(code)):
         op, a, b = code[at, 0], code[at, 1], code[at, 2]
-        if op == COLUMN:
+        if op == COLUMN and consecutive and store.places[a] >= 0:
+            _copy(store.whole[store.places[a], rows[0] :], lines[at], len(rows))
+        elif op == COLUMN:
             gather(store, a, rows, lines[at])
         elif op == ZERO:
             for i in range(width):
@@ -44,7 +62,13 @@ def run(code: Ints, store: Store, rows: Ints, lines: Floats) -> None:
             _apply(op, lines[a], lines[b], lines[at], width)
 
 
-@lean_kernel
+@inline_kernel
+def _copy(source: Floats, target: Floats, count: int) -> None:
+    for i in range(count):
+        target[i] = source[i]
+
+
+@inline_kernel
 def _apply(op: int, a: Floats, b: Floats, out: Floats, width: int) -> None:
     if op == Op.ADD:
         for i in range(width):

@@ -6,7 +6,7 @@ A tree is its nodes in postfix order: a stored column as its number, a function 
 import numpy as np
 
 from handful.engine.arrays import Floats, Ints
-from handful.engine.evaluator import COLUMN, new_lines, run, to_formula
+from handful.engine.evaluator import COLUMN, new_block, run, to_formula
 from handful.engine.problem import Problem
 from handful.formula.formula import Formula
 from handful.formula.operators import OPERATORS
@@ -41,26 +41,25 @@ def node_count(trees: Trees) -> int:
 
 def project(trees: Trees, problem: Problem, rows: Ints) -> Floats:
     """Where the trees place these rows: shape (rows, axes)."""
-    code, roots = _code(trees)
-    lines = new_lines(len(code), len(rows))
-    run(code, problem.store, rows, lines)
-    return lines[roots, : len(rows)].T
+    axes = np.empty((len(trees), len(rows)))
+    for code, axis in zip(map(to_code, trees), axes, strict=True):
+        run(code, problem.store, rows, new_block(len(code), len(rows)), axis)
+    return axes.T
 
 
 def freeze(trees: Trees, problem: Problem) -> tuple[Formula, ...]:
-    return tuple(to_formula(_code((tree,))[0], problem.leaf) for tree in trees)
+    return tuple(to_formula(to_code(tree), problem.leaf) for tree in trees)
 
 
-def _code(trees: Trees) -> tuple[Ints, list[int]]:
-    """Code for the block evaluator, with a line for each distinct subtree; and each tree's line."""
+def to_code(tree: Tree) -> Ints:
+    """Code for the block evaluator, with a line for each distinct subtree."""
     lines: dict[tuple[int, int, int], int] = {}
     stack: list[int] = []
-    for tree in trees:
-        for node in tree:
-            if node >= 0:
-                line = COLUMN, node, 0
-            else:
-                last = stack.pop()
-                line = ~node, stack.pop() if ARITY[node] == 2 else last, last
-            stack.append(lines.setdefault(line, len(lines)))
-    return np.array(list(lines), np.int32), stack
+    for node in tree:
+        if node >= 0:
+            line = COLUMN, node, 0
+        else:
+            last = stack.pop()
+            line = ~node, stack.pop() if ARITY[node] == 2 else last, last
+        stack.append(lines.setdefault(line, len(lines)))
+    return np.array(list(lines), np.int32)

@@ -7,7 +7,7 @@ import numpy as np
 
 from handful.engine.arrays import Bits, Floats, Ints
 from handful.engine.compile import lean_kernel
-from handful.engine.evaluator import COLUMN, ZERO, new_lines, run, to_formula
+from handful.engine.evaluator import COLUMN, ZERO, new_block, run, to_formula
 from handful.engine.store import Store
 from handful.engine.streams import below, other_than, uniform
 from handful.formula.formula import Column, Formula
@@ -31,7 +31,7 @@ class Programs(NamedTuple):
     field_bits: Ints  # (4,) the width of each field
     n_columns: int
     rates: Floats  # (4,) of DELETE, INSERT, FLIP and SWAP
-    lines: Floats  # scratch for the evaluator
+    block: Floats  # scratch for the evaluator
     holders: Ints  # scratch: the line that holds each register
     effective: Ints  # scratch: the places of the effective instructions
 
@@ -48,7 +48,7 @@ def new_programs(n_learners: int, n_columns: int, settings: ClassicTeamSettings)
         field_bits=np.array([1, 3, register_bits, max(6, (n_columns - 1).bit_length())]),
         n_columns=n_columns,
         rates=np.array([*rates, settings.p_flip_bit, settings.p_swap_instructions], float),
-        lines=new_lines(max_lines, settings.points),
+        block=new_block(max_lines, settings.points),
         holders=np.zeros(settings.registers, np.int64),
         effective=np.zeros(settings.max_instructions, np.int64),
     )
@@ -111,10 +111,7 @@ def vary(programs: Programs, learner: int, mutations: int, stream: Bits) -> bool
 
 @lean_kernel
 def bid(programs: Programs, learner: int, store: Store, rows: Ints, out: Floats) -> None:
-    length = programs.code_lengths[learner]
-    run(programs.code[learner, :length], store, rows, programs.lines)
-    for i in range(len(rows)):
-        out[i] = programs.lines[length - 1, i]
+    run(programs.code[learner, : programs.code_lengths[learner]], store, rows, programs.block, out)
 
 
 @lean_kernel
