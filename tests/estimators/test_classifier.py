@@ -152,6 +152,7 @@ def test_a_missing_cell_counts_as_the_printed_median(new, container):
     gaps[::7, 0] = gaps[::5, 2] = gaps[:, 5] = np.nan
     model = new().fit(container(gaps), y).model_
     medians = np.nanquantile(gaps[:, :5], 0.5, axis=0, method="lower")
+    medians = np.array([float(f"{it:.4g}") for it in medians])
     gaps[::3, 1] = np.nan  # only at prediction
     filled = np.where(np.isnan(gaps), [*medians, 0], gaps)
     np.testing.assert_array_equal(model.predict_proba(container(gaps)), model.predict_proba(filled))

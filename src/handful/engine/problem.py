@@ -1,5 +1,6 @@
 """What a search is given: encoded columns, class codes and weights."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -27,6 +28,13 @@ class Encoding:
     levels: dict[int, str]  # for each stored column that marks a category, that category
     derived: dict[int, Input] = field(default_factory=dict)  # the words and dates, by source
     rules: Rules = field(default_factory=Rules)
+    _fills: dict[int, float] = field(default_factory=dict)
+
+    def fill(self, training: Store, column: int) -> float:
+        """What stands in for a missing cell. It is kept, since filling the gaps could move it."""
+        if column not in self._fills:
+            self._fills[column] = _short_median(training.column(column))
+        return self._fills[column]
 
     def name(self, source: int) -> str:
         if source in self.derived:
@@ -79,7 +87,7 @@ class Problem:
             if leaf.level is not None:
                 found = replace(found, kind="category")
             elif found.kind != "word":
-                found = replace(found, fill=median(self.store.column(column)))
+                found = replace(found, fill=encoding.fill(self.store, column))
             inputs[source] = found
         return Schema(
             inputs=tuple(inputs[source] for source in sorted(inputs)),
@@ -91,14 +99,16 @@ class Problem:
         )
 
 
-def median(cells: Floats) -> float:
-    """What stands in for a missing cell. Filling gaps with the lower median leaves it the same."""
+def _short_median(cells: Floats) -> float:
+    """The lower median, to four digits of itself or of the column's range, whichever is finer."""
     known = cells[~np.isnan(cells)]
+    if not len(known):
+        return 0.0
     middle = (len(known) - 1) // 2
-    value = float(np.partition(known, middle)[middle]) + 0.0 if len(known) else 0.0
-    # A float32's digits past its seventh are noise, which nobody should have to read.
-    is_float32 = not value.is_integer() and abs(value) < 1e4 and float(np.float32(value)) == value
-    return float(str(np.float32(value))) if is_float32 else value
+    median = float(np.partition(known, middle)[middle])
+    if not (scale := min(abs(median), np.ptp(known))):
+        return median + 0.0
+    return round(median, max(0, 3 - math.floor(math.log10(scale))))
 
 
 def _leaves(formulas: Iterable[Formula]) -> set[Column]:

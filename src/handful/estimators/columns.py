@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from handful.engine.problem import Encoding, median
+from handful.engine.problem import Encoding
 from handful.engine.store import Store, new_store
 from handful.errors import HandfulError
 from handful.formula.cells import as_days, as_levels, as_numbers, is_number, out_of_range
@@ -157,4 +157,4 @@ def fill_missing(store: Store, table: Table, encoding: Encoding, training: Store
             raise out_of_range(table.name(encoding.sources[column]), beyond[0], cells[beyond[0]])
         entries = store.values[store.starts[column] : store.starts[column + 1]]
         stored = cells if store.places[column] >= 0 else entries
-        stored[np.isnan(stored)] = median(training.column(column))
+        stored[np.isnan(stored)] = encoding.fill(training, int(column))
