@@ -34,6 +34,17 @@ def test_it_finds_three_columns_among_thousands():
     assert score > 0.93
 
 
+def test_only_columns_that_beat_chance_alone_come_cheap():
+    X, y = normal(200, 20_000), np.arange(200) % 2
+    X[:, :3] += [2.0, 1.6, 1.2] * y[:, None]
+    problem, settings = TeamClassifier()._problem(Table(X), y, None, None), GuidedTeamSettings()
+    search = GuidedSearch(problem, np.arange(200), settings, settings.budget(1), 0)
+    search.advance(1)
+    prices = search.workshop.prices.by_source
+    np.testing.assert_allclose(prices[:3], np.log([1, 2, 3]), atol=0.01)
+    assert np.median(np.sort(prices)[3:103]) > 0.9 * np.log(20_000)
+
+
 def test_it_finds_an_interaction_that_no_single_column_shows():
     X = normal(1000, 100)
     model, score = held_out(X, X[:, 3] * X[:, 80] > 0)

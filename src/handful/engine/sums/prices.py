@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+from scipy.special import erfc
 
 from handful.engine.arrays import Floats
 from handful.engine.problem import Problem
@@ -19,29 +20,28 @@ class Prices:
         self.nat = max(1.0, n_rows * 0.0005)
         self.mention = self.nat * parsimony
         # A shape that offers more ways to fit noise, or is harder to read, must earn more.
-        knot = 3.0 * self.nat * parsimony
-        pair = self.mention + 1.5 * knot + np.log(problem.n_columns) * parsimony
-        extras = dict.fromkeys((Shape.STEP, Shape.FLOOR, Shape.CAP), knot)
-        extras |= {
-            Shape.ONE: 1.5 * knot,
-            Shape.LOG: 0.1 * knot,
-            Shape.PRODUCT: pair,
-            Shape.RATIO: pair,
-        }
+        pair = 5.5 * self.mention + np.log(problem.n_columns) * parsimony
+        extras = dict.fromkeys((Shape.STEP, Shape.FLOOR, Shape.CAP), 4.0 * self.mention)
+        extras |= dict.fromkeys((Shape.PRODUCT, Shape.RATIO), pair)
+        extras |= {Shape.ONE: 4.5 * self.mention, Shape.LOG: 0.3 * self.mention}
         self.by_shape = np.array([self.mention + extras.get(shape, 0.0) for shape in Shape])
         self.by_source = np.zeros(self.sources.max() + 1)
 
     def rank_columns(self, gains: Floats) -> None:
-        """Price each column at the log of its rank alone, given gains of shape (sums, columns).
+        """Price each column by how it does alone, given gains of shape (sums, columns).
 
-        With few rows, some column always seems to mend the last errors. This prior keeps the
-        search to columns that also look good alone, unless the rows insist.
+        With few rows, some column always seems to mend the last errors. So a column that is
+        surely of use alone costs the log of its rank, and any other the log of all there are.
         """
-        self.by_source[:] = np.log(len(self.sources))
+        blind = self.by_source[:] = np.log(len(self.sources))
         for row in gains:
             useful = np.flatnonzero(row)
             order = useful[np.argsort(-row[useful], kind="stable")]
-            np.minimum.at(self.by_source, self.sources[order], np.log1p(np.arange(len(order))))
+            ranks = np.arange(1, len(order) + 1)
+            # Twice a gain is a chi-square. This is the false discovery rate of the best so many.
+            by_luck = np.minimum(len(row) * erfc(np.sqrt(row[order])) / ranks, 1)
+            prices = by_luck * blind + (1 - by_luck) * np.log(ranks)
+            np.minimum.at(self.by_source, self.sources[order], prices)
 
     def columns(self, sources: Iterable[int]) -> float:
         return float(sum(self.by_source[source] for source in sorted(sources)))

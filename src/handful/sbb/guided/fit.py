@@ -24,7 +24,8 @@ from handful.sbb.settings import GuidedTeamSettings
 _FOLD_SHARE = 0.2  # of the main search's budget
 _FINAL_ROWS = 40_000  # the most rows on which constants get their last tuning
 # A few rows cannot tell small teams apart, and any team of a dozen columns is easy to read.
-# So up to that width, columns that earn their price on the training rows are kept.
+# So up to that width, columns that earn their price on the training rows are kept, unless the
+# inner folds show that they do harm.
 _DOZEN = 12
 
 
@@ -99,7 +100,7 @@ def _choose(job: Job, search: GuidedSearch, validation: Validation | None) -> Te
     widest = len(ladder[-1].sources)
     if validation:
         widest = max(validation.widest(), min(chosen, _DOZEN))
-        chosen = max(validation.narrowest(), min(chosen, _DOZEN))
+        chosen = max(validation.narrowest(), min(chosen, _DOZEN, validation.widest()))
     teams = _finished(
         job, search, [it for it in ladder if len(it.sources) <= max(widest, chosen, 1)]
     )
