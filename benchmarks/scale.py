@@ -89,7 +89,7 @@ if __name__ == "__main__":
     headings = "seconds", "input GB", "peak GB", "allowed", "columns", "planted", "in best 5"
     print(f"{'':28}", *(f"{it:>10}" for it in headings))
     with tempfile.TemporaryDirectory() as folder:
-        for kind, shape in ((kind, shape) for kind in args.kinds for shape in SHAPES[kind]):
+        for kind, shape in [(it, shape) for it in args.kinds for shape in SHAPES[it]]:
             apart(generate, kind, *shape, path := Path(folder) / "table")
             figures = apart(fit, FormulaProjector if args.project else TeamClassifier, path)
             title = "{} {:,} x {:,}".format(kind, *shape)
