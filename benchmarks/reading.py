@@ -1,8 +1,6 @@
-"""How long files take to read, beside pandas, and how quickly the command starts."""
+"""How long files take to read, beside pandas."""
 
 import argparse
-import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -40,12 +38,6 @@ def time_table(path, repeats):
     return f"handful {ours:5.2f} s   pandas {theirs:5.2f} s   ratio {ours / theirs:.2f}"
 
 
-def time_help():
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "handful", "--help"], check=True, capture_output=True)
-    return time.perf_counter() - start
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
@@ -61,7 +53,6 @@ def main():
         for name, case in cases.items():
             write_table(path := Path(folder, "table.csv"), *case)
             print(f"{name:32}{time_table(path, repeats)}", flush=True)
-    print(f"{'handful --help':32}{min(time_help() for _ in range(repeats)):.2f} s")
 
 
 if __name__ == "__main__":
