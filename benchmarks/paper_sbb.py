@@ -16,11 +16,16 @@ from handful.study.matrices import encode
 COLOURS = {"classic": "C0", "guided": "C1", "C4.5": "C2", "MaxEnt": "C4"}
 COMPLEXITY = {
     "learners in a team": lambda team: [len(team.bids)],
-    "columns in a learner": lambda team: [len(it.leaves) for it in team.formulas],
+    "columns in a learner": lambda team: [len(it.leaves) for it in reading(team)],
     "operations in a learner": lambda team: [
-        sum(isinstance(node, Call) for node in it.nodes) for it in team.formulas
+        sum(isinstance(node, Call) for node in it.nodes) for it in reading(team)
     ],
 }
+
+
+def reading(team):
+    """Its formulas that read a column. One of two guided bids is 0, and would halve a median."""
+    return [it for it in team.formulas if it.leaves]
 
 
 def train_and_test(data):
@@ -76,7 +81,7 @@ def plot_scores(axes, name, kept, rivals, X, y):
             front["score"],
             c=COLOURS["guided"],
             lw=1,
-            label="front of the first guided",
+            label="one guided run's front",
         )
     for method, curve in rivals.query("columns > 0").groupby("method"):
         style = "--" if method == "MaxEnt" else ".-"
@@ -102,7 +107,7 @@ def plot_complexity(axes, by_set):
                 medianprops=colour | {"linewidth": 2},
                 label=search,
             )
-        panel.set_xticks(range(len(by_set)), list(by_set))
+        panel.set_xticks(range(len(by_set)), list(by_set), fontsize=8)
         panel.set(title=title, yscale="symlog", ylim=(0, None))
         papers.plain_ticks(panel.yaxis)
     axes[0].legend(frameon=False)
@@ -160,7 +165,7 @@ def main():
     beside = [
         "Data",
         "Comparator",
-        "Score at columns, within the widest classic team's",
+        "Score at columns, near the widest classic team's",
         "Its best on test (optimistic)",
     ]
     figures = {
