@@ -106,7 +106,7 @@ def _short_median(cells: Floats) -> float:
         return 0.0
     middle = (len(known) - 1) // 2
     median = float(np.partition(known, middle)[middle])
-    if not (scale := min(abs(median), np.ptp(known))):
+    if not (scale := min(abs(median), float(np.ptp(known)))):
         return median + 0.0
     return round(median, max(0, 3 - math.floor(math.log10(scale))))
 

@@ -1,5 +1,7 @@
 """Tuning the weights of sums: L-BFGS, started from each sum's own curvature."""
 
+from typing import cast
+
 import numpy as np
 
 from handful.engine.arrays import Floats
@@ -9,6 +11,7 @@ from handful.engine.sums.losses import loss_of
 from handful.engine.sums.state import State, Target
 
 _MEMORY = 8
+_NONE = cast(int, np.int64(0))  # a literal 0 would compile `_direction` twice
 _MAX_MOVE = 4.0  # of any weight in one step, since curvature vanishes where rows are far from doubt
 
 
@@ -22,7 +25,7 @@ def tune(
     moves, changes, shares = np.empty((_MEMORY, n)), np.empty((_MEMORY, n)), np.empty(_MEMORY)
     loss = loss_and_slope(values, sums, target, state, slope)
     factors = factorise(values, sums, state)
-    known, passes = np.int64(0), 1  # a literal 0 would compile `_direction` twice
+    known, passes = _NONE, 1
     for _ in range(max_steps):
         _direction(sums, factors, slope, moves, changes, known, shares, step)
         promised = dot(step, slope)
@@ -49,7 +52,7 @@ def _direction(
     slope: Floats,
     moves: Floats,
     changes: Floats,
-    known: np.int64,
+    known: int,
     shares: Floats,
     step: Floats,
 ) -> None:
