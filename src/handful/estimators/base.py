@@ -2,11 +2,12 @@
 
 import time
 import warnings
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -45,7 +46,8 @@ def _affordable_rows(table: Table, seconds: float | None) -> int | None:
     return max(_LEAST_ROWS, int(seconds * rate))
 
 
-class FormulaEstimator(BaseEstimator):
+class FormulaEstimator(BaseEstimator, ABC):
+    _settings_classes: ClassVar[dict[str, type]]  # by the name of their search
     max_columns: int | None
     search: str
     max_generations: int | None
@@ -58,6 +60,31 @@ class FormulaEstimator(BaseEstimator):
     warm_start: bool
     _shelf: Shelf | None = None  # where a study has this fit write its checkpoints
     _paused: Paused | None = None  # what a warm start goes on from
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        feature_names: Sequence[str] | None = None,
+    ) -> Self:
+        """Search for models of every size, and choose one.
+
+        X is an array, a sparse matrix, or a pandas or polars frame. Rows that share a value of
+        `groups` stay together in every inner split. `feature_names` names a matrix's columns.
+        """
+        self._check_parameters()
+        table = Table.of(X) if feature_names is None else Table(X, feature_names)
+        with self._minding() as control:
+            job = self._job(table, y, sample_weight, groups, control)
+            model, generations = self._search(job)
+        self._remember(job.problem, model, generations)
+        return self
+
+    @abstractmethod
+    def _search(self, job: Job) -> tuple[Any, int]:
+        """The recommended model, and how many generations ran."""
 
     def _problem(
         self, table: Table, y: Any, sample_weight: Any, groups: Any, max_rows: int | None = None
@@ -102,8 +129,11 @@ class FormulaEstimator(BaseEstimator):
         else:
             self.feature_names_in_ = np.array(problem.encoding.names, dtype=object)
 
-    def _checked_settings(self, kinds: dict[str, type]) -> Any:
-        """Check every parameter, and return the finer settings of the chosen search."""
+    def _settings(self) -> Any:
+        return self.settings or self._settings_classes[self.search]()
+
+    def _check_parameters(self) -> None:
+        kinds = self._settings_classes
         if not isinstance(self.search, str) or self.search not in kinds:
             raise HandfulError(f"search is {self.search!r}. Give {' or '.join(map(repr, kinds))}.")
         for name in ("max_columns", "max_generations"):
@@ -114,7 +144,6 @@ class FormulaEstimator(BaseEstimator):
         kind = kinds[self.search]
         if self.settings is not None and not isinstance(self.settings, kind):
             raise HandfulError(f"With search={self.search!r}, give settings as a {kind.__name__}.")
-        return self.settings or kind()
 
     def _threads(self) -> int:
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):

@@ -1,18 +1,16 @@
 """TeamClassifier."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
+from handful.engine.job import Job
 from handful.estimators.base import FormulaEstimator
-from handful.formula.table import Table
+from handful.model.team import Team
 from handful.sbb.classic.fit import fit_classic
 from handful.sbb.guided.fit import fit_guided
 from handful.sbb.settings import ClassicTeamSettings, GuidedTeamSettings
-
-_SETTINGS = {"guided": GuidedTeamSettings, "classic": ClassicTeamSettings}
 
 
 class TeamClassifier(ClassifierMixin, FormulaEstimator):
@@ -58,6 +56,8 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         Whether Ctrl-C cut the search short.
     """
 
+    _settings_classes: ClassVar = {"guided": GuidedTeamSettings, "classic": ClassicTeamSettings}
+
     def __init__(
         self,
         max_columns: int | None = 50,
@@ -83,27 +83,6 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         self.verbose = verbose
         self.warm_start = warm_start
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        groups: Any = None,
-        feature_names: Sequence[str] | None = None,
-    ) -> Self:
-        """Search for teams.
-
-        X is an array, a sparse matrix, or a pandas or polars frame. Rows that share a value of
-        `groups` stay together in every inner split. `feature_names` names a matrix's columns.
-        """
-        settings = self._checked_settings(_SETTINGS)
-        table = Table.of(X) if feature_names is None else Table(X, feature_names)
-        with self._minding() as control:
-            job = self._job(table, y, sample_weight, groups, control)
-            found = (fit_guided if self.search == "guided" else fit_classic)(job, settings)
-        self._remember(job.problem, *found)
-        return self
-
     def predict(self, X: Any) -> NDArray[Any]:
         table = self._table(X)
         return self.model_.predict(table)
@@ -112,3 +91,7 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         """Each class's probability, in the order of `classes_`."""
         table = self._table(X)
         return self.model_.predict_proba(table)
+
+    def _search(self, job: Job) -> tuple[Team, int]:
+        fit = fit_guided if self.search == "guided" else fit_classic
+        return fit(job, self._settings())

@@ -1,23 +1,22 @@
 """FormulaProjector."""
 
 import warnings
-from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from handful.engine.job import Job
 from handful.engine.settings import require_count
 from handful.errors import HandfulError
 from handful.estimators.base import FormulaEstimator
-from handful.formula.table import Table
+from handful.model.projection import Projection
 from handful.mog3p.classic.fit import fit_classic
 from handful.mog3p.guided.fit import fit_guided
 from handful.mog3p.settings import ClassicProjectionSettings, GuidedProjectionSettings
 
-_SETTINGS = {"guided": GuidedProjectionSettings, "classic": ClassicProjectionSettings}
 _NOTHING_FOUND = (
     "Every projection scored 0, as one with a constant axis or collinear axes does. "
     "Give more columns that vary, or search for longer."
@@ -32,7 +31,8 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
     n_components : int
         The number of axes: 1, 2 or 3.
     max_columns : int or None
-        The most columns that a model may read, over all its axes.
+        The most columns that a model may read, over all its axes. With None, the guided search
+        stops at 100.
     search : "guided" or "classic"
         Handful's own search, or the MOG3P paper's.
     max_generations : int or None
@@ -70,6 +70,11 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
         Whether Ctrl-C cut the search short.
     """
 
+    _settings_classes: ClassVar = {
+        "guided": GuidedProjectionSettings,
+        "classic": ClassicProjectionSettings,
+    }
+
     def __init__(
         self,
         n_components: int = 2,
@@ -97,31 +102,6 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
         self.verbose = verbose
         self.warm_start = warm_start
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        groups: Any = None,
-        feature_names: Sequence[str] | None = None,
-    ) -> Self:
-        """Search for projections.
-
-        X is an array, a sparse matrix, or a pandas or polars frame. Rows that share a value of
-        `groups` stay together in every inner split. `feature_names` names a matrix's columns.
-        """
-        settings = self._checked_settings(_SETTINGS)
-        require_count("n_components", self.n_components, 1, 3)
-        table = Table.of(X) if feature_names is None else Table(X, feature_names)
-        with self._minding() as control:
-            job = self._job(table, y, sample_weight, groups, control)
-            fit = fit_guided if self.search == "guided" else fit_classic
-            found = fit(job, settings, self.n_components)
-        self._remember(job.problem, *found)
-        if not self.model_.score:
-            warnings.warn(_NOTHING_FOUND, stacklevel=2)
-        return self
-
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Where each row lies: shape (rows, n_components)."""
         table = self._table(X)
@@ -141,7 +121,18 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
                 )
         return np.array(self.model_.axis_names, dtype=object)
 
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        require_count("n_components", self.n_components, 1, 3)
+
+    def _search(self, job: Job) -> tuple[Projection, int]:
+        fit = fit_guided if self.search == "guided" else fit_classic
+        model, generations = fit(job, self._settings(), self.n_components)
+        if not model.score:
+            warnings.warn(_NOTHING_FOUND, stacklevel=3)
+        return model, generations
+
     def _class_weight(self) -> Any:
         if isinstance(self.class_weight, str) and self.class_weight == "auto":
-            return self._checked_settings(_SETTINGS).auto_class_weight
+            return self._settings().auto_class_weight
         return self.class_weight
