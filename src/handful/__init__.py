@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that loading a model never loads Numba or scikit-learn.
 _HOMES = {
+    "ClassicProjectionSettings": "mog3p.settings",
+    "ClassicTeamSettings": "sbb.settings",
     "Dataset": "io.dataset",
     "FormulaProjector": "estimators.projector",
     "Front": "model.front",
@@ -36,8 +38,6 @@ _HOMES = {
     "Study": "study.study",
     "Team": "model.team",
     "TeamClassifier": "estimators.classifier",
-    "ClassicProjectionSettings": "mog3p.settings",
-    "ClassicTeamSettings": "sbb.settings",
     "compare": "study.study",
     "load": "model.file",
     "mine": "mog3p.mining",

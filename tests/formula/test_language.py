@@ -12,11 +12,16 @@ from handful.formula.formula import Builder, Column
 from handful.formula.operators import OPERATORS, Op
 from handful.formula.parsing import parse
 from handful.formula.printing import to_lines, to_text
-from handful.formula.simplify import simplify
+from handful.formula.simplify import Simplifier
 
 A, B = map(np.array, zip(*product(EDGES, EDGES), strict=True))
 names = st.sampled_from(ODD_NAMES) | st.text(max_size=4)
 odd_leaves = st.builds(Column, names, st.none() | names)
+
+
+def simplify(formula):
+    builder = Simplifier()
+    return builder.formula(builder.include(formula))
 
 
 def values(formula):

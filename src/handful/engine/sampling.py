@@ -5,6 +5,11 @@ import numpy as np
 from handful.engine.arrays import Floats, Ints
 
 
+def sample_rows(labels: Ints, size: int) -> Ints:
+    """The rows of a `stratified_sample`, the same each time, for uses that need no weights."""
+    return stratified_sample(labels, np.ones(len(labels)), size, seed=0)[0]
+
+
 def stratified_sample(labels: Ints, weights: Floats, size: int, seed: int) -> tuple[Ints, Floats]:
     """About `size` ascending rows, rare classes whole, weighted to keep each class's total."""
     if len(labels) <= size:

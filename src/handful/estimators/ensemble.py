@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from handful.engine.arrays import Ints
-from handful.engine.sampling import stratified_sample
+from handful.engine.sampling import sample_rows
 from handful.engine.settings import require_count
 from handful.errors import HandfulError
 from handful.estimators import targets
@@ -66,8 +66,8 @@ class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
         require_count("n_projections", self.n_projections)
         judges, table = self._judges(), Table.of(X)
         classes, labels = targets.encode_labels(targets.check_labels(y, table.n_rows))
-        best = sorted(self._front(table, y, groups), key=Projection._merit, reverse=True)
-        rows = stratified_sample(labels, np.ones(len(labels)), _TRAINING_ROWS, seed=0)[0]
+        best = sorted(self._front(table, y, groups), key=lambda it: it.merit, reverse=True)
+        rows = sample_rows(labels, _TRAINING_ROWS)
         voters = []
         for projection in best[: self.n_projections]:
             name = max(judges, key=lambda name: projection.judges.get(name, -1))

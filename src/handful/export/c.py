@@ -4,7 +4,7 @@ from functools import cached_property
 
 from handful.export.expression import Expr
 from handful.export.guards import Arithmetic
-from handful.export.program import LOOSE, Program, comments, wrapped, writable
+from handful.export.program import BREAK, LOOSE, Program, comments, wrapped, writable
 from handful.export.subject import Subject
 from handful.formula.operators import LIMIT
 from handful.formula.printing import name_text, number_text
@@ -20,7 +20,7 @@ _SPELLINGS = {
     "flag": "(double)({})",
     "missing": "isnan({}) != 0",
     "is": "{0} && strcmp({0}, {1}) == 0",
-    "or": "\0|| ",
+    "or": f"{BREAK}|| ",
 }
 _KEYWORDS = """auto break case char const continue default do double else enum extern float for goto
 if inline int long register restrict return short signed sizeof static struct switch typedef union
@@ -75,9 +75,6 @@ class _C(Program):
     def function(self, expr: Expr, args: list[str]) -> str:
         return _SPELLINGS["or"].join(args) if expr.kind == "or" else super().function(expr, args)
 
-    def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
-        return "".join(f"{test} ? {value} : " for test, value in branches) + otherwise
-
 
 def write(subject: Subject) -> str:
     program = _C(subject)
@@ -95,8 +92,8 @@ def write(subject: Subject) -> str:
     ]
     if subject.labels:
         classes = list(dict.fromkeys(subject.labels))
-        names = ",\0".join(program.string(str(it)) for it in classes)
-        actions = ",\0".join(str(classes.index(it)) for it in subject.labels)
+        names = f",{BREAK}".join(program.string(str(it)) for it in classes)
+        actions = f",{BREAK}".join(str(classes.index(it)) for it in subject.labels)
         sizes = {"n": len(subject.labels), "n_classes": len(classes)}
         parts.append(
             _PREDICT.format(classes=wrapped(names, ""), actions=wrapped(actions, "    "), **sizes)

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from handful.export.expression import Expr, constant, in_order
-from handful.export.subject import Subject
+from handful.export.subject import TIE_RULE, Subject
 from handful.formula.formula import Column
 from handful.formula.operators import OPERATORS, Binding, Op
 from handful.formula.printing import guard_notes, number_text, printable
@@ -109,7 +109,7 @@ def _equation(name: str, math: _Math) -> str:
 
 def _notes(subject: Subject) -> str:
     used = {op for formula in subject.formulas for op in formula.operators}
-    notes = ["The highest bid labels the row, and the upper one wins a tie."] * bool(subject.labels)
+    notes = [TIE_RULE] * bool(subject.labels)
     if used & {Op.ABOVE, Op.HAS} or any(it.level is not None for it in subject.leaves):
         notes.append("A statement in square brackets is 1 if true, and otherwise 0.")
     shown = {OPERATORS[op].guard for op in (Op.ABOVE, Op.HAS, Op.LOG1P)}

@@ -75,7 +75,7 @@ class Program:
         return self.string(name)
 
     def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
-        raise NotImplementedError
+        return "".join(f"{test} ? {value} : " for test, value in branches) + otherwise
 
     def function(self, expr: Expr, args: list[str]) -> str:
         if expr.kind == "cases":

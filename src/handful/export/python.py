@@ -4,7 +4,7 @@ import keyword
 import textwrap
 
 from handful.export.guards import Arithmetic
-from handful.export.program import LOOSE, Program, comments, wrapped
+from handful.export.program import BREAK, LOOSE, Program, comments, wrapped
 from handful.export.reading import CELL_LIMIT
 from handful.export.subject import Subject
 from handful.formula.operators import LIMIT
@@ -124,7 +124,7 @@ def write(subject: Subject) -> str:
         *(code for kinds, code in _HELPERS.items() if program.kinds & set(kinds.split())),
     ]
     if "total" in program.kinds:
-        names = "".join(f"{it!r},\0" for it in subject.schema.total)
+        names = "".join(f"{it!r},{BREAK}" for it in subject.schema.total)
         parts.append(f"TOTAL = [\n    {wrapped(names, '').rstrip()}\n]")
     if subject.labels:
         parts.append(_MAIN.format(header=["prediction"], cells="[predict(row)]"))

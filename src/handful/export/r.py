@@ -3,7 +3,7 @@
 import textwrap
 
 from handful.export.guards import Arithmetic
-from handful.export.program import Program, comments, wrapped, writable
+from handful.export.program import BREAK, Program, comments, wrapped, writable
 from handful.export.reading import CELL_LIMIT
 from handful.export.subject import Label, Subject
 from handful.formula.operators import LIMIT
@@ -131,12 +131,12 @@ def write(subject: Subject) -> str:
     program = _R(subject)
     body = [code for kinds, code in _HELPERS.items() if program.kinds & set(kinds.split())]
     if "total" in program.kinds:
-        names = ",\0".join(map(program.string, subject.schema.total))
+        names = f",{BREAK}".join(map(program.string, subject.schema.total))
         body.append(f"\ntotal_columns <- c({wrapped(names, '')})")
     body.append("\n")
     body += [f"\n{it.name} <- {wrapped(it.code, '', True)}" for it in program.steps]
     body += [f"\n{it.name} <- {wrapped(it.code, '', True)}" for it in program.outputs]
-    columns = ",\0".join(f"{it} = rep_len({it}, nrow(data))" for it in subject.outputs)
+    columns = f",{BREAK}".join(f"{it} = rep_len({it}, nrow(data))" for it in subject.outputs)
     body.append(f"\ncbind({wrapped(columns, '')})")
     name = "handful_bids" if subject.labels else "handful_transform"
     notes = [*program.notes("is an error"), "Read a file with read.csv(check.names = FALSE)."]
@@ -146,6 +146,6 @@ def write(subject: Subject) -> str:
         f"{textwrap.indent(''.join(body).strip(), '  ')}\n}}\n"
     )
     if subject.labels:
-        classes = wrapped(",\0".join(map(program.label, subject.labels)), "  ")
+        classes = wrapped(f",{BREAK}".join(map(program.label, subject.labels)), "  ")
         text += _PREDICT.format(classes=classes)
     return text

@@ -12,6 +12,8 @@ from handful.formula.simplify import Simplifier
 Label = bool | int | float | str
 T = TypeVar("T")
 
+TIE_RULE = "The highest bid labels the row, and the upper one wins a tie."
+
 
 @dataclass(frozen=True)
 class Subject:

@@ -13,8 +13,9 @@ MAX_NESTING = 200
 MAX_TOKENS = 10_000
 MAX_LENGTH = 200_000
 
+NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _TOKEN = re.compile(
-    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    rf"(?P<number>{NUMBER})"
     rf"|(?P<step>{STEP}\b)|(?P<name>{NAME})|(?P<quoted>{QUOTED_NAME})|(?P<level>{QUOTED_LEVEL})"
     r"|(?P<sign>==|\S)"
 )

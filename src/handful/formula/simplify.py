@@ -2,15 +2,10 @@
 
 import numpy as np
 
-from handful.formula.formula import Builder, Call, Constant, Formula
+from handful.formula.formula import Builder, Call, Constant
 from handful.formula.operators import OPERATORS, Op
 
 _IGNORE_SIGN = {Op.COS, Op.LOG, Op.LOG1P, Op.HAS}
-
-
-def simplify(formula: Formula) -> Formula:
-    builder = Simplifier()
-    return builder.formula(builder.include(formula))
 
 
 class Simplifier(Builder):

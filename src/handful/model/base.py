@@ -47,8 +47,17 @@ class Model(ABC):
 
     @cached_property
     def _columns(self) -> list[str]:
-        names = {leaf.name for formula in self.formulas for leaf in formula.leaves}
-        return sorted(names, key=lambda name: (self.schema[name].position, name))
+        return [it.name for it in self.subject.inputs]
+
+    @property
+    def subject(self) -> Subject:
+        """The model as the exports take it."""
+        return Subject(self.formulas, self.schema, self._labels())
+
+    @property
+    @abstractmethod
+    def merit(self) -> tuple[float, ...]:
+        """Of two models on one front, the better has more."""
 
     @property
     def size(self) -> int:
@@ -69,13 +78,13 @@ class Model(ABC):
 
     def export(self, to: str) -> str | bytes:
         """The model as "python", "sql", "r", "c" or "latex" text, or an "excel" file's bytes."""
-        return export(Subject(self.formulas, self.schema, self._labels()), to)
+        return export(self.subject, to)
 
     def to_sympy(self) -> list[Any]:
         """A SymPy expression for each of `formulas`, over real symbols named as the columns."""
         from handful.export.symbolic import to_sympy
 
-        return to_sympy(Subject(self.formulas, self.schema, self._labels()))
+        return to_sympy(self.subject)
 
     def to_text(self) -> str:
         """What `print` shows, with no list cut short. Edited or not, `handful.load` reads it."""
@@ -91,10 +100,6 @@ class Model(ABC):
     @abstractmethod
     def _listing(self) -> Listing: ...
 
-    @abstractmethod
-    def _merit(self) -> tuple[float, ...]:
-        """Which of two models on one front is the better."""
-
     def _values(self, X: Any) -> NDArray[np.float64]:
         """Each formula on each row: shape (formulas, rows)."""
         table = Table.of(X)
@@ -102,7 +107,7 @@ class Model(ABC):
             raise HandfulError(
                 "A model read from printed text finds its columns by name. Give a data frame."
             )
-        leaves = [leaf for formula in self.formulas for leaf in formula.leaves]
+        leaves = (leaf for formula in self.formulas for leaf in formula.leaves)
         return evaluate(self.formulas, self.schema.read(table, leaves), table.n_rows)
 
     def _notes(self, full: bool = False) -> list[str]:

@@ -21,7 +21,7 @@ class Front(Sequence[M]):
     def at_most(self, columns: int) -> M:
         """The best model that reads this many columns or fewer."""
         if fitting := [model for model in self._models if len(model.columns) <= columns]:
-            return max(fitting, key=lambda model: model._merit())
+            return max(fitting, key=lambda model: model.merit)
         fewest = min(len(model.columns) for model in self._models)
         raise HandfulError(
             f"No model reads {counted(columns, 'column')} or fewer. Ask for {fewest} or more."

@@ -10,20 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
+from handful.export.subject import TIE_RULE
 from handful.formula.formula import Column
 from handful.formula.operators import LIMIT
-from handful.formula.parsing import unquoted
+from handful.formula.parsing import NUMBER, unquoted
 from handful.formula.printing import NAME, QUOTED_LEVEL, QUOTED_NAME, name_text, number_text, quoted
 from handful.formula.schema import Input, Kind, Schema
 from handful.formula.table import Normalize
 from handful.formula.words import words
 
-TIE_RULE = "The highest bid labels the row, and the upper one wins a tie."
 _TOTAL_SHOWN = 10
 
 _NAME = rf"(?:{NAME}|{QUOTED_NAME})"
 _NAMES = rf"({_NAME}(?:\s*,\s*{_NAME})*)"
-_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_NUMBER = rf"[-+]?{NUMBER}"
 _FILL = rf"({_NAME})\s*=\s*({_NUMBER})"
 _LABEL = rf'{QUOTED_LEVEL}|[^\s,"]+'
 # Rules that no edit can change.

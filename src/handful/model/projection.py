@@ -32,13 +32,14 @@ class Projection(Model):
 
     @property
     def axis_names(self) -> list[str]:
-        return [f"axis{number + 1}" for number in range(len(self.axes))]
+        return self.subject.outputs
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Where each row lies: shape (rows, axes)."""
         return np.ascontiguousarray(self._values(X).T)
 
-    def _merit(self) -> tuple[float, ...]:
+    @property
+    def merit(self) -> tuple[float, ...]:
         return self.score, -self.size, -self.separation
 
     def _title(self) -> str:

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from handful.export.subject import Label
+from handful.export.subject import TIE_RULE, Label
 from handful.formula.formula import Formula
 from handful.formula.printing import quoted, to_lines
 from handful.model.auction import class_bids, probabilities
 from handful.model.base import Model, counted
 from handful.model.evaluation import Evaluation, evaluate
 from handful.model.layout import Listing
-from handful.model.notes import TIE_RULE, temperature_note
+from handful.model.notes import temperature_note
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,7 +77,8 @@ class Team(Model):
         labels = (np.asarray(classes[bid.action]).item() for bid in self.bids)
         return [it if isinstance(it, Label) else str(it) for it in labels]
 
-    def _merit(self) -> tuple[float, ...]:
+    @property
+    def merit(self) -> tuple[float, ...]:
         return (len(self.columns),)  # a team joins a front only by beating every smaller one
 
     def _class_bids(self, X: Any) -> NDArray[np.float64]:

@@ -38,9 +38,9 @@ def named(judges: Sequence[Any]) -> dict[str, Any]:
             )
         name = judge if isinstance(judge, str) else type(judge).__name__
         seen[name] += 1
-        by_name[name if isinstance(judge, str) or seen[name] == 1 else f"{name}_{seen[name]}"] = (
-            judge
-        )
+        if seen[name] > 1 and not isinstance(judge, str):
+            name = f"{name}_{seen[name]}"
+        by_name[name] = judge
     return by_name
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.spatial.distance import cdist, pdist
 
 from handful.engine.arrays import Flags, Floats, Ints
-from handful.engine.sampling import stratified_sample
+from handful.engine.sampling import sample_rows
 from handful.errors import HandfulError, did_you_mean
 
 OwnIndex = Callable[[Floats, Ints], float]
@@ -46,7 +46,7 @@ def davies_bouldin(points: Floats, labels: Ints, weights: Floats) -> float:
 
 def c_index(points: Floats, labels: Ints, weights: Floats) -> float:
     """Where the sum of distances within classes lies, from the least possible to the most."""
-    distances, same_class = _pairs(points, labels, weights)
+    distances, same_class = _pairs(points, labels)
     ascending, count = np.sort(distances), same_class.sum()
     least, most = ascending[:count].sum(), ascending[len(ascending) - count :].sum()
     return (distances[same_class].sum() - least) / (most - least) if most > least else 1.0
@@ -54,7 +54,7 @@ def c_index(points: Floats, labels: Ints, weights: Floats) -> float:
 
 def negated_dunn(points: Floats, labels: Ints, weights: Floats) -> float:
     """Minus the least distance between classes over the greatest within one."""
-    distances, same_class = _pairs(points, labels, weights)
+    distances, same_class = _pairs(points, labels)
     return -distances[~same_class].min() / distances[same_class].max(initial=1e-12)
 
 
@@ -116,7 +116,7 @@ def _scatters(points: Floats, labels: Ints, weights: Floats) -> Floats:
     return np.array([(offsets.T * weights) @ offsets for offsets in (within, total)])
 
 
-def _pairs(points: Floats, labels: Ints, weights: Floats) -> tuple[Floats, Flags]:
+def _pairs(points: Floats, labels: Ints) -> tuple[Floats, Flags]:
     """Each pair's distance, and whether it lies within a class. Every pair counts alike."""
-    rows = stratified_sample(labels, weights, _PAIRED_ROWS, seed=0)[0]
+    rows = sample_rows(labels, _PAIRED_ROWS)
     return pdist(points[rows]), pdist(labels[rows, None]) == 0

@@ -84,7 +84,7 @@ class Jury:
         # A stopped run needs one real picture. And Ctrl-C reaches a compiler only on this thread.
         while not self._verdicts and len(verdicts) < len(genomes):
             verdicts.append(self.verdict(points(genomes[len(verdicts)]), in_full))
-        self.control.has_result = True
+        self.control.note_result()
         with ThreadPoolExecutor(self.threads) as pool, suppress(_Stopped):
             spread: Any = pool.map if self.threads > 1 else map
             for verdict in spread(judge, genomes[len(verdicts) :]):

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from handful.engine.sampling import stratified_sample
+from handful.engine.sampling import sample_rows
 from handful.study.comparison import (
     HANDFUL,
     ProjectionComparison,
@@ -60,8 +60,7 @@ def pictures(study: Study) -> Rivals:
 
 def _logistic(study: Study, number: int) -> list[Entry]:
     split = study.rows.split(number)
-    labels = split.train.labels
-    train = split.train[stratified_sample(labels, np.ones(len(labels)), TRAINING_ROWS, seed=0)[0]]
+    train = split.train[sample_rows(split.train.labels, TRAINING_ROWS)]
     widest = max(len(it.columns) for it in study.model.front)
     entries = anova(encode(train.table, train.labels, split.held_out.table))
     return list(islice(entries, int(np.searchsorted(WIDTHS, widest)) + 1))

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from handful.engine.arrays import Ints
-from handful.engine.sampling import stratified_sample
+from handful.engine.sampling import sample_rows
 from handful.errors import HandfulError
 from handful.formula.formula import Column
 from handful.formula.printing import printable
@@ -96,7 +96,7 @@ class Evidence:
     def summarised(self) -> Labelled:
         """The training rows, or enough of each class to give its quantiles."""
         rows = self.study.rows.data
-        return rows[sample(rows.labels, _SUMMARISED_ROWS)]
+        return rows[sample_rows(rows.labels, _SUMMARISED_ROWS)]
 
     def cells(self, leaves: list[Column], raw: bool = False) -> dict[Column, NDArray[np.float64]]:
         """Of the summarised rows, with NaN where missing. `raw` leaves counts as they were."""
@@ -116,11 +116,6 @@ class Evidence:
         if isinstance(index, pd.Index):
             return index[rows].to_numpy(object)
         return np.array([f"{'test ' * in_test}row {it + 1}" for it in rows], object)
-
-
-def sample(labels: Ints, size: int) -> Ints:
-    """The places of about this many rows. Rare classes are kept whole."""
-    return stratified_sample(labels, np.ones(len(labels)), size, seed=0)[0]
 
 
 def _thinned(models: list[Any]) -> list[Any]:

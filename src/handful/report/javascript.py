@@ -41,17 +41,10 @@ class _JavaScript(Program):
     def cell(self, name: str) -> str:
         return f"row[{self._places[name]}]"
 
-    def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
-        return "".join(f"{test} ? {value} : " for test, value in branches) + otherwise
-
-
-def subject_of(model: Any) -> Subject:
-    return Subject(model.formulas, model.schema, model._labels())
-
 
 def as_function(model: Any, places: Mapping[str, int]) -> Markup:
     """From a row of fields, each at its column's place, to each formula's value."""
-    program = _JavaScript(subject_of(model), places)
+    program = _JavaScript(model.subject, places)
     steps = "".join(f"const {it.name} = {it.code};\n" for it in program.steps)
     outputs = ",\n".join(it.code for it in program.outputs)
     return Markup(f"(row) => {{\n{steps}return [{outputs}];\n}}".replace(BREAK, " "))
@@ -59,5 +52,5 @@ def as_function(model: Any, places: Mapping[str, int]) -> Markup:
 
 def checked_function(model: Any, places: Mapping[str, int]) -> Markup:
     """Raises HandfulError if a browser's maths library might give other results than `predict`."""
-    check_conditioning(subject_of(model))
+    check_conditioning(model.subject)
     return as_function(model, places)

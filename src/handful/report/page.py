@@ -136,6 +136,7 @@ def _templates() -> Environment:
         "typeset": typeset,
         "colour": colour,
         "guard_notes": guard_notes,
+        "baselines": baselines,
+        "most_panels": columns.MOST_PANELS,
     }
-    environment.globals |= {"baselines": baselines, "most_panels": columns.MOST_PANELS}
     return environment

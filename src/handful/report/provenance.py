@@ -4,11 +4,10 @@ from importlib.metadata import version
 
 import numpy as np
 
+from handful.estimators.warm_start import decisive_parameters
 from handful.formula.printing import printable
 from handful.model.base import counted
 from handful.report.evidence import Evidence
-
-_NO_EFFECT = ("n_jobs", "verbose", "warm_start", "random_state")
 
 
 def data_lines(evidence: Evidence) -> list[str]:
@@ -31,8 +30,8 @@ def class_counts(evidence: Evidence) -> list[int]:
 
 def settings(evidence: Evidence) -> dict[str, str]:
     study = evidence.study
-    parameters = study.estimator.get_params(deep=False).items()
-    given = (f"{name}={it!r}" for name, it in parameters if name not in _NO_EFFECT)
+    parameters = decisive_parameters(study.estimator).items()
+    given = (f"{name}={it}" for name, it in parameters if name != "random_state")
     held_out = counted(study.rows.n_folds, "fold") if study.rows.n_folds else "no held-out rows"
     extras = (
         counted(study.plan.permutations, "permutation"),

@@ -11,9 +11,8 @@ from handful.engine.sums.basis import ONE
 from handful.engine.sums.curvature import Packed
 
 AXIS = -1  # the action of a sum that is an axis of a picture
-_CONSTANT_SHARE = (
-    1e-4  # of the ridge: only enough to settle constants that could all shift together
-)
+# Of the ridge: only enough to settle constants that could all shift together.
+_CONSTANT_SHARE = 1e-4
 
 
 class Sums(NamedTuple):

@@ -10,7 +10,6 @@ from handful.formula.formula import Column
 from handful.report.evidence import Evidence
 from handful.report.figures import style
 from handful.report.figures.style import INK, MUTED, Figure, Trace, axis, figure, hover, named_axis
-from handful.report.javascript import subject_of
 from handful.report.text import inert, percent
 
 ACROSS, MOST_PANELS = 6, 60
@@ -28,7 +27,7 @@ class Spread(NamedTuple):
 
 def spreads(evidence: Evidence) -> list[Spread]:
     """Those that tell of the same class are together, in the order of the classes."""
-    leaves, labels = subject_of(evidence.model).leaves, evidence.summarised.labels
+    leaves, labels = evidence.model.subject.leaves, evidence.summarised.labels
     found = [_spread(evidence, *it, labels) for it in evidence.cells(leaves).items()]
     return sorted(found, key=lambda it: np.nan_to_num(it.values.mean(axis=1), nan=-np.inf).argmax())
 

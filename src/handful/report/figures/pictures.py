@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from handful.engine.sampling import sample_rows
 from handful.formula.formula import Formula
 from handful.report.baselines import BESIDE
-from handful.report.evidence import Evidence, sample
+from handful.report.evidence import Evidence
 from handful.report.figures import scatter, style
 from handful.report.figures.scatter import Cloud
 from handful.report.figures.style import MUTED, Figure, figure
@@ -27,7 +28,7 @@ def of_models(evidence: Evidence, models: list[Any]) -> list[Figure]:
     parts = [it for it in (rows.data, rows.test) if it]
     every, n_trained = np.concatenate([it.labels for it in parts]), len(rows.data.labels)
     most = min(_POINTS, _NUMBERS // sum(len(it.axes) for it in models))
-    some = sample(2 * every + (np.arange(len(every)) >= n_trained), most)
+    some = sample_rows(2 * every + (np.arange(len(every)) >= n_trained), most)
     labels, held_out = every[some], some >= n_trained
     drawn = [some[~held_out], some[held_out] - n_trained][: len(parts)]
     tables = [it.table.rows(places) for it, places in zip(parts, drawn, strict=True)]
@@ -96,7 +97,7 @@ def _cloud(evidence: Evidence, points: pd.DataFrame) -> Cloud:
     rows = evidence.study.rows
     labels = pd.Index(rows.classes).get_indexer(points["label"])
     held_out = points["held_out"].to_numpy()
-    some = sample(2 * labels + held_out, _PANEL_POINTS)
+    some = sample_rows(2 * labels + held_out, _PANEL_POINTS)
     labels, held_out, numbers = labels[some], held_out[some], points["row"].to_numpy()[some]
     ids = np.empty(len(some), object)
     ids[~held_out] = evidence.ids(numbers[~held_out], in_test=False)
