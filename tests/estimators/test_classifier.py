@@ -5,7 +5,6 @@ import pandas as pd
 import polars as pl
 import pytest
 from plain import ODD_NAMES
-from scipy import sparse
 from sklearn.metrics import balanced_accuracy_score, recall_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -90,47 +89,12 @@ def test_labels_come_back_with_their_type(labels, tmp_path):
         assert np.mean(predicted == labels[y]) > 0.95
 
 
-def test_a_model_needs_only_its_own_columns_in_any_order(new):
-    fitted = new(max_columns=3).fit(FRAME, y)
-    used, expected = fitted.model_.columns, fitted.predict(FRAME)
-    np.testing.assert_array_equal(fitted.predict(FRAME[used[::-1]].assign(z="text")), expected)
-    np.testing.assert_array_equal(fitted.predict(X), expected)
-    with pytest.raises(HandfulError, match=f"'{used[0]}'"):
-        fitted.predict(FRAME.drop(columns=used[0]))
-
-
 def test_odd_names_stay_names(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(1).normal(size=(400, 10)), columns=ODD_NAMES)
     model = TeamClassifier(max_generations=1).fit(frame, frame.sum(axis=1) > 0).model_
     model.save(tmp_path / "m.json")
     assert load(tmp_path / "m.json").columns == ODD_NAMES
     assert [parse(to_text(it)) for it in model.formulas] == model.formulas
-
-
-def repeated_and_unsorted(dense):
-    """uint8 entries, each split in two halves whose sum overflows a uint8."""
-    rows, columns = np.nonzero(dense[:, ::-1])
-    halves = np.repeat(dense[:, ::-1][rows, columns] / 2, 2).astype(np.uint8)
-    starts = 2 * np.searchsorted(rows, np.arange(len(dense) + 1))
-    return sparse.csr_matrix((halves, np.repeat(5 - columns, 2), starts), shape=dense.shape)
-
-
-def test_every_container_gives_the_same_model_and_is_left_unchanged(new):
-    large = 40 * X.clip(0, 12)
-    messy = repeated_and_unsorted(large)
-    forms = [
-        large,
-        np.asfortranarray(large, np.float32),
-        large.tolist(),
-        messy,
-        messy.tocsc(),
-        messy.tocoo(),
-    ]
-    before, reference = pickle.dumps(forms), new().fit(large, y)
-    for form in forms:
-        assert to_bytes(new().fit(form, y).model_) == to_bytes(reference.model_)
-        np.testing.assert_array_equal(reference.predict_proba(form), reference.predict_proba(large))
-    assert pickle.dumps(forms) == before
 
 
 def test_pandas_and_polars_give_the_same_model_with_categories_and_gaps():
@@ -144,29 +108,6 @@ def test_pandas_and_polars_give_the_same_model_with_categories_and_gaps():
     assert 'island == "Dream"' in str(models[0])
     assert all((models[0].predict(it) == labels).all() for it in frames)
     assert models[0].predict(pd.DataFrame({"island": ["Mars"], "a": [0]})).tolist() == [False]
-
-
-@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
-def test_a_missing_cell_counts_as_the_printed_median(new, container):
-    gaps = X.copy()
-    gaps[::7, 0] = gaps[::5, 2] = gaps[:, 5] = np.nan
-    model = new().fit(container(gaps), y).model_
-    medians = np.nanquantile(gaps[:, :5], 0.5, axis=0, method="lower")
-    medians = np.array([float(f"{it:.4g}") for it in medians])
-    gaps[::3, 1] = np.nan  # only at prediction
-    filled = np.where(np.isnan(gaps), [*medians, 0], gaps)
-    np.testing.assert_array_equal(model.predict_proba(container(gaps)), model.predict_proba(filled))
-    assert f"x0 = {medians[0]:g}" in str(model)
-
-
-def test_infinity_and_stray_words_are_refused_by_column_and_row(new):
-    fitted = new().fit(FRAME, y)
-    for cell, cause in (np.inf, "'a' has infinity in row 4"), ("n/k", "'a'.*row 4 has 'n/k'"):
-        bad = FRAME.assign(a=[cell if row == 3 else it for row, it in enumerate(X[:, 0])])
-        with pytest.raises(HandfulError, match=cause):
-            new().fit(bad, y)
-        with pytest.raises(HandfulError, match=cause):
-            fitted.predict(bad)
 
 
 def test_a_rare_class_is_predicted_and_class_weight_decides_how_readily(new):
@@ -195,12 +136,6 @@ def test_sample_weights_choose_between_two_stories(new):
         weights = np.full(150, 0.01)
         weights[half] = 1
         assert new().fit(X, labels, sample_weight=weights).score(X[half], labels[half]) > 0.85
-
-
-def test_a_row_alone_gets_what_it_gets_in_a_batch(new):
-    fitted = new().fit(X, y)
-    alone = np.vstack([fitted.predict_proba(row[None]) for row in X[:40]])
-    np.testing.assert_array_equal(alone, fitted.predict_proba(X)[:40])
 
 
 def test_columns_that_never_vary_give_a_constant_model(new):

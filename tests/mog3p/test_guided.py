@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
+from mog3p.problems import blobs
 from scipy import sparse
 from sklearn.neighbors import KNeighborsClassifier
 
-from handful import FormulaProjector, GuidedProjectionSettings
+from handful import FormulaProjector, GuidedProjectionSettings, load
+from handful.judges.panel import Panel
 from handful.model.file import to_bytes
+from handful.mog3p.axes import standardised
+from handful.mog3p.indices import wilks_lambda
 
 
 def fit(X, y, n_components=2, max_columns=6, **parameters):
@@ -38,6 +42,19 @@ def test_with_two_classes_the_second_axis_is_neither_flat_nor_a_copy():
     points = fit(X, y).transform(X)
     assert abs(np.corrcoef(points.T)[0, 1]) < 0.4
     assert min(len(set(axis)) for axis in points.T) == 300
+
+
+def test_every_model_in_the_saved_file_has_its_stored_figures(tmp_path):
+    # With a group a fold, the folds are known here.
+    X, y, groups = *blobs(), np.arange(60) // 20
+    estimator = FormulaProjector(max_generations=2, random_state=0)
+    estimator.fit(X, y, groups=groups).model_.save(tmp_path / "model.json")
+    for it in load(tmp_path / "model.json").front:
+        points = standardised(it.transform(X))
+        scores = Panel(y, groups).scores(points)
+        assert list(it.judges.values()) == scores.tolist()
+        assert it.score == pytest.approx(scores.mean())
+        assert it.separation == pytest.approx(wilks_lambda(points, y, np.ones(60)))
 
 
 def test_a_long_tail_does_not_flatten_the_picture():

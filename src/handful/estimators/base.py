@@ -75,7 +75,7 @@ class FormulaEstimator(BaseEstimator, ABC):
         `groups` stay together in every inner split. `feature_names` names a matrix's columns.
         """
         self._check_parameters()
-        table = Table.of(X) if feature_names is None else Table(X, feature_names)
+        table = Table.of(X, feature_names)
         with self._minding() as control:
             job = self._job(table, y, sample_weight, groups, control)
             model, generations = self._search(job)
@@ -155,6 +155,8 @@ class FormulaEstimator(BaseEstimator, ABC):
             return int(np.random.default_rng().integers(2**31))
         if isinstance(self.random_state, np.random.Generator):
             return int(self.random_state.integers(2**31))
+        if not isinstance(self.random_state, np.random.RandomState):
+            require_count("random_state", self.random_state, 0, 2**32 - 1)
         return int(check_random_state(self.random_state).randint(2**31, dtype=np.int64))
 
     @contextmanager

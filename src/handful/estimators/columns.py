@@ -23,12 +23,12 @@ def encode_columns(table: Table) -> tuple[Store, Encoding]:
     """Numbers first, with missing cells filled; then dates, categories and words, in order."""
     _check_table(table)
     plain = plain_numbers(table)
-    plain[list(table.lookups)] = False
     blocks = [plain_block(table, plain)] if plain.any() else []
     sources = [np.flatnonzero(plain)]
     levels: dict[int, str] = {}
     derived: dict[int, Input] = {}
     others, width = np.flatnonzero(~plain).tolist(), int(plain.sum())
+    declared = _declared_categories(table)
     for position, cells in zip(others, table.columns(others), strict=True):
         name, source = table.name(position), np.array([position])
         if position in table.rules.text:
@@ -37,7 +37,7 @@ def encode_columns(table: Table) -> tuple[Store, Encoding]:
             derived.update(zip(source.tolist(), inputs, strict=True))
         elif _is_date(cells):
             block, derived[position] = as_days(cells, name)[:, None], Input(name, position, "date")
-        elif _is_category(table, position, cells):
+        elif position in declared or _is_mostly_words(cells):
             block, names = indicators(cells)
             levels.update(enumerate(names, start=width))
         else:
@@ -67,12 +67,15 @@ def _check_table(table: Table) -> None:
 
 
 def plain_numbers(table: Table) -> NDArray[np.bool_]:
-    """Which columns have a numeric type, and so can be converted together."""
+    """Which columns have a numeric type and hold no codes, and so can be converted together."""
     if not table.is_frame:
-        return np.full(table.width, table.data.dtype.kind in "biuf")
-    if hasattr(table.data, "iloc"):
-        return np.array([dtype.kind in "biuf" for dtype in table.data.dtypes])
-    return np.array([dtype.is_integer() or dtype.is_float() for dtype in table.data.dtypes])
+        plain = np.full(table.width, table.data.dtype.kind in "biuf")
+    elif hasattr(table.data, "iloc"):
+        plain = np.array([it.kind in "biuf" for it in table.data.dtypes])
+    else:
+        plain = np.array([it.is_numeric() or str(it) == "Boolean" for it in table.data.dtypes])
+    plain[list(table.lookups)] = False
+    return plain
 
 
 def plain_block(table: Table, plain: NDArray[np.bool_]) -> Any:
@@ -92,20 +95,19 @@ def _is_date(cells: NDArray[Any]) -> bool:
     return isinstance(next((cell for cell in cells if cell is not None), None), date)
 
 
-def _is_category(table: Table, position: int, cells: NDArray[Any]) -> bool:
-    """Declared so, or mostly words. A stray word among numbers is left to raise an error."""
-    if position in table.lookups:
-        return cells.dtype.kind == "O"
-    if table.is_frame:
-        dtype = list(table.data.dtypes)[position]
-        if str(dtype).startswith(("category", "Categorical", "Enum")):
-            return True
+def _declared_categories(table: Table) -> set[int]:
+    types = enumerate(table.data.dtypes if table.is_frame else ())
+    declared = {at for at, it in types if str(it).startswith(("category", "Categorical", "Enum"))}
+    return declared | {at for at, it in table.lookups.items() if it.dtype.kind == "O"}
+
+
+def _is_mostly_words(cells: NDArray[Any]) -> bool:
+    """A stray word among numbers is left to raise an error."""
     if cells.dtype.kind not in "OST":
         return False
-    known = [cell for cell in cells.tolist() if cell is not None and cell == cell]
-    return (
-        2 * sum(isinstance(it, str | bytes) and not is_number(it) for it in known) >= len(known) > 0
-    )
+    known = [cell for cell in cells.tolist() if cell is not None]
+    words = sum(isinstance(it, str | bytes) and not is_number(it) for it in known)
+    return 2 * words >= len(known) > 0
 
 
 def indicators(cells: NDArray[Any], levels: list[str] | None = None) -> tuple[Any, list[str]]:
@@ -122,7 +124,8 @@ def indicators(cells: NDArray[Any], levels: list[str] | None = None) -> tuple[An
 
 def _words(table: Table, position: int, cells: NDArray[Any]) -> tuple[Any, list[Input]]:
     """A word is its own name, unless that could mean another column: then it is `column:word`."""
-    text, words, taken = table.name(position), vocabulary(cells), set(table.names or ())
+    text, words = table.name(position), vocabulary(cells)
+    taken = set(map(table.name, range(table.width)))
     inputs = []
     for word in words:
         name = f"{text}:{word}" if len(table.rules.text) > 1 or word in taken else word

@@ -26,9 +26,7 @@ from handful.io.raw import listed
 def encode_like(table: Table, store: Store, encoding: Encoding) -> Store:
     """New rows, by the words, categories and fills that `encode_columns` learned from others."""
     table, blocks = _in_training_order(table, encoding), []
-    plain = plain_numbers(table)
-    plain[list(table.lookups)] = False
-    is_plain = np.isin(encoding.sources, np.flatnonzero(plain))
+    is_plain = np.isin(encoding.sources, np.flatnonzero(plain_numbers(table)))
     is_plain[list(encoding.levels)] = False
     is_plain[np.isin(encoding.sources, list(encoding.derived))] = False
     if is_plain.any():

@@ -16,16 +16,13 @@ from handful.io.limits import MAX_CLASSES
 def check_labels(y: Any, n_rows: int) -> NDArray[Any]:
     if y is None:
         raise HandfulError("Fitting requires y to be passed, but the target y is None.")
-    labels = np.asarray(y)
+    labels = _as_given(y)
     if labels.dtype.kind == "c":
         raise HandfulError("Complex data not supported: give each row a class as its label.")
-    if labels.ndim != 1:
+    if labels.shape[1:] == (1,):
         labels = column_or_1d(labels, warn=True)
     _check_length("y", labels, n_rows)
-    # NumPy would turn a NaN in a list of words into the word "nan".
-    converted = labels.dtype.kind == "U" and not isinstance(y, np.ndarray)
-    given = np.asarray(y, dtype=object).ravel() if converted else labels
-    if (missing := np.flatnonzero(pd.isna(given))).size:
+    if (missing := np.flatnonzero(pd.isna(labels))).size:
         raise HandfulError(f"Row {missing[0] + 1} has no label (NaN). Drop the unlabelled rows.")
     if labels.dtype.kind == "O" and not _all_text(labels):
         labels = pd.Series(labels).infer_objects().to_numpy()
@@ -36,6 +33,15 @@ def check_labels(y: Any, n_rows: int) -> NDArray[Any]:
     if labels.dtype.kind == "f" and np.isinf(labels).any():
         raise HandfulError("The labels include infinity. Give each row a class.")
     return labels
+
+
+def _as_given(values: Any) -> NDArray[Any]:
+    """NumPy alone would turn a NaN or a number in a list of words into a word."""
+    array = np.asarray(values)
+    if array.dtype.kind != "U" or isinstance(values, np.ndarray):
+        return array
+    objects = np.asarray(values, dtype=object)
+    return array if _all_text(objects.ravel()) else objects
 
 
 def _all_text(labels: NDArray[Any]) -> bool:
@@ -69,7 +75,7 @@ def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
 def check_sample_weights(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
-    weights = np.array(np.asarray(sample_weight), dtype=np.float64)
+    weights = _numbers("sample_weight", sample_weight)
     _check_length("sample_weight", weights, n_rows)
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise HandfulError("sample_weight has a negative or missing value. Give 0 or more.")
@@ -83,7 +89,7 @@ def weigh_classes(
 ) -> Floats:
     """Row weights times class weights, scaled to a mean of 1."""
     if isinstance(class_weight, Mapping):
-        factors = np.array([class_weight.get(it, 1.0) for it in classes.tolist()], dtype=float)
+        factors = _numbers("class_weight", [class_weight.get(it, 1.0) for it in classes.tolist()])
         unknown = set(class_weight) - set(classes.tolist())
         if unknown and not set(classes.tolist()) <= set(class_weight):
             raise HandfulError(f"class_weight names {unknown.pop()!r}. Name only classes of y.")
@@ -102,12 +108,19 @@ def weigh_classes(
 def encode_groups(groups: Any, n_rows: int) -> Ints | None:
     if groups is None:
         return None
-    values = np.asarray(groups)
+    values = _as_given(groups)
     _check_length("groups", values, n_rows)
     codes = pd.factorize(values)[0]
     if (missing := np.flatnonzero(codes < 0)).size:
         raise HandfulError(f"Row {missing[0] + 1} has no group. Give every row one.")
     return codes
+
+
+def _numbers(name: str, values: Any) -> Floats:
+    try:
+        return np.asarray(values).astype(np.float64)
+    except (TypeError, ValueError):
+        raise HandfulError(f"{name} has something other than numbers. Give only those.") from None
 
 
 def _check_length(name: str, values: NDArray[Any], n_rows: int) -> None:

@@ -1,7 +1,7 @@
 """What turns a user's table into the columns that formulas read."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -106,9 +106,7 @@ class Schema:
     def _positions(self, table: Table, inputs: list[Input]) -> dict[str, int]:
         """Where the table has each source of these inputs."""
         sources = {it.source: it.position for it in inputs}
-        if table.names is not None and (
-            self.named or (sources and sources.keys() <= set(table.names))
-        ):
+        if table.names is not None and (self.named or self._is_numbered(sources, table.names)):
             return dict(zip(sources, _located(list(sources), table.names), strict=True))
         if table.width != self.width:
             raise HandfulError(
@@ -116,6 +114,11 @@ class Schema:
                 "as input. Give the training columns in their order, or a data frame with names."
             )
         return sources
+
+    def _is_numbered(self, sources: Collection[str], names: list[str]) -> bool:
+        """Whether the names are the model's own x0, x1, ..., and not x1, x2, ... as in R."""
+        counts_from_one = f"x{self.width}" in names and "x0" not in names
+        return bool(sources) and set(sources) <= set(names) and not counts_from_one
 
     def _summed(self, table: Table) -> list[int]:
         by_name = self.named and table.names is not None

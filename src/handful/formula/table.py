@@ -38,7 +38,7 @@ class Table:
     ) -> None:
         self.lookups, self.rules = lookups or {}, rules or Rules()
         self.is_sparse = hasattr(data, "tocsc")
-        self.is_frame = hasattr(data, "columns") and hasattr(data, "dtypes")
+        self.is_frame = all(hasattr(data, it) for it in ("shape", "columns", "dtypes"))
         self.data: Any = data if self.is_sparse or self.is_frame else _array(data)
         if len(self.data.shape) != 2:
             raise HandfulError(
@@ -46,8 +46,8 @@ class Table:
                 "Reshape your data: X.reshape(1, -1) for one row, X.reshape(-1, 1) for one column."
             )
         self.n_rows, self.width = self.shape = self.data.shape
-        # As in scikit-learn, a frame whose columns are merely numbered has no names.
-        if names is None and self.is_frame and any(isinstance(it, str) for it in data.columns):
+        # Columns 0, 1, 2, ... are pandas' way to have no names. Other numbers may be genes' IDs.
+        if names is None and self.is_frame and list(data.columns) != list(range(self.width)):
             names = list(data.columns)
         self.names = None if names is None else [str(name) for name in names]
         if self.names is not None and len(self.names) != self.width:
@@ -56,8 +56,10 @@ class Table:
             )
 
     @classmethod
-    def of(cls, data: Any) -> "Table":
-        return data if isinstance(data, Table) else cls(data)
+    def of(cls, data: Any, names: Sequence[Any] | None = None) -> "Table":
+        if not isinstance(data, Table):
+            return cls(data, names)
+        return data if names is None else cls(data.data, names, data.lookups, data.rules)
 
     def name(self, position: int) -> str:
         return f"x{position}" if self.names is None else self.names[position]
@@ -72,7 +74,7 @@ class Table:
             part = widened(self.compressed()[:, list(positions)]).tocsc()
             return (part[:, [at]].toarray().ravel() for at in range(len(positions)))
         if not self.is_frame:
-            return (self.data[:, at] for at in positions)
+            return (_array_cells(self.data[:, at]) for at in positions)
         if hasattr(self.data, "iloc"):
             return (_pandas_cells(self.data.iloc[:, at]) for at in positions)
         return (self.data.to_series(at).to_numpy() for at in positions)
@@ -120,8 +122,21 @@ def _array(data: Any) -> NDArray[Any]:
         array = np.asarray(data)
     except ValueError:
         raise HandfulError("The rows differ in length. Give every row the same columns.") from None
+    if not array.ndim:
+        raise HandfulError(
+            f"Cannot use a {type(data).__name__} as a table. Give an array, a sparse matrix, "
+            "a data frame in memory, or the X of what handful.read returns."
+        )
     # NumPy turns a list that mixes words and numbers into words alone.
     return np.asarray(data, dtype=object) if array.dtype.kind == "U" else array
+
+
+def _array_cells(cells: NDArray[Any]) -> NDArray[Any]:
+    if cells.dtype.kind != "O":
+        return cells
+    import pandas as pd  # slow to import, and only it knows its own marks for a missing cell
+
+    return _pandas_cells(pd.Series(cells, dtype=object))
 
 
 def _pandas_cells(series: Any) -> NDArray[Any]:

@@ -35,7 +35,8 @@ def _rounded(basis: Basis, sums: Sums, tolerance: float) -> tuple[Floats, Sums]:
     scales, centres = basis.scales[sums.slots], basis.centres[sums.slots]
     weights = sums.weights.copy()
     raw = np.zeros_like(weights)
-    for row, place in zip(*np.nonzero(weights[:, 1:]), strict=True):
+    # An axis keeps its first term even if that never varies, and then has no raw weight.
+    for row, place in zip(*np.nonzero(weights[:, 1:] * (scales[1:] > 0)), strict=True):
         weight, scale = weights[row, place + 1], scales[place + 1]
         raw[row, place + 1] = rounded(weight / scale, min(tolerance, abs(weight) / 8) / scale)
     # The constants come last, and absorb what rounding did to each term's mean.
