@@ -162,7 +162,9 @@ def test_sympy_symbols_have_the_users_names():
 def handful(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     small = models.team([("down", "0"), ("up", "a")], TEAM.schema.inputs)
-    Front([small, models.team([("down", "b"), ("up", "a")])])[1].save("model.json")
+    Front([small, models.team([("down", "b"), ("up", "a")], TEAM.schema.inputs)])[1].save(
+        "model.json"
+    )
 
     def run(command, status=0):
         with pytest.raises(SystemExit) as stop:

@@ -1,6 +1,8 @@
 import json
+import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -95,6 +97,31 @@ def test_a_cut_file_is_called_damaged(saved):
     saved.write_bytes(saved.read_bytes()[:200])
     with pytest.raises(HandfulError, match="damaged"):
         load(saved)
+
+
+def test_saving_keeps_a_file_s_permissions_and_replaces_no_pipe(saved, tmp_path):
+    saved.chmod(0o600)
+    load(saved).save(saved)
+    assert saved.stat().st_mode & 0o777 == 0o600
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(HandfulError, match="not a plain file"):
+        load(saved).save(pipe)
+    assert pipe.is_fifo()
+
+
+@pytest.mark.parametrize(
+    "other", [{"classes": np.array(["z", "y", "x"])}, {"schema": replace(SCHEMA, width=5)}]
+)
+def test_models_of_two_fits_make_no_front(other):
+    model = team((0, "0"), (1, "a"))
+    with pytest.raises(HandfulError, match="one fit"):
+        Front([model, replace(model, **other)])
+
+
+@pytest.mark.parametrize("gap", [None, np.nan, pd.NA])
+def test_a_row_without_a_label_is_not_scored_as_a_class(gap):
+    with pytest.raises(HandfulError, match="Row 2 has no label"):
+        team((0, "0"), (1, "a")).evaluate(pd.DataFrame({"a": [1, 2]}), ["y", gap])
 
 
 def test_a_failed_save_leaves_nothing_behind(tmp_path):

@@ -38,12 +38,16 @@ class Evaluation:
 
 
 def evaluate(team: "Team", X: Any, y: Any) -> Evaluation:
+    import pandas as pd  # slow to import, and predicting does not need it
+
     winners, labels = team.winners(X), np.asarray(y)
     if labels.shape != winners.shape or not len(labels):
         raise HandfulError(
             f"There are {counted(len(winners), 'row')}, and the labels have shape {labels.shape}. "
             "Give some rows, and one label for each."
         )
+    if (missing := np.flatnonzero(pd.isna(np.asarray(y, dtype=object)))).size:
+        raise HandfulError(f"Row {missing[0] + 1} has no label. Drop the unlabelled rows.")
     found = dict.fromkeys(team.classes.tolist(), -1)  # so that the team's classes come first
     codes = {label: code for code, label in enumerate(found | dict.fromkeys(labels.tolist()))}
     truth = np.array([codes[it] for it in labels.tolist()])

@@ -15,6 +15,8 @@ class Front(Sequence[M]):
 
     def __init__(self, models: Iterable[M]) -> None:
         self._models = tuple(models)
+        if not self._models or not all(_alike(self[0], it) for it in self._models[1:]):
+            raise HandfulError("A front shares one schema and its classes. Give models of one fit.")
         for model in self._models:
             object.__setattr__(model, "front", self)
 
@@ -49,3 +51,8 @@ class Front(Sequence[M]):
 
     def __repr__(self) -> str:
         return f"<Front of {counted(len(self), 'model')}>"
+
+
+def _alike(one: Model, other: Model) -> bool:
+    same_classes = one.classes.tolist() == other.classes.tolist()
+    return type(one) is type(other) and one.schema == other.schema and same_classes
