@@ -1,0 +1,73 @@
+"""Files that a release wrote, which every later version must open. Never rewrite them.
+
+The expected values are worked out from the text of the files, not by Handful.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+
+from handful import load
+from handful.model.file import VERSION
+
+RELEASED = Path(__file__).parent / "released"
+PATIENTS = pd.DataFrame(
+    {
+        "HLA-DRB1": [100, None, 50, 0],  # per million: 100,000, the fill, 50,000 and 0
+        "ACTB": [700, 500, None, 0],
+        "β2M": [200, 300, 950, 0],
+        "site": ["north", 'St "Mary"', "moon", None],
+        "seen": ["2024-01-01", None, "2023-01-01 12:00", "2024-01-01"],  # 19,723 and 19,358.5
+        "note": ["Fever!", None, "feverish", "fever, fever"],
+    }
+)
+# For each team of the front: its temperature, and the bids of the three classes for each patient.
+TEAMS = [
+    (1.1, [[0, 0, 0]] * 4),
+    (1.1, [[0, -1, 0], [0, -0.160165, -0.31105], [0, -2.35, 0.5], [0, -3.7, 1]]),
+    (1.0, [[3, 0.2, 1.3], [0, 1.13315, 1.082265], [0, -1.3, 1.65], [3, -2.8, 2]]),
+    (1.0, [[7.745, 4, 3.954], [1.415, 5.2442, 5.198], [-3.7225, 2, 5.883], [7.745, 0, 3.954]]),
+    (0.96, [[4.237, -3.5, 0], [-4.381, 4.17735, 0], [-10.8885, -7, 0], [4.237, -10.5, 0]]),
+]
+ROWS = [[2, 4, 6, 8], [0, 0, 1, 5], [np.nan, -2, 1, -4]]
+PICTURES = [
+    [[2, 4], [0, 0], [8.59, -2]],
+    [[4, 3], [0, 0], [-2, 1 / 8.59]],
+    [[3, 0.2], [0, 0], [1 / 8.59, -2]],
+    [[3, -0.25], [0, 0], [1 / 8.59, 2 / 9.59 - 1 / 8.59]],
+    [[3, 0.125], [0, 0], [1 / 8.59, 5 / 12]],
+]
+
+
+def test_a_team_of_version_1():
+    team = load(RELEASED / "team-1.json")
+    assert team.columns == ["HLA-DRB1", "seen", "fever"]
+    assert team.predict(PATIENTS).tolist() == ["acute", "chronic", "healthy", "acute"]
+    assert (team.score, team.bids[0].share, team.bids[0].precision) == pytest.approx(
+        (0.78996152, 250 / 900, 0.78)
+    )
+    for model, (temperature, bids) in zip(team.front, TEAMS, strict=True):
+        expected = softmax(np.array(bids) / temperature, axis=1)
+        np.testing.assert_allclose(model.predict_proba(PATIENTS), expected, rtol=1e-9)
+    assert team.front[0].predict(PATIENTS).tolist() == ["acute"] * 4  # the earlier bid wins a tie
+
+
+def test_a_projection_of_version_1():
+    projection = load(RELEASED / "projection-1.json")
+    assert projection is projection.front[4]
+    np.testing.assert_array_equal(projection.classes, np.array([3, 7, 42], np.int64), strict=True)
+    assert projection.judges == {"naive_bayes": 1, "nearest_neighbour": 1}
+    assert (projection.score, projection.separation) == pytest.approx((1, 0.06284791))
+    for model, points in zip(projection.front, PICTURES, strict=True):
+        np.testing.assert_allclose(model.transform(ROWS), points, rtol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["team", "projection"])
+def test_what_is_written_changes_only_with_the_version(kind, tmp_path):
+    released = RELEASED / f"{kind}-{VERSION}.json"
+    load(released).save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(released.read_bytes())
