@@ -51,6 +51,15 @@ def test_it_finds_an_interaction_that_no_single_column_shows():
     assert (model.columns, score > 0.95) == (["x3", "x80"], True)
 
 
+@pytest.mark.parametrize("wild", [[1e150], [-9999] * 12, [1e3, 1e6, 1e12]])
+def test_a_few_wild_cells_do_not_hide_a_column(wild):
+    X = normal(600, 2000)
+    y = X[:, 5] + X[:, 900] > 0
+    X[: 2 * len(wild) : 2, 5] = wild
+    model, score = held_out(X, y)
+    assert (model.columns, score > 0.95) == (["x5", "x900"], True)
+
+
 def test_it_splits_a_class_among_bids():
     X = normal(2000, 5)
     model, score = held_out(X, (X[:, 0] + X[:, 1] > 1) | (X[:, 2] - X[:, 3] > 1))

@@ -45,6 +45,7 @@ class Proposer:
         for row in by_sum if len(by_sum) > 1 else ():
             columns += best_places(row - prices, max(2, _FRESH // len(by_sum)))
         terms = [self.shapes.first(column) for column in dict.fromkeys(columns)]
+        terms += [it for column in dict.fromkeys(columns) for it in self.shapes.tamed(column)]
         for x, y in screen_pairs(self.basis, state, total) if pairs else ():
             terms += [self.shapes.product(x, y), self.shapes.first(x), self.shapes.first(y)]
         self._promote([self.basis.slot(term) for term in terms])

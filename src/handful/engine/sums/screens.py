@@ -7,6 +7,7 @@ from handful.engine.compile import kernel, lean_kernel
 from handful.engine.store import Store, gather
 from handful.engine.sums.basis import Basis, standardise
 from handful.engine.sums.curvature import rough_gain
+from handful.engine.sums.outliers import tame
 from handful.engine.sums.state import State
 
 _PAIR_WORK = 6e8  # multiply-adds
@@ -34,8 +35,15 @@ def _screen_whole(
         if store.places[column] >= 0:
             gather(store, column, rows, cells)
             standardise(cells, shares, term)
-            for s in range(len(gains)):
-                gains[s, column] = rough_gain(term, state.slopes[s], state.curvatures[s], ridge)
+            _raise_gains(term, state, ridge, gains[:, column])
+            if tame(cells, shares, term):
+                _raise_gains(term, state, ridge, gains[:, column])
+
+
+@lean_kernel
+def _raise_gains(term: Floats, state: State, ridge: float, gains: Floats) -> None:
+    for s in range(len(gains)):
+        gains[s] = max(gains[s], rough_gain(term, state.slopes[s], state.curvatures[s], ridge))
 
 
 @kernel

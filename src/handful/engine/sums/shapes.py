@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from handful.engine.arrays import Floats
-from handful.engine.sums.basis import Basis
+from handful.engine.sums.basis import Basis, standardise
+from handful.engine.sums.outliers import tame
 from handful.engine.sums.terms import Shape, Term, rounded
 
 _KNOTS = 16
@@ -33,6 +34,19 @@ class Shapes:
         if rare and column not in self.basis.problem.encoding.levels:
             return self.simple(column)[-1] if self.smooth else Term(Shape.HAS, column)
         return Term(Shape.PLAIN, column)
+
+    def tamed(self, column: int) -> list[Term]:
+        """If a few wild cells swamp a dense column, the form that holds them to its usual range."""
+        if self.basis.problem.store.places[column] < 0:
+            return []
+        cells, term = self.basis.column(column), np.empty(len(self.basis.rows), np.float32)
+        low, high = cells.min(), cells.max()
+        standardise(cells, self.basis.shares, term)
+        if not tame(cells, self.basis.shares, term):
+            return []
+        is_cap = high - cells.max() > cells.min() - low
+        edge = rounded(cells.max() if is_cap else cells.min(), np.ptp(cells) / 20)
+        return [Term(Shape.CAP if is_cap else Shape.FLOOR, column, a=edge)]
 
     def sibling(self, column: int) -> Term:
         """The first form of this column or, for a category, of any level of the same input."""
