@@ -2,37 +2,29 @@
 
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from handful.engine.arrays import Ints
 from handful.engine.sampling import sample_rows
 from handful.engine.settings import require_count
 from handful.errors import HandfulError
 from handful.estimators import targets
 from handful.estimators.projector import FormulaProjector
+from handful.estimators.voting import TrainedJudge, majority
 from handful.formula.table import Table
 from handful.judges.classify import JUDGES
 from handful.model.front import Front
 from handful.model.projection import Projection
-from handful.mog3p.axes import Scale
-from handful.mog3p.classifiers import fit_classifier, named
+from handful.mog3p.classifiers import named
 
 _TRAINING_ROWS = 10_000
-_FAR = 1e30  # a new row is held within this many spreads, for classifiers that work in float32
 
 
 class Voter(NamedTuple):
     projection: Projection
     judge: str
-    scale: Scale
-    classifier: Any
-
-    def vote(self, table: Table) -> Ints:
-        points = self.scale(self.projection.transform(table))
-        return self.classifier.predict(points.clip(-_FAR, _FAR))
+    classifier: TrainedJudge
 
 
 class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
@@ -72,9 +64,8 @@ class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
         for projection in best[: self.n_projections]:
             name = max(judges, key=lambda name: projection.judges.get(name, -1))
             points = projection.transform(table)[rows]
-            scale = Scale.of(points)
-            classifier = fit_classifier(judges[name], scale(points), labels[rows])
-            voters.append(Voter(projection, name, scale, classifier))
+            classifier = TrainedJudge.of(judges[name], points, labels[rows])
+            voters.append(Voter(projection, name, classifier))
         self.classes_, self.voters_ = classes, voters
         return self
 
@@ -82,9 +73,8 @@ class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
         """The class with most votes. Of tied ones, that with the best projection among them."""
         check_is_fitted(self, "voters_")
         table = Table.of(X)
-        votes = np.array([voter.vote(table) for voter in self.voters_])
-        support = np.array([(votes == vote).sum(axis=0) for vote in votes])
-        return self.classes_[votes[support.argmax(axis=0), np.arange(table.n_rows)]]
+        votes = (it.classifier.predict(it.projection.transform(table)) for it in self.voters_)
+        return self.classes_[majority(votes)]
 
     def _judges(self) -> dict[str, Any]:
         if self.judge is not None:

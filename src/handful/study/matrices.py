@@ -10,8 +10,8 @@ from sklearn.feature_selection import f_classif
 
 from handful.engine.arrays import Floats, Ints
 from handful.estimators.columns import encode_columns
-from handful.estimators.new_rows import as_matrix, encode_like
 from handful.formula.table import Table
+from handful.study.new_rows import as_matrix, encode_like
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,13 +8,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from handful.engine.arrays import Floats, Ints
-from handful.engine.sampling import stratified_sample
+from handful.engine.sampling import sample_rows
+from handful.estimators.voting import TrainedJudge, majority
 from handful.model.auction import detection
-from handful.mog3p.axes import Scale
-from handful.mog3p.classifiers import fit_classifier, named
+from handful.mog3p.classifiers import named
 
 JUDGED_ROWS = 2_000  # the most that a judge learns from
-_FAR = 1e30  # spreads; for classifiers that work in float32
 
 
 class Picture(NamedTuple):
@@ -27,10 +26,7 @@ class Picture(NamedTuple):
 
     @property
     def majority(self) -> Ints:
-        """The class with most votes. Of tied ones, that of the earliest judge."""
-        votes = np.array(list(self.votes.values()))
-        support = np.array([(votes == vote).sum(axis=0) for vote in votes])
-        return votes[support.argmax(axis=0), np.arange(votes.shape[1])]
+        return majority(self.votes.values())
 
     def scores(self, labels: Ints) -> pd.DataFrame:
         """Of each judge, given the held-out labels."""
@@ -57,16 +53,15 @@ class Picture(NamedTuple):
 
 def judged_sample(labels: Ints) -> Ints:
     """The places of the training rows that the judges learn from."""
-    return stratified_sample(labels, np.ones(len(labels)), JUDGED_ROWS, seed=0)[0]
+    return sample_rows(labels, JUDGED_ROWS)
 
 
 def judge(train: Floats, labels: Ints, held_out: Floats, judges: Sequence[Any]) -> dict[str, Ints]:
     """Each judge's class for each held-out point."""
-    scale, votes = Scale.of(train), {}
-    train, held_out = scale(train), scale(held_out).clip(-_FAR, _FAR)
+    votes = {}
     for name, it in named(judges).items():
         try:
-            votes[name] = fit_classifier(it, train, labels).predict(held_out).astype(np.int16)
+            votes[name] = TrainedJudge.of(it, train, labels).predict(held_out).astype(np.int16)
         except ValueError:  # as in the search, a classifier that fails is wrong on every row
             votes[name] = np.full(len(held_out), -1, np.int16)
     return votes

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from handful.engine.arrays import Floats, Ints
 from handful.engine.checkpoint import Shelf
-from handful.engine.sampling import stratified_sample
+from handful.engine.sampling import sample_rows
 from handful.judges.classify import JUDGES
 from handful.model.auction import detection
 from handful.model.projection import Projection
@@ -62,8 +62,7 @@ def outcome(model: Team | Projection, split: Split, classes: Any, judges: Any) -
     else:
         picture = draw(model, split, judges)
         predicted = picture.majority
-    labels = split.held_out.labels
-    some = stratified_sample(labels, np.ones(len(labels)), _CURVE_ROWS, seed=0)[0]
+    some = sample_rows(split.held_out.labels, _CURVE_ROWS)
     smaller = split._replace(held_out=split.held_out[some])
     predict = cache(lambda it: _predict(it, smaller, classes, judges))
     widths = sorted({len(it.columns) for it in model.front})

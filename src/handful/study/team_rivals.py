@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from handful.engine.arrays import Ints
-from handful.engine.sampling import stratified_sample
+from handful.engine.sampling import sample_rows
 from handful.judges.sparse_c45 import sweep
 from handful.study.matrices import Matrices, encode
 from handful.study.rows import Rows
@@ -80,8 +80,7 @@ def anova(data: Matrices) -> Iterator[Entry]:
 def boosted(data: Matrices) -> Iterator[Entry]:
     """A ceiling: what can be had from up to a thousand columns, with no care for reading it."""
     columns = np.sort(data.logged().ranking()[:_BOOSTED_COLUMNS])
-    size = _BOOSTED_CELLS // len(columns)
-    rows = stratified_sample(data.labels, np.ones(len(data.labels)), size, seed=0)[0]
+    rows = sample_rows(data.labels, _BOOSTED_CELLS // len(columns))
     train, held_out = data.rows(rows).dense(columns)
     model = HistGradientBoostingClassifier(
         min_samples_leaf=int(np.clip(len(rows) // 20, 1, 20)),
