@@ -157,19 +157,22 @@ def test_lists_of_the_wrong_length_are_refused(write):
         read(path, labels=write("1\n-1\n", "a.labels"))
     with pytest.raises(HandfulError, match="1 entries, but the data has 2 columns"):
         read(path, names=write("a\n", "a.names"))
+    for header, message in (("", "leave out --target"), ("y\nill\n", "4 rows under its header")):
+        with pytest.raises(HandfulError, match=message):
+            read(path, labels=write(header + "ill\nwell\nill\n", "a.labels"), target="y")
 
 
 @pytest.mark.parametrize(
-    ("module", "name", "extra"),
+    ("module", "name", "library"),
     [
-        ("python_calamine", "a.xlsx", "excel"),
-        ("pyarrow.parquet", "a.parquet", "parquet"),
-        ("anndata.io", "a.h5ad", "h5ad"),
+        ("python_calamine", "a.xlsx", "python-calamine"),
+        ("pyarrow.parquet", "a.parquet", "pyarrow"),
+        ("anndata.io", "a.h5ad", "anndata"),
     ],
 )
-def test_a_missing_extra_names_the_command(write, monkeypatch, module, name, extra):
+def test_a_missing_extra_names_the_command(write, monkeypatch, module, name, library):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(HandfulError, match=rf"pip install 'handful\[{extra}\]'"):
+    with pytest.raises(HandfulError, match=f'pip install --upgrade "{library}"'):
         read(write("", name))
 
 
@@ -177,3 +180,8 @@ def test_a_missing_extra_names_the_command(write, monkeypatch, module, name, ext
 def test_a_damaged_file_is_named(write, suffix):
     with pytest.raises(HandfulError, match=f"broken.{suffix}"):
         read(write(b"\x1f\x8b not what it says", f"broken.{suffix}"))
+
+
+def test_a_mistyped_option_is_named_with_the_nearest(write):
+    with pytest.raises(HandfulError, match=r"read\(\) has no option 'traget'.*mean 'target'"):
+        read(write("a,b\n1,2\n"), traget="b")

@@ -51,7 +51,10 @@ def test_each_word_of_two_rows_is_a_column(tmp_path):
 @pytest.mark.parametrize("container", [np.array, sparse.csr_array])
 @pytest.mark.parametrize(
     ("rule", "expected"),
-    [("log1p", np.log1p([1, 0, 1, 3]).tolist()), ("cpm", [250_000, 0, 250_000, 1e6])],
+    [  # the third is a fill, which is rounded
+        ("log1p", [np.log1p(1), 0, 0.6931, np.log1p(3)]),
+        ("cpm", [250_000, 0, 250_000, 1e6]),
+    ],
 )
 def test_normalising_is_stored(tmp_path, container, rule, expected):
     counts = container([[1, 3, 7], [0, 0, 7], [np.nan, 5, 7], [3, 0, 7]])
@@ -103,6 +106,23 @@ def test_a_matrix_without_names_is_not_shifted(write, team_of):
     team = team_of("x1", x1="number", x2="number")  # its label was x0
     assert team.predict(read(write("5,-1\n"), model=team).X).tolist() == ["yes"]
     assert team.predict(read(write("-1,5,-1\n"), model=team).X).tolist() == ["yes"]
+
+
+@pytest.mark.parametrize("header", ["x0,x1,x2", "x1,x2,x3", "V1,V2,V3"])
+def test_names_that_count_from_one_do_not_shift_an_unnamed_model(write, team_of, header):
+    team = team_of("x1", x0="number", x1="number", x2="number")
+    team = replace(team, schema=replace(team.schema, named=False))
+    path = write(f"id,{header}\n7,-1,5,-1\n8,5,-1,5\n")
+    assert team.predict(read(path, model=team, id="id").X).tolist() == ["yes", "no"]
+
+
+def test_a_fitted_estimator_stands_for_its_model(write):
+    path = write("a,class\n" + "1.5,x\n2.5,y\n" * 8)
+    data, estimator = read(path, target="class"), TeamClassifier(max_generations=2)
+    with pytest.raises(HandfulError, match="Give a fitted estimator"):
+        read(path, model=estimator)
+    again = read(path, model=estimator.fit(data.X, data.y), target="class")
+    assert estimator.predict(again.X).tolist() == again.y.tolist() == ["x", "y"] * 8
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])

@@ -74,6 +74,7 @@ def test_however_it_is_saved_a_table_reads_the_same(write, cells, content):
         ("a,class\n01/02/2024,x\n03/04/2024,y\n", "--date-order"),
         ("a,class\n2024-01-02,x\n2024-13-01,y\n2024-01-05,y\n", "row 3 has '2024-13-01'"),
         ("a,class\n" + "".join(f"{n}.5 mm,x\n" for n in range(9)), "numbers with a unit"),
+        ("my note,class\n" + "".join(f"see you at {n},{n % 2}\n" for n in range(30)), "--text 'my"),
         ("a,klass\n1,x\n", "Did you mean 'klass'"),
         ("a,b\n1,class\n2,class\n", "no such column"),
         ("a,class\n" + "".join(f"{n % 3},{n}.5\n" for n in range(30)), "looks continuous"),

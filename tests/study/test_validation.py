@@ -8,7 +8,7 @@ from sklearn import metrics
 from sklearn.neighbors import KNeighborsClassifier
 from study.cases import JUDGES, contents, noise, planted, quick
 
-from handful import HandfulError, validate
+from handful import HandfulError, compare, validate
 from handful.formula.table import Table
 from handful.model.file import to_bytes
 from handful.study import fanout, runs
@@ -168,3 +168,10 @@ def test_a_time_limit_counts_only_on_the_jobs_that_it_gets(max_time, at_once, ea
 def test_bad_options_are_refused_before_any_search(options, message):
     with pytest.raises(HandfulError, match=message):
         validate(quick(), X, y, on_model=pytest.fail, **options)
+
+
+@pytest.mark.parametrize("function", [validate, compare])
+def test_a_mistyped_option_is_named_with_the_nearest(function):
+    message = rf"{function.__name__}\(\) has no option 'group'. Did you mean 'groups'"
+    with pytest.raises(HandfulError, match=message):
+        function(quick(), *planted(20, 2), group=None)

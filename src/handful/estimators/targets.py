@@ -10,7 +10,7 @@ from sklearn.utils.validation import column_or_1d
 
 from handful.engine.arrays import Floats, Ints
 from handful.errors import HandfulError
-from handful.io.limits import MAX_CLASSES
+from handful.io.classes import check_classes
 
 
 def check_labels(y: Any, n_rows: int) -> NDArray[Any]:
@@ -58,17 +58,7 @@ def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
     if len(classes) < 2:
         found = f"only one class, {classes.tolist()[0]!r}" if len(classes) else "no rows"
         raise HandfulError(f"The data has {found}. Give rows of at least two classes.")
-    fractions = classes.dtype.kind == "f" and (classes != classes.round()).any()
-    if fractions and len(classes) > min(20, len(labels) / 2):
-        raise HandfulError(
-            f"Unknown label type: the labels look continuous ({len(classes):,} different numbers). "
-            "Handful predicts classes, so group the values into a few."
-        )
-    if len(classes) > MAX_CLASSES:
-        raise HandfulError(
-            f"There are {len(classes):,} different labels, and the limit is {MAX_CLASSES} classes. "
-            "Check that this is the label column, or merge some classes."
-        )
+    check_classes(classes, len(labels), "y")
     return classes, codes.astype(np.int32)
 
 

@@ -4,7 +4,7 @@ import io
 import re
 from typing import Any
 
-from handful.errors import HandfulError
+from handful.errors import HandfulError, missing_library
 from handful.export.expression import Expr
 from handful.export.guards import Arithmetic
 from handful.export.program import BREAK, Program
@@ -17,7 +17,7 @@ try:
     from openpyxl.styles import Font, PatternFill
     from openpyxl.utils import get_column_letter
 except ImportError:
-    raise HandfulError("A workbook needs openpyxl: pip install 'handful[excel]'.") from None
+    raise missing_library("Writing a workbook", "openpyxl") from None
 
 ROWS = 100  # that come with formulas
 _ROW = "\x01"  # stands for the row's number. Users' control characters become CHAR()

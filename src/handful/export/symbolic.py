@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from handful.errors import HandfulError
+from handful.errors import HandfulError, missing_library
 from handful.export.expression import Expr, constant, in_order, step
 from handful.export.guards import Arithmetic
 from handful.export.spans import FLAG
@@ -15,7 +15,7 @@ from handful.formula.printing import quoted
 try:
     import sympy
 except ImportError:
-    raise HandfulError("to_sympy needs SymPy: pip install 'handful[sympy]'.") from None
+    raise missing_library("to_sympy", "sympy") from None
 
 _LARGEST = 20_000  # nodes once shared steps are written out, as SymPy walks them
 

@@ -103,10 +103,18 @@ class Schema:
             notes.append("A missing or unknown category equals none of those named.")
         return notes
 
+    def goes_by(self, names: Collection[str], sources: Collection[str]) -> bool:
+        """Whether these sources are found by a table's names, and not by their positions.
+
+        For an unnamed matrix they must be the model's own x0, x1, ..., and not R's x1, x2, ...
+        """
+        counts_from_one = f"x{self.width}" in names and "x0" not in names
+        return self.named or (bool(sources) and set(sources) <= set(names) and not counts_from_one)
+
     def _positions(self, table: Table, inputs: list[Input]) -> dict[str, int]:
         """Where the table has each source of these inputs."""
         sources = {it.source: it.position for it in inputs}
-        if table.names is not None and (self.named or self._is_numbered(sources, table.names)):
+        if table.names is not None and self.goes_by(table.names, sources):
             return dict(zip(sources, _located(list(sources), table.names), strict=True))
         if table.width != self.width:
             raise HandfulError(
@@ -114,11 +122,6 @@ class Schema:
                 "as input. Give the training columns in their order, or a data frame with names."
             )
         return sources
-
-    def _is_numbered(self, sources: Collection[str], names: list[str]) -> bool:
-        """Whether the names are the model's own x0, x1, ..., and not x1, x2, ... as in R."""
-        counts_from_one = f"x{self.width}" in names and "x0" not in names
-        return bool(sources) and set(sources) <= set(names) and not counts_from_one
 
     def _summed(self, table: Table) -> list[int]:
         by_name = self.named and table.names is not None

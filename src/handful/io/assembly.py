@@ -1,5 +1,6 @@
 """From a Raw table to a Dataset: which columns are labels, IDs and inputs, and of what kind."""
 
+import shlex
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -45,14 +46,23 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
         data = replace(data, ids=raw.texts(found[0])[rows], id_name=names[found[0]])
     inputs = [at for at in wanted if at not in reasons]
     if not inputs:
-        why = "".join(f" {name!r} is left out: {it}." for name, it in list(left_out.items())[:3])
-        raise HandfulError(f"No column is left as an input.{why} Give more columns, or --keep one.")
+        raise _nothing_left(left_out)
     raw = raw.with_columns(inputs)
     table = _table(raw, rows, _rules(raw, request, text, sum(at < n_measured for at in inputs)))
     notes = data.notes + _notes(raw, table.rules, any_left_out=bool(reasons))
     if unused := [it for it in raw.extras if it not in roles | asked]:
-        notes.append(f"About the rows, and inputs only by --keep: {listed(unused)}.")
+        notes.append(f"Not inputs unless --keep names them: {listed(unused)}.")
     return replace(data, X=table, left_out=left_out, notes=notes)
+
+
+def _nothing_left(left_out: dict[str, str]) -> HandfulError:
+    if prose := [name for name, why in left_out.items() if why == screening.PROSE]:
+        return HandfulError(
+            f"{prose[0]!r} is free text, and no other column is an input. To read its words, "
+            f"add --text {shlex.quote(prose[0])}"
+        )
+    why = "".join(f" {name!r} is left out: {it}." for name, it in list(left_out.items())[:3])
+    return HandfulError(f"No column is left as an input.{why} Give more columns, or --keep one.")
 
 
 def for_model(
@@ -64,7 +74,7 @@ def for_model(
     if request.schema.named:
         _match_names(raw, request, data.notes)
     positions = {name: at for at, name in enumerate(raw.names or ())}
-    if raw.names is None or not (request.schema.named or request.kinds.keys() <= positions.keys()):
+    if raw.names is None or not request.schema.goes_by(positions, request.kinds):
         roles = set(map(folded, request.roles))
         raw = raw.with_columns(
             [at for at, it in enumerate(raw.all_names) if folded(it) not in roles]

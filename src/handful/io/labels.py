@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.io.limits import MAX_CLASSES
+from handful.io.classes import check_column
 from handful.io.raw import Raw, Request, Texts, listed, texts
 from handful.io.sidecars import check_count, read_lines
 from handful.io.spelling import is_padded, number
 
-_MANY_CLASSES = 20
 _ALIGNMENT = re.compile(r"^.*[/\\]|\.(bam|sam|cram)$")  # featureCounts names samples by their files
 
 
@@ -32,7 +31,7 @@ def attach_sheet(raw: Raw, sheet: Raw, ids: Texts | None, where: str) -> None:
     """Add a sample sheet's columns to the extras, joined by ID."""
     columns = {name: sheet.texts(at) for at, name in enumerate(sheet.all_names)}
     if ids is None or (len(columns) == 1 and sheet.ids is None):
-        check_count(sheet.table, raw.matrix.shape[0], where, "rows")
+        _check_sheet_length(sheet, raw.matrix.shape[0], where)
         rows = np.arange(raw.matrix.shape[0])
         raw.notes.append(f"There are no IDs to join by, so {where} is taken in row order.")
     else:
@@ -40,6 +39,20 @@ def attach_sheet(raw: Raw, sheet: Raw, ids: Texts | None, where: str) -> None:
         rows = _joined(ids, keys, where, raw.notes)
     raw.extras |= {name: np.append(it, np.array([None]))[rows] for name, it in columns.items()}
     raw.notes += [f"{where}: {note}" for note in sheet.notes]
+
+
+def _check_sheet_length(sheet: Raw, n_rows: int, where: str) -> None:
+    found, width = sheet.matrix.shape
+    if width == 1 and sheet.names is not None and found + 1 == n_rows:
+        raise HandfulError(
+            f"{where} has a line for each of the {n_rows:,} rows, and so no header for --target "
+            "to name. For a plain list of labels, leave out --target."
+        )
+    if found != n_rows:
+        raise HandfulError(
+            f"{where} has {found:,} rows under its header, but the data has {n_rows:,}. Give one "
+            "for each, or IDs in both to join by; or --transpose if the data lies the other way."
+        )
 
 
 def sheet_request(request: Request) -> Request:
@@ -92,28 +105,5 @@ def read_labels(
         raise HandfulError(f"No row has a label in {name!r}. Give --target a column of classes.")
     labels = np.array([values[it] for it in cells[rows]])
     if classes is None:
-        _refuse_measurements(labels, name)
+        check_column(np.unique(labels), len(labels), repr(name))
     return labels, rows
-
-
-def _refuse_measurements(labels: NDArray[Any], name: str) -> None:
-    classes = np.unique(labels)
-    if len(classes) <= _MANY_CLASSES:
-        return
-    if labels.dtype.kind == "U":
-        if len(classes) > len(labels) / 2:
-            raise HandfulError(
-                f"{name!r} has {len(classes):,} different values in {len(labels):,} rows, so it "
-                "does not name classes. Give --target the column that does."
-            )
-    elif labels.dtype.kind == "f" or not (classes[0] <= 1 and np.ptp(classes) < 2 * len(classes)):
-        raise HandfulError(
-            f"{name!r} looks continuous: it has {len(classes):,} different numbers, from "
-            f"{classes[0]:g} to {classes[-1]:g}. Handful predicts classes, so group the values "
-            "into a few; or, if they are codes, write them as words such as c1."
-        )
-    if len(classes) > MAX_CLASSES:
-        raise HandfulError(
-            f"{name!r} has {len(classes):,} different labels, and the limit is {MAX_CLASSES} "
-            "classes. Check that this is the label column, or merge some classes."
-        )

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from handful.errors import HandfulError
+from handful.errors import HandfulError, check_options
 from handful.formula.schema import Schema
 from handful.io import assembly, genes, labels, screening
 from handful.io.dataset import Dataset
@@ -46,16 +46,15 @@ _ONLY_FOR = {
 }
 
 
-def read(
-    data: Any, *, model: Model | Front[Any] | Dataset | None = None, **options: Any
-) -> Dataset:
+def read(data: Any, *, model: Any = None, **options: Any) -> Dataset:
     """Read a file, "-" for standard input, or a pandas frame.
 
     `options` are those of the command line: `target="class"`, `text=["message"]` and so on.
-    Given a `model` or a front, the columns are read as it read them in training; so a second
-    labelled file is `read(path, model=team, target="class")`. Given the training Dataset
-    as `model`, they are read as any model of it would read them.
+    Given a `model`, a front or a fitted estimator, the columns are read as it read them in
+    training; so a second labelled file is `read(path, model=team, target="class")`. Given the
+    training Dataset as `model`, they are read as any model of it would read them.
     """
+    check_options("read", options, ["model", *ReadOptions.__annotations__])
     (dataset,) = _datasets(data, ReadOptions(**options), model, None)
     return dataset
 
@@ -86,6 +85,12 @@ def _expected(model: Any) -> tuple[Schema | None, Any, dict[str, list[Any]]]:
         return None, None, {}
     if isinstance(model, Dataset):
         return model.schema, None if model.y is None else np.unique(model.y), {}
+    model = getattr(model, "model_", model)
+    if not isinstance(model, Model | Front):
+        raise HandfulError(
+            f"model is a {type(model).__name__}, with no formulas. Give a fitted estimator, or "
+            "what handful.load returns."
+        )
     models, levels = list(model) if isinstance(model, Front) else [model], defaultdict(list)
     for leaf in (leaf for it in models for formula in it.formulas for leaf in formula.leaves):
         levels[leaf.name].append(leaf.level)

@@ -15,7 +15,7 @@ from typing import Any
 import chardet
 from xopen import xopen
 
-from handful.errors import HandfulError
+from handful.errors import HandfulError, missing_library
 from handful.io import limits
 from handful.io.options import FilePath
 
@@ -134,12 +134,9 @@ def blamed_on(name: str) -> Iterator[None]:
         ) from error
 
 
-def extra(module: str, name: str) -> Any:
-    """Import a library that comes with one of Handful's extras."""
+def extra(module: str, requirement: str) -> Any:
+    """Import a library that Handful does not install by default."""
     try:
         return import_module(module)
     except ImportError:
-        raise HandfulError(
-            f"Reading this format needs {module.partition('.')[0]}. "
-            f"Install it with: pip install 'handful[{name}]'"
-        ) from None
+        raise missing_library("Reading this format", requirement) from None

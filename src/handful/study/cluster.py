@@ -12,7 +12,7 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-from handful.errors import HandfulError
+from handful.errors import HandfulError, missing_library
 from handful.study.fanout import Crew, Run, perform
 from handful.study.keeping import SignedShelf
 from handful.study.rows import Rows
@@ -88,7 +88,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise HandfulError("--scheduler needs Dask. Run: pip install 'handful[dask]'") from None
+        raise missing_library("--scheduler", "dask[distributed]") from None
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

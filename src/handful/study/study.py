@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 
-from handful.errors import HandfulError
+from handful.errors import HandfulError, check_options
 from handful.estimators.base import FormulaEstimator
 from handful.model.auction import detection
 from handful.study.comparison import (
@@ -24,6 +24,8 @@ from handful.study.rows import TEST, Rows
 from handful.study.runs import judges_of, outcome, shuffled_score
 from handful.study.stability import Stability, stability
 from handful.study.validation import Validation, summarise
+
+_KEYWORDS = ("groups", "test", "on_model", *Plan.__annotations__)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,6 +79,7 @@ def validate(
     is one. `options` are `cv`, `permutations`, `restarts`, `max_time`, `scheduler`, `folder` and
     `resume`. The estimator's `random_state` fixes every run, and its `n_jobs` spreads them.
     """
+    check_options("validate", options, _KEYWORDS)
     return _study(estimator, (X, y, groups, test), Plan(**options), on_model, with_rivals=False)
 
 
@@ -91,6 +94,7 @@ def compare(
     **options: Any,
 ) -> Study:
     """`validate`, with the papers' comparators and today's on the same splits."""
+    check_options("compare", options, _KEYWORDS)
     return _study(estimator, (X, y, groups, test), Plan(**options), on_model, with_rivals=True)
 
 

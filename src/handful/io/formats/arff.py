@@ -4,6 +4,7 @@ import csv
 import re
 from array import array
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import Any
 
 import arff
@@ -25,9 +26,10 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
     first_row = next((it for it in _lines(source) if it[:1] not in "%@"), "")
     is_sparse = first_row.startswith("{")
     kind = arff.LOD_GEN if is_sparse else arff.DENSE_GEN
-    decoder = arff.ArffDecoder()
+    numbers = count(1)  # keeps pace with the lines that the library has taken
+    lines = (line for line, _ in zip(_lines(source), numbers, strict=False))
     try:
-        content = decoder.decode(_lines(source), return_type=kind)
+        content = arff.load(lines, return_type=kind)
         limits.check_shape(source.n_lines, len(content["attributes"]), 0 if is_sparse else None)
         raw = _table(content["attributes"], content["data"], request)
     except HandfulError:
@@ -37,7 +39,7 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
         fault = type(error).__name__ if isinstance(error, arff.ArffException) else "BadLayout"
         problem = re.sub(r"(?<=.)(?=[A-Z])", " ", fault).lower()
         raise HandfulError(
-            f"Line {decoder._current_line} of {source.name} is not valid ARFF: {problem}. "
+            f"Line {next(numbers) - 1} of {source.name} is not valid ARFF: {problem}. "
             "Correct that line, or save the file again from WEKA."
         ) from None
     if not is_sparse:

@@ -17,7 +17,7 @@ _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})([0-9]{
 
 
 def read(source: Source, request: Request) -> Iterator[Raw]:
-    calamine = extra("python_calamine", "excel")
+    calamine = extra("python_calamine", "python-calamine")
     if is_zipfile(source.path):
         _check_size(source)
     with source.path.open("rb") as file:

@@ -13,7 +13,7 @@ from handful.io.source import Source, extra
 
 
 def read(source: Source, request: Request) -> Iterator[Raw]:
-    with extra("pyarrow.parquet", "parquet").ParquetFile(source.path) as file:
+    with extra("pyarrow.parquet", "pyarrow").ParquetFile(source.path) as file:
         n_rows, width = file.metadata.num_rows, file.metadata.num_columns
         streamed = request.block_cells and n_rows and not request.options.transpose
         limits.check_shape(1 if streamed else n_rows, width)

@@ -13,8 +13,8 @@ from handful.io.source import Source, extra
 
 
 def read(source: Source, request: Request) -> Iterator[Raw]:
-    read_elem = extra("anndata.io", "h5ad").read_elem
-    with extra("h5py", "h5ad").File(source.path, "r") as file:
+    read_elem = extra("anndata.io", "anndata").read_elem
+    with extra("h5py", "anndata").File(source.path, "r") as file:
         paths = {"X": "X", "raw": "raw/X"} | {it: f"layers/{it}" for it in file.get("layers", ())}
         layers = [name for name, path in paths.items() if path in file and _shape(file[path])]
         if not layers or "obs" not in file:
