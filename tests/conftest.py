@@ -11,3 +11,9 @@ def _own_state_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _one_job_by_default(monkeypatch):
+    """Commands stay in this process, where a test's patches reach them, unless given --jobs."""
+    monkeypatch.setattr("handful.cli.jobs.MOST", 1)

@@ -134,6 +134,13 @@ def test_bad_input_gets_a_message_and_leaves_nothing(run, command, message):
     assert not Path("o").exists()
 
 
+def test_signed_labels_are_written_as_text_and_scored_as_they_were_given(run):
+    save_team("signs.json", ["-ve", "+ve"])
+    assert run("predict signs.json new.csv").out == "prediction\n'+ve\n'-ve\n'+ve\n"
+    Path("known.csv").write_text("a,b,class\n3,1,+ve\n1,3,-ve\n")
+    assert "accuracy 1.000" in run("score signs.json known.csv --target class").out
+
+
 def test_predict(run, monkeypatch):
     assert run("predict team.json new.csv").out == "prediction\nup\ndown\nup\n"
     assert run("predict team.json new.csv --columns 1").out == "prediction\nup\nup\ndown\n"

@@ -85,6 +85,7 @@ def test_ctrl_c_in_validation_keeps_the_model_and_resume_finishes(run, monkeypat
         patch.setattr(runs, "outcome", lambda *_: signal.raise_signal(signal.SIGINT))
         assert "--resume" in run(f"{command} --overwrite", 130)
     assert results()[Path("o/model.json")] == straight[Path("o/model.json")]
+    assert "unfinished run. Add --resume" in run(command, 1)
     assert "other settings" in run(f"{command} --resume --seed 1", 1)
     run(f"{command} --resume")
     assert results() == straight
@@ -97,7 +98,7 @@ def test_ctrl_c_in_validation_keeps_the_model_and_resume_finishes(run, monkeypat
         ("--cv 1", "2 or more"),
         ("--group whom", "Did you mean 'who'?"),
         ("--test absent.csv", "Cannot open absent.csv"),
-        ("--test train.csv --group who", "in both files"),
+        ("--test train.csv --group who", "both training and test rows"),
         ("--test-labels test.csv", "needs a test set"),
         ("--resume --overwrite", "only one"),
         ("--jobs 0", "n_jobs is 0"),

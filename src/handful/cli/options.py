@@ -48,7 +48,9 @@ class StudyOptions:
     ] = None
     generations: Generations = None
     max_time: Annotated[float | None, _search("Shared among all the searches.", "SECONDS")] = None
-    jobs: Annotated[int | None, _search("Cores; -1 for all. The result is the same.")] = None
+    jobs: Annotated[
+        int | None, _search("Cores: up to 8 by default, -1 for all. The result is the same.")
+    ] = None
     scheduler: Annotated[str | None, _search("Send runs to a Dask cluster.", "ADDRESS")] = None
     cv: Annotated[
         int | None, _study("Repeat the search in N folds: 5 by default, 0 to skip.", "N", min=0)

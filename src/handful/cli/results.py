@@ -25,6 +25,11 @@ def check_folder(folder: Path, overwrite: bool) -> None:
             if path.is_dir():
                 raise HandfulError(f"{path} is a folder. Give another --out.")
         if _is_taken(folder / MODEL) and not overwrite:
+            if (folder / UNFINISHED).is_dir():
+                raise HandfulError(
+                    f"{folder} holds an unfinished run. Add --resume to finish it, or "
+                    "--overwrite to discard it and start again."
+                )
             raise HandfulError(
                 f"{folder} holds an earlier result. Give another --out, or add --overwrite."
             )

@@ -31,25 +31,50 @@ def run_study(
     with_rivals: bool = False,
 ) -> None:
     """Of a team, or given `axes`, of a projection."""
-    unfinished = asked.out / UNFINISHED
+    overwrite = _may_overwrite(asked)
+    check_folder(asked.out, overwrite)
+    train = _read_labelled(data, reading)
+    test = _read_test(train, reading, asked)
+    estimator = _estimator(asked, axes, train)
+    study, model = _conduct(estimator, train, test, asked, overwrite, with_rivals)
+    _save_evidence(study, test or train, model)
+    name = "compare" if with_rivals else "fit" if axes is None else "project"
+    command = _command([name, data, *["--axes", str(axes)] * bool(axes)], reading, asked)
+    _save_report(study, model, data=train, test=test, command=command)
+    if study.interrupted:
+        if (asked.out / UNFINISHED).is_dir():
+            tell("To finish, give the same command with --resume.")
+        raise typer.Exit(INTERRUPTED)
+
+
+def _may_overwrite(asked: StudyOptions) -> bool:
+    """A run that was cut off may have saved its model, which resuming saves again."""
     if asked.resume and asked.overwrite:
         raise HandfulError("--resume goes on, and --overwrite starts again. Give only one.")
-    overwrite = asked.overwrite or (asked.resume and unfinished.is_dir())
-    check_folder(asked.out, overwrite)
-    dataset = _read_labelled(data, reading)
-    test = _read_test(dataset, reading, asked)
+    return asked.overwrite or (asked.resume and (asked.out / UNFINISHED).is_dir())
 
+
+def _conduct(
+    estimator: Any,
+    train: "Dataset",
+    test: "Dataset | None",
+    asked: StudyOptions,
+    overwrite: bool,
+    with_rivals: bool,
+) -> tuple["Study", Path]:
+    """The study, and where its model was saved."""
     from handful.study.keeping import discard
     from handful.study.study import compare, validate
 
+    unfinished = asked.out / UNFINISHED
     if asked.overwrite:
         discard(unfinished)
     saved: list[Path] = []
     study = (compare if with_rivals else validate)(
-        _estimator(asked, axes),
-        dataset.X,
-        dataset.y,
-        groups=dataset.groups,
+        estimator,
+        train.X,
+        train.y,
+        groups=train.groups,
         test=test and (test.X, test.y, test.groups),
         on_model=lambda model: saved.append(_save_and_show(model, asked.out, overwrite)),
         folder=unfinished,
@@ -57,17 +82,11 @@ def run_study(
     )
     with suppress(OSError):  # it is empty unless the study was cut short
         unfinished.rmdir()
-    _save_evidence(study, test or dataset, saved[0])
-    name = "compare" if with_rivals else "fit" if axes is None else "project"
-    command = _command([name, data, *["--axes", str(axes)] * bool(axes)], reading, asked)
-    _save_report(study, saved[0], data=dataset, test=test, command=command)
-    if study.interrupted:
-        if unfinished.is_dir():
-            tell("To finish, give the same command with --resume.")
-        raise typer.Exit(INTERRUPTED)
+    return study, saved[0]
 
 
-def _estimator(asked: StudyOptions, axes: int | None) -> Any:
+def _estimator(asked: StudyOptions, axes: int | None, train: "Dataset") -> Any:
+    from handful.cli.jobs import default_jobs
     from handful.estimators.classifier import TeamClassifier
     from handful.estimators.projector import FormulaProjector
 
@@ -75,7 +94,7 @@ def _estimator(asked: StudyOptions, axes: int | None) -> Any:
         "max_columns": asked.max_columns,
         "search": asked.search,
         "max_generations": asked.generations,
-        "n_jobs": asked.jobs,
+        "n_jobs": default_jobs(train.X) if asked.jobs is None else asked.jobs,
         "random_state": asked.seed,
     }
     estimator = TeamClassifier() if axes is None else FormulaProjector(axes)
@@ -162,11 +181,4 @@ def _read_test(train: "Dataset", reading: ReadOptions, asked: StudyOptions) -> "
         return None
     # A sample sheet is joined by ID, and so may serve both files. A plain list cannot.
     labels = asked.test_labels or (reading.labels if reading.target else None)
-    test = _read_labelled(asked.test, replace(reading, labels=labels, row_names=None), train)
-    ours, theirs = (set(() if it.groups is None else it.groups) - {None} for it in (train, test))
-    if shared := ours & theirs:
-        raise HandfulError(
-            f"Group {min(shared)!r} has rows in both files, so the test set is not new to the "
-            "model. Move each group into one file, or leave out --group."
-        )
-    return test
+    return _read_labelled(asked.test, replace(reading, labels=labels, row_names=None), train)

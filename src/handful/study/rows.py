@@ -164,5 +164,5 @@ def _check_apart(*groups: Any) -> None:
     if shared := ours & theirs:
         raise HandfulError(
             f"Group {min(shared, key=str)!r} has both training and test rows, so the test set is "
-            "not new to the model. Move each group to one side."
+            "not new to the model. Move each group to one side, or give no groups."
         )
