@@ -116,3 +116,16 @@ def test_the_matrix_of_an_h5ad_is_chosen_and_named(tmp_path, cells):
     kept = read(path, target="kind", keep="depth")
     assert kept.X.is_sparse
     assert cells(kept)["depth"] == [3.5, 3]
+
+
+@pytest.mark.parametrize(
+    ("content", "transpose", "remedy"),
+    [
+        ("gene,s1,s2\nTP53,1,2\nMYC,3,4\n", False, "Add --transpose"),
+        (",s1,s2\nTP53,1,2\nMYC,3,4\n", False, "Add --transpose"),
+        ("sample,TP53,MYC\ns1,1,3\ns2,2,4\n", True, "Leave out --transpose"),
+    ],
+)
+def test_new_data_that_lies_the_other_way_is_recognised(write, team_of, content, transpose, remedy):
+    with pytest.raises(HandfulError, match=remedy):
+        read(write(content), model=team_of("MYC", MYC="number"), transpose=transpose)

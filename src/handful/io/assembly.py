@@ -73,6 +73,7 @@ def for_model(
     data, rows = _with_roles(raw, request, source, classes)
     if request.schema.named:
         _match_names(raw, request, data.notes)
+        _check_orientation(raw, request, source)
     positions = {name: at for at, name in enumerate(raw.names or ())}
     if raw.names is None or not request.schema.goes_by(positions, request.kinds):
         roles = set(map(folded, request.roles))
@@ -144,6 +145,19 @@ def _match_names(raw: Raw, request: Request, notes: list[str]) -> None:
             absent.get(folded(it), it) if spellings[folded(it)] == 1 and it not in wanted else it
             for it in raw.names
         ]
+
+
+def _check_orientation(raw: Raw, request: Request, source: str) -> None:
+    """A file that lacks all the model's columns may have them as rows."""
+    if not raw.names or not request.kinds.keys().isdisjoint(raw.names):
+        return
+    row_names = raw.texts(0) if raw.ids is None else raw.ids
+    if found := [it for it in row_names if it in request.kinds]:
+        remedy = "Leave out" if request.options.transpose else "Add"
+        raise HandfulError(
+            f"The model reads {found[0]!r}, which names a row of {source} and not a column. "
+            f"{remedy} --transpose."
+        )
 
 
 def _add_extras(raw: Raw, wanted: Any) -> None:
