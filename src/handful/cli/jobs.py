@@ -1,6 +1,7 @@
 """How many jobs a study gets when the user does not say."""
 
 import joblib
+import psutil
 
 from handful.formula.table import Table
 from handful.io import limits
@@ -10,7 +11,13 @@ _PROCESS_BYTES = 700 * 2**20  # of a worker that compiles, before any data
 
 
 def default_jobs(table: Table) -> int:
-    """The cores that this process may use, as far as half of the memory allows."""
+    """The idle cores, as far as half of the memory allows."""
     cells = table.data.nnz if table.is_sparse else table.n_rows * table.width
     each = _PROCESS_BYTES + cells * limits.BYTES_A_CELL
-    return max(1, min(joblib.cpu_count(), MOST, limits.memory() // 2 // each))
+    return max(1, min(_idle_cores(), MOST, limits.memory() // 2 // each))
+
+
+def _idle_cores() -> int:
+    """Starting a worker takes seconds of CPU, which on a busy core slows a small study down."""
+    idle = sum(1 - busy / 100 for busy in psutil.cpu_percent(interval=0.1, percpu=True))
+    return min(round(idle), joblib.cpu_count())  # which knows a container's limit

@@ -49,7 +49,7 @@ class StudyOptions:
     generations: Generations = None
     max_time: Annotated[float | None, _search("Shared among all the searches.", "SECONDS")] = None
     jobs: Annotated[
-        int | None, _search("Cores: up to 8 by default, -1 for all. The result is the same.")
+        int | None, _search("Cores: by default, up to 8 idle ones. The result is the same.")
     ] = None
     scheduler: Annotated[str | None, _search("Send runs to a Dask cluster.", "ADDRESS")] = None
     cv: Annotated[
