@@ -1,0 +1,40 @@
+"""Small generated files, with the names and the layouts of those that the pages read."""
+
+import numpy as np
+import pandas as pd
+
+
+def write_all():
+    """Into the current folder."""
+    generator = np.random.default_rng(0)
+    for write in (_expression, _messages, _crabs):
+        write(generator)
+
+
+def _expression(generator):
+    samples = [f"patient{number:02}" for number in range(1, 41)]
+    diagnosis = np.resize(["ALL", "AML"], 40)
+    levels = generator.poisson(200, (12, 40))
+    levels[:3] += 60 * (diagnosis == "AML")
+    probes = pd.Index([f"P{number}_at" for number in range(12)], name="probe")
+    table = pd.DataFrame(levels, probes, samples)
+    table.iloc[:, :30].to_csv("expression.tsv", sep="\t")
+    table.iloc[:, 30:].to_csv("new_patients.tsv", sep="\t")
+    pd.DataFrame({"sample": samples, "diagnosis": diagnosis}).to_csv("samples.csv", index=False)
+
+
+def _messages(generator):
+    words = {"ham": "see you at home later i call", "spam": "free prize txt now to claim call"}
+    for name, n_rows in (("sms_spam.csv", 60), ("inbox.csv", 6)):
+        labels = np.resize(list(words), n_rows)
+        messages = [" ".join(generator.choice(words[it].split(), 5)) for it in labels]
+        pd.DataFrame({"label": labels, "message": messages}).to_csv(name, index=False)
+
+
+def _crabs(generator):
+    classes = ["blue_female", "blue_male", "orange_female", "orange_male"]
+    codes = np.arange(48) % 4
+    shapes = 1 + 0.2 * np.eye(4, 5)[codes] + generator.normal(0, 0.03, (48, 5))
+    sizes = (shapes * generator.uniform(15, 25, (48, 1))).round(1)
+    table = pd.DataFrame(sizes, columns=["FL", "RW", "CL", "CW", "BD"])
+    table.assign(**{"class": np.take(classes, codes)}).to_csv("crabs.csv", index=False)
