@@ -1,4 +1,5 @@
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -26,3 +27,10 @@ def test_the_default_is_the_idle_cores_that_memory_allows(
     monkeypatch.setattr(jobs.joblib, "cpu_count", lambda: allowed)
     monkeypatch.setattr(jobs.limits, "memory", lambda: gigabytes * 2**30)
     assert jobs.default_jobs(SimpleNamespace(is_sparse=False, n_rows=rows, width=100)) == expected
+
+
+def test_with_no_temporary_folder_there_is_one_job(monkeypatch):
+    monkeypatch.setattr(jobs, "MOST", MOST)
+    monkeypatch.setattr(jobs, "_idle_cores", lambda: 8)
+    monkeypatch.setattr(jobs.tempfile, "gettempdir", Mock(side_effect=FileNotFoundError))
+    assert jobs.default_jobs(SimpleNamespace(is_sparse=False, n_rows=10, width=10)) == 1

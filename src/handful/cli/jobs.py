@@ -1,5 +1,7 @@
 """How many jobs a study gets when the user does not say."""
 
+import tempfile
+
 import joblib
 import psutil
 
@@ -12,6 +14,10 @@ _PROCESS_BYTES = 700 * 2**20  # of a worker that compiles, before any data
 
 def default_jobs(table: Table) -> int:
     """The idle cores, as far as half of the memory allows."""
+    try:
+        tempfile.gettempdir()
+    except OSError:  # joblib's workers need one
+        return 1
     cells = table.data.nnz if table.is_sparse else table.n_rows * table.width
     each = _PROCESS_BYTES + cells * limits.BYTES_A_CELL
     return max(1, min(_idle_cores(), MOST, limits.memory() // 2 // each))
