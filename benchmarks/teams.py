@@ -122,11 +122,11 @@ if __name__ == "__main__":
     parser.add_argument("--shuffle", type=int, default=0, help="draw fresh splits with this seed")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--show", action="store_true", help="print each set's model_")
-    parser.add_argument("--only", choices=["ours", "time"])
+    parser.add_argument("--only", choices=["ours", "scores", "time"])
     arguments = parser.parse_args()
     if arguments.only != "time":
         own_scores = report_ours(arguments)
-        if not arguments.only:
+        if arguments.only != "ours":
             report_peers(arguments, own_scores)
-    if arguments.only != "ours":
+    if arguments.only in (None, "time"):
         report_time(arguments)

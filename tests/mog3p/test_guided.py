@@ -85,3 +85,13 @@ def test_wide_sparse_input_gives_one_model_on_any_number_of_threads():
     one, two = (fit(X.tocsr(), y, n_jobs=it, max_generations=3) for it in (1, 2))
     assert to_bytes(one) == to_bytes(two)
     assert one.score > 0.95
+
+
+def test_noise_columns_do_not_fill_the_picture():
+    X, y = np.random.default_rng(0).normal(size=(300, 5000)), np.arange(300) % 3
+    X[:, 7] += 2.5 * (y == 1)
+    X[:, 70] += 2.5 * (y == 2)
+    settings = GuidedProjectionSettings(judges=["naive_bayes"])
+    columns = FormulaProjector(settings=settings, random_state=0).fit(X, y).model_.columns
+    assert {"x7", "x70"} <= set(columns)
+    assert len(columns) <= 4

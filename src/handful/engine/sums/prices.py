@@ -23,9 +23,10 @@ class Prices:
         pair = 5.5 * self.mention + np.log(problem.n_columns) * parsimony
         extras = dict.fromkeys((Shape.STEP, Shape.FLOOR, Shape.CAP), 4.0 * self.mention)
         extras |= dict.fromkeys((Shape.PRODUCT, Shape.RATIO), pair)
-        extras |= {Shape.ONE: 4.5 * self.mention, Shape.LOG: 0.3 * self.mention}
+        extras |= {Shape.ONE: 6.5 * self.mention, Shape.LOG: 0.3 * self.mention}
         self.by_shape = np.array([self.mention + extras.get(shape, 0.0) for shape in Shape])
         self.by_source = np.zeros(self.sources.max() + 1)
+        self.doubts = np.ones(len(self.by_source))  # that a column looks good alone only by luck
 
     def rank_columns(self, gains: Floats) -> None:
         """Price each column by how it does alone, given gains of shape (sums, columns).
@@ -39,9 +40,10 @@ class Prices:
             order = useful[np.argsort(-row[useful], kind="stable")]
             ranks = np.arange(1, len(order) + 1)
             # Twice a gain is a chi-square. This is the false discovery rate of the best so many.
-            by_luck = np.minimum(len(row) * erfc(np.sqrt(row[order])) / ranks, 1)
+            by_luck = np.minimum(gains.size * erfc(np.sqrt(row[order])) / ranks, 1)
             prices = by_luck * blind + (1 - by_luck) * np.log(ranks)
             np.minimum.at(self.by_source, self.sources[order], prices)
+            np.minimum.at(self.doubts, self.sources[order], by_luck)
 
     def columns(self, sources: Iterable[int]) -> float:
         return float(sum(self.by_source[source] for source in sorted(sources)))

@@ -45,7 +45,7 @@ class Shapes:
         if not tame(cells, self.basis.shares, term):
             return []
         is_cap = high - cells.max() > cells.min() - low
-        edge = rounded(cells.max() if is_cap else cells.min(), np.ptp(cells) / 20)
+        edge = rounded(cells.max() if is_cap else cells.min(), float(np.ptp(cells)) / 20)
         return [Term(Shape.CAP if is_cap else Shape.FLOOR, column, a=edge)]
 
     def sibling(self, column: int) -> Term:

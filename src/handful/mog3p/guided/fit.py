@@ -3,6 +3,7 @@
 from handful.engine.job import Job
 from handful.engine.run import run
 from handful.engine.sums.rounding import to_formulas
+from handful.model.front import Front
 from handful.model.projection import Projection
 from handful.mog3p.freezing import freeze_front
 from handful.mog3p.guided.search import GuidedSearch
@@ -25,6 +26,11 @@ def fit_guided(job: Job, settings: GuidedProjectionSettings, n_axes: int) -> tup
     ]
     jury.verdicts(finalists, lambda axes: job.problem.evaluate(axes, jury.rows).T, in_full=True)
     front = freeze_front(jury, finalists)
-    best = max(projection.score for projection in front)
-    close = [projection for projection in front if projection.score >= best - _CLOSE]
-    return min(close, key=lambda projection: projection.separation), search.generation
+    return _recommended(front, search.worthy_width()), search.generation
+
+
+def _recommended(front: Front[Projection], width: int) -> Projection:
+    """The widest of the good ones, since few columns of few values pile their points on lines."""
+    worthy = [it for it in front if len(it.columns) <= width] or [front[0]]
+    best = max(it.score for it in worthy)
+    return [it for it in worthy if it.score >= best - _CLOSE][-1]

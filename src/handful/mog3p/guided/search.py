@@ -15,6 +15,8 @@ from handful.engine.sums.variation import Variation
 from handful.engine.sums.workshop import Tuned
 from handful.mog3p.settings import GuidedProjectionSettings
 
+_FAVOUR = 3  # nats
+
 
 class GuidedSearch(Evolution):
     def __init__(
@@ -75,3 +77,14 @@ class GuidedSearch(Evolution):
         fitting = [it for width, it in self.elites.items() if width <= self.max_columns]
         whole = [it for it in fitting if it.sums.used[:, 1:].any(axis=1).all()]
         return sorted(whole or fitting, key=lambda it: it.cost)
+
+    def worthy_width(self) -> int:
+        """The width of least cost, once sure columns are favoured and doubtful ones charged more.
+
+        On a few rows, a sure column steadies the picture even when the loss is already small.
+        """
+        prices = self.workshop.prices
+        by_source = prices.doubts * np.log(len(prices.sources)) / 2
+        by_source -= (1 - prices.doubts) * _FAVOUR * prices.nat
+        best = min(self.finalists(), key=lambda it: it.cost + by_source[sorted(it.sources)].sum())
+        return len(best.sources)
