@@ -53,7 +53,6 @@ class GuidedProjectionSettings(ProjectionSettings, GuidedSettings):
     fitness: Fitness = "mean"
     folds: int = 5
     max_rows: int | None = 1_000
-    shrinkage: float = 2.0
     parsimony: float = 0.5
 
     def __post_init__(self) -> None:

@@ -27,6 +27,10 @@ class GuidedSearch(Evolution):
         n_axes: int,
         seed: int,
     ) -> None:
+        # A narrow table's picture often lies in small differences between like columns, which
+        # shrinkage would hide. A wide table's needs all the steadying that it can get.
+        wideness = min((problem.n_columns / len(problem.labels)) ** 0.25, 3)
+        settings = replace(settings, shrinkage=settings.shrinkage * wideness)
         workshop = new_workshop(problem, np.arange(len(problem.labels)), settings, seed)
         variation = Variation(workshop, random.Random(seed), smooth=True)
         # An axis left empty has no slope to follow, so the narrowest sums come from wider ones.
