@@ -53,6 +53,15 @@ def run(capsys):
     return run
 
 
+def test_a_reader_that_leaves_early_costs_no_file():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "handful", *FIT.split(), "--cv", "2", "--out", "o"]
+    subprocess.run(command, stdout=writer, check=True)
+    os.close(writer)
+    assert sorted(os.listdir("o")) == ["model.json", "report.html", "tables"]
+
+
 def test_fit_says_what_it_read_and_saves_the_team_that_it_prints(run):
     out = run(f"{FIT} --out deep/result").out
     assert out.startswith("train.csv: 40 rows by 3 columns (3 number).\nClasses in 'class': down")

@@ -1,9 +1,10 @@
 """Writing to the terminal. Users' text never passes through Rich, so it is never markup."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TextIO
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # What a spreadsheet would run. A signed number, or signs alone, it would not.
@@ -12,12 +13,19 @@ _FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![-+]*$|[0-9.]+(?:[eE][-+]?[0-9]+)?$))"
 
 def say(text: object = "") -> None:
     """Part of the result."""
-    print(harmless(str(text)), flush=True)
+    _write(text, sys.stdout)
 
 
 def tell(text: object) -> None:
     """A remark or an error, kept out of a redirected result."""
-    print(harmless(str(text)), file=sys.stderr, flush=True)
+    _write(text, sys.stderr)
+
+
+def _write(text: object, stream: TextIO) -> None:
+    try:
+        print(harmless(str(text)), file=stream, flush=True)
+    except BrokenPipeError:  # the reader, such as `head`, has left; the files are still wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def harmless(text: str) -> str:
