@@ -1,5 +1,6 @@
 """Guided teams beside the readable peers, for the same number of columns."""
 
+import resource
 import time
 import warnings
 from collections import defaultdict
@@ -8,6 +9,7 @@ import datasets
 import numpy as np
 import peers
 from joblib import Parallel, delayed
+from scale import apart
 from sklearn.metrics import balanced_accuracy_score, log_loss
 from threadpoolctl import threadpool_limits
 
@@ -98,6 +100,12 @@ def report_peers(args, ours):
         row(peer, mean.T.ravel())
 
 
+def peak_memory(folder, name):
+    """In GB, of a process that loads a set and fits it once."""
+    run_ours(folder, name, *datasets.splits(folder, name)[0], seed=0)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+
+
 def report_time(args):
     """One split of each set, by turns, so that both meet the same load."""
     TeamClassifier().fit(np.eye(8), np.arange(8) % 2)  # compiles, or loads the kernels
@@ -124,6 +132,9 @@ if __name__ == "__main__":
     parser.add_argument("--show", action="store_true", help="print each set's model_")
     parser.add_argument("--only", choices=["ours", "scores", "time"])
     arguments = parser.parse_args()
+    if arguments.only in (None, "time"):  # first, since a process inherits its parent's peak
+        widest = arguments.sets[-1]
+        row(f"peak GB, {widest}", [apart(peak_memory, arguments.data, widest)])
     if arguments.only != "time":
         own_scores = report_ours(arguments)
         if arguments.only != "ours":

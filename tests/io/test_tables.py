@@ -4,6 +4,7 @@ import bz2
 import gzip
 from datetime import datetime
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -205,3 +206,16 @@ def test_a_level_typed_two_ways_is_pointed_out(write):
 
 def test_counts_of_the_word_id_are_not_ids():
     assert read(pd.DataFrame({"id": [0, 0, 1, 0, 2, 0], "row": [0, 3, 0, 0, 1, 0]})).left_out == {}
+
+
+@pytest.mark.parametrize("mark", [",", "\t", ";"])
+@pytest.mark.parametrize("odd", ["", "NA", ".5", "+1", "2.", "1E5", str(2**63 + 1025), str(10**30)])
+def test_every_number_is_the_one_that_python_reads(tmp_path, mark, odd):
+    generator = np.random.default_rng(0)
+    numbers = generator.normal(size=(300, 3)) * 10.0 ** generator.integers(-140, 140, (300, 3))
+    cells = [list(map(repr, row)) for row in numbers.tolist()]
+    cells[0][0] = cells[200][1] = cells[-1][2] = odd
+    rows = [["y", "a", "b", "c"], *(["uv"[at % 2], *row] for at, row in enumerate(cells))]
+    (path := tmp_path / "t.csv").write_text("".join(mark.join(row) + "\n" for row in rows))
+    expected = [[np.nan if it in ("", "NA") else float(it) for it in row] for row in cells]
+    np.testing.assert_array_equal(read(path, target="y").X.data, expected)

@@ -1,10 +1,12 @@
-"""The quick way through a regular text file: NumPy parses it, with no Python object a number."""
+"""The quick way through a regular text file: a library parses a whole block of numbers at once."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -47,21 +49,31 @@ class Bulk(NamedTuple):
             if is_total([cell.strip('"\n') for cell in lines[-1].split(self.separator, 20)]):
                 raise Irregular
             try:
-                numbers = self._numbers(lines, numeric, decimal)
+                numbers = self._numbers(lines, numeric, layout.width, decimal)
                 texts = self._texts(lines, textual, layout.width)
             except ValueError:
                 raise Irregular from None
             yield Block([number for number, _ in block], numbers, texts)
 
-    def _numbers(self, lines: list[str], columns: list[int], decimal: str | None) -> Any:
+    def _numbers(
+        self, lines: list[str], columns: list[int], width: int, decimal: str | None
+    ) -> Any:
         if decimal == "comma":
             if self.separator == "," or any("." in line for line in lines):
                 raise Irregular
             lines = [line.replace(",", ".") for line in lines]
-        try:
-            return self._load(lines, columns, float)
-        except ValueError:
-            return self._load([self._without_gaps(it) for it in lines], columns, float)
+        if columns[-1] - columns[0] + 1 == len(columns):
+            with suppress(msgspec.DecodeError, ValueError):  # JSON has no `.5`, `+1` or `007`
+                return self._as_json(lines, columns[0], width - 1 - columns[-1], len(columns))
+        return self._load([self._without_gaps(it, "nan") for it in lines], columns, float)
+
+    def _as_json(self, lines: list[str], before: int, after: int, count: int) -> Any:
+        """Adjacent columns. msgspec's numbers are as exact as NumPy's, at four times the speed."""
+        mark = self.separator
+        parts = [line.rstrip("\n").split(mark, before)[-1].rsplit(mark, after)[0] for line in lines]
+        text = self._without_gaps(mark.join(parts), "null").replace(mark, ",")
+        numbers = msgspec.json.decode(f"[{text}]", type=list[float | None])
+        return np.fromiter(numbers, float, len(numbers)).reshape(len(lines), count)
 
     def _texts(self, lines: list[str], columns: list[int], width: int) -> Any:
         if not any('"' in line for line in lines) and set(columns) <= {0, width - 1}:
@@ -72,14 +84,14 @@ class Bulk(NamedTuple):
             return [list(map(edges[at], lines)) for at in columns]
         return self._load(lines, columns, object).T.tolist() if columns else []
 
-    def _without_gaps(self, line: str) -> str:
+    def _without_gaps(self, line: str, word: str) -> str:
         mark = self.separator
         line = mark + line.rstrip("\n") + mark
         for gap in ("NA", "?", ""):
             cell = mark + gap + mark
             # Looking for one character is far quicker than looking for three.
-            if gap[:1] in line and (filled := line.replace(cell, f"{mark}nan{mark}")) != line:
-                line = filled.replace(cell, f"{mark}nan{mark}")  # neighbouring gaps overlap
+            if gap[:1] in line and (filled := line.replace(cell, f"{mark}{word}{mark}")) != line:
+                line = filled.replace(cell, f"{mark}{word}{mark}")  # neighbouring gaps overlap
         return line[1:-1]
 
     def _load(self, lines: list[str], columns: list[int], dtype: type) -> Any:
