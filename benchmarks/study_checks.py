@@ -67,6 +67,7 @@ def timed_fit(data, more):
 
 def limits(_):
     """max_time=2 on a million rows must take 2.5 s at most, and Ctrl-C a second."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     X = np.random.default_rng(0).standard_normal((1_000_000, 100), np.float32)
     y, met = np.where(X[:, 3] + X[:, 70] > 0.5, "high", "low").astype(object), True
     for kind, search in SEARCHES:

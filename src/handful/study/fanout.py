@@ -45,6 +45,7 @@ class Crew(ExitStack):
         self._waiting = dict(runs)
         early, later = list(runs)[: self.size - 1], list(runs)[self.size - 1 :]
         if early:
+            self.enter_context(_quiet_shutdown())
             calls = [self._call(name) for name in early]
             calls += [delayed(_warm_up)(runs[name]) for name in later[:1]]
             self._early = self._dispatch(calls, self.size)
@@ -128,6 +129,22 @@ def _end_with(parent: int) -> None:
 
 def _warm_up(run: Run) -> None:
     """To receive a run, the spare worker imports all that it will need, while the others work."""
+
+
+@contextmanager
+def _quiet_shutdown() -> Iterator[None]:
+    """After Ctrl-C, joblib's manager thread may look for a run that it has just cancelled."""
+    earlier = threading.excepthook
+
+    def hook(failure: Any) -> None:
+        if failure.exc_type is not KeyError or failure.thread.name != "ExecutorManagerThread":
+            earlier(failure)
+
+    threading.excepthook = hook
+    try:
+        yield
+    finally:
+        threading.excepthook = earlier
 
 
 def _abandon(results: Any) -> None:
