@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from hypothesis import settings
 
@@ -17,3 +19,9 @@ def _own_state_folder(tmp_path_factory):
 def _one_job_by_default(monkeypatch):
     """Commands stay in this process, where a test's patches reach them, unless given --jobs."""
     monkeypatch.setattr("handful.cli.jobs.MOST", 1)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _hearing_ctrl_c():
+    """A background job starts with Ctrl-C ignored, and some tests press it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

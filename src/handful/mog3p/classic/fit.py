@@ -14,7 +14,8 @@ def fit_classic(
 ) -> tuple[Projection, int]:
     """The most classifiable projection, and how many generations ran."""
     max_columns = job.max_columns or job.problem.n_columns
-    jury = Jury(job.problem, settings, job.seed, job.control, job.threads)
+    (control,) = job.control.parts([1], [0.75])  # under a time limit, leave some for freezing
+    jury = Jury(job.problem, settings, job.seed, control, job.threads)
     search = ClassicSearch(jury, settings, n_axes, max_columns, job.seed)
-    run(search, job.max_generations or GENERATIONS, job.control)
+    run(search, job.max_generations or GENERATIONS, control)
     return freeze_front(jury, search.survivors()).at_most(max_columns), search.generation
