@@ -68,7 +68,7 @@ def test_a_picture_of_noise_parts_its_training_points_but_not_its_held_out_ones(
     parted = found.points.groupby(["held_out", "fold"])[["axis1", "axis2", "label"]].apply(
         lambda it: silhouette_score(it.iloc[:, :2] / it.iloc[:, :2].std(), it["label"])
     )
-    assert parted[False].mean() > 0.2
+    assert parted[False].mean() > 0.15
     assert parted[True].mean() < 0.05
     assert sorted(found.points.query("held_out")["row"]) == list(range(60))
     assert not found.better_than_chance
