@@ -80,9 +80,24 @@ class Control:
             return
         signal.signal(signal.SIGINT, on_interrupt)
         try:
-            yield
+            with plain_interrupts():
+                yield
         finally:
             signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@contextmanager
+def plain_interrupts() -> Iterator[None]:
+    """Numba wraps a Ctrl-C that lands while a kernel returns its arrays in SystemErrors."""
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise
 
 
 def run(search: Search, max_generations: int | None, control: Control) -> None:

@@ -16,6 +16,7 @@ from typing import Any
 import joblib
 from sklearn.base import clone, is_classifier
 
+from handful.engine.run import plain_interrupts
 from handful.estimators.progress import progress_bar
 from handful.estimators.warm_start import decisive_parameters
 from handful.study import picture_rivals, team_rivals
@@ -142,7 +143,8 @@ def _shelf(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool) -> Any:
 @contextmanager
 def _keeping_the_model(results: Results) -> Iterator[None]:
     try:
-        yield
+        with plain_interrupts():
+            yield
     except KeyboardInterrupt:
         if results.estimator is None:
             raise
