@@ -64,11 +64,11 @@ def test_a_row_number_in_a_file_sorted_by_class_is_left_out_unless_kept():
 
 
 def test_a_picture_of_noise_parts_its_training_points_but_not_its_held_out_ones():
-    found = validate(quick("picture", max_columns=8), *noise(60, 2_000), cv=3).validation
+    found = validate(quick("picture", max_columns=8), *noise(60, 20_000), cv=3).validation
     parted = found.points.groupby(["held_out", "fold"])[["axis1", "axis2", "label"]].apply(
         lambda it: silhouette_score(it.iloc[:, :2] / it.iloc[:, :2].std(), it["label"])
     )
-    assert parted[False].mean() > 0.15
+    assert parted[False].mean() > 0.2
     assert parted[True].mean() < 0.05
     assert sorted(found.points.query("held_out")["row"]) == list(range(60))
     assert not found.better_than_chance
