@@ -8,8 +8,8 @@ import numpy as np
 import teams
 
 from handful import TeamClassifier
-from handful.engine.sums import workshop
-from handful.engine.sums.proposals import Offer, Proposer
+from handful.guided import workshop
+from handful.guided.proposals import Offer, Proposer
 
 _tune = workshop.tune
 

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from handful.estimators.classifier import TeamClassifier as TeamClassifier
     from handful.estimators.ensemble import ProjectionEnsemble as ProjectionEnsemble
     from handful.estimators.projector import FormulaProjector as FormulaProjector
+    from handful.guided.settings import GuidedProjectionSettings as GuidedProjectionSettings
+    from handful.guided.settings import GuidedTeamSettings as GuidedTeamSettings
     from handful.io.dataset import Dataset as Dataset
     from handful.io.reading import read as read
     from handful.model.file import load as load
@@ -16,9 +18,7 @@ if TYPE_CHECKING:
     from handful.model.team import Team as Team
     from handful.mog3p.mining import mine as mine
     from handful.mog3p.settings import ClassicProjectionSettings as ClassicProjectionSettings
-    from handful.mog3p.settings import GuidedProjectionSettings as GuidedProjectionSettings
     from handful.sbb.settings import ClassicTeamSettings as ClassicTeamSettings
-    from handful.sbb.settings import GuidedTeamSettings as GuidedTeamSettings
     from handful.study.study import Study as Study
     from handful.study.study import compare as compare
     from handful.study.study import validate as validate
@@ -30,8 +30,8 @@ _HOMES = {
     "Dataset": "io.dataset",
     "FormulaProjector": "estimators.projector",
     "Front": "model.front",
-    "GuidedProjectionSettings": "mog3p.settings",
-    "GuidedTeamSettings": "sbb.settings",
+    "GuidedProjectionSettings": "guided.settings",
+    "GuidedTeamSettings": "guided.settings",
     "HandfulError": "errors",
     "Projection": "model.projection",
     "ProjectionEnsemble": "estimators.ensemble",

@@ -107,10 +107,10 @@ def test_a_saved_search_holds_no_data_and_resumes_exactly():
     straight, first_half = search_of(small()), search_of(small())
     straight.advance(4)
     first_half.advance(2)
-    shelf, resumed = {}, search_of(small())
-    Checkpoint(shelf, first_half.jury.problem, None).save(first_half)
-    assert b"Problem" not in shelf["search"]
-    Checkpoint(shelf, resumed.jury.problem, None).restore(resumed)
+    checkpoints, resumed = {}, search_of(small())
+    Checkpoint(checkpoints, first_half.jury.problem, None).save(first_half)
+    assert b"Problem" not in checkpoints["search"]
+    Checkpoint(checkpoints, resumed.jury.problem, None).restore(resumed)
     resumed.advance(1)
     resumed.advance(1)
     assert resumed.archive.members == straight.archive.members

@@ -6,8 +6,8 @@ from study.cases import noise, quick
 
 from handful import GuidedTeamSettings, read, validate
 from handful.estimators import base
+from handful.guided.teams import fit as guided_fit
 from handful.mog3p import jury
-from handful.sbb.guided import fit as guided_fit
 from handful.study.rows import shuffled
 
 

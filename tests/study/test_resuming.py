@@ -13,7 +13,7 @@ from handful.estimators import base
 from handful.estimators.warm_start import decisive_parameters
 from handful.model.file import to_bytes
 from handful.study import runs
-from handful.study.keeping import SignedShelf
+from handful.study.keeping import SignedCheckpoints
 
 X, y = planted(45)
 EVERY_SEARCH = pytest.mark.parametrize(("kind", "search"), SETTINGS)
@@ -147,14 +147,14 @@ def test_another_users_files_are_never_unpickled(unfinished, tmp_path, monkeypat
 
 
 def test_a_damaged_or_renamed_file_is_refused(tmp_path):
-    shelf = SignedShelf(tmp_path, b"key")
-    shelf["a"] = b"content"
-    assert shelf.get("a") == b"content"
+    checkpoints = SignedCheckpoints(tmp_path, b"key")
+    checkpoints["a"] = b"content"
+    assert checkpoints.get("a") == b"content"
     (tmp_path / "b").write_bytes((tmp_path / "a").read_bytes())
     (tmp_path / "a").write_bytes((tmp_path / "a").read_bytes()[:-1])
     for name in "ab":
         with pytest.raises(HandfulError, match="damaged"):
-            shelf.get(name)
+            checkpoints.get(name)
 
 
 def test_a_home_that_cannot_be_written_costs_only_resuming(tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ from handful.engine.problem import Problem
 _BORROWED = ("jury", "settings", "should_stop")
 
 
-class Shelf(Protocol):
+class Checkpoints(Protocol):
     """Where states are put. They are pickles, so it must return only what it was given."""
 
     def get(self, name: str, /) -> bytes | None: ...
@@ -21,7 +21,7 @@ class Shelf(Protocol):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    shelf: Shelf
+    checkpoints: Checkpoints
     problem: Problem
     seconds: float | None  # between saves. None saves only at the end, however the run ended
     name: str = "search"
@@ -37,7 +37,7 @@ class Checkpoint:
                 return names.get(id(it))
 
         Pickler(content := BytesIO(), protocol=5).dump(vars(search))
-        self.shelf[self.name] = content.getvalue()
+        self.checkpoints[self.name] = content.getvalue()
 
     def restore(self, search: Any) -> None:
         """Bring a new search to the saved state, if there is one."""
@@ -47,7 +47,7 @@ class Checkpoint:
             def persistent_load(self, name: str) -> Any:
                 return outside[name]
 
-        if content := self.shelf.get(self.name):
+        if content := self.checkpoints.get(self.name):
             vars(search).update(Unpickler(BytesIO(content)).load())
 
     def _outside(self, search: Any) -> dict[str, Any]:

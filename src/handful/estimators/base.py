@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
-from handful.engine.checkpoint import Checkpoint, Shelf
+from handful.engine.checkpoint import Checkpoint, Checkpoints
 from handful.engine.job import Job
 from handful.engine.problem import Problem
 from handful.engine.run import Control
@@ -58,7 +58,7 @@ class FormulaEstimator(BaseEstimator, ABC):
     random_state: Any
     verbose: bool
     warm_start: bool
-    _shelf: Shelf | None = None  # where a study has this fit write its checkpoints
+    _checkpoints: Checkpoints | None = None  # where a study has this fit write its checkpoints
     _paused: Paused | None = None  # what a warm start goes on from
 
     def fit(
@@ -116,8 +116,8 @@ class FormulaEstimator(BaseEstimator, ABC):
         self._paused = Paused.of(self, problem, seed, max_rows) if self.warm_start else None
         if self._paused:
             control.checkpoint = Checkpoint(self._paused.states, problem, None)
-        elif self._shelf is not None:
-            control.checkpoint = Checkpoint(self._shelf, problem, CHECKPOINT_SECONDS)
+        elif self._checkpoints is not None:
+            control.checkpoint = Checkpoint(self._checkpoints, problem, CHECKPOINT_SECONDS)
         return Job(problem, self.max_columns, self.max_generations, seed, control, threads)
 
     def _remember(self, problem: Problem, model: Any, generations: int) -> None:

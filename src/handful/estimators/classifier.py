@@ -7,10 +7,11 @@ from sklearn.base import ClassifierMixin
 
 from handful.engine.job import Job
 from handful.estimators.base import FormulaEstimator
+from handful.guided.settings import GuidedTeamSettings
+from handful.guided.teams.fit import fit_guided
 from handful.model.team import Team
 from handful.sbb.classic.fit import fit_classic
-from handful.sbb.guided.fit import fit_guided
-from handful.sbb.settings import ClassicTeamSettings, GuidedTeamSettings
+from handful.sbb.settings import ClassicTeamSettings
 
 
 class TeamClassifier(ClassifierMixin, FormulaEstimator):

@@ -12,10 +12,11 @@ from handful.engine.job import Job
 from handful.engine.settings import require_count
 from handful.errors import HandfulError
 from handful.estimators.base import FormulaEstimator
+from handful.guided.pictures.fit import fit_guided
+from handful.guided.settings import GuidedProjectionSettings
 from handful.model.projection import Projection
 from handful.mog3p.classic.fit import fit_classic
-from handful.mog3p.guided.fit import fit_guided
-from handful.mog3p.settings import ClassicProjectionSettings, GuidedProjectionSettings
+from handful.mog3p.settings import ClassicProjectionSettings
 
 _NOTHING_FOUND = (
     "Every projection scored 0, as one with a constant axis or collinear axes does. "

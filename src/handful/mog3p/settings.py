@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from handful.engine.settings import require_count, require_share
-from handful.engine.sums.start import GuidedSettings
 from handful.errors import HandfulError
 from handful.formula.operators import OPERATORS, Op
 from handful.judges.classify import JUDGES
@@ -44,20 +43,6 @@ class ProjectionSettings:
         if not isinstance(given, list | tuple) or not given:
             raise HandfulError(f"{name} is {given!r}. Give a list of one or more.")
         object.__setattr__(self, name, tuple(given))
-
-
-@dataclass(frozen=True, kw_only=True)
-class GuidedProjectionSettings(ProjectionSettings, GuidedSettings):
-    """The guided search's settings. The panel judges only its finalists."""
-
-    fitness: Fitness = "mean"
-    folds: int = 5
-    max_rows: int | None = 1_000
-    parsimony: float = 0.5
-
-    def __post_init__(self) -> None:
-        ProjectionSettings.__post_init__(self)
-        GuidedSettings.__post_init__(self)
 
 
 @dataclass(frozen=True, kw_only=True)

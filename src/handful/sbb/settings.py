@@ -1,9 +1,8 @@
-"""The finer settings of the two team searches."""
+"""The finer settings of the classic team search."""
 
 from dataclasses import dataclass, fields
 
 from handful.engine.settings import require_count, require_share
-from handful.engine.sums.start import GuidedSettings
 from handful.errors import HandfulError
 
 
@@ -39,20 +38,6 @@ class ClassicTeamSettings:
             raise HandfulError(
                 f"team_gap is {self.team_gap!r}. Choose it to keep 2 teams and replace at least 1."
             )
-
-
-@dataclass(frozen=True, kw_only=True)
-class GuidedTeamSettings(GuidedSettings):
-    """The guided search's settings."""
-
-    extra_bids: int = 22  # the most bids beyond one for each class
-    inner_folds: int | None = None  # None: 5, or 3 from 500 rows up. 0: choose by cost alone
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_count("extra_bids", self.extra_bids, 0)
-        if self.inner_folds not in (None, 0):
-            require_count("inner_folds", self.inner_folds, 2)
 
 
 def survivors(size: int, gap: float) -> int:

@@ -14,7 +14,7 @@ from typing import Any
 
 from handful.errors import HandfulError, missing_library
 from handful.study.fanout import Crew, Run, perform
-from handful.study.keeping import SignedShelf
+from handful.study.keeping import SignedCheckpoints
 from handful.study.rows import Rows
 
 _CONNECT_SECONDS = 10
@@ -23,8 +23,10 @@ _CONNECT_SECONDS = 10
 class Cluster(Crew):
     """A crew that takes every run, and leaves this machine's cores to the model of all the rows."""
 
-    def __init__(self, rows: Rows, shelf: SignedShelf | None, n_jobs: int, address: str) -> None:
-        super().__init__(rows, shelf, n_jobs, None)
+    def __init__(
+        self, rows: Rows, checkpoints: SignedCheckpoints | None, n_jobs: int, address: str
+    ) -> None:
+        super().__init__(rows, checkpoints, n_jobs, None)
         self._address = address
         self._futures: list[Any] = []
         self._client = self.enter_context(_connect(address))
@@ -40,7 +42,7 @@ class Cluster(Crew):
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # of its size
                 rows = submit(pickle.loads, pickle.dumps(self._rows, 5))
             self._futures = [
-                submit(partial(perform, name, run, self.shelf), rows, priority=-place)
+                submit(partial(perform, name, run, self.checkpoints), rows, priority=-place)
                 for place, (name, run) in enumerate(runs.items())
             ]
         return self._n_jobs

@@ -22,7 +22,7 @@ from handful.estimators.warm_start import decisive_parameters
 from handful.study import picture_rivals, team_rivals
 from handful.study.cluster import Cluster
 from handful.study.fanout import Crew, Run, keep, on_interrupt
-from handful.study.keeping import SignedShelf, open_shelf
+from handful.study.keeping import SignedCheckpoints, open_checkpoints
 from handful.study.plan import Plan
 from handful.study.rows import Rows
 from handful.study.runs import judges_of, run_fold, run_restart, run_shuffled
@@ -49,33 +49,38 @@ def conduct(
 ) -> Iterator[Results]:
     """The results. Once there is a model, Ctrl-C ends the study but does not raise."""
     results = Results()
-    with _shelf(estimator, rows, plan, with_rivals) as shelf:
-        with _keeping_the_model(results), _crew(rows, shelf, estimator._threads(), plan) as crew:
+    with _checkpoints(estimator, rows, plan, with_rivals) as checkpoints:
+        with (
+            _keeping_the_model(results),
+            _crew(rows, checkpoints, estimator._threads(), plan) as crew,
+        ):
             limited = _time_limited(estimator, rows, plan, crew.size)
             _run_all(
                 limited, rows, _runs(limited, rows, plan, with_rivals), crew, on_model, results
             )
         with _keeping_the_model(results):
             yield results
-        if shelf and not results.interrupted:
-            shutil.rmtree(shelf.folder, ignore_errors=True)
+        if checkpoints and not results.interrupted:
+            shutil.rmtree(checkpoints.folder, ignore_errors=True)
 
 
-def _crew(rows: Rows, shelf: SignedShelf | None, n_jobs: int, plan: Plan) -> Crew:
+def _crew(rows: Rows, checkpoints: SignedCheckpoints | None, n_jobs: int, plan: Plan) -> Crew:
     if plan.scheduler is None:
-        return Crew(rows, shelf, n_jobs, plan.max_time)
-    return Cluster(rows, shelf, n_jobs, plan.scheduler)
+        return Crew(rows, checkpoints, n_jobs, plan.max_time)
+    return Cluster(rows, checkpoints, n_jobs, plan.scheduler)
 
 
 def _run_all(
     estimator: Any, rows: Rows, runs: dict[str, Run], crew: Crew, on_model: Any, results: Results
 ) -> None:
-    kept = {name: crew.shelf.get(name) for name in (_FINAL, *runs)} if crew.shelf else {}
+    kept = (
+        {name: crew.checkpoints.get(name) for name in (_FINAL, *runs)} if crew.checkpoints else {}
+    )
     results.runs = {name: pickle.loads(it) for name, it in kept.items() if it}
     threads = crew.start({name: it for name, it in runs.items() if name not in results.runs})
     start, final = time.monotonic(), results.runs.pop(_FINAL, None)
     fitted = clone(estimator)
-    vars(fitted).update(final or _fit_final(estimator, rows, crew.shelf, threads))
+    vars(fitted).update(final or _fit_final(estimator, rows, crew.checkpoints, threads))
     seconds = math.inf if final else time.monotonic() - start
     results.estimator, results.interrupted = fitted, fitted.interrupted_
     if on_model:
@@ -87,19 +92,21 @@ def _run_all(
     with on_interrupt(_raise), progress_bar(estimator.verbose, "Validating") as report:
         for name, result in crew.results(seconds):
             results.runs[name] = result
-            keep(crew.shelf, name, result)
+            keep(crew.checkpoints, name, result)
             if report:
                 report(len(results.runs) / len(runs))
 
 
-def _fit_final(estimator: Any, rows: Rows, shelf: SignedShelf | None, threads: int) -> Any:
+def _fit_final(
+    estimator: Any, rows: Rows, checkpoints: SignedCheckpoints | None, threads: int
+) -> Any:
     """The attributes of the estimator once it is fitted to all the rows."""
     estimator, data = clone(estimator).set_params(n_jobs=threads), rows.data
-    estimator._shelf = shelf and shelf.within(_FINAL)
+    estimator._checkpoints = checkpoints and checkpoints.within(_FINAL)
     estimator.fit(data.table, rows.classes[data.labels], groups=data.groups)
     learned = {name: it for name, it in vars(estimator).items() if name.endswith("_")}
     if not estimator.interrupted_:
-        keep(shelf, _FINAL, learned)
+        keep(checkpoints, _FINAL, learned)
     return learned
 
 
@@ -132,12 +139,14 @@ def _time_limited(estimator: Any, rows: Rows, plan: Plan, at_once: int) -> Any:
     return clone(estimator).set_params(max_time=seconds)
 
 
-def _shelf(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool) -> Any:
+def _checkpoints(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool) -> Any:
     if plan.folder is None:
         return nullcontext()
     asked = rows.n_folds, plan.permutations, plan.restarts, plan.max_time, with_rivals
     settings = type(estimator).__name__, decisive_parameters(estimator), asked, version("handful")
-    return open_shelf(Path(plan.folder), rows.checksum(), joblib.hash(repr(settings)), plan.resume)
+    return open_checkpoints(
+        Path(plan.folder), rows.checksum(), joblib.hash(repr(settings)), plan.resume
+    )
 
 
 @contextmanager

@@ -16,10 +16,10 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from handful.errors import HandfulError
-from handful.study.keeping import SignedShelf
+from handful.study.keeping import SignedCheckpoints
 from handful.study.rows import Rows
 
-Run = Callable[[Rows, Any], Any]  # given the rows, and a shelf for its checkpoints or None
+Run = Callable[[Rows, Any], Any]  # given the rows, and its checkpoints or None
 
 _WORTH_PROCESSES = 10.0  # seconds of work; a worker takes about two to start
 
@@ -31,10 +31,10 @@ class Crew(ExitStack):
     """
 
     def __init__(
-        self, rows: Rows, shelf: SignedShelf | None, n_jobs: int, max_time: float | None
+        self, rows: Rows, checkpoints: SignedCheckpoints | None, n_jobs: int, max_time: float | None
     ) -> None:
         super().__init__()
-        self.shelf, self._rows, self._n_jobs = shelf, rows, n_jobs
+        self.checkpoints, self._rows, self._n_jobs = checkpoints, rows, n_jobs
         self._is_timed = max_time is not None
         self.size = 1 if max_time is not None and max_time < _WORTH_PROCESSES else n_jobs
         self._waiting: dict[str, Run] = {}
@@ -71,7 +71,9 @@ class Crew(ExitStack):
             ) from None
 
     def _call(self, name: str) -> Any:
-        return delayed(_perform_for)(os.getpid(), name, self._waiting[name], self.shelf, self._rows)
+        return delayed(_perform_for)(
+            os.getpid(), name, self._waiting[name], self.checkpoints, self._rows
+        )
 
     def _dispatch(self, calls: list[Any], size: int) -> Any:
         parallel = Parallel(size, return_as="generator_unordered", batch_size=1, pre_dispatch="all")
@@ -82,18 +84,20 @@ class Crew(ExitStack):
         return results
 
 
-def perform(name: str, run: Run, shelf: SignedShelf | None, rows: Rows) -> tuple[str, Any]:
+def perform(
+    name: str, run: Run, checkpoints: SignedCheckpoints | None, rows: Rows
+) -> tuple[str, Any]:
     with threadpool_limits(1):  # one order of summing, wherever it runs
-        result = run(rows, shelf and shelf.within(name))
-    keep(shelf, name, result)
+        result = run(rows, checkpoints and checkpoints.within(name))
+    keep(checkpoints, name, result)
     return name, result
 
 
-def keep(shelf: SignedShelf | None, name: str, result: Any) -> None:
+def keep(checkpoints: SignedCheckpoints | None, name: str, result: Any) -> None:
     """Put a finished run in the place of its checkpoints."""
-    if shelf and name not in shelf:
-        shelf[name] = pickle.dumps(result)
-        shelf.within(name).clear()
+    if checkpoints and name not in checkpoints:
+        checkpoints[name] = pickle.dumps(result)
+        checkpoints.within(name).clear()
 
 
 @contextmanager

@@ -25,14 +25,14 @@ _START_AGAIN = "or start again with --overwrite (in Python, with an empty folder
 
 
 @dataclass(frozen=True)
-class SignedShelf:
+class SignedCheckpoints:
     """On a worker that does not share the folder, it holds nothing and takes nothing."""
 
     folder: Path
     key: bytes = field(repr=False)  # of this study alone, so that workers may be given it
     prefix: str = ""
 
-    def within(self, name: str) -> "SignedShelf":
+    def within(self, name: str) -> "SignedCheckpoints":
         return replace(self, prefix=f"{self.prefix}{name}.")
 
     def __contains__(self, name: str) -> bool:
@@ -80,10 +80,10 @@ def discard(folder: Path) -> None:
 
 
 @contextmanager
-def open_shelf(
+def open_checkpoints(
     folder: Path, data: str, settings: str, resume: bool
-) -> Iterator[SignedShelf | None]:
-    """The shelf of the study with these checksums. If that fails at once, it leaves no trace."""
+) -> Iterator[SignedCheckpoints | None]:
+    """Those of the study with these checksums. If it fails at once, it leaves no trace."""
     own = folder.absolute() / f"{data[:16]}-{settings[:16]}"
     _check_earlier(folder, own.name, resume)
     if (secret := _secret(resume)) is None:
@@ -97,7 +97,7 @@ def open_shelf(
             f"Cannot write to {folder}: {error.strerror}. Give a folder that you can write."
         ) from None
     try:
-        yield SignedShelf(own, hmac.digest(secret, f"{data}-{settings}".encode(), "sha256"))
+        yield SignedCheckpoints(own, hmac.digest(secret, f"{data}-{settings}".encode(), "sha256"))
     except BaseException:
         with suppress(OSError):
             for path in made:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from handful.engine.arrays import Floats, Ints
-from handful.engine.checkpoint import Shelf
+from handful.engine.checkpoint import Checkpoints
 from handful.engine.sampling import sample_rows
 from handful.judges.classify import JUDGES
 from handful.model.auction import detection
@@ -29,23 +29,23 @@ class Outcome(NamedTuple):
     by_width: dict[int, Ints]  # their classes by the best model of that many columns or fewer
 
 
-def run_fold(rows: Rows, shelf: Shelf | None, estimator: Any, number: int) -> Outcome:
+def run_fold(rows: Rows, checkpoints: Checkpoints | None, estimator: Any, number: int) -> Outcome:
     split = rows.split(number)
-    model = _search(estimator, rows, split.train, shelf, (number, 0, 0))
+    model = _search(estimator, rows, split.train, checkpoints, (number, 0, 0))
     return outcome(model, split, rows.classes, judges_of(estimator))
 
 
 def run_shuffled(
-    rows: Rows, shelf: Shelf | None, estimator: Any, number: int, shuffle: int
+    rows: Rows, checkpoints: Checkpoints | None, estimator: Any, number: int, shuffle: int
 ) -> Ints:
     """Each held-out row's class."""
     split = rows.split(number, shuffle)
-    model = _search(estimator, rows, split.train, shelf, (number, shuffle, 0))
+    model = _search(estimator, rows, split.train, checkpoints, (number, shuffle, 0))
     return _predict(model, split, rows.classes, judges_of(estimator))
 
 
-def run_restart(rows: Rows, shelf: Shelf | None, estimator: Any, restart: int) -> Any:
-    return _search(estimator, rows, rows.data, shelf, (0, 0, restart))
+def run_restart(rows: Rows, checkpoints: Checkpoints | None, estimator: Any, restart: int) -> Any:
+    return _search(estimator, rows, rows.data, checkpoints, (0, 0, restart))
 
 
 def judges_of(estimator: Any) -> Any:
@@ -98,11 +98,15 @@ def _predict(model: Any, split: Split, classes: Any, judges: Any) -> Ints:
 
 
 def _search(
-    estimator: Any, rows: Rows, train: Labelled, shelf: Shelf | None, run: tuple[int, ...]
+    estimator: Any,
+    rows: Rows,
+    train: Labelled,
+    checkpoints: Checkpoints | None,
+    run: tuple[int, ...],
 ) -> Any:
     """The seed follows from the run's numbers alone, so where and when it runs cannot matter."""
     seed = int(np.random.SeedSequence(rows.seed, spawn_key=run).generate_state(1)[0])
     estimator = clone(estimator).set_params(random_state=seed, n_jobs=1, verbose=False)
-    estimator._shelf = shelf
+    estimator._checkpoints = checkpoints
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return estimator.fit(train.table, rows.classes[train.labels], groups=train.groups).model_

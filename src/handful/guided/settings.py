@@ -1,17 +1,11 @@
-"""Setting a guided search up on some of the training rows."""
+"""What a user can set in the guided search."""
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from handful.engine.arrays import Floats, Ints
-from handful.engine.problem import Problem
-from handful.engine.sampling import stratified_sample
 from handful.engine.settings import require_count, require_positive
-from handful.engine.sums.basis import Basis
-from handful.engine.sums.evolution import Budget
-from handful.engine.sums.prices import Prices
-from handful.engine.sums.workshop import Workshop
+from handful.guided.evolution import Budget
+from handful.judges.panel import Fitness
+from handful.mog3p.settings import ProjectionSettings
 
 _WORK = 2e10
 UNLIMITED_COLUMNS = 100  # where a guided search stops if it is given no limit
@@ -39,16 +33,29 @@ class GuidedSettings:
         return Budget(max_columns or UNLIMITED_COLUMNS, self.brood, patience, work)
 
 
-def new_workshop(problem: Problem, rows: Ints, settings: GuidedSettings, seed: int) -> Workshop:
-    part, weights = stratified_sample(
-        problem.labels[rows], problem.weights[rows], settings.points, seed
-    )
-    weights = as_evidence(weights)
-    prices = Prices(problem, weights.sum(), settings.shrinkage, settings.parsimony)
-    return Workshop(Basis(problem, rows[part], weights), prices)
+@dataclass(frozen=True, kw_only=True)
+class GuidedTeamSettings(GuidedSettings):
+    """The guided search's settings."""
+
+    extra_bids: int = 22  # the most bids beyond one for each class
+    inner_folds: int | None = None  # None: 5, or 3 from 500 rows up. 0: choose by cost alone
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_count("extra_bids", self.extra_bids, 0)
+        if self.inner_folds not in (None, 0):
+            require_count("inner_folds", self.inner_folds, 2)
 
 
-def as_evidence(weights: Floats) -> Floats:
-    """Weights that add up to what their rows are worth. Uneven ones are worth less."""
-    weights = weights / weights.mean()
-    return weights / np.mean(weights**2) ** 0.6
+@dataclass(frozen=True, kw_only=True)
+class GuidedProjectionSettings(ProjectionSettings, GuidedSettings):
+    """The guided search's settings. The panel judges only its finalists."""
+
+    fitness: Fitness = "mean"
+    folds: int = 5
+    max_rows: int | None = 1_000
+    parsimony: float = 0.5
+
+    def __post_init__(self) -> None:
+        ProjectionSettings.__post_init__(self)
+        GuidedSettings.__post_init__(self)

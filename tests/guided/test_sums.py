@@ -4,14 +4,14 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from handful import GuidedTeamSettings, TeamClassifier
-from handful.engine.sums.curvature import gains
-from handful.engine.sums.rounding import to_formulas
-from handful.engine.sums.screens import screen_columns
-from handful.engine.sums.start import new_workshop
-from handful.engine.sums.sums import AXIS, Sums
-from handful.engine.sums.terms import Shape, Term, rounded
-from handful.engine.sums.tuning import loss_and_slope
 from handful.formula.table import Table
+from handful.guided.curvature import gains
+from handful.guided.rounding import to_formulas
+from handful.guided.screens import screen_columns
+from handful.guided.start import new_workshop
+from handful.guided.sums import AXIS, Sums
+from handful.guided.terms import Shape, Term, rounded
+from handful.guided.tuning import loss_and_slope
 
 TERMS = [
     Term(Shape.PLAIN, 0),

@@ -8,13 +8,13 @@ import numpy as np
 
 from handful.engine.arrays import Bits, Ints
 from handful.engine.problem import Problem
-from handful.engine.sums.evolution import Budget, Evolution, Move
-from handful.engine.sums.start import new_workshop
-from handful.engine.sums.workshop import Tuned
-from handful.sbb.guided.breeding import TeamVariation
+from handful.guided.evolution import Budget, Evolution, Move
+from handful.guided.settings import GuidedTeamSettings
+from handful.guided.start import new_workshop
+from handful.guided.teams.breeding import TeamVariation
+from handful.guided.workshop import Tuned
 from handful.sbb.points import keep_points, new_points, sample_points
 from handful.sbb.selection import rank_points, rank_teams, shuffled
-from handful.sbb.settings import GuidedTeamSettings
 from handful.sbb.teams import auction, record_outcomes
 
 _CONTENDERS, _SURVIVORS = 10, 3  # in each band of widths

@@ -9,7 +9,7 @@ import numpy as np
 
 from handful.engine.arrays import Floats, Ints
 from handful.engine.compile import kernel, lean_kernel, summing_kernel
-from handful.engine.sums.state import State
+from handful.guided.state import State
 
 _JITTER = 1e-5  # above the rounding error of float32 sums, so that factors exist
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from handful.engine.arrays import Floats, Ints
 from handful.engine.sampling import stratified_sample
+from handful.guided.teams.search import GuidedSearch
 from handful.model.auction import class_bids, probabilities
 from handful.sbb.freezing import fit_temperature
-from handful.sbb.guided.search import GuidedSearch
 
 _HELD_OUT = 4000  # the most rows of a fold that are scored
 _NEGLIGIBLE = 0.002  # a difference in mean loss that is of no use, however sure it is

@@ -8,9 +8,9 @@ from scipy.linalg import eigh
 
 from handful.engine.arrays import Floats
 from handful.engine.streams import new_stream
-from handful.engine.sums.sums import Sums
-from handful.engine.sums.variation import Variation
-from handful.engine.sums.workshop import Tuned, Workshop
+from handful.guided.sums import Sums
+from handful.guided.variation import Variation
+from handful.guided.workshop import Tuned, Workshop
 from handful.sbb.teams import crossover
 
 _EFFORT = 3  # a change of bids moves every weight, so tuning takes longer

@@ -7,9 +7,9 @@ from sklearn.metrics import balanced_accuracy_score
 from handful import GuidedTeamSettings, TeamClassifier
 from handful.formula.operators import Op
 from handful.formula.table import Table
+from handful.guided.teams import fit as guided_fit
+from handful.guided.teams.search import GuidedSearch
 from handful.model.file import to_bytes
-from handful.sbb.guided import fit as guided_fit
-from handful.sbb.guided.search import GuidedSearch
 
 
 def normal(*shape, seed=0):

@@ -7,8 +7,8 @@ import numpy as np
 
 from handful.engine.arrays import Flags, Floats, Ints
 from handful.engine.compile import kernel
-from handful.engine.sums.basis import ONE
-from handful.engine.sums.curvature import Packed
+from handful.guided.basis import ONE
+from handful.guided.curvature import Packed
 
 AXIS = -1  # the action of a sum that is an axis of a picture
 # Of the ridge: only enough to settle constants that could all shift together.

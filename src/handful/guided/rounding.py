@@ -3,13 +3,13 @@
 import numpy as np
 
 from handful.engine.arrays import Floats
-from handful.engine.sums.basis import Basis
-from handful.engine.sums.sums import Sums
-from handful.engine.sums.terms import rounded
-from handful.engine.sums.workshop import Tuned, Workshop
 from handful.formula.formula import Formula
 from handful.formula.operators import Op
 from handful.formula.simplify import Simplifier
+from handful.guided.basis import Basis
+from handful.guided.sums import Sums
+from handful.guided.terms import rounded
+from handful.guided.workshop import Tuned, Workshop
 
 _TOLERANCES = 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-4, 1e-6  # how far one term may move a sum
 _SLACK = 0.003  # the share by which the loss may rise

@@ -4,9 +4,9 @@ import numpy as np
 
 from handful.engine.arrays import Floats
 from handful.engine.compile import kernel, summing_kernel
-from handful.engine.sums.auction_loss import auction_loss
-from handful.engine.sums.curvature import dot
-from handful.engine.sums.state import PictureTarget, State
+from handful.guided.auction_loss import auction_loss
+from handful.guided.curvature import dot
+from handful.guided.state import PictureTarget, State
 
 _F = np.float32
 _ROUNDNESS = 0.05  # how much it matters, for each point, that classes have unit spread on each axis

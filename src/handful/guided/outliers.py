@@ -4,7 +4,7 @@ import numpy as np
 
 from handful.engine.arrays import Floats
 from handful.engine.compile import lean_kernel, summing_kernel
-from handful.engine.sums.basis import standardise
+from handful.guided.basis import standardise
 
 _WILD = 3.0  # deviations
 _SWAMPED = 0.05  # the share of the variance that the other cells are left with

@@ -7,9 +7,9 @@ from typing import Any
 
 from numba.extending import overload
 
-from handful.engine.sums.auction_loss import auction_loss
-from handful.engine.sums.picture_loss import picture_loss
-from handful.engine.sums.state import PictureTarget, State, Target
+from handful.guided.auction_loss import auction_loss
+from handful.guided.picture_loss import picture_loss
+from handful.guided.state import PictureTarget, State, Target
 
 
 def loss_of(target: Target, state: State) -> float:

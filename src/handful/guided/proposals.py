@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from handful.engine.arrays import Flags, Floats, Ints
-from handful.engine.sums.curvature import gains, rough_gains
-from handful.engine.sums.screens import best_places, screen_columns, screen_pairs
-from handful.engine.sums.shapes import Shapes
-from handful.engine.sums.state import State
-from handful.engine.sums.sums import Sums
-from handful.engine.sums.workshop import Tuned, Workshop
+from handful.guided.curvature import gains, rough_gains
+from handful.guided.screens import best_places, screen_columns, screen_pairs
+from handful.guided.shapes import Shapes
+from handful.guided.state import State
+from handful.guided.sums import Sums
+from handful.guided.workshop import Tuned, Workshop
 
 _POOL = 300
 _FRESH = 60  # columns that one screen adds to the pool

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from handful.engine.arrays import Floats, Ints
-from handful.engine.sums.basis import Basis
-from handful.engine.sums.curvature import saliencies
-from handful.engine.sums.losses import loss_of
-from handful.engine.sums.prices import Prices
-from handful.engine.sums.state import AuctionTarget, PictureTarget, State, Target
-from handful.engine.sums.sums import Sums
-from handful.engine.sums.terms import Shape
-from handful.engine.sums.tuning import evaluate_sums, tune
+from handful.guided.basis import Basis
+from handful.guided.curvature import saliencies
+from handful.guided.losses import loss_of
+from handful.guided.prices import Prices
+from handful.guided.state import AuctionTarget, PictureTarget, State, Target
+from handful.guided.sums import Sums
+from handful.guided.terms import Shape
+from handful.guided.tuning import evaluate_sums, tune
 
 _STEPS = 15
 _TOLERANCE = 0.02  # nats

@@ -7,7 +7,7 @@ from scipy.special import erfc
 
 from handful.engine.arrays import Floats
 from handful.engine.problem import Problem
-from handful.engine.sums.terms import Shape
+from handful.guided.terms import Shape
 
 
 class Prices:

@@ -12,14 +12,14 @@ from handful.engine.folds import fold_numbers
 from handful.engine.job import Job
 from handful.engine.run import Control, run
 from handful.engine.sampling import stratified_sample
-from handful.engine.sums.rounding import to_formulas
-from handful.engine.sums.workshop import Tuned
+from handful.guided.rounding import to_formulas
+from handful.guided.settings import GuidedTeamSettings
+from handful.guided.teams.breeding import anchored
+from handful.guided.teams.search import GuidedSearch
+from handful.guided.teams.validation import HeldOut, Validation, checked_widths, held_out
+from handful.guided.workshop import Tuned
 from handful.model.team import Team
 from handful.sbb.freezing import Member, count_columns, freeze_front
-from handful.sbb.guided.breeding import anchored
-from handful.sbb.guided.search import GuidedSearch
-from handful.sbb.guided.validation import HeldOut, Validation, checked_widths, held_out
-from handful.sbb.settings import GuidedTeamSettings
 
 _FOLD_SHARE = 0.2  # of the main search's budget
 _FINAL_ROWS = 40_000  # the most rows on which constants get their last tuning

@@ -6,9 +6,9 @@ import numpy as np
 
 from handful.engine.arrays import Floats
 from handful.engine.compile import kernel, lean_kernel, summing_kernel
-from handful.engine.sums.curvature import Packed, dot, factorise, solve
-from handful.engine.sums.losses import loss_of
-from handful.engine.sums.state import State, Target
+from handful.guided.curvature import Packed, dot, factorise, solve
+from handful.guided.losses import loss_of
+from handful.guided.state import State, Target
 
 _MEMORY = 8
 _NONE = cast(int, np.int64(0))  # a literal 0 would compile `_direction` twice

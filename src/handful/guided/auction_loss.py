@@ -6,7 +6,7 @@ from handful.engine.arrays import Floats, Ints
 from handful.engine.compile import inline_kernel, summing_kernel
 from handful.engine.intrinsics import bits_of, float_of
 from handful.engine.maths import log
-from handful.engine.sums.state import Target
+from handful.guided.state import Target
 
 _F = np.float32
 _DOUBT = _F(1e-3)  # the chance that a label is wrong, which bounds what one row can cost

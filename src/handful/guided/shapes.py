@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from handful.engine.arrays import Floats
-from handful.engine.sums.basis import Basis, standardise
-from handful.engine.sums.outliers import tame
-from handful.engine.sums.terms import Shape, Term, rounded
+from handful.guided.basis import Basis, standardise
+from handful.guided.outliers import tame
+from handful.guided.terms import Shape, Term, rounded
 
 _KNOTS = 16
 

@@ -8,12 +8,12 @@ from itertools import cycle
 import numpy as np
 
 from handful.engine.problem import Problem
-from handful.engine.sums.evolution import Budget, Evolution, Move
-from handful.engine.sums.start import new_workshop
-from handful.engine.sums.sums import AXIS, Sums
-from handful.engine.sums.variation import Variation
-from handful.engine.sums.workshop import Tuned
-from handful.mog3p.settings import GuidedProjectionSettings
+from handful.guided.evolution import Budget, Evolution, Move
+from handful.guided.settings import GuidedProjectionSettings
+from handful.guided.start import new_workshop
+from handful.guided.sums import AXIS, Sums
+from handful.guided.variation import Variation
+from handful.guided.workshop import Tuned
 
 _FAVOUR = 3  # nats
 

@@ -6,9 +6,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from handful.engine.sums.sums import Sums
-from handful.engine.sums.variation import Variation
-from handful.engine.sums.workshop import Tuned
+from handful.guided.sums import Sums
+from handful.guided.variation import Variation
+from handful.guided.workshop import Tuned
 
 Move = Callable[[Tuned], Iterator[Tuned]]
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from handful.engine.sums.proposals import Offer, Proposer
-from handful.engine.sums.sums import Sums
-from handful.engine.sums.workshop import Tuned, Workshop
+from handful.guided.proposals import Offer, Proposer
+from handful.guided.sums import Sums
+from handful.guided.workshop import Tuned, Workshop
 
 
 class Variation:

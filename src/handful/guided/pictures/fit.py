@@ -2,13 +2,13 @@
 
 from handful.engine.job import Job
 from handful.engine.run import run
-from handful.engine.sums.rounding import to_formulas
+from handful.guided.pictures.search import GuidedSearch
+from handful.guided.rounding import to_formulas
+from handful.guided.settings import GuidedProjectionSettings
 from handful.model.front import Front
 from handful.model.projection import Projection
 from handful.mog3p.freezing import freeze_front
-from handful.mog3p.guided.search import GuidedSearch
 from handful.mog3p.jury import Jury
-from handful.mog3p.settings import GuidedProjectionSettings
 
 _CLOSE = 0.02  # in classifiability, which a few rows decide
 

@@ -5,10 +5,10 @@ import numpy as np
 from handful.engine.arrays import Floats, Ints
 from handful.engine.compile import kernel, lean_kernel
 from handful.engine.store import Store, gather
-from handful.engine.sums.basis import Basis, standardise
-from handful.engine.sums.curvature import rough_gain
-from handful.engine.sums.outliers import tame
-from handful.engine.sums.state import State
+from handful.guided.basis import Basis, standardise
+from handful.guided.curvature import rough_gain
+from handful.guided.outliers import tame
+from handful.guided.state import State
 
 _PAIR_WORK = 6e8  # multiply-adds
 _PAIRS = 12

@@ -8,8 +8,8 @@ from handful.engine.arrays import Floats, Ints
 from handful.engine.compile import lean_kernel, summing_kernel
 from handful.engine.problem import Problem
 from handful.engine.store import gather
-from handful.engine.sums.terms import Shape, Term
 from handful.formula.operators import OPERATORS, Op
+from handful.guided.terms import Shape, Term
 
 ONE = 0  # the slot of the constant term
 _FAR = 1e6  # deviations; a new point further out would overflow float32 when squared
