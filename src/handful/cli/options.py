@@ -48,6 +48,9 @@ class StudyOptions:
     ] = None
     generations: Generations = None
     max_time: Annotated[float | None, _search("Shared among all the searches.", "SECONDS")] = None
+    prevalence: Annotated[
+        float | None, _search("Give risks for this share of a class, such as 0.01.", "SHARE")
+    ] = None
     jobs: Annotated[
         int | None, _search("Cores: by default, up to 8 idle ones. The result is the same.")
     ] = None
@@ -59,6 +62,9 @@ class StudyOptions:
     test_labels: Annotated[Path | None, _study("Its labels, laid out as for --labels.", "FILE")] = (
         None
     )
+    as_is: Annotated[
+        bool, _study("Score a test set that is unlike the training rows.", None, "--as-is")
+    ] = False
     permutations: Annotated[
         int, _study("Validate N label shuffles too, for a p-value. Give 19 or more.", "N", min=0)
     ] = 0
@@ -97,6 +103,7 @@ _ANY_READING = {
     "sheet": Annotated[str | None, _file("The sheet of a workbook.", "NAME")],
     "layer": Annotated[str | None, _file("The matrix of an .h5ad: X, raw or a layer.", "NAME")],
     "header": Annotated[bool, _file("The first row is data.", None, " /--no-header")],
+    "skip_rows": Annotated[str | None, _file("Rows of the file to leave out: 2-4,9.", "ROWS")],
     "format": Annotated[Format | None, _file("If its name does not say: csv, mtx, ...", "NAME")],
     "separator": Annotated[str | None, _file("One character, tab or space.", "CHAR")],
     "decimal": Annotated[Decimal | None, _file("The decimal mark.", None)],

@@ -37,6 +37,7 @@ class ReadOptions:
     format: Format | None = None
     transpose: bool = False
     header: bool = True
+    skip_rows: str | None = None  # such as "3" or "2-4,9": rows of the file, counted from 1
     sheet: str | None = None
     layer: str | None = None
     separator: str | None = None
