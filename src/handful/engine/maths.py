@@ -1,9 +1,11 @@
 """exp, log, cos and remainder without branches or library calls, so that loops over them vectorise.
 
-Each is within a few units in the last place of the C library's, on the range that it states.
+Each is within a few units in the last place of the C library's, on the range that it states,
+unless it says otherwise.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +23,8 @@ _ATANH = tuple(2 / (2 * k + 1) for k in range(10, -1, -1))
 
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _ROUNDER = 1.5 * 2.0**52  # adding this leaves a float's nearest integer in its low bits
+_NEGLIGIBLE = -64.0  # the log of a probability that counts as zero
+_F = np.float32
 
 
 @inline_kernel
@@ -45,6 +49,26 @@ def exp(x: float) -> float:
 @inline_kernel
 def _two_to(k: float) -> float:
     return float_of((bits_of(k + _ROUNDER) + 1023) << 52)
+
+
+@inline_kernel
+def quick_exp(x: np.float32) -> np.float32:
+    """exp to six digits, for x up to 0. It stops at exp(-30), well clear of slow subnormals."""
+    power = (x if x > _F(-30) else _F(-30)) * _F(1.442695041)
+    whole = np.rint(power)
+    r = (power - whole) * _F(0.6931471806)
+    series = _F(1 / 6) + r * (_F(1 / 24) + r * (_F(1 / 120) + r * _F(1 / 720)))
+    value = _F(1) + r * (_F(1) + r * (_F(0.5) + r * series))
+    return float_of(np.int32(bits_of(value) + (np.int32(whole) << 23)))
+
+
+@inline_kernel
+def softmax_exp(x: Any) -> Any:
+    """For x up to 0: `quick_exp` of a float32, and of a float64 `exp`, or 0 if that is tiny."""
+    if isinstance(x, np.float32):
+        return quick_exp(x)
+    value = exp(x if x > _NEGLIGIBLE else _NEGLIGIBLE)
+    return value if x > _NEGLIGIBLE else 0.0
 
 
 @inline_kernel

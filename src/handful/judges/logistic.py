@@ -6,9 +6,10 @@ import numpy as np
 
 from handful.engine.arrays import Floats, Ints
 from handful.engine.compile import kernel
+from handful.engine.vectors import add_scaled, copy_into, dot, total
 from handful.judges.newton import RIDGE, exact_direction, set_scores, truncated_direction
+from handful.judges.scaling import softmax, standardise
 from handful.judges.split import winners
-from handful.judges.vectors import add_scaled, copy_into, dot, softmax, standardise, total
 
 _MOST_EXACT_WEIGHTS = 400  # beyond this, forming the Hessian costs more than it saves
 _MOST_EXACT_STEPS, _MOST_TRUNCATED_STEPS = 200, 40

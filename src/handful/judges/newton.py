@@ -10,8 +10,8 @@ import numpy as np
 
 from handful.engine.arrays import Floats
 from handful.engine.compile import kernel, lean_kernel, summing_kernel
+from handful.engine.vectors import add_scaled, copy_into, dot
 from handful.judges.presort import Indices
-from handful.judges.vectors import add_scaled, copy_into, dot
 
 RIDGE = 1e-8
 _CONJUGATE_STEPS = 20

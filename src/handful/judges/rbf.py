@@ -7,8 +7,9 @@ import numpy as np
 
 from handful.engine.arrays import Floats, Ints
 from handful.engine.compile import kernel, summing_kernel
+from handful.engine.vectors import add_scaled, dot, total
+from handful.judges.scaling import softmax, standardise
 from handful.judges.shuffle import new_stream, shuffled
-from handful.judges.vectors import add_scaled, dot, softmax, standardise, total
 
 _LEAST_DEVIATION = 0.1
 _MOST_ROUNDS = 500

@@ -4,10 +4,10 @@ import numpy as np
 
 from handful.engine.arrays import Floats, Ints
 from handful.engine.compile import kernel
+from handful.engine.vectors import add_scaled
 from handful.judges.shuffle import new_stream, shuffled
 from handful.judges.smo import smo
 from handful.judges.split import winners
-from handful.judges.vectors import add_scaled
 
 
 @kernel
