@@ -13,6 +13,7 @@ from handful.errors import HandfulError, did_you_mean
 from handful.formula.cells import as_levels
 from handful.formula.schema import Kind, Schema
 from handful.formula.table import Table
+from handful.io import identifiers
 from handful.io.options import ReadOptions
 
 Texts = NDArray[np.object_]  # str, with None for a missing cell
@@ -23,6 +24,24 @@ class Request:
     options: ReadOptions
     schema: Schema | None = None  # of the model that is to read the data
     block_cells: int | None = None  # a reader that can, yields about this many cells at a time
+    all_text: bool = False  # for a sample sheet, any column of which may hold the IDs
+
+    @cached_property
+    def remembered(self) -> dict[str, str]:
+        """How the model's training file was read."""
+        return dict(getattr(self.schema, "reading", ()))
+
+    @property
+    def is_for_version_1(self) -> bool:
+        return True
+
+    def is_text(self, name: str) -> bool:
+        """Whether a column's cells are to be handed over as text, even if they are all numbers."""
+        return self.all_text or folded(name) in self.textual or identifiers.is_id(clean(name))
+
+    def wants(self, name: str) -> bool:
+        """Whether a column is of use in reading for a model. Any may be the key to a sheet."""
+        return bool(self.options.labels) or folded(name) in self.expected or self.is_text(name)
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
@@ -63,6 +82,7 @@ class Raw:
     lines: NDArray[Any] | None = None  # each row's number in the file, if that differs
     decimal: str | None = None
     first_index: int | None = None
+    reading: dict[str, str] = field(default_factory=dict)  # for a model to remember
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -1,0 +1,49 @@
+"""What a column's name says it identifies: a patient, a sample, a row, or something else."""
+
+import re
+
+# Not ID1 or ID2, which are genes.
+_ID = re.compile(r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*)|.*[a-z]I[Dd]")
+_COUNTER = re.compile(
+    r"(?i)index|row([\W_]?(names?|num|number|no))?|unnamed: \d|level_0|__index_level_0__|\.\.\.1|#"
+)
+_NUMBER = r"[\W_]?(id|identifier|no\.?|nr\.?|num|number|code|barcode|name|key|#)"
+
+
+def _naming(nouns: str, abbreviations: str) -> re.Pattern[str]:
+    """`patient`, `PatientID`, `bcr_patient_barcode` or `id_patient`, but not `is_patient`."""
+    noun = f"({nouns.replace(' ', '|')})"
+    forms = [noun, rf"(.*[\W_])?{noun}{_NUMBER}", rf"id[\W_]?{noun}", *abbreviations.split()]
+    return re.compile("|".join(forms), re.IGNORECASE)
+
+
+_PATIENT = _naming(
+    "patient subject subj participant volunteer respondent person individual donor "
+    "animal mouse rat speaker customer user",
+    r"u?subjid (pt|pat|case)[\W_]?(id|no|num|number) pid mrn",
+)
+_SAMPLE = _naming("sample specimen biopsy record", r"id orig\.ident")
+
+
+def is_patient(name: str) -> bool:
+    """Whether it names who was measured: a person or an animal."""
+    return bool(_PATIENT.fullmatch(name))
+
+
+def is_subject(name: str) -> bool:
+    """Whether it names who or what was measured: a patient or a sample."""
+    return is_patient(name) or bool(_SAMPLE.fullmatch(name))
+
+
+def is_counter(name: str) -> bool:
+    """Whether it is what programs call the rows' numbers."""
+    return bool(_COUNTER.fullmatch(name))
+
+
+def is_bare(name: str) -> bool:
+    """Whether it is a noun alone. `donor` may be living or deceased; `donor_id` may not."""
+    return not _ID.fullmatch(name) and not re.search(f"(?i){_NUMBER}$|^mrn$", name)
+
+
+def is_id(name: str) -> bool:
+    return bool(_ID.fullmatch(name)) or is_subject(name) or is_counter(name)

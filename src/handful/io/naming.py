@@ -1,0 +1,84 @@
+"""Column names that repeat, as gene symbols do, and how a model tells them apart."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+from zlib import crc32
+
+from handful.errors import HandfulError
+from handful.io.raw import Request, clean, distinct, folded, listed
+
+ORDER = "column_order"  # what a model remembers, if only their order told its columns apart
+
+
+def column_names(given: Iterable[Any], request: Request) -> list[str]:
+    """Repeats become `A`, `A.1`. A model reads those only in the order of its training file."""
+    names = [clean(str(it)) for it in given]
+    numbered = distinct(names)
+    if numbered == names or request.schema is None or request.is_for_version_1:
+        return numbered
+    if order_of(names)[ORDER] == request.remembered.get(ORDER):
+        return numbered
+    counts, wanted = Counter(names), set(map(folded, request.kinds))
+    for name, column in zip(names, numbered, strict=True):
+        if name and counts[name] > 1 and folded(column) in wanted:
+            choices = [it for old, it in zip(names, numbered, strict=True) if old == name]
+            raise HandfulError(
+                f"The model reads {column!r}, but the data has {counts[name]} named {name!r}, and "
+                f"nothing shows which is which. Rename them {listed(choices)}, as they were in "
+                "training, or remove those that the model was not fitted on."
+            )
+    return numbered
+
+
+def order_of(given: Iterable[Any]) -> dict[str, str]:
+    """For `Raw.reading`: a checksum of the names in their order, if any is blank or repeats."""
+    names = [clean(str(it)) for it in given]
+    if all(names) and len(set(names)) == len(names):
+        return {}
+    text = "\n".join(names)
+    return {ORDER: f"{crc32(text.encode(errors='replace')):08x}"}
+
+
+def gene_names(
+    namings: Sequence[Sequence[str]], request: Request
+) -> tuple[list[str], dict[str, str]]:
+    """Names for genes that a file names in several ways, and what a model must remember of them.
+
+    The first naming counts. Where a name repeats, one that differs for every gene is added to it,
+    as in `GA_p2`.
+    """
+    if request.schema is None:
+        names = _told_apart(namings)
+    else:
+        names = _as_the_model_names(namings, request)
+    return column_names(names, request), order_of(names)
+
+
+def _told_apart(namings: Sequence[Sequence[str]]) -> list[str]:
+    names, *others = namings
+    counts = Counter(names)
+    probes = next((it for it in others if all(it) and len(set(it)) == len(it)), None)
+    if probes is None:
+        return list(names)
+    return [
+        name if name and counts[name] == 1 else _joined(name, probe)
+        for name, probe in zip(names, probes, strict=True)
+    ]
+
+
+def _as_the_model_names(namings: Sequence[Sequence[str]], request: Request) -> list[str]:
+    """A new file may order its namings otherwise, or hold only one of a gene's probes."""
+    wanted = set(map(folded, request.kinds))
+    names = list(max(namings, key=lambda it: len(wanted.intersection(map(folded, it)))))
+    absent = wanted.difference(map(folded, names))
+    for first in namings if absent and not request.is_for_version_1 else ():
+        for probes in (it for it in namings if it is not first):
+            for at, name in enumerate(map(_joined, first, probes)):
+                if folded(name) in absent:
+                    names[at] = name
+    return names
+
+
+def _joined(name: str, probe: str) -> str:
+    return f"{name}_{probe}" if name else probe
