@@ -1,6 +1,7 @@
 """Files that a release wrote, which every later version must open. Never rewrite them.
 
-The expected values are worked out from the text of the files, not by Handful.
+The expected values here are worked out from the text of the files, not by Handful. The folder
+0.1.0 holds models that that release fitted, made-up rows, and what it predicted for them.
 """
 
 import json
@@ -11,10 +12,10 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 
-from handful import load
-from handful.model.file import VERSION
+from handful import load, read
 
 RELEASED = Path(__file__).parent / "released"
+OLD = RELEASED / "0.1.0"
 PATIENTS = pd.DataFrame(
     {
         "HLA-DRB1": [100, None, 50, 0],  # per million: 100,000, the fill, 50,000 and 0
@@ -66,8 +67,19 @@ def test_a_projection_of_version_1():
         np.testing.assert_allclose(model.transform(ROWS), points, rtol=1e-12)
 
 
-@pytest.mark.parametrize("kind", ["team", "projection"])
-def test_what_is_written_changes_only_with_the_version(kind, tmp_path):
-    released = RELEASED / f"{kind}-{VERSION}.json"
-    load(released).save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(released.read_bytes())
+@pytest.mark.parametrize(
+    "path", sorted(OLD.glob("*.json")) + sorted(OLD.glob("*.txt")), ids=lambda it: it.name
+)
+def test_a_model_of_0_1_0_predicts_as_it_did_there_also_after_saving(path, tmp_path):
+    expected = json.loads(path.with_suffix(".expected").read_bytes())
+    rows = path.with_suffix(".svm" if path.stem == "svmlight" else ".csv")
+    model = load(path)
+    model.save(tmp_path / "again.json")
+    (tmp_path / "again.txt").write_text(model.to_text(), encoding="utf-8")
+    for again in (model, load(tmp_path / "again.json"), load(tmp_path / "again.txt")):
+        X = read(rows, model=again).X
+        for method, values in expected.items():
+            if method == "predict":
+                assert again.predict(X).tolist() == values
+            else:
+                np.testing.assert_allclose(getattr(again, method)(X), values, rtol=1e-12)
