@@ -28,6 +28,7 @@ class Encoding:
     levels: dict[int, str]  # for each stored column that marks a category, that category
     derived: dict[int, Input] = field(default_factory=dict)  # the words and dates, by source
     rules: Rules = field(default_factory=Rules)
+    coded: frozenset[int] = frozenset()  # the sources whose categories match by value
     _fills: dict[int, float] = field(default_factory=dict)
 
     def fill(self, training: Store, column: int) -> float:
@@ -85,7 +86,7 @@ class Problem:
             plain = Input(leaf.name, source, "count" if source in counts else "number")
             found = encoding.derived.get(source, plain)
             if leaf.level is not None:
-                found = replace(found, kind="category")
+                found = replace(found, kind="category", by_value=source in encoding.coded)
             elif found.kind != "word":
                 found = replace(found, fill=encoding.fill(self.store, column))
             inputs[source] = found
@@ -96,6 +97,7 @@ class Problem:
             normalize=rules.normalize,
             total=tuple(map(encoding.name, rules.counts)) if rules.normalize == "cpm" else (),
             first_index=rules.first_index,
+            reading=rules.reading,
         )
 
 

@@ -11,7 +11,15 @@ from scipy import sparse
 from handful.engine.problem import Encoding
 from handful.engine.store import Store, new_store
 from handful.errors import HandfulError
-from handful.formula.cells import as_days, as_levels, as_numbers, is_number, out_of_range
+from handful.formula.cells import (
+    as_days,
+    as_levels,
+    as_numbers,
+    can_match_by_value,
+    code_value,
+    is_number,
+    out_of_range,
+)
 from handful.formula.counts import normalized, row_totals
 from handful.formula.operators import LIMIT
 from handful.formula.schema import Input
@@ -27,6 +35,7 @@ def encode_columns(table: Table) -> tuple[Store, Encoding]:
     sources = [np.flatnonzero(plain)]
     levels: dict[int, str] = {}
     derived: dict[int, Input] = {}
+    coded = set()
     others, width = np.flatnonzero(~plain).tolist(), int(plain.sum())
     declared = _declared_categories(table)
     for position, cells in zip(others, table.columns(others), strict=True):
@@ -40,6 +49,8 @@ def encode_columns(table: Table) -> tuple[Store, Encoding]:
         elif position in declared or _is_mostly_words(cells):
             block, names = indicators(cells)
             levels.update(enumerate(names, start=width))
+            if can_match_by_value(as_levels(cells)):
+                coded.add(position)
         else:
             block = as_numbers(cells, name)[:, None]
         blocks.append(block)
@@ -48,7 +59,9 @@ def encode_columns(table: Table) -> tuple[Store, Encoding]:
     if not width:
         raise HandfulError("No column holds numbers, or a category that occurs twice. Add some.")
     store, source = new_store(blocks), np.concatenate(sources)
-    encoding = Encoding(table.names, table.width, source, levels, derived, table.rules)
+    encoding = Encoding(
+        table.names, table.width, source, levels, derived, table.rules, frozenset(coded)
+    )
     normalize(store, table, encoding)
     fill_missing(store, table, encoding, store)
     return store, encoding
@@ -116,6 +129,10 @@ def indicators(cells: NDArray[Any], levels: list[str] | None = None) -> tuple[An
     if levels is None:
         levels = sorted(it for it, count in Counter(texts).items() if it is not None and count > 1)
     places = {level: place for place, level in enumerate(levels)}
+    found = set(texts)
+    if can_match_by_value(levels) and can_match_by_value(found):  # new rows may write 1 as 1.0
+        by_value = {code_value(level): place for level, place in places.items()}
+        places = {text: by_value.get(code_value(text), -1) for text in found}
     columns = np.array([places.get(text, -1) for text in texts])
     rows = np.flatnonzero(columns >= 0)
     shape = len(texts), len(levels)

@@ -1,5 +1,7 @@
 """A column's raw cells as numbers or as categories, by the same rules in training and after."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,8 @@ from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.formula.operators import LIMIT
+
+CODE = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)")  # a category that is written as a number
 
 
 def as_numbers(cells: NDArray[Any], name: str) -> NDArray[np.float64]:
@@ -46,6 +50,17 @@ def as_days(cells: NDArray[Any], name: str) -> NDArray[np.float64]:
 def as_levels(cells: NDArray[Any]) -> NDArray[np.object_]:
     """Each cell as text, with None for missing ones."""
     return np.array([_level(cell) for cell in cells.tolist()], dtype=object)
+
+
+def code_value(level: str | None) -> float | str | None:
+    """What a category is compared by, where codes match by value."""
+    return float(level) if level and CODE.fullmatch(level) else level
+
+
+def can_match_by_value(levels: Iterable[str | None]) -> bool:
+    """Whether some are numbers, and no two are the same number, as 1.1 and 1.10 are."""
+    values = [code_value(level) for level in set(levels)]
+    return any(isinstance(it, float) for it in values) and len(set(values)) == len(values)
 
 
 def is_number(cell: Any) -> bool:

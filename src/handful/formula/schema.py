@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError, did_you_mean
-from handful.formula import words
-from handful.formula.cells import as_days, as_levels, as_numbers
+from handful.formula import notes
+from handful.formula.cells import as_days, as_levels, as_numbers, code_value
 from handful.formula.counts import normalized, row_totals
 from handful.formula.formula import Column
-from handful.formula.printing import name_text, number_text
 from handful.formula.table import Normalize, Table
+from handful.formula.words import WordRule, count_words
 
 Kind = Literal["number", "count", "date", "category", "word"]
 
@@ -32,11 +32,16 @@ class Input:
     fill: float = 0.0  # stands in for a missing number, after any normalising
     text: str | None = None  # for a word, the column in which it is counted
     word: str | None = None
+    by_value: bool = False  # for a category, whether the codes 1, 1.0 and 01 are the same
 
     @property
     def source(self) -> str:
         """The column that the user's table must have."""
         return self.name if self.text is None else self.text
+
+    def key(self, level: str | None) -> float | str | None:
+        """What this input's categories are compared by."""
+        return code_value(level) if self.by_value else level
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,8 @@ class Schema:
     normalize: Normalize | None = None
     total: tuple[str, ...] = ()  # for "cpm", the columns that add up to a row's total
     first_index: int | None = None  # of the svmlight file that was the training table
+    reading: tuple[tuple[str, str], ...] = ()  # options to read new files with: ("layer", "raw")
+    word_rule: WordRule = "pairs"
 
     def __getitem__(self, name: str) -> Input:
         return self._by_name[name]
@@ -66,7 +73,7 @@ class Schema:
         cells = dict(zip(positions, table.columns(list(positions.values())), strict=True))
         counts = [positions[it.name] for it in inputs if it.kind == "count"]
         totals = row_totals(table, self._summed(table) or counts) if counts else None
-        values = _word_counts(inputs, cells) | {
+        values = _word_counts(inputs, cells, self.word_rule) | {
             it.name: self._converted(it, cells[it.name], totals)
             for it in inputs
             if it.kind != "word"
@@ -74,34 +81,35 @@ class Schema:
         return {
             leaf: values[leaf.name]
             if leaf.level is None
-            else 1.0 * (values[leaf.name] == leaf.level)
+            else 1.0 * (values[leaf.name] == self[leaf.name].key(leaf.level))
             for leaf in leaves
         }
 
     def notes(self, names: Sequence[str]) -> list[str]:
         """How these inputs are read, and the rules for their missing cells, as sentences."""
         inputs = [self[name] for name in names]
-        notes = []
+        lines = []
         for text in dict.fromkeys(it.source for it in inputs if it.kind == "word"):
-            counted = _listed(it for it in inputs if it.text == text)
-            notes.append(f"Words counted in {name_text(text)}: {counted}. {words.RULE}")
-        if counts := _listed(it for it in inputs if it.kind == "count"):
-            per_million = (
-                f"1e6 * count / row total, so the data needs all {len(self.total):,} columns "
-                "that make up that total"
-            )
-            notes.append(f"{counts}: read as {per_million if self.total else 'ln(1 + count)'}.")
-        if dates := _listed(it for it in inputs if it.kind == "date"):
-            notes.append(f"{dates}: read as days since 1970-01-01.")
+            counted = [it.name for it in inputs if it.text == text]
+            lines.append(notes.WORDS.write(text=text, names=counted, rule=self.word_rule))
+        counts = [it.name for it in inputs if it.kind == "count"]
+        if counts and self.total:
+            needs = f", so the data needs all {len(self.total):,} columns that make up that total"
+            lines.append(notes.CPM.write(names=counts, remark=needs))
+        elif counts:
+            lines.append(notes.LOG1P.write(names=counts))
+        if dates := [it.name for it in inputs if it.kind == "date"]:
+            lines.append(notes.DATES.write(names=dates))
         numbers = [it for it in inputs if it.kind not in ("category", "word")]
-        fills = [f"{name_text(it.name)} = {number_text(it.fill)}" for it in numbers if it.fill]
-        if len(fills) < len(numbers):
-            fills.append("0 elsewhere" if fills else "0")
-        if fills:
-            notes.append(f"A missing cell counts as {', '.join(fills)}.")
+        if fills := [(it.name, it.fill) for it in numbers if it.fill]:
+            lines.append(notes.FILLS.write(fills=fills, rest=len(fills) < len(numbers)))
+        elif numbers:
+            lines.append(notes.ZERO_FILLS.write(elsewhere=False))
+        if codes := [it.name for it in inputs if it.by_value]:
+            lines.append(notes.CODES.write(names=codes))
         if any(it.kind == "category" for it in inputs):
-            notes.append("A missing or unknown category equals none of those named.")
-        return notes
+            lines.append(notes.UNKNOWN_CATEGORY.write(remark="equals none of those named"))
+        return lines
 
     def goes_by(self, names: Collection[str], sources: Collection[str]) -> bool:
         """Whether these sources are found by a table's names, and not by their positions.
@@ -132,7 +140,9 @@ class Schema:
 
     def _converted(self, source: Input, cells: NDArray[Any], totals: Any) -> NDArray[Any]:
         if source.kind == "category":
-            return as_levels(cells)
+            levels = as_levels(cells)
+            keys = {level: source.key(level) for level in set(levels)}
+            return np.array([keys[level] for level in levels], dtype=object)
         numbers = (as_days if source.kind == "date" else as_numbers)(cells, source.name)
         if source.kind == "count" and self.normalize:
             numbers = normalized(numbers, self.normalize, totals)
@@ -140,17 +150,15 @@ class Schema:
         return numbers
 
 
-def _word_counts(inputs: list[Input], cells: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+def _word_counts(
+    inputs: list[Input], cells: dict[str, NDArray[Any]], rule: WordRule
+) -> dict[str, NDArray[Any]]:
     counts: dict[str, NDArray[Any]] = {}
     for text in {it.source for it in inputs if it.kind == "word"}:
         wanted = {it.name: str(it.word) for it in inputs if it.text == text}
-        matrix = words.count_words(cells[text], list(wanted.values()))
+        matrix = count_words(cells[text], list(wanted.values()), rule)
         counts.update(zip(wanted, matrix.T.toarray(), strict=True))
     return counts
-
-
-def _listed(inputs: Iterable[Input]) -> str:
-    return ", ".join(name_text(it.name) for it in inputs)
 
 
 def _located(needed: Sequence[str], names: list[str], who: str = "The model reads") -> list[int]:

@@ -20,6 +20,7 @@ class Rules:
     counts: tuple[int, ...] = ()  # raw counts, read through `normalize`
     normalize: Normalize | None = None
     first_index: int | None = None  # of the svmlight file that the table came from
+    reading: tuple[tuple[str, str], ...] = ()  # options to read new files with: ("layer", "raw")
 
 
 class Table:

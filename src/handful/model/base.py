@@ -14,6 +14,7 @@ from handful.export.subject import Label, Subject
 from handful.export.targets import export
 from handful.formula.evaluate import evaluate
 from handful.formula.formula import Formula
+from handful.formula.notes import GUARDS
 from handful.formula.printing import guard_notes
 from handful.formula.schema import Schema
 from handful.formula.table import Table
@@ -113,7 +114,7 @@ class Model(ABC):
     def _notes(self, full: bool = False) -> list[str]:
         guards = guard_notes(self.formulas)
         return [
-            *[f"Here {'; '.join(guards)}."] * bool(guards),
+            *[GUARDS.write(remark="; ".join(guards))] * bool(guards),
             *self.schema.notes(self.columns),
             *layout_notes(self.schema, self.columns, full),
             *[classes_note(self.classes)] * bool(len(self.classes)),

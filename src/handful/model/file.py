@@ -22,7 +22,7 @@ from handful.model.printed import HEADER, from_text
 from handful.model.projection import Projection
 from handful.model.team import Bid, Team
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 64 * 2**20
 MAX_FORMULA_TEXT = 4_000_000  # characters in all, which bounds the time to load
 
@@ -155,9 +155,7 @@ def _schema(record: records.SchemaRecord) -> Schema:
     counted = [(it.text, it.word) for it in inputs if it.word]
     _require(len(set(counted)) == len(counted), "two inputs count the same word")
     _require((record.normalize == "cpm") == bool(record.total), "the row total is out of place")
-    return Schema(
-        inputs, record.width, record.named, record.normalize, record.total, record.first_index
-    )
+    return Schema(**msgspec.structs.asdict(record) | {"inputs": inputs})
 
 
 def _classes(record: records.ClassesRecord) -> NDArray[Any]:

@@ -10,97 +10,99 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.export.subject import TIE_RULE
+from handful.formula import notes
 from handful.formula.formula import Column
-from handful.formula.operators import LIMIT
-from handful.formula.parsing import NUMBER, unquoted
-from handful.formula.printing import NAME, QUOTED_LEVEL, QUOTED_NAME, name_text, number_text, quoted
+from handful.formula.parsing import unquoted
+from handful.formula.printing import QUOTED_LEVEL, name_text, quoted
 from handful.formula.schema import Input, Kind, Schema
+from handful.formula.sentences import Sentence, Slot, listed
 from handful.formula.table import Normalize
 from handful.formula.words import words
 
 _TOTAL_SHOWN = 10
 
-_NAME = rf"(?:{NAME}|{QUOTED_NAME})"
-_NAMES = rf"({_NAME}(?:\s*,\s*{_NAME})*)"
-_NUMBER = rf"[-+]?{NUMBER}"
-_FILL = rf"({_NAME})\s*=\s*({_NUMBER})"
-_LABEL = rf'{QUOTED_LEVEL}|[^\s,"]+'
-# Rules that no edit can change.
-_FIXED = rf"{re.escape(TIE_RULE)}|Here .*|A missing or unknown category .*|#.*"
+_CLASSES = Sentence(
+    "Classes{type}: {labels}",
+    type=Slot(r"(?: \(\S+\))?", lambda name: f" ({name})" if name else "", lambda text: text[2:-1]),
+    labels=listed(Slot(rf'{QUOTED_LEVEL}|[^\s,"]*[^\s,".]', str, str)),
+)
+_FIXED = (notes.GUARDS, notes.UNKNOWN_CATEGORY, notes.ZERO_FILLS, notes.TOTAL_LEFT_OUT)
 
 
 def classes_note(classes: NDArray[Any]) -> str:
     values = classes.astype(np.int64) if classes.dtype.kind == "m" else classes
-    labels = (quoted(str(it), '"') if isinstance(it, str) else str(it) for it in values)
-    kind = "" if all(isinstance(it, str) for it in classes) else f" ({classes.dtype.name})"
-    return f"Classes{kind}: {', '.join(labels)}."
-
-
-def temperature_note(temperature: float) -> str:
-    return (
-        f"Probabilities are the softmax of each class's highest bid / {number_text(temperature)}."
-    )
+    labels = [quoted(str(it), '"') if isinstance(it, str) else str(it) for it in values]
+    is_text = all(isinstance(it, str) for it in classes)
+    return _CLASSES.write(type="" if is_text else classes.dtype.name, labels=labels)
 
 
 def layout_notes(schema: Schema, columns: Sequence[str], full: bool) -> list[str]:
     """What a printed model needs beyond `Schema.notes` in order to be loaded."""
-    notes = []
+    lines = []
     if schema.normalize and (raw := [it for it in columns if schema[it].kind == "number"]):
-        notes.append(f"{', '.join(map(name_text, raw))}: not normalised.")
+        lines.append(notes.NOT_NORMALISED.write(names=raw))
     if schema.total and any(schema[name].kind == "count" for name in columns):
         if full or len(schema.total) <= _TOTAL_SHOWN:
-            notes.append(f"The row total adds up {', '.join(map(name_text, schema.total))}.")
+            lines.append(notes.TOTAL.write(names=schema.total))
         else:
-            notes.append("`handful show --full` and `to_text()` list the columns of that total.")
+            remark = "and `to_text()` list the columns of that total"
+            lines.append(notes.TOTAL_LEFT_OUT.write(remark=remark))
     if (first := schema.first_index) is not None and schema.width:
-        notes.append(f"The svmlight indices run from {first} to {first + schema.width - 1}.")
+        lines.append(notes.SVMLIGHT.write(first=first, last=first + schema.width - 1))
     elif not schema.named:
-        notes.append(f"Columns go by position, from x0 to x{schema.width - 1}.")
-    return notes
+        lines.append(notes.POSITIONS.write(last=schema.width - 1))
+    if schema.reading:
+        lines.append(notes.READING.write(options=schema.reading))
+    return lines
 
 
 @dataclass
 class Notes:
     """What the sentences of a printed model say."""
 
+    expected: Sequence[Sentence]  # the sentences of this kind of model alone
+    said: dict[Sentence, dict[str, Any]] = field(default_factory=dict)  # the values in those
     classes: NDArray[Any] | None = None
-    temperature: float = 1.0
     schema: Schema = field(default_factory=lambda: Schema((), width=0, named=True))
     kinds: dict[str, Kind] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)  # the column that each word is counted in
     fills: dict[str, float] = field(default_factory=dict)
+    coded: set[str] = field(default_factory=set)
 
     def read(self, line: str) -> bool:
         """Take in a line, and say whether it is one of the sentences."""
-
-        def match(pattern: str) -> re.Match[str] | None:
-            return re.fullmatch(pattern, line.strip().removesuffix("."))
-
-        if it := match(rf"Classes(?: \((\S+)\))?: ((?:{_LABEL})(?:\s*,\s*(?:{_LABEL}))*)"):
-            self.classes = _classes(it[1] or "str", re.findall(_LABEL, it[2]))
-        elif it := match(rf"Probabilities are the softmax .* / ({_NUMBER})"):
-            self.temperature = _number(it[1], "The divisor of the bids", least=1 / LIMIT)
-        elif it := match(rf"Words counted in ({_NAME}): {_NAMES}(?:\. A word is .*)?"):
-            self.texts |= dict.fromkeys(_names(it[2]), _names(it[1])[0])
-        elif it := match(rf"{_NAMES}: read as days since 1970-01-01"):
-            self.kinds |= dict.fromkeys(_names(it[1]), "date")
-        elif it := match(rf"{_NAMES}: read as (ln\(1 \+ count\)|1e6 \* count / row total.*)"):
-            self._counts(_names(it[1]), "log1p" if it[2].startswith("ln") else "cpm")
-        elif it := match(rf"{_NAMES}: not normalised"):
-            self.kinds |= dict.fromkeys(_names(it[1]), "number")
-        elif it := match(rf"The row total adds up {_NAMES}"):
-            self.schema = replace(self.schema, total=tuple(dict.fromkeys(_names(it[1]))))
-        elif match(rf"A missing cell counts as (?:{_FILL}\s*,\s*)*(?:{_FILL}|0|0 elsewhere)"):
-            for name, value in re.findall(_FILL, line):
-                self.fills[_names(name)[0]] = _number(value, f"The fill of {name}", least=-LIMIT)
-        elif it := match(r"The svmlight indices run from ([01]) to ([0-9]{1,9})"):
-            first = int(it[1])
-            self.schema = replace(self.schema, first_index=first, width=int(it[2]) + 1 - first)
-        elif it := match(r"Columns go by position, from x0 to x([0-9]{1,9})"):
-            self.schema = replace(self.schema, named=False, width=int(it[1]) + 1)
+        for sentence in self.expected:
+            if (values := sentence.read(line)) is not None:
+                self.said[sentence] = values
+                return True
+        if it := _CLASSES.read(line):
+            self.classes = _classes(it["type"] or "str", it["labels"])
+        elif it := notes.WORDS.read(line):
+            self.texts |= dict.fromkeys(it["names"], it["text"])
+            self.schema = replace(self.schema, word_rule=it["rule"])
+        elif it := notes.DATES.read(line):
+            self.kinds |= dict.fromkeys(it["names"], "date")
+        elif it := notes.LOG1P.read(line):
+            self._counts(it["names"], "log1p")
+        elif it := notes.CPM.read(line):
+            self._counts(it["names"], "cpm")
+        elif it := notes.NOT_NORMALISED.read(line):
+            self.kinds |= dict.fromkeys(it["names"], "number")
+        elif it := notes.CODES.read(line):
+            self.coded.update(it["names"])
+        elif it := notes.TOTAL.read(line):
+            self.schema = replace(self.schema, total=tuple(dict.fromkeys(it["names"])))
+        elif it := notes.FILLS.read(line):
+            self.fills.update(it["fills"])
+        elif it := notes.SVMLIGHT.read(line):
+            width = it["last"] + 1 - it["first"]
+            self.schema = replace(self.schema, first_index=it["first"], width=width)
+        elif it := notes.POSITIONS.read(line):
+            self.schema = replace(self.schema, named=False, width=it["last"] + 1)
+        elif it := notes.READING.read(line):
+            self.schema = replace(self.schema, reading=tuple(it["options"]))
         else:
-            return bool(re.fullmatch(rf"{_FIXED}|`handful show --full` .*", line.strip()))
+            return any(sentence.read(line) for sentence in _FIXED)
         return True
 
     def schema_for(self, leaves: Sequence[Column]) -> Schema:
@@ -131,11 +133,12 @@ class Notes:
     def _input(self, leaf: Column) -> Input:
         if leaf.name in self.texts:
             word = leaf.name.rpartition(":")[2]
-            if words(word) != [word]:
+            if word not in words(word, self.schema.word_rule):
                 raise HandfulError(f"{word!r} is not a word: use letters and digits, in lower case")
             return Input(leaf.name, 0, "word", text=self.texts[leaf.name], word=word)
         kind = self.kinds.get(leaf.name, "number" if leaf.level is None else "category")
-        return Input(leaf.name, 0, kind, self.fills.get(leaf.name, 0.0))
+        by_value = kind == "category" and leaf.name in self.coded
+        return Input(leaf.name, 0, kind, self.fills.get(leaf.name, 0.0), by_value=by_value)
 
     def _warn_of_raw(self, numbers: list[str]) -> None:
         if self.schema.normalize and (raw := [it for it in numbers if it not in self.kinds]):
@@ -157,16 +160,6 @@ def _placed(schema: Schema, inputs: list[Input]) -> Schema:
         return replace(schema, inputs=tuple(inputs), width=0)
     placed = (replace(it, position=at) for it, at in zip(inputs, positions, strict=True))
     return replace(schema, inputs=tuple(placed))
-
-
-def _names(text: str) -> list[str]:
-    return [unquoted(it) if it.startswith("`") else it for it in re.findall(_NAME, text)]
-
-
-def _number(text: str, what: str, least: float) -> float:
-    if not least <= float(text) <= LIMIT:
-        raise HandfulError(f"{what} must lie between {least:g} and {LIMIT:g}")
-    return float(text)
 
 
 def _classes(kind: str, texts: list[str]) -> NDArray[Any]:

@@ -14,7 +14,7 @@ from handful.formula.parsing import parse, unquoted
 from handful.formula.printing import QUOTED_LEVEL
 from handful.model.notes import Notes
 from handful.model.projection import Projection
-from handful.model.team import Bid, Team
+from handful.model.team import SOFTMAX, TIES, Bid, Team
 
 HEADER = re.compile(r"^[ \t]*(?:(class)[ \t]+bid|axis[ \t]+formula)\b.*$", re.MULTILINE)
 _ROW = re.compile(rf"({QUOTED_LEVEL}|\S.*?)(?:  |\t| \t)(.*)")
@@ -38,9 +38,10 @@ def from_text(text: str) -> Team | Projection:
     schema = notes.schema_for([leaf for row in rows for leaf in row.formula.leaves])
     if header[1]:
         classes, bids = _bids(rows, notes.classes)
-        return Team(
-            schema=schema, classes=classes, bids=bids, score=nan, temperature=notes.temperature
-        )
+        temperature = notes.said.get(SOFTMAX, {}).get("temperature", 1.0)
+        if temperature <= 0:
+            raise HandfulError("The divisor of the bids must lie between 1e-150 and 1e150")
+        return Team(schema=schema, classes=classes, bids=bids, score=nan, temperature=temperature)
     if len(rows) > 3:
         raise HandfulError(f"line {rows[3].line}: a projection has three axes at most")
     return Projection(
@@ -79,12 +80,12 @@ def _rows(lines: list[tuple[int, str]]) -> list[_Row]:
 
 def _notes(lines: list[tuple[int, str]]) -> Notes:
     """Skipping a mistyped sentence would change predictions, so only figures are skipped."""
-    notes = Notes()
+    notes = Notes((TIES, SOFTMAX))
     for number, line in lines:
         if re.match(r"The best model at each size|On [0-9,]+ rows?: ", line):
             break
         try:
-            if line.strip() and not notes.read(line):
+            if line.strip()[:1] not in "#" and not notes.read(line):
                 raise HandfulError(
                     f"{line.strip()[:60]!r} is not a sentence that Handful prints. Correct it, "
                     "start it with # if it is a remark, or remove any blank line inside the table"

@@ -1,4 +1,4 @@
-"""The layout of a model file, version 1."""
+"""The layout of a model file. Version 1 lacks some fields, and their defaults are what it means."""
 
 from typing import Annotated, Literal
 
@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from handful.formula.operators import LIMIT
 from handful.formula.schema import Kind
 from handful.formula.table import Normalize
+from handful.formula.words import WordRule
 
 Count = Annotated[int, Meta(ge=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -31,6 +32,7 @@ class InputRecord(Record):
     fill: Annotated[float, Meta(ge=-LIMIT, le=LIMIT)] = 0.0
     text: str | None = None
     word: str | None = None
+    by_value: bool = False
 
 
 class SchemaRecord(Record):
@@ -40,6 +42,8 @@ class SchemaRecord(Record):
     normalize: Normalize | None = None
     total: tuple[str, ...] = ()
     first_index: Literal[0, 1] | None = None
+    reading: tuple[tuple[str, str], ...] = ()
+    word_rule: WordRule = "runs"
 
 
 class ClassesRecord(Record):

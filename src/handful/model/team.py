@@ -11,16 +11,21 @@ from numpy.typing import NDArray
 from handful.export.subject import TIE_RULE, Label
 from handful.formula.formula import Formula
 from handful.formula.printing import quoted, to_lines
+from handful.formula.sentences import NUMBER, Sentence
 from handful.model.auction import class_bids, probabilities
 from handful.model.base import Model, counted
 from handful.model.evaluation import Evaluation, evaluate
 from handful.model.layout import Listing
-from handful.model.notes import temperature_note
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _FORMULA_WIDTH = 56
+
+TIES = Sentence(TIE_RULE.removesuffix("."))
+SOFTMAX = Sentence(
+    "Probabilities are the softmax of each class's highest bid / {temperature}", temperature=NUMBER
+)
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,7 @@ class Team(Model):
         return Listing(["class", "bid", "rows won", "precision"], rows, "<<>>")
 
     def _notes(self, full: bool = False) -> list[str]:
-        return [TIE_RULE, *super()._notes(full), temperature_note(self.temperature)]
+        return [TIE_RULE, *super()._notes(full), SOFTMAX.write(temperature=self.temperature)]
 
 
 def _label_text(label: str) -> str:
