@@ -112,7 +112,7 @@ def _row(program: _C) -> str:
 
 
 def _formulas(program: _C) -> str:
-    name = "handful_bids" if program.subject.labels else "handful_transform"
+    name = f"handful_{program.subject.kind.function}"
     lines = [f"const double {it.name} = {wrapped(it.code, '    ')};" for it in program.steps]
     if program.unusable:
         lines.append(f"if ({program.unusable} > 0) return -1;")

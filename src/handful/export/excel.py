@@ -50,12 +50,8 @@ class _Excel(Program):
     arithmetic = Arithmetic(_SPELLINGS, "error")
 
     @property
-    def results(self) -> list[str]:
-        return ["prediction"] if self.subject.labels else self.subject.outputs
-
-    @property
     def width(self) -> int:
-        return len(self.reading.cells) + len(self.results) + len(self.steps)
+        return len(self.reading.cells) + len(self.subject.results) + len(self.steps)
 
     def number(self, value: float) -> str:
         return number_text(value).upper()
@@ -122,10 +118,10 @@ def _data_sheet(sheet: Any, program: _Excel) -> None:
     if cells:
         codes = [f'IF(COUNTA({_address(0)}:{_address(len(cells) - 1)})=0,"",{it})' for it in codes]
     working = [f"({it.name})" for it in steps]
-    for at, name in enumerate([*cells, *program.results, *working], start=1):
+    for at, name in enumerate([*cells, *program.subject.results, *working], start=1):
         header = _put(sheet, 1, at, name)
         header.font = Font(bold=True)
-        if at <= len(cells) + len(program.results):
+        if at <= len(cells) + len(program.subject.results):
             header.fill = PatternFill("solid", fgColor="FFF2CC" if at <= len(cells) else "DDEBF7")
         sheet.column_dimensions[header.column_letter].width = min(max(len(name) + 2, 12), 40)
     for row in range(2, ROWS + 2):
@@ -142,7 +138,7 @@ def _data_sheet(sheet: Any, program: _Excel) -> None:
 
 def _model_sheet(sheet: Any, program: _Excel) -> None:
     subject = program.subject
-    rows: list[list[Label]] = [["class", "bid"] if subject.labels else ["axis", "formula"]]
+    rows: list[list[Label]] = [["class" if subject.labels else subject.kind.output, "formula"]]
     names = subject.labels or subject.outputs
     rows += [[name, to_text(it)] for name, it in zip(names, subject.formulas, strict=True)]
     usage = (

@@ -69,8 +69,8 @@ def write(subject: Subject) -> str:
             name = f"r_{{{len(lines) + 1}}}"
             lines.append(_equation(name, typeset[expr]))
             typeset[expr] = _Math((name,))
+    stem = subject.kind.output
     for at, root in enumerate(roots):
-        stem = "bid" if subject.labels else "axis"
         whose = rf"(\text{{{_text(str(subject.labels[at]))}}})" if subject.labels else ""
         lines.append(_equation(rf"\mathrm{{{stem}}}_{{{at + 1}}}{whose}", typeset[root]))
     body = " \\\\\n".join(lines)

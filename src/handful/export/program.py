@@ -100,10 +100,9 @@ class Program:
 
     def notes(self, refusal: str) -> list[str]:
         """Sentences for the top of the export. `refusal` is what a bad cell brings about."""
-        team = "A Handful team. The highest bid labels the row, and the earlier one wins a tie."
         guards = guard_notes(self.subject.formulas)
         return [
-            team if self.subject.labels else "A Handful projection.",
+            self.subject.kind.summary,
             *[f"In its formulas {'; '.join(guards)}."] * bool(guards),
             *self.reading.notes,
             f"A number beyond ±{number_text(CELL_LIMIT)}, or a negative count, {refusal}.",

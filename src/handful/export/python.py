@@ -126,21 +126,18 @@ def write(subject: Subject) -> str:
     if "total" in program.kinds:
         names = "".join(f"{it!r},{BREAK}" for it in subject.schema.total)
         parts.append(f"TOTAL = [\n    {wrapped(names, '').rstrip()}\n]")
-    if subject.labels:
-        parts.append(_MAIN.format(header=["prediction"], cells="[predict(row)]"))
-    else:
-        parts.append(_MAIN.format(header=subject.outputs, cells="transform(row)"))
+    cells = "[predict(row)]" if subject.labels else f"{subject.kind.function}(row)"
+    parts.append(_MAIN.format(header=subject.results, cells=cells))
     return "\n\n\n".join(it.strip() for it in parts) + "\n"
 
 
 def _formulas(program: Program) -> str:
-    labels, names = program.subject.labels, program.subject.outputs
-    if labels:
-        head = 'def bids(row):\n    """Each bid for a row, as (class, value)."""\n'
-        pairs = (f"    ({label!r}, {name})," for label, name in zip(labels, names, strict=True))
-        result = "\n".join(["return [", *pairs, "]"])
-    else:
-        head = 'def transform(row):\n    """Where a row lies. It maps column names to cells."""\n'
-        result = f"return [{', '.join(names)}]"
+    subject, names = program.subject, program.subject.outputs
+    about = f"The {subject.kind.outputs} of a row, which maps column names to cells"
+    result = f"return [{', '.join(names)}]"
+    if subject.labels:
+        pairs = (f"    ({it!r}, {name})," for it, name in zip(subject.labels, names, strict=True))
+        about, result = f"{about}, as (class, value)", "\n".join(["return [", *pairs, "]"])
+    head = f'def {subject.kind.function}(row):\n    """{about}."""\n'
     lines = [f"{it.name} = {wrapped(it.code, '', True)}" for it in program.steps + program.outputs]
     return head + textwrap.indent("\n".join([*lines, result]), "    ")

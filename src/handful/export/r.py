@@ -138,7 +138,7 @@ def write(subject: Subject) -> str:
     body += [f"\n{it.name} <- {wrapped(it.code, '', True)}" for it in program.outputs]
     columns = f",{BREAK}".join(f"{it} = rep_len({it}, nrow(data))" for it in subject.outputs)
     body.append(f"\ncbind({wrapped(columns, '')})")
-    name = "handful_bids" if subject.labels else "handful_transform"
+    name = f"handful_{subject.kind.function}"
     notes = [*program.notes("is an error"), "Read a file with read.csv(check.names = FALSE)."]
     text = (
         f"{comments('#', notes)}\n\n"

@@ -102,13 +102,13 @@ def write(subject: Subject) -> str:
     steps = sorted(program.steps + program.outputs, key=lambda it: it.layer)
     layers = [list(group) for _, group in groupby(steps, key=lambda it: it.layer)]
     names = [f"steps{at}" if at else "inputs" for at in range(len(layers) - 1)]
-    names.append("bids" if subject.labels else "axes")
+    names.append(subject.kind.outputs)
     # Unless it is materialized, a step is worked out again wherever it is read.
     tables = [
         f"{name} AS MATERIALIZED (\n{_select(layer, source)}\n)"
         for name, layer, source in zip(names, layers, ["data", *names], strict=False)
     ]
-    result = _winner(program) if subject.labels else _axes(program)
+    result = _winner(program) if subject.labels else _values(program)
     return "\n".join(
         [comments("--", notes), "WITH " + ", ".join(tables), result, f"FROM {names[-1]}\n"]
     )
@@ -147,7 +147,7 @@ def _select(layer: list[Step], source: str) -> str:
     return f"  SELECT\n    {columns}\n  FROM {source}"
 
 
-def _axes(program: _Sql) -> str:
+def _values(program: _Sql) -> str:
     axes = program.subject.outputs
     if program.unusable:
         axes = [f"CASE WHEN {program.unusable} = 0 THEN {it} END AS {it}" for it in axes]

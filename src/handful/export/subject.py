@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from handful.export import kinds
 from handful.formula.formula import Call, Column, Constant, Formula
 from handful.formula.schema import Input, Schema
 from handful.formula.simplify import Simplifier
@@ -19,7 +20,12 @@ TIE_RULE = "The highest bid labels the row, and the upper one wins a tie."
 class Subject:
     formulas: Sequence[Formula]
     schema: Schema
-    labels: Sequence[Label]  # the class of each formula of a team; none for a projection
+    labels: Sequence[Label]  # each formula's class, if the highest of them labels a row
+    kind: kinds.Kind = kinds.TEAM
+
+    def __post_init__(self) -> None:
+        if not self.labels and self.kind is kinds.TEAM:
+            object.__setattr__(self, "kind", kinds.PROJECTION)
 
     @cached_property
     def leaves(self) -> list[Column]:
@@ -33,8 +39,12 @@ class Subject:
 
     @property
     def outputs(self) -> list[str]:
-        stem = "bid" if self.labels else "axis"
-        return [f"{stem}{number + 1}" for number in range(len(self.formulas))]
+        return [f"{self.kind.output}{number + 1}" for number in range(len(self.formulas))]
+
+    @property
+    def results(self) -> list[str]:
+        """The columns that running the model gives."""
+        return ["prediction"] if self.labels else self.outputs
 
     def fold(
         self, column: Callable[[Column], T], constant: Callable[[float], T], call: Callable[..., T]
