@@ -1,8 +1,11 @@
 """Folds for validation."""
 
 import numpy as np
+from scipy import sparse
 
-from handful.engine.arrays import Ints
+from handful.engine.arrays import Floats, Ints
+
+_PLACED_SINGLY = 2_000  # groups; a loop over a million would take ten seconds
 
 
 def fold_numbers(labels: Ints, groups: Ints | None, n_folds: int, seed: int) -> Ints:
@@ -18,13 +21,28 @@ def fold_numbers(labels: Ints, groups: Ints | None, n_folds: int, seed: int) -> 
         folds[rows[np.argsort(labels[rows], kind="stable")]] = np.arange(len(labels)) % n_folds
         return folds
     groups = np.unique(groups, return_inverse=True)[1]
-    shares = np.zeros((groups.max() + 1, labels.max() + 1))
-    np.add.at(shares, (groups, labels), 1 / np.bincount(labels)[labels])
-    filled = np.zeros((min(n_folds, len(shares)), shares.shape[1]))
-    fold_of = np.empty(len(shares), np.int64)
-    shuffled = generator.permutation(len(shares))
+    # shares[group, class] is the share of that class's rows that are in that group.
+    shares = sparse.csr_array((1 / np.bincount(labels)[labels], (groups, labels)))
+    n_groups = shares.shape[0]
+    shuffled = generator.permutation(n_groups)
+    by_weight = shuffled[np.argsort(-shares.max(axis=1).toarray()[shuffled], kind="stable")]
+    heavy, light = by_weight[:_PLACED_SINGLY], by_weight[_PLACED_SINGLY:]
+    fold_of = np.empty(n_groups, np.int64)
+    filled = np.zeros((min(n_folds, n_groups), shares.shape[1]))
     # The weightiest group first, to the fold that has least of its classes, or else least of all.
-    for group in shuffled[np.argsort(-shares.max(axis=1)[shuffled], kind="stable")]:
-        fold_of[group] = np.argmin(filled @ (shares[group] + 1e-6 * shares[group].max()))
-        filled[fold_of[group]] += shares[group]
+    for group, share in zip(heavy, shares[heavy].toarray(), strict=True):
+        fold_of[group] = np.argmin(filled @ (share + 1e-6 * share.max()))
+        filled[fold_of[group]] += share
+    # The rest fill the room that is left, each in the class of one of its rows.
+    class_of, sizes = np.empty(n_groups, np.int64), np.bincount(groups)
+    class_of[groups] = labels
+    for label in np.unique(class_of[light]):
+        some = generator.permutation(light[class_of[light] == label])
+        fold_of[some] = _poured(sizes[some], room=np.maximum(1 / n_folds - filled[:, label], 0))
     return fold_of[groups]
+
+
+def _poured(sizes: Ints, room: Floats) -> Ints:
+    """The fold of each group, when they are taken in turn to fill the folds in proportion."""
+    middles = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
+    return np.searchsorted(np.cumsum(room), middles * room.sum())
