@@ -37,7 +37,7 @@ def test_c45_prunes_as_the_reference_does(confidence, seed):
 
 @pytest.mark.parametrize(
     ("n_rows", "n_columns", "n_classes", "spread"),
-    [(200, 2, 2, 1.5), (200, 3, 5, 1.5), (3000, 50, 10, 0.15)],  # the last has no exact Hessian
+    [(200, 2, 2, 1.5), (200, 3, 5, 1.5), (3000, 50, 10, 0.15)],  # the last is fitted by L-BFGS
 )
 def test_logistic_equals_scikit_learn(n_rows, n_columns, n_classes, spread):
     train, labels, test = blobs(0, n_rows, n_columns, n_classes, spread)
@@ -68,6 +68,15 @@ def test_rbf_is_logistic_on_the_reference_memberships(seed):
     np.testing.assert_allclose(np.sort(found, axis=0), np.sort(expected, axis=0), atol=1e-9)
     second_layer = fit_judge("logistic", expected.T, labels).predict(expected.T)
     assert fit_judge("rbf", train, labels).predict(train).tolist() == second_layer.tolist()
+
+
+@pytest.mark.parametrize(("name", "n_classes"), [("logistic", 30), ("rbf", 7)])
+def test_a_fit_within_the_budget_is_close_to_the_optimum(name, n_classes):
+    train, labels, _ = blobs(0, 1200, 2, n_classes, spread=2.0)
+    inputs = references.rbf_memberships(train, labels).T if name == "rbf" else train
+    optimum = LogisticRegression(C=5e7, solver="newton-cholesky", tol=1e-6, max_iter=1000)
+    expected = make_pipeline(StandardScaler(), optimum).fit(inputs, labels).predict(inputs)
+    assert np.mean(fit_judge(name, train, labels).predict(train) == expected) > 0.95
 
 
 def test_the_shuffle_is_javas():

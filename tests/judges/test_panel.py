@@ -46,10 +46,10 @@ def test_scores_follow_the_order_of_the_judges():
     assert backwards[::-1].tolist() == Panel(labels, FOLDS).scores(points).tolist()
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(80))
 def test_wild_axes_give_repeatable_scores(seed):
     rng = np.random.default_rng(seed)
-    labels = rng.integers(rng.integers(1, 6), size=rng.choice([2, 5, 12, 80]))
+    labels = rng.integers(rng.integers(1, 6) if seed < 60 else 30, size=rng.choice([2, 5, 12, 80]))
     first, second = wild_axis(rng, labels), wild_axis(rng, labels)
     points = np.column_stack([first, second, -0.5 * first][: rng.integers(1, 4)])
     panel = Panel(labels, np.arange(len(labels)) % 10)

@@ -11,7 +11,7 @@ from handful.errors import HandfulError
 from handful.judges.c45 import c45
 from handful.judges.c45_pruning import Confidence, confidence_at
 from handful.judges.cart import cart
-from handful.judges.logistic import logistic
+from handful.judges.logistic import MOST_NEWTON_WEIGHTS, logistic
 from handful.judges.naive_bayes import naive_bayes
 from handful.judges.nearest_neighbour import nearest_neighbour
 from handful.judges.presort import Indices, presort
@@ -41,8 +41,7 @@ class FittedJudge:
         if len(test) != len(self.columns):
             raise HandfulError(f"The judge knows {len(self.columns)} columns, not {len(test)}.")
         table, split = join(self.columns, self.labels, test)
-        warm = cold_start(table.columns, table.n_classes)
-        return classify(judge_number(self.name), table, split, self.confidence, warm)
+        return classify(judge_number(self.name), table, split, self.confidence, cold_start())
 
 
 def fit_judge(
@@ -89,9 +88,9 @@ def as_columns(points: ArrayLike, n_rows: int | None = None) -> Floats:
 
 
 @kernel
-def cold_start(columns: Floats, n_classes: int) -> Floats:
+def cold_start() -> Floats:
     """Room for the logistic weights that a judge carries from fold to fold."""
-    return np.zeros(n_classes * (max(len(columns), 2 * n_classes) + 1))
+    return np.zeros(MOST_NEWTON_WEIGHTS)
 
 
 @kernel

@@ -10,26 +10,24 @@ import numpy as np
 
 from handful.engine.arrays import Floats
 from handful.engine.compile import kernel, lean_kernel, summing_kernel
-from handful.engine.vectors import add_scaled, copy_into, dot
+from handful.engine.vectors import add_scaled, dot, fill
 from handful.judges.presort import Indices
 
 RIDGE = 1e-8
-_CONJUGATE_STEPS = 20
 _FEW_CLASSES = 4
 
 
 @summing_kernel
 def set_scores(scores: Floats, design: Floats, weights: Floats) -> None:
-    """The (classes, rows) linear scores. Those of the last class, the reference, are zero."""
+    """The (classes, rows) linear scores. Those of a class without weights are zero."""
     for label in range(len(scores)):
-        for i in range(scores.shape[1]):
-            scores[label, i] = 0.0
+        fill(scores[label], 0.0)
     for i in range(len(weights)):
         add_scaled(scores[i // len(design)], weights[i], design[i % len(design)])
 
 
 @kernel
-def exact_direction(design: Floats, shares: Floats, descent: Floats) -> Floats:
+def newton_direction(design: Floats, shares: Floats, descent: Floats) -> Floats:
     """Solve Hessian @ direction = descent."""
     n_terms, n_rows = design.shape
     hessian = np.empty((len(descent), len(descent)))
@@ -83,40 +81,3 @@ def _solve(matrix: Floats, target: Floats, solution: Floats) -> None:
     for i in range(len(target) - 1, -1, -1):
         solution[i] /= matrix[i, i]
         add_scaled(solution[:i], -solution[i], matrix[i])
-
-
-@kernel
-def truncated_direction(design: Floats, shares: Floats, descent: Floats) -> Floats:
-    """The same by a few conjugate gradient steps, for a Hessian too large to form."""
-    direction, search = np.zeros(len(descent)), np.zeros(len(descent))
-    residual, curved = np.empty(len(descent)), np.empty(len(descent))
-    change = np.empty((len(shares), design.shape[1]))
-    copy_into(residual, descent)
-    norm = previous = first = dot(residual, residual)
-    for _ in range(_CONJUGATE_STEPS):
-        if norm <= 1e-3 * first:
-            break
-        for i in range(len(search)):
-            search[i] = residual[i] + norm / previous * search[i]
-        set_scores(change, design, search)
-        _through_softmax(change, shares)
-        for i in range(len(search)):
-            curved[i] = dot(change[i // len(design)], design[i % len(design)])
-        add_scaled(curved, 2 * RIDGE, search)
-        length = norm / dot(search, curved)
-        add_scaled(direction, length, search)
-        add_scaled(residual, -length, curved)
-        previous, norm = norm, dot(residual, residual)
-    return direction
-
-
-@summing_kernel
-def _through_softmax(change: Floats, shares: Floats) -> None:
-    """Turn a small change in the scores into the change that it makes in the probabilities."""
-    mean = change[-1]  # the reference class has none, so its row is free
-    for label in range(len(shares) - 1):
-        for i in range(len(mean)):
-            mean[i] += shares[label, i] * change[label, i]
-    for label in range(len(shares) - 1):
-        for i in range(len(mean)):
-            change[label, i] = shares[label, i] * (change[label, i] - mean[i])

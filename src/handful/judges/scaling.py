@@ -30,17 +30,19 @@ def standardise(train: Floats, test: Floats) -> None:
 @kernel
 def softmax(scores: Floats) -> float:
     """Turn (classes, rows) scores into probabilities. Returns the sum of the log normalisers."""
-    highest, sums = np.empty(scores.shape[1]), np.zeros(scores.shape[1])
+    highest, sums = np.empty(scores.shape[1], scores.dtype), np.zeros(scores.shape[1], scores.dtype)
     exponentiate(scores, highest, scores)
     for label in range(len(scores)):
         add_scaled(sums, 1.0, scores[label])
-    return total(highest) + _normalise(scores, sums)
+    return _normalise(scores, highest, sums)
 
 
 @summing_kernel
-def _normalise(scores: Floats, sums: Floats) -> float:
-    """Divide each row's scores by their sum. Returns the sum of the logs of the sums."""
+def _normalise(scores: Floats, highest: Floats, sums: Floats) -> float:
+    """Divide each row's scores by their sum. Returns what `softmax` does."""
     result = 0.0
+    for i in range(len(highest)):
+        result += highest[i]
     # One log serves 64 rows: each sum is between 1 and the number of classes.
     for start in range(0, len(sums), 64):
         block, product = sums[start : start + 64], 1.0
