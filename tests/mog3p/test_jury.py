@@ -10,7 +10,8 @@ from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.preprocessing import scale
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, scale
 
 from handful import HandfulError
 from handful.judges.classify import JUDGES
@@ -116,6 +117,20 @@ def test_a_slow_panel_scores_the_same_and_can_stop_within_an_individual(monkeypa
     asked = count()
     monkeypatch.setattr(jury.control, "should_stop", lambda: next(asked) >= 5)
     assert jury.verdicts([table[:, 1:3]], lambda points: points) == []
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_an_overdue_jury_judges_one_finalist_on_one_fold(monkeypatch, threads):
+    monkeypatch.setattr("handful.mog3p.jury._GRACE_SECONDS", -1)
+    table, labels = blobs(n_classes=6)
+    jury = jury_of(table, labels, folds=4, judges=["nearest_neighbour"])
+    jury.control.interrupted, jury.threads = True, threads
+    (verdict,) = jury.verdicts([[2, 3], [0, 1]], lambda columns: table[:, columns], in_full=True)
+    plain = make_pipeline(MinMaxScaler(), KNeighborsClassifier(1))
+    held_out = jury.folds == 0
+    plain.fit(table[~held_out, 2:4], labels[~held_out])
+    expected = plain.score(table[held_out, 2:4], labels[held_out])
+    assert verdict.classifiability == pytest.approx(expected)
 
 
 def test_folds_are_stratified_and_shrink_for_a_tiny_class():

@@ -1,6 +1,6 @@
 """Classifiability: the judges' cross-validated accuracy on projected points."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -53,19 +53,25 @@ class Panel:
         """Each judge's weighted accuracy on (rows, axes) points, in the order of `judges`."""
         return self._run(points, self._numbers, _ALL)
 
-    def scores_in_steps(self, points: ArrayLike, pause: Callable[[], None]) -> Floats:
-        """The same as `scores`, but back in Python before each fit, where `pause` may raise."""
+    def running_scores(self, points: ArrayLike, pause: Callable[[], None]) -> Iterator[Floats]:
+        """The scores on the rows held out so far, after each fold. The last equal `scores`.
+
+        It is back in Python before each fit, where `pause` may raise.
+        """
         columns, labels = as_columns(points, len(self._labels)), self._labels
         table = Table(columns, labels, self._n_classes, *presort(columns, labels, self._n_classes))
-        splits = [make_split(table.twin, self._folds, it) for it in range(self._folds.max() + 1)]
-        right = np.zeros(len(self.judges), np.int64)
-        for at, judge in enumerate(self._numbers):
-            warm = cold_start(columns, self._n_classes)
-            for split in splits:
+        warm = [cold_start() for _ in self.judges]
+        right, seen = np.zeros(len(self.judges), np.int64), 0
+        for fold in range(self._folds.max() + 1):
+            split = make_split(table.twin, self._folds, fold)
+            weights = self._weights[split.test]
+            for at, judge in enumerate(self._numbers):
                 pause()
-                predicted = classify(judge, table, split, self._confidence, warm)
-                right[at] += self._weights[split.test] @ (predicted == labels[split.test])
-        return right / self._total
+                predicted = classify(judge, table, split, self._confidence, warm[at])
+                right[at] += weights @ (predicted == labels[split.test])
+            seen += weights.sum()
+            if seen:
+                yield right / seen
 
     def classifiability(self, points: ArrayLike, fitness: Fitness = "minimum") -> float:
         """Exactly the minimum, maximum or mean of `scores`, skipping folds that cannot move it."""
@@ -111,7 +117,7 @@ def _cross_validate(
     right = np.zeros(len(judges), np.int64)
     lowest, highest = total, 0
     for j in range(len(judges)):
-        warm, unseen = cold_start(columns, n_classes), total
+        warm, unseen = cold_start(), total
         for fold in range(n_folds):
             if wanted == _LOWEST and right[j] >= lowest:
                 break

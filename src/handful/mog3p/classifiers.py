@@ -16,7 +16,7 @@ from handful.judges.panel import Fitness, Panel
 FITNESSES: dict[str, Any] = {"minimum": np.min, "maximum": np.max, "mean": np.mean}
 Pause = Callable[[], None]
 
-# From here one individual can take a tenth of a second or far more, most of it in the RBF network.
+# From here one individual can take from a fiftieth of a second to several seconds.
 _MANY_CLASSES, _MANY_ROWS = 5, 5_000
 
 
@@ -73,12 +73,18 @@ class MixedPanel:
         )
         self._try_own_judges()
 
-    def scores(self, points: Floats, pause: Pause) -> dict[str, float]:
-        """A slow panel calls `pause`, which may raise, before each fit."""
+    def scores(self, points: Floats, pause: Pause, is_late: Callable[[], bool]) -> dict[str, float]:
+        """A slow panel calls `pause`, which may raise, before each fit.
+
+        If `is_late`, its compiled judges settle for the folds that they have done, one at least.
+        """
         scores = {name: self._score(judge, points, pause) for name, judge in self._own.items()}
         if panel := self._compiled:
-            found = panel.scores_in_steps(points, pause) if self.is_slow else panel.scores(points)
-            scores.update(zip(panel.judges, found.tolist(), strict=True))
+            steps = panel.running_scores(points, pause) if self.is_slow else [panel.scores(points)]
+            for found in steps:
+                scores.update(zip(panel.judges, found.tolist(), strict=True))
+                if is_late():
+                    break
         return {name: scores[name] for name in self._judges}
 
     def shortcut(self, points: Floats, fitness: Fitness) -> float | None:

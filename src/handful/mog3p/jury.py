@@ -1,5 +1,7 @@
 """Judging individuals, whatever their genome, from the values of their axes."""
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -22,6 +24,7 @@ from handful.mog3p.settings import ProjectionSettings
 G = TypeVar("G")
 
 _REMEMBERED = 100_000  # verdicts
+_GRACE_SECONDS = 0.4  # how long the finalists may be judged once the run is stopped
 
 
 class Verdict(NamedTuple):
@@ -58,32 +61,36 @@ class Jury:
         self._panel = MixedPanel(self.labels, self.folds, self.weights, settings.judges)
         self._index = index_of(settings.index)
         self._verdicts: dict[bytes, Verdict] = {}
+        self._give_up_at = math.inf
 
-    def verdict(self, points: Floats, in_full: bool = False, pause: Pause = go_on) -> Verdict:
-        """Many genomes draw the same picture, which is judged only once."""
-        if (scaled := standardised(points)) is None:
-            return Verdict(0.0, self._index.worst, dict.fromkeys(named(self.settings.judges), 0.0))
-        key = sha256(scaled.T.tobytes()).digest()
-        verdict = self._verdicts.get(key)
-        if verdict is None or (in_full and not verdict.judges):
-            if len(self._verdicts) >= _REMEMBERED:
-                self._verdicts.clear()
-            verdict = self._verdicts[key] = self._judge(scaled, in_full, pause)
-        return verdict
+    def verdict(self, points: Floats, in_full: bool = False) -> Verdict:
+        """Always given: if the run is overdue, then from the folds done by then."""
+        return self._verdict(points, in_full, go_on, self._is_overdue)
 
     def verdicts(
         self, genomes: Sequence[G], points: Callable[[G], Floats], in_full: bool = False
     ) -> list[Verdict]:
-        """In order, over threads. If the run is stopped, those of the first few genomes only."""
+        """In order, over threads. If the run is stopped, those of the first few genomes only.
+
+        Verdicts in full are for the finalists, of which the first is always judged, and the others
+        until the run is overdue.
+        """
+        must_stop = self._is_overdue if in_full else self.control.should_stop
+
+        def pause() -> None:
+            if must_stop():
+                raise _Stopped
 
         def judge(genome: G) -> Verdict:
-            self._heed_stop()
-            return self.verdict(points(genome), in_full, self._heed_stop)
+            pause()
+            return self._verdict(points(genome), in_full, pause, is_late=lambda: False)
 
         verdicts: list[Verdict] = []
         # A stopped run needs one real picture. And Ctrl-C reaches a compiler only on this thread.
-        while not self._verdicts and len(verdicts) < len(genomes):
-            verdicts.append(self.verdict(points(genomes[len(verdicts)]), in_full))
+        for genome in genomes:
+            if self._verdicts and (verdicts or not in_full):
+                break
+            verdicts.append(self.verdict(points(genome), in_full))
         self.control.note_result()
         with ThreadPoolExecutor(self.threads) as pool, suppress(_Stopped):
             spread: Any = pool.map if self.threads > 1 else map
@@ -91,17 +98,32 @@ class Jury:
                 verdicts.append(verdict)
         return verdicts
 
-    def _judge(self, scaled: Floats, in_full: bool, pause: Pause) -> Verdict:
+    def _verdict(
+        self, points: Floats, in_full: bool, pause: Pause, is_late: Callable[[], bool]
+    ) -> Verdict:
+        """Many genomes draw the same picture, which is judged only once."""
+        if (scaled := standardised(points)) is None:
+            return Verdict(0.0, self._index.worst, dict.fromkeys(named(self.settings.judges), 0.0))
+        key = sha256(scaled.T.tobytes()).digest()
+        known = self._verdicts.get(key)
+        if known is not None and (known.judges or not in_full):
+            return known
         fitness, scores = self.settings.fitness, {}
         classifiability = None if in_full else self._panel.shortcut(scaled, fitness)
         if classifiability is None:
-            scores = self._panel.scores(scaled, pause)
+            scores = self._panel.scores(scaled, pause, is_late)
             classifiability = float(FITNESSES[fitness](list(scores.values())))
-        return Verdict(classifiability, self._index(scaled, self.labels, self.weights), scores)
+        verdict = Verdict(classifiability, self._index(scaled, self.labels, self.weights), scores)
+        if len(self._verdicts) >= _REMEMBERED:
+            self._verdicts.clear()
+        self._verdicts[key] = verdict
+        return verdict
 
-    def _heed_stop(self) -> None:
+    def _is_overdue(self) -> bool:
+        """Whether the grace has run out that began when the run was first seen to be stopped."""
         if self.control.should_stop():
-            raise _Stopped
+            self._give_up_at = min(self._give_up_at, time.monotonic() + _GRACE_SECONDS)
+        return time.monotonic() > self._give_up_at
 
 
 def _folds(labels: Ints, groups: Ints | None, n_folds: int, seed: int) -> Ints:
