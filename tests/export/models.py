@@ -156,13 +156,34 @@ def _dates():
     return projection(["day", "time", "time - 19875"], inputs), rows
 
 
-def _words():
+def _codes():
+    rows = pd.DataFrame({"site": ["001", "1.0", "10", "X", "1x", "-0.5", None, "0"]})
+    axes = [f'site == "{it}"' for it in ("01", "X", "-.50", "0")]
+    return projection(axes, [Input("site", 0, "category", by_value=True)]), rows
+
+
+def _words(rule):
     texts = ["FREE, free_free!", "freed 2 Été", "", None, "ΟΔΟΣ İ x² été", "nan 2\n2", "i free"]
-    counted = ["free", "2", "été", "οδος", "nan", "i", "x²"]
+    texts += ["哈哈哈，free好𠀀", "हिन्दी e\u0301"]  # noqa: RUF001
+    counted = [
+        "free",
+        "2",
+        "été",
+        "οδος",
+        "nan",
+        "i",
+        "x²",
+        "哈",
+        "哈哈",
+        "好𠀀",
+        "हिन्दी",
+        "ह",
+        "e",
+    ]
     inputs = [Input(it, 0, "word", text="the text", word=it) for it in counted]
     inputs.append(Input("title:free", 1, "word", text="title", word="free"))
     rows = pd.DataFrame({"the text": texts, "title": texts[::-1]})
-    return projection([name_text(it.name) for it in inputs], inputs), rows
+    return projection([name_text(it.name) for it in inputs], inputs, word_rule=rule), rows
 
 
 @cache
@@ -172,7 +193,8 @@ def written():
     long_sum = " + ".join(f"{at}.5*(a > {at})*b" for at in range(300))
     deep = "max(1 - " * 60 + "a" + ", b)" * 60
     cases["long and deep"] = projection([long_sum, deep]), _tangled()[1][:5]
-    cases |= {"shared steps": _tangled(), "dates": _dates(), "words": _words()}
+    cases |= {"shared steps": _tangled(), "dates": _dates(), "codes": _codes()}
+    cases |= {"words": _words("pairs"), "words of version 1": _words("runs")}
     return cases | _guided() | _ties() | _odd() | _counts()
 
 

@@ -55,7 +55,9 @@ def is_team(model):
 def prepared(model, rows):
     """With the columns that a target without loops asks for."""
     extra = {
-        it.name: [float(words(text).count(it.word)) for text in rows[it.text]]
+        it.name: [
+            float(words(text, model.schema.word_rule).count(it.word)) for text in rows[it.text]
+        ]
         for it in model.schema.inputs
         if it.word
     }
@@ -170,7 +172,7 @@ def _c_harness(at, model, rows):
         f'for (int k = 0; k < {n}; k++) {{ printf("%.17g ", out[k]); }} printf("\\1");'
     )
     names = [
-        "held",
+        *("held", "is_level", "code"),
         *(f"handful_{it}" for it in ("row", "bids", "predict", "transform", "classes")),
     ]
     return "\n".join(

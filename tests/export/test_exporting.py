@@ -197,9 +197,7 @@ def test_the_command_imports_neither_numba_nor_scikit_learn(handful):
     ).stderr
     assert "numba" not in log
     assert "sklearn" not in log
-    assert openpyxl.load_workbook("m.xlsx")["data"]["C101"].value.startswith(
-        "=IF(COUNTA(A101:B101)"
-    )
+    assert openpyxl.load_workbook("m.xlsx")["data"]["C101"].data_type == "f"
 
 
 def test_a_shown_model_is_edited_and_scored(handful):

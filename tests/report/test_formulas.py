@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from plain import EDGES, formulas
 
 from handful import Team
+from handful.export.reading import MISSING
 from handful.formula.parsing import parse
 from handful.formula.printing import to_text
 from handful.report.fields import blank_fields, sources
@@ -25,6 +26,7 @@ PAIRS = pd.DataFrame([(a, b) for a in CELLS for b in CELLS], columns=["a", "b"])
 def page(browser):
     with browser.new_context(offline=True) as context:
         page = context.new_page()
+        page.add_script_tag(content=f"const MISSING = {list(MISSING)};")
         page.add_script_tag(
             content=(files("handful.report") / "assets/cells.js").read_text("utf-8")
         )

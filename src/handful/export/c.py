@@ -19,7 +19,9 @@ _SPELLINGS = {
     "max": "fmax({}, {})",
     "flag": "(double)({})",
     "missing": "isnan({}) != 0",
-    "is": "{0} && strcmp({0}, {1}) == 0",
+    "is": "is_level({}, {})",
+    "code": "code({})",
+    "is_code": "{} == {}",
     "or": f"{BREAK}|| ",
 }
 _KEYWORDS = """auto break case char const continue default do double else enum extern float for goto
@@ -30,6 +32,22 @@ _HELD = (
     "static double held(double value) "
     f"{{ return fmax(-{number_text(LIMIT)}, fmin(value, {number_text(LIMIT)})); }}"
 )
+_IS_LEVEL = """\
+static int is_level(const char *cell, const char *level) {
+    if (!cell) return 0;
+    cell += strspn(cell, " \\t\\r\\n");
+    if (strncmp(cell, level, strlen(level)) != 0) return 0;
+    cell += strlen(level);
+    return cell[strspn(cell, " \\t\\r\\n")] == 0;
+}"""
+_CODE = """\
+static double code(const char *cell) {
+    char *end;
+    if (!cell || cell[strspn(cell, " +-.0123456789")] != 0) return NAN;
+    const double value = strtod(cell, &end);
+    return end > cell && end[strspn(end, " ")] == 0 ? value : NAN;
+}"""
+_HELPERS = {"held": _HELD, "is": _IS_LEVEL, "code": _CODE}
 _PREDICT = """\
 const char *const handful_classes[{n_classes}] = {{{classes}}};
 
@@ -52,7 +70,7 @@ class _C(Program):
     reserved = (
         *_KEYWORDS.split(),
         *("row", "out", "held", "cos", "exp", "log", "log1p", "fmod", "pow", "fabs", "fmin"),
-        *("fmax", "isnan", "strcmp"),
+        *("fmax", "isnan", "is_level", "code"),
     )
 
     @cached_property
@@ -85,9 +103,9 @@ def write(subject: Subject) -> str:
     ]
     parts = [
         comments("//", notes),
-        "#include <math.h>\n#include <string.h>",
+        "#include <math.h>\n#include <stdlib.h>\n#include <string.h>",
         _row(program),
-        *[_HELD] * ("held" in program.kinds),
+        *(code for kind, code in _HELPERS.items() if kind in program.kinds),
         _formulas(program),
     ]
     if subject.labels:

@@ -8,6 +8,7 @@ from handful.errors import HandfulError, missing_library
 from handful.export.expression import Expr
 from handful.export.guards import Arithmetic
 from handful.export.program import BREAK, Program
+from handful.export.reading import MISSING
 from handful.export.subject import Label, Subject
 from handful.formula.operators import LIMIT
 from handful.formula.printing import number_text, printable, to_text
@@ -20,14 +21,33 @@ except ImportError:
     raise missing_library("Writing a workbook", "openpyxl") from None
 
 ROWS = 100  # that come with formulas
-_ROW = "\x01"  # stands for the row's number. Users' control characters become CHAR()
-_MOST_COLUMNS, _LONGEST_FORMULA = 16_384, 8_192  # Excel's limits
-_MISSING = 'OR({0}="",{0}="NA")'
+_ROW, _NEXT_ROW = "\x01", "\x02"  # for rows' numbers. Users' control characters become CHAR()
+_MOST_COLUMNS, _LAST_ROW, _LONGEST_FORMULA = 16_384, 1_048_576, 8_192  # Excel's limits
+_MISSING = f'OR(ISNA({{0}}),ISNUMBER(FIND("|"&LOWER(TRIM({{0}}))&"|","|{"|".join(MISSING)}|")))'
+_TRIMMED = 'TRIM(CLEAN(SUBSTITUTE({0},"\u00a0"," ")))'
+# NUMBERVALUE reads text alike in every locale. No number has a | to mark its thousands.
+_FROM_TEXT = '_xlfn.NUMBERVALUE(TRIM({0}),"{mark}","|")'
+_IS_COMMA_LOCALE = 'MID(0.5&"",2,1)=","'
+
+
+def _number(mark: str, otherwise: str) -> str:
+    from_text = _FROM_TEXT.replace("{mark}", mark)
+    return f"IF({_MISSING},{{1}},IF(ISTEXT({{0}}),{from_text},{otherwise}))"
+
+
+def _date(is_usable: str) -> str:
+    days = "ROUND(({0}-DATE(1970,1,1))*86400,0)/86400"
+    return f'IF({_MISSING},{{1}},IF(IF(ISTEXT({{0}}),MID({{0}},5,1)="-",{is_usable}),{days},NA()))'
+
+
+# Where the point is the decimal mark, 1,234 has been read as thousands.
+_NUMBER_WITH_COMMA = _number(",", f"IF(OR(ISLOGICAL({{0}}),{_IS_COMMA_LOCALE}),{{0}}+0,NA())")
+_DATE_AS_TEXT = _date("FALSE")
 
 # No fmod: MOD takes the sign of the divisor, and fails for large quotients.
 _SPELLINGS = {
     **{it: f"{it.upper()}({{}})" for it in ("abs", "cos", "exp", "ln", "sign")},
-    **dict.fromkeys(["number", "count"], f"IF({_MISSING},{{1}},{{0}}+0)"),
+    **dict.fromkeys(["number", "count"], _number(".", "{0}+0")),
     "min": "MIN({},{})",
     "max": "MAX({},{})",
     "pow": "POWER({},{})",
@@ -35,8 +55,15 @@ _SPELLINGS = {
     "held": f"MAX(-{LIMIT:G},MIN({{}},{LIMIT:G}))",
     "flag": "IF({},1,0)",
     "missing": _MISSING,
-    "date": f"IF({_MISSING},{{1}},ROUND(({{0}}-DATE(1970,1,1))*86400,0)/86400)",
+    # If 19/05/2021 was left as text, then 03/04/2021 was taken the wrong way round.
+    "date": _date('COUNTIF({2},"*/*/*")=0'),
+    "level": f'IF(ISLOGICAL({{0}}),IF({{0}},"true","false"),{_TRIMMED})',
+    "only_text": f"IF(OR(ISTEXT({{0}}),ISBLANK({{0}})),{_TRIMMED},NA())",
     "is": "EXACT({},{})",
+    "either": "OR({},{})",
+    "code": f'IF({{0}}="","",IFERROR({_FROM_TEXT.replace("{mark}", ".")},""))',
+    "is_code": "{}={}",
+    "garbled": 'OR(EXACT({0},{1}),ISNUMBER(FIND("\ufffd",{0})))',
     "==": "=",
     "!=": "<>",
     "or": "+",
@@ -72,7 +99,17 @@ class _Excel(Program):
 
     def function(self, expr: Expr, args: list[str]) -> str:
         if expr.kind == "or":  # OR takes 255 tests at most
-            return _SPELLINGS["or"].join(f"({it})" for it in args).replace(" ", "")
+            return _SPELLINGS["or"].join(f"({it})" for it in args)
+        if expr.kind in ("number", "count") and self.reading.has_decimal_comma:
+            return _NUMBER_WITH_COMMA.format(*args)
+        if expr.kind == "date" and expr.args[0].value in self.reading.as_text:
+            return _DATE_AS_TEXT.format(*args)
+        if expr.kind == "date":
+            column = args[0].removesuffix(_ROW)
+            args = [*args, f"{column}$2:{column}${_LAST_ROW}"]
+        if expr.kind == "is" and re.search(r"\s", expr.args[1].value):  # TRIM joins inner spaces
+            cell, level = self.cell(expr.args[0].args[0].value), args[1]
+            return f"AND(EXACT({args[0]},{_TRIMMED.format(level)}),ISNUMBER(FIND({level},{cell})))"
         return super().function(expr, args)
 
     def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
@@ -106,18 +143,25 @@ def _results(program: _Excel) -> list[str]:
     if program.subject.labels:
         bids = f"{values[0]}:{values[-1]}"
         values = [f"INDEX(model!$A$2:$A${len(values) + 1},MATCH(MAX({bids}),{bids},0))"]
-    if program.unusable:
-        values = [f"IF({program.unusable}>0,NA(),{it})" for it in values]
-    return values
+    faults = [program.unusable] if program.unusable else []
+    if program.reading.cells:  # pasted headers show whether the columns came in the right order
+        last, row = get_column_letter(len(program.reading.cells)), len(program.outputs) + 3
+        headers, names = f"$A$1:${last}$1", f"model!$A${row}:${last}${row}"
+        faults.append(f"SUMPRODUCT(1-EXACT(TRIM({headers}),TRIM({names})))")
+    return [f"IF({'+'.join(faults)}>0,NA(),{it})" if faults else it for it in values]
 
 
 def _data_sheet(sheet: Any, program: _Excel) -> None:
     sheet.title, cells = "data", program.reading.cells
     steps = program.steps + program.outputs
     codes = [*_results(program), *(it.code for it in steps)]
-    if cells:
-        codes = [f'IF(COUNTA({_address(0)}:{_address(len(cells) - 1)})=0,"",{it})' for it in codes]
     working = [f"({it.name})" for it in steps]
+    if cells:  # an empty row above a filled one is a row of missing cells
+        in_use = _address(len(cells) + len(codes))
+        filled = f"COUNTA({_address(0)}:{_address(len(cells) - 1)})"
+        codes = [f'IF({in_use}="","",{it})' for it in codes]
+        codes.append(f'IF({filled}+COUNT({in_use.replace(_ROW, _NEXT_ROW)})>0,1,"")')
+        working.append("(row in use)")
     for at, name in enumerate([*cells, *program.subject.results, *working], start=1):
         header = _put(sheet, 1, at, name)
         header.font = Font(bold=True)
@@ -125,15 +169,23 @@ def _data_sheet(sheet: Any, program: _Excel) -> None:
             header.fill = PatternFill("solid", fgColor="FFF2CC" if at <= len(cells) else "DDEBF7")
         sheet.column_dimensions[header.column_letter].width = min(max(len(name) + 2, 12), 40)
     for row in range(2, ROWS + 2):
-        for at, kind in enumerate(cells.values(), start=1):
-            style = {"category": "@", "date": "yyyy-mm-dd"}.get(kind, "General")
-            sheet.cell(row, at).number_format = style
+        for at, name in enumerate(cells, start=1):
+            sheet.cell(row, at).number_format = _format(program, name)
         for at, code in enumerate(codes, start=len(cells) + 1):
             formula = "=" + code.replace(BREAK, " ").replace(_ROW, str(row))
+            formula = formula.replace(_NEXT_ROW, str(row + 1))
             if len(formula) > _LONGEST_FORMULA:
                 raise _too_large()
             sheet.cell(row, at, formula)
     sheet.freeze_panes = "A2"
+
+
+def _format(program: _Excel, name: str) -> str:
+    """What is typed or pasted as text into a cell of the format @ stays as it was written."""
+    reading, kind = program.reading, program.reading.cells[name]
+    if kind == "date" and name not in reading.as_text:
+        return "yyyy-mm-dd"
+    return "@" if kind in ("category", "date") or reading.has_decimal_comma else "General"
 
 
 def _model_sheet(sheet: Any, program: _Excel) -> None:
@@ -142,10 +194,13 @@ def _model_sheet(sheet: Any, program: _Excel) -> None:
     names = subject.labels or subject.outputs
     rows += [[name, to_text(it)] for name, it in zip(names, subject.formulas, strict=True)]
     usage = (
-        f"Type or paste under the yellow headers of the sheet 'data'. {ROWS} rows have formulas: "
-        "fill them down for more. The formulas above are only for reading."
+        f"Type or paste these columns under the yellow headers of the sheet 'data'. {ROWS} rows "
+        "have formulas: fill them down for more. The formulas above are only for reading."
     )
-    rows += [[it] for it in ("", usage, *program.notes("gives #N/A"))]
+    notes = program.notes("gives an error, such as #N/A")
+    notes += program.spelling_notes("To keep cells as they are written, paste them as text.")
+    rows += [[], list(program.reading.cells)]
+    rows += [[it] for it in (usage, *notes)]
     for row, values in enumerate(rows, start=1):
         for column, value in enumerate(values, start=1):
             _put(sheet, row, column, value).font = Font(bold=row == 1)

@@ -13,7 +13,7 @@ from handful.export.guards import Arithmetic
 from handful.export.reading import CELL_LIMIT, Reading
 from handful.export.subject import Subject
 from handful.formula.operators import OPERATORS, Binding
-from handful.formula.printing import guard_notes, number_text, printable
+from handful.formula.printing import guard_notes, name_text, number_text, printable
 
 BREAK = "\0"  # a space at which a line may wrap. Users' text never has one
 LOOSE = -1  # the binding of `a if b else c`
@@ -105,8 +105,21 @@ class Program:
             self.subject.kind.summary,
             *[f"In its formulas {'; '.join(guards)}."] * bool(guards),
             *self.reading.notes,
-            f"A number beyond ±{number_text(CELL_LIMIT)}, or a negative count, {refusal}.",
+            f"A cell that cannot be read, a number beyond ±{number_text(CELL_LIMIT)} or a negative "
+            f"count {refusal}.",
         ]
+
+    def spelling_notes(self, load_as_text: str) -> list[str]:
+        """How cells must be written. `load_as_text` says how to keep a loader from retyping."""
+        kinds, notes = set(self.reading.cells.values()), []
+        if kinds & {"number", "count"}:
+            mark = "comma" if self.reading.has_decimal_comma else "point"
+            notes.append(f"Write numbers with a decimal {mark}, and no thousands marks.")
+        if "date" in kinds:
+            notes.append("Write dates as 2024-12-31, or 2024-12-31 08:30:00.")
+        if names := ", ".join(map(name_text, self.reading.as_text)):
+            notes.append(f"These columns must be text, since a type would change them: {names}.")
+        return [*notes, load_as_text]
 
     def _write(self, roots: list[Expr]) -> dict[Expr, _Code]:
         order, uses = in_order(roots), Counter(roots)

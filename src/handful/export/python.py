@@ -5,11 +5,12 @@ import textwrap
 
 from handful.export.guards import Arithmetic
 from handful.export.program import BREAK, LOOSE, Program, comments, wrapped
-from handful.export.reading import CELL_LIMIT
+from handful.export.reading import CELL_LIMIT, MISSING
 from handful.export.subject import Subject
+from handful.formula.cells import CODE
 from handful.formula.operators import LIMIT
 from handful.formula.printing import number_text
-from handful.formula.words import WORD
+from handful.formula.words import MARKS, UNSPACED, WORD
 
 _SPELLINGS = {
     **{it: f"math.{it}({{}})" for it in ("cos", "exp", "log1p")},
@@ -23,25 +24,30 @@ _SPELLINGS = {
     "number": "number(row, {}, {})",
     "count": "count(row, {})",
     "missing": "missing(row[{}])",
-    "date": "days(row[{}], {})",
-    "is": "level(row[{}]) == {}",
+    "date": "days(row, {}, {})",
+    "level": "level(row[{}])",
+    "only_text": "text(row, {})",
+    "is": "{} == {}",
+    "either": "{} or {}",
+    "code": "code({})",
+    "is_code": "{} == {}",
     "words": "words(row[{}])",
     "times": "float({}.count({}))",
     "total": "sum(count(row, name) for name in TOTAL)",
 }
 # Each with the kinds of expression that need it.
 _HELPERS = {
-    "number count date missing": """
+    "number count date missing": f"""
 def missing(cell):
-    marks = ("", "NA", "N/A", "#N/A", "<NA>", "NAN", "NAT", "NULL", "?", ".")
-    return cell is None or str(cell).strip().upper() in marks
+    marks = {MISSING}
+    return cell is None or str(cell).strip().lower() in marks
 """,
     "number count": f"""
 def number(row, name, fill):
     if missing(row[name]):
         return fill
     try:
-        value = float({{"true": 1, "false": 0}}.get(str(row[name]).strip().lower(), row[name]))
+        value = float(digits(row[name]) if isinstance(row[name], str) else row[name])
     except (TypeError, ValueError):
         value = math.inf
     if not abs(value) <= {number_text(CELL_LIMIT)}:
@@ -56,26 +62,61 @@ def count(row, name):
     return value
 """,
     "date": """
-def days(cell, fill):
-    if missing(cell):
+def days(row, name, fill):
+    if missing(row[name]):
         return fill
-    moment = datetime.datetime.fromisoformat(str(cell).strip())
+    try:
+        moment = datetime.datetime.fromisoformat(str(row[name]).strip())
+    except ValueError:
+        raise ValueError(f"Column {name!r} has {row[name]!r}: write it as 2024-12-31.") from None
     moment = moment.replace(tzinfo=moment.tzinfo or datetime.timezone.utc, microsecond=0)
     return moment.timestamp() / 86400
 """,
-    "is words": """
+    "level only_text words": """
 def level(cell):
-    if cell is None or (not isinstance(cell, str) and str(cell) in ("nan", "<NA>")):
-        return None
+    if isinstance(cell, str):
+        return cell.strip()
+    if cell is None or str(cell) in ("nan", "<NA>"):
+        return ""
+    if str(cell) in ("True", "False"):
+        return str(cell).lower()
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 """,
-    "words": f"""
-def words(cell):
-    return re.findall(r"{WORD.pattern}", (level(cell) or "").lower())
+    "only_text": """
+def text(row, name):
+    if level(row[name]) and not isinstance(row[name], str):
+        raise ValueError(f"Column {name!r} has {row[name]!r}. Load it as text.")
+    return level(row[name])
+""",
+    "code": f"""
+def code(text):
+    return float(text) if re.fullmatch(r"{CODE.pattern}", text) else None
 """,
     "held": f"""
 def held(value):
     return max(-{number_text(LIMIT)}, min(value, {number_text(LIMIT)}))
+""",
+}
+_DIGITS = """
+def digits(cell):
+    return {{"true": "1", "false": "0"}}.get(cell.strip().lower(), {})
+"""
+# With a decimal comma, a point marks thousands. It becomes a comma, which `float` refuses.
+_DECIMALS = {False: "cell", True: 'cell.translate(str.maketrans(",.", ".,"))'}
+_WORDS = {
+    "runs": f"""
+def words(cell):
+    return re.findall(r"{WORD.pattern}", level(cell).lower())
+""",
+    "pairs": f"""
+def words(cell):
+    unspaced = {f"[{UNSPACED}]+"!a}
+    marks = {f"[{MARKS}]"!a}
+    lower = level(cell).lower()
+    found = re.findall(rf"[^\\W_](?:[^\\W_]|{{marks}})*", re.sub(unspaced, " ", lower))
+    for stretch in re.findall(unspaced, lower):
+        found += [*stretch, *(a + b for a, b in zip(stretch, stretch[1:]))]
+    return found
 """,
 }
 _PREDICT = '''
@@ -84,13 +125,30 @@ def predict(row):
     return max(bids(row), key=lambda bid: bid[1])[0]
 '''
 _MAIN = """
+def read_rows(file):
+    header = file.readline()
+    options = {{"delimiter": max(",;\\t|", key=header.count), "skipinitialspace": True}}
+    lines = csv.reader(itertools.chain([header], file), **options)
+    names = [name.strip() for name in next(lines)]
+    for cells in lines:
+        if cells or len(names) == 1:
+            if cells and len(cells) != len(names):
+                raise ValueError(f"Line {{lines.line_num}} needs one cell for each column.")
+            yield dict(reversed(list(zip(names, cells or [""]))))  # a name's first column wins
+
+
 if __name__ == "__main__":  # python model.py < data.csv
     sys.stdin.reconfigure(encoding="utf-8-sig", newline="")
     sys.stdout.reconfigure(encoding="utf-8")
     writer = csv.writer(sys.stdout, lineterminator="\\n")
     writer.writerow({header})
-    for row in csv.DictReader(sys.stdin):
-        writer.writerow({cells})
+    try:
+        for row in read_rows(sys.stdin):
+            writer.writerow({cells})
+    except KeyError as error:
+        sys.exit(f"The data lacks the column {{error}}.")
+    except ValueError as error:
+        sys.exit(str(error))
 """
 
 
@@ -101,7 +159,7 @@ class _Python(Program):
     reserved = (
         *keyword.kwlist,
         *("math", "abs", "min", "max", "sum", "float", "row", "total"),
-        *("held", "number", "count", "missing", "days", "level", "words"),
+        *("held", "number", "count", "missing", "days", "level", "text", "code", "words"),
     )
 
     def string(self, text: str) -> str:
@@ -113,15 +171,23 @@ class _Python(Program):
 
 def write(subject: Subject) -> str:
     program = _Python(subject)
-    modules = ["csv", *["datetime"] * ("date" in program.kinds), "math"]
-    modules += [*["re"] * ("words" in program.kinds), "sys"]
+    modules = ["csv", *["datetime"] * ("date" in program.kinds), "itertools", "math"]
+    modules += [*["re"] * bool(program.kinds & {"words", "code"}), "sys"]
+    helpers = _HELPERS | {
+        "number count": _HELPERS["number count"]
+        + "\n"
+        + _DIGITS.format(_DECIMALS[program.reading.has_decimal_comma]),
+        "words": _WORDS[subject.schema.word_rule],
+    }
+    notes = program.notes("raises ValueError")
+    notes += program.spelling_notes("Run it as: python model.py < data.csv")
     parts = [
         # Two fixed lines, since Python would obey a "coding:" in either.
-        "# Exported by Handful.\n#\n" + comments("#", program.notes("raises ValueError")),
+        "# Exported by Handful.\n#\n" + comments("#", notes),
         "\n".join(f"import {it}" for it in modules),
         _formulas(program),
         *[_PREDICT] * bool(subject.labels),
-        *(code for kinds, code in _HELPERS.items() if program.kinds & set(kinds.split())),
+        *(code for kinds, code in helpers.items() if program.kinds & set(kinds.split())),
     ]
     if "total" in program.kinds:
         names = "".join(f"{it!r},{BREAK}" for it in subject.schema.total)

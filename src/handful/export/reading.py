@@ -4,6 +4,7 @@ import sys
 from functools import reduce
 from operator import add
 
+from handful.export import levels
 from handful.export.expression import Expr, apply, cases, constant, flag, step
 from handful.export.guards import Arithmetic
 from handful.export.spans import Span
@@ -18,42 +19,55 @@ from handful.formula.schema import Input, Kind
 CELL_LIMIT = 1e120
 MOST_SUMMED = 100  # columns of a row total that a target without loops adds up itself
 
+# Marks for a missing number or date, in lower case.
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?", ".")
+
 _NUMBER = Span(-CELL_LIMIT, CELL_LIMIT, sys.float_info.min)
 _COUNT = _NUMBER._replace(low=0.0)
 
 
 class Reading:
-    """`values` has each leaf's expression; `cells`, the columns that the user must supply."""
+    """`values` has each leaf's expression; `cells`, the columns that the user must supply.
+
+    A step that only some targets need is made if the target has a function of that name.
+    """
 
     def __init__(self, subject: Subject, arithmetic: Arithmetic) -> None:
         self.schema, self.arithmetic = subject.schema, arithmetic
         self.cells: dict[str, Kind] = {}
         self.notes = subject.schema.notes([it.name for it in subject.inputs])
+        rules = dict(subject.schema.reading)
+        self.has_decimal_comma = rules.get("decimal") == "comma"
+        self.as_text = [it.name for it in subject.inputs if _needs_text(subject, it)]
+        # With a decimal comma, these may have been written as 3.750.
+        self.thousands = [it.name for it in subject.inputs if _may_reach_thousands(it)]
         self._made: dict[tuple[str, str], Expr] = {}
         self._refusals: list[Expr] = []
         self._row_total: Expr | None = None
         self.values = {leaf: self._value(leaf) for leaf in subject.leaves}
         words = [name_text(it.name) for it in subject.inputs if it.kind == "word"]
-        if words and "words" not in arithmetic.functions:
+        if words and not self._has("words"):
             self.notes.append(
                 "This export does not read the text: give it a column of counts for each of "
                 f"{', '.join(words)}. The Python and R exports count words themselves."
             )
 
     def unusable(self) -> Expr | None:
-        """1 for a row that has a number beyond CELL_LIMIT or a negative count."""
+        """1 for a row that has a cell that cannot be read, is too large or is a negative count."""
         return flag(apply("or", *self._refusals), "unusable") if self._refusals else None
+
+    def _has(self, function: str) -> bool:
+        return function in self.arithmetic.functions
 
     def _value(self, leaf: Column) -> Expr:
         source = self.schema[leaf.name]
         if leaf.level is not None:
-            test = apply("is", self._cell(leaf.name, "category"), Expr("text", value=leaf.level))
-            return flag(test, f"{leaf.name}_is_{leaf.level}")
+            return flag(self._is_level(source, leaf.level), f"{leaf.name}_is_{leaf.level}")
         if source.kind == "word":
             return self._word(source)
         if source.kind == "count":
             return self._normalized(source)
-        value = apply(source.kind, self._cell(source.name, source.kind), source.fill)
+        value = self._parsed(source.name, source.kind, source.fill)
         if source.kind == "number":
             self._refusals.append(apply("abs", value) > CELL_LIMIT)
         return step(value, _with(_NUMBER, source.fill), source.name)
@@ -62,18 +76,54 @@ class Reading:
         self.cells[name] = kind
         return Expr("cell", value=name)
 
+    def _step(self, function: str, column: str, operand: Expr, suffix: str) -> Expr:
+        """The function of an operand, worked out once for a column."""
+        if (key := (function, column)) not in self._made:
+            self._made[key] = step(apply(function, operand), name=f"{column}_{suffix}")
+        return self._made[key]
+
+    def _operands(self, name: str, kind: Kind) -> list[Expr]:
+        """A number's or a date's cell. A target with no functions of its own gets its text too."""
+        cell = self._cell(name, kind)
+        if not self._has("spelling"):
+            return [cell]
+        text = self._step("only_" * (name in self.as_text) + "spelling", name, cell, "text")
+        return [text if kind == "date" else self._step("copy", name, cell, "cell"), text]
+
+    def _parsed(self, name: str, kind: Kind, fill: float) -> Expr:
+        cell, *text = self._operands(name, kind)
+        value = apply(kind, cell, fill, *text)
+        if self._has("unread"):
+            self._refusals.append(apply("unread", value))
+        return value
+
+    def _is_level(self, source: Input, level: str) -> Expr:
+        name, level = source.name, level.strip()
+        reader = "only_text" if name in self.as_text else "level"
+        text = self._cell(name, "category")
+        if self._has(reader):
+            text = self._step(reader, name, text, "text")
+        if isinstance(code := source.key(level), float):
+            return apply("is_code", self._step("code", name, text, "code"), code)
+        if not level.isascii() and self._has("garbled"):
+            misread = level.encode(errors="replace").decode("cp1252", "replace")
+            self._refusals.append(apply("garbled", text, Expr("text", value=misread)))
+        test = apply("is", text, Expr("text", value=level))
+        other = levels.retyped(level)
+        if other in (None, level) or reader != "level" or not self._has("either"):
+            return test
+        return apply("either", test, apply("is", text, Expr("text", value=other)))
+
     def _word(self, source: Input) -> Expr:
-        if "words" not in self.arithmetic.functions:
+        if not self._has("words"):
             return step(self._count(source.name, source.name), _COUNT._replace(least=1.0))
-        if (key := ("words", source.source)) not in self._made:
-            words = apply("words", self._cell(source.source, "word"))
-            self._made[key] = step(words, name=f"{source.source}_words")
-        times = apply("times", self._made[key], Expr("text", value=source.word))
+        words = self._step("words", source.source, self._cell(source.source, "word"), "words")
+        times = apply("times", words, Expr("text", value=source.word))
         return step(times, _COUNT._replace(least=1.0), source.name)
 
     def _count(self, column: str, name: str) -> Expr:
         if (key := ("count", column)) not in self._made:
-            value = step(apply("count", self._cell(column, "count"), 0), _COUNT, name)
+            value = step(self._parsed(column, "count", 0), _COUNT, name)
             self._refusals += [value < 0, value > CELL_LIMIT]
             self._made[key] = value
         return self._made[key]
@@ -88,13 +138,14 @@ class Reading:
             value = step(cases([(self._row_total > 0, share)], 0), Span(0.0, 2e6, 1e-300))
         span = _with(value.span, source.fill)
         if source.fill:
-            gap = flag(apply("missing", self._cell(source.name, "count")), f"{source.name}_missing")
+            cell = self._operands(source.name, "count")[-1]
+            gap = flag(apply("missing", cell), f"{source.name}_missing")
             value = cases([(gap > 0, source.fill)], value)
         return step(value, span, source.name)
 
     def _total(self) -> Expr:
         columns = self.schema.total
-        if "total" in self.arithmetic.functions:
+        if self._has("total"):
             return step(apply("total"), name="row_total")
         if len(columns) <= MOST_SUMMED:
             counts = (self._count(it, f"{it}_count") for it in columns)
@@ -106,6 +157,18 @@ class Reading:
             f"That is too many to add up here: give this export their sum, as the column {name}."
         )
         return self._count(name, name)
+
+
+def _needs_text(subject: Subject, source: Input) -> bool:
+    """Whether a loader that gives this column a type might change its meaning."""
+    if source.kind == "date":  # 01/02/2024 could have been taken either way
+        return "date_order" in dict(subject.schema.reading)
+    named = [it.level for it in subject.leaves if it.name == source.name and it.level is not None]
+    return levels.needs_text(source, [it.strip() for it in named])
+
+
+def _may_reach_thousands(source: Input) -> bool:
+    return source.kind == "count" or (source.kind == "number" and abs(source.fill) >= 1000)
 
 
 def _with(span: Span, fill: float) -> Span:

@@ -8,17 +8,46 @@ from handful.errors import HandfulError
 from handful.export.expression import Expr
 from handful.export.guards import Arithmetic
 from handful.export.program import BREAK, Program, Step, comments, wrapped, writable
+from handful.export.reading import MISSING
 from handful.export.subject import Label, Subject
 from handful.formula.printing import number_text
 
 _MOST_COLUMNS = 1600  # of a PostgreSQL table; SQLite allows 2,000
+_LOADING = (
+    "It reads the table `data`. Columns of text are safest: SQLite's .import makes them, and so "
+    "does DuckDB's read_csv with all_varchar = true."
+)
 _REAL = "CAST({} AS DOUBLE PRECISION)"
-_MISSING = "COALESCE(CAST({0} AS TEXT), '') IN ('', 'NA', 'NaN', 'nan')"
+_MISSING = f"{{0}} IN {MISSING}"
+_DIGITS = "0123456789"
+_SPACES = " \t\u00a0\u3000"
+# SQLite would read the start of any other text as a number, and the others would stop.
+_IS_CODE = (
+    f"ltrim(ltrim({{0}}, '+-'), '.{_DIGITS}') = ''\0AND {{0}} NOT LIKE '%.%.%'"
+    f"\0AND rtrim({{0}}, '+-.') <> ''"
+)
+_IS_NUMBER = (
+    f"ltrim(rtrim(ltrim({{2}}, '+-'), '{_DIGITS}'), '.{_DIGITS}') IN ('', 'e', 'e+', 'e-')"
+    "\0AND {2} NOT LIKE '%.%.%'\0AND trim({2}, '+-.e') <> ''"
+)
+_IS_DATE = (
+    "({0} LIKE '____-__-__' OR {0} LIKE '____-__-_____:__%')"
+    f"\0AND trim({{0}}, '{_DIGITS}-+:. tz') = ''"
+)
+
+
+def _number_template(source: str) -> str:
+    """NULL for a cell that is no number. Its operands are the cell, its fill and its text."""
+    return (
+        f"CASE WHEN {_MISSING.format('{2}')} THEN {{1}}"
+        "\0WHEN {2} = 'true' THEN 1 WHEN {2} = 'false' THEN 0"
+        f"\0WHEN {_IS_NUMBER}\0THEN {_REAL.format(source)} END"
+    )
 
 
 def _date_template() -> str:
     """Days since 1970 from a date's ISO text, since the three share no date function."""
-    text = "CAST({0} AS TEXT)"
+    text = "{0}"
 
     def part(start: int | str, length: int = 2) -> str:
         return _REAL.format(f"'0' || substr({text}, {start}, {length})")
@@ -39,20 +68,29 @@ def _date_template() -> str:
     last, before = part(f"length({text}) - 1"), part(f"length({text}) - 4")
     offset = f"CASE {zone(2, f'3600*{last}')}\0{zone(5, f'3600*{before} + 60*{last}')} ELSE 0 END"
     seconds = f"86400*({days})\0+ 3600*{part(12)}\0+ 60*{part(15)}\0+ {second}\0- {offset}"
-    return f"CASE WHEN {_MISSING} THEN {{1}}\0ELSE ({seconds})/86400 END"
+    return f"CASE WHEN {_MISSING} THEN {{1}}\0WHEN {_IS_DATE}\0THEN ({seconds})/86400 END"
 
 
 # They share no min, max, log1p or remainder of reals, and `log` means ln in none.
 _SPELLINGS = {
     **{it: f"{it}({{}})" for it in ("abs", "cos", "exp", "floor", "ln", "sign")},
-    **dict.fromkeys(
-        ["number", "count"], f"CASE WHEN {_MISSING} THEN {{1}}\0ELSE {_REAL.format('{0}')} END"
-    ),
+    **dict.fromkeys(["number", "count"], _number_template("{0}")),
+    "copy": "{}",  # SQLite's text of a number has only 15 digits
+    "spelling": "lower(trim(COALESCE(CAST({} AS TEXT), '')))",
+    # With no CAST, DuckDB and PostgreSQL refuse a column of any other type.
+    "only_spelling": "lower(COALESCE(trim({}), ''))",
+    "unread": "{} IS NULL",
     "pow": "power({}, {})",
     "flag": _REAL.format("CASE WHEN {} THEN 1 ELSE 0 END"),
     "missing": _MISSING,
     "date": _date_template(),
-    "is": "CAST({} AS TEXT) = {}",
+    "level": f"trim(CAST({{}} AS TEXT), '{_SPACES}')",
+    "only_text": f"trim({{}}, '{_SPACES}')",
+    "is": "{} = {}",
+    "either": "{} OR {}",
+    "code": f"CASE WHEN {_IS_CODE}\0THEN {_REAL.format('{0}')} END",
+    "is_code": "{} = {}",
+    "garbled": "{} LIKE '%\ufffd%'",  # which SQLite sees in bytes that are not UTF-8
     "==": "=",
     "!=": "<>",
     "or": "\0OR ",
@@ -82,9 +120,20 @@ class _Sql(Program):
         if expr.kind == "or":
             return _any(args)
         text = super().function(expr, args)
+        if self.reading.has_decimal_comma and expr.kind in ("number", "count"):
+            return _number_template("{2}").format(*args)
+        if self.reading.has_decimal_comma and expr.kind == "spelling":
+            return self._pointed(expr.args[0].value, args[0])
         values = [*expr.args[1::2], expr.args[-1]]
         is_decimal = expr.kind == "cases" and all(it.kind == "constant" for it in values)
         return _REAL.format(text) if is_decimal else text
+
+    def _pointed(self, name: str, cell: str) -> str:
+        """A cell's text, with a point for its decimal comma."""
+        text = _SPELLINGS["spelling"].format(cell)
+        if name in self.reading.thousands:  # refuse a point, and a type that makes 3.75 of 3.750
+            text = f"replace({_SPELLINGS['only_spelling'].format(cell)}, '.', '?')"
+        return text if self.reading.cells[name] == "date" else f"replace({text}, ',', '.')"
 
     def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
         whens = BREAK.join(f"WHEN {test} THEN {value}" for test, value in branches)
@@ -96,6 +145,7 @@ def write(subject: Subject) -> str:
     _check(program)
     notes = [
         *program.notes("gives NULL"),
+        *program.spelling_notes(_LOADING),
         "For SQLite 3.35, DuckDB and PostgreSQL 12, or later.",
         "To keep a key beside each result, add it to the first SELECT and to the last.",
     ]

@@ -7,16 +7,21 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from handful.export.conditioning import check_conditioning
+from handful.export.expression import Expr
 from handful.export.guards import Arithmetic
 from handful.export.program import BREAK, LOOSE, Program
 from handful.export.subject import Subject
+from handful.formula.words import MARKS, UNSPACED
 
 # Those that are not Math's are in assets/cells.js.
 _SPELLINGS = {
     **{it: f"Math.{it}({{}})" for it in ("abs", "cos", "exp", "log1p")},
     **{it: f"Math.{it}({{}}, {{}})" for it in ("min", "max", "pow")},
-    **{it: f"Cells.{it}({{}})" for it in ("held", "count", "missing", "words")},
-    **{it: f"Cells.{it}({{}}, {{}})" for it in ("fmod", "number", "date", "is", "times")},
+    **{it: f"Cells.{it}({{}})" for it in ("held", "count", "missing", "level", "code")},
+    **{it: f"Cells.{it}({{}}, {{}})" for it in ("fmod", "number", "date", "times")},
+    **dict.fromkeys(["is", "is_code"], "{} === {}"),
+    "only_text": "Cells.level({})",
+    "words": "Cells.words({})",
     "ln": "Math.log({})",
     "flag": "Number({})",
     "total": "Cells.total(row)",
@@ -37,6 +42,11 @@ class _JavaScript(Program):
 
     def string(self, text: str) -> str:
         return str(htmlsafe_json_dumps(text))
+
+    def function(self, expr: Expr, args: list[str]) -> str:
+        if expr.kind == "words" and self.subject.schema.word_rule == "pairs":
+            return f"Cells.pairs({args[0]}, {self.string(UNSPACED)}, {self.string(MARKS)})"
+        return super().function(expr, args)
 
     def cell(self, name: str) -> str:
         return f"row[{self._places[name]}]"

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from handful.errors import HandfulError
+from handful.export.reading import MISSING
 from handful.formula.printing import guard_notes, printable
 from handful.io.dataset import Dataset
 from handful.model.atomic import write_atomically
@@ -65,6 +66,7 @@ def _page(evidence: Evidence, command: str | None) -> str:
             answers=answers(evidence),
             payload=payload,
             functions=functions,
+            missing=MISSING,
             n_spreads=len(spreads),
             substitutes=stability.substitutes(evidence),
             data_lines=provenance.data_lines(evidence),

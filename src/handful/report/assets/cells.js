@@ -5,14 +5,27 @@ const Cells = {
 
   held: (value) => Math.max(-1e150, Math.min(value, 1e150)),
   fmod: (a, b) => a % b,
-  missing: (field) => /^(|NA|N\/A|NaN|\?)$/i.test(field.value.trim()),
-  is: (field, level) => field.value === level,
+  missing: (field) => MISSING.includes(field.value.trim().toLowerCase()),
+  level: (field) => field.value.trim(),
+  code: (text) => (/^[-+]?(\d+\.?\d*|\.\d+)$/.test(text) ? Number(text) : null),
   words: (field) => field.value.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [],
   times: (words, word) => words.filter((it) => it === word).length,
 
+  // Words, where a script without spaces gives its characters and their pairs.
+  pairs(field, unspaced, marks) {
+    const text = field.value.toLowerCase();
+    const stretch = new RegExp(`[${unspaced}]+`, "gu");
+    const run = new RegExp(`[\\p{L}\\p{N}][\\p{L}\\p{N}${marks}]*`, "gu");
+    const found = [...(text.replace(stretch, " ").match(run) ?? [])];
+    for (const letters of (text.match(stretch) ?? []).map((it) => [...it])) {
+      found.push(...letters, ...letters.slice(1).map((it, at) => letters[at] + it));
+    }
+    return found;
+  },
+
   number(field, fill) {
     if (Cells.missing(field)) return fill;
-    const text = field.value.trim();
+    const text = field.value.trim().replace(/^true$/i, "1").replace(/^false$/i, "0");
     if (!Cells.NUMBER.test(text) || Math.abs(text) > 1e120) {
       throw new RangeError(`${field.name} needs a number such as 1.5, within ±1e120.`);
     }

@@ -1,0 +1,42 @@
+"""What becomes of a category's cells on their way to an export.
+
+DuckDB, R and spreadsheets give a column a type as they load it: yes becomes true, 1.50 becomes
+1.5, and 1-2 becomes a date. Where the level can still be told, an export accepts the retyped cell.
+Where it cannot, the export accepts only text.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+
+from handful.formula.cells import code_value
+from handful.formula.schema import Input
+
+_TRUTHS = dict.fromkeys(["true", "t", "yes"], "true") | dict.fromkeys(["false", "f", "no"], "false")
+_WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# Numbers, dates, times, percentages and prices, in any spelling.
+_RETYPED = re.compile(
+    rf"(?i)(?=.*\d)(?:{_MONTH}|[-+$€£(.])*[-\s\d](?:{_MONTH}|[-+\d\s.,:/%)$€£etz]|[ap]m)*(?<!\+)"
+    r"|[-+]?(?:nan|inf|infinity)|0x[\da-f]+"
+)
+
+
+def retyped(level: str) -> str | None:
+    """The text of this level once a loader has made it a truth or a real number."""
+    return f"{level}.0" if _WHOLE.fullmatch(level) else _TRUTHS.get(level.lower())
+
+
+def needs_text(source: Input, named: Collection[str]) -> bool:
+    """Whether retyping would lose one of the levels that the formulas name."""
+    values = Counter(map(_typed_value, set(named)))
+    return any(values[_typed_value(it)] > 1 or _is_lost(source, it) for it in named)
+
+
+def _typed_value(level: str) -> float | str | None:
+    return _TRUTHS.get(level.lower()) or code_value(level)
+
+
+def _is_lost(source: Input, level: str) -> bool:
+    is_matched = isinstance(source.key(level), float) or retyped(level)
+    return not is_matched and bool(_RETYPED.fullmatch(level))
