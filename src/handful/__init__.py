@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from handful.guided.settings import GuidedTeamSettings as GuidedTeamSettings
     from handful.io.dataset import Dataset as Dataset
     from handful.io.reading import read as read
-    from handful.model.file import load as load
     from handful.model.front import Front as Front
+    from handful.model.loading import load as load
     from handful.model.projection import Projection as Projection
     from handful.model.team import Team as Team
     from handful.mog3p.mining import mine as mine
@@ -39,7 +39,7 @@ _HOMES = {
     "Team": "model.team",
     "TeamClassifier": "estimators.classifier",
     "compare": "study.study",
-    "load": "model.file",
+    "load": "model.loading",
     "mine": "mog3p.mining",
     "read": "io.reading",
     "validate": "study.study",

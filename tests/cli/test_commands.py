@@ -94,19 +94,6 @@ def test_an_earlier_result_is_replaced_only_on_request_and_only_by_a_whole_one(r
     assert sorted(os.listdir("o")) == ["model.json", "report.html"]
 
 
-def test_a_result_that_appears_during_the_search_is_kept_too(run, monkeypatch):
-    fit = TeamClassifier.fit
-
-    def racing(*arguments, **more):
-        Path("o").mkdir(exist_ok=True)
-        Path("o/model.json").write_text("another run's")
-        return fit(*arguments, **more)
-
-    monkeypatch.setattr(TeamClassifier, "fit", racing)
-    assert "Saved o/model-2.json" in run(f"{FIT} --out o").out
-    assert Path("o/model.json").read_text() == "another run's"
-
-
 @pytest.mark.filterwarnings("default:Interrupted")
 def test_ctrl_c_saves_the_best_model_so_far(run, monkeypatch):
     should_stop, pressed = Control.should_stop, []

@@ -66,7 +66,11 @@ def test_every_model_in_the_saved_file_has_its_stored_figures(new, tmp_path):
         assert sum(it.share * it.precision for it in team.bids) == pytest.approx(
             np.mean(predicted == y)
         )
-        np.testing.assert_array_equal(team.predict_proba(FRAME).argmax(axis=1), predicted)
+        if team.rule:
+            risks = team.predict_proba(FRAME)[:, 1]
+            threshold = float(team.rule.split()[-1].removesuffix("%.")) / 100
+            clear = np.abs(risks - threshold) > 1e-3  # it is printed to three digits
+            np.testing.assert_array_equal((risks > threshold)[clear], predicted[clear])
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Option
 
 from handful.cli import options
-from handful.cli.results import load_model
 from handful.cli.terminal import harmless, tell
+from handful.cli.using import Prevalence, chosen_model
 from handful.errors import HandfulError
 from handful.export import Target
 
@@ -18,6 +18,7 @@ def export(
     model: options.ModelFile,
     to: Annotated[Target, Option(help="The language, or excel for a workbook.")],
     columns: options.Columns = None,
+    prevalence: Prevalence = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write here, not on standard output.")
     ] = None,
@@ -33,7 +34,7 @@ def export(
             raise HandfulError(f"{out} is not a file. Give --out a file's name.")
         if not overwrite:
             raise HandfulError(f"{out} exists. Give another --out, or add --overwrite.")
-    content = load_model(model, columns).export(to)
+    content = chosen_model(model, columns, prevalence).export(to)
     if out is not None:
         write_atomically(out, content if isinstance(content, bytes) else content.encode())
         tell(f"Saved {out}")

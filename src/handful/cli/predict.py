@@ -2,15 +2,19 @@
 
 import csv
 import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Annotated, Any
 
 from typer import Option
 
 from handful.cli import options
-from handful.cli.results import load_model
 from handful.cli.terminal import as_text, tell
-from handful.errors import HandfulError
+from handful.cli.using import AsIs, Prevalence, chosen_model, judge
 from handful.io.options import ReadOptions
+
+# No row is written until so many have been checked. A taller file is judged again at its end.
+HELD_ROWS = 50_000
 
 
 @options.reads_data(fitting=False)
@@ -20,45 +24,52 @@ def predict(
     *,
     columns: options.Columns = None,
     probabilities: Annotated[
-        bool, Option("--probabilities", help="Add each class's probability.")
+        bool, Option("--probabilities", help="Add each class's risk.")
     ] = False,
     formula: Annotated[bool, Option("--formula", help="Add the formula that won the row.")] = False,
+    prevalence: Prevalence = None,
+    as_is: AsIs = False,
     reading: ReadOptions,
 ) -> None:
     """Write each row's label, or its place in a projection, as CSV on standard output."""
     from handful.io.reading import read_blocks
 
-    chosen = load_model(model, columns)
-    if not hasattr(chosen, "predict") and (probabilities or formula):
-        raise HandfulError("A projection makes no bids. Leave out --probabilities and --formula.")
-    writer = csv.writer(sys.stdout, lineterminator="\n")
+    chosen = chosen_model(model, columns, prevalence)
+    check, streaming = None, False
+    held: list[Iterable[Any]] = []  # the lines of each block that is not yet written
     told: set[str] = set()
-    for number, block in enumerate(read_blocks(data, chosen, reading)):
-        table = _results(chosen, block.X, probabilities, formula)
-        if block.ids is not None:
-            table.insert(0, (block.id_name or "id", as_text(block.ids)))
-        if not number:
-            writer.writerow(as_text(name for name, _ in table))
-        writer.writerows(zip(*(cells for _, cells in table), strict=True))
+    for block in read_blocks(data, chosen, reading):
+        outputs = chosen.outputs(block.X, probabilities, formula)
+        if check is None:
+            id_name = [] if block.ids is None else [block.id_name or "id"]
+            held.append([as_text([*id_name, *(it.name for it in outputs)])])
+        held.append(_lines(block.ids, outputs))
         for note in block.notes:
             if note not in told:
                 told.add(note)
                 tell(note)
+        check = chosen.check(block.X, check)
+        if not streaming and check.rows >= HELD_ROWS:
+            if not as_is:
+                check.raise_if_refused()
+            streaming = True
+        if streaming:
+            _write(held)
+    judge(check, as_is)
+    _write(held)
 
 
-def _results(model: Any, X: Any, probabilities: bool, formula: bool) -> list[tuple[str, Any]]:
-    """The output's columns, each with its name."""
-    from handful.formula.printing import to_text
+def _lines(ids: Any, outputs: list[Any]) -> Iterator[tuple[Any, ...]]:
+    columns = [] if ids is None else [as_text(ids)]
+    for output in outputs:
+        cells = output.values.tolist()
+        if output.texts is not None:
+            texts = as_text(output.texts)
+            cells = [texts[at] for at in cells]
+        columns.append(cells)
+    yield from zip(*columns, strict=True)
 
-    if not hasattr(model, "predict"):
-        return list(zip(model.axis_names, model.transform(X).T.tolist(), strict=True))
-    winners = model.winners(X).tolist()
-    labels = as_text(model.classes[bid.action] for bid in model.bids)
-    table = [("prediction", [labels[at] for at in winners])]
-    if probabilities:
-        names = (f"p_{label}" for label in model.classes)
-        table += zip(names, model.predict_proba(X).T.tolist(), strict=True)
-    if formula:
-        formulas = as_text(map(to_text, model.formulas))
-        table.append(("formula", [formulas[at] for at in winners]))
-    return table
+
+def _write(held: list[Iterable[Any]]) -> None:
+    csv.writer(sys.stdout, lineterminator="\n").writerows(chain.from_iterable(held))
+    held.clear()

@@ -94,7 +94,7 @@ def _tables_of(model: Path) -> Path:
 
 def load_model(path: Path, columns: int | None) -> Any:
     """The chosen model of a file or a folder, or the best that reads this many columns."""
-    from handful.model.file import load
+    from handful import load
 
     model = load(path / MODEL if os.path.isdir(path) else path)
     return model if columns is None else model.front.at_most(columns)

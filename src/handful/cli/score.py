@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from handful.cli import options
-from handful.cli.results import load_model
 from handful.cli.terminal import say, tell
+from handful.cli.using import AsIs, Prevalence, chosen_model, judge
 from handful.errors import HandfulError
 from handful.io.options import ReadOptions
 
@@ -19,15 +19,15 @@ def score(
     *,
     target: Annotated[str | None, Option(metavar="COL", help="The column of class labels.")] = None,
     columns: options.Columns = None,
+    prevalence: Prevalence = None,
+    as_is: AsIs = False,
     reading: ReadOptions,
 ) -> None:
     """Measure a team, saved or edited by hand, on labelled rows."""
     from handful.io.reading import read
 
-    team = load_model(model, columns)
-    if not hasattr(team, "evaluate"):
-        raise HandfulError("A projection labels no rows. Give a team, or use `handful predict`.")
-    dataset = read(data, model=team, **vars(replace(reading, target=target)))
+    chosen = chosen_model(model, columns, prevalence)
+    dataset = read(data, model=chosen, **vars(replace(reading, target=target)))
     if dataset.y is None:
         raise HandfulError(
             f"Name the column of labels in {dataset.source} with --target, or give a file of "
@@ -35,5 +35,6 @@ def score(
         )
     for note in dataset.notes:
         tell(note)
-    result = team.evaluate(dataset.X, dataset.y)
-    say(f"{result.team}\n\n{result}")
+    result = chosen.evaluate(dataset.X, dataset.y, as_is=True)
+    judge(chosen.check(dataset.X), as_is)
+    say(result.with_model())

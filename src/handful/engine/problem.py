@@ -1,6 +1,7 @@
 """What a search is given: encoded columns, class codes and weights."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,7 +14,7 @@ from handful.engine.store import Store
 from handful.formula.evaluate import evaluate
 from handful.formula.formula import Column, Formula
 from handful.formula.schema import Input, Schema
-from handful.formula.table import Rules
+from handful.formula.table import Rules, Table
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Problem:
     sample_weights: Floats  # (rows,) the user's own, all positive
     weights: Floats  # (rows,) those times the class weights, with a mean of 1
     groups: Ints | None  # (rows,) rows of one group stay together in any split
+    table: Table  # the same rows as the user gave them
     _columns: dict[Column, int] = field(default_factory=dict)
 
     @property
@@ -80,6 +82,7 @@ class Problem:
     def schema(self, formulas: Iterable[Formula]) -> Schema:
         encoding, rules = self.encoding, self.encoding.rules
         inputs, counts = {}, set(rules.counts)
+        spellings = Counter(map(str.lower, encoding.names or ()))
         for leaf in _leaves(formulas):
             column = self._columns[leaf]
             source = int(encoding.sources[column])
@@ -89,16 +92,9 @@ class Problem:
                 found = replace(found, kind="category", by_value=source in encoding.coded)
             elif found.kind != "word":
                 found = replace(found, fill=encoding.fill(self.store, column))
-            inputs[source] = found
-        return Schema(
-            inputs=tuple(inputs[source] for source in sorted(inputs)),
-            width=encoding.width,
-            named=encoding.names is not None,
-            normalize=rules.normalize,
-            total=tuple(map(encoding.name, rules.counts)) if rules.normalize == "cpm" else (),
-            first_index=rules.first_index,
-            reading=rules.reading,
-        )
+            inputs[source] = replace(found, has_twin=spellings[found.source.lower()] > 1)
+        schema = Schema.of((inputs[source] for source in sorted(inputs)), self.table)
+        return schema.summarised(self.table, self.labels, self.classes)
 
 
 def _short_median(cells: Floats) -> float:

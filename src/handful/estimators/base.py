@@ -24,6 +24,7 @@ from handful.engine.sampling import stratified_sample
 from handful.engine.settings import require_count, require_positive
 from handful.errors import HandfulError
 from handful.estimators import targets
+from handful.estimators.checking import warn_if_unlike_training
 from handful.estimators.columns import encode_columns
 from handful.estimators.progress import progress_bar
 from handful.estimators.warm_start import Paused
@@ -103,7 +104,7 @@ class FormulaEstimator(BaseEstimator, ABC):
             groups = None if groups is None else groups[rows]
         store, encoding = encode_columns(table)
         weighed = targets.weigh_classes(self._class_weight(), classes, codes, weights)
-        return Problem(store, encoding, classes, codes, weights, weighed, groups)
+        return Problem(store, encoding, classes, codes, weights, weighed, groups, table)
 
     def _class_weight(self) -> Any:
         return self.class_weight
@@ -184,6 +185,7 @@ class FormulaEstimator(BaseEstimator, ABC):
                 f"X has {table.width} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input. Give the training columns in order."
             )
+        warn_if_unlike_training([self.model_], table)
         return table
 
     def __sklearn_tags__(self) -> Any:

@@ -86,12 +86,15 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         table = self._table(X)
-        return self.model_.predict(table)
+        return self.model_.predict(table, as_is=True)
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
-        """Each class's probability, in the order of `classes_`."""
+        """Each class's risk at the training mix of classes, in the order of `classes_`.
+
+        The largest need not be the label, which weighs the classes by `class_weight`.
+        """
         table = self._table(X)
-        return self.model_.predict_proba(table)
+        return self.model_.predict_proba(table, as_is=True)
 
     def _search(self, job: Job) -> tuple[Team, int]:
         fit = fit_guided if self.search == "guided" else fit_classic

@@ -1,6 +1,7 @@
 """A user's table as the numeric columns that a search reads."""
 
 from collections import Counter
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -22,7 +23,7 @@ from handful.formula.cells import (
 )
 from handful.formula.counts import normalized, row_totals
 from handful.formula.operators import LIMIT
-from handful.formula.schema import Input
+from handful.formula.schema import Input, Kind
 from handful.formula.table import Table
 from handful.formula.words import count_words, vocabulary
 
@@ -40,13 +41,14 @@ def encode_columns(table: Table) -> tuple[Store, Encoding]:
     declared = _declared_categories(table)
     for position, cells in zip(others, table.columns(others), strict=True):
         name, source = table.name(position), np.array([position])
-        if position in table.rules.text:
+        kind = _kind(table, position, cells, declared)
+        if kind == "word":
             block, inputs = _words(table, position, cells)
             source = table.width + len(derived) + np.arange(len(inputs))
             derived.update(zip(source.tolist(), inputs, strict=True))
-        elif _is_date(cells):
+        elif kind == "date":
             block, derived[position] = as_days(cells, name)[:, None], Input(name, position, "date")
-        elif position in declared or _is_mostly_words(cells):
+        elif kind == "category":
             block, names = indicators(cells)
             levels.update(enumerate(names, start=width))
             if can_match_by_value(as_levels(cells)):
@@ -65,6 +67,33 @@ def encode_columns(table: Table) -> tuple[Store, Encoding]:
     normalize(store, table, encoding)
     fill_missing(store, table, encoding, store)
     return store, encoding
+
+
+def column_inputs(table: Table, positions: list[int]) -> list[Input]:
+    """These columns as a model would read them. A text column stands as one empty word."""
+    plain, declared, counts = (
+        plain_numbers(table),
+        _declared_categories(table),
+        set(table.rules.counts),
+    )
+    inputs = []
+    for at, cells in zip(positions, table.columns(positions), strict=True):
+        kind = "number" if plain[at] else _kind(table, at, cells, declared)
+        found = Input(table.name(at), at, "count" if at in counts else kind)
+        if kind == "word":
+            found = replace(found, text=found.name, word="")
+        elif kind == "category":
+            found = replace(found, by_value=can_match_by_value(as_levels(cells)))
+        inputs.append(found)
+    return inputs
+
+
+def _kind(table: Table, position: int, cells: NDArray[Any], declared: set[int]) -> Kind:
+    if position in table.rules.text:
+        return "word"
+    if _is_date(cells):
+        return "date"
+    return "category" if position in declared or _is_mostly_words(cells) else "number"
 
 
 def _check_table(table: Table) -> None:

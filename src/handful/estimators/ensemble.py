@@ -10,6 +10,7 @@ from handful.engine.sampling import sample_rows
 from handful.engine.settings import require_count
 from handful.errors import HandfulError
 from handful.estimators import targets
+from handful.estimators.checking import warn_if_unlike_training
 from handful.estimators.projector import FormulaProjector
 from handful.estimators.voting import TrainedJudge, majority
 from handful.formula.table import Table
@@ -63,7 +64,7 @@ class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
         voters = []
         for projection in best[: self.n_projections]:
             name = max(judges, key=lambda name: projection.judges.get(name, -1))
-            points = projection.transform(table)[rows]
+            points = projection.transform(table, as_is=True)[rows]
             classifier = TrainedJudge.of(judges[name], points, labels[rows])
             voters.append(Voter(projection, name, classifier))
         self.classes_, self.voters_ = classes, voters
@@ -73,7 +74,10 @@ class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
         """The class with most votes. Of tied ones, that with the best projection among them."""
         check_is_fitted(self, "voters_")
         table = Table.of(X)
-        votes = (it.classifier.predict(it.projection.transform(table)) for it in self.voters_)
+        warn_if_unlike_training((it.projection for it in self.voters_), table)
+        votes = (
+            it.classifier.predict(it.projection.transform(table, as_is=True)) for it in self.voters_
+        )
         return self.classes_[majority(votes)]
 
     def _judges(self) -> dict[str, Any]:

@@ -106,7 +106,7 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Where each row lies: shape (rows, n_components)."""
         table = self._table(X)
-        return self.model_.transform(table)
+        return self.model_.transform(table, as_is=True)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """The names of the axes. `input_features` is only checked against the training columns."""

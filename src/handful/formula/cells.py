@@ -11,6 +11,7 @@ from handful.errors import HandfulError
 from handful.formula.operators import LIMIT
 
 CODE = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)")  # a category that is written as a number
+TRUTHS = ("true", "false")
 
 
 def as_numbers(cells: NDArray[Any], name: str) -> NDArray[np.float64]:
@@ -54,13 +55,16 @@ def as_levels(cells: NDArray[Any]) -> NDArray[np.object_]:
 
 def code_value(level: str | None) -> float | str | None:
     """What a category is compared by, where codes match by value."""
+    if level and level.lower() in TRUTHS:
+        return level.lower()
     return float(level) if level and CODE.fullmatch(level) else level
 
 
 def can_match_by_value(levels: Iterable[str | None]) -> bool:
-    """Whether some are numbers, and no two are the same number, as 1.1 and 1.10 are."""
+    """Whether some are numbers or truths, and no two are the same one, as 1.1 and 1.10 are."""
     values = [code_value(level) for level in set(levels)]
-    return any(isinstance(it, float) for it in values) and len(set(values)) == len(values)
+    has_codes = any(isinstance(it, float) or it in TRUTHS for it in values)
+    return has_codes and len(set(values)) == len(values)
 
 
 def is_number(cell: Any) -> bool:

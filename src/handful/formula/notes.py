@@ -29,7 +29,7 @@ NOT_NORMALISED = Sentence("{names}: not normalised", names=NAMES)
 TOTAL = Sentence("The row total adds up {names}", names=NAMES)
 TOTAL_LEFT_OUT = Sentence("`handful show --full` {remark}", remark=REMARK)
 DATES = Sentence("{names}: read as days since 1970-01-01", names=NAMES)
-CODES = Sentence("{names}: codes match by value, so 1.0 and 01 are 1", names=NAMES)
+CODES = Sentence("{names}: codes match by value, so 01 is 1.0 and TRUE is true", names=NAMES)
 FILLS = Sentence(
     "A missing cell counts as {fills}{rest}",
     fills=_FILLS,

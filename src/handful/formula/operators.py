@@ -98,12 +98,16 @@ OPERATORS: dict[Op, Operator] = {
     Op.POW: Operator("^", 2, Binding.POWER, _power, "a^b is |a|^b, and 0 if a is 0 and b < 0"),
     Op.NEG: Operator("-", 1, Binding.SIGN, np.negative, size=0),
     Op.LOG1P: Operator(
-        "log1p", 1, Binding.ATOM, lambda a: np.log1p(np.abs(a)), "log1p(a) is ln(1 + |a|)"
+        "log1p", 1, Binding.ATOM, lambda a: np.log1p(np.abs(a)), "log1p(...) is ln(1 + |...|)"
     ),
     Op.ABOVE: Operator(
-        ">", 2, Binding.COMPARISON, lambda a, b: 1.0 * (a > b), "a > b is 1 if true, else 0"
+        ">", 2, Binding.COMPARISON, lambda a, b: 1.0 * (a > b), "a comparison is 1 if true, else 0"
     ),
     Op.HAS: Operator(
-        "has", 1, Binding.ATOM, lambda a: 1.0 * (a != 0), "has(a) is 0 if a is 0, else 1"
+        "has",
+        1,
+        Binding.ATOM,
+        lambda a: 1.0 * (a != 0),
+        "has(...) is 1 if that word occurs or that value is not 0, else 0",
     ),
 }

@@ -1,19 +1,20 @@
 """What turns a user's table into the columns that formulas read."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError, did_you_mean
-from handful.formula import notes
+from handful.formula import notes, summary
 from handful.formula.cells import as_days, as_levels, as_numbers, code_value
 from handful.formula.counts import normalized, row_totals
 from handful.formula.formula import Column
+from handful.formula.summary import Summary
 from handful.formula.table import Normalize, Table
 from handful.formula.words import WordRule, count_words
 
@@ -33,6 +34,8 @@ class Input:
     text: str | None = None  # for a word, the column in which it is counted
     word: str | None = None
     by_value: bool = False  # for a category, whether the codes 1, 1.0 and 01 are the same
+    has_twin: bool = False  # whether another training column had this name but for letter case
+    summary: Summary | None = None  # of its training cells
 
     @property
     def source(self) -> str:
@@ -42,6 +45,14 @@ class Input:
     def key(self, level: str | None) -> float | str | None:
         """What this input's categories are compared by."""
         return code_value(level) if self.by_value else level
+
+
+class Cells(NamedTuple):
+    """An input on some rows, before missing cells are filled."""
+
+    values: NDArray[Any]  # numbers as formulas read them, or categories
+    raw: NDArray[Any]  # the same before any normalising
+    missing: NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -55,6 +66,36 @@ class Schema:
     reading: tuple[tuple[str, str], ...] = ()  # options to read new files with: ("layer", "raw")
     word_rule: WordRule = "pairs"
 
+    @classmethod
+    def of(cls, inputs: Iterable[Input], training: Table) -> Self:
+        rules = training.rules
+        return cls(
+            inputs=tuple(inputs),
+            width=training.width,
+            named=training.names is not None,
+            normalize=rules.normalize,
+            total=tuple(map(training.name, rules.counts)) if rules.normalize == "cpm" else (),
+            first_index=rules.first_index,
+            reading=rules.reading,
+        )
+
+    def summarised(self, training: Table, labels: NDArray[Any], classes: NDArray[Any]) -> Self:
+        """With a summary of each input. `labels` are each row's place in `classes`."""
+        if training.n_rows > summary.MOST_ROWS:
+            rows = summary.sample(labels)
+            training, labels = training.rows(rows), labels[rows]
+        cells, names = self.cells(training, self.inputs), [str(it) for it in classes]
+        inputs = []
+        for it in self.inputs:
+            values, raw, is_missing = cells[it.name]
+            missing = summary.missing_share(is_missing, labels)
+            if it.kind == "category":
+                found = summary.of_levels(values, missing)
+            else:
+                found = summary.of_numbers(values, raw, missing, labels, names)
+            inputs.append(replace(it, summary=found))
+        return replace(self, inputs=tuple(inputs))
+
     def __getitem__(self, name: str) -> Input:
         return self._by_name[name]
 
@@ -67,23 +108,35 @@ class Schema:
 
     def read(self, table: Table, leaves: Iterable[Column]) -> dict[Column, NDArray[np.float64]]:
         """The values of these leaves. Only a row total touches any other column of the table."""
-        leaves = list(dict.fromkeys(leaves))
+        leaves = list(leaves)
         inputs = [self[name] for name in dict.fromkeys(leaf.name for leaf in leaves)]
+        return self.filled(self.cells(table, inputs), leaves)
+
+    def cells(self, table: Table, inputs: Sequence[Input]) -> dict[str, Cells]:
         positions = self._positions(table, inputs)
-        cells = dict(zip(positions, table.columns(list(positions.values())), strict=True))
+        stored = dict(zip(positions, table.columns(list(positions.values())), strict=True))
         counts = [positions[it.name] for it in inputs if it.kind == "count"]
         totals = row_totals(table, self._summed(table) or counts) if counts else None
-        values = _word_counts(inputs, cells, self.word_rule) | {
-            it.name: self._converted(it, cells[it.name], totals)
+        return _word_counts(inputs, stored, self.word_rule) | {
+            it.name: self._converted(it, stored[it.name], totals)
             for it in inputs
             if it.kind != "word"
         }
-        return {
-            leaf: values[leaf.name]
-            if leaf.level is None
-            else 1.0 * (values[leaf.name] == self[leaf.name].key(leaf.level))
-            for leaf in leaves
-        }
+
+    def filled(
+        self, cells: Mapping[str, Cells], leaves: Iterable[Column]
+    ) -> dict[Column, NDArray[np.float64]]:
+        """The leaves as formulas read them. It fills the gaps of `cells` in place."""
+        columns = {}
+        for leaf in dict.fromkeys(leaves):
+            source, (values, _, missing) = self[leaf.name], cells[leaf.name]
+            if leaf.level is not None:
+                same = {it for it in set(values) if source.key(it) == source.key(leaf.level)}
+                values = np.array([it in same for it in values], dtype=float)
+            elif source.kind != "word":
+                values[missing] = source.fill
+            columns[leaf] = values
+        return columns
 
     def notes(self, names: Sequence[str]) -> list[str]:
         """How these inputs are read, and the rules for their missing cells, as sentences."""
@@ -119,7 +172,7 @@ class Schema:
         counts_from_one = f"x{self.width}" in names and "x0" not in names
         return self.named or (bool(sources) and set(sources) <= set(names) and not counts_from_one)
 
-    def _positions(self, table: Table, inputs: list[Input]) -> dict[str, int]:
+    def _positions(self, table: Table, inputs: Sequence[Input]) -> dict[str, int]:
         """Where the table has each source of these inputs."""
         sources = {it.source: it.position for it in inputs}
         if table.names is not None and self.goes_by(table.names, sources):
@@ -138,27 +191,27 @@ class Schema:
         names = [table.name(at) for at in range(table.width)] if self.total else []
         return _located(self.total, names, "The model's row total adds up")
 
-    def _converted(self, source: Input, cells: NDArray[Any], totals: Any) -> NDArray[Any]:
+    def _converted(self, source: Input, stored: NDArray[Any], totals: Any) -> Cells:
         if source.kind == "category":
-            levels = as_levels(cells)
-            keys = {level: source.key(level) for level in set(levels)}
-            return np.array([keys[level] for level in levels], dtype=object)
-        numbers = (as_days if source.kind == "date" else as_numbers)(cells, source.name)
+            levels = as_levels(stored)
+            return Cells(levels, levels, np.array([it is None for it in levels], bool))
+        raw = (as_days if source.kind == "date" else as_numbers)(stored, source.name)
         if source.kind == "count" and self.normalize:
-            numbers = normalized(numbers, self.normalize, totals)
-        numbers[np.isnan(numbers)] = source.fill
-        return numbers
+            return Cells(normalized(raw, self.normalize, totals), raw, np.isnan(raw))
+        return Cells(raw, raw, np.isnan(raw))
 
 
 def _word_counts(
-    inputs: list[Input], cells: dict[str, NDArray[Any]], rule: WordRule
-) -> dict[str, NDArray[Any]]:
-    counts: dict[str, NDArray[Any]] = {}
+    inputs: Sequence[Input], stored: dict[str, NDArray[Any]], rule: WordRule
+) -> dict[str, Cells]:
+    cells = {}
     for text in {it.source for it in inputs if it.kind == "word"}:
         wanted = {it.name: str(it.word) for it in inputs if it.text == text}
-        matrix = count_words(cells[text], list(wanted.values()), rule)
-        counts.update(zip(wanted, matrix.T.toarray(), strict=True))
-    return counts
+        matrix = count_words(stored[text], list(wanted.values()), rule)
+        missing = np.array([not it for it in as_levels(stored[text])], bool)
+        for name, counts in zip(wanted, matrix.T.toarray(), strict=True):
+            cells[name] = Cells(counts, counts, missing)
+    return cells
 
 
 def _located(needed: Sequence[str], names: list[str], who: str = "The model reads") -> list[int]:

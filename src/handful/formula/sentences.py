@@ -27,17 +27,14 @@ class Sentence:
         self._template, self._slots = template, slots
         pattern = ""
         for text, name, _, _ in Formatter().parse(template):
-            pattern += re.escape(text).replace(r"\ =\ ", r"\s*=\s*")
+            pattern += re.escape(text)
             if name:
                 pattern += f"(?P<{name}>{slots[name].pattern})"
         self._pattern = pattern
 
-    def phrase(self, **values: Any) -> str:
-        texts = {name: slot.write(values[name]) for name, slot in self._slots.items()}
-        return self._template.format(**texts)
-
     def write(self, **values: Any) -> str:
-        return self.phrase(**values) + "."
+        texts = {name: slot.write(values[name]) for name, slot in self._slots.items()}
+        return self._template.format(**texts) + "."
 
     def read(self, line: str) -> dict[str, Any] | None:
         """The values in a line, or None if it is another sentence."""
@@ -53,23 +50,23 @@ def listed(item: Slot) -> Slot:
     def write(values: Iterable[Any]) -> str:
         return ", ".join(map(item.write, values))
 
-    def read(text: str) -> list[Any]:
-        return [item.read(it) for it in re.findall(rf"({item.pattern})\s*(?:,\s*|$)", text)]
+    def read(text: str) -> tuple[Any, ...]:
+        return tuple(map(item.read, re.findall(rf"({item.pattern})\s*(?:,\s*|$)", text)))
 
     return Slot(rf"(?:{item.pattern})(?:\s*,\s*(?:{item.pattern}))*", write, read)
 
 
-def paired(key: Slot, value: Slot) -> Slot:
+def paired(key: Slot, value: Slot, sign: str = "=") -> Slot:
     """`key = value`, as a tuple."""
 
     def write(pair: tuple[Any, Any]) -> str:
-        return f"{key.write(pair[0])} = {value.write(pair[1])}"
+        return f"{key.write(pair[0])} {sign} {value.write(pair[1])}"
 
     def read(text: str) -> tuple[Any, Any]:
-        ((left, right),) = re.findall(rf"^({key.pattern})\s*=\s*({value.pattern})$", text)
+        ((left, right),) = re.findall(rf"^({key.pattern})\s*{sign}\s*({value.pattern})$", text)
         return key.read(left), value.read(right)
 
-    return Slot(rf"(?:{key.pattern})\s*=\s*(?:{value.pattern})", write, read)
+    return Slot(rf"(?:{key.pattern})\s*{sign}\s*(?:{value.pattern})", write, read)
 
 
 def one_of(texts: dict[Any, str]) -> Slot:

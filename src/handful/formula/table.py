@@ -88,6 +88,18 @@ class Table:
         """Some rows. scikit-learn's splitters ask for them as `X[rows, ...]`."""
         return self.rows(np.arange(self.n_rows)[rows].reshape(-1))
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        """The cells, for other libraries: floats, or objects if some are categories or text."""
+        if self.is_sparse or self.is_frame:
+            cells = self.data.toarray() if self.is_sparse else self.data.to_numpy()
+        else:
+            cells = self.data
+        if self.lookups:
+            cells, positions = cells.astype(object), list(self.lookups)
+            for at, column in zip(positions, self.columns(positions), strict=True):
+                cells[:, at] = list(column)
+        return np.array(cells, dtype=dtype, copy=copy)
+
     def __len__(self) -> int:
         return self.n_rows
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from handful.formula.operators import LIMIT
 
 
-def class_bids(bids: NDArray[np.float64], actions: Any, n_classes: int) -> NDArray[np.float64]:
+def class_bids(bids: NDArray[Any], actions: Any, n_classes: int) -> NDArray[np.float64]:
     """Each class's highest bid, shape (classes, rows); -inf for a class that makes none."""
     highest = np.full((n_classes, bids.shape[1]), -np.inf)
     for action, bid in zip(actions, bids, strict=True):
@@ -16,7 +16,7 @@ def class_bids(bids: NDArray[np.float64], actions: Any, n_classes: int) -> NDArr
     return highest
 
 
-def probabilities(highest: NDArray[np.float64], temperature: float) -> NDArray[np.float64]:
+def probabilities(highest: NDArray[Any], temperature: float) -> NDArray[np.float64]:
     """The softmax of each class's highest bid: shape (rows, classes)."""
     shares = np.exp((highest - highest.max(axis=0)) / max(temperature, 1 / LIMIT)).T
     shares /= shares.sum(axis=1, keepdims=True)
@@ -25,6 +25,13 @@ def probabilities(highest: NDArray[np.float64], temperature: float) -> NDArray[n
     levelled = np.flatnonzero(shares.argmax(axis=1) != winners)
     shares[levelled, winners[levelled]] = np.nextafter(shares[levelled].max(axis=1), 1)
     return shares
+
+
+def risks(highest: NDArray[Any], temperature: float, offsets: Any) -> NDArray[np.float64]:
+    """That softmax with an offset for each class. One with no bid ties with the highest."""
+    highest = np.where(np.isinf(highest), highest.max(axis=0), highest)
+    behind = (highest - highest.max(axis=0)) / max(temperature, 1 / LIMIT)
+    return probabilities(behind + (offsets - offsets.max())[:, None], 1.0)
 
 
 def detection(labels: NDArray[Any], predicted: NDArray[Any], weights: Any = None) -> float:

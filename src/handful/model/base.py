@@ -1,40 +1,60 @@
 """What every frozen model has: formulas, and the schema that feeds them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal, Self, overload
+from typing import Any, ClassVar, Literal, NamedTuple, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
+from handful.export.kinds import Kind
 from handful.export.subject import Label, Subject
 from handful.export.targets import export
+from handful.formula.checking import Check
 from handful.formula.evaluate import evaluate
 from handful.formula.formula import Formula
 from handful.formula.notes import GUARDS
 from handful.formula.printing import guard_notes
-from handful.formula.schema import Schema
+from handful.formula.schema import Cells, Input, Schema
+from handful.formula.sentences import Sentence
 from handful.formula.table import Table
-from handful.model.layout import Listing, table_html, table_lines
+from handful.model.atomic import write_atomically
+from handful.model.file import to_bytes
+from handful.model.front import Front
+from handful.model.layout import Listing, counted, table_html, table_lines
 from handful.model.notes import classes_note, layout_notes
+from handful.model.printed import Printed
+from handful.model.summary_notes import summary_notes
 
-if TYPE_CHECKING:
-    from handful.model.front import Front
+
+class Output(NamedTuple):
+    """A column of what `handful predict` writes."""
+
+    name: str
+    values: NDArray[Any]  # numbers, or places in `texts`
+    texts: Sequence[Any] | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Model(ABC):
+    """A new kind of model subclasses this, has a record, and joins `loading.KINDS`."""
+
+    record_type: ClassVar[type]  # its layout in a model file
+    header: ClassVar[tuple[str, str]]  # how its printed table starts
+    sentences: ClassVar[Sequence[Sentence]] = ()  # those that this kind alone prints
+    export_kind: ClassVar[Kind]
+    score_name: ClassVar[str]
+
     schema: Schema
     classes: NDArray[Any]
     score: float  # on the training rows; NaN for a model read from printed text
-    front: "Front[Self]" = field(init=False)  # the models of other sizes from the same search
+    front: Front[Self] = field(init=False)  # the models of other sizes from the same search
 
     def __post_init__(self) -> None:
-        from handful.model.front import Front
-
         Front([self])
 
     @property
@@ -44,16 +64,16 @@ class Model(ABC):
     @property
     def columns(self) -> list[str]:
         """The names of the columns that the model reads, in the training table's order."""
-        return list(self._columns)
+        return [it.name for it in self._inputs]
 
     @cached_property
-    def _columns(self) -> list[str]:
-        return [it.name for it in self.subject.inputs]
+    def _inputs(self) -> list[Input]:
+        return self.subject.inputs
 
     @property
     def subject(self) -> Subject:
         """The model as the exports take it."""
-        return Subject(self.formulas, self.schema, self._labels())
+        return Subject(self.formulas, self.schema, self._labels(), self.export_kind)
 
     @property
     @abstractmethod
@@ -65,11 +85,42 @@ class Model(ABC):
         """Column mentions + constants + operators other than + - *. A shared step counts once."""
         return sum(formula.size for formula in self.formulas)
 
+    @property
+    def figures(self) -> dict[str, str]:
+        """Its row in the table of its front."""
+        return {
+            "columns": str(len(self.columns)),
+            "size": str(self.size),
+            "training score": f"{self.score:.3f}",
+        }
+
+    def is_like(self, other: Any) -> bool:
+        """Whether the two can share a front."""
+        same_classes = self.classes.tolist() == other.classes.tolist()
+        return type(self) is type(other) and self.schema == other.schema and same_classes
+
+    def check(self, X: Any, earlier: Check | None = None) -> Check:
+        """How rows compare with the training rows: see its `problem` and `remarks`.
+
+        Given the check of `earlier` rows of the same file, it adds these to that.
+        """
+        table = Table.of(X)
+        return (earlier or Check(self._inputs)).add(self._cells(table), table.n_rows)
+
+    @abstractmethod
+    def outputs(self, X: Any, probabilities: bool, formula: bool) -> list[Output]:
+        """What `handful predict` writes for these rows, which are not checked."""
+
+    @abstractmethod
+    def evaluate(self, X: Any, y: Any, *, as_is: bool = False) -> Any:
+        """How it does on rows whose outcome is known."""
+
+    def with_prevalence(self, prevalence: Any) -> Self:
+        raise HandfulError("This model gives no risks of classes. Leave out the prevalence.")
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model, with the rest of its front, as JSON that `handful.load` reads."""
-        from handful.model.file import save
-
-        save(self, path)
+        write_atomically(path, to_bytes(self))
 
     @overload
     def export(self, to: Literal["excel"]) -> bytes: ...
@@ -88,8 +139,22 @@ class Model(ABC):
         return to_sympy(self.subject)
 
     def to_text(self) -> str:
-        """What `print` shows, with no list cut short. Edited or not, `handful.load` reads it."""
-        return self._text(full=True) + "\n"
+        """What `print` shows, uncut and with its summaries. Edited or not, `load` reads it."""
+        return "\n".join([self._text(full=True), *summary_notes(self._inputs)]) + "\n"
+
+    @abstractmethod
+    def to_record(self) -> Any:
+        """Its part of a model file."""
+
+    @classmethod
+    @abstractmethod
+    def from_record(
+        cls, record: Any, formulas: Sequence[Formula], schema: Schema, classes: NDArray[Any]
+    ) -> Self: ...
+
+    @classmethod
+    @abstractmethod
+    def from_printed(cls, printed: Printed) -> Self: ...
 
     def _labels(self) -> list[Label]:
         """The class of each formula, if formulas have classes."""
@@ -101,15 +166,21 @@ class Model(ABC):
     @abstractmethod
     def _listing(self) -> Listing: ...
 
-    def _values(self, X: Any) -> NDArray[np.float64]:
-        """Each formula on each row: shape (formulas, rows)."""
-        table = Table.of(X)
-        if table.names is None and not self.schema.width and self._columns:
+    def _cells(self, table: Table) -> dict[str, Cells]:
+        if table.names is None and not self.schema.width and self._inputs:
             raise HandfulError(
                 "A model read from printed text finds its columns by name. Give a data frame."
             )
+        return self.schema.cells(table, self._inputs)
+
+    def _values(self, X: Any, as_is: bool) -> NDArray[np.float64]:
+        """Each formula on each row: shape (formulas, rows)."""
+        table = Table.of(X)
+        cells = self._cells(table)
+        if not as_is:
+            Check(self._inputs).add(cells, table.n_rows).raise_if_refused()
         leaves = (leaf for formula in self.formulas for leaf in formula.leaves)
-        return evaluate(self.formulas, self.schema.read(table, leaves), table.n_rows)
+        return evaluate(self.formulas, self.schema.filled(cells, leaves), table.n_rows)
 
     def _notes(self, full: bool = False) -> list[str]:
         guards = guard_notes(self.formulas)
@@ -132,7 +203,3 @@ class Model(ABC):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {counted(len(self.columns), 'column')}, size {self.size}>"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

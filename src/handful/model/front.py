@@ -1,13 +1,28 @@
 """The best model at each size."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from handful.errors import HandfulError
-from handful.model.base import Model, counted
-from handful.model.layout import Listing, table_html, table_lines
+from handful.model.layout import Listing, counted, table_html, table_lines
 
-M = TypeVar("M", bound=Model)
+
+class Member(Protocol):
+    """What a front asks of its models."""
+
+    @property
+    def columns(self) -> list[str]: ...
+
+    @property
+    def merit(self) -> tuple[float, ...]: ...
+
+    @property
+    def figures(self) -> dict[str, str]: ...
+
+    def is_like(self, other: Any) -> bool: ...
+
+
+M = TypeVar("M", bound=Member)
 
 
 class Front(Sequence[M]):
@@ -15,7 +30,7 @@ class Front(Sequence[M]):
 
     def __init__(self, models: Iterable[M]) -> None:
         self._models = tuple(models)
-        if not self._models or not all(_alike(self[0], it) for it in self._models[1:]):
+        if not self._models or not all(self[0].is_like(it) for it in self._models[1:]):
             raise HandfulError("A front shares one schema and its classes. Give models of one fit.")
         for model in self._models:
             object.__setattr__(model, "front", self)
@@ -36,11 +51,8 @@ class Front(Sequence[M]):
         return self._models[index]
 
     def _listing(self) -> Listing:
-        rows = [[str(len(it.columns)), str(it.size), f"{it.score:.3f}"] for it in self._models]
-        header = ["columns", "size", "training score"]
-        if hasattr(self[0], "separation"):  # a projection can be on the front for this alone
-            header.append("separation")
-            rows = [[*row, f"{self[at].separation:.3g}"] for at, row in enumerate(rows)]
+        header = list(self[0].figures)
+        rows = [list(it.figures.values()) for it in self._models]
         return Listing(header, rows, ">" * len(header))
 
     def __str__(self) -> str:
@@ -51,8 +63,3 @@ class Front(Sequence[M]):
 
     def __repr__(self) -> str:
         return f"<Front of {counted(len(self), 'model')}>"
-
-
-def _alike(one: Model, other: Model) -> bool:
-    same_classes = one.classes.tolist() == other.classes.tolist()
-    return type(one) is type(other) and one.schema == other.schema and same_classes

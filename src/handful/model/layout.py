@@ -40,3 +40,7 @@ def table_html(title: str, listing: Listing, notes: Sequence[str] = ()) -> str:
         f"<thead><tr>{row('th', listing.header)}</tr></thead><tbody>{body}</tbody></table>"
         f"<p>{'<br>'.join(map(escape, notes))}</p></div>"
     )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

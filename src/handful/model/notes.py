@@ -16,8 +16,10 @@ from handful.formula.parsing import unquoted
 from handful.formula.printing import QUOTED_LEVEL, name_text, quoted
 from handful.formula.schema import Input, Kind, Schema
 from handful.formula.sentences import Sentence, Slot, listed
+from handful.formula.summary import Summary
 from handful.formula.table import Normalize
 from handful.formula.words import words
+from handful.model.summary_notes import read_summary
 
 _TOTAL_SHOWN = 10
 
@@ -67,6 +69,7 @@ class Notes:
     kinds: dict[str, Kind] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)  # the column that each word is counted in
     fills: dict[str, float] = field(default_factory=dict)
+    summaries: dict[str, dict[str, Any]] = field(default_factory=dict)  # the fields of each
     coded: set[str] = field(default_factory=set)
 
     def read(self, line: str) -> bool:
@@ -101,6 +104,8 @@ class Notes:
             self.schema = replace(self.schema, named=False, width=it["last"] + 1)
         elif it := notes.READING.read(line):
             self.schema = replace(self.schema, reading=tuple(it["options"]))
+        elif found := read_summary(line):
+            self.summaries.setdefault(found[0], {}).update(found[1])
         else:
             return any(sentence.read(line) for sentence in _FIXED)
         return True
@@ -109,6 +114,8 @@ class Notes:
         inputs: dict[str, Input] = {}
         for leaf in leaves:
             source = self._input(leaf)
+            if leaf.name in self.summaries:
+                source = replace(source, summary=Summary(**self.summaries[leaf.name]))
             if (source.kind == "category") != (leaf.level is not None) or (
                 inputs.setdefault(leaf.name, source) != source
             ):
@@ -124,7 +131,7 @@ class Notes:
         self._warn_of_raw([it.name for it in inputs.values() if it.kind == "number"])
         return _placed(schema, list(inputs.values()))
 
-    def _counts(self, names: list[str], rule: Normalize) -> None:
+    def _counts(self, names: Sequence[str], rule: Normalize) -> None:
         if self.schema.normalize not in (None, rule):
             raise HandfulError("a model has one rule for counts, and this is a second")
         self.kinds |= dict.fromkeys(names, "count")
@@ -162,7 +169,7 @@ def _placed(schema: Schema, inputs: list[Input]) -> Schema:
     return replace(schema, inputs=tuple(placed))
 
 
-def _classes(kind: str, texts: list[str]) -> NDArray[Any]:
+def _classes(kind: str, texts: Sequence[str]) -> NDArray[Any]:
     try:
         dtype = np.dtype(kind)
         if dtype.kind not in "biufOUMm":

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from math import nan
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +12,10 @@ from handful.errors import HandfulError, did_you_mean
 from handful.formula.formula import Formula
 from handful.formula.parsing import parse, unquoted
 from handful.formula.printing import QUOTED_LEVEL
+from handful.formula.schema import Schema
+from handful.formula.sentences import Sentence
 from handful.model.notes import Notes
-from handful.model.projection import Projection
-from handful.model.team import SOFTMAX, TIES, Bid, Team
 
-HEADER = re.compile(r"^[ \t]*(?:(class)[ \t]+bid|axis[ \t]+formula)\b.*$", re.MULTILINE)
 _ROW = re.compile(rf"({QUOTED_LEVEL}|\S.*?)(?:  |\t| \t)(.*)")
 _FIGURES = re.compile(r"(?:(?<=\s)[0-9]+\.[0-9]%\s*){1,2}$")
 
@@ -27,31 +26,36 @@ class _Row(NamedTuple):
     formula: Formula
 
 
-def from_text(text: str) -> Team | Projection:
-    """Its scores are unknown, as an edit would have made the printed ones wrong."""
-    header = HEADER.search(text)
-    assert header is not None
-    first = text.count("\n", 0, header.start()) + 1
-    lines = list(enumerate(textwrap.dedent(text[header.start() :]).split("\n"), first))[1:]
+class Printed(NamedTuple):
+    """What a printed model of any kind holds."""
+
+    rows: list[_Row]
+    schema: Schema
+    classes: NDArray[Any] | None
+    said: dict[Sentence, dict[str, Any]]  # the values in the sentences of its own kind
+
+    @property
+    def formulas(self) -> list[Formula]:
+        return [row.formula for row in self.rows]
+
+    def by_class(self) -> tuple[NDArray[Any], list[int]]:
+        """Where rows are named by class: the classes, and each row's place among them."""
+        return _by_class(self.rows, self.classes)
+
+
+def find(text: str, header: Sequence[str]) -> int | None:
+    """Where a table with this header starts."""
+    found = re.search(r"^[ \t]*" + r"[ \t]+".join(header) + r"\b", text, re.MULTILINE)
+    return found.start() if found else None
+
+
+def read(text: str, start: int, sentences: Sequence[Sentence]) -> Printed:
+    first = text.count("\n", 0, start) + 1
+    lines = list(enumerate(textwrap.dedent(text[start:]).split("\n"), first))[1:]
     end = next((at for at, (_, line) in enumerate(lines) if not line.strip()), len(lines))
-    rows, notes = _rows(lines[:end]), _notes(lines[end:])
+    rows, notes = _rows(lines[:end]), _notes(lines[end:], sentences)
     schema = notes.schema_for([leaf for row in rows for leaf in row.formula.leaves])
-    if header[1]:
-        classes, bids = _bids(rows, notes.classes)
-        temperature = notes.said.get(SOFTMAX, {}).get("temperature", 1.0)
-        if temperature <= 0:
-            raise HandfulError("The divisor of the bids must lie between 1e-150 and 1e150")
-        return Team(schema=schema, classes=classes, bids=bids, score=nan, temperature=temperature)
-    if len(rows) > 3:
-        raise HandfulError(f"line {rows[3].line}: a projection has three axes at most")
-    return Projection(
-        schema=schema,
-        classes=np.array([], dtype=str) if notes.classes is None else notes.classes,
-        axes=tuple(row.formula for row in rows),
-        score=nan,
-        separation=nan,
-        judges={},
-    )
+    return Printed(rows, schema, notes.classes, notes.said)
 
 
 def _rows(lines: list[tuple[int, str]]) -> list[_Row]:
@@ -78,9 +82,9 @@ def _rows(lines: list[tuple[int, str]]) -> list[_Row]:
     return rows
 
 
-def _notes(lines: list[tuple[int, str]]) -> Notes:
+def _notes(lines: list[tuple[int, str]], sentences: Sequence[Sentence]) -> Notes:
     """Skipping a mistyped sentence would change predictions, so only figures are skipped."""
-    notes = Notes((TIES, SOFTMAX))
+    notes = Notes(sentences)
     for number, line in lines:
         if re.match(r"The best model at each size|On [0-9,]+ rows?: ", line):
             break
@@ -95,7 +99,7 @@ def _notes(lines: list[tuple[int, str]]) -> Notes:
     return notes
 
 
-def _bids(rows: list[_Row], classes: NDArray[Any] | None) -> tuple[NDArray[Any], tuple[Bid, ...]]:
+def _by_class(rows: list[_Row], classes: NDArray[Any] | None) -> tuple[NDArray[Any], list[int]]:
     """The classes take the table's order, so that the upper bid still wins a tie."""
     bidding = list(dict.fromkeys(row.name for row in rows))
     classes = np.array(bidding) if classes is None else classes
@@ -114,4 +118,4 @@ def _bids(rows: list[_Row], classes: NDArray[Any] | None) -> tuple[NDArray[Any],
     for place, code in zip(sorted(listed), listed, strict=True):
         order[place] = code
     actions = {names[code]: place for place, code in enumerate(order)}
-    return classes[order], tuple(Bid(actions[it.name], it.formula, nan, nan) for it in rows)
+    return classes[order], [actions[it.name] for it in rows]

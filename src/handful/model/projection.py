@@ -1,16 +1,22 @@
 """The frozen projection."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from math import nan
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from handful.errors import HandfulError
+from handful.export import kinds
 from handful.formula.formula import Formula
-from handful.formula.printing import to_lines
-from handful.model.base import Model, counted
-from handful.model.layout import Listing
+from handful.formula.printing import to_lines, to_text
+from handful.formula.schema import Schema
+from handful.model import records
+from handful.model.base import Model, Output
+from handful.model.layout import Listing, counted
+from handful.model.printed import Printed
 
 _FORMULA_WIDTH = 80
 
@@ -21,6 +27,11 @@ class Projection(Model):
 
     Its `score` is its classifiability: the lowest, highest or mean of `judges`.
     """
+
+    record_type: ClassVar = records.ProjectionRecord
+    header: ClassVar = ("axis", "formula")
+    export_kind: ClassVar = kinds.PROJECTION
+    score_name: ClassVar = "classifiability"
 
     axes: tuple[Formula, ...]
     separation: float  # the index on the training rows; lower is better
@@ -34,13 +45,61 @@ class Projection(Model):
     def axis_names(self) -> list[str]:
         return self.subject.outputs
 
-    def transform(self, X: Any) -> NDArray[np.float64]:
-        """Where each row lies: shape (rows, axes)."""
-        return np.ascontiguousarray(self._values(X).T)
+    def transform(self, X: Any, *, as_is: bool = False) -> NDArray[np.float64]:
+        """Where each row lies: shape (rows, axes).
+
+        Rows that are plainly unlike the training rows are refused, unless `as_is` is True.
+        """
+        return np.ascontiguousarray(self._values(X, as_is).T)
+
+    def outputs(self, X: Any, probabilities: bool, formula: bool) -> list[Output]:
+        if probabilities or formula:
+            raise HandfulError(
+                "A projection makes no bids. Leave out --probabilities and --formula."
+            )
+        return list(map(Output, self.axis_names, self._values(X, as_is=True)))
+
+    def evaluate(self, X: Any, y: Any, *, as_is: bool = False) -> NoReturn:
+        raise HandfulError("A projection labels no rows. Give a team, or use `handful predict`.")
+
+    @property
+    def figures(self) -> dict[str, str]:
+        # A projection can be on the front for its separation alone.
+        return super().figures | {"separation": f"{self.separation:.3g}"}
 
     @property
     def merit(self) -> tuple[float, ...]:
         return self.score, -self.size, -self.separation
+
+    def to_record(self) -> records.ProjectionRecord:
+        axes = [to_text(axis) for axis in self.axes]
+        return records.ProjectionRecord(self.score, self.separation, dict(self.judges), axes)
+
+    @classmethod
+    def from_record(
+        cls, record: Any, formulas: Sequence[Formula], schema: Schema, classes: NDArray[Any]
+    ) -> Self:
+        return cls(
+            schema=schema,
+            classes=classes,
+            axes=tuple(formulas),
+            score=records.figure(record.score),
+            separation=records.figure(record.separation),
+            judges=record.judges,
+        )
+
+    @classmethod
+    def from_printed(cls, printed: Printed) -> Self:
+        if len(printed.rows) > 3:
+            raise HandfulError(f"line {printed.rows[3].line}: a projection has three axes at most")
+        return cls(
+            schema=printed.schema,
+            classes=np.array([], dtype=str) if printed.classes is None else printed.classes,
+            axes=tuple(printed.formulas),
+            score=nan,
+            separation=nan,
+            judges={},
+        )
 
     def _title(self) -> str:
         return f"A projection of {counted(len(self.columns), 'column')}, size {self.size}."
@@ -50,4 +109,4 @@ class Projection(Model):
             [name, "\n".join(to_lines(axis, _FORMULA_WIDTH))]
             for name, axis in zip(self.axis_names, self.axes, strict=True)
         ]
-        return Listing(["axis", "formula"], rows, "<<")
+        return Listing(self.header, rows, "<<")

@@ -1,17 +1,20 @@
 """The layout of a model file. Version 1 lacks some fields, and their defaults are what it means."""
 
-from typing import Annotated, Literal
+from math import nan
+from typing import Annotated, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct
 
 from handful.formula.operators import LIMIT
 from handful.formula.schema import Kind
+from handful.formula.summary import Share, Summary
 from handful.formula.table import Normalize
 from handful.formula.words import WordRule
 
 Count = Annotated[int, Meta(ge=0)]
-Share = Annotated[float, Meta(ge=0, le=1)]
+Positive = Annotated[float, Meta(gt=0, le=LIMIT)]
 Figure = Share | None  # unknown for a model that was read from printed text
+M = TypeVar("M")
 
 
 class Header(Struct):
@@ -33,6 +36,8 @@ class InputRecord(Record):
     text: str | None = None
     word: str | None = None
     by_value: bool = False
+    has_twin: bool = False
+    summary: Summary | None = None
 
 
 class SchemaRecord(Record):
@@ -58,10 +63,33 @@ class BidRecord(Record):
     precision: Figure
 
 
+class RisksRecord(Record):
+    mix: tuple[Annotated[float, Meta(gt=0, le=1)], ...]
+    corrections: tuple[Positive, ...]
+    positive: Literal[0, 1] | None = None
+
+
 class TeamRecord(Record, tag="team", tag_field="kind"):
     score: Figure
     temperature: Annotated[float, Meta(gt=0)]
     bids: Annotated[list[BidRecord], Meta(min_length=1)]
+    risks: RisksRecord | None = None
+
+    @property
+    def formulas(self) -> list[str]:
+        return [bid.formula for bid in self.bids]
+
+    def check(self, n_classes: int) -> None:
+        actions = [bid.action for bid in self.bids]
+        require(n_classes > 1, "a team has fewer than two classes")
+        require(max(actions) < n_classes, "a bid is for a class that does not exist")
+        require(actions == sorted(actions), "the bids are not in the order of their classes")
+        if it := self.risks:
+            fits = len(it.mix) == len(it.corrections) == n_classes
+            require(
+                fits and (it.positive is None) == (n_classes > 2),
+                "the risks do not fit the classes",
+            )
 
 
 class ProjectionRecord(Record, tag="projection", tag_field="kind"):
@@ -70,9 +98,22 @@ class ProjectionRecord(Record, tag="projection", tag_field="kind"):
     judges: dict[str, Share]
     axes: Annotated[list[str], Meta(min_length=1, max_length=3)]
 
+    @property
+    def formulas(self) -> list[str]:
+        return self.axes
 
-class FileRecord(Header, forbid_unknown_fields=True):
+
+class FileRecord(Header, Generic[M], forbid_unknown_fields=True):
     schema: SchemaRecord
     classes: ClassesRecord
     chosen: Count
-    front: list[TeamRecord | ProjectionRecord]
+    front: list[M]  # each kind's record has a `kind` tag and `formulas`
+
+
+def figure(value: float | None) -> float:
+    return nan if value is None else value  # JSON has null for NaN
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)

@@ -1,6 +1,5 @@
 """From a search's formulas to frozen projections, with every figure taken from those formulas."""
 
-import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -12,8 +11,6 @@ from handful.model.front import Front
 from handful.model.projection import Projection
 from handful.mog3p.jury import Jury, Verdict
 from handful.mog3p.spea2 import non_dominated
-
-_GRACE_SECONDS = 0.4  # how long freezing may go on once the run is stopped
 
 
 class _Judged(NamedTuple):
@@ -36,13 +33,11 @@ def freeze_front(jury: Jury, candidates: Iterable[tuple[Formula, ...]]) -> Front
 
     Give the most promising first: a stopped run may not reach the last.
     """
-    problem, judged = jury.problem, []
-    give_up = time.monotonic() + _GRACE_SECONDS
-    for axes in candidates:
-        points = problem.evaluate(axes, jury.rows).T
-        judged.append(_Judged(axes, jury.verdict(points, in_full=True)))
-        if jury.control.should_stop() and time.monotonic() > give_up:
-            break
+    problem, finalists = jury.problem, list(candidates)
+    verdicts = jury.verdicts(
+        finalists, lambda axes: problem.evaluate(axes, jury.rows).T, in_full=True
+    )
+    judged = [_Judged(*pair) for pair in zip(finalists, verdicts, strict=False)]
     front = _front([it for it in judged if it.verdict.classifiability > 0] or judged[:1])
     schema = problem.schema(axis for it in front for axis in it.axes)
     return Front(

@@ -7,11 +7,15 @@ import numpy as np
 
 from handful.engine.arrays import Floats, Ints
 from handful.engine.problem import Problem
+from handful.engine.sampling import stratified_sample
 from handful.formula.formula import Formula
 from handful.formula.schema import Schema
-from handful.model.auction import detection
+from handful.model.auction import class_bids, detection
 from handful.model.front import Front
 from handful.model.team import Bid, Team
+from handful.sbb.calibration import fit_risks
+
+_CALIBRATED_ROWS = 20_000
 
 
 class Member(NamedTuple):
@@ -37,12 +41,16 @@ def freeze_front(
 
 
 def _freeze(problem: Problem, schema: Schema, team: Sequence[Member], temperature: float) -> Team:
-    winners = problem.evaluate([member.formula for member in team]).argmax(axis=0)
-    predicted = np.array([member.action for member in team])[winners]
+    bids = problem.evaluate([member.formula for member in team])
+    actions = np.array([member.action for member in team])
+    winners = bids.argmax(axis=0)
+    predicted = actions[winners]
     weights = problem.sample_weights
     won = np.bincount(winners, weights, len(team))
     right = np.bincount(winners, weights * (predicted == problem.labels), len(team))
     shares, precisions = won / won.sum(), right / np.where(won > 0, won, 1)
+    rows, row_weights = stratified_sample(problem.labels, weights, _CALIBRATED_ROWS, seed=0)
+    highest = class_bids(bids[:, rows], actions, problem.n_classes)
     return Team(
         schema=schema,
         classes=problem.classes,
@@ -51,6 +59,7 @@ def _freeze(problem: Problem, schema: Schema, team: Sequence[Member], temperatur
             for member, share, precision in zip(team, shares, precisions, strict=True)
         ),
         temperature=temperature,
+        risks=fit_risks(problem, highest, temperature, problem.labels[rows], row_weights),
         score=detection(problem.labels, predicted, weights),
     )
 

@@ -1,0 +1,50 @@
+"""What the commands that use a saved model share."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from handful.cli.results import load_model
+from handful.cli.terminal import tell
+from handful.errors import HandfulError
+
+Prevalence = Annotated[
+    list[str] | None,
+    Option(
+        metavar="SHARE",
+        help="Give risks for this mix of classes: 0.01, or CLASS=0.01 for each. Labels stay.",
+    ),
+]
+AsIs = Annotated[bool, Option("--as-is", help="Use data that is unlike the training rows anyway.")]
+
+_SHARE = r"\s*([-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?)\s*(%?)\s*"
+
+
+def chosen_model(path: Path, columns: int | None, prevalence: list[str] | None) -> Any:
+    model = load_model(path, columns)
+    return model.with_prevalence(_shares(",".join(prevalence))) if prevalence else model
+
+
+def judge(check: Any, as_is: bool) -> None:
+    """Refuse the rows of a check, or remark on them."""
+    if not as_is:
+        check.raise_if_refused()
+    for remark in check.remarks:
+        tell(remark)
+
+
+def _shares(text: str) -> float | dict[str, float]:
+    if alone := re.fullmatch(_SHARE, text):
+        return _share(*alone.groups())
+    named = rf"(.+?)={_SHARE}(?:,\s*|$)"
+    if re.sub(named, "", text) or not text:
+        raise HandfulError(
+            f"--prevalence is {text!r}. Give a share such as 0.01 or 1%, or CLASS=0.01."
+        )
+    return {label: _share(number, sign) for label, number, sign in re.findall(named, text)}
+
+
+def _share(number: str, percent_sign: str) -> float:
+    return float(f"{float(number) / 100:.12g}") if percent_sign else float(number)

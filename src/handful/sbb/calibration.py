@@ -1,0 +1,60 @@
+"""Weights that make a team's probabilities risks at the training mix of classes."""
+
+import numpy as np
+
+from handful.engine.arrays import Floats, Ints
+from handful.engine.problem import Problem
+from handful.model.auction import risks
+from handful.model.risks import Risks
+
+_TOLERANCE = 0.05  # of a class's share: a smaller miss is not worth a printed constant
+# Where the search weighed the real mix, refitting also stops the largest risk being the label.
+_TOLERANCE_AT_THE_REAL_MIX = 0.15
+_STEPS = 30
+
+
+def fit_risks(
+    problem: Problem, highest: Floats, temperature: float, labels: Ints, weights: Floats
+) -> Risks:
+    """From each class's highest bid on some training rows, shape (classes, rows).
+
+    Bayes' rule moves the probabilities from the mix that the search weighed to the real one. That
+    is exact only if they were calibrated, so where the mean risk then misses a class's share, the
+    weights are refitted.
+    """
+    shares = _shares(problem, problem.sample_weights)
+    offsets = np.log(shares / _shares(problem, problem.weights))
+    weights = weights * len(problem.labels) / weights.sum()
+    counts = np.bincount(labels, weights, problem.n_classes).astype(float)
+    missed = np.abs(weights @ risks(highest, temperature, offsets) - counts)
+    tolerance = _TOLERANCE_AT_THE_REAL_MIX if np.allclose(offsets, 0) else _TOLERANCE
+    if (missed > np.maximum(tolerance * counts, 1)).any():
+        offsets = _refitted(offsets, highest, temperature, weights, counts)
+    corrections = np.exp(offsets) / shares
+    names = [str(it) for it in problem.classes]
+    return Risks.of(shares.tolist(), (corrections / corrections[shares.argmax()]).tolist(), names)
+
+
+def _shares(problem: Problem, weights: Floats) -> Floats:
+    return np.bincount(problem.labels, weights) / weights.sum()
+
+
+def _refitted(
+    start: Floats, highest: Floats, temperature: float, weights: Floats, counts: Floats
+) -> Floats:
+    """The intercepts of a logistic regression on the bids, by Newton's method.
+
+    A standard normal prior holds them near the start where the rows say little, as when the team
+    labels all of them rightly.
+    """
+    offsets = start.copy()
+    for _ in range(_STEPS):
+        found = risks(highest, temperature, offsets)
+        expected = weights @ found
+        gradient = expected - counts + offsets - start
+        hessian = np.diag(expected + 1) - found.T @ (weights[:, None] * found)
+        step = np.linalg.solve(hessian, gradient)
+        offsets -= step / max(1, np.abs(step).max())  # a longer step can overshoot
+        if np.abs(step).max() < 1e-3:
+            break
+    return offsets
