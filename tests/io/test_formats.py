@@ -1,5 +1,6 @@
 """The same data in every format, and each sparse format's own rules."""
 
+import json
 import sys
 import tracemalloc
 from dataclasses import replace
@@ -99,8 +100,11 @@ def test_every_format_gives_the_same_model(tmp_path, counts, kind):
     X, y, expected = counts
     data = save(kind, tmp_path, X, y)
     assert data.X.is_sparse == (kind in SPARSE)
-    found = to_bytes(fitted(data.X, data.y))
-    assert found.replace(b',\n  "first_index": 1', b"") == to_bytes(expected)
+    found = json.loads(to_bytes(fitted(data.X, data.y)))
+    if kind == "svmlight":
+        assert found["schema"].pop("first_index") == 1
+        assert dict(found["schema"].pop("reading")) == {"common_index": "4"}
+    assert found == json.loads(to_bytes(expected))
 
 
 @pytest.mark.parametrize("kind", SPARSE)
@@ -124,9 +128,46 @@ def test_svmlight_takes_its_first_index_and_width_from_the_model(write, cells, t
     assert training.y.tolist() == [1, -1]
     team = team_of("x2 + x5", x2="number", x5="number")
     team = replace(team, schema=replace(team.schema, width=6 - first, first_index=first))
-    for text in ["0 2:7\n", "0 0:1 2:7 99:3\n"]:
+    for text in ["0 2:7\n", f"0 {first}:1 2:7 99:3\n"]:
         found = cells(read(write(text, "new.svm"), model=team))
         assert (len(found), found["x2"], found["x5"]) == (6 - first, [7], [0])
+
+
+@pytest.mark.parametrize("zero_based", [True, False])
+@pytest.mark.parametrize("with_ends", [True, False])
+def test_svmlight_that_counts_from_elsewhere_is_refused(tmp_path, cells, zero_based, with_ends):
+    X = np.tile([[1.0, 0, 5, 0, 2], [0, 0, 7, 0, 0]], (20, 1))
+    y, path = np.arange(40) // 20, str(tmp_path / "a.svm")
+    dump_svmlight_file(X, y, path, zero_based=zero_based)
+    train = read(path)
+    new = X if with_ends else X * [0, 1, 1, 1, 0]
+    dump_svmlight_file(new, y, path, zero_based=not zero_based)
+    with pytest.raises(HandfulError, match=f"off by one.*zero_based={zero_based}"):
+        read(path, model=train)
+    dump_svmlight_file(new, y, path, zero_based=zero_based)
+    assert list(cells(read(path, model=train)).values()) == new.T.tolist()
+
+
+def test_a_parquet_folder_is_read_in_the_order_of_its_parts(tmp_path, cells):
+    for part in range(12):
+        (folder := tmp_path / "export" / f"site={'ab'[part // 11]}").mkdir(
+            parents=True, exist_ok=True
+        )
+        pd.DataFrame({"v": [part + 0.5]}).to_parquet(folder / f"part.{part}.parquet")
+    (tmp_path / "export" / "_SUCCESS").touch()
+    data = read(tmp_path / "export")
+    assert cells(data) == {"v": [it + 0.5 for it in range(12)], "site": ["a"] * 11 + ["b"]}
+    assert data.ids is None
+
+
+def test_a_column_of_lists_becomes_columns(tmp_path, cells, team_of):
+    frame = pd.DataFrame({"v": [[1.5, 2], None, [3, 4.5]], "tags": [["a"], [], ["a", "b"]]})
+    frame.to_parquet(path := tmp_path / "a.parquet")
+    with pytest.raises(HandfulError, match=r"'tags' holds .* lists of different lengths.*--drop"):
+        read(path)
+    assert cells(read(path, drop="tags")) == {"v_0": [1.5, None, 3], "v_1": [2, None, 4.5]}
+    team = team_of("v_1 - 3", v_1="number")
+    assert team.predict(read(path, model=team).X).tolist() == ["no", "no", "yes"]
 
 
 def test_svmlight_is_not_guessed_at_for_a_model_from_another_format(write, team_of):
@@ -135,20 +176,6 @@ def test_svmlight_is_not_guessed_at_for_a_model_from_another_format(write, team_
         read(write("0 1:5\n", "new.svm"), model=team)
     for text, label in [("0 0:0 1:5\n", "yes"), ("0 1:5 3:0\n", "no")]:
         assert team.predict(read(write(text, "new.svm"), model=team).X).tolist() == [label]
-
-
-def test_sparse_arff_omits_the_first_level(write, cells):
-    header = (
-        "@RELATION r\n@ATTRIBUTE\t'a b'\tINTEGER\n@attribute hue {red,blue}\n"
-        "@attribute grade {3,4}\n@attribute class {no,yes}\n@data\n"
-    )
-    data = read(
-        write(header + "{0 1.5}\n{1 blue, 2 4, 3 yes}\n{0 ?, 1 ?}\n", "a.arff"), target="class"
-    )
-    assert cells(data) == {"a b": [1.5, 0, None], "hue": ["red", "blue", None], "grade": [3, 4, 3]}
-    assert data.y.tolist() == ["no", "yes", "no"]
-    with pytest.raises(HandfulError, match=r"Line 8 .* bad nominal value"):
-        read(write(header + "{0 1}\n{1 green}\n", "a.arff"))
 
 
 def test_lists_of_the_wrong_length_are_refused(write):

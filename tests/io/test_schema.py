@@ -152,3 +152,14 @@ def test_text_works_in_scikit_learn():
     classifier = TeamClassifier(max_columns=1, max_generations=20, random_state=0)
     assert cross_val_predict(classifier, data.X, data.y, cv=2).tolist() == data.y.tolist()
     assert classifier.fit(data.X, data.y).model_.columns[0] in ("win", "cash", "see", "you")
+
+
+def test_dates_that_do_not_show_their_order_are_read_as_in_training(write, cells):
+    train = read(write("seen\n01/02/2024\n"), date_order="dmy")
+    for cell, options, day in [
+        ("03/04/2024", {}, "2024-04-03"),
+        ("03/04/2024", {"date_order": "mdy"}, "2024-03-04"),
+        ("03/25/2024", {}, "2024-03-25"),
+    ]:
+        data = read(write(f"seen\n{cell}\n"), model=train, **options)
+        assert str(cells(data)["seen"][0].date()) == day

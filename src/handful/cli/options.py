@@ -85,15 +85,17 @@ _Names = list[str] | None
 # What a model's schema settles once it is fitted.
 _FITTING = {
     "target": Annotated[str | None, _column("The column of class labels.")],
-    "group": Annotated[str | None, _column("Never part rows that share it, as of one patient.")],
+    "group": Annotated[
+        str | None, _column("Never part rows that share it: by default a patient's ID. Or none.")
+    ],
     "text": Annotated[_Names, _column("Read free text as word counts. Repeatable.")],
     "category": Annotated[_Names, _column("Read as categories, not numbers. Repeatable.")],
-    "drop": Annotated[_Names, _column("Leave out. Repeatable.")],
     "keep": Annotated[_Names, _column("Use, though it would be left out. Repeatable.")],
     "normalize": Annotated[Normalize | None, _column("For raw counts; the model keeps it.", None)],
 }
 _ANY_READING = {
     "id": Annotated[str | None, _column("The column of row IDs.")],
+    "drop": Annotated[_Names, _column("Leave out. Repeatable.")],
     "labels": Annotated[Path | None, _file("A sample sheet, or one label a line.", "FILE")],
     "transpose": Annotated[
         bool, _file("The file has a sample in each column.", None, "--transpose")
@@ -102,6 +104,9 @@ _ANY_READING = {
     "row_names": Annotated[Path | None, _file("A matrix's row IDs, one a line.", "FILE")],
     "sheet": Annotated[str | None, _file("The sheet of a workbook.", "NAME")],
     "layer": Annotated[str | None, _file("The matrix of an .h5ad: X, raw or a layer.", "NAME")],
+    "feature_type": Annotated[
+        _Names, _file("Of single cells: genes by default, or all. Repeatable.", "TYPE")
+    ],
     "header": Annotated[bool, _file("The first row is data.", None, " /--no-header")],
     "skip_rows": Annotated[str | None, _file("Rows of the file to leave out: 2-4,9.", "ROWS")],
     "format": Annotated[Format | None, _file("If its name does not say: csv, mtx, ...", "NAME")],

@@ -1,8 +1,7 @@
-"""From a Raw table to a Dataset: which columns are labels, IDs and inputs, and of what kind."""
+"""From a Raw table to a Dataset: which columns are inputs, and of what kind."""
 
 import shlex
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,46 +10,52 @@ from scipy import sparse
 
 from handful.errors import HandfulError
 from handful.formula.table import Rules, Table
-from handful.io import kinds, screening
+from handful.io import groups, identifiers, kinds, screening
 from handful.io.dataset import Dataset
-from handful.io.labels import read_labels
-from handful.io.raw import Raw, Request, Texts, coded, find, folded, listed
+from handful.io.expected import Expected
+from handful.io.raw import Raw, Request, coded, find, folded, listed
+from handful.io.roles import with_ids_like, with_roles, with_subjects
 
 
 def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
     """Each column's kind comes from its cells and from the options."""
     options, n_measured = request.options, raw.matrix.shape[1]
     text, category, drop, keep = (
-        {find(it, _known_names(raw), f"--{option}") for it in getattr(options, option)}
+        {find(it, [*raw.known_names, *raw.about], f"--{option}") for it in getattr(options, option)}
         for option in ("text", "category", "drop", "keep")
     )
-    data, rows = _with_roles(raw, request, source, None)
-    roles = {find(it, _known_names(raw), "") for it in request.roles} | {data.target}
-    _add_extras(raw, (text | category | keep) - roles)
+    data, rows = with_roles(raw, request, source, None)
+    roles = {find(it, raw.known_names, "") for it in request.roles} | {data.target}
+    asked = text | category | keep
+    _add_extras(raw, asked - roles)
     names = raw.all_names
+    ids = {at: why for at, why in screening.named_ids(raw).items() if names[at] not in asked}
     wanted = [at for at, name in enumerate(names) if name not in roles and name not in drop]
     for at in wanted:
         if names[at] in text or names[at] in category:
             _as_text(raw, at)
-        elif at in raw.lookups:
+        elif at in raw.lookups and at not in ids:
             kinds.settle(raw, at, None, options)
-    reasons = screening.idle_columns(raw)
+    reasons = screening.idle_columns(raw) | ids
     if data.y is not None:
+        reasons = screening.patient_codes(raw, data.y, rows) | reasons
         reasons = screening.label_copies(raw, data.y, rows) | reasons
-    asked = text | category | keep
+    id_names = [names[at] for at in sorted(reasons) if reasons[at] == screening.ID]
+    data = with_subjects(data, raw, rows, request, id_names, asked | {data.target})
     reasons = {at: reasons[at] for at in wanted if at in reasons and names[at] not in asked}
-    left_out = {names[at]: why for at, why in reasons.items()} | dict.fromkeys(
-        sorted(drop), "--drop"
-    )
-    if data.ids is None and (found := [at for at in reasons if reasons[at] == screening.ID]):
-        data = replace(data, ids=raw.texts(found[0])[rows], id_name=names[found[0]])
+    left_out = {names[at]: why for at, why in reasons.items()}
+    if data.ids is None and (found := [it for it in left_out if left_out[it] == screening.ID]):
+        data = replace(data, ids=raw.cells(found[0])[rows], id_name=found[0])
+    left_out |= dict.fromkeys(sorted(drop), "--drop")
     inputs = [at for at in wanted if at not in reasons]
     if not inputs:
         raise _nothing_left(left_out)
     raw = raw.with_columns(inputs)
     table = _table(raw, rows, _rules(raw, request, text, sum(at < n_measured for at in inputs)))
-    notes = data.notes + _notes(raw, table.rules, any_left_out=bool(reasons))
-    if unused := [it for it in raw.extras if it not in roles | asked]:
+    notes = [*dict.fromkeys(raw.notes), *data.notes, *groups.notes(data)]
+    notes += _notes(raw, table.rules, any_left_out=bool(reasons))
+    used = roles | asked | {data.group_name}
+    if unused := [it for it in raw.extras if it not in used and not identifiers.is_id(it)]:
         notes.append(f"Not inputs unless --keep names them: {listed(unused)}.")
     return replace(data, X=table, left_out=left_out, notes=notes)
 
@@ -65,12 +70,12 @@ def _nothing_left(left_out: dict[str, str]) -> HandfulError:
     return HandfulError(f"No column is left as an input.{why} Give more columns, or --keep one.")
 
 
-def for_model(
-    raw: Raw, request: Request, source: str, classes: Any, levels: Mapping[str, list[str]]
-) -> Dataset:
+def for_model(raw: Raw, request: Request, source: str, expected: Expected) -> Dataset:
     """Each column's kind comes from the model's schema, and no other column is looked at."""
     assert request.schema is not None
-    data, rows = _with_roles(raw, request, source, classes)
+    data, rows = with_roles(raw, request, source, expected.classes)
+    if expected.train:
+        data = with_ids_like(expected.train, data, raw, rows, request)
     if request.schema.named:
         _match_names(raw, request, data.notes)
         _check_orientation(raw, request, source)
@@ -83,48 +88,24 @@ def for_model(
         raw.names, positions = None, {it.source: it.position for it in request.schema.inputs}
     for name, kind in request.kinds.items():
         if (at := positions.get(name, -1)) in raw.lookups:
-            kinds.settle(raw, at, kind, request.options)
+            _settle_for_model(raw, at, kind, request, data.notes)
             if kind == "category":
-                data.notes.extend(kinds.near_twins(name, [*levels.get(name, ()), *raw.lookups[at]]))
-    return replace(data, X=_table(raw, rows, Rules()))
+                levels = [*expected.levels.get(name, ()), *raw.lookups[at]]
+                data.notes.extend(kinds.near_twins(name, levels))
+    notes = [*dict.fromkeys(raw.notes), *data.notes]
+    return replace(data, X=_table(raw, rows, Rules()), notes=notes)
 
 
-def _with_roles(raw: Raw, request: Request, source: str, classes: Any) -> tuple[Dataset, Any]:
-    """The labels, groups and IDs, and the rows that they are of."""
-    options, n_rows = request.options, raw.matrix.shape[0]
-    rows, y, notes = np.arange(n_rows), None, list(raw.notes)
-    target = options.target or (None if request.block_cells else raw.label)
-    if target:
-        target, cells = column(raw, target, "--target")
-        y, rows = read_labels(cells, target, raw.decimal, classes)
-        notes += kinds.near_twins(target, np.unique(y).tolist())
-        classes_found, counts = np.unique(y, return_counts=True)
-        if classes is None and (lone := classes_found[counts == 1].tolist()):
-            notes.append(f"Warning: only one row is labelled {listed(lone)}. Check for a typo.")
-        if len(rows) < n_rows:
-            notes.append(f"Rows without a label, which were skipped: {n_rows - len(rows):,}.")
-    id_name, ids = column(raw, options.id, "--id") if options.id else (None, raw.ids)
-    data = Dataset(
-        source=source,
-        X=raw.table,
-        y=y,
-        target=target,
-        groups=column(raw, options.group, "--group")[1][rows] if options.group else None,
-        ids=None if ids is None else ids[rows],
-        id_name=id_name,
-        notes=notes,
-    )
-    return data, rows
-
-
-def column(raw: Raw, name: str, option: str) -> tuple[str, Texts]:
-    """The name and the cells of the column that an option means."""
-    name = find(name, _known_names(raw), option)
-    return name, raw.extras[name] if name in raw.extras else raw.texts(raw.all_names.index(name))
-
-
-def _known_names(raw: Raw) -> list[str]:
-    return list(dict.fromkeys([*raw.extras, *raw.all_names]))
+def _settle_for_model(raw: Raw, at: int, kind: str, request: Request, notes: list[str]) -> None:
+    """Dates that do not show whether the day comes first are read as they were in training."""
+    try:
+        kinds.settle(raw, at, kind, request.options)
+    except HandfulError:
+        order: Any = request.remembered.get("date_order")
+        if kind != "date" or not order or request.options.date_order:
+            raise
+        kinds.settle(raw, at, kind, replace(request.options, date_order=order))
+        notes.append(f"{raw.name(at)!r} is read with --date-order {order}, as in training.")
 
 
 def _match_names(raw: Raw, request: Request, notes: list[str]) -> None:
@@ -192,7 +173,21 @@ def _rules(raw: Raw, request: Request, text: set[str], n_measured: int) -> Rules
     if normalize and not counts:
         raise HandfulError("--normalize applies to columns of numbers. There are none: omit it.")
     positions = tuple(at for at in raw.lookups if raw.name(at) in text)
-    return Rules(tuple(sorted(positions)), counts, normalize, raw.first_index)
+    return Rules(
+        tuple(sorted(positions)), counts, normalize, raw.first_index, _reading(raw, request)
+    )
+
+
+def _reading(raw: Raw, request: Request) -> tuple[tuple[str, str], ...]:
+    """What a model is to remember: which data this was, and what its cells did not show."""
+    options = request.options
+    has_dates = any(it.dtype.kind == "M" for it in raw.lookups.values())
+    given = {
+        "sheet": options.sheet,
+        "decimal": "comma" if raw.decimal == "comma" else options.decimal,
+        "date_order": options.date_order if has_dates else None,
+    }
+    return tuple((raw.reading | {option: it for option, it in given.items() if it}).items())
 
 
 def _table(raw: Raw, rows: Any, rules: Rules) -> Table:

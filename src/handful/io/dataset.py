@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from handful.errors import HandfulError
 from handful.formula.printing import printable
 from handful.formula.schema import Input, Schema
 from handful.formula.table import Table
@@ -24,11 +25,28 @@ class Dataset:
     X: Table  # the inputs, with their names and the rules for any text or counts
     y: NDArray[Any] | None = None
     target: str | None = None  # the name of the labels' column
-    groups: NDArray[np.object_] | None = None
+    groups: NDArray[np.object_] | None = None  # the subjects, if any repeats
+    subjects: NDArray[np.object_] | None = None  # each row's patient or sample
+    subject_name: str | None = None  # of their column
     ids: NDArray[np.object_] | None = None
     id_name: str | None = None  # of the IDs' column, unless they were the file's row names
     left_out: dict[str, str] = field(default_factory=dict)  # why, by column name
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def group_name(self) -> str | None:
+        return None if self.groups is None else self.subject_name
+
+    def check_apart(self, train: "Dataset") -> None:
+        """Refuse this as a test set if it shares a patient or a sample with the training set."""
+        if self.subjects is None or train.subjects is None:
+            return
+        if shared := sorted(set(self.subjects) & set(train.subjects) - {None}):
+            raise HandfulError(
+                f"{self.source} and the training rows both have {listed(shared, 3)} in "
+                f"{self.subject_name!r}, so the test set is not new to the model. Move each to one "
+                "side or, if they only share a name, give --group none."
+            )
 
     @property
     def kinds(self) -> dict[str, int]:
@@ -43,7 +61,8 @@ class Dataset:
         kinds = self._special_kinds() | dict.fromkeys(X.rules.text, "word")
         every: list[Any] = [kinds.get(at, "number") for at in range(X.width)]
         inputs = tuple(Input(X.name(at), at, kind) for at, kind in enumerate(every))
-        return Schema(inputs, X.width, X.names is not None, first_index=X.rules.first_index)
+        named, rules = X.names is not None, X.rules
+        return Schema(inputs, X.width, named, first_index=rules.first_index, reading=rules.reading)
 
     def _special_kinds(self) -> dict[int, Any]:
         rules, names = self.X.rules, {"O": "category", "M": "date"}

@@ -1,6 +1,7 @@
 """What a column's name says it identifies: a patient, a sample, a row, or something else."""
 
 import re
+from collections.abc import Collection
 
 # Not ID1 or ID2, which are genes.
 _ID = re.compile(r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*)|.*[a-z]I[Dd]")
@@ -13,8 +14,8 @@ _NUMBER = r"[\W_]?(id|identifier|no\.?|nr\.?|num|number|code|barcode|name|key|#)
 def _naming(nouns: str, abbreviations: str) -> re.Pattern[str]:
     """`patient`, `PatientID`, `bcr_patient_barcode` or `id_patient`, but not `is_patient`."""
     noun = f"({nouns.replace(' ', '|')})"
-    forms = [noun, rf"(.*[\W_])?{noun}{_NUMBER}", rf"id[\W_]?{noun}", *abbreviations.split()]
-    return re.compile("|".join(forms), re.IGNORECASE)
+    forms = [f"{noun}({_NUMBER})?", rf".*[\W_]{noun}[\W_]?(id|barcode)", rf"id[\W_]?{noun}"]
+    return re.compile("|".join([*forms, *abbreviations.split()]), re.IGNORECASE)
 
 
 _PATIENT = _naming(
@@ -47,3 +48,8 @@ def is_bare(name: str) -> bool:
 
 def is_id(name: str) -> bool:
     return bool(_ID.fullmatch(name)) or is_subject(name) or is_counter(name)
+
+
+def are_row_numbers(cells: Collection[str | None]) -> bool:
+    """Whether these are whole numbers of about the size that counting the rows gives."""
+    return all(it is not None and it.isdecimal() and float(it) <= 2 * len(cells) for it in cells)

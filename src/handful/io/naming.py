@@ -6,7 +6,8 @@ from typing import Any
 from zlib import crc32
 
 from handful.errors import HandfulError
-from handful.io.raw import Request, clean, distinct, folded, listed
+from handful.io.identifiers import are_row_numbers
+from handful.io.raw import Raw, Request, clean, distinct, folded, listed
 
 ORDER = "column_order"  # what a model remembers, if only their order told its columns apart
 
@@ -40,25 +41,26 @@ def order_of(given: Iterable[Any]) -> dict[str, str]:
     return {ORDER: f"{crc32(text.encode(errors='replace')):08x}"}
 
 
-def gene_names(
-    namings: Sequence[Sequence[str]], request: Request
-) -> tuple[list[str], dict[str, str]]:
-    """Names for genes that a file names in several ways, and what a model must remember of them.
+def name_columns(raw: Raw, namings: Sequence[Iterable[Any]], request: Request) -> None:
+    """Name the columns, which a file may do in several ways: by symbol and by probe, say.
 
-    The first naming counts. Where a name repeats, one that differs for every gene is added to it,
-    as in `GA_p2`.
+    The first naming counts. Where a name repeats, one that differs for every column is added to
+    it, as in `GA_p2`.
     """
+    spelled = [["" if it is None else clean(str(it)) for it in names] for names in namings]
     if request.schema is None:
-        names = _told_apart(namings)
+        names = _told_apart(spelled)
     else:
-        names = _as_the_model_names(namings, request)
-    return column_names(names, request), order_of(names)
+        names = _as_the_model_names(spelled, request)
+    raw.names = column_names(names, request)
+    raw.reading |= order_of(names)
 
 
 def _told_apart(namings: Sequence[Sequence[str]]) -> list[str]:
     names, *others = namings
     counts = Counter(names)
-    probes = next((it for it in others if all(it) and len(set(it)) == len(it)), None)
+    unique = (it for it in others if all(it) and len(set(it)) == len(it))
+    probes = next((it for it in unique if not are_row_numbers(it)), None)
     if probes is None:
         return list(names)
     return [
@@ -72,7 +74,7 @@ def _as_the_model_names(namings: Sequence[Sequence[str]], request: Request) -> l
     wanted = set(map(folded, request.kinds))
     names = list(max(namings, key=lambda it: len(wanted.intersection(map(folded, it)))))
     absent = wanted.difference(map(folded, names))
-    for first in namings if absent and not request.is_for_version_1 else ():
+    for first in namings if absent else ():
         for probes in (it for it in namings if it is not first):
             for at, name in enumerate(map(_joined, first, probes)):
                 if folded(name) in absent:

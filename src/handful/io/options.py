@@ -22,7 +22,7 @@ class ReadOptions:
 
     # What the columns are for
     target: str | None = None
-    group: str | None = None
+    group: str | None = None  # by default a repeated patient or sample column; or "none"
     id: str | None = None
     text: Sequence[str] = ()
     category: Sequence[str] = ()
@@ -40,13 +40,18 @@ class ReadOptions:
     skip_rows: str | None = None  # such as "3" or "2-4,9": rows of the file, counted from 1
     sheet: str | None = None
     layer: str | None = None
+    feature_type: Sequence[str] = ()
     separator: str | None = None
     decimal: Decimal | None = None
     date_order: DateOrder | None = None
     encoding: str | None = None
 
+    @property
+    def group_column(self) -> str | None:
+        return None if (self.group or "").lower() == "none" else self.group
+
     def __post_init__(self) -> None:
-        for name in ("text", "category", "drop", "keep"):
+        for name in ("text", "category", "drop", "keep", "feature_type"):
             if isinstance(given := getattr(self, name), str):
                 object.__setattr__(self, name, (given,))
         for name, kind in _CHOICES.items():

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from handful.errors import HandfulError, did_you_mean
 from handful.formula.cells import as_levels
 from handful.formula.schema import Kind, Schema
-from handful.formula.table import Table
+from handful.formula.table import Table, decoded
 from handful.io import identifiers
 from handful.io.options import ReadOptions
 
@@ -24,16 +24,14 @@ class Request:
     options: ReadOptions
     schema: Schema | None = None  # of the model that is to read the data
     block_cells: int | None = None  # a reader that can, yields about this many cells at a time
+    carried: tuple[str, ...] = ()  # the training set's columns of IDs, which a test set may have
+    is_for_version_1: bool = False  # such a model reads repeats, and all features, in file order
     all_text: bool = False  # for a sample sheet, any column of which may hold the IDs
 
     @cached_property
     def remembered(self) -> dict[str, str]:
         """How the model's training file was read."""
-        return dict(getattr(self.schema, "reading", ()))
-
-    @property
-    def is_for_version_1(self) -> bool:
-        return True
+        return dict(self.schema.reading if self.schema else ())
 
     def is_text(self, name: str) -> bool:
         """Whether a column's cells are to be handed over as text, even if they are all numbers."""
@@ -54,7 +52,8 @@ class Request:
 
     @cached_property
     def roles(self) -> list[str]:
-        return [it for it in (self.options.target, self.options.group, self.options.id) if it]
+        options = self.options
+        return [it for it in (options.target, options.group_column, options.id) if it]
 
     @cached_property
     def expected(self) -> set[str]:
@@ -65,7 +64,7 @@ class Request:
     def textual(self) -> set[str]:
         """The folded names of columns that stay text even if they look like numbers."""
         names = [name for name, kind in self.kinds.items() if kind in ("category", "word")]
-        return set(map(folded, [*self.roles, *names]))
+        return set(map(folded, [*self.roles, *self.carried, *names]))
 
 
 @dataclass
@@ -80,8 +79,13 @@ class Raw:
     extras: dict[str, Texts] = field(default_factory=dict)  # about the rows, but not inputs
     label: str | None = None  # the extra that the format keeps its labels in
     lines: NDArray[Any] | None = None  # each row's number in the file, if that differs
+    can_skip: bool = False  # whether --skip-rows takes those numbers
     decimal: str | None = None
     first_index: int | None = None
+    is_measured: bool = False  # every column is a gene or a word, and so none is an ID
+    is_transposed: bool = False
+    about: list[str] = field(default_factory=list)  # what was left out in transposing
+    faults: dict[str, str] = field(default_factory=dict)  # by row ID: the error, if it is a sample
     reading: dict[str, str] = field(default_factory=dict)  # for a model to remember
     notes: list[str] = field(default_factory=list)
 
@@ -92,6 +96,11 @@ class Raw:
     @property
     def all_names(self) -> list[str]:
         return self.names or [f"x{at}" for at in range(self.matrix.shape[1])]
+
+    @property
+    def known_names(self) -> list[str]:
+        """Of the extras and the columns."""
+        return list(dict.fromkeys([*self.extras, *self.all_names]))
 
     def name(self, position: int) -> str:
         return f"x{position}" if self.names is None else self.names[position]
@@ -104,8 +113,27 @@ class Raw:
         return next(Table(self.matrix).columns([position]))
 
     def texts(self, position: int) -> Texts:
-        cells = next(self.table.columns([position]))
-        return as_levels(cells.astype("datetime64[s]") if cells.dtype.kind == "M" else cells)
+        if position not in self.lookups:
+            return as_levels(self.stored(position))
+        lookup = self.lookups[position]
+        levels = as_levels(lookup.astype("datetime64[s]") if lookup.dtype.kind == "M" else lookup)
+        return decoded(self.stored(position), levels)
+
+    def cells(self, name: str) -> Texts:
+        """Of an extra, or else of a column."""
+        return self.extras[name] if name in self.extras else self.texts(self.all_names.index(name))
+
+    def with_rows(self, rows: NDArray[np.intp]) -> "Raw":
+        if len(rows) == self.matrix.shape[0]:
+            return self
+        return replace(
+            self,
+            lookups=dict(self.lookups),
+            matrix=self.matrix[rows],
+            ids=None if self.ids is None else self.ids[rows],
+            extras={name: cells[rows] for name, cells in self.extras.items()},
+            lines=rows + 1 if self.lines is None else self.lines[rows],
+        )
 
     def with_columns(self, positions: Sequence[int]) -> "Raw":
         if len(positions) == self.matrix.shape[1]:

@@ -1,7 +1,6 @@
 """`handful.read`: any supported file as a Dataset."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
@@ -10,24 +9,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from handful.errors import HandfulError, check_options
-from handful.formula.schema import Schema
-from handful.io import assembly, genes, labels, screening
+from handful.io import assembly, genes, sheets
 from handful.io.dataset import Dataset
+from handful.io.expected import Expected
 from handful.io.formats.frames import from_frame
 from handful.io.options import ReadOptions
-from handful.io.raw import Raw, Request, Texts
+from handful.io.raw import Raw, Request
 from handful.io.sidecars import apply_names
 from handful.io.source import Source, opened
 from handful.model.base import Model
-from handful.model.front import Front
 
 BLOCK_CELLS = 500_000
 
 _SUFFIXES = {
-    "csv": ".csv .tsv .tab",
+    "csv": ".csv .tsv .tab .gct",
     "excel": ".xlsx .xlsm .xlsb .xls .ods",
     "parquet": ".parquet .pq",
     "h5ad": ".h5ad",
@@ -41,7 +37,9 @@ _MODULES = {"csv": "delimited", "parquet": "frames", "mtx": "market"}
 _ONLY_FOR = {
     "sheet": ["excel"],
     "layer": ["h5ad"],
+    "feature_type": ["h5ad", "mtx"],
     "separator": ["csv"],
+    "skip_rows": ["csv", "excel"],
     "transpose": ["csv", "excel", "parquet", "mtx", "npz"],
 }
 
@@ -65,37 +63,20 @@ def read_blocks(data: Any, model: Model, options: ReadOptions) -> Iterator[Datas
 
 
 def _datasets(data: Any, options: ReadOptions, model: Any, cells: int | None) -> Iterator[Dataset]:
-    schema, classes, levels = _expected(model)
-    request = Request(options, schema, cells)
+    expected = None if model is None else Expected.by(model)
+    request = Request(options, block_cells=cells)
+    if expected:
+        request = Request(options, expected.schema, cells, expected.id_names, expected.is_version_1)
     whole = options.labels or options.row_names  # these are matched with all the rows at once
     for name, raw in _raws(data, replace(request, block_cells=None) if whole else request):
-        if 0 in raw.matrix.shape[: 1 if schema else 2]:
+        if 0 in raw.matrix.shape[: 1 if expected else 2]:
             raise HandfulError(f"{name} has no rows or no columns. Give a table with some.")
         apply_names(raw, request)
-        _attach_labels(raw, request)
-        if schema:
-            yield assembly.for_model(raw, request, name, classes, levels)
+        raw = _with_labels(raw, request)
+        if expected:
+            yield assembly.for_model(raw, request, name, expected)
         else:
             yield assembly.for_fitting(raw, request, name)
-
-
-def _expected(model: Any) -> tuple[Schema | None, Any, dict[str, list[Any]]]:
-    """The inputs that a model, a front or a training set has; its classes; and its categories."""
-    if model is None:
-        return None, None, {}
-    if isinstance(model, Dataset):
-        return model.schema, None if model.y is None else np.unique(model.y), {}
-    model = getattr(model, "model_", model)
-    if not isinstance(model, Model | Front):
-        raise HandfulError(
-            f"model is a {type(model).__name__}, with no formulas. Give a fitted estimator, or "
-            "what handful.load returns."
-        )
-    models, levels = list(model) if isinstance(model, Front) else [model], defaultdict(list)
-    for leaf in (leaf for it in models for formula in it.formulas for leaf in formula.leaves):
-        levels[leaf.name].append(leaf.level)
-    inputs = tuple(it for it in models[0].schema.inputs if it.name in levels)
-    return replace(models[0].schema, inputs=inputs), models[0].classes, levels
 
 
 def _raws(data: Any, request: Request) -> Iterator[tuple[str, Raw]]:
@@ -107,18 +88,32 @@ def _raws(data: Any, request: Request) -> Iterator[tuple[str, Raw]]:
         raise HandfulError(f"Cannot read a {type(data).__name__}. Give a path or a pandas frame.")
     with opened(data, request.options.encoding) as source:
         kind = request.options.format or _format(source)
-        for option, kinds in _ONLY_FOR.items():
-            if getattr(request.options, option) and kind not in kinds:
-                raise HandfulError(f"--{option} does not apply to {kind} data. Leave it out.")
+        _check_options_apply(kind, request)
+        if source.plain_name.endswith(".gct"):
+            request = replace(request, options=replace(request.options, transpose=True))
         reader = import_module(f"handful.io.formats.{_MODULES.get(kind, kind)}")
         for raw in reader.read(source, request):
             yield source.name, raw
 
 
+def _check_options_apply(kind: str, request: Request) -> None:
+    """A test set is given the training file's options, whatever its own format."""
+    for option, kinds in _ONLY_FOR.items():
+        given = getattr(request.options, option)
+        is_inherited = request.schema and option in ("sheet", "layer", "feature_type")
+        if given and kind not in kinds and not is_inherited:
+            flag = option.replace("_", "-")
+            raise HandfulError(f"--{flag} does not apply to {kind} data. Leave it out.")
+
+
 def _format(source: Source) -> str:
     """By the file's name or, failing that, by how it begins."""
     if source.path.is_dir():
-        return "mtx"
+        is_10x = any(source.path.glob("*matrix.mtx*"))
+        parts = source.path.rglob("*.parquet")
+        return (
+            "parquet" if not is_10x and (source.path.suffix == ".parquet" or any(parts)) else "mtx"
+        )
     if source.plain_name.startswith("docword"):
         return "docword"
     for kind, suffixes in _SUFFIXES.items():
@@ -138,22 +133,14 @@ def _format(source: Source) -> str:
     return "svmlight" if is_svmlight else "csv"
 
 
-def _attach_labels(raw: Raw, request: Request) -> None:
-    options = request.options
-    if options.labels is None:
-        return
-    if options.target is None and not request.block_cells:
-        labels.attach_list(raw, request)
-        return
-    ((name, sheet),) = _raws(options.labels, labels.sheet_request(request))
-    labels.attach_sheet(raw, sheet, _ids(raw, request), name)
-
-
-def _ids(raw: Raw, request: Request) -> Texts | None:
-    """What to join a sample sheet by."""
-    if request.options.id:
-        return assembly.column(raw, request.options.id, "--id")[1]
-    if raw.ids is not None or raw.names is None:
-        return raw.ids
-    reason = screening.idle_columns(raw.with_columns([0])).get(0)
-    return raw.texts(0) if 0 in raw.lookups or reason else None
+def _with_labels(raw: Raw, request: Request) -> Raw:
+    path = request.options.labels
+    if path is not None and not sheets.is_list(raw, request):
+        ((name, sheet),) = _raws(path, sheets.sheet_request(request))
+        raw = sheets.attach_sheet(raw, sheet, request, name)
+        genes.check_samples(raw)
+        return raw
+    genes.check_samples(raw)
+    if path is not None:
+        sheets.attach_list(raw, request)
+    return raw

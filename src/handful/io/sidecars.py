@@ -3,8 +3,9 @@
 from collections.abc import Sized
 
 from handful.errors import HandfulError
+from handful.io.naming import name_columns
 from handful.io.options import FilePath
-from handful.io.raw import Raw, Request, distinct, texts
+from handful.io.raw import Raw, Request, texts
 from handful.io.source import opened
 
 
@@ -24,8 +25,9 @@ def read_names(path: FilePath, request: Request, field: int = 0) -> list[str]:
 def apply_names(raw: Raw, request: Request) -> None:
     n_rows, width = raw.matrix.shape
     if path := request.options.names:
-        raw.names = distinct(read_names(path, request))
-        check_count(raw.names, width, str(path), "columns")
+        names = read_names(path, request)
+        check_count(names, width, str(path), "columns")
+        name_columns(raw, [names], request)
     if path := request.options.row_names:
         raw.ids = texts(read_names(path, request))
         check_count(raw.ids, n_rows, str(path), "rows")

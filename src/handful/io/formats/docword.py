@@ -36,7 +36,7 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
     if entries[:, :2].min() < 1 or (entries[:, :2].max(axis=0) > (documents, words)).any():
         raise _damaged(source, "an entry lies outside its documents or words")
     matrix = sparse.coo_array((entries[:, 2], tuple(entries[:, :2].T - 1)), (documents, words))
-    raw = Raw(as_matrix(matrix), None)
+    raw = Raw(as_matrix(matrix), None, is_measured=True)
     name = source.path.name.removesuffix(".gz")
     if "docword" in name and (vocab := beside(source.path, name.replace("docword", "vocab", 1))):
         raw.names = distinct(read_names(vocab, request))

@@ -7,9 +7,10 @@ from scipy.io import mminfo, mmread
 
 from handful.errors import HandfulError
 from handful.io import limits
+from handful.io.formats.features import with_features
 from handful.io.formats.matrices import as_matrix, beside
-from handful.io.raw import Raw, Request, distinct, texts
-from handful.io.sidecars import check_count, read_names
+from handful.io.raw import Raw, Request, texts
+from handful.io.sidecars import check_count, read_lines, read_names
 from handful.io.source import Source
 
 
@@ -25,13 +26,16 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
     limits.check_shape(*shape, entries if layout == "coordinate" else None)
     matrix = mmread(path)
     raw = Raw(as_matrix(matrix.T if turned else matrix), None)
-    if features:
-        raw.names = distinct(read_names(features, request, field=1))
-        check_count(raw.names, shape[1], features.name, "genes")
-        raw.notes.append(f"Read as 10x data: cells by the genes of {features.name}.")
     if barcodes:
         raw.ids = texts(read_names(barcodes, request))
         check_count(raw.ids, shape[0], barcodes.name, "cells")
+    if features:
+        lines = [it.split("\t") for it in read_lines(features, request)]
+        check_count(lines, shape[1], features.name, "genes")
+        raw.notes.append(f"Read as 10x data: cells by the genes of {features.name}.")
+        ids, symbols = [it[0] for it in lines], [it[:2][-1] for it in lines]
+        types = [it[2] for it in lines] if all(len(it) > 2 for it in lines) else None
+        raw = with_features(raw, [symbols, ids], types, request)
     yield raw
 
 
@@ -40,6 +44,6 @@ def _matrix_in(folder: Source) -> Path:
     if len(found) != 1:
         raise HandfulError(
             f"{folder.name} is a folder with {len(found) or 'no'} matrix.mtx files. "
-            "Give a data file, or a 10x folder with one matrix."
+            "Give a data file, a 10x folder with one matrix, or a folder of .parquet files."
         )
     return found[0]

@@ -11,7 +11,8 @@ from handful.errors import HandfulError
 from handful.formula.cells import as_levels
 from handful.io import limits
 from handful.io.formats.matrices import as_matrix
-from handful.io.raw import Raw, Request, distinct, listed, texts
+from handful.io.naming import name_columns
+from handful.io.raw import Raw, Request, listed, texts
 from handful.io.sidecars import check_count
 from handful.io.source import Source
 
@@ -24,8 +25,9 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
         matrix = _matrix(file, source)
         raw = Raw(as_matrix(matrix.T if request.options.transpose else matrix), None)
         if "feature_names" in file:
-            raw.names = distinct(file["feature_names"].astype(str))
-            check_count(raw.names, raw.matrix.shape[1], "feature_names", "columns")
+            names = file["feature_names"].astype(str)
+            check_count(names, raw.matrix.shape[1], "feature_names", "columns")
+            name_columns(raw, [names], request)
         for key in sorted(file.keys() - _PARTS - {"feature_names", "_is_array"}):
             if (cells := file[key]).shape == raw.matrix.shape[:1]:
                 raw.extras[key] = texts(

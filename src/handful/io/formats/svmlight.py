@@ -13,6 +13,7 @@ from handful.io.raw import Raw, Request, texts
 from handful.io.sidecars import read_names
 from handful.io.source import Source
 
+_LANDMARK = "common_index"
 _LINE = re.compile(
     r"(?:([^\s:,]++)(?:\s++|$))?(?:qid:\S++\s*+)?((?:[0-9]{1,18}+:[^\s:_]++(?:\s++|$))*+)"
 )
@@ -32,6 +33,7 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
                 ) from None
             starts.append(len(indices))
     columns = np.array(indices)
+    _check_first_index(columns, request, source)
     first, width = _span(columns, request)
     limits.check_shape(len(labels), width, len(columns))
     rows = np.repeat(np.arange(len(labels)), np.diff(starts))
@@ -44,6 +46,7 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
         extras={"label": texts(labels)},
         label="label",
         first_index=first,
+        reading={} if request.schema else _landmark(columns),
         notes=[f"Its first column has index {first}."],
     )
 
@@ -89,3 +92,41 @@ def _span(columns: np.ndarray, request: Request) -> tuple[int, int]:
     # Columns left out in training make the model's width less than the file's.
     named = [int(it[1:]) for it in request.kinds if re.fullmatch(r"x[0-9]+", it)]
     return first, max(schema.width, max(named, default=0) + 1 - first)
+
+
+def _landmark(columns: np.ndarray) -> dict[str, str]:
+    """For a model to remember: the commonest index whose neighbours are far rarer."""
+    indices, counts = np.unique(columns, return_counts=True)
+    count_of = dict(zip(indices.tolist(), counts.tolist(), strict=True))
+    for index in sorted(count_of, key=count_of.__getitem__, reverse=True):
+        if all(_is_far_more(count_of[index], count_of.get(index + it, 0)) for it in (-1, 1)):
+            return {_LANDMARK: str(index)}
+    return {}
+
+
+def _is_far_more(count: int, other: int) -> bool:
+    """Twice as many, and by three standard errors."""
+    return count > 2 * other and (count - other) ** 2 > 9 * (count + other)
+
+
+def _check_first_index(columns: np.ndarray, request: Request, source: Source) -> None:
+    """Refuse a file that counts from 0 where the training file counted from 1, or the reverse."""
+    if request.schema is None or (first := request.schema.first_index) is None:
+        return
+    has_zero, shift = bool((columns == 0).any()), 1 - 2 * first
+    if has_zero:
+        is_shifted = first == 1
+    else:
+        is_shifted = first == 0 and columns.max(initial=0) == _span(columns, request)[1]
+        if (landmark := request.remembered.get(_LANDMARK, "")).isdecimal():
+            moved, kept = (int(np.sum(columns == int(landmark) + it)) for it in (shift, 0))
+            is_shifted = _is_far_more(moved, kept) or (is_shifted and not _is_far_more(kept, moved))
+    if is_shifted:
+        remedy = "remove its entries for index 0" if has_zero else "add the entry 0:0 to a line"
+        raise HandfulError(
+            f"The model's indices start at {first}, but those of {source.name} seem to start at "
+            f"{1 - first}, so every column would be off by one. Save it again with "
+            f"zero_based={first == 0}."
+            + f" If it is numbered as in training, {remedy}."
+            * (has_zero or first == 0)
+        )
