@@ -1,0 +1,144 @@
+"""Finding rows that are more alike than chance allows.
+
+Chance is judged by each row's own neighbours, so classes, clusters and correlated columns do not
+make copies. What marks copies is a gap: they are far nearer to each other than to any other row.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.special import bdtr
+
+from handful.engine.arrays import Floats, Ints
+from handful.study.points import Points, batches, equal_rows, neighbours
+
+_FALSE_DISCOVERIES = 0.01
+_NEIGHBOURS = 32
+_BEYOND = 0.25  # the share of those that must lie past a gap, to show what chance gives
+# The distance to a copy, over that to the next row: at most half. Where most rows have such
+# partners, the samples were measured more than once, and noisier replicates count too.
+_NEAR, _REPLICATE = 0.5, 0.8
+_FEW = 6  # a set of more rows must be tighter in proportion, or it is a cluster
+_WITNESSES = 3  # the most partners that add evidence: real rows lie in streaks, not at random
+_NEAR_MISS = 2  # differing cells: one category is two
+_TIE_SAMPLE = 20_000  # pairs of rows
+
+
+def find_copies(points: Points, labels: Ints) -> Ints:
+    """A number for each row, from 0 up, that copies and near copies share."""
+    pattern = equal_rows(points)
+    _, first, repeats = np.unique(pattern, return_index=True, return_counts=True)
+    if len(first) < 2:
+        return np.arange(len(pattern))
+    distinct = points[first]
+    nearest, rough = neighbours(distinct, min(_NEIGHBOURS, len(first) - 1))
+    rows, partners = _near_copies(distinct, labels[first], nearest, rough)
+
+    is_copied = _exact_copies(distinct, np.flatnonzero(repeats > 1), nearest)
+    is_copied[rows] = is_copied[partners] = True
+    own = np.arange(len(pattern))
+    sets = linked(len(first), rows, partners)[pattern]
+    return np.unique(np.where(is_copied[pattern], sets, -1 - own), return_inverse=True)[1]
+
+
+def linked(count: int, these: Ints, those: Ints) -> Ints:
+    """A number for each of so many things, that those joined by a chain of links share."""
+    links = sparse.coo_array((np.ones(len(these), bool), (these, those)), shape=(count, count))
+    return connected_components(links, directed=False)[1]
+
+
+def _discoveries(evidence: Floats) -> NDArray[np.bool_]:
+    """Benjamini and Hochberg's, given each row's -ln p."""
+    descending = np.sort(evidence)[::-1]
+    needed = np.log(len(evidence) / (_FALSE_DISCOVERIES * np.arange(1, len(evidence) + 1)))
+    return evidence >= descending[descending >= needed].min(initial=np.inf)
+
+
+def _exact_copies(points: Points, repeated: Ints, nearest: Ints) -> NDArray[np.bool_]:
+    """Which rows were copied, given those that occur more than once.
+
+    Where rows are equal by chance, others differ from them in only a cell or two. So a row's p
+    is the chance that one as alike as its next would match in the other cells too.
+    """
+    evidence, n_differing = np.zeros((2, points.shape[0]))
+    if not len(repeated):
+        return evidence > 0
+    of_median, of_other = _surprise_of_a_tie(points)
+    count = nearest.shape[1]
+    for rows in batches(points, repeated, count):
+        own = points[np.repeat(rows, count)]
+        differs = own != points[nearest[rows].ravel()]
+        missed = differs @ of_median + (differs * (own != 0)) @ (of_other - of_median)
+        in_all = (points[rows] != 0) @ of_other  # empty rows are alike, but not copies
+        evidence[rows] = np.minimum(missed.reshape(-1, count).min(axis=1), in_all)
+        n_differing[rows] = differs.sum(axis=1).reshape(-1, count).min(axis=1)
+    # Many repeats with hardly a near miss are evidence together, even if none is alone.
+    n_near_misses = np.count_nonzero(n_differing[repeated] <= _NEAR_MISS)
+    if bdtr(n_near_misses, len(repeated), 0.5) < _FALSE_DISCOVERIES**2:
+        return evidence > 0
+    return _discoveries(evidence)
+
+
+def _surprise_of_a_tie(points: Points) -> tuple[Floats, Floats]:
+    """By column, -ln of the chance that another row has the same cell: the median, or another."""
+    n_rows, generator = points.shape[0], np.random.default_rng(0)
+    these = next(batches(points, generator.integers(n_rows, size=_TIE_SAMPLE)))
+    one, other = points[these], points[(these + generator.integers(1, n_rows, len(these))) % n_rows]
+    both = (one != 0) * (other != 0)
+    n_both, n_unequal = both.sum(axis=0), (both * (one != other)).sum(axis=0)
+    n_off_median = (points != 0).sum(axis=0)
+    tie = (n_off_median + 1) / (n_rows + 1) * (n_both - n_unequal + 1) / (n_both + 1)
+    return -np.log((n_rows - n_off_median + 1) / (n_rows + 1)), -np.log(tie)
+
+
+def _near_copies(points: Points, labels: Ints, nearest: Ints, rough: Floats) -> tuple[Ints, Ints]:
+    """Pairs of rows, among rows of which no two are equal."""
+    n_rows, count = nearest.shape
+    sizes = np.arange(2, int(count * (1 - _BEYOND)) + 2)  # of the set, if the gap comes there
+    if count < 3:
+        return np.zeros(0, int), np.zeros(0, int)
+    tighter = np.minimum(1, _FEW / sizes)
+    has_gap = rough[:, : len(sizes)] <= np.sqrt(_REPLICATE) * tighter * rough[:, 1 : len(sizes) + 1]
+    rows = np.flatnonzero(has_gap.any(axis=1))
+    if not len(rows):
+        return rows, rows
+    parts = [_gaps(points, it, nearest[it], len(sizes)) for it in batches(points, rows, count)]
+    partners, ratios, evidence = map(np.concatenate, zip(*parts, strict=True))
+
+    # Rows that make up most of their class are alike because they are a class.
+    of_class = 1 + np.cumsum(labels[partners[:, : len(sizes)]] == labels[rows, None], axis=1)
+    evidence[(of_class > 1) & (2 * of_class > np.bincount(labels)[labels[rows], None])] = 0
+    for limit in (_REPLICATE, _NEAR):
+        allowed = np.where(ratios <= limit * tighter, evidence, 0)
+        best = np.zeros(n_rows)
+        best[rows] = allowed.max(axis=1)
+        is_copy = _discoveries(best)
+        if is_copy.mean() > 0.5:
+            break
+    is_inside = is_copy[rows, None] & (np.arange(count) <= allowed.argmax(axis=1)[:, None])
+    return rows[np.nonzero(is_inside)[0]], partners[is_inside]
+
+
+def _gaps(points: Points, rows: Ints, nearest: Ints, most: int) -> tuple[Ints, Floats, Floats]:
+    """The neighbours in their true order; and for a gap after each, its ratio and its -ln p.
+
+    Among rows scattered in d dimensions, the kth is within a ratio r of the next with a chance
+    of r ** (k * d).
+    """
+    count, tiny = nearest.shape[1], np.finfo(np.float32).tiny
+    squares = (points[np.repeat(rows, count)] - points[nearest.ravel()]) ** 2
+    sums = squares.sum(axis=1).reshape(-1, count).astype(float) + tiny
+    # How many columns carry a distance: a gap that one or two make is no evidence.
+    n_columns = sums**2 / ((squares**2).sum(axis=1).reshape(-1, count) + tiny)
+    order = np.argsort(sums, axis=1)
+    nearest, sums, n_columns = (np.take_along_axis(it, order, 1) for it in (nearest, sums, n_columns))
+
+    logs, ranks = np.log(sums) / 2, np.arange(1, count)
+    spacings = ranks * np.diff(logs, axis=1)  # by chance, each has a mean of 1 / d
+    later = np.cumsum(spacings[:, ::-1], axis=1)[:, ::-1] / ranks[::-1]
+    dimensions = np.minimum(1 / (later[:, 1 : most + 1] + tiny), n_columns[:, 1 : most + 1])
+    # The median row is a neighbour too, or rows that are nearly empty would be copies.
+    to_median = np.log((points[rows] ** 2).sum(axis=1) + tiny)[:, None] / 2
+    gaps = np.minimum(logs[:, 1 : most + 1], to_median) - logs[:, :most]
+    return nearest, np.exp(-gaps), ranks[:most].clip(max=_WITNESSES) * dimensions * gaps
