@@ -22,6 +22,8 @@ _NEAR, _REPLICATE = 0.5, 0.8
 _FEW = 6  # a set of more rows must be tighter in proportion, or it is a cluster
 _WITNESSES = 3  # the most partners that add evidence: real rows lie in streaks, not at random
 _NEAR_MISS = 2  # differing cells: one category is two
+_SPREAD = 0.9  # in a column with this share off its median, a cell at it was probably missing
+_TINY = 1e-30
 _TIE_SAMPLE = 20_000  # pairs of rows
 
 
@@ -74,10 +76,9 @@ def _exact_copies(points: Points, repeated: Ints, nearest: Ints) -> NDArray[np.b
         evidence[rows] = np.minimum(missed.reshape(-1, count).min(axis=1), in_all)
         n_differing[rows] = differs.sum(axis=1).reshape(-1, count).min(axis=1)
     # Many repeats with hardly a near miss are evidence together, even if none is alone.
-    n_near_misses = np.count_nonzero(n_differing[repeated] <= _NEAR_MISS)
-    if bdtr(n_near_misses, len(repeated), 0.5) < _FALSE_DISCOVERIES**2:
-        return evidence > 0
-    return _discoveries(evidence)
+    is_apart = (n_differing > _NEAR_MISS) & (evidence > 0)
+    together = bdtr(len(repeated) - is_apart.sum(), len(repeated), 0.5) < _FALSE_DISCOVERIES**2
+    return _discoveries(evidence) | (is_apart & together)
 
 
 def _surprise_of_a_tie(points: Points) -> tuple[Floats, Floats]:
@@ -103,7 +104,11 @@ def _near_copies(points: Points, labels: Ints, nearest: Ints, rough: Floats) -> 
     rows = np.flatnonzero(has_gap.any(axis=1))
     if not len(rows):
         return rows, rows
-    parts = [_gaps(points, it, nearest[it], len(sizes)) for it in batches(points, rows, count)]
+    is_spread = (points != 0).sum(axis=0) > _SPREAD * n_rows
+    parts = [
+        _gaps(points, it, nearest[it], len(sizes), is_spread)
+        for it in batches(points, rows, count)
+    ]
     partners, ratios, evidence = map(np.concatenate, zip(*parts, strict=True))
 
     # Rows that make up most of their class are alike because they are a class.
@@ -120,25 +125,35 @@ def _near_copies(points: Points, labels: Ints, nearest: Ints, rough: Floats) -> 
     return rows[np.nonzero(is_inside)[0]], partners[is_inside]
 
 
-def _gaps(points: Points, rows: Ints, nearest: Ints, most: int) -> tuple[Ints, Floats, Floats]:
+def _gaps(
+    points: Points, rows: Ints, nearest: Ints, most: int, is_spread: NDArray[np.bool_]
+) -> tuple[Ints, Floats, Floats]:
     """The neighbours in their true order; and for a gap after each, its ratio and its -ln p.
 
     Among rows scattered in d dimensions, the kth is within a ratio r of the next with a chance
     of r ** (k * d).
     """
-    count, tiny = nearest.shape[1], np.finfo(np.float32).tiny
-    squares = (points[np.repeat(rows, count)] - points[nearest.ravel()]) ** 2
-    sums = squares.sum(axis=1).reshape(-1, count).astype(float) + tiny
-    # How many columns carry a distance: a gap that one or two make is no evidence.
-    n_columns = sums**2 / ((squares**2).sum(axis=1).reshape(-1, count) + tiny)
-    order = np.argsort(sums, axis=1)
-    nearest, sums, n_columns = (np.take_along_axis(it, order, 1) for it in (nearest, sums, n_columns))
+    count, ranks = nearest.shape[1], np.arange(1, nearest.shape[1])
+    own = points[np.repeat(rows, count)]
+    squares = (own - points[nearest.ravel()]) ** 2
+    order = np.argsort(squares.sum(axis=1).reshape(-1, count), axis=1)
 
-    logs, ranks = np.log(sums) / 2, np.arange(1, count)
-    spacings = ranks * np.diff(logs, axis=1)  # by chance, each has a mean of 1 / d
+    def log_sums(cells: Points) -> Floats:
+        """Of each neighbour's cells, the nearest neighbour first."""
+        sums = cells.sum(axis=1).reshape(-1, count).astype(float)
+        return np.log(np.take_along_axis(sums, order, axis=1) + _TINY)
+
+    distances = log_sums(squares) / 2
+    spacings = ranks * np.diff(distances)  # by chance, each has a mean of 1 / d
     later = np.cumsum(spacings[:, ::-1], axis=1)[:, ::-1] / ranks[::-1]
-    dimensions = np.minimum(1 / (later[:, 1 : most + 1] + tiny), n_columns[:, 1 : most + 1])
-    # The median row is a neighbour too, or rows that are nearly empty would be copies.
-    to_median = np.log((points[rows] ** 2).sum(axis=1) + tiny)[:, None] / 2
-    gaps = np.minimum(logs[:, 1 : most + 1], to_median) - logs[:, :most]
-    return nearest, np.exp(-gaps), ranks[:most].clip(max=_WITNESSES) * dimensions * gaps
+    # How many columns carry a distance: a gap that one or two make is no evidence.
+    n_columns = np.exp(4 * distances - log_sums(squares**2))
+    dimensions = np.minimum(1 / (later[:, 1 : most + 1] + _TINY), n_columns[:, 1 : most + 1])
+
+    # Rows are not copies for being nearly empty, or for lacking the same cells.
+    to_median = log_sums(own**2) / 2
+    known = distances if sparse.issparse(own) else log_sums(squares * ((own != 0) | ~is_spread)) / 2
+    gaps = np.minimum(np.minimum(np.diff(distances), np.diff(known)), (to_median - distances)[:, :-1])
+    gaps = gaps[:, :most].clip(0)
+    evidence = ranks[:most].clip(max=_WITNESSES) * dimensions * gaps
+    return np.take_along_axis(nearest, order, axis=1), np.exp(-gaps), evidence
