@@ -14,7 +14,7 @@ from study.cases import SETTINGS, contents, planted, quick
 from handful import HandfulError, validate
 from handful.engine.checkpoint import Checkpoint
 from handful.model.file import to_bytes
-from handful.study import conduct, fanout, runs
+from handful.study import execution, executor, runs
 from handful.study.rows import Rows
 
 X, y = planted(45)
@@ -70,14 +70,14 @@ def local():
 
 
 def test_two_jobs_give_the_bytes_of_one(local, monkeypatch):
-    monkeypatch.setattr(fanout, "_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(executor, "_WORTH_PROCESSES", 0)
     monkeypatch.setattr("handful.study.runs._search", pytest.fail)  # in this process
     assert contents(validate(quick(n_jobs=2), X, y, restarts=3)) == local
 
 
 def test_a_worker_process_that_dies_is_reported(monkeypatch):
-    monkeypatch.setattr(fanout, "_WORTH_PROCESSES", 0)
-    monkeypatch.setattr(conduct, "run_fold", lambda *_, **__: os._exit(1))
+    monkeypatch.setattr(executor, "_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(execution, "run_fold", lambda *_, **__: os._exit(1))
     with pytest.raises(HandfulError, match="fewer --jobs"):
         validate(quick(n_jobs=2), X, y)
 
@@ -86,14 +86,14 @@ def test_a_worker_ends_with_the_process_that_it_works_for(monkeypatch):
     exits = queue.SimpleQueue()
     monkeypatch.setattr(os, "_exit", exits.put)
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as parent:
-        fanout._end_with(parent.pid)
+        executor._end_with(parent.pid)
         assert exits.empty()
         parent.kill()
         assert exits.get(timeout=300) == 1
 
 
 def test_a_small_job_does_not_wait_for_its_eight_workers(local, monkeypatch):
-    monkeypatch.setattr(fanout, "_WORTH_PROCESSES", float("inf"))
+    monkeypatch.setattr(executor, "_WORTH_PROCESSES", float("inf"))
     assert contents(validate(quick(n_jobs=8), X, y, restarts=3)) == local
 
 
@@ -124,13 +124,13 @@ def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(
 ):
     killed, sent = tmp_path / "killed", []
 
-    def run_fold(rows, checkpoints, estimator, number):
+    def run_fold(rows, checkpoints, kind, number):
         if number == 1 and not killed.exists():
             killed.touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return runs.run_fold(rows, checkpoints, estimator, number)
+        return runs.run_fold(rows, checkpoints, kind, number)
 
-    monkeypatch.setattr(conduct, "run_fold", run_fold)
+    monkeypatch.setattr(execution, "run_fold", run_fold)
     monkeypatch.setattr(Rows, "__getstate__", lambda it: sent.append(it) or vars(it), raising=False)
     options = {"restarts": 3, "scheduler": cluster.scheduler_address, "folder": tmp_path}
     assert contents(validate(quick(), X, y, **options)) == local
@@ -145,6 +145,6 @@ def test_a_cluster_that_cannot_do_the_runs_says_why(cluster, monkeypatch):
         with pytest.raises(HandfulError, match=f"Install version {os.getpid()} on"):
             validate(quick(), X, y, **options)
     cluster.scheduler.allowed_failures = 0
-    monkeypatch.setattr(conduct, "run_fold", lambda *_, **__: os._exit(1))
+    monkeypatch.setattr(execution, "run_fold", lambda *_, **__: os._exit(1))
     with pytest.raises(HandfulError, match="Workers keep dying"):
         validate(quick(), X, y, **options)

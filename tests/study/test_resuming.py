@@ -13,7 +13,7 @@ from handful.estimators import base
 from handful.estimators.warm_start import decisive_parameters
 from handful.model.file import to_bytes
 from handful.study import runs
-from handful.study.keeping import SignedCheckpoints
+from handful.study.checkpoints import SignedCheckpoints
 
 X, y = planted(45)
 EVERY_SEARCH = pytest.mark.parametrize(("kind", "search"), SETTINGS)

@@ -11,7 +11,7 @@ from study.cases import JUDGES, contents, noise, planted, quick
 from handful import HandfulError, compare, validate
 from handful.formula.table import Table
 from handful.model.file import to_bytes
-from handful.study import fanout, runs
+from handful.study import executor, runs
 from handful.study.stability import find_substitutes, stability
 
 X, y = planted()
@@ -146,8 +146,8 @@ def test_a_time_limit_is_shared_among_the_searches(monkeypatch):
 
 @pytest.mark.parametrize(("max_time", "at_once", "each"), [(6, 1, 1.2), (60, 2, 24)])
 def test_a_time_limit_counts_only_on_the_jobs_that_it_gets(max_time, at_once, each, monkeypatch):
-    parallel, sizes = fanout.Parallel, set()
-    monkeypatch.setattr(fanout, "Parallel", lambda n, **more: sizes.add(n) or parallel(1, **more))
+    parallel, sizes = executor.Parallel, set()
+    monkeypatch.setattr(executor, "Parallel", lambda n, **more: sizes.add(n) or parallel(1, **more))
     study = validate(quick(n_jobs=2), X, y, cv=3, max_time=max_time)
     assert (sizes, study.estimator.max_time) == ({at_once}, pytest.approx(each))
 

@@ -36,7 +36,7 @@ def run_study(
     train = _read_labelled(data, reading)
     test = _read_test(train, reading, asked)
     estimator = _estimator(asked, axes, train)
-    study, model = _conduct(estimator, train, test, asked, overwrite, with_rivals)
+    study, model = _execute(estimator, train, test, asked, overwrite, with_rivals)
     _save_evidence(study, test or train, model)
     name = "compare" if with_rivals else "fit" if axes is None else "project"
     command = _command([name, data, *["--axes", str(axes)] * bool(axes)], reading, asked)
@@ -54,7 +54,7 @@ def _may_overwrite(asked: StudyOptions) -> bool:
     return asked.overwrite or (asked.resume and (asked.out / UNFINISHED).is_dir())
 
 
-def _conduct(
+def _execute(
     estimator: Any,
     train: "Dataset",
     test: "Dataset | None",
@@ -63,7 +63,7 @@ def _conduct(
     with_rivals: bool,
 ) -> tuple["Study", Path]:
     """The study, and where its model was saved."""
-    from handful.study.keeping import discard
+    from handful.study.checkpoints import discard
     from handful.study.study import compare, validate
 
     unfinished = asked.out / UNFINISHED

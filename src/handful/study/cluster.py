@@ -6,22 +6,22 @@ Not through joblib, whose Dask backend waits for ever on a run that the schedule
 import logging
 import pickle
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 from handful.errors import HandfulError, missing_library
-from handful.study.fanout import Crew, Run, perform
-from handful.study.keeping import SignedCheckpoints
+from handful.study.checkpoints import SignedCheckpoints
+from handful.study.executor import Executor, Run, perform
 from handful.study.rows import Rows
 
 _CONNECT_SECONDS = 10
 
 
-class Cluster(Crew):
-    """A crew that takes every run, and leaves this machine's cores to the model of all the rows."""
+class DaskExecutor(Executor):
+    """Takes every run, and leaves this machine's cores to the model of all the rows."""
 
     def __init__(
         self, rows: Rows, checkpoints: SignedCheckpoints | None, n_jobs: int, address: str
@@ -36,14 +36,16 @@ class Cluster(Crew):
 
     def start(self, runs: Mapping[str, Run]) -> int:
         if runs:
+            from distributed.protocol.pickle import dumps
+
             self._check_versions()
-            submit = partial(self._client.submit, pure=False)
+            submit = partial(self._client.submit, _guarded(version("handful")), pure=False)
             # Unlike scattered data, a task's result is remade if the workers that hold it die.
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # of its size
-                rows = submit(pickle.loads, pickle.dumps(self._rows, 5))
+                rows = submit(pickle.dumps(partial(_itself, self._rows), 5))
+            tasks = (partial(perform, name, run, self.checkpoints) for name, run in runs.items())
             self._futures = [
-                submit(partial(perform, name, run, self.checkpoints), rows, priority=-place)
-                for place, (name, run) in enumerate(runs.items())
+                submit(dumps(task), rows, priority=-place) for place, task in enumerate(tasks)
             ]
         return self._n_jobs
 
@@ -53,6 +55,10 @@ class Cluster(Crew):
         try:
             for future in as_completed(self._futures, loop=self._client.loop):
                 yield future.result()
+        except ImportError as error:
+            if error.name != "handful":
+                raise
+            raise _other_version("A worker that joined late", error.args[0]) from None
         except KilledWorker:
             raise HandfulError(
                 "Workers keep dying on one run, perhaps for lack of memory. Give them more, and "
@@ -66,14 +72,38 @@ class Cluster(Crew):
             ) from None
 
     def _check_versions(self) -> None:
-        ours = version("handful")
         for worker, theirs in self._client.run(version, "handful", on_error="return").items():
-            if theirs != ours:
-                has = f"Handful {theirs}" if isinstance(theirs, str) else "no Handful"
-                raise HandfulError(
-                    f"The worker at {worker} has {has}. Install version {ours} on the scheduler "
-                    "and every worker."
-                )
+            if theirs != version("handful"):
+                raise _other_version(f"The worker at {worker}", theirs)
+
+
+def _guarded(ours: str) -> Callable[..., Any]:
+    """A function that runs a pickled task, but only on a worker of this version.
+
+    Being nested, it is sent whole, and so works where Handful is another version or missing.
+    """
+
+    def run(task: bytes, *arguments: Any) -> Any:
+        from importlib.metadata import distributions
+
+        theirs = next((it.version for it in distributions(name="handful")), None)
+        if theirs != ours:
+            raise ImportError(theirs, name="handful")
+        return pickle.loads(task)(*arguments)
+
+    return run
+
+
+def _itself(rows: Rows) -> Rows:
+    return rows
+
+
+def _other_version(worker: str, theirs: object) -> HandfulError:
+    has = f"Handful {theirs}" if isinstance(theirs, str) else "no Handful"
+    return HandfulError(
+        f"{worker} has {has}. Install version {version('handful')} on the scheduler and every "
+        "worker, and add --resume to keep any finished runs."
+    )
 
 
 def _close_quietly(client: Any) -> None:

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from handful.model.layout import table_lines
+from handful.study.outcomes import pooled, stacked
 from handful.study.picture_rivals import ALL_COLUMNS, LIMITS
-from handful.study.pictures import Picture
+from handful.study.pictures import Picture, judge_scores, picture_points
 from handful.study.rows import Rows
-from handful.study.runs import pooled
 from handful.study.statistics import estimate, paired_p
 from handful.study.team_rivals import Entry
-from handful.study.validation import Validation, judge_scores, picture_points, stacked
+from handful.study.validation import Validation
 
 HANDFUL = "Handful"
 _WIDTHS_SHOWN = (1, 2, 5, 10, 20, 50, 100)
@@ -34,16 +34,14 @@ class TeamComparison:
             widest = curve.iloc[-1]
             rows.append([method, *cells, f"{widest['score']:.3f}", f"{widest['columns']:,.0f}"])
         header = ["method", *map(str, _WIDTHS_SHOWN), "widest", "its columns"]
-        title = (
-            "Held-out class-wise detection of each method's widest model within so many columns:"
-        )
+        title = "Held-out balanced accuracy of each method's widest model within so many columns:"
         return "\n".join([title, "", *table_lines(header, rows, "<" + ">" * (len(header) - 1))])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ProjectionComparison:
     scores: pd.DataFrame  # method, fold, judge, detection, accuracy
-    table: pd.DataFrame  # mean class-wise detection, by judge and "mean" (down) and method
+    table: pd.DataFrame  # mean balanced accuracy, by judge and "mean" (down) and method
     tests: pd.DataFrame  # method, judge, difference (Handful's lead), p, corrected_p
     points: pd.DataFrame  # method, and then as in Validation.points
     left_out: dict[str, str]  # why, by method
@@ -58,7 +56,7 @@ class ProjectionComparison:
         header = ["classifier", *self.table.columns]
         return "\n".join(
             [
-                "Held-out class-wise detection under each classifier:",
+                "Held-out balanced accuracy under each classifier:",
                 "",
                 *table_lines(header, rows, "<" + ">" * (len(header) - 1)),
                 *(f"{method} was left out: {why}." for method, why in self.left_out.items()),

@@ -106,8 +106,7 @@ def _near_copies(points: Points, labels: Ints, nearest: Ints, rough: Floats) -> 
         return rows, rows
     is_spread = (points != 0).sum(axis=0) > _SPREAD * n_rows
     parts = [
-        _gaps(points, it, nearest[it], len(sizes), is_spread)
-        for it in batches(points, rows, count)
+        _gaps(points, it, nearest[it], len(sizes), is_spread) for it in batches(points, rows, count)
     ]
     partners, ratios, evidence = map(np.concatenate, zip(*parts, strict=True))
 
@@ -153,7 +152,9 @@ def _gaps(
     # Rows are not copies for being nearly empty, or for lacking the same cells.
     to_median = log_sums(own**2) / 2
     known = distances if sparse.issparse(own) else log_sums(squares * ((own != 0) | ~is_spread)) / 2
-    gaps = np.minimum(np.minimum(np.diff(distances), np.diff(known)), (to_median - distances)[:, :-1])
+    gaps = np.minimum(
+        np.minimum(np.diff(distances), np.diff(known)), (to_median - distances)[:, :-1]
+    )
     gaps = gaps[:, :most].clip(0)
     evidence = ranks[:most].clip(max=_WITNESSES) * dimensions * gaps
     return np.take_along_axis(nearest, order, axis=1), np.exp(-gaps), evidence

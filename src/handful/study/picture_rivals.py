@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from handful.engine.arrays import Floats
 from handful.study.matrices import Matrices, encode
 from handful.study.pictures import Picture, judge, judged_sample
-from handful.study.rows import Rows, Split
+from handful.study.rows import Split
 
 Points = tuple[Floats, Floats]  # of the training rows and the held-out ones
 
@@ -28,12 +28,6 @@ LIMITS = {
     "MDA": "it needs columns that vary within the classes",
     ALL_COLUMNS: f"the judges take at most {_ALL_CELLS:,} cells",
 }
-
-
-def run_rivals(
-    rows: Rows, _: Any, number: int, n_axes: int, judges: Sequence[Any]
-) -> dict[str, Picture]:
-    return rival_pictures(rows.split(number), n_axes, judges)
 
 
 def rival_pictures(split: Split, n_axes: int, judges: Sequence[Any]) -> dict[str, Picture]:

@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 from handful.engine.arrays import Floats, Ints
 from handful.engine.sampling import sample_rows
 from handful.estimators.voting import TrainedJudge, majority
+from handful.judges.classify import JUDGES
 from handful.model.auction import detection
 from handful.mog3p.classifiers import named
+from handful.study.outcomes import stacked
+from handful.study.rows import Rows, Split
 
 JUDGED_ROWS = 2_000  # the most that a judge learns from
 
@@ -65,3 +68,30 @@ def judge(train: Floats, labels: Ints, held_out: Floats, judges: Sequence[Any]) 
         except ValueError:  # as in the search, a classifier that fails is wrong on every row
             votes[name] = np.full(len(held_out), -1, np.int16)
     return votes
+
+
+def judges_of(estimator: Any) -> Any:
+    return getattr(estimator.settings, "judges", JUDGES)
+
+
+def draw(model: Any, split: Split, judges: Any) -> Picture:
+    some = judged_sample(split.train.labels)
+    train = model.transform(split.train.table.rows(some))
+    held_out = model.transform(split.held_out.table)
+    votes = judge(train, split.train.labels[some], held_out, judges)
+    return Picture(split.train_rows[some], train, held_out, votes)
+
+
+def judge_scores(rows: Rows, pictures: dict[int, Any]) -> pd.DataFrame:
+    labels, folds = rows.scored.labels, rows.folds()
+    return stacked({n: it.scores(labels[folds == n]) for n, it in pictures.items()}, "fold")
+
+
+def picture_points(rows: Rows, pictures: dict[int, Any]) -> pd.DataFrame:
+    labels, known = rows.classes[rows.scored.labels], rows.classes[rows.data.labels]
+    folds = rows.folds()
+    frames = {
+        number: it.points(rows.scored_rows[folds == number], labels[folds == number], known)
+        for number, it in pictures.items()
+    }
+    return stacked(frames, "fold")

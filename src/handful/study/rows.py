@@ -1,5 +1,6 @@
 """The labelled rows of a study, and their splits. A run is told only the number of its split."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,6 +17,26 @@ from handful.formula.table import Table
 
 TEST = 0  # the split of all the rows against the test set. Folds count from 1
 
+Targets = tuple[NDArray[Any], Ints]  # the distinct targets, and each row's place among them
+_UNGROUPED = "If the rows are independent, give no groups (--group none)."
+
+
+def encode_classes(y: Any, n_rows: int, known: NDArray[Any] | None = None) -> Targets:
+    """A test set's labels must be among the `known` classes."""
+    given = targets.check_labels(y, n_rows)
+    if known is None:
+        return targets.encode_labels(given)
+    found, places_found = np.unique(given, return_inverse=True)
+    places = {label: place for place, label in enumerate(known.tolist())}
+    if unknown := [label for label in found.tolist() if label not in places]:
+        raise HandfulError(
+            f"The test set has the label {unknown[0]!r}, which no training row has. "
+            "Correct it, or drop those rows."
+        )
+    if len(found) < 2:
+        raise HandfulError("The test set has fewer than two classes. Give rows of two or more.")
+    return known, np.array([places[label] for label in found.tolist()], np.int32)[places_found]
+
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
@@ -28,21 +49,23 @@ class Labelled:
         return Labelled(self.table.rows(rows), self.labels[rows], groups)
 
     def checksum(self) -> str:
-        table = self.table
-        if table.is_sparse:
-            matrix = table.compressed()
-            cells: Any = matrix.data, matrix.indices, matrix.indptr
-        else:
-            cells = list(table.columns(range(table.width))) if table.is_frame else table.data
-        meaning = repr((table.names, table.rules)), table.lookups
-        return joblib.hash((cells, meaning, self.labels, self.groups))
+        return joblib.hash((table_checksum(self.table), self.labels, self.groups))
+
+
+def table_checksum(table: Table) -> str:
+    if table.is_sparse:
+        matrix = table.compressed()
+        cells: Any = matrix.data, matrix.indices, matrix.indptr
+    else:
+        cells = list(table.columns(range(table.width))) if table.is_frame else table.data
+    return joblib.hash((cells, repr((table.names, table.rules)), table.lookups))
 
 
 class Split(NamedTuple):
     train: Labelled
     held_out: Labelled
     train_rows: Ints
-    held_out_rows: Ints  # of the test set, if there is one
+    held_out_rows: Ints  # places among the scored rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,29 +73,53 @@ class Rows:
     data: Labelled
     test: Labelled | None
     classes: NDArray[Any]
-    n_folds: int
+    asked_folds: int
     seed: int
+    new_rows: Ints | None = None  # the test rows to score, where some copy training rows
 
     @classmethod
-    def of(cls, X: Any, y: Any, groups: Any, test: Any, n_folds: int, seed: int) -> "Rows":
-        table = Table.of(X)
-        classes, labels = targets.encode_labels(targets.check_labels(y, table.n_rows))
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        groups: Any,
+        test: Any,
+        n_folds: int,
+        seed: int,
+        encode: Callable[..., Targets] = encode_classes,
+    ) -> "Rows":
+        table, given = Table.of(X), None
+        classes, labels = encode(y, table.n_rows)
         data = Labelled(table, labels, targets.encode_groups(groups, table.n_rows))
-        n_units = table.n_rows if data.groups is None else int(data.groups.max()) + 1
-        given = None if test is None else _test_set(test, classes, groups)
-        rows = cls(data, given, classes, min(n_folds, n_units), seed)
-        if n_folds:
-            rows._check_folds()
-        return rows
+        if test is not None:
+            if not isinstance(test, tuple | list) or len(test) not in (2, 3):
+                raise HandfulError("Give test as (X, y), or as (X, y, groups).")
+            table, y, test_groups = Table.of(test[0]), *(*test, None)[1:3]
+            classes, labels = encode(y, table.n_rows, classes)
+            given = Labelled(table, labels, targets.encode_groups(test_groups, table.n_rows))
+            _check_apart(groups, test_groups)
+        return cls(data, given, classes, n_folds, seed)
+
+    @cached_property
+    def n_folds(self) -> int:
+        groups = self.data.groups
+        n_units = len(self.data.labels) if groups is None else int(groups.max()) + 1
+        return min(self.asked_folds, n_units)
 
     @property
     def splits(self) -> list[int]:
         return [TEST] if self.test else list(range(1, self.n_folds + 1))
 
-    @property
+    @cached_property
     def scored(self) -> Labelled:
         """The rows that are held out, at one time or another."""
-        return self.test or self.data
+        every = self.test or self.data
+        return every if self.new_rows is None else every[self.new_rows]
+
+    @property
+    def scored_rows(self) -> Ints:
+        """Their places in the test set, or else in the data."""
+        return np.arange(len(self.scored.labels)) if self.new_rows is None else self.new_rows
 
     def labels(self, shuffle: int = 0) -> Ints:
         """Those of the scored rows: the true ones, or their nth shuffle."""
@@ -84,13 +131,13 @@ class Rows:
     def folds(self, shuffle: int = 0) -> Ints:
         """The split in which each scored row is held out."""
         if self.test:
-            return np.full(len(self.test.labels), TEST)
+            return np.full(len(self.scored.labels), TEST)
         return self._draw_folds(self.labels(shuffle)) if shuffle else self._true_folds
 
     def split(self, number: int, shuffle: int = 0) -> Split:
         if self.test:
-            counts = len(self.data.labels), len(self.test.labels)
-            return Split(self.data, self.test, *map(np.arange, counts))
+            counts = len(self.data.labels), len(self.scored.labels)
+            return Split(self.data, self.scored, *map(np.arange, counts))
         data = Labelled(self.data.table, self.labels(shuffle), self.data.groups)
         is_held_out = self.folds(shuffle) == number
         inside, outside = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
@@ -107,12 +154,16 @@ class Rows:
     def _draw_folds(self, labels: Ints) -> Ints:
         return 1 + fold_numbers(labels, self.data.groups, self.n_folds, self.seed)
 
-    def _check_folds(self) -> None:
-        folds, unit = self.folds(), "row" if self.data.groups is None else "group"
+    def check_folds(self) -> None:
+        if not self.n_folds:
+            return
+        folds, is_grouped = self.folds(), self.data.groups is not None
         if any(len(np.unique(self.data.labels[folds != it])) < 2 for it in self.splits):
+            grouping = f" Copies of a row count as one group. {_UNGROUPED}" * is_grouped
             raise HandfulError(
-                f"Holding out a fold leaves fewer than two classes to learn from. Give two "
-                f"classes at least two {unit}s each, or skip validation with --cv 0."
+                "Holding out a fold leaves fewer than two classes to learn from. Give two classes "
+                f"at least two {'groups' if is_grouped else 'rows'} each, or skip validation with "
+                f"--cv 0.{grouping}"
             )
 
 
@@ -138,31 +189,12 @@ def pure_groups(labels: Ints, groups: Ints) -> NDArray[np.bool_]:
     return (sizes > 0) & (np.bincount(groups, labels != any_label[groups]) == 0)
 
 
-def _test_set(test: Any, classes: NDArray[Any], training_groups: Any) -> Labelled:
-    if not isinstance(test, tuple | list) or len(test) not in (2, 3):
-        raise HandfulError("Give test as (X, y), or as (X, y, groups).")
-    X, y, groups = (*test, None)[:3]
-    table = Table.of(X)
-    found, places_found = np.unique(targets.check_labels(y, table.n_rows), return_inverse=True)
-    places = {label: place for place, label in enumerate(classes.tolist())}
-    if unknown := [label for label in found.tolist() if label not in places]:
-        raise HandfulError(
-            f"The test set has the label {unknown[0]!r}, which no training row has. "
-            "Correct it, or drop those rows."
-        )
-    if len(found) < 2:
-        raise HandfulError("The test set has fewer than two classes. Give rows of two or more.")
-    labels = np.array([places[label] for label in found.tolist()], np.int32)[places_found]
-    codes = targets.encode_groups(groups, table.n_rows)
-    if groups is not None and training_groups is not None:
-        _check_apart(training_groups, groups)
-    return Labelled(table, labels, codes)
-
-
 def _check_apart(*groups: Any) -> None:
+    if any(it is None for it in groups):
+        return
     ours, theirs = (set(np.asarray(it).tolist()) for it in groups)
     if shared := ours & theirs:
         raise HandfulError(
             f"Group {min(shared, key=str)!r} has both training and test rows, so the test set is "
-            "not new to the model. Move each group to one side, or give no groups."
+            f"not new to the model. Move each group to one side. {_UNGROUPED}"
         )

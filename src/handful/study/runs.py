@@ -2,99 +2,49 @@
 
 import warnings
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone
 
-from handful.engine.arrays import Floats, Ints
 from handful.engine.checkpoint import Checkpoints
 from handful.engine.sampling import sample_rows
-from handful.judges.classify import JUDGES
-from handful.model.auction import detection
-from handful.model.projection import Projection
-from handful.model.team import Team
-from handful.study.pictures import Picture, judge, judged_sample
+from handful.study.kinds.base import Kind
+from handful.study.outcomes import Outcome
+from handful.study.pictures import draw as draw
+from handful.study.pictures import judges_of as judges_of
 from handful.study.rows import Labelled, Rows, Split
 
 _CURVE_ROWS = 20_000  # the most held-out rows of a split on which a whole front is scored
 
 
-class Outcome(NamedTuple):
-    model: Any
-    predicted: Ints  # each held-out row's class
-    probabilities: Floats | None  # of a team: (held-out rows, the study's classes)
-    picture: Picture | None  # of a projection
-    curve_rows: Ints  # some of the held-out rows
-    by_width: dict[int, Ints]  # their classes by the best model of that many columns or fewer
-
-
-def run_fold(rows: Rows, checkpoints: Checkpoints | None, estimator: Any, number: int) -> Outcome:
+def run_fold(rows: Rows, checkpoints: Checkpoints | None, kind: Kind, number: int) -> Outcome:
     split = rows.split(number)
-    model = _search(estimator, rows, split.train, checkpoints, (number, 0, 0))
-    return outcome(model, split, rows.classes, judges_of(estimator))
+    model = _search(kind.estimator, rows, split.train, checkpoints, (number, 0, 0))
+    return outcome(kind, model, split, rows.classes)
 
 
 def run_shuffled(
-    rows: Rows, checkpoints: Checkpoints | None, estimator: Any, number: int, shuffle: int
-) -> Ints:
-    """Each held-out row's class."""
+    rows: Rows, checkpoints: Checkpoints | None, kind: Kind, number: int, shuffle: int
+) -> NDArray[Any]:
+    """What is predicted for each held-out row."""
     split = rows.split(number, shuffle)
-    model = _search(estimator, rows, split.train, checkpoints, (number, shuffle, 0))
-    return _predict(model, split, rows.classes, judges_of(estimator))
+    model = _search(kind.estimator, rows, split.train, checkpoints, (number, shuffle, 0))
+    return kind.predict(model, split, rows.classes).predicted
 
 
-def run_restart(rows: Rows, checkpoints: Checkpoints | None, estimator: Any, restart: int) -> Any:
-    return _search(estimator, rows, rows.data, checkpoints, (0, 0, restart))
+def run_restart(rows: Rows, checkpoints: Checkpoints | None, kind: Kind, restart: int) -> Any:
+    return _search(kind.estimator, rows, rows.data, checkpoints, (0, 0, restart))
 
 
-def judges_of(estimator: Any) -> Any:
-    return getattr(estimator.settings, "judges", JUDGES)
-
-
-def outcome(model: Team | Projection, split: Split, classes: Any, judges: Any) -> Outcome:
-    probabilities = picture = None
-    if isinstance(model, Team):
-        probabilities = np.zeros((len(split.held_out_rows), len(classes)))
-        places = np.searchsorted(classes, model.classes)  # a fold may lack a class
-        probabilities[:, places] = model.predict_proba(split.held_out.table)
-        predicted = probabilities.argmax(axis=1)
-    else:
-        picture = draw(model, split, judges)
-        predicted = picture.majority
+def outcome(kind: Kind, model: Any, split: Split, classes: NDArray[Any]) -> Outcome:
     some = sample_rows(split.held_out.labels, _CURVE_ROWS)
     smaller = split._replace(held_out=split.held_out[some])
-    predict = cache(lambda it: _predict(it, smaller, classes, judges))
+    predict = cache(lambda it: kind.predict(it, smaller, classes).predicted)
     widths = sorted({len(it.columns) for it in model.front})
     by_width = {width: predict(model.front.at_most(width)) for width in widths}
-    return Outcome(model, predicted, probabilities, picture, split.held_out_rows[some], by_width)
-
-
-def draw(model: Projection, split: Split, judges: Any) -> Picture:
-    some = judged_sample(split.train.labels)
-    train = model.transform(split.train.table.rows(some))
-    held_out = model.transform(split.held_out.table)
-    votes = judge(train, split.train.labels[some], held_out, judges)
-    return Picture(split.train_rows[some], train, held_out, votes)
-
-
-def shuffled_score(rows: Rows, shuffle: int, predictions: dict[int, Ints]) -> float:
-    """Given each split's predictions."""
-    return detection(rows.labels(shuffle), pooled(rows.folds(shuffle), predictions))
-
-
-def pooled(folds: Ints, by_split: dict[int, Any]) -> Any:
-    """What each split says of its held-out rows, in the order of the rows."""
-    joined = np.concatenate([by_split[number] for number in sorted(by_split)])
-    result = np.empty_like(joined)
-    result[np.argsort(folds, kind="stable")] = joined
-    return result
-
-
-def _predict(model: Any, split: Split, classes: Any, judges: Any) -> Ints:
-    if isinstance(model, Team):
-        return np.searchsorted(classes, model.predict(split.held_out.table)).astype(np.int16)
-    return draw(model, split, judges).majority
+    return Outcome(model, *kind.predict(model, split, classes), split.held_out_rows[some], by_width)
 
 
 def _search(

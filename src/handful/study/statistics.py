@@ -23,7 +23,7 @@ def overlap_factor(n_folds: int) -> float:
 
 
 def estimate(labels: Ints, predicted: Ints, groups: Ints | None, n_folds: int) -> Estimate:
-    """Class-wise detection, with Wilson's interval on the number of rows that these are worth."""
+    """Balanced accuracy, with Wilson's interval on the number of rows that these are worth."""
     counts, right = np.bincount(labels), predicted == labels
     weights = 1 / (counts[labels] * np.count_nonzero(counts))
     recalls = np.bincount(labels, right) / counts.clip(1)

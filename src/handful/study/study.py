@@ -1,30 +1,27 @@
 """`handful.validate` and `handful.compare`, and what they return."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 
 from handful.errors import HandfulError, check_options
-from handful.estimators.base import FormulaEstimator
-from handful.model.auction import detection
-from handful.study.comparison import (
-    ProjectionComparison,
-    TeamComparison,
-    compare_projections,
-    compare_teams,
-)
-from handful.study.conduct import Results, conduct
+from handful.study.checks import Checks, check_model, check_rows
+from handful.study.execution import Results, execute
+from handful.study.kinds.base import Kind
+from handful.study.kinds.registry import kind_of
+from handful.study.outcomes import pooled
 from handful.study.plan import Plan
 from handful.study.rows import TEST, Rows
-from handful.study.runs import judges_of, outcome, shuffled_score
+from handful.study.runs import outcome
 from handful.study.stability import Stability, stability
 from handful.study.validation import Validation, summarise
 
+PARTS = ("validation", "stability", "comparison", "checks")
 _KEYWORDS = ("groups", "test", "on_model", *Plan.__annotations__)
 
 
@@ -35,9 +32,10 @@ class Study:
     estimator: Any  # fitted on all the rows
     rows: Rows  # the caller's data, not a copy, and its splits
     plan: Plan
+    checks: Checks
     validation: Validation | None = None
     stability: Stability | None = None
-    comparison: TeamComparison | ProjectionComparison | None = None
+    comparison: Any = None  # of the kind's own class, such as TeamComparison
     interrupted: bool = False
 
     @property
@@ -48,15 +46,14 @@ class Study:
         """Every data frame, by names such as "validation.recall"."""
         return {
             f"{part}.{name}": it
-            for part in ("validation", "stability", "comparison")
+            for part in PARTS
             for name, it in getattr(getattr(self, part), "__dict__", {}).items()
-            if isinstance(it, pd.DataFrame)
+            if isinstance(it, pd.DataFrame) and (part != "checks" or len(it))
         }
 
     def __str__(self) -> str:
-        return "\n\n".join(
-            str(it) for it in (self.validation, self.stability, self.comparison) if it
-        )
+        parts = (getattr(self, it) for it in PARTS)
+        return "\n\n".join(filter(None, (str(it) for it in parts if it)))
 
     def __repr__(self) -> str:
         return f"<Study of {self.model!r}: {self.validation!r}>"
@@ -74,10 +71,11 @@ def validate(
 ) -> Study:
     """Fit a copy of a TeamClassifier or FormulaProjector, and repeat its search inside folds.
 
-    Rows that share a value of `groups` are never parted. `test` is (X, y) or (X, y, groups), and
-    takes the place of the folds. `on_model` is given the model of all the rows as soon as there
-    is one. `options` are `cv`, `permutations`, `restarts`, `max_time`, `scheduler`, `folder` and
-    `resume`. The estimator's `random_state` fixes every run, and its `n_jobs` spreads them.
+    Rows that share a value of `groups` are never parted, nor are copies and near copies. `test`
+    is (X, y) or (X, y, groups), must be new rows, and takes the place of the folds. `on_model` is
+    given the model of all the rows as soon as there is one. `options` are `cv`, `permutations`,
+    `restarts`, `as_is`, `prevalence`, `max_time`, `scheduler`, `folder` and `resume`. The
+    estimator's `random_state` fixes every run, and its `n_jobs` spreads them.
     """
     check_options("validate", options, _KEYWORDS)
     return _study(estimator, (X, y, groups, test), Plan(**options), on_model, with_rivals=False)
@@ -99,18 +97,19 @@ def compare(
 
 
 def _study(estimator: Any, data: Any, plan: Plan, on_model: Any, with_rivals: bool) -> Study:
-    if not isinstance(estimator, FormulaEstimator):
-        raise HandfulError(
-            f"Cannot study {estimator!r}. Give a TeamClassifier or FormulaProjector."
-        )
-    estimator, (X, y, groups, test) = _seeded(estimator, plan), data
-    rows = Rows.of(X, y, groups, test, plan.folds(test is not None), estimator.random_state)
+    kind, (X, y, groups, test) = kind_of(estimator), data
+    estimator, n_folds = _seeded(estimator, plan), plan.folds(test is not None)
+    rows = Rows.of(X, y, groups, test, n_folds, estimator.random_state, kind.encode)
     if with_rivals and not rows.splits:
         raise HandfulError("A comparison needs held-out rows. Give --cv 2 or more, or --test.")
-    with conduct(estimator, rows, plan, on_model, with_rivals) as results:
-        return _gathered(results, rows, plan, with_rivals)
+    rows, checks = check_rows(rows)
+    rows.check_folds()
+    with execute(estimator, rows, plan, on_model, with_rivals) as results:
+        checks = check_model(checks, results.estimator.model_, rows, groups)
+        study = Study(results.estimator, rows, plan, checks, interrupted=results.interrupted)
+        return _gathered(study, results)
     # Ctrl-C came while it was gathered.
-    return Study(results.estimator, rows, plan, interrupted=True)
+    return Study(results.estimator, rows, plan, checks, interrupted=True)
 
 
 def _seeded(estimator: Any, plan: Plan) -> Any:
@@ -123,29 +122,34 @@ def _seeded(estimator: Any, plan: Plan) -> Any:
     return clone(estimator).set_params(random_state=seed, warm_start=False)
 
 
-def _gathered(results: Results, rows: Rows, plan: Plan, with_rivals: bool) -> Study:
-    estimator, model = results.estimator, results.estimator.model_
+def _gathered(study: Study, results: Results) -> Study:
+    """With whatever evidence the finished runs give."""
+    kind, model, rows, plan = kind_of(study.estimator), study.model, study.rows, study.plan
     outcomes = results.of("fold", rows.splits)
-    if rows.test and not results.interrupted:
-        outcomes = {TEST: outcome(model, rows.split(TEST), rows.classes, judges_of(estimator))}
-    if results.interrupted and not outcomes:
-        return Study(estimator, rows, plan, interrupted=True)
+    if rows.test and not study.interrupted:
+        outcomes = {TEST: outcome(kind, model, rows.split(TEST), rows.classes)}
+    if study.interrupted and not outcomes:
+        return study
     validation = comparison = found = None
     if outcomes:
-        validation = summarise(rows, outcomes, _shuffled_scores(results, rows, plan, outcomes))
+        shuffled_scores = _shuffled_scores(kind, results, study, outcomes)
+        validation = summarise(kind, rows, outcomes, np.array(shuffled_scores))
     if outcomes or plan.restarts:
         folds = [it.model for number, it in outcomes.items() if number != TEST]
         restarts = list(results.of("restart", range(1, plan.restarts + 1)).values())
         found = stability(model, rows.data.table, folds, restarts)
-    if validation and with_rivals and (rivals := results.of("rivals", rows.splits)):
-        compared: Any = compare_teams if is_classifier(estimator) else compare_projections
-        comparison = compared(rows, validation, rivals)
-    return Study(estimator, rows, plan, validation, found, comparison, results.interrupted)
+    if validation and (rivals := results.of("rivals", rows.splits)):
+        comparison = kind.compare(rows, validation, rivals)
+    return replace(study, validation=validation, stability=found, comparison=comparison)
 
 
-def _shuffled_scores(results: Results, rows: Rows, plan: Plan, outcomes: Any) -> Any:
-    shuffles = range(1, plan.permutations + 1)
+def _shuffled_scores(kind: Kind, results: Results, study: Study, outcomes: Any) -> list[float]:
+    rows, shuffles = study.rows, range(1, study.plan.permutations + 1)
     if rows.test:  # the model never saw these labels, so shuffling them needs no new search
-        return np.array([detection(rows.labels(it), outcomes[TEST].predicted) for it in shuffles])
+        return [kind.score(rows.labels(it), outcomes[TEST].predicted) for it in shuffles]
     found = {it: results.of(f"shuffle-{it}", rows.splits) for it in shuffles}
-    return np.array([shuffled_score(rows, *it) for it in found.items() if it[1]])
+    return [
+        kind.score(rows.labels(shuffle), pooled(rows.folds(shuffle), by_split))
+        for shuffle, by_split in found.items()
+        if by_split
+    ]

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -14,7 +14,7 @@ from handful.engine.arrays import Ints
 from handful.engine.sampling import sample_rows
 from handful.judges.sparse_c45 import sweep
 from handful.study.matrices import Matrices, encode
-from handful.study.rows import Rows
+from handful.study.rows import Split
 
 CONFIDENCES = (0.5, 0.25, 0.1, 0.03, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8, 1e-10, 1e-12)
 WIDTHS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100)
@@ -32,8 +32,7 @@ class Entry(NamedTuple):
     predicted: Ints
 
 
-def run_rivals(rows: Rows, _: Any, number: int) -> list[Entry]:
-    split = rows.split(number)
+def run_rivals(split: Split) -> list[Entry]:
     data = encode(split.train.table, split.train.labels, split.held_out.table)
     with warnings.catch_warnings(action="ignore"):  # of constant columns and slow convergence
         return [entry for method in (c45, maxent, anova, boosted) for entry in method(data)]

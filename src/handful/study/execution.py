@@ -14,18 +14,18 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 
 from handful.engine.run import plain_interrupts
 from handful.estimators.progress import progress_bar
 from handful.estimators.warm_start import decisive_parameters
-from handful.study import picture_rivals, team_rivals
-from handful.study.cluster import Cluster
-from handful.study.fanout import Crew, Run, keep, on_interrupt
-from handful.study.keeping import SignedCheckpoints, open_checkpoints
+from handful.study.checkpoints import SignedCheckpoints, open_checkpoints
+from handful.study.cluster import DaskExecutor
+from handful.study.executor import Executor, Run, on_interrupt, save_result
+from handful.study.kinds.registry import kind_of
 from handful.study.plan import Plan
 from handful.study.rows import Rows
-from handful.study.runs import judges_of, run_fold, run_restart, run_shuffled
+from handful.study.runs import run_fold, run_restart, run_shuffled
 
 _FINAL = "final"
 _SEARCHING = 0.8  # the share of a time limit that is left after splitting and scoring
@@ -44,43 +44,52 @@ class Results:
 
 
 @contextmanager
-def conduct(
+def execute(
     estimator: Any, rows: Rows, plan: Plan, on_model: Any, with_rivals: bool
 ) -> Iterator[Results]:
     """The results. Once there is a model, Ctrl-C ends the study but does not raise."""
     results = Results()
     with _checkpoints(estimator, rows, plan, with_rivals) as checkpoints:
         with (
-            _keeping_the_model(results),
-            _crew(rows, checkpoints, estimator._threads(), plan) as crew,
+            _catching_interrupts(results),
+            _executor(rows, checkpoints, estimator._threads(), plan) as executor,
         ):
-            limited = _time_limited(estimator, rows, plan, crew.size)
+            limited = _time_limited(estimator, rows, plan, executor.size)
             _run_all(
-                limited, rows, _runs(limited, rows, plan, with_rivals), crew, on_model, results
+                limited, rows, _runs(limited, rows, plan, with_rivals), executor, on_model, results
             )
-        with _keeping_the_model(results):
+        with _catching_interrupts(results):
             yield results
         if checkpoints and not results.interrupted:
             shutil.rmtree(checkpoints.folder, ignore_errors=True)
 
 
-def _crew(rows: Rows, checkpoints: SignedCheckpoints | None, n_jobs: int, plan: Plan) -> Crew:
+def _executor(
+    rows: Rows, checkpoints: SignedCheckpoints | None, n_jobs: int, plan: Plan
+) -> Executor:
     if plan.scheduler is None:
-        return Crew(rows, checkpoints, n_jobs, plan.max_time)
-    return Cluster(rows, checkpoints, n_jobs, plan.scheduler)
+        return Executor(rows, checkpoints, n_jobs, plan.max_time)
+    return DaskExecutor(rows, checkpoints, n_jobs, plan.scheduler)
 
 
 def _run_all(
-    estimator: Any, rows: Rows, runs: dict[str, Run], crew: Crew, on_model: Any, results: Results
+    estimator: Any,
+    rows: Rows,
+    runs: dict[str, Run],
+    executor: Executor,
+    on_model: Any,
+    results: Results,
 ) -> None:
     kept = (
-        {name: crew.checkpoints.get(name) for name in (_FINAL, *runs)} if crew.checkpoints else {}
+        {name: executor.checkpoints.get(name) for name in (_FINAL, *runs)}
+        if executor.checkpoints
+        else {}
     )
     results.runs = {name: pickle.loads(it) for name, it in kept.items() if it}
-    threads = crew.start({name: it for name, it in runs.items() if name not in results.runs})
+    threads = executor.start({name: it for name, it in runs.items() if name not in results.runs})
     start, final = time.monotonic(), results.runs.pop(_FINAL, None)
     fitted = clone(estimator)
-    vars(fitted).update(final or _fit_final(estimator, rows, crew.checkpoints, threads))
+    vars(fitted).update(final or _fit_final(estimator, rows, executor.checkpoints, threads))
     seconds = math.inf if final else time.monotonic() - start
     results.estimator, results.interrupted = fitted, fitted.interrupted_
     if on_model:
@@ -90,9 +99,9 @@ def _run_all(
         return
     # With a handler of our own, a search in this process raises, and gives no half-made result.
     with on_interrupt(_raise), progress_bar(estimator.verbose, "Validating") as report:
-        for name, result in crew.results(seconds):
+        for name, result in executor.results(seconds):
             results.runs[name] = result
-            keep(crew.checkpoints, name, result)
+            save_result(executor.checkpoints, name, result)
             if report:
                 report(len(results.runs) / len(runs))
 
@@ -106,21 +115,18 @@ def _fit_final(
     estimator.fit(data.table, rows.classes[data.labels], groups=data.groups)
     learned = {name: it for name, it in vars(estimator).items() if name.endswith("_")}
     if not estimator.interrupted_:
-        keep(checkpoints, _FINAL, learned)
+        save_result(checkpoints, _FINAL, learned)
     return learned
 
 
 def _runs(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool) -> dict[str, Run]:
     """Every run but the one on all the rows, the most needed first."""
-    search = partial(partial, estimator=estimator)
+    kind = kind_of(estimator)
+    search = partial(partial, kind=kind)
     folds = range(1, rows.n_folds + 1)
     runs: dict[str, Run] = {f"fold-{it}": search(run_fold, number=it) for it in folds}
     if with_rivals:
-        rivals: Any = team_rivals.run_rivals
-        if not is_classifier(estimator):
-            axes, judges = estimator.n_components, judges_of(estimator)
-            rivals = partial(picture_rivals.run_rivals, n_axes=axes, judges=judges)
-        runs |= {f"rivals-{it}": partial(rivals, number=it) for it in rows.splits}
+        runs |= {f"rivals-{it}": partial(kind.run_rivals, number=it) for it in rows.splits}
     for restart in range(1, plan.restarts + 1):
         runs[f"restart-{restart}"] = search(run_restart, restart=restart)
     for shuffle in range(1, plan.permutations + 1):
@@ -150,7 +156,7 @@ def _checkpoints(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool) -> A
 
 
 @contextmanager
-def _keeping_the_model(results: Results) -> Iterator[None]:
+def _catching_interrupts(results: Results) -> Iterator[None]:
     try:
         with plain_interrupts():
             yield

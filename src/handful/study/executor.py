@@ -16,16 +16,18 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from handful.errors import HandfulError
-from handful.study.keeping import SignedCheckpoints
+from handful.study.checkpoints import SignedCheckpoints
 from handful.study.rows import Rows
 
 Run = Callable[[Rows, Any], Any]  # given the rows, and its checkpoints or None
 
 _WORTH_PROCESSES = 10.0  # seconds of work; a worker takes about two to start
+# Cells times runs, below which the work may well be less. Then the first search is timed first.
+_SURELY_WORTH_PROCESSES = 1_000_000
 
 
-class Crew(ExitStack):
-    """Those who do the runs. Some start while this process fits the model of all the rows.
+class Executor(ExitStack):
+    """Does the runs. On a large table, some start while the model of all the rows is fitted.
 
     Processes, not threads: the guided searches spend much of their time in Python.
     """
@@ -43,6 +45,10 @@ class Crew(ExitStack):
     def start(self, runs: Mapping[str, Run]) -> int:
         """Start as many as leave this process a core, and return the threads that it may use."""
         self._waiting = dict(runs)
+        table = self._rows.data.table
+        cells = table.data.nnz if table.is_sparse else table.n_rows * table.width
+        if not self._is_timed and cells * (1 + len(runs)) < _SURELY_WORTH_PROCESSES:
+            return 1  # on so few cells, threads only wait for each other
         early, later = list(runs)[: self.size - 1], list(runs)[self.size - 1 :]
         if early:
             self.enter_context(_quiet_shutdown())
@@ -89,11 +95,11 @@ def perform(
 ) -> tuple[str, Any]:
     with threadpool_limits(1):  # one order of summing, wherever it runs
         result = run(rows, checkpoints and checkpoints.within(name))
-    keep(checkpoints, name, result)
+    save_result(checkpoints, name, result)
     return name, result
 
 
-def keep(checkpoints: SignedCheckpoints | None, name: str, result: Any) -> None:
+def save_result(checkpoints: SignedCheckpoints | None, name: str, result: Any) -> None:
     """Put a finished run in the place of its checkpoints."""
     if checkpoints and name not in checkpoints:
         checkpoints[name] = pickle.dumps(result)

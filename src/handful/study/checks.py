@@ -1,0 +1,93 @@
+"""What could make a score flatter: copies, a test set that is not new, and telltale gaps."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from handful.engine.arrays import Ints
+from handful.engine.store import Store
+from handful.estimators.columns import encode_columns
+from handful.model.base import counted
+from handful.study.copies import find_copies, linked
+from handful.study.gaps import Gap, Partition, find_gaps
+from handful.study.new_rows import encode_like
+from handful.study.overlap import check_repeats, copied_rows, overlap_error
+from handful.study.points import as_points, equal_rows
+from handful.study.rows import Labelled, Rows
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Checks:
+    copies: pd.DataFrame  # by training row that has a copy: set, from 1 up
+    gaps: pd.DataFrame  # column, gap, by, name, inside, outside
+    remarks: list[str]  # all that was found, as sentences
+
+    def __str__(self) -> str:
+        return "\n".join(self.remarks)
+
+    def __repr__(self) -> str:
+        return f"<Checks: {counted(len(self.remarks), 'remark')}>"
+
+
+def check_rows(rows: Rows) -> tuple[Rows, Checks]:
+    """Before the search: the rows with their copies grouped, and none on both sides of a test."""
+    store, encoding = encode_columns(rows.data.table)
+    remarks = []
+    if rows.test:
+        rows = _with_new_test(rows, store, encode_like(rows.test.table, store, encoding))
+        if n_left_out := len(rows.test.labels) - len(rows.scored_rows):  # type: ignore[union-attr]
+            remarks.append(
+                f"Left out of the score: {counted(n_left_out, 'test row')} with a copy or near "
+                "copy among the training rows."
+            )
+    sets = find_copies(as_points([store]), rows.data.labels)
+    copied = np.flatnonzero(np.bincount(sets)[sets] > 1)
+    copies = pd.DataFrame({"set": pd.factorize(sets[copied])[0] + 1}, pd.Index(copied, name="row"))
+    if (grouped := _grouped(rows.data, sets)) is not rows.data:
+        rows = replace(rows, data=grouped)
+        one, other = copies.index[copies["set"] == 1][:2] + 1
+        remarks.append(
+            f"{len(copies):,} rows are copies or near copies of each other, such as rows {one:,} "
+            f"and {other:,}. They make {counted(copies['set'].max(), 'group')}, and each stays in "
+            "one fold."
+        )
+    return rows, Checks(copies, pd.DataFrame(columns=Gap._fields), remarks)
+
+
+def check_model(checks: Checks, model: Any, rows: Rows, groups: Any) -> Checks:
+    """After the search: with the model's gaps added. `groups` are the user's own."""
+    partitions = [Partition("class", rows.classes, rows.data.labels)]
+    if groups is not None:
+        codes, names = pd.factorize(np.asarray(groups))
+        partitions.append(Partition("group", names, codes))
+    if not (gaps := find_gaps(model, rows.data.table, partitions)):
+        return checks
+    advice = (
+        "The model reads it. If that comes from how the rows were collected, the score flatters: "
+        "leave the column out with --drop."
+    )
+    remarks = [*checks.remarks, *(f"{gap} {advice}" for gap in gaps)]
+    return replace(checks, gaps=pd.DataFrame(gaps), remarks=remarks)
+
+
+def _with_new_test(rows: Rows, training: Store, test: Store) -> Rows:
+    assert rows.test
+    points, n_training = as_points([training, test]), training.n_rows
+    labels = np.concatenate([rows.data.labels, rows.test.labels])
+    sets = find_copies(points, labels)
+    is_copy = copied_rows(sets, n_training)
+    check_repeats(equal_rows(points), labels, n_training)
+    if len(np.unique(rows.test.labels[~is_copy])) < 2:
+        raise overlap_error("Only one class has test rows that are not copies of training rows")
+    new_rows = np.flatnonzero(~is_copy) if is_copy.any() else None
+    return replace(rows, test=_grouped(rows.test, sets[n_training:]), new_rows=new_rows)
+
+
+def _grouped(data: Labelled, sets: Ints) -> Labelled:
+    """With groups that part no set of copies. Where they parted none, it is the same object."""
+    given = np.arange(len(sets)) if data.groups is None else data.groups
+    _, first, sets = np.unique(sets, return_index=True, return_inverse=True)
+    merged = linked(given.max() + 1, given, given[first][sets])
+    return data if merged.max() == given.max() else replace(data, groups=merged[given])
