@@ -12,11 +12,12 @@ from handful.study.rows import shuffled
 
 
 def patients(n_patients=30, n_each=6):
-    """Each patient's rows look alike, and the label is the patient's own."""
+    """Some columns give the patient away, though no rows are copies. The label is the patient's."""
     generator = np.random.default_rng(0)
     groups = np.repeat(np.arange(n_patients), n_each)
-    X = generator.normal(size=(n_patients, 200))[groups]
-    return X + 0.05 * generator.normal(size=X.shape), groups % 2, groups
+    X = generator.normal(size=(len(groups), 600))
+    X[:, :100] = generator.normal(size=(n_patients, 100))[groups] + 0.05 * X[:, :100]
+    return X, groups % 2, groups
 
 
 def test_noise_scores_at_chance_and_is_called_so():

@@ -11,10 +11,12 @@ from pathlib import Path
 import pytest
 from study.cases import SETTINGS, contents, planted, quick
 
+import handful
 from handful import HandfulError, validate
 from handful.engine.checkpoint import Checkpoint
 from handful.model.file import to_bytes
 from handful.study import execution, executor, runs
+from handful.study.cluster import DaskExecutor
 from handful.study.rows import Rows
 
 X, y = planted(45)
@@ -94,7 +96,16 @@ def test_a_worker_ends_with_the_process_that_it_works_for(monkeypatch):
 
 def test_a_small_job_does_not_wait_for_its_eight_workers(local, monkeypatch):
     monkeypatch.setattr(executor, "_WORTH_PROCESSES", float("inf"))
+    monkeypatch.setattr(executor, "_SURELY_WORTH_PROCESSES", 0)
     assert contents(validate(quick(n_jobs=8), X, y, restarts=3)) == local
+
+
+def test_a_small_table_starts_no_workers(monkeypatch):
+    parallel, sizes = executor.Parallel, set()
+    monkeypatch.setattr(executor, "_WORTH_PROCESSES", float("inf"))
+    monkeypatch.setattr(executor, "Parallel", lambda n, **more: sizes.add(n) or parallel(1, **more))
+    validate(quick(n_jobs=8), X, y, cv=2)
+    assert sizes == {1}
 
 
 @pytest.fixture
@@ -143,6 +154,9 @@ def test_a_cluster_that_cannot_do_the_runs_says_why(cluster, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("handful.study.cluster.version", lambda _: str(os.getpid()))
         with pytest.raises(HandfulError, match=f"Install version {os.getpid()} on"):
+            validate(quick(), X, y, **options)
+        patch.setattr(DaskExecutor, "_check_versions", lambda _: None)  # as if they joined later
+        with pytest.raises(HandfulError, match=f"joined late has Handful {handful.__version__}"):
             validate(quick(), X, y, **options)
     cluster.scheduler.allowed_failures = 0
     monkeypatch.setattr(execution, "run_fold", lambda *_, **__: os._exit(1))

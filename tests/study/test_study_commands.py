@@ -89,7 +89,7 @@ def test_ctrl_c_in_validation_keeps_the_model_and_resume_finishes(run, monkeypat
     assert "other settings" in run(f"{command} --resume --seed 1", 1)
     run(f"{command} --resume")
     assert results() == straight
-    assert "earlier result" in run(f"{command} --resume", 1)
+    assert "nothing to resume" in run(f"{command} --resume")
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_ctrl_c_in_validation_keeps_the_model_and_resume_finishes(run, monkeypat
         ("--cv 1", "2 or more"),
         ("--group whom", "Did you mean 'who'?"),
         ("--test absent.csv", "Cannot open absent.csv"),
-        ("--test train.csv --group who", "both training and test rows"),
+        ("--test train.csv --group who", "not new to the model"),
         ("--test-labels test.csv", "needs a test set"),
         ("--resume --overwrite", "only one"),
         ("--jobs 0", "n_jobs is 0"),

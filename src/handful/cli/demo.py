@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from handful.cli import options
-from handful.cli.results import MODEL, check_folder
+from handful.cli.results import MODEL, check_writable
 from handful.cli.terminal import say
 from handful.errors import HandfulError
 
@@ -28,7 +28,7 @@ def demo(
 ) -> None:
     """Fit and test a team on real breast cancer data, and print the commands that did it."""
     folder = out or _free_folder()
-    check_folder(folder, overwrite=True)
+    check_writable(folder)
     if folder.exists() and any(folder.iterdir()):
         raise HandfulError(f"{folder} is not empty. Give --out a new folder.")
     train, test, model = folder / "train.csv", folder / "test.csv", folder / MODEL

@@ -1,15 +1,14 @@
 """What `fit`, `project` and `compare` all do: read, study, print and save."""
 
 import shlex
-from contextlib import suppress
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from handful.cli.options import StudyOptions
-from handful.cli.results import UNFINISHED, check_folder, report_of, save_model, save_tables
+from handful.cli.output import OutputFolder, open_output
+from handful.cli.results import MODEL, REPORT, TABLES, save_tables
 from handful.cli.terminal import say, tell
 from handful.errors import HandfulError
 from handful.io.options import ReadOptions
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
 INTERRUPTED = 130  # what a shell reports after Ctrl-C
 _PLANNED = ("cv", "permutations", "restarts", "max_time", "scheduler", "resume")
 _UNREPEATED = ("overwrite", "resume", "scheduler", "jobs")  # they never change the result
+_NOT_SETTINGS = (*_UNREPEATED, "out", "test", "test_labels", "as_is")
 
 
 def run_study(
@@ -31,58 +31,67 @@ def run_study(
     with_rivals: bool = False,
 ) -> None:
     """Of a team, or given `axes`, of a projection."""
-    overwrite = _may_overwrite(asked)
-    check_folder(asked.out, overwrite)
-    train = _read_labelled(data, reading)
-    test = _read_test(train, reading, asked)
-    estimator = _estimator(asked, axes, train)
-    study, model = _execute(estimator, train, test, asked, overwrite, with_rivals)
-    _save_evidence(study, test or train, model)
     name = "compare" if with_rivals else "fit" if axes is None else "project"
-    command = _command([name, data, *["--axes", str(axes)] * bool(axes)], reading, asked)
-    _save_report(study, model, data=train, test=test, command=command)
-    if study.interrupted:
-        if (asked.out / UNFINISHED).is_dir():
-            tell("To finish, give the same command with --resume.")
-        raise typer.Exit(INTERRUPTED)
+    with open_output(asked.out, asked.overwrite, asked.resume) as output:
+        train = _read_labelled(data, reading)
+        test = _read_test(train, reading, asked)
+        if not output.begin(*_checksums(train, test, asked, (name, axes))):
+            say(f"The run in {asked.out} is finished, so there is nothing to resume.")
+            return
+        study = _study(_estimator(asked, axes, train), train, test, asked, output, with_rivals)
+        if str(study):
+            say(f"\n{study}\n")
+        words = [name, data, *["--axes", str(axes)] * bool(axes)]
+        command = shlex.join(["handful", *words, *_flags(reading), *_flags(asked)])
+        _save_evidence(study, output, train, test, command=command)
 
 
-def _may_overwrite(asked: StudyOptions) -> bool:
-    """A run that was cut off may have saved its model, which resuming saves again."""
-    if asked.resume and asked.overwrite:
-        raise HandfulError("--resume goes on, and --overwrite starts again. Give only one.")
-    return asked.overwrite or (asked.resume and (asked.out / UNFINISHED).is_dir())
+def _checksums(
+    train: "Dataset", test: "Dataset | None", asked: StudyOptions, command: object
+) -> tuple[str, str]:
+    """Of the data and of the settings: all that the result depends on, wherever the files are."""
+    import joblib
+
+    from handful import __version__
+    from handful.study.rows import table_checksum
+
+    def texts(cells: Any) -> str:
+        return "" if cells is None else repr(cells.tolist())
+
+    data = [(table_checksum(it.X), texts(it.y), texts(it.groups)) for it in (train, test) if it]
+    settings = {name: it for name, it in vars(asked).items() if name not in _NOT_SETTINGS}
+    return joblib.hash(repr(data)), joblib.hash(repr((command, settings, __version__)))
 
 
-def _execute(
+def _study(
     estimator: Any,
     train: "Dataset",
     test: "Dataset | None",
     asked: StudyOptions,
-    overwrite: bool,
+    output: OutputFolder,
     with_rivals: bool,
-) -> tuple["Study", Path]:
-    """The study, and where its model was saved."""
-    from handful.study.checkpoints import discard
+) -> "Study":
+    from handful.study.kinds.registry import kind_of
     from handful.study.study import compare, validate
 
-    unfinished = asked.out / UNFINISHED
-    if asked.overwrite:
-        discard(unfinished)
-    saved: list[Path] = []
-    study = (compare if with_rivals else validate)(
+    def save_and_show(model: Any) -> None:
+        say(f"{model}\n")
+        score = kind_of(estimator).training_score_name
+        say(f"{score} on the training rows: {model.score:.3f}. Expect less on new rows.")
+        output.save_model(model)
+        later = f", to replace {output.path / MODEL} at the end" * output.has_earlier
+        say(f"Saved {output.model}{later}")
+
+    return (compare if with_rivals else validate)(
         estimator,
         train.X,
         train.y,
         groups=train.groups,
         test=test and (test.X, test.y, test.groups),
-        on_model=lambda model: saved.append(_save_and_show(model, asked.out, overwrite)),
-        folder=unfinished,
+        on_model=save_and_show,
+        folder=output.unfinished,
         **{name: getattr(asked, name) for name in _PLANNED},
     )
-    with suppress(OSError):  # it is empty unless the study was cut short
-        unfinished.rmdir()
-    return study, saved[0]
 
 
 def _estimator(asked: StudyOptions, axes: int | None, train: "Dataset") -> Any:
@@ -103,52 +112,62 @@ def _estimator(asked: StudyOptions, axes: int | None, train: "Dataset") -> Any:
     )
 
 
-def _save_and_show(model: Any, folder: Path, overwrite: bool) -> Path:
-    path = save_model(model, folder, overwrite)
-    score = "Class-wise detection" if hasattr(model, "predict") else "Classifiability"
-    say(f"{model}\n")
-    say(f"{score} on the training rows: {model.score:.3f}. Expect less on new rows.")
-    say(f"Saved {path}")
-    return path
-
-
-def _save_evidence(study: "Study", held_out: "Dataset", model: Path) -> None:
-    if not (tables := study.tables()):
-        return
-    say(f"\n{study}\n")
-    if study.validation and held_out.ids is not None:
-        tables["validation.predictions"] = study.validation.predictions.assign(id=held_out.ids)
-    say(f"Saved the tables in {save_tables(tables, model)}")
-
-
-def _save_report(study: "Study", model: Path, **about: Any) -> None:
-    path = report_of(model)
+def _save_evidence(
+    study: "Study", output: OutputFolder, train: "Dataset", test: "Dataset | None", **about: Any
+) -> None:
+    """Write the tables and the report, and put the result in its place."""
     try:
         from handful.report import write
 
-        write(study, path, **about)
+        if tables := _tables(study, test or train):
+            save_tables(tables, output.staged / TABLES)
+        write(study, output.staged / REPORT, data=train, test=test, **about)
     except KeyboardInterrupt:
-        tell(f"Interrupted: the model is in {model}, but there is no report.")
-        raise typer.Exit(INTERRUPTED) from None
+        _leave_unfinished(output)
     except Exception as error:  # whatever it is, the user must learn that the search was not lost
+        output.publish_unfinished()
         reason = error if isinstance(error, HandfulError) else repr(error)
-        raise HandfulError(f"The model is in {model}, but its report failed. {reason}") from None
-    say(f"Saved {path}. Open it in a web browser.")
+        raise HandfulError(
+            f"The model is in {output.model}, but its report failed. {reason}"
+        ) from None
+    if study.interrupted:
+        _leave_unfinished(output)
+    output.finish()
+    if tables:
+        say(f"Saved the tables in {output.path / TABLES}")
+    say(f"Saved {output.path / REPORT}. Open it in a web browser.")
 
 
-def _command(words: list[str], reading: ReadOptions, asked: StudyOptions) -> str:
-    """One that repeats the run, with paths as the user gave them."""
-    for options in (reading, asked):
-        for field in fields(options):
-            given, flag = getattr(options, field.name), field.name.replace("_", "-")
-            if field.name in _UNREPEATED or (given == field.default and flag != "seed"):
-                continue
-            if isinstance(given, bool):
-                words = [*words, f"--{flag}" if given else f"--no-{flag}"]
-            else:
-                values = given if isinstance(given, list | tuple) else [given]
-                words = [*words, *(word for it in values for word in (f"--{flag}", str(it)))]
-    return shlex.join(["handful", *words])
+def _leave_unfinished(output: OutputFolder) -> None:
+    report = "" if (output.staged / REPORT).exists() else ", but there is no report"
+    earlier = f" What {output.path} held is still there." * output.has_earlier
+    output.publish_unfinished()
+    tell(f"Interrupted: the model is in {output.model}{report}.{earlier}")
+    tell("To finish, give the same command with --resume, and without --overwrite.")
+    raise typer.Exit(INTERRUPTED)
+
+
+def _tables(study: "Study", held_out: "Dataset") -> dict[str, Any]:
+    tables = study.tables()
+    if study.validation and held_out.ids is not None:
+        predictions = study.validation.predictions
+        tables["validation.predictions"] = predictions.assign(id=held_out.ids[predictions.index])
+    return tables
+
+
+def _flags(options: ReadOptions | StudyOptions) -> list[str]:
+    """The words that give these options again, with paths as the user gave them."""
+    words = []
+    for field in fields(options):
+        given, flag = getattr(options, field.name), field.name.replace("_", "-")
+        if field.name in _UNREPEATED or (given == field.default and flag != "seed"):
+            continue
+        if isinstance(given, bool):
+            words.append(f"--{flag}" if given else f"--no-{flag}")
+        else:
+            values = given if isinstance(given, list | tuple) else [given]
+            words += [word for it in values for word in (f"--{flag}", str(it))]
+    return words
 
 
 def _read_labelled(data: str, reading: ReadOptions, like: "Dataset | None" = None) -> "Dataset":

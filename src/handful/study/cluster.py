@@ -39,13 +39,15 @@ class DaskExecutor(Executor):
             from distributed.protocol.pickle import dumps
 
             self._check_versions()
-            submit = partial(self._client.submit, _guarded(version("handful")), pure=False)
+            submit = partial(self._client.submit, pure=False)
             # Unlike scattered data, a task's result is remade if the workers that hold it die.
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # of its size
-                rows = submit(pickle.dumps(partial(_itself, self._rows), 5))
+                rows = submit(bytes, pickle.dumps(self._rows, 5))
+            guarded = _guarded(version("handful"))
             tasks = (partial(perform, name, run, self.checkpoints) for name, run in runs.items())
             self._futures = [
-                submit(dumps(task), rows, priority=-place) for place, task in enumerate(tasks)
+                submit(guarded, dumps(task), rows, priority=-place)
+                for place, task in enumerate(tasks)
             ]
         return self._n_jobs
 
@@ -78,24 +80,20 @@ class DaskExecutor(Executor):
 
 
 def _guarded(ours: str) -> Callable[..., Any]:
-    """A function that runs a pickled task, but only on a worker of this version.
+    """Runs a pickled task on pickled rows, but only on a worker of this version.
 
     Being nested, it is sent whole, and so works where Handful is another version or missing.
     """
 
-    def run(task: bytes, *arguments: Any) -> Any:
+    def run(task: bytes, rows: bytes) -> Any:
         from importlib.metadata import distributions
 
         theirs = next((it.version for it in distributions(name="handful")), None)
         if theirs != ours:
             raise ImportError(theirs, name="handful")
-        return pickle.loads(task)(*arguments)
+        return pickle.loads(task)(pickle.loads(rows))
 
     return run
-
-
-def _itself(rows: Rows) -> Rows:
-    return rows
 
 
 def _other_version(worker: str, theirs: object) -> HandfulError:

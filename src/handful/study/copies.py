@@ -150,10 +150,10 @@ def _gaps(
     dimensions = np.minimum(1 / (later[:, 1 : most + 1] + _TINY), n_columns[:, 1 : most + 1])
 
     # Rows are not copies for being nearly empty, or for lacking the same cells.
-    to_median = log_sums(own**2) / 2
+    unrelated = log_sums(2 * own**2) / 2  # the distance to a row as full, with nothing in common
     known = distances if sparse.issparse(own) else log_sums(squares * ((own != 0) | ~is_spread)) / 2
     gaps = np.minimum(
-        np.minimum(np.diff(distances), np.diff(known)), (to_median - distances)[:, :-1]
+        np.minimum(np.diff(distances), np.diff(known)), (unrelated - distances)[:, :-1]
     )
     gaps = gaps[:, :most].clip(0)
     evidence = ranks[:most].clip(max=_WITNESSES) * dimensions * gaps

@@ -86,7 +86,7 @@ def _is_measured(numbers: Floats) -> bool:
 
 
 def _has_many_zeros(table: Table, position: int) -> bool:
-    """As tables of counts do, where a word or a gene that one class lacks is just what is sought."""
+    """As in counts, where a word or a gene that one class lacks is just what is sought."""
     generator, (n_columns, n_rows) = np.random.default_rng(0), _SAMPLE
     others = np.setdiff1d(np.flatnonzero(plain_numbers(table)), [position])
     some = table.rows(np.sort(generator.permutation(table.n_rows)[:n_rows]))

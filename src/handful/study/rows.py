@@ -158,7 +158,10 @@ class Rows:
         if not self.n_folds:
             return
         folds, is_grouped = self.folds(), self.data.groups is not None
-        if any(len(np.unique(self.data.labels[folds != it])) < 2 for it in self.splits):
+        learnable = [np.unique(self.data.labels[folds != it]) for it in self.splits]
+        # A class that is all in one group is held out just when it cannot be learned.
+        is_always_known = np.bincount(np.concatenate(learnable)) == self.n_folds
+        if min(map(len, learnable)) < 2 or (is_grouped and is_always_known.sum() < 2):
             grouping = f" Copies of a row count as one group. {_UNGROUPED}" * is_grouped
             raise HandfulError(
                 "Holding out a fold leaves fewer than two classes to learn from. Give two classes "

@@ -1,7 +1,8 @@
 """The unit of parallel work: one whole search on one split, and its held-out predictions."""
 
+import math
+import time
 import warnings
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from handful.study.pictures import judges_of as judges_of
 from handful.study.rows import Labelled, Rows, Split
 
 _CURVE_ROWS = 20_000  # the most held-out rows of a split on which a whole front is scored
+_SCORING = 0.25  # the time for that, as a share of the search's own limit
 
 
 def run_fold(rows: Rows, checkpoints: Checkpoints | None, kind: Kind, number: int) -> Outcome:
@@ -39,12 +41,19 @@ def run_restart(rows: Rows, checkpoints: Checkpoints | None, kind: Kind, restart
 
 
 def outcome(kind: Kind, model: Any, split: Split, classes: NDArray[Any]) -> Outcome:
+    """Under a time limit, the wider models of the front may be left unscored."""
+    deadline = time.monotonic() + (kind.estimator.max_time or math.inf) * _SCORING
+    prediction = kind.predict(model, split, classes)
     some = sample_rows(split.held_out.labels, _CURVE_ROWS)
     smaller = split._replace(held_out=split.held_out[some])
-    predict = cache(lambda it: kind.predict(it, smaller, classes).predicted)
-    widths = sorted({len(it.columns) for it in model.front})
-    by_width = {width: predict(model.front.at_most(width)) for width in widths}
-    return Outcome(model, *kind.predict(model, split, classes), split.held_out_rows[some], by_width)
+    by_model, by_width = {model: prediction.predicted[some]}, {}
+    for width in sorted({len(it.columns) for it in model.front}):
+        if (best := model.front.at_most(width)) not in by_model:
+            by_model[best] = kind.predict(best, smaller, classes).predicted
+        by_width[width] = by_model[best]
+        if time.monotonic() > deadline:
+            break
+    return Outcome(model, *prediction, split.held_out_rows[some], by_width)
 
 
 def _search(

@@ -117,7 +117,14 @@ def summarise(
 def _sizes(kind: Kind, rows: Rows, outcomes: dict[int, Outcome]) -> pd.DataFrame:
     """From the narrowest width at which every fold has a model, to the widest that any has."""
     curves = [it.by_width for it in outcomes.values()]
-    widths = range(max(map(min, curves)), max(map(max, curves)) + 1)
+    cut_short = [
+        max(it.by_width)
+        for it in outcomes.values()
+        if any(len(model.columns) > max(it.by_width) for model in it.model.front)
+    ]
+    narrowest = max(map(min, curves))
+    widest = max(narrowest, min(cut_short, default=max(map(max, curves))))
+    widths = range(narrowest, widest + 1)
     some = np.concatenate([it.curve_rows for it in outcomes.values()])
     predictions = (
         np.concatenate([curve[max(it for it in curve if it <= width)] for curve in curves])

@@ -1,0 +1,172 @@
+"""The output folder, which holds one run at any moment.
+
+A run locks it, makes its files in `unfinished/`, and moves them into place at the end.
+"""
+
+import os
+import shutil
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from handful.cli.results import MODEL, REPORT, TABLES, check_writable, unwritable
+from handful.errors import HandfulError
+
+UNFINISHED = "unfinished"
+_TABLE_PARTS = ("validation", "stability", "comparison", "checks")
+# The end of a finished run's report, by which --resume knows it. Then come two checksums.
+_FINISHED = "\n<!-- finished "
+
+
+class OutputFolder:
+    def __init__(self, path: Path, overwrite: bool, resume: bool) -> None:
+        self.path, self.unfinished = path, path / UNFINISHED
+        self.staged = self.unfinished / "result"
+        self._overwrite, self._resume = overwrite, resume
+        self.has_earlier = (path / MODEL).exists() or (path / REPORT).exists()
+        self._has_unfinished = any(self.unfinished.glob("*"))
+        self._run = ""
+        if self.has_earlier and not (overwrite or resume):
+            raise self._taken()
+
+    @property
+    def model(self) -> Path:
+        """Where this run's model is. It displaces an earlier result only once it is finished."""
+        return (self.staged if self.has_earlier else self.path) / MODEL
+
+    def begin(self, data: str, settings: str) -> bool:
+        """Given the run's checksums, whether there is anything left to do."""
+        self._run = f"{data} {settings}"
+        if self._overwrite:
+            self._discard_unfinished()
+        elif (self.staged / "run").exists():
+            if not self._resume:
+                raise self._taken()
+            self._check_same((self.staged / "run").read_text())
+        elif self.has_earlier and not self._has_unfinished:
+            self._check_same(self._finished_run())
+            return False
+        return True
+
+    def save_model(self, model: Any) -> None:
+        from handful.model.atomic import write_atomically
+
+        shutil.rmtree(self.staged, ignore_errors=True)
+        self.staged.mkdir(parents=True)
+        write_atomically(self.staged / "run", self._run.encode())
+        model.save(self.staged / MODEL)
+        self.publish_unfinished()
+
+    def publish_unfinished(self) -> None:
+        """Show what a run that is not finished has made, unless an earlier result is there."""
+        if not self.has_earlier:
+            self._publish()
+
+    def finish(self) -> None:
+        with (self.staged / REPORT).open("a") as report:
+            report.write(f"{_FINISHED}{self._run} -->\n")
+        self._publish()
+        self.has_earlier = False
+        self._discard_unfinished()
+
+    def _publish(self) -> None:
+        """The earlier files step aside first, so that not even a kill can mix two runs."""
+        from handful.model.atomic import write_atomically
+        from handful.study.executor import on_interrupt
+
+        aside = self.staged / "earlier"
+        try:
+            with on_interrupt(signal.SIG_IGN), ExitStack() as undo:
+                if (self.staged / TABLES).exists():
+                    (self.path / TABLES).mkdir(exist_ok=True)
+                for name in _evidence(self.path):
+                    (aside / name).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.move(self.path / name, aside / name)
+                    undo.callback(shutil.move, aside / name, self.path / name)
+                write_atomically(self.path / MODEL, (self.staged / MODEL).read_bytes())
+                undo.pop_all()
+                for name in _evidence(self.staged):
+                    shutil.move(self.staged / name, self.path / name)
+        except (OSError, HandfulError) as error:
+            reason = unwritable(self.path, error) if isinstance(error, OSError) else error
+            raise HandfulError(f"{reason} This run's files are in {self.staged}.") from None
+
+    def _finished_run(self) -> str:
+        with suppress(OSError):
+            _, mark, end = (self.path / REPORT).read_bytes().rpartition(_FINISHED.encode())
+            if mark and (self.path / MODEL).exists():
+                return " ".join(end.decode(errors="replace").split()[:2])
+        raise self._taken()
+
+    def _check_same(self, earlier: str) -> None:
+        if earlier != self._run:
+            same_data = earlier.split()[:1] == self._run.split()[:1]
+            raise HandfulError(
+                f"The run in {self.path} was begun with other "
+                f"{'settings, or another version' if same_data else 'data'}. Give the same, give "
+                "another --out, or start again with --overwrite in place of --resume."
+            )
+
+    def _discard_unfinished(self) -> None:
+        from handful.study.checkpoints import discard
+
+        shutil.rmtree(self.staged, ignore_errors=True)
+        discard(self.unfinished)
+
+    def _taken(self) -> HandfulError:
+        if self._has_unfinished:
+            return HandfulError(
+                f"{self.path} holds an unfinished run. Add --resume to finish it, or --overwrite "
+                "to discard it and start again."
+            )
+        return HandfulError(
+            f"{self.path} holds an earlier result. Give another --out, or add --overwrite."
+        )
+
+
+@contextmanager
+def open_output(path: Path, overwrite: bool, resume: bool) -> Iterator[OutputFolder]:
+    """The folder, for this run alone. A run that is refused leaves no trace."""
+    if resume and overwrite:
+        raise HandfulError("--resume goes on, and --overwrite starts again. Give only one.")
+    check_writable(path)
+    made = [it for it in (path.absolute(), *path.absolute().parents) if not it.exists()]
+    path.mkdir(parents=True, exist_ok=True)
+    with _locked(path):
+        try:
+            yield OutputFolder(path, overwrite, resume)
+        finally:
+            with suppress(OSError):  # only empty folders go
+                for folder in made:
+                    folder.rmdir()
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The system frees the lock when the process ends, however it does."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    with ExitStack() as stack:
+        try:
+            handle = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, handle)
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise HandfulError(
+                f"Another run is writing to {folder}. Wait for it to end, or give another --out."
+            ) from None
+        except OSError:  # some network file systems have no locks
+            pass
+        yield
+
+
+def _evidence(folder: Path) -> list[Path]:
+    """The files that speak of the folder's model, relative to it. The user's own are left alone."""
+    tables = (it for part in _TABLE_PARTS for it in (folder / TABLES).glob(f"{part}.*.csv"))
+    return [it.relative_to(folder) for it in (*tables, folder / REPORT) if it.exists()]
