@@ -70,6 +70,21 @@ def test_a_test_sets_labels_may_come_in_a_file_of_their_own(run):
     assert apart.split("held-out rows")[1] == run(f"{command} test.csv").split("held-out rows")[1]
 
 
+@pytest.mark.filterwarnings("default:The model refused")
+def test_a_model_that_refuses_the_test_set_is_kept_and_as_is_scores_it(run):
+    """One odd column in hundreds refuses no table, but the model reads it."""
+    for name, seed, scale in (("train", 0, 1), ("test", 1, 1e4)):
+        X, y = planted(60, 300, seed)
+        X.assign(y=y, c0=X["c0"] * scale).to_csv(f"{name}.csv", index=False)
+    command = "fit train.csv --target y --out o --generations 2 --max-columns 2 --test test.csv"
+    out = run(command, 1)
+    assert "'c0' runs from" in out
+    assert "held-out" not in out
+    model = Path("o/model.json").read_bytes()
+    assert "held-out rows" in run(f"{command} --resume --as-is")
+    assert Path("o/model.json").read_bytes() == model
+
+
 def test_compare_takes_projections(run):
     out = run("compare train.csv --target y --out o --generations 1 --axes 2 --cv 2 --drop who")
     assert all(it in out for it in ("A projection of", "PCA", "MDS", "MDA", "p, corrected"))

@@ -95,6 +95,34 @@ def test_a_test_set_takes_the_place_of_the_folds():
     assert (study.validation.n_folds, study.validation.p_value) == (0, 0.01)
 
 
+def test_a_test_set_on_another_scale_is_refused_before_the_search_unless_taken_as_is():
+    new, truth = planted(60, seed=1)
+    test = new * 1_000, truth
+    with pytest.raises(HandfulError, match=r"(?s)'c0' runs from.*as_is=True"):
+        validate(quick(), X, y, test=test, on_model=pytest.fail)
+    study = validate(quick(), X, y, test=test, as_is=True)
+    expected = metrics.balanced_accuracy_score(truth, study.model.predict(test[0], as_is=True))
+    assert study.validation.score == pytest.approx(expected)
+    assert "'c0' runs from" in str(study)
+
+
+def test_a_fold_is_never_refused_for_its_scale():
+    sites = np.arange(90) // 30
+    found = validate(quick(), X.mul(np.where(sites, 1, 1e4), axis=0), y, groups=sites).validation
+    assert len(found.predictions) == 90
+
+
+def test_a_rare_class_gets_balanced_labels_and_risks_at_the_asked_prevalence():
+    is_rare = (y == "ant") & (np.arange(90) < 30)
+    blurred = X + noise(90, 8, seed=1)[0]
+    study = validate(quick(), blurred, is_rare, cv=2, prevalence=0.01)
+    assert study.model.prevalence[True] == 0.01
+    for fold, rows in study.validation.predictions.groupby("fold"):
+        model = study.validation.models[fold]
+        assert (rows["prediction"] == model.predict(blurred.iloc[rows.index], as_is=True)).all()
+    assert (study.validation.predictions.query("prediction")["p_True"] < 0.5).any()
+
+
 def test_permutations_repeat_the_search_and_decide_once_there_are_enough():
     found = validate(quick(max_generations=1), X, y, cv=2, permutations=19).validation
     assert found.p_value == 0.05
@@ -162,6 +190,8 @@ def test_a_time_limit_counts_only_on_the_jobs_that_it_gets(max_time, at_once, ea
         ({"test": (X, np.where(y == "ant", "emu", y))}, "'emu'"),
         ({"groups": np.zeros(90)}, "two groups each"),
         ({"groups": np.arange(90), "test": (X, y, np.arange(89, 179))}, "Group 89 has both"),
+        ({"prevalence": 0.1}, "which class"),
+        ({"prevalence": {"ant": 2}}, "between 0 and 1"),
         ({"resume": True}, "nothing to resume"),
     ],
 )

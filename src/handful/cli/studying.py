@@ -18,7 +18,16 @@ if TYPE_CHECKING:
     from handful.study.study import Study
 
 INTERRUPTED = 130  # what a shell reports after Ctrl-C
-_PLANNED = ("cv", "permutations", "restarts", "max_time", "scheduler", "resume")
+_PLANNED = (
+    "cv",
+    "permutations",
+    "restarts",
+    "as_is",
+    "prevalence",
+    "max_time",
+    "scheduler",
+    "resume",
+)
 _UNREPEATED = ("overwrite", "resume", "scheduler", "jobs")  # they never change the result
 _NOT_SETTINGS = (*_UNREPEATED, "out", "test", "test_labels", "as_is")
 
@@ -71,12 +80,11 @@ def _study(
     output: OutputFolder,
     with_rivals: bool,
 ) -> "Study":
-    from handful.study.kinds.registry import kind_of
     from handful.study.study import compare, validate
 
     def save_and_show(model: Any) -> None:
         say(f"{model}\n")
-        score = kind_of(estimator).training_score_name
+        score = model.score_name.capitalize()
         say(f"{score} on the training rows: {model.score:.3f}. Expect less on new rows.")
         output.save_model(model)
         later = f", to replace {output.path / MODEL} at the end" * output.has_earlier
@@ -132,6 +140,12 @@ def _save_evidence(
         ) from None
     if study.interrupted:
         _leave_unfinished(output)
+    if study.checks.problem:
+        output.publish_unfinished()
+        raise HandfulError(
+            f"The model is in {output.model}. To score it on that test set, give the same command "
+            "with --resume and --as-is, and without --overwrite."
+        )
     output.finish()
     if tables:
         say(f"Saved the tables in {output.path / TABLES}")

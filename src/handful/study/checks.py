@@ -8,8 +8,9 @@ import pandas as pd
 
 from handful.engine.arrays import Ints
 from handful.engine.store import Store
+from handful.estimators.checking import check_table
 from handful.estimators.columns import encode_columns
-from handful.model.base import counted
+from handful.model.layout import counted
 from handful.study.copies import find_copies, linked
 from handful.study.gaps import Gap, Partition, find_gaps
 from handful.study.new_rows import encode_like
@@ -23,6 +24,7 @@ class Checks:
     copies: pd.DataFrame  # by training row that has a copy: set, from 1 up
     gaps: pd.DataFrame  # column, gap, by, name, inside, outside
     remarks: list[str]  # all that was found, as sentences
+    problem: str | None = None  # why the model refused the test set
 
     def __str__(self) -> str:
         return "\n".join(self.remarks)
@@ -31,13 +33,16 @@ class Checks:
         return f"<Checks: {counted(len(self.remarks), 'remark')}>"
 
 
-def check_rows(rows: Rows) -> tuple[Rows, Checks]:
+def check_rows(rows: Rows, as_is: bool = False) -> tuple[Rows, Checks]:
     """Before the search: the rows with their copies grouped, and none on both sides of a test."""
     store, encoding = encode_columns(rows.data.table)
     remarks = []
-    if rows.test:
-        rows = _with_new_test(rows, store, encode_like(rows.test.table, store, encoding))
-        if n_left_out := len(rows.test.labels) - len(rows.scored_rows):  # type: ignore[union-attr]
+    if test := rows.test:
+        if not as_is:
+            labels = rows.classes[rows.data.labels]
+            check_table(test.table, rows.data.table, labels).raise_if_refused()
+        rows = _with_new_test(rows, test, store, encode_like(test.table, store, encoding))
+        if n_left_out := len(test.labels) - len(rows.scored_rows):
             remarks.append(
                 f"Left out of the score: {counted(n_left_out, 'test row')} with a copy or near "
                 "copy among the training rows."
@@ -56,8 +61,13 @@ def check_rows(rows: Rows) -> tuple[Rows, Checks]:
     return rows, Checks(copies, pd.DataFrame(columns=Gap._fields), remarks)
 
 
-def check_model(checks: Checks, model: Any, rows: Rows, groups: Any) -> Checks:
-    """After the search: with the model's gaps added. `groups` are the user's own."""
+def check_model(checks: Checks, model: Any, rows: Rows, groups: Any, as_is: bool) -> Checks:
+    """After the search: with what is found in the model's columns. `groups` are the user's own."""
+    if rows.test:
+        found = model.check(rows.test.table)
+        said = [found.problem] if found.problem else found.remarks
+        remarks = [*checks.remarks, *(f"In the test set: {it}" for it in said)]
+        checks = replace(checks, remarks=remarks, problem=None if as_is else found.problem)
     partitions = [Partition("class", rows.classes, rows.data.labels)]
     if groups is not None:
         codes, names = pd.factorize(np.asarray(groups))
@@ -72,17 +82,17 @@ def check_model(checks: Checks, model: Any, rows: Rows, groups: Any) -> Checks:
     return replace(checks, gaps=pd.DataFrame(gaps), remarks=remarks)
 
 
-def _with_new_test(rows: Rows, training: Store, test: Store) -> Rows:
-    assert rows.test
-    points, n_training = as_points([training, test]), training.n_rows
-    labels = np.concatenate([rows.data.labels, rows.test.labels])
+def _with_new_test(rows: Rows, test: Labelled, *stores: Store) -> Rows:
+    """Given the stores of the training rows and of the test set."""
+    points, n_training = as_points(stores), len(rows.data.labels)
+    labels = np.concatenate([rows.data.labels, test.labels])
     sets = find_copies(points, labels)
     is_copy = copied_rows(sets, n_training)
     check_repeats(equal_rows(points), labels, n_training)
-    if len(np.unique(rows.test.labels[~is_copy])) < 2:
+    if len(np.unique(test.labels[~is_copy])) < 2:
         raise overlap_error("Only one class has test rows that are not copies of training rows")
     new_rows = np.flatnonzero(~is_copy) if is_copy.any() else None
-    return replace(rows, test=_grouped(rows.test, sets[n_training:]), new_rows=new_rows)
+    return replace(rows, test=_grouped(test, sets[n_training:]), new_rows=new_rows)
 
 
 def _grouped(data: Labelled, sets: Ints) -> Labelled:

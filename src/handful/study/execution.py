@@ -36,6 +36,7 @@ class Results:
     estimator: Any = None  # fitted on all the rows
     runs: dict[str, Any] = field(default_factory=dict)
     interrupted: bool = False
+    refused: bool = False  # by the model, of the test set. The runs are kept for --as-is
 
     def of(self, kind: str, numbers: Iterable[int]) -> dict[int, Any]:
         """The results of these runs by number, or none unless all have finished."""
@@ -56,11 +57,17 @@ def execute(
         ):
             limited = _time_limited(estimator, rows, plan, executor.size)
             _run_all(
-                limited, rows, _runs(limited, rows, plan, with_rivals), executor, on_model, results
+                limited,
+                rows,
+                plan,
+                _runs(limited, rows, plan, with_rivals),
+                executor,
+                on_model,
+                results,
             )
         with _catching_interrupts(results):
             yield results
-        if checkpoints and not results.interrupted:
+        if checkpoints and not (results.interrupted or results.refused):
             shutil.rmtree(checkpoints.folder, ignore_errors=True)
 
 
@@ -75,6 +82,7 @@ def _executor(
 def _run_all(
     estimator: Any,
     rows: Rows,
+    plan: Plan,
     runs: dict[str, Run],
     executor: Executor,
     on_model: Any,
@@ -91,6 +99,9 @@ def _run_all(
     fitted = clone(estimator)
     vars(fitted).update(final or _fit_final(estimator, rows, executor.checkpoints, threads))
     seconds = math.inf if final else time.monotonic() - start
+    if plan.prevalence is not None:
+        fitted.model_ = fitted.model_.with_prevalence(plan.prevalence)
+        fitted.front_ = fitted.model_.front
     results.estimator, results.interrupted = fitted, fitted.interrupted_
     if on_model:
         with on_interrupt(lambda *_: setattr(results, "interrupted", True)):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from os import PathLike
+from typing import Any
 
 from handful.engine.settings import require_count, require_positive
 from handful.errors import HandfulError
@@ -16,6 +17,8 @@ class Plan:
     cv: int | None = None  # folds. None is 5, or none beside a test set
     permutations: int = 0  # repeats of the whole validation on shuffled labels
     restarts: int = 0  # searches on all the rows from other seeds, for stability
+    as_is: bool = False  # score a test set even if it is plainly unlike the training rows
+    prevalence: Any = None  # the mix of classes that the model's risks are to assume
     max_time: float | None = None  # seconds, shared among all the searches
     scheduler: str | None = None  # the address of a Dask scheduler
     folder: str | PathLike[str] | None = None  # keeps finished runs and checkpoints until the end

@@ -1,5 +1,6 @@
 """`handful.validate` and `handful.compare`, and what they return."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -10,6 +11,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from handful.errors import HandfulError, check_options
+from handful.formula.checking import AS_IS
 from handful.study.checks import Checks, check_model, check_rows
 from handful.study.execution import Results, execute
 from handful.study.kinds.base import Kind
@@ -102,11 +104,17 @@ def _study(estimator: Any, data: Any, plan: Plan, on_model: Any, with_rivals: bo
     rows = Rows.of(X, y, groups, test, n_folds, estimator.random_state, kind.encode)
     if with_rivals and not rows.splits:
         raise HandfulError("A comparison needs held-out rows. Give --cv 2 or more, or --test.")
-    rows, checks = check_rows(rows)
+    if plan.prevalence is not None:
+        kind.check_prevalence(plan.prevalence, rows)
+    rows, checks = check_rows(rows, plan.as_is)
     rows.check_folds()
     with execute(estimator, rows, plan, on_model, with_rivals) as results:
-        checks = check_model(checks, results.estimator.model_, rows, groups)
+        checks = check_model(checks, results.estimator.model_, rows, groups, plan.as_is)
         study = Study(results.estimator, rows, plan, checks, interrupted=results.interrupted)
+        if checks.problem:
+            results.refused = True
+            warnings.warn(f"The model refused the test set, so has no score. {AS_IS}", stacklevel=3)
+            return study
         return _gathered(study, results)
     # Ctrl-C came while it was gathered.
     return Study(results.estimator, rows, plan, checks, interrupted=True)

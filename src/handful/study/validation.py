@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from handful.engine.arrays import Floats, Ints
-from handful.model.base import counted
-from handful.model.layout import table_lines
+from handful.model.layout import counted, table_lines
 from handful.study.kinds.base import Kind
 from handful.study.outcomes import Outcome, pooled
 from handful.study.rows import Rows

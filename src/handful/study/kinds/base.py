@@ -23,7 +23,6 @@ class Kind(ABC):
 
     estimator_class: ClassVar[type]
     score_name: ClassVar[str]  # of the held-out score, to begin a sentence
-    training_score_name: ClassVar[str]  # of the model's own `score`
 
     @abstractmethod
     def encode(self, y: Any, n_rows: int, known: NDArray[Any] | None = None) -> Targets:
@@ -34,7 +33,7 @@ class Kind(ABC):
 
     @abstractmethod
     def predict(self, model: Any, split: Split, classes: NDArray[Any]) -> Prediction:
-        """What a model of the split's training rows says of its held-out rows."""
+        """What a model of the split's training rows says of its held-out rows, taken as is."""
 
     @abstractmethod
     def score(self, labels: NDArray[Any], predicted: NDArray[Any]) -> float:
@@ -64,6 +63,6 @@ class Kind(ABC):
     def compare(self, rows: Rows, own: "Validation", rivals: dict[int, Any]) -> Any:
         """The study's `comparison`, given each split's result of `run_rivals`."""
 
-    def check_prevalence(self, prevalence: Any, classes: NDArray[Any]) -> None:
+    def check_prevalence(self, prevalence: Any, rows: Rows) -> None:
         """Refuse, before the search, what the model's `with_prevalence` would."""
         raise HandfulError("This model gives no risks for --prevalence to move. Leave it out.")

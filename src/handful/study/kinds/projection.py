@@ -16,7 +16,6 @@ from handful.study.validation import Validation
 
 class ProjectionKind(ClassKind):
     estimator_class = FormulaProjector
-    training_score_name = "Classifiability"
 
     def predict(self, model: Any, split: Split, classes: NDArray[Any]) -> Prediction:
         picture = draw(model, split, judges_of(self.estimator))

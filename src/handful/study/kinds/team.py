@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from handful.estimators.classifier import TeamClassifier
+from handful.model.risks import Risks
 from handful.study import team_rivals
 from handful.study.comparison import TeamComparison, compare_teams
 from handful.study.kinds.classes import ClassKind
@@ -17,14 +18,13 @@ from handful.study.validation import Validation
 
 class TeamKind(ClassKind):
     estimator_class = TeamClassifier
-    training_score_name = "Balanced accuracy"
 
     def predict(self, model: Any, split: Split, classes: NDArray[Any]) -> Prediction:
         table = split.held_out.table
-        predicted = np.searchsorted(classes, model.predict(table)).astype(np.int16)
+        predicted = np.searchsorted(classes, model.predict(table, as_is=True)).astype(np.int16)
         probabilities = np.zeros((table.n_rows, len(classes)))
         places = np.searchsorted(classes, model.classes)  # a fold may lack a class
-        probabilities[:, places] = model.predict_proba(table)
+        probabilities[:, places] = model.predict_proba(table, as_is=True)
         return Prediction(predicted, probabilities)
 
     def tables(self, rows: Rows, outcomes: dict[int, Outcome]) -> dict[str, Any]:
@@ -40,3 +40,8 @@ class TeamKind(ClassKind):
 
     def compare(self, rows: Rows, own: Validation, rivals: dict[int, Any]) -> TeamComparison:
         return compare_teams(rows, own, rivals)
+
+    def check_prevalence(self, prevalence: Any, rows: Rows) -> None:
+        shares, names = np.bincount(rows.data.labels) / len(rows.data.labels), rows.classes
+        risks = Risks.of(shares.tolist(), [1.0] * len(names), [str(it) for it in names])
+        risks.at(prevalence, names)
