@@ -1,84 +1,149 @@
 """WEKA's ARFF, dense and sparse."""
 
-import csv
 import re
 from array import array
-from collections.abc import Iterable, Iterator
-from itertools import count
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
-import arff
 import numpy as np
 from scipy import sparse
 
 from handful.errors import HandfulError
 from handful.io import limits
-from handful.io.raw import Raw, Request, coded, distinct, folded
+from handful.io.raw import Raw, Request, clean, distinct
 from handful.io.source import Source
-from handful.io.spelling import is_padded, plain_numbers
 
-_TYPE = re.compile(r"""(?i)^(@attribute (?:'[^']*'|"[^"]*"|\S+)) +(integer|date)\b.*""")
-# liac-arff has no dates, and cuts the fraction off an "integer", which to WEKA is any number.
-_READ_AS = {"integer": "numeric", "date": "string"}
+# As WEKA splits a line: a quoted value, a comment, a brace, a bare value; or a quote left open.
+_TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%'"]+|['"]""")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+# The letters of Java's SimpleDateFormat, for strptime.
+_DATE_FIELDS = {
+    "yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j",
+    "H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f", "a": "%p", "EEEE": "%A", "E": "%a",
+    "Z": "%z", "X": "%z", "z": "%Z",
+}  # fmt: skip
+_ISO_DATE = "yyyy-MM-dd'T'HH:mm:ss"
+
+
+@dataclass
+class _Attribute:
+    name: str
+    kind: str  # numeric, nominal, string or date
+    codes: dict[str, int] = field(default_factory=dict)  # a sparse row omits the one that is 0
+    date_format: str = ""
+
+    def value(self, token: str) -> float:
+        """The number or the code of a cell."""
+        if token == "?":
+            return np.nan
+        text = _unquoted(token)
+        if self.kind == "numeric":
+            return float(text)
+        if self.kind == "date":
+            moment = datetime.strptime(text, self.date_format)
+            text = str(moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment)
+        text = clean(text)
+        if self.kind == "nominal" and text not in self.codes:
+            raise ValueError(f"{text!r} is not among the values of {self.name!r}")
+        return self.codes.setdefault(text, len(self.codes))
 
 
 def read(source: Source, request: Request) -> Iterator[Raw]:
-    first_row = next((it for it in _lines(source) if it[:1] not in "%@"), "")
-    is_sparse = first_row.startswith("{")
-    kind = arff.LOD_GEN if is_sparse else arff.DENSE_GEN
-    numbers = count(1)  # keeps pace with the lines that the library has taken
-    lines = (line for line, _ in zip(_lines(source), numbers, strict=False))
-    try:
-        content = arff.load(lines, return_type=kind)
-        limits.check_shape(source.n_lines, len(content["attributes"]), 0 if is_sparse else None)
-        raw = _table(content["attributes"], content["data"], request)
-    except HandfulError:
-        raise
-    except (arff.ArffException, ValueError, TypeError, IndexError, csv.Error) as error:
-        # The library's own text fails on a % in the data, and has no line for a data row.
-        fault = type(error).__name__ if isinstance(error, arff.ArffException) else "BadLayout"
-        problem = re.sub(r"(?<=.)(?=[A-Z])", " ", fault).lower()
-        raise HandfulError(
-            f"Line {next(numbers) - 1} of {source.name} is not valid ARFF: {problem}. "
-            "Correct that line, or save the file again from WEKA."
-        ) from None
-    if not is_sparse:
-        raw.matrix = raw.matrix.toarray()
-    yield raw
-
-
-def _lines(source: Source) -> Iterator[str]:
-    for line in map(str.strip, source.lines()):
-        if line.startswith("@"):
-            line = _TYPE.sub(lambda m: f"{m[1]} {_READ_AS[m[2].lower()]}", line.replace("\t", " "))
-        yield line
-
-
-def _table(attributes: list[Any], rows: Iterable[Any], request: Request) -> Raw:
-    names = distinct(name for name, _ in attributes)
-    codes: dict[int, dict[str, int]] = {}
-    absent: dict[int, Any] = {}  # where a sparse row's omitted cell, the first level, is not 0
-    for at, (_, kind) in enumerate(attributes):
-        if kind == "STRING":
-            codes[at] = {"": 0}
-        elif isinstance(kind, list):
-            levels = [str(level) for level in kind]
-            numbers = None if is_padded(levels) else plain_numbers(levels, None)
-            if numbers is None or folded(names[at]) in request.textual:
-                coded(levels, codes.setdefault(at, {}))
-            elif numbers[0]:
-                absent[at] = numbers[0]
-    starts, indices, values = [0], array("q"), array("d")
-    for row in rows:
-        for at, cell in (absent | row).items() if isinstance(row, dict) else enumerate(row):
-            indices.append(at)
-            if at in codes:
-                values.extend(coded([cell], codes[at]))
-            else:
-                values.append(np.nan if cell is None else float(cell))
-        starts.append(len(indices))
-    matrix = sparse.csr_array((values, indices, starts), shape=(len(starts) - 1, len(names)))
+    attributes: list[_Attribute] = []
+    starts, indices, values, lines = [0], array("q"), array("d"), array("q")
+    in_data = is_sparse = is_weighted = False
+    for number, line in enumerate(source.lines(), start=1):
+        try:
+            tokens = _tokens(line)
+            if tokens and not in_data:
+                in_data = tokens[0].lower() == "@data"
+                if tokens[0].lower() not in ("@data", "@relation"):
+                    attributes.append(_attribute(tokens))
+            elif tokens:
+                is_sparse |= tokens[0] == "{"
+                if not lines:
+                    limits.check_shape(source.n_lines, len(attributes), 0 if is_sparse else None)
+                if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
+                    tokens, is_weighted = tokens[:-3], True
+                for at, token in _cells(tokens, len(attributes)).items():
+                    indices.append(at)
+                    values.append(attributes[at].value(token))
+                starts.append(len(indices))
+                lines.append(number)
+        except HandfulError:
+            raise
+        except ValueError as error:
+            raise HandfulError(
+                f"Line {number} of {source.name} is not valid ARFF: {error}. "
+                "Correct that line, or save the file again from WEKA."
+            ) from None
+    matrix = sparse.csr_array((values, indices, starts), shape=(len(lines), len(attributes)))
     matrix.sort_indices()
-    lookups = {at: np.array([it or None for it in codes[at]], dtype=object) for at in codes}
-    nominal = {names[at] for at in codes if attributes[at][1] != "STRING"}
-    return Raw(matrix, names, lookups, declared=nominal)
+    names = distinct(it.name for it in attributes)
+    yield Raw(
+        matrix if is_sparse else matrix.toarray(),
+        names,
+        {
+            at: np.array([level or None for level in it.codes], dtype=object)
+            for at, it in enumerate(attributes)
+            if it.kind != "numeric"
+        },
+        declared={names[at] for at, it in enumerate(attributes) if it.kind == "nominal"},
+        lines=np.array(lines),
+        notes=["Its rows' weights are not used."] if is_weighted else [],
+    )
+
+
+def _tokens(line: str) -> list[str]:
+    tokens = _TOKEN.findall(line)
+    if "'" in tokens or '"' in tokens:
+        raise ValueError("a quote does not close")
+    return tokens[:-1] if tokens and tokens[-1].startswith("%") else tokens
+
+
+def _unquoted(token: str) -> str:
+    if token[0] not in "'\"":
+        return token
+    return re.sub(r"\\(.)", lambda it: _ESCAPES.get(it[1], it[1]), token[1:-1])
+
+
+def _attribute(tokens: list[str]) -> _Attribute:
+    if tokens[0].lower() != "@attribute" or len(tokens) < 3:
+        raise ValueError("it should be @relation, @data, or @attribute with a name and a type")
+    name, kind, rest = _unquoted(tokens[1]), tokens[2].lower(), list(map(_unquoted, tokens[3:]))
+    if kind in ("numeric", "real", "integer"):
+        return _Attribute(name, "numeric")
+    if kind == "string":
+        return _Attribute(name, kind, {"": 0})
+    if kind == "date":
+        pattern = " ".join(rest) or _ISO_DATE
+        date_format = re.sub(r"'([^']*)'|([A-Za-z])\2*", _date_field, pattern.replace("%", "%%"))
+        return _Attribute(name, kind, {"1970-01-01": 0}, date_format)
+    if kind == "{" and len(rest) > 1 and tokens[-1] == "}":
+        levels = dict.fromkeys(map(clean, rest[:-1]))
+        return _Attribute(name, "nominal", {level: code for code, level in enumerate(levels)})
+    raise ValueError(f"the type of {name!r} should be numeric, string, date or a list in braces")
+
+
+def _date_field(match: re.Match[str]) -> str:
+    if match[1] is not None:
+        return match[1]
+    known = (it for letters, it in _DATE_FIELDS.items() if match[0].startswith(letters))
+    if (directive := next(known, None)) is None:
+        raise ValueError(f"{match[0]!r} in a date's format is not supported")
+    return directive
+
+
+def _cells(tokens: list[str], width: int) -> dict[int, str]:
+    """A row's values by their columns."""
+    if tokens[0] != "{":
+        if len(tokens) != width:
+            raise ValueError(f"it has {len(tokens):,} values for {width:,} attributes")
+        return dict(enumerate(tokens))
+    if tokens[-1] != "}" or len(tokens) % 2:
+        raise ValueError("a sparse row should be pairs of an index and a value, in braces")
+    cells = dict(zip(map(int, tokens[1:-1:2]), tokens[2:-1:2], strict=True))
+    if not all(0 <= at < width for at in cells):
+        raise ValueError(f"an index is not between 0 and {width - 1:,}")
+    return cells
