@@ -11,17 +11,17 @@ import pandas as pd
 import handful
 
 
-def best_time(work, repeats):
-    """The least processor time, which other jobs on the machine disturb less than the clock."""
-    times = []
-    for _ in range(repeats):
+def best_times(jobs, repeats):
+    """Each job's least processor time. They take turns, so that a busy machine slows all alike."""
+    times = np.empty((repeats, len(jobs)))
+    for repeat, at in np.ndindex(times.shape):
         start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+        jobs[at]()
+        times[repeat, at] = time.process_time() - start
+    return times.min(axis=0)
 
 
-def write_table(path, rows, columns, spelling, missing):
+def write_table(path, rows, columns, spelling, missing, quote=""):
     rng = np.random.default_rng(0)
     with path.open("w") as file:
         print(*(f"g{at}" for at in range(columns)), "class", sep=",", file=file)
@@ -29,12 +29,12 @@ def write_table(path, rows, columns, spelling, missing):
             cells = [spelling % value for value in rng.lognormal(3, 1, columns).tolist()]
             for at in np.flatnonzero(rng.random(columns) < missing):
                 cells[at] = "NA"
-            print(",".join(cells), "ab"[row % 2], sep=",", file=file)
+            print(",".join(cells), quote + "ab"[row % 2] + quote, sep=",", file=file)
 
 
 def time_table(path, repeats):
-    ours = best_time(lambda: handful.read(path, target="class"), repeats)
-    theirs = best_time(lambda: pd.read_csv(path, low_memory=False), repeats)
+    jobs = [lambda: handful.read(path, target="class"), lambda: pd.read_csv(path, low_memory=False)]
+    ours, theirs = best_times(jobs, repeats)
     return f"handful {ours:5.2f} s   pandas {theirs:5.2f} s   ratio {ours / theirs:.2f}"
 
 
@@ -48,7 +48,9 @@ def main():
         "200 x 50,000, 6 digits, 1% NA": (200, 50_000, "%.6g", 0.01),
         "200 x 50,000, 17 digits": (200, 50_000, "%r", 0),
         "200,000 x 20, 6 digits": (200_000, 20, "%.6g", 0),
+        "200,000 x 20, quoted labels": (200_000, 20, "%.6g", 0, '"'),
     }
+    print(f"pandas {pd.__version__}")
     with TemporaryDirectory() as folder:
         for name, case in cases.items():
             write_table(path := Path(folder, "table.csv"), *case)

@@ -14,7 +14,7 @@ from handful.estimators.columns import encode_columns
 from handful.formula.parsing import parse
 from handful.formula.printing import to_text
 from handful.formula.schema import Input
-from handful.io import grid
+from handful.io import grid, source
 from handful.model.file import to_bytes
 
 fuzz = settings(deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -71,14 +71,17 @@ def test_edited_files(write, cells, team_of, name, data):
 
 @fuzz
 @given(text=edited("a,b,c,class\n" + '1.5,x,3,"u"\n,y,NA,v\n' * 3))
-def test_the_quick_way_agrees_with_the_careful_way(write, cells, text):
+def test_the_size_of_blocks_changes_nothing(write, cells, text):
     path = write(text)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("handful.io.layout._HEAD_ROWS", 2)
-        quick = outcome(path, cells)
-        patch.setattr(grid._Reader, "read_quickly", lambda *_: None)
-        careful = outcome(path, cells)
-    assert (quick and quick[1]) == (careful and careful[1])
+        whole = outcome(path, cells)
+        patch.setattr(source, "_BLOCK", 16)
+        patch.setattr(grid, "_BLOCK_CELLS", 1)
+        patch.setattr(grid, "_WIDE_BLOCK_CELLS", 1)
+        patch.setattr("handful.io.body._LAST_ROWS", 6)
+        in_blocks = outcome(path, cells)
+    assert (whole and whole[1]) == (in_blocks and in_blocks[1])
 
 
 SIGNS = [*'+-*/%^>()`",;=\\ .', "==", "r1", "a", "1", "1e", "1e999", "exp", "min", "\\u{d800}", "²"]

@@ -5,9 +5,7 @@ import io
 import tracemalloc
 import zipfile
 
-import h5py
 import numpy as np
-import openpyxl
 import pytest
 
 from handful import HandfulError, load, read
@@ -31,6 +29,8 @@ def npz_claiming(shape):
 
 
 def h5ad_claiming(shape):
+    h5py = pytest.importorskip("h5py")
+    pytest.importorskip("anndata")
     with h5py.File(buffer := io.BytesIO(), "w") as file:
         file.create_dataset("X", shape, "f4", chunks=(1, 1000))
         file.create_group("obs")
@@ -38,7 +38,8 @@ def h5ad_claiming(shape):
 
 
 def workbook_with_a_far_cell():
-    book = openpyxl.Workbook()
+    pytest.importorskip("python_calamine")
+    book = pytest.importorskip("openpyxl").Workbook()
     book.active["A1"] = book.active["XFD1048576"] = 1
     book.save(buffer := io.BytesIO())
     return buffer.getvalue()

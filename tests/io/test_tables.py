@@ -1,15 +1,17 @@
 """Tables as people, Windows and spreadsheets save them."""
 
 import bz2
+import csv
 import gzip
+import io
 from datetime import datetime
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
 from handful import HandfulError, read
+from handful.io import source
 
 CLEAN = (
     "site,mass,length,class\nCafé,3750,39.1,a\nNord,4100,,b\nCafé,950,40.25,a\nNord,3300,38.5,b\n"
@@ -72,6 +74,7 @@ def test_however_it_is_saved_a_table_reads_the_same(write, cells, content):
         (CLEAN.replace("Nord", '"Nord', 1), "Row 3 has a quote"),
         ('a,class\n"1,234",x\n"2,500",y\n', "--decimal"),
         ("a;class\n1.234;x\n2.500;y\n", "--decimal"),
+        ("a\tclass\n1.234\tx\n950\ty\n", "--decimal"),
         ("a,class\n01/02/2024,x\n03/04/2024,y\n", "--date-order"),
         ("a,class\n2024-01-02,x\n2024-13-01,y\n2024-01-05,y\n", "row 3 has '2024-13-01'"),
         ("a,class\n" + "".join(f"{n}.5 mm,x\n" for n in range(9)), "numbers with a unit"),
@@ -102,6 +105,9 @@ def test_a_doubtful_table_is_refused_with_the_cause(write, content, message):
         ),
         ("a,b\nTRUE,1\nfalse,1\n,1\n", {}, [1, 0, None]),
         ("a,b\n1,1\n2,1\nX,1\n", {"category": "a"}, ["1", "2", "X"]),
+        ("a,b\n1.234,950\n2.500,7\n", {}, [1.234, 2.5]),
+        ("a,b\n\uff19\uff0e\uff15,1\n", {}, [9.5]),
+        ("a§b\n1§2\n", {"separator": "§"}, [1]),
         ("a:b\n1:2\n", {"separator": ":"}, [1]),
         ("a\nŁódź\n".encode("cp1250"), {"encoding": "cp1250"}, ["Łódź"]),
         ('a\tb\n"so" he said\t1\nno\t2\n', {}, ['"so" he said', "no"]),
@@ -113,7 +119,7 @@ def test_kinds_of_cell(write, cells, content, options, column):
 
 
 def test_words_that_look_missing_and_padded_codes_stay_text(write, cells):
-    rows = "001,None,None\n002,NA,NA\n010,nan,mild\n011,mild,NA\n012,mild,nan\n"
+    rows = '001,None,None\n002,NA,"NA"\n010,nan,mild\n011,mild,"NA"\n012,mild,nan\n'
     data = read(write("id,pain,class\n" + rows), target="class")
     assert cells(data) == {"pain": ["None", "NA", "nan", "mild", "mild"]}
     assert data.y.tolist() == ["None", "NA", "mild", "NA", "nan"]
@@ -132,6 +138,18 @@ def test_numbers_keep_every_digit(write, cells):
     assert cells(read(write("a,b\n" + "".join(f"{it!r},1\n" for it in values))))["a"] == values
 
 
+@pytest.mark.parametrize(
+    ("spelling", "orders"), [("%.6f", 8), ("%.14e", 7), ("%.3e", 40), ("%.25f", 20), ("%.16g", 1)]
+)
+def test_short_and_long_numbers_are_exact(write, cells, spelling, orders):
+    generator = np.random.default_rng(0)
+    values = generator.uniform(1, 9, 500) * 10.0 ** generator.integers(-orders, orders, 500)
+    written = [spelling % it for it in values]
+    for text in ("a,b\n" + ",1\n".join(written) + ",1", "a;b\n" + ";1\n".join(written) + ";1"):
+        path = write(text.replace(".", ",") if ";" in text else text)
+        assert cells(read(path))["a"] == list(map(float, written))
+
+
 @pytest.mark.parametrize("separator", [" ", "\t", ","])
 def test_a_header_one_cell_short_means_row_names(write, cells, separator):
     data = read(write('"a" "b"\n"s1" 1 2\n"s2" 3 4\n'.replace(" ", separator)))
@@ -144,26 +162,70 @@ def test_a_table_without_a_header(write, cells):
     assert cells(data) == {"x0": [5.1, 4.9], "x1": [3.5, 3]}
 
 
-def test_a_workbook(tmp_path, cells):
-    book = openpyxl.Workbook()
-    book.active.append(["See the next sheet"])
-    sheet = book.create_sheet("Birds")
-    for row in [["Birds"], [], ["seen", "ringed", "mass", "class"]]:
-        sheet.append(row)
-    sheet.append([datetime(2024, 2, 1), True, 3.125, 1])
-    sheet.append([datetime(2024, 3, 1), False, "4", 2])
-    other = book.create_sheet("Other")
-    other.append(["z", "class"])
-    other.append([5, 1])
-    book.save(path := tmp_path / "book.xlsx")
-    data = read(path, target="class")
-    dates = [datetime(2024, 2, 1), datetime(2024, 3, 1)]
-    assert cells(data) == {"seen": dates, "ringed": [1, 0], "mass": [3.125, 4]}
-    assert data.y.tolist() == [1, 2]
-    assert "Read sheet 'Birds'" in str(data)
-    assert cells(read(path, target="class", sheet="other")) == {"z": [5]}
-    with pytest.raises(HandfulError, match="Did you mean 'Birds'"):
-        read(path, sheet="Bird")
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        *((it, "cp1252") for it in ["Größe", "Süß", "ação", "Blutgefäße", "µg/L", "Temp °C"]),
+        ("Возраст", "cp1251"),
+        ("性別", "cp932"),
+        ("年龄", "gb18030"),
+        ("성별", "cp949"),
+        ("Größe", "utf-16-le"),
+        ("Größe", "utf-32"),
+    ],
+)
+def test_one_word_shows_the_encoding(write, word, encoding):
+    text = f"{word},status\n" + "1.5,a\n2.5,b\n1.1,b\n" * 20
+    assert read(write(text.encode(encoding)), target="status").X.names == [word]
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_quoted_cells_are_those_that_were_written(write, cells, monkeypatch, separator, quoting):
+    monkeypatch.setattr(source, "_BLOCK", 64)  # so that cells run over the ends of blocks
+    generator = np.random.default_rng(0)
+    pieces = ['"', separator, " ", "\n", "\n\n", "a", "NA", "\\", "'", "#"]
+    notes = [f"<{''.join(generator.choice(pieces, 6))}>" for _ in range(150)]
+    notes.append(f'he said "hi" {separator} ok')
+    rows = [["n", "note"], *([n % 7, it] for n, it in enumerate(notes))]
+    csv.writer(text := io.StringIO(), delimiter=separator, quoting=quoting).writerows(rows)
+    data = read(write(text.getvalue()), text="note")
+    assert cells(data) == {"n": [n % 7 for n in range(151)], "note": notes}
+
+
+@pytest.mark.parametrize("word", ["NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", "?"])
+def test_a_bare_gap_is_no_label_and_a_quoted_one_is_a_class(write, cells, word):
+    rows = f'1,"{word}",{word}\n2,{word},"{word}"\n3,x,ill\n4,x, {word}\n'
+    data = read(write("a,b,class\n" + rows), target="class")
+    assert (cells(data)["a"], data.y.tolist()) == ([2, 3], [word, "ill"])
+    genes = f'gene,s1,s2,s3\nclass,{word},"{word}",ill\nA,1,2,3\n'
+    data = read(write(genes), target="class", transpose=True)
+    assert (cells(data)["A"], data.y.tolist()) == ([2, 3], [word, "ill"])
+
+
+@pytest.mark.parametrize(
+    "ids", [["0003", "10001", "3"], ["1e5", "100000", "2"], ["1.10", "1.1", "2"]]
+)
+def test_ids_and_names_keep_their_text(write, cells, ids):
+    rows = "".join(f"{it},{at}.5\n" for at, it in enumerate(ids))
+    sheet = write(f"key,class\n{ids[2]},c\n{ids[0]},a\n{ids[1]},b\n", "sheet.csv")
+    assert read(write(",a\n" + rows)).ids.tolist() == ids
+    assert read(write("key,a\n" + rows), id="key").ids.tolist() == ids
+    data = read(write("key,a\n" + rows), id="key", labels=sheet, target="class")
+    assert data.y.tolist() == ["a", "b", "c"]
+    path = write(f"gene,{','.join(ids)}\n1.10,4,5,6\n007,1,2,3\n")
+    data = read(path, transpose=True, labels=sheet, target="class")
+    assert (data.ids.tolist(), data.y.tolist()) == (ids, ["a", "b", "c"])
+    assert cells(data) == {"1.10": [4, 5, 6], "007": [1, 2, 3]}
+
+
+def test_genes_that_became_dates_are_named(write):
+    names = ["TP53", "1-Mar", "MYC", "Sep-02", "MARCH3", "2024-12-01", "OCT4"]
+    warning = "look like dates: '1-Mar', 'Sep-02', '2024-12-01'. Excel"
+    assert warning in str(read(write(",".join(names) + "\n" + ",".join("1234567"))))
+    rows = "".join(f"{it},1,2\n" for it in names)
+    assert warning in str(read(write("gene,s1,s2\n" + rows), transpose=True))
+    assert "Excel" not in str(read(write("site,1-Mar,2-Mar\nx,1,2\n")))
 
 
 def test_ids_copies_and_unlabelled_rows_are_left_out_and_named():

@@ -1,186 +1,166 @@
-"""Rows of text cells, from a text file or a worksheet, as a Raw table."""
+"""The rows of a text file or a worksheet, as a Raw table."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from handful.errors import HandfulError
-from handful.io import limits
-from handful.io.bulk import Block, Bulk, Irregular
-from handful.io.layout import Layout, Row, data_rows, find_layout
-from handful.io.raw import Raw, Request, coded, distinct, folded, texts
-from handful.io.spelling import decimal_mark, has_padding, is_padded, plain_numbers
+from handful.formula.table import decoded
+from handful.io import limits, naming
+from handful.io.body import Body
+from handful.io.dates import genes_as_dates
+from handful.io.layout import Layout, Row, find_layout, head_of
+from handful.io.parsing import Codes, parse
+from handful.io.raw import Raw, Request, distinct, folded
+from handful.io.rows import Dialect, Rows
+from handful.io.spelling import NO_LABEL, decimal_mark, has_padding, number
 
-_BLOCK_CELLS = 100_000
-_QUICK_CELLS = 1_000_000
+_BLOCK_CELLS = 500_000
+# pandas takes as long over a column as over 100 cells, so blocks of a wide table need more.
+_WIDE_BLOCK_CELLS = 2**24
 
 
 @dataclass
 class Grid:
-    rows: Callable[[], Iterable[Row]]  # from the top, each time that it is called
-    head: list[Row]
+    rows: Callable[[], Iterable[Rows]]  # from the top, each time that it is called
+    dialect: Dialect
     n_rows: int  # at most
-    decimal: str | None
-    point_is_usual: bool = True
-    bulk: Bulk | None = None
+    decimal: str | None = None  # if the format settles it
+
+    @cached_property
+    def head(self) -> list[Row]:
+        return head_of(self.rows(), self.dialect)
 
 
 def read_grid(grid: Grid, request: Request, notes: list[str]) -> Iterator[Raw]:
-    layout = find_layout(grid.head, request)
-    limits.check_shape(1 if request.block_cells else grid.n_rows, layout.width)
-    reader = _Reader(grid, layout, request)
-    if layout.titles:
-        notes.append(f"Skipped what lies above the header in row {layout.start - 1}.")
-    if reader.has_ids and not request.options.transpose:
-        notes.append("Its first column has no name, and so gives the rows' IDs.")
-    if reader.decimal == "comma":
-        notes.append("Its numbers have a decimal comma.")
-    if request.block_cells:
-        raws: Iterable[Raw] = reader.stream(grid, request.block_cells, notes)
-    else:
-        quick = reader.read_quickly(grid.bulk, notes)
-        raws = [quick or reader.read(lambda: data_rows(grid.rows(), layout, notes), notes)]
-    n_rows = 0
-    for raw in raws:
-        if len(raw.matrix):
-            n_rows += len(raw.matrix)
-            yield raw
-    if not n_rows:
+    layout = find_layout(grid.head, request, notes)
+    block_cells = None if request.options.transpose else request.block_cells
+    limits.check_shape(1 if block_cells else grid.n_rows, layout.width)
+    reader, width = _Reader(grid, layout, request, notes), layout.width
+    length = max(1, (block_cells or _BLOCK_CELLS) // width, min(width, _WIDE_BLOCK_CELLS // width))
+
+    def blocks() -> Iterator[Rows]:
+        return Body(layout, grid.dialect, request, notes).blocks(grid.rows(), length)
+
+    parts = ([rows].__iter__ for rows in blocks()) if block_cells else [blocks]
+    raw = None
+    for raw in filter(None, map(reader.read, parts)):
+        yield raw
+    if raw is None:
         raise HandfulError("The data has a header but no rows. Give a table with some rows.")
 
 
 class _Reader:
-    """Converts numbers a block at a time, and keeps as text the columns that hold anything else."""
+    """Reads columns as numbers, and as text those that hold anything else."""
 
-    def __init__(self, grid: Grid, layout: Layout, request: Request) -> None:
-        self.has_ids = layout.names is not None and not layout.names[0].strip()
-        names = layout.names and distinct(layout.names[self.has_ids :])
-        self.picked = np.arange(int(self.has_ids), layout.width)
-        if names and request.schema and request.schema.named and not request.options.transpose:
-            # The first column may be the IDs by which a sample sheet is joined.
-            wanted = [at for at, it in enumerate(names) if not at or folded(it) in request.expected]
-            if len(wanted) > 1 or folded(names[0]) in request.expected:
-                names, self.picked = [names[at] for at in wanted], self.picked[wanted]
-        self.names, self.layout = names, layout
-        self.textual = {
-            at
-            for at in range(len(self.picked))
-            if (folded(names[at]) if names else f"x{at}") in request.textual
-        }
-        if names and request.options.transpose and not self.has_ids:
-            self.textual.add(0)
-        head = [cells for _, cells in data_rows(grid.head, layout, [])]
-        runs = _runs(self.picked[self._numeric()])
-        self.decimal = grid.decimal or decimal_mark(
-            [cell for cells in head for run in runs for cell in cells[run]], grid.point_is_usual
+    def __init__(self, grid: Grid, layout: Layout, request: Request, notes: list[str]) -> None:
+        self.dialect, self.layout, self.request, self.notes = grid.dialect, layout, request, notes
+        options, header = request.options, layout.names
+        self.has_ids = header is not None and not header[0].strip()
+        self.names = self._names()
+        self.textual = {at for at, name in self.names.items() if request.is_text(name)}
+        if header and (self.has_ids or options.transpose or options.labels):
+            self.textual.add(0)  # it may name the rows
+        self.columns = [0] * self.has_ids + list(self.names)
+        head = [cells[: layout.width] for line, cells in grid.head if line >= layout.start]
+        if options.transpose and any(request.is_text(row[0]) for row in head):
+            self.textual.update(self.columns)  # one of the rows holds labels or IDs
+        self.decimal = options.decimal or grid.decimal or self._decimal(head)
+        self._foresee_text(head)
+        if self.has_ids and not options.transpose:
+            notes.append("Its first column has no name, and so gives the rows' IDs.")
+        if self.decimal == "comma":
+            notes.append("Its numbers have a decimal comma.")
+
+    def _names(self) -> dict[int, str]:
+        """The columns to read, by their places in a row."""
+        request, header = self.request, self.layout.names
+        if header is None:
+            return {at: f"x{at}" for at in range(self.layout.width)}
+        given = header[self.has_ids :]
+        if request.options.transpose:
+            return dict(enumerate(distinct(given), start=self.has_ids))
+        names = dict(enumerate(naming.column_names(given, request), start=self.has_ids))
+        is_by_name = request.schema is not None and request.schema.named
+        if is_by_name and not request.expected.isdisjoint(map(folded, names.values())):
+            return {at: it for at, it in names.items() if at == self.has_ids or request.wants(it)}
+        return names
+
+    def _decimal(self, head: list[list[str]]) -> str | None:
+        """By the columns that may hold numbers: IDs such as 1.10 and free text show nothing."""
+        numeric = [at for at in self.columns if at not in self.textual] or self.columns
+        return decimal_mark(
+            [[row[at] for at in numeric if at < len(row)] for row in head],
+            point_is_usual=self.dialect.separator != ";",
+            in_doubt=self.request.remembered.get("decimal"),
         )
-        if head:
-            self._find_text(head)
 
-    def stream(self, grid: Grid, cells: int, notes: list[str]) -> Iterator[Raw]:
-        """The quick way for as long as it works, and the careful way from there on."""
-        start = self.layout.start
-        with suppress(Irregular):
-            for block in self._quick_blocks(grid.bulk, cells):
-                if block.lines[-1] - start >= len(block.lines):
-                    raise Irregular  # the careful way tells of the blank rows
-                yield self._joined([block], notes)
-                start = block.lines[-1] + 1
-            return
-        rows = data_rows(grid.rows(), self.layout._replace(start=start), notes)
-        for part in _blocks(rows, cells // self.layout.width):
-            yield self.read(part.copy, notes)
+    def _foresee_text(self, head: list[list[str]]) -> None:
+        """Codes such as 001 would pass for numbers. A word in the first row saves a second pass."""
+        found: set[int] = set()
+        for row in filter(has_padding, head):
+            found.update(at for at, cell in enumerate(row) if has_padding([cell]))
+        for row in head[:1]:
+            found.update(
+                at for at, it in enumerate(row) if number(it.strip(), self.decimal) is None
+            )
+        self.textual.update(found.intersection(self.columns))
 
-    def read_quickly(self, bulk: Bulk | None, notes: list[str]) -> Raw | None:
-        try:
-            return self._joined(self._quick_blocks(bulk, _QUICK_CELLS), notes)
-        except Irregular:
+    def read(self, blocks: Callable[[], Iterable[Rows]]) -> Raw | None:
+        codes = {at: Codes() for at in self.textual}
+        converters = {at: it.__getitem__ for at, it in codes.items()}
+        width, parts, lines = self.layout.width, [], []
+        for rows in blocks():
+            frame = parse(rows, self.dialect, self.decimal, width, self.columns, converters)
+            kinds = zip(self.columns, frame.dtypes, strict=True)
+            self.textual.update(at for at, dtype in kinds if dtype.kind not in "iuf")
+            if len(codes) == len(self.textual):
+                parts.append(frame.to_numpy(float, copy=True))
+                lines.append(rows.numbers)
+                self._drop_missing_labels(parts[-1], rows, codes)
+        if len(codes) < len(self.textual):  # read again, now that all the text is found
+            return self.read(blocks)
+        if not parts:
             return None
+        matrix = np.concatenate(parts) if len(parts) > 1 else parts[0]
+        return self._raw(matrix, np.concatenate(lines), codes)
 
-    def _quick_blocks(self, bulk: Bulk | None, cells: int) -> Iterator[Block]:
-        if bulk is None or not (numeric := self.picked[self._numeric()].tolist()):
-            raise Irregular
-        return bulk.blocks(self.layout, numeric, self._text_cells(), self.decimal, cells)
+    def _drop_missing_labels(self, matrix: Any, rows: Rows, codes: dict[int, Codes]) -> None:
+        """A bare NA is no label, and "NA" in quotes is a class. pandas does not tell them apart."""
+        if not (target := self.request.options.target):
+            return
+        wanted, which = folded(target), np.arange(len(rows))
+        if self.request.options.transpose:
+            genes = codes[0].levels if 0 in codes else {}
+            named = [code for gene, code in genes.items() if folded(gene) == wanted]
+            columns, which = list(codes), np.flatnonzero(np.isin(matrix[:, 0], named))
+        else:
+            columns = [at for at in codes if folded(self.names.get(at, "")) == wanted]
+        for at in columns if len(which) else ():
+            place = np.searchsorted(self.columns, at)
+            for word in NO_LABEL & codes[at].levels.keys():
+                for row in which[matrix[which, place] == codes[at].levels[word]]:
+                    if self.dialect.split(rows.text(row).replace(f'"{word}"', '""'))[at].strip():
+                        matrix[row, place] = np.nan
 
-    def read(self, rows: Callable[[], Iterable[Row]], notes: list[str]) -> Raw:
-        length = _BLOCK_CELLS // self.layout.width
-        while True:
-            before = len(self.textual)
-            raw = self._joined(map(self._converted, _blocks(rows(), length)), notes)
-            if len(self.textual) == before:  # or else the top of a column was read as numbers
-                return raw
-
-    def _joined(self, blocks: Iterable[Block], notes: list[str]) -> Raw:
-        codes: dict[int, dict[str, int]] = {}
-        parts, lines = [np.empty((0, len(self.picked)))], []
-        ids: list[str] = []
-        for block in blocks:
-            part, done = np.empty((len(block.lines), len(self.picked))), 0
-            for run in _runs(self._numeric()):
-                part[:, run] = block.numbers[:, done:][:, : run.stop - run.start]
-                done += run.stop - run.start
-            for at, cells in zip(sorted(self.textual), block.texts[self.has_ids :], strict=True):
-                part[:, at] = coded(cells, codes.setdefault(at, {}))
-            parts.append(part)
-            lines += block.lines
-            ids += block.texts[0] if self.has_ids else []
-        return Raw(
-            np.concatenate(parts),
-            self.names and list(self.names),
-            {at: np.array(list(codes[at]), dtype=object) for at in sorted(codes)},
-            ids=texts(ids) if self.has_ids else None,
-            lines=np.array(lines),
+    def _raw(self, matrix: Any, lines: Any, codes: dict[int, Codes]) -> Raw:
+        places = {at: place for place, at in enumerate(self.names)}
+        levels = {at: np.array(list(codes[at].levels), dtype=object) for at in sorted(codes)}
+        header, transposed = self.layout.names, self.request.options.transpose
+        genes = levels.get(0, ()) if transposed else header or ()
+        raw = Raw(
+            matrix[:, self.has_ids :],
+            header and list(self.names.values()),
+            {places[at]: it for at, it in levels.items() if at in places},
+            lines=lines,
+            can_skip=not self.request.all_text,
             decimal=self.decimal,
-            notes=list(dict.fromkeys(notes)),
+            reading={} if transposed else naming.order_of((header or [])[self.has_ids :]),
+            notes=[*dict.fromkeys(self.notes), *genes_as_dates(genes)],
         )
-
-    def _converted(self, block: list[Row]) -> Block:
-        rows = [cells for _, cells in block]
-        if (numbers := self._numbers(rows)) is None:
-            self._find_text(rows)
-            numbers = self._numbers(rows)
-        columns = [[row[at] for row in rows] for at in self._text_cells()]
-        return Block([line for line, _ in block], numbers, columns)
-
-    def _text_cells(self) -> list[int]:
-        """The places in a row of its name, if it has one, and of its text."""
-        return [0] * self.has_ids + self.picked[sorted(self.textual)].tolist()
-
-    def _numeric(self) -> Any:
-        return np.delete(np.arange(len(self.picked)), list(self.textual))
-
-    def _numbers(self, rows: list[list[str]]) -> Any:
-        runs = _runs(columns := self.picked[self._numeric()])
-        cells = list(chain.from_iterable(row[run] for row in rows for run in runs))
-        numbers = plain_numbers(cells, self.decimal)
-        return None if numbers is None else numbers.reshape(len(rows), len(columns))
-
-    def _find_text(self, rows: list[list[str]]) -> None:
-        """Halves the number columns until each part is all numbers, or is one column of text."""
-        columns, places = list(zip(*rows, strict=True)), self.picked.tolist()
-        parts = [self._numeric().tolist()]
-        while parts:
-            part = parts.pop()
-            cells = [cell for at in part for cell in columns[places[at]]]
-            if plain_numbers(cells, self.decimal) is not None and not has_padding(cells):
-                continue
-            if len(part) > 1:
-                parts += part[: len(part) // 2], part[len(part) // 2 :]
-            elif plain_numbers(cells, self.decimal) is None or is_padded(cells):
-                self.textual.update(part)
-
-
-def _runs(places: Any) -> list[slice]:
-    """Ascending places, as few slices."""
-    runs = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)
-    return [slice(int(run[0]), int(run[-1]) + 1) for run in runs if len(run)]
-
-
-def _blocks(rows: Iterable[Row], length: int) -> Iterator[list[Row]]:
-    rows = iter(rows)
-    while block := list(islice(rows, max(1, length))):
-        yield block
+        if self.has_ids:
+            raw.ids = decoded(matrix[:, 0], levels[0])
+        return raw

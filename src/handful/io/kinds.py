@@ -11,14 +11,20 @@ from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.formula.table import decoded
-from handful.io.dates import looks_like_date, read_dates
+from handful.io import skipping
+from handful.io.dates import has_short_years, looks_like_date, read_dates, shown_order
 from handful.io.options import ReadOptions
 from handful.io.raw import Raw, listed
-from handful.io.spelling import GAPS, is_padded, number
+from handful.io.spelling import GAPS, beyond_limit, is_below_unknown_limit, is_padded, number
 
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _WITH_UNIT = re.compile(r"([$€£¥]?) ?[-+]?\d[\d.,]*\s?([^\d\s.,-][^\d]{0,11})?")
 _FEW_LEVELS = 5  # so few doses, such as "10 mg", are categories as they stand
+_FEW_ROWS = 20  # that an error advises to skip
+_LIMIT_RULE = (
+    "Cells beyond a limit of detection are read as numbers: "
+    "<0.5 as half of 0.5, <LOD as 0, and >90 as 90."
+)
 
 
 def settle(raw: Raw, at: int, kind: str | None, options: ReadOptions) -> None:
@@ -36,17 +42,30 @@ def settle(raw: Raw, at: int, kind: str | None, options: ReadOptions) -> None:
     if kind is None and (raw.name(at) in raw.declared or is_padded(known)):
         return
     numbers = [number(it, raw.decimal) for it in cells]
+    beyond = {
+        code: value
+        for code, it in enumerate(numbers)
+        if it is None and counts[code]
+        if (value := beyond_limit(cells[code], raw.decimal)) is not None
+    }
     if kind is None:
-        kind = _shown_kind(cells, numbers, counts)
+        kind = _shown_kind(cells, numbers, counts, list(beyond))
     if kind == "category":
         _refuse_units(raw, at, known)
     elif kind == "date":
-        dates = read_dates(cells, raw.name(at), options.date_order)
-        _refuse_strays(raw, at, dates, counts, "dates")
+        order = options.date_order or shown_order(cells, raw.name(at))
+        dates = read_dates(cells, order)
+        _refuse_strays(raw, at, dates, counts, "dates", options)
         raw.lookups[at] = np.array(dates, dtype="datetime64[s]")
+        if order and has_short_years(cells):  # other programs take 01/02/03 year first
+            raw.reading["date_order"] = order
     else:
-        _refuse_strays(raw, at, numbers, counts, "numbers")
-        _store(raw, at, np.array(numbers, dtype=float))
+        values = [beyond.get(code, it) for code, it in enumerate(numbers)]
+        _refuse_strays(raw, at, values, counts, "numbers", options)
+        if beyond:
+            _refuse_high_zero(raw, at, known)
+            raw.notes += [] if _LIMIT_RULE in raw.notes else [_LIMIT_RULE]
+        _store(raw, at, np.array(values, dtype=float))
 
 
 def near_twins(name: str, levels: Iterable[Any]) -> list[str]:
@@ -63,8 +82,15 @@ def near_twins(name: str, levels: Iterable[Any]) -> list[str]:
     ]
 
 
-def _shown_kind(cells: list[str], numbers: list[float | None], counts: NDArray[Any]) -> str:
-    if 2 * counts[[it is not None for it in numbers]].sum() > counts.sum() or not counts.any():
+def _shown_kind(
+    cells: list[str], numbers: list[float | None], counts: NDArray[Any], beyond: list[int]
+) -> str:
+    """By most of its cells. Those such as <5 have no vote, as they may be names of ranges."""
+    counts = counts.copy()
+    counts[beyond] = 0
+    if not counts.any():
+        return "category" if {"<", ">"} <= {cells[code][0] for code in beyond} else "number"
+    if 2 * counts[[it is not None for it in numbers]].sum() > counts.sum():
         return "number"
     return (
         "date" if 2 * counts[list(map(looks_like_date, cells))].sum() > counts.sum() else "category"
@@ -79,16 +105,33 @@ def _store(raw: Raw, at: int, numbers: NDArray[np.float64]) -> None:
         raw.lookups[at] = numbers
 
 
-def _refuse_strays(raw: Raw, at: int, read: Sequence[Any], counts: NDArray[Any], what: str) -> None:
-    if strays := [code for code, it in enumerate(read) if it is None and counts[code]]:
-        row = int(np.flatnonzero(np.isin(raw.stored(at), strays))[0])
-        cell = raw.texts(at)[row]
-        is_digits = what == "numbers" and re.fullmatch(r"[-+\d.,]+", cell)
-        mark = " If it is a number, give --decimal." if is_digits else ""
+def _refuse_strays(
+    raw: Raw, at: int, read: Sequence[Any], counts: NDArray[Any], what: str, options: ReadOptions
+) -> None:
+    if not (strays := [code for code, it in enumerate(read) if it is None and counts[code]]):
+        return
+    rows = np.flatnonzero(np.isin(raw.stored(at), strays)).tolist()
+    cell = raw.texts(at)[rows[0]]
+    remedies = "Correct that cell, or leave it empty."
+    if what == "numbers" and re.fullmatch(r"[-+\d.,]+", cell):
+        remedies += " If it is a number, give --decimal."
+    if raw.can_skip and raw.lines is not None and len(rows) <= _FEW_ROWS:
+        spans = [(int(raw.lines[row]),) * 2 for row in rows]
+        remedies += f" {skipping.advice(spans, options.skip_rows)} leaves out such rows."
+    raise HandfulError(
+        f"Column {raw.name(at)!r} should hold {what}, but {raw.row_name(rows[0])} has "
+        f"{cell[:60]!r}. {remedies} When fitting, --category or --drop can name the column instead."
+    )
+
+
+def _refuse_high_zero(raw: Raw, at: int, known: list[str]) -> None:
+    """Among logarithms, 0 is not low."""
+    vague = next(filter(is_below_unknown_limit, known), None)
+    lowest = min(known, key=lambda it: number(it, raw.decimal) or 0) if vague else "0"
+    if (number(lowest, raw.decimal) or 0) < 0:
         raise HandfulError(
-            f"Column {raw.name(at)!r} should hold {what}, but {raw.row_name(row)} has "
-            f"{cell[:60]!r}. Correct that cell, or leave it empty.{mark} "
-            "When fitting, --category or --drop can name the column instead."
+            f"Column {raw.name(at)!r} has {vague!r}, which would count as 0, but also lower "
+            f"values such as {lowest}. Write the limit in its place, as in <{lowest}."
         )
 
 

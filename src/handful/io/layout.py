@@ -1,83 +1,98 @@
-"""Finding the table among the rows of a text file or a worksheet."""
+"""Finding a table's header, and the row where its data begins."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import zip_longest
 from typing import NamedTuple
 
 from handful.errors import HandfulError
+from handful.io import skipping
+from handful.io.dates import looks_like_date
 from handful.io.raw import Request, folded
-from handful.io.spelling import number
+from handful.io.rows import Dialect, Rows
+from handful.io.spelling import GAPS, beyond_limit, number
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 
 _HEAD_ROWS = 1000
 _HEAD_CELLS = 100_000
-_FEWEST_ROWS = 3  # of a wide table
+_FEWEST_ROWS = 5  # of a wide table
 _TITLE_ROWS = 50
-_TOTALS = {"total", "totals", "grand total", "sum"}
+# What heads a column of genes' names, unlike the name of a gene.
+_HEADING = re.compile(
+    r"(?i)#.*|\D*(\bid|id\b|name|gene|symbol|probe|feature|prot|transcript|rna|sample|otu)\D*"
+)
+_ORANGE_TYPES = {"c", "d", "s", "t", "continuous", "discrete", "string", "time"}
+_ORANGE_ROLES = {"", "c", "i", "m", "w", "class", "ignore", "meta", "weight"}
 
 
 class Layout(NamedTuple):
     names: list[str] | None  # as the header spells them, with "" above row names
     width: int
     start: int  # the number of the first row that can hold data
-    titles: int  # how many rows lie above the header
 
 
-def head_of(rows: Iterable[Row]) -> list[Row]:
+def head_of(blocks: Iterable[Rows], dialect: Dialect) -> list[Row]:
     """The first rows that are not blank: enough to judge the layout by."""
     head: list[Row] = []
-    cells = 0
-    for row in rows:
-        if filled := _used(row[1]):
-            head.append(row)
-            cells += filled
-        if len(head) >= _HEAD_ROWS or (cells > _HEAD_CELLS and cells > _FEWEST_ROWS * filled > 0):
-            break
+    n_cells = 0
+    for rows in blocks:
+        rows = rows[rows.filled(dialect)]
+        for line, text in zip(rows.numbers.tolist(), rows.texts(), strict=True):
+            head.append((line, dialect.split(text)))
+            n_cells += (used := _used(head[-1][1]))
+            if len(head) >= _HEAD_ROWS or n_cells > max(_HEAD_CELLS, _FEWEST_ROWS * used):
+                return head
     return head
 
 
-def find_layout(head: list[Row], request: Request) -> Layout:
+def find_layout(head: list[Row], request: Request, notes: list[str]) -> Layout:
     if not head:
         raise HandfulError("The data is empty. Give a table with a header and some rows.")
-    at = _header_place(head, request)
+    top = _first_full_row(head)
+    if not request.options.header or _is_data(head[top][1], request):
+        if top:
+            skip = skipping.advice([(head[0][0], head[top - 1][0])], request.options.skip_rows)
+            raise HandfulError(
+                f"Row {head[0][0]} has fewer cells than row {head[top][0]}, which is no header. "
+                f"Complete it, give --separator or, if it is a title, give {skip}"
+            )
+        if request.options.header and request.options.transpose:
+            notes.append(
+                f"Row {head[0][0]} is read as the gene {head[0][1][0]!r}. "
+                "If it is a header, empty its first cell."
+            )
+        return Layout(None, max(_used(cells) for _, cells in head), head[0][0])
+    at, end = _header_rows(head, top, request)
     line, header = head[at]
-    body = [cells for _, cells in head[at + 1 :]]
-    if not request.options.header or _is_data(header, request):
-        if at:
-            raise _uneven(head[0], _used(header))
-        return Layout(None, max(map(_used, [header, *body])), line, 0)
+    start, body = head[end - 1][0] + 1, [cells for _, cells in head[end:]]
+    if at:
+        notes.append(f"Skipped what lies above the header in row {line}.")
+    if end > at + 1:
+        rows = f"row {start - 1}" if end == at + 2 else f"rows {line + 1} to {start - 1}"
+        notes.append(f"Skipped {rows}, under the header: about the columns, not data.")
+        start = head[end][0] if body else start
     if _lacks_corner(header, body):
         header = ["", *header]
     width = min(len(header), max(map(_used, [header, *body])))
-    return Layout(header[:width], width, line + 1, at)
+    return Layout(header[:width], width, start)
 
 
-def data_rows(rows: Iterable[Row], layout: Layout, notes: list[str]) -> Iterator[Row]:
-    """The rows below the header, each of the table's width, less blank ones and a last total."""
-    last: Row | None = None
-    blank = told = False
-    for line, cells in rows:
-        if line < layout.start or not (used := _used(cells)):
-            blank = line >= layout.start
-            continue
-        if blank and not told:  # predictions would not line up with the file's rows
-            notes.append(f"Skipped blank rows, the first just above row {line}.")
-            told = True
-        if used > layout.width or len(cells) < layout.width:
-            raise _uneven((line, cells), layout.width)
-        if last:
-            yield last
-        last = line, cells if len(cells) == layout.width else cells[: layout.width]
-    if last and is_total(last[1]):
-        notes.append(f"Skipped row {last[0]}, which holds totals.")
-    elif last:
-        yield last
+def words_among_numbers(cells: list[str], others: list[list[str]]) -> list[str]:
+    """A row's cells that are no numbers, in columns where most of the other rows have one."""
+    words = []
+    for cell, *column in zip_longest(cells, *others, fillvalue=""):
+        if cell.strip() not in GAPS and not _is_value(cell):
+            known = [it for it in column if it.strip() not in GAPS]
+            if 2 * sum(map(_is_value, known)) > len(known):
+                words.append(cell)
+    return words
 
 
-def _header_place(head: list[Row], request: Request) -> int:
-    """The row that names the columns which the user or a model expects, or the first full one."""
-    filled = [sum(1 for cell in cells if cell.strip()) for _, cells in head[: 2 * _TITLE_ROWS]]
+def _first_full_row(head: list[Row]) -> int:
+    """The first row that has about as many cells as most, and so is no title."""
+    filled = [_n_filled(cells) for _, cells in head[: 2 * _TITLE_ROWS]]
     usual = max(Counter(filled).items(), key=lambda it: (it[1], it[0]))[0]
     full = [at for at, count in enumerate(filled[:_TITLE_ROWS]) if 2 * count >= usual] or [0]
 
@@ -86,25 +101,85 @@ def _header_place(head: list[Row], request: Request) -> int:
         stands_apart = at + 1 < len(head) and head[at + 1][0] > line + 1
         return filled[at] == 1 < usual and (cells[0].startswith("#") or stands_apart)
 
-    first = next((at for at in full if filled[at] >= usual - 1 and not is_title(at)), full[0])
-    if not request.expected or not request.options.header or request.options.transpose:
-        return first
-    naming = (at for at in full if not request.expected.isdisjoint(map(folded, head[at][1])))
-    if (at := next(naming, first)) <= first:
-        return at
+    return next((at for at in full if filled[at] >= usual - 1 and not is_title(at)), full[0])
+
+
+def _header_rows(head: list[Row], top: int, request: Request) -> tuple[int, int]:
+    """The places of the row that names the columns, and of the first row of data."""
+    rows = [cells for _, cells in head[: 2 * _TITLE_ROWS]]
+    expected = set() if request.options.transpose else request.expected
+
+    if expected and expected.isdisjoint(map(folded, rows[top])):
+        top = _naming_row(rows, top, expected)
+    end = top + 1
+    if _is_orange(rows[end : end + 2]):
+        return top, end + 2
+    while end < len(rows) and _describes(rows[end], rows[end + 1 :], request):
+        end += 1
+
+    def merit(at: int) -> tuple[int, int]:
+        """Headings of groups repeat, and units do."""
+        return len(expected.intersection(map(folded, rows[at]))), len({"", *rows[at][1:]})
+
+    return (max(range(top, end), key=merit) if end > top + 1 else top), end
+
+
+def _naming_row(rows: list[list[str]], top: int, expected: set[str]) -> int:
+    """The row that has the names which the user or a model expects, or else `top`."""
+    full = (at for at, cells in enumerate(rows) if 2 * _n_filled(cells) >= _n_filled(rows[top]))
+    naming = (at for at in full if not expected.isdisjoint(map(folded, rows[at])))
+    at = next(naming, top)
     # A row of data that happens to hold the name has numbers, or others like it below.
-    has_numbers = any(cell.strip() and number(cell, None) is not None for cell in head[at][1])
-    return first if has_numbers or next(naming, None) is not None else at
+    is_data = at > top and (any(map(_is_value, rows[at])) or next(naming, None) is not None)
+    return top if is_data else at
+
+
+def _describes(cells: list[str], below: list[list[str]], request: Request) -> bool:
+    """Whether a row holds units, types or other names: words alone, over columns of numbers."""
+    if any(map(_is_value, cells)):
+        return False
+    if request.options.transpose and (
+        request.is_text(cells[0]) or folded(cells[0]) in request.expected
+    ):
+        return False
+    data = [row for row in below if any(map(_is_value, row))]
+    words = words_among_numbers(cells, data)
+    others = [at for at, it in enumerate(cells) if it.strip() not in GAPS and it not in words]
+    # A sample that failed has the same word throughout, beside an ID or a label like the others'.
+    recurs = any(row[at : at + 1] == [cells[at]] for at in others for row in data)
+    return bool(words) and not recurs and (len(set(words)) > 1 or not others)
+
+
+def _is_orange(rows: list[list[str]]) -> bool:
+    """Orange has a row of types, and one that marks the class."""
+    if len(rows) < 2 or _ORANGE_TYPES.isdisjoint(rows[0]):
+        return False
+    return "" in rows[1] and _ORANGE_ROLES.issuperset(rows[1])
 
 
 def _is_data(cells: list[str], request: Request) -> bool:
-    """Whether a first row is all numbers, none of which is an expected name."""
-    return (
-        bool(cells[0].strip())
-        and all(number(cell.strip(), None) is not None for cell in cells)
-        and request.expected.isdisjoint(map(folded, cells))
-        and not request.options.transpose
-    )
+    """Whether the first row is no header."""
+    first, *rest = (cell.strip() for cell in cells[: _used(cells)])
+    if request.options.transpose:
+        if not first or not rest or _HEADING.fullmatch(first) or not all(map(_is_value, rest)):
+            return False
+        # Samples may have numbers for names, but no two the same, and a sheet needs names.
+        has_sheet = request.options.labels and request.options.target
+        return len(set(rest)) < len(rest) or not has_sheet
+    if not request.expected.isdisjoint(map(folded, cells)):
+        return False
+    if request.schema and all(re.fullmatch(r"x\d+", name) for name in request.kinds):
+        return any(map(_is_value, cells))  # the model's training file had no header
+    return bool(first) and all(number(cell, None) is not None for cell in [first, *rest])
+
+
+def _is_value(cell: str) -> bool:
+    """Whether it holds a number or a date, and not a word or a gap."""
+    cell = cell.strip()
+    if cell in GAPS:
+        return False
+    readings = (read(cell, mark) for read in (number, beyond_limit) for mark in ("point", "comma"))
+    return any(it is not None for it in readings) or looks_like_date(cell)
 
 
 def _lacks_corner(header: list[str], body: list[list[str]]) -> bool:
@@ -116,9 +191,8 @@ def _lacks_corner(header: list[str], body: list[list[str]]) -> bool:
     )
 
 
-def is_total(cells: list[str]) -> bool:
-    first, *rest = [cell.strip() for cell in cells if cell.strip()] or [""]
-    return first.lower().rstrip(":") in _TOTALS and not any(cell[0].isalpha() for cell in rest)
+def _n_filled(cells: list[str]) -> int:
+    return sum(map(bool, map(str.strip, cells)))
 
 
 def _used(cells: list[str]) -> int:
@@ -127,12 +201,3 @@ def _used(cells: list[str]) -> int:
     while used and not cells[used - 1].strip():
         used -= 1
     return used
-
-
-def _uneven(row: Row, width: int) -> HandfulError:
-    line, cells = row
-    return HandfulError(
-        f"Row {line} has {len(cells):,} cell{'s' * (len(cells) != 1)} where the table has "
-        f"{width:,}; it begins {cells[0][:40]!r}. Complete or remove that row, put quotes around "
-        "cells that hold the separator, or give --separator."
-    )

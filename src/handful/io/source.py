@@ -1,6 +1,7 @@
 """A file or standard input, as bytes or as lines of text."""
 
 import io
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -8,11 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import chardet
+import numpy as np
 from xopen import xopen
 
 from handful.errors import HandfulError, missing_library
@@ -20,9 +23,11 @@ from handful.io import limits
 from handful.io.options import FilePath
 
 _COMPRESSED = (".gz", ".bz2", ".xz")
-_CHUNK = 2**24
+_CHUNK = 2**20  # bytes
+_BLOCK = 2**20  # characters
 # What Windows and spreadsheets save. With every encoding on offer, one accent is guessed wrongly.
 _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 cp932 gb18030 cp949"
+_WORD = re.compile(rb"[\x40-\xff]+")
 
 
 @dataclass
@@ -44,7 +49,7 @@ class Source:
     def _chunks(self) -> Iterator[bytes]:
         packed, unpacked = self.path.stat().st_size, 0
         with self.open() as file:
-            while chunk := file.read(_CHUNK):
+            while chunk := file.read(_CHUNK) + file.readline(_CHUNK):
                 unpacked += len(chunk)
                 limits.check_expansion(packed, unpacked)
                 yield chunk
@@ -55,7 +60,9 @@ class Source:
             return self.given_encoding
         # ASCII says nothing of an encoding, and the first accent may lie far down.
         sample = next((it for it in self._chunks() if not it.isascii() or b"\0" in it), b"")
-        guess = chardet.detect(sample, max_bytes=_CHUNK, include_encodings=_ENCODINGS.split())
+        if b"\0" not in sample:  # the detector knows prose, so it gets the words, each once
+            sample = b" ".join(dict.fromkeys(_WORD.findall(sample)))
+        guess = chardet.detect(sample, max_bytes=2 * _CHUNK, include_encodings=_ENCODINGS.split())
         if not guess["encoding"]:
             raise HandfulError(f"{self.name} is not text. Name its --format, or save it as CSV.")
         return guess["encoding"]
@@ -63,22 +70,28 @@ class Source:
     @cached_property
     def n_lines(self) -> int:
         """Counted ahead, so that a file past the limits is refused before it is parsed."""
-        return 1 + sum(it.count(b"\n") or it.count(b"\r") for it in self._chunks())
+        chunks = (np.frombuffer(it, np.uint8) for it in self._chunks())
+        return 1 + int(
+            sum(np.count_nonzero(it == 10) or np.count_nonzero(it == 13) for it in chunks)
+        )
 
     def lines(self) -> Iterator[str]:
         """The text, with every kind of line end as a newline."""
+        return chain.from_iterable(map(io.StringIO, self.blocks()))
+
+    def blocks(self) -> Iterator[str]:
+        """Many whole lines at a time."""
         _ = self.n_lines
         try:
             with io.TextIOWrapper(self.open(), self.encoding) as file:
-                line = file.readline(limits.MAX_LINE).removeprefix("\ufeff")
-                while line:
-                    if len(line) >= limits.MAX_LINE - 1:
+                while text := file.read(_BLOCK) + file.readline(limits.MAX_LINE):
+                    if len(text) - text.rfind("\n", 0, -1) >= limits.MAX_LINE:
                         raise HandfulError(
                             f"{self.name} has a line past the limit of {limits.MAX_LINE:,} "
                             "characters. Check that it is a table, or give a sparse format."
                         )
-                    yield line
-                    line = file.readline(limits.MAX_LINE)
+                    text = text.removeprefix("\ufeff").replace("\0", " ")  # pandas stops at a NUL
+                    yield text if text.endswith("\n") else f"{text}\n"
         except (UnicodeError, LookupError) as error:
             raise HandfulError(
                 f"{self.name} cannot be read as {self.encoding} text ({error}). "

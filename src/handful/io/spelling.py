@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Sequence
-
-import numpy as np
-from numpy.typing import NDArray
+from itertools import zip_longest
 
 from handful.errors import HandfulError
 
 _GAPS = ["", "?", ".", "NA", "N/A", "#N/A", "<NA>", "NaN", "NULL"]
 GAPS = {spelled: "nan" for gap in _GAPS for spelled in (gap, gap.lower())}
+NO_LABEL = frozenset(_GAPS)  # in lower case, they are words
 
+_AS_ASCII = str.maketrans("\u2212\uff0d\uff0e", "--.")  # a minus sign, and full-width signs
 _SPACES = "[ \u00a0\u202f'\u2019]"
 _GROUPED = {
     decimal: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:(?:{marks})\d{{3}})+(?:{point}\d*)?")
@@ -21,9 +21,11 @@ _GROUPED = {
     ]
 }
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234 could each be about one or a thousand
+_LIMIT = re.compile(r"([<>≤≥])=? *(.+)")
+_BELOW = re.compile(r"(?i)(?:<=?|≤|below) *(?:l?lo[dq]|m?[dqr]l|min)|bl?lo[dq]|b[dq]l|blq|oor *<")
 _FRACTIONS = {
     decimal: re.compile(
-        rf"^ *(?!{_EITHER} *$)[-+]?(?:\d*|\d{{1,3}}(?:(?:{other}|{_SPACES})\d{{3}})+)"
+        rf"^[ <>]*(?!{_EITHER} *$)[-+]?(?:\d*|\d{{1,3}}(?:(?:{other}|{_SPACES})\d{{3}})+)"
         rf"{mark}\d+(?:[eE][-+]?\d+)? *$|^ *[-+]?[1-9]\d{{0,2}}(?:{other}\d{{3}}){{2,}} *$",
         re.MULTILINE,
     )
@@ -33,7 +35,7 @@ _FRACTIONS = {
 
 def number(cell: str, decimal: str | None) -> float | None:
     """A stripped cell's number: NaN for a gap, and None if it is neither."""
-    cell = GAPS.get(cell, cell).replace("\u2212", "-")
+    cell = GAPS.get(cell, cell).translate(_AS_ASCII)
     if _GROUPED[decimal].fullmatch(cell):
         cell = re.sub(rf"[{'.' if decimal == 'comma' else ','}]|{_SPACES}", "", cell)
     if "_" in cell or (decimal == "comma" and "." in cell):  # Python reads 1_2 as 12
@@ -44,17 +46,21 @@ def number(cell: str, decimal: str | None) -> float | None:
         return None
 
 
-def plain_numbers(cells: Sequence[str], decimal: str | None) -> NDArray[np.float64] | None:
-    """As `number` gives, but quickly and only if all are gaps or numbers with no grouping."""
-    joined = "".join(cells)
-    if "_" in joined or (decimal == "comma" and "." in joined):
+def beyond_limit(cell: str, decimal: str | None) -> float | None:
+    """What stands for a value that an assay cannot measure, or None for any other cell.
+
+    It depends on the cell alone, so that it is the same in every file.
+    """
+    if is_below_unknown_limit(cell):
+        return 0.0
+    match = _LIMIT.fullmatch(cell)
+    if not match or match[2] in GAPS or (limit := number(match[2], decimal)) is None:
         return None
-    if decimal == "comma":
-        cells = [cell.replace(",", ".") for cell in cells]
-    try:
-        return np.fromiter(map(float, map(GAPS.get, cells, cells)), np.float64, len(cells))
-    except ValueError:
-        return None
+    return limit - abs(limit) / 2 if match[1] in "<≤" else limit
+
+
+def is_below_unknown_limit(cell: str) -> bool:
+    return bool(_BELOW.fullmatch(cell))
 
 
 def has_padding(cells: Sequence[str]) -> bool:
@@ -70,18 +76,23 @@ def is_padded(cells: Sequence[str]) -> bool:
     )
 
 
-def decimal_mark(cells: Sequence[str], point_is_usual: bool) -> str | None:
-    """The decimal mark that these cells show, if they show one."""
-    text = "\n".join(cell for cell in cells if "\n" not in cell)
-    if "," not in text and point_is_usual:
-        return "point" if _FRACTIONS["point"].search(text) else None
+def decimal_mark(rows: list[list[str]], point_is_usual: bool, in_doubt: str | None) -> str | None:
+    """The decimal mark that these cells show, if any; `in_doubt` if it could be either."""
+    text = "\n".join(map("\n".join, rows))
+    if "," not in text and ("." not in text or _FRACTIONS["point"].search(text)):
+        return "point" if "." in text else None
     votes = {decimal: len(pattern.findall(text)) for decimal, pattern in _FRACTIONS.items()}
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
-    for cell in re.findall(rf"^ *({_EITHER}) *$", text, re.MULTILINE):
-        if "," in cell or not point_is_usual:
-            raise HandfulError(
-                f"{cell!r} could be a fraction or thousands, and no other cell shows which. "
-                "Give --decimal point or --decimal comma."
-            )
+    for column in zip_longest(*rows, fillvalue=""):
+        # 1.234 beside 950 may well be a count, wherever the file is from.
+        has_hundreds = any(re.fullmatch(r" *\d{3} *", cell) for cell in column)
+        for cell in filter(re.compile(_EITHER).fullmatch, map(str.strip, column)):
+            if "," in cell or has_hundreds or not point_is_usual:
+                if in_doubt:
+                    return in_doubt
+                raise HandfulError(
+                    f"{cell!r} could be a fraction or thousands, and no other cell shows which. "
+                    "Give --decimal point or --decimal comma."
+                )
     return None

@@ -3,16 +3,15 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 from handful.errors import HandfulError
-from handful.io import genes, limits
-from handful.io.bulk import Bulk
+from handful.io import genes, limits, skipping
 from handful.io.grid import Grid, read_grid
-from handful.io.layout import Row, head_of
 from handful.io.raw import Raw, Request, folded
+from handful.io.rows import Dialect, Rows, rows_of
 from handful.io.source import Source
 
 _SEPARATORS = "\t;,| "  # of two that fit equally well, the earlier is less often inside a cell
@@ -23,32 +22,28 @@ _SAMPLE_CHARACTERS = 200_000
 
 def read(source: Source, request: Request) -> Iterator[Raw]:
     csv.field_size_limit(limits.MAX_LINE)
-    first = next(source.lines(), "")
+    options, first = request.options, next(source.lines(), "")
     is_geo = first.startswith(genes.GEO_START)
+    stated = first[4:5].strip("\n") if first.startswith("sep=") else None
 
-    def lines() -> Iterator[str]:
-        for number, line in enumerate(source.lines()):
-            skipped = line.startswith("!") if is_geo else not number and line.startswith("sep=")
-            yield "\n" if skipped else line
+    def blocks(separator: str) -> Iterator[Rows]:
+        """The lines that may belong to the table."""
+        number = 1
+        for text in source.blocks():
+            text = re.sub(r"(?m)^!.*", "", text) if is_geo else text
+            lines = Rows.of_lines(_tidied(text, separator), number, _as_byte(separator))
+            number += len(lines)
+            keep = skipping.kept(lines.numbers, options.skip_rows)
+            yield lines[keep & (lines.numbers > 1) if stated else keep]
 
-    sample = _sample(lines())
-    stated = first[4:5] if first.startswith("sep=") else None
-    separator = _given(request.options.separator) or stated or _separator(sample, request)
+    sample = _sample(chain.from_iterable(it.texts() for it in blocks(",")))
+    separator = _given(options.separator) or stated or _separator(sample, request)
     # Tab-separated files are often written with no quoting, so that a quote is just a character.
-    quoted = separator != "\t" or _is_quoted(sample)
-    head = head_of(_rows(lines(), separator, quoted))
-    if is_geo or genes.is_feature_counts(head):
-        request = replace(request, options=replace(request.options, transpose=True))
-    if request.options.transpose:
-        request = replace(request, block_cells=None)
-    grid = Grid(
-        lambda: _rows(lines(), separator, quoted),
-        head,
-        source.n_lines,
-        request.options.decimal,
-        point_is_usual=separator != ";",
-        bulk=Bulk(lines, separator) if quoted and separator != " " else None,
-    )
+    is_quoted = separator != "\t" or _is_quoted(sample)
+    dialect = Dialect(_as_byte(separator), csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE)
+    grid = Grid(lambda: rows_of(blocks(separator), dialect), dialect, source.n_lines)
+    if is_geo or genes.is_feature_counts(grid.head):
+        request = replace(request, options=replace(options, transpose=True))
     for raw in read_grid(grid, request, source.notes()):
         if request.options.transpose:
             raw = genes.transposed(raw, request)
@@ -57,43 +52,18 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
         yield raw
 
 
-def _rows(lines: Iterable[str], separator: str, quoted: bool) -> Iterator[Row]:
-    """Each record, with the number of the line on which it begins."""
-    lines, number = iter(lines), 0
-    # The csv module takes a space after a closing quote for a fault.
-    padded_quote = re.compile(f'" +(?={re.escape(separator)}|$)')
-    for line in lines:
-        number += 1
-        if line.count(separator) > limits.MAX_COLUMNS:
-            limits.check_shape(1, line.count(separator) + 1)
-        if separator == " ":
-            line = line.strip()
-        if not quoted or '"' not in line:  # several times as fast as the csv module
-            yield number, line.split() if separator == " " else line.rstrip("\n").split(separator)
-            continue
-        reader = csv.reader(
-            _after(padded_quote.sub('"', line), lines),
-            delimiter=separator,
-            skipinitialspace=True,
-            strict=True,
-        )
-        try:
-            yield number, next(reader)
-        except csv.Error as error:
-            raise HandfulError(
-                f"Row {number} has a quote that does not close at the end of its cell ({error}). "
-                'Put the cell in quotes, and write each quote inside it as "".'
-            ) from None
-        number += reader.line_num - 1
+def _as_byte(separator: str) -> str:
+    """pandas takes only a separator of one byte, so ASCII's own stands in for any other."""
+    return separator if separator.isascii() else "\x1f"
 
 
-def _after(first: str, rest: Iterator[str]) -> Iterator[str]:
-    yield first
-    while (line := next(rest, None)) is not None:  # `yield from` would close `rest` with this
-        yield line
+def _tidied(text: str, separator: str) -> str:
+    if separator == " ":
+        return "\n".join(map(str.strip, text.replace("\t", " ").split("\n")))
+    return text.replace(separator, _as_byte(separator))
 
 
-def _sample(lines: Iterable[str]) -> list[str]:
+def _sample(lines: Iterator[str]) -> list[str]:
     sample, size = [], 0
     for line in islice((it for it in lines if it.strip()), _SAMPLE_LINES):
         sample.append(line[: limits.MAX_COLUMNS * 2])
@@ -128,6 +98,8 @@ def _separator(sample: list[str], request: Request) -> str:
     if sample and folded(sample[0]).strip('"') in request.expected:
         return ","  # there is one column
     best = max(_SEPARATORS, key=(scores := {it: evenness(it) for it in _SEPARATORS}).__getitem__)
+    if best == " " and request.all_text and " " not in sample[0].strip():
+        return ","  # a sample sheet's one column, of names that have spaces
     return best if scores[best] else ","
 
 

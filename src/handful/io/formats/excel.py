@@ -7,13 +7,15 @@ from functools import partial
 from typing import Any
 from zipfile import ZipFile, is_zipfile
 
-from handful.io import genes, limits
+from handful.io import genes, limits, skipping
+from handful.io.formats import merged
 from handful.io.grid import Grid, read_grid
-from handful.io.layout import Row, head_of
 from handful.io.raw import Raw, Request, find, listed
+from handful.io.rows import Dialect, Rows
 from handful.io.source import Source, extra
 
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})([0-9]{1,9})"')
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 
 
 def read(source: Source, request: Request) -> Iterator[Raw]:
@@ -22,39 +24,43 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
         _check_size(source)
     with source.path.open("rb") as file:
         book = calamine.CalamineWorkbook.from_filelike(file)
-    name, cells = _sheet(book, request.options.sheet)
+    remembered = request.remembered.get("sheet")
+    wanted = request.options.sheet or (remembered if remembered in book.sheet_names else None)
+    name, cells = _sheet(book, wanted, source)
     notes = []
     if others := [it for it in book.sheet_names if it != name]:
         notes.append(f"Read sheet {name!r}; --sheet can choose {listed(others)}.")
     # Cells that are numbers already must not be judged by a text cell's decimal comma.
     has_fractions = any(isinstance(it, float) and it % 1 for row in cells for it in row)
     decimal = request.options.decimal or ("point" if has_fractions else None)
-
-    def rows() -> Iterator[Row]:
-        for number, row in enumerate(cells, start=1):
-            yield number, [_text(cell, decimal) for cell in row]
-
-    grid = Grid(rows, head_of(rows()), len(cells), decimal)
+    lines = [",".join(_text(cell, decimal) for cell in row) for row in cells]
+    rows = Rows.of([it or '""' for it in lines], range(1, len(lines) + 1), list(map(len, cells)))
+    keep = skipping.kept(rows.numbers, request.options.skip_rows)
+    grid = Grid(lambda: [rows[keep]], Dialect(), len(rows), decimal)
     (raw,) = read_grid(grid, replace(request, block_cells=None), notes)
     yield genes.transposed(raw, request) if request.options.transpose else raw
 
 
-def _sheet(book: Any, wanted: str | None) -> tuple[str, list[list[Any]]]:
+def _sheet(book: Any, wanted: str | None, source: Source) -> tuple[str, list[list[Any]]]:
     """The named sheet, or else the first that holds a table rather than a note."""
     names = [find(wanted, book.sheet_names, "--sheet", "sheet")] if wanted else book.sheet_names
-    load = partial(book.get_sheet_by_name, load_merged_cells=False)
+    is_ods = merged.is_open_document(source.path)  # calamine does not read their merged cells
+    load = partial(book.get_sheet_by_name, load_merged_cells=not is_ods)
     sheets = ((name, load(name)) for name in names)
     tables = ((name, it) for name, it in sheets if it.height > 1 and it.width > 1)
     name, sheet = next(tables, None) or (names[0], load(names[0]))
+    cells = sheet.to_python(skip_empty_area=False)
+    merged.fill(cells, merged.ranges_in(source.path, name) if is_ods else sheet.merged_cell_ranges)
     first_column = sheet.start[1] if sheet.start else 0
-    return name, [row[first_column:] for row in sheet.to_python(skip_empty_area=False)]
+    return name, [row[first_column:] for row in cells]
 
 
 def _text(cell: Any, decimal: str | None) -> str:
-    if not isinstance(cell, float):
-        return str(cell)
-    text = repr(cell).removesuffix(".0")
-    return text.replace(".", ",") if decimal == "comma" else text
+    """The cell as a CSV file has it."""
+    text = str(cell)
+    if isinstance(cell, float):
+        text = text.removesuffix(".0").replace(".", "," if decimal == "comma" else ".")
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _check_size(source: Source) -> None:

@@ -1,0 +1,68 @@
+"""The one parser of a table's cells: pandas'."""
+
+import io
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from handful.io.raw import clean
+from handful.io.rows import Dialect, Rows
+from handful.io.spelling import GAPS
+
+_READS_EVERY_DIGIT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_FAR_EXPONENT = re.compile(rb"e(?<=[0-9.,]e)[-+]?0*(?:[89]|[1-9][0-9])")
+
+
+class Codes(dict[str, float]):
+    """Gives each cell of a text column a code, as it is met; NaN for an empty one."""
+
+    def __init__(self) -> None:
+        self.levels: dict[str, float] = {}
+
+    def __missing__(self, cell: str) -> float:
+        level = clean(cell)
+        self[cell] = self.levels.setdefault(level, float(len(self.levels))) if level else np.nan
+        return self[cell]
+
+
+def parse(
+    rows: Rows,
+    dialect: Dialect,
+    decimal: str | None,
+    width: int,
+    columns: Sequence[int],
+    converters: Mapping[int, Callable[[str], float]],
+) -> Any:
+    """A frame of these columns. One without a converter has numbers, if all its cells are."""
+    mark = "," if decimal == "comma" else "."
+    return pd.read_csv(
+        io.BytesIO(rows.data),
+        engine="c",
+        header=None,
+        names=range(width),
+        usecols=columns if len(columns) < width else None,
+        converters=converters,
+        decimal=mark,
+        na_values=list(GAPS),
+        keep_default_na=False,
+        skip_blank_lines=False,
+        low_memory=False,
+        **dialect.settings,
+        **_precision(rows.data, mark),
+    )
+
+
+def _precision(data: bytes, mark: str) -> dict[str, str]:
+    """Before 3.1, pandas misreads the last digits of long numbers, unless it takes a slower way.
+
+    Up to 15 digits and an exponent of 7, both digits and power of ten are exact in a float.
+    """
+    if _READS_EVERY_DIGIT:
+        return {}
+    is_long = b"0" * 16 in data.translate(_DIGITS_AS_ZEROS, mark.encode())
+    is_far = _FAR_EXPONENT.search(data.lower())
+    return {"float_precision": "round_trip"} if is_long or is_far else {}

@@ -1,0 +1,137 @@
+"""Lines of text as the rows of a table, before their cells are parsed."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handful.errors import HandfulError
+from handful.io import limits
+
+_IS_ALPHANUMERIC = np.array([bytes([it]).isalnum() for it in range(256)])
+
+
+class Dialect(NamedTuple):
+    separator: str = ","
+    quoting: Any = csv.QUOTE_MINIMAL
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """In the words that pandas and the csv module share."""
+        return {"delimiter": self.separator, "quoting": self.quoting, "skipinitialspace": True}
+
+    def split(self, text: str) -> list[str]:
+        return next(csv.reader([text], **self.settings)) or [""]
+
+
+@dataclass
+class Rows:
+    """They share one buffer: a string for each would take longer to make than to parse."""
+
+    data: bytes  # UTF-8, with a newline after each row
+    sizes: NDArray[np.intp]  # in bytes
+    numbers: NDArray[np.intp]  # of the line on which each begins
+    widths: NDArray[np.intp]  # in cells
+
+    def __post_init__(self) -> None:
+        limits.check_shape(1, int(self.widths.max(initial=0)))
+        self.bounds = np.append(0, np.cumsum(self.sizes))
+
+    @classmethod
+    def of(cls, texts: Iterable[str], numbers: Any, widths: Any) -> "Rows":
+        parts = [f"{text}\n".encode() for text in texts]
+        counts = (np.array(it, np.intp) for it in (list(map(len, parts)), numbers, widths))
+        return cls(b"".join(parts), *counts)
+
+    @classmethod
+    def of_lines(cls, text: str, first: int, separator: str) -> "Rows":
+        """As if no cell were in quotes."""
+        data = text.encode()
+        octets = np.frombuffer(data, np.uint8)
+        bounds = np.append(0, np.flatnonzero(octets == ord("\n")) + 1)
+        widths = 1 + np.add.reduceat(octets == ord(separator), bounds[:-1], dtype=np.int32)
+        return cls(data, np.diff(bounds), first + np.arange(len(widths)), widths)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        return cls(
+            b"".join(it.data for it in parts),
+            np.concatenate([it.sizes for it in parts]),
+            np.concatenate([it.numbers for it in parts]),
+            np.concatenate([it.widths for it in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, which: Any) -> "Rows":
+        places = np.arange(len(self))[which]
+        runs = filter(len, np.split(places, np.flatnonzero(np.diff(places) > 1) + 1))
+        data = b"".join(self.data[self.bounds[it[0]] : self.bounds[it[-1] + 1]] for it in runs)
+        return Rows(data, self.sizes[places], self.numbers[places], self.widths[places])
+
+    def text(self, at: int) -> str:
+        return self.data[self.bounds[at] : self.bounds[at + 1] - 1].decode()
+
+    def texts(self) -> Iterator[str]:
+        return map(self.text, range(len(self)))
+
+    def filled(self, dialect: Dialect) -> NDArray[np.bool_]:
+        """Which have something in a cell. Most show it by a letter or digit at their start."""
+        octets, starts = np.frombuffer(self.data, np.uint8), self.bounds[:-1]
+        filled = _IS_ALPHANUMERIC[octets[starts]]
+        filled |= _IS_ALPHANUMERIC[octets[starts + (self.sizes > 1)]]
+        for at in np.flatnonzero(~filled).tolist():
+            filled[at] = bool(self.text(at).lstrip(f'{dialect.separator}" \t\u00a0'))
+        return filled
+
+
+def rows_of(blocks: Iterable[Rows], dialect: Dialect) -> Iterator[Rows]:
+    """Lines as rows, with their true widths. pandas would fill a short row with gaps."""
+    rest = None
+    for lines in blocks:
+        lines = Rows.joined([rest, lines]) if rest else lines
+        rows, rest = (lines, None) if _is_plain(lines.data, dialect) else _regrouped(lines, dialect)
+        yield rows
+    if rest:
+        raise _bad_quote(rest.numbers[0])
+
+
+def _is_plain(data: bytes, dialect: Dialect) -> bool:
+    """Whether every line end ends a row, and every separator a cell."""
+    if dialect.separator == " " and b"  " in data:
+        return False
+    if dialect.quoting == csv.QUOTE_NONE or b'"' not in data:
+        return True
+    quoted = b"".join(data.split(b'"')[1::2])
+    return dialect.separator.encode() not in quoted and b"\n" not in quoted
+
+
+def _regrouped(lines: Rows, dialect: Dialect) -> tuple[Rows, Rows]:
+    """The whole rows, and the lines of one that goes on in the next block."""
+    # The csv module takes a space after a closing quote for a fault.
+    padded_quote = re.compile(f'" +(?={re.escape(dialect.separator)}|$)')
+    texts = (padded_quote.sub('"', text) for text in lines.texts())
+    reader = csv.reader(texts, strict=True, **dialect.settings)
+    firsts, widths = [0], []
+    try:
+        for cells in reader:
+            firsts.append(reader.line_num)
+            widths.append(len(cells) or 1)
+    except csv.Error:
+        if reader.line_num < len(lines):
+            raise _bad_quote(lines.numbers[firsts[-1]]) from None
+    bounds, numbers = lines.bounds[firsts], lines.numbers[firsts[:-1]]
+    rows = Rows(lines.data[: bounds[-1]], np.diff(bounds), numbers, np.array(widths, np.intp))
+    return rows, lines[firsts[-1] :]
+
+
+def _bad_quote(number: int) -> HandfulError:
+    return HandfulError(
+        f"Row {number} has a quote that does not close at the end of its cell. "
+        'Put the cell in quotes, and write each quote inside it as "".'
+    )
