@@ -2,14 +2,20 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PLAIN := $(VENV)-plain
+READERS := arff detection_limits fuzz limits rows tables workbooks
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test test-plain lint benchmarks
 
 demo: $(VENV)/has-base
 	$(BIN)/handful demo
 
 test: $(VENV)/has-dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+# Without extras, pip gives a newer pandas than the one that anndata allows.
+test-plain: $(PLAIN)/has-pytest
+	$(PLAIN)/bin/pytest -q $(READERS:%=tests/io/test_%.py)
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check .
@@ -22,6 +28,11 @@ benchmarks: $(VENV)/has-benchmarks
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+
+$(PLAIN)/has-pytest: pyproject.toml
+	$(PYTHON) -m venv $(PLAIN)
+	$(PLAIN)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile -e . pytest hypothesis
+	touch $@
 
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.$(if $(filter base,$*),,[$*])'
