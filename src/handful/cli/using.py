@@ -24,7 +24,7 @@ _SHARE = r"\s*([-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?)\s*(%?)\s*"
 
 def chosen_model(path: Path, columns: int | None, prevalence: list[str] | None) -> Any:
     model = load_model(path, columns)
-    return model.with_prevalence(_shares(",".join(prevalence))) if prevalence else model
+    return model.with_prevalence(read_prevalence(prevalence)) if prevalence else model
 
 
 def judge(check: Any, as_is: bool) -> None:
@@ -35,7 +35,9 @@ def judge(check: Any, as_is: bool) -> None:
         tell(remark)
 
 
-def _shares(text: str) -> float | dict[str, float]:
+def read_prevalence(options: list[str]) -> float | dict[str, float]:
+    """The values of --prevalence, as `with_prevalence` takes them."""
+    text = ",".join(options)
     if alone := re.fullmatch(_SHARE, text):
         return _share(*alone.groups())
     named = rf"(.+?)={_SHARE}(?:,\s*|$)"

@@ -185,6 +185,8 @@ class FormulaEstimator(BaseEstimator, ABC):
                 f"X has {table.width} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input. Give the training columns in order."
             )
+        if table.names is None and self.model_.schema.total:  # which lists its columns by name
+            table = Table.of(table, getattr(self, "feature_names_in_", None))
         warn_if_unlike_training([self.model_], table)
         return table
 

@@ -31,7 +31,7 @@ class ClassSummary(NamedTuple):
     spread: Number  # the standard deviation
 
 
-class Summary(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class Summary(Struct, frozen=True, forbid_unknown_fields=True):
     """Numbers are as formulas read them, but for two at each end, which count as the third."""
 
     missing: Share = 0.0  # of the cells, in the class that lacks the most

@@ -11,6 +11,8 @@ from handful.errors import HandfulError
 
 Normalize = Literal["log1p", "cpm"]
 
+_MOST_DENSE_CELLS = 2**28  # 2 GB
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -90,8 +92,12 @@ class Table:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         """The cells, for other libraries: floats, or objects if some are categories or text."""
+        if self.is_sparse and self.n_rows * self.width > _MOST_DENSE_CELLS:
+            raise HandfulError(
+                f"{self!r} is sparse, and too large to make dense. Its `data` is the SciPy matrix."
+            )
         if self.is_sparse or self.is_frame:
-            cells = self.data.toarray() if self.is_sparse else self.data.to_numpy()
+            cells = widened(self.data).toarray() if self.is_sparse else self.data.to_numpy()
         else:
             cells = self.data
         if self.lookups:

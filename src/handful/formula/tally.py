@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.formula.schema import Cells, Input
-from handful.formula.summary import Summary
+from handful.formula.summary import FEWEST_ROWS, Summary
 
 _FAR_RATIO = 3  # a positive column cannot fall by a whole range, so a ratio serves below it
 _NARROW_RATIO = 10  # of its width to its low end: a wider column may well reach 0
-_ROWS_FOR_HALF = 20  # so many, less their ends, span about half the range of a normal column
+_ROWS_FOR_HALF = (
+    20  # so many, besides those at the ends, span about half the range of a normal column
+)
 _NEAR = 0.1  # no change of unit moves a value by so small a share, though later years do
 _MISSING_CODES = (-9999, -999, -99, -9, -1, 99, 999, 9999, 99999)
 
@@ -94,10 +96,14 @@ class Tally:
     def _widened_range(self, share: float) -> tuple[float, float]:
         """The training range, with this share of its width added at each end."""
         low, _, quartile, *_, high = self.summary.quantiles
-        # Few rows show only part of a column's range.
-        width = (high - low) * (1 + _ROWS_FOR_HALF / max(self.summary.rows, 1))
+        # Few rows show only part of a column's range, above all of a long upper tail.
+        unseen = _ROWS_FOR_HALF / max(self.summary.rows - 2 * FEWEST_ROWS, 1)
+        width = (high - low) * (1 + unseen)
         below = low - max(share * width, _NEAR * abs(low))
         above = high + max(share * width, _NEAR * abs(high))
+        if low >= 0:
+            ratio = high / max(low, high / _NARROW_RATIO)
+            above *= ratio ** (share * unseen)
         if low == quartile == 0:  # so many zeros are a floor
             below = 0
         elif width < _NARROW_RATIO * low:

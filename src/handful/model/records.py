@@ -40,7 +40,8 @@ class InputRecord(Record):
     summary: Summary | None = None
 
 
-class SchemaRecord(Record):
+# msgspec tells a default by identity, which a text does not keep through a pickle.
+class SchemaRecord(Record, omit_defaults=False):
     width: Count
     named: bool
     inputs: list[InputRecord]
