@@ -12,7 +12,7 @@ from handful.formula.printing import printable
 from handful.formula.schema import Input, Schema
 from handful.formula.table import Table
 from handful.io.raw import listed
-from handful.model.base import counted
+from handful.model.layout import counted
 
 _CLASSES_SHOWN = 12
 

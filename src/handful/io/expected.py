@@ -41,7 +41,7 @@ class Expected:
     @property
     def is_version_1(self) -> bool:
         """A model of that format knows nothing of the file that it was fitted on."""
-        has_summaries = any(getattr(it, "summary", None) for it in self.schema.inputs)
+        has_summaries = any(it.summary for it in self.schema.inputs)
         return not (self.train or self.schema.reading or has_summaries)
 
     @property

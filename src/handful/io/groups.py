@@ -11,7 +11,7 @@ from handful.io import identifiers, screening
 from handful.io.dataset import Dataset
 from handful.io.raw import Texts, listed
 from handful.io.spelling import GAPS
-from handful.model.base import counted
+from handful.model.layout import counted
 
 ROW_NAMES = "row names"
 

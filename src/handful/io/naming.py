@@ -54,6 +54,14 @@ def name_columns(raw: Raw, namings: Sequence[Iterable[Any]], request: Request) -
         names = _as_the_model_names(spelled, request)
     raw.names = column_names(names, request)
     raw.reading |= order_of(names)
+    if request.is_for_version_1:
+        counts = Counter(names)
+        repeats = [new for old, new in zip(names, raw.names, strict=True) if counts[old] > 1]
+        if used := [it for it in repeats if it in request.kinds]:
+            raw.notes.append(
+                f"Warning: this model finds {listed(used)} by their order among repeated names. "
+                "Keep the order of its training file, or fit it again."
+            )
 
 
 def _told_apart(namings: Sequence[Sequence[str]]) -> list[str]:
