@@ -23,7 +23,8 @@ _FLAGS = {"reverse", "contaminant", "potential contaminant", "only identified by
 _DECOYS = ("REV__", "CON__")
 # Columns that are never samples, though they may hold numbers.
 _NAMING = re.compile(
-    r"(?i)((entrez|ncbi|hgnc|gene|probe|set|protein|transcript|feature)[\W_]?)+(ids?|name|symbol)?"
+    r"(?i)((entrez|ncbi|hgnc|gene|probe([\W_]?set)?|protein|transcript|feature)[\W_]?)+"
+    r"(ids?|name|symbol)?"
 )
 _DESCRIBING = re.compile(
     r"(?i)id|description|chr(om(osome)?)?|(start|end|stop)([\W_]?pos\w*)?|pos(ition)?|strand"

@@ -4,13 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-
-import numpy as np
+from itertools import chain
 
 from handful.io import identifiers, screening
 from handful.io.dataset import Dataset
 from handful.io.raw import Texts, listed
-from handful.io.spelling import GAPS
 from handful.model.layout import counted
 
 ROW_NAMES = "row names"
@@ -25,14 +23,16 @@ def subject_column(ids: Mapping[str, Texts]) -> str | None:
     A patient comes before a sample, which may just number each patient's rows, and a sample
     before any other ID. Among equals, the column with the largest groups.
     """
-    counts = {name: Counter(screening.known(cells)) for name, cells in ids.items()}
+    counts = {name: screening.tally(cells) for name, cells in ids.items()}
     names = sorted(ids, key=lambda name: len(counts[name]))
     subjects = [it for it in names if identifiers.is_subject(it)]
-    patients = [it for it in subjects if identifiers.is_patient(it)]
-    repeated = [it for it in subjects if counts[it].total() > len(counts[it])]
-    others = [it for it in names if _has_small_groups(counts[it])]
-    lasting = [it for it in subjects if not _counts_up(counts[it])]
-    return next(iter([*patients, *repeated, *others, *lasting]), None)
+    choices = chain(
+        (it for it in subjects if identifiers.is_patient(it)),
+        (it for it in subjects if counts[it].total() > len(counts[it])),
+        (it for it in names if _has_small_groups(counts[it])),
+        (it for it in subjects if not _counts_up(counts[it])),  # to keep a test set apart by
+    )
+    return next(choices, None)
 
 
 def _has_small_groups(counts: Counter[str]) -> bool:
@@ -52,15 +52,15 @@ def _counts_up(counts: Counter[str]) -> bool:
 
 def grouped(data: Dataset, name: str, cells: Texts, is_given: bool) -> Dataset:
     """With these subjects, which are its groups too if any repeats or the user named them."""
-    subjects = np.array([None if it in GAPS else it for it in cells], dtype=object)
-    known = screening.known(subjects)
-    data = replace(data, subjects=cells if is_given else subjects, subject_name=name)
     if is_given:
-        return replace(data, groups=cells)
-    if len(set(known)) == len(known):
-        return data
-    own = [it or f"row {row + 1} of {data.source}" for row, it in enumerate(subjects)]
-    return replace(data, groups=np.array(own, dtype=object))
+        return replace(data, groups=cells, subjects=cells, subject_name=name)
+    counts = screening.tally(cells)
+    missing = [row for row, it in enumerate(cells.tolist()) if it not in counts]
+    subjects, own = cells.copy(), cells.copy()
+    subjects[missing] = None
+    own[missing] = [f"row {row + 1} of {data.source}" for row in missing]
+    repeats = counts.total() > len(counts)
+    return replace(data, groups=own if repeats else None, subjects=subjects, subject_name=name)
 
 
 def notes(data: Dataset) -> list[str]:

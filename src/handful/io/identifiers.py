@@ -6,7 +6,8 @@ from collections.abc import Collection
 # Not ID1 or ID2, which are genes.
 _ID = re.compile(r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*)|.*[a-z]I[Dd]")
 _COUNTER = re.compile(
-    r"(?i)index|row([\W_]?(names?|num|number|no))?|unnamed: \d|level_0|__index_level_0__|\.\.\.1|#"
+    r"index|row([\W_]?(names?|num|number|no))?|unnamed: \d|level_0|__index_level_0__|\.\.\.1|#",
+    re.IGNORECASE,
 )
 _NUMBER = r"[\W_]?(id|identifier|no\.?|nr\.?|num|number|code|barcode|name|key|#)"
 
@@ -24,6 +25,8 @@ _PATIENT = _naming(
     r"u?subjid (pt|pat|case)[\W_]?(id|no|num|number) pid mrn",
 )
 _SAMPLE = _naming("sample specimen biopsy record", r"id orig\.ident")
+
+_ANY = re.compile(f"{_ID.pattern}|(?i:{_PATIENT.pattern}|{_SAMPLE.pattern}|{_COUNTER.pattern})")
 
 
 def is_patient(name: str) -> bool:
@@ -47,7 +50,7 @@ def is_bare(name: str) -> bool:
 
 
 def is_id(name: str) -> bool:
-    return bool(_ID.fullmatch(name)) or is_subject(name) or is_counter(name)
+    return bool(_ANY.fullmatch(name))
 
 
 def are_row_numbers(cells: Collection[str | None]) -> bool:

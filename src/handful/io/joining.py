@@ -157,7 +157,8 @@ def best_join(ours: Sequence[Key], theirs: Sequence[Key], where: str) -> Join | 
     best = max(joins, key=lambda it: it.strength)
     if best.repeated:
         raise HandfulError(
-            f"{where} has several rows for {listed(best.repeated)}. Keep one for each."
+            f"{where} has several rows for {listed(best.repeated)}. Keep one for each, or give "
+            "both files a column named sample that differs in every row."
         )
     if rival := next((it for it in joins if it is not best and it.contradicts(best)), None):
         raise HandfulError(

@@ -13,7 +13,6 @@ from handful.errors import HandfulError, check_options
 from handful.io import assembly, genes, sheets
 from handful.io.dataset import Dataset
 from handful.io.expected import Expected
-from handful.io.formats.frames import from_frame
 from handful.io.options import ReadOptions
 from handful.io.raw import Raw, Request
 from handful.io.sidecars import apply_names
@@ -81,6 +80,8 @@ def _datasets(data: Any, options: ReadOptions, model: Any, cells: int | None) ->
 
 def _raws(data: Any, request: Request) -> Iterator[tuple[str, Raw]]:
     if hasattr(data, "iloc") and hasattr(data, "columns"):
+        from handful.io.formats.frames import from_frame  # only it needs pandas
+
         raw = from_frame(data, request)
         yield "The frame", genes.transposed(raw, request) if request.options.transpose else raw
         return

@@ -29,29 +29,36 @@ _ROWS_FOR_A_CODE = 10  # on average. A code with more is rather a category
 _CHANCE = 1e-3  # that some measurement of a table passes for a row number
 
 
-def known(cells: Texts) -> list[str]:
-    """The IDs that are not missing."""
-    return [it for it in cells if it and it not in GAPS]
+def tally(cells: Texts) -> Counter[str]:
+    """How often each ID occurs, leaving out the missing ones."""
+    counts = Counter(cells.tolist())
+    for gap in (None, *GAPS):
+        del counts[gap]
+    return counts
 
 
 def is_id(name: str, cells: Texts) -> bool:
     """Whether a column is named like an ID, and its cells bear that out."""
-    if not identifiers.is_id(name) or len(counts := Counter(known(cells))) < 2:
+    if not identifiers.is_id(name) or len(counts := tally(cells)) < 2:
         return False
-    is_bare = identifiers.is_subject(name) and identifiers.is_bare(name)
-    if identifiers.is_subject(name) and not is_bare and name.lower() != "id":
+    if 2 * (counts["0"] + counts["0.0"]) >= counts.total() and "_" not in name:
+        return False  # the counts of a word, such as "id" or "patient"
+    is_subject = identifiers.is_subject(name) and name.lower() != "id"
+    if is_subject and not identifiers.is_bare(name):
         return True
-    numbers = [number(it, None) for it in counts]
-    if None in numbers and is_bare:  # codes such as D1 or A, but not yes, tumour or Biology
-        is_coded = all(re.search(r"\d", it) for it in counts)
-        is_lettered = len(counts) > 2 and all(len(it) == 1 for it in counts)
-        return is_coded or is_lettered or (len(counts) > MANY_VALUES and not _is_prose(counts))
+    numbers = [number(it, None) for it in islice(counts, _CELLS_SAMPLED)]
     if None in numbers:
-        return len(counts) > 2
-    # Mostly 0, it is more likely the count of a word such as "id" or "patient".
-    usual = max(counts.values()) if is_bare else counts["0"] + counts["0.0"]
+        return _are_codes(counts) if is_subject else len(counts) > 2
     is_whole = all(it is not None and it.is_integer() for it in numbers)
-    return is_whole and len(counts) > 2 and 2 * usual < counts.total()
+    is_spread = 2 * max(counts.values()) < counts.total()
+    return is_whole and len(counts) > 2 and (is_spread or not is_subject)
+
+
+def _are_codes(values: Collection[str]) -> bool:
+    """Such as D1 and D2, A to C, or many names; but not yes and no, or tumour and blood."""
+    is_numbered = all(re.search(r"\d", it) for it in values)
+    is_lettered = len(values) > 2 and all(len(it) == 1 for it in values)
+    return is_numbered or is_lettered or (len(values) > MANY_VALUES and not _is_prose(values))
 
 
 def named_ids(raw: Raw) -> dict[int, str]:
@@ -65,18 +72,20 @@ def key_columns(raw: Raw, namesakes: Collection[str]) -> list[str]:
     """The columns that a sample sheet may be joined by, given the folded names of its own."""
     if raw.is_measured:
         return []
-    worded = [at for at in raw.lookups if is_worded(raw, at)]
-    suspects = sorted({0, *worded}) if raw.names else worded
-    reasons = idle_columns(raw.with_columns(suspects))
-    found = {suspects[at] for at, why in reasons.items() if why in (ID, ROW_NUMBER)}
+    worded = {at for at in raw.lookups if is_worded(raw, at)}
+    found = {
+        at
+        for at, why in idle_columns(raw).items()
+        if (why == ROW_NUMBER and raw.names) or (why == ID and (at in worded or at == 0))
+    }
     found |= {at for at, name in enumerate(raw.all_names) if folded(name) in namesakes}
-    found |= {0}.intersection(worded) | named_ids(raw).keys()
+    found |= (worded & {0}) | named_ids(raw).keys()
     return [raw.name(at) for at in sorted(found)]
 
 
 def is_worded(raw: Raw, at: int) -> bool:
     """Whether most cells of a column are words. <LOD and TRUE are measurements."""
-    counts = Counter(known(raw.texts(at)[:_CELLS_SAMPLED]))
+    counts = tally(raw.texts(at)[:_CELLS_SAMPLED])
     others = [it for it in counts if number(it, raw.decimal) is None]
     words = [it for it in others if it[0] not in "<>" and it.lower() not in ("true", "false")]
     return 2 * sum(counts[it] for it in words) > counts.total()
@@ -101,14 +110,13 @@ def idle_columns(raw: Raw) -> dict[int, str]:
 def patient_codes(raw: Raw, labels: NDArray[Any], rows: NDArray[np.intp]) -> dict[int, str]:
     """Columns of many codes such as P01, each with a few rows that are all of one class."""
     found = {}
-    for at in [at for at, it in raw.lookups.items() if it.dtype.kind == "O"]:
-        if len(raw.lookups[at]) <= MANY_VALUES:
+    for at, levels in raw.lookups.items():
+        if levels.dtype.kind != "O" or len(levels) * _ROWS_FOR_A_CODE < len(rows):
+            continue
+        if len({re.sub(r"\d+", "0", it or "") for it in levels[:_ROWS_SAMPLED]}) > 1:
             continue
         pairs = {it for it in zip(raw.texts(at)[rows], labels.tolist(), strict=True) if it[0]}
-        codes = {code for code, _ in pairs}
-        is_many = len(codes) > MANY_VALUES and len(rows) <= _ROWS_FOR_A_CODE * len(codes)
-        shapes = {re.sub(r"\d+", "0", code) for code in codes}
-        if is_many and len(codes) == len(pairs) and len(shapes) == 1:
+        if MANY_VALUES < len({code for code, _ in pairs}) == len(pairs):
             found[at] = ID
     return found
 
@@ -153,7 +161,9 @@ def _is_prose(levels: Iterable[str | None]) -> bool:
 
 
 def _suspects(matrix: Any) -> list[int]:
-    """The number columns whose first rows are missing, or are distinct whole numbers."""
+    """The number columns whose first rows are missing, or could begin a row number."""
+    if 0 in matrix.shape:
+        return []
     head = matrix[:_ROWS_TO_RISE]
     columns = np.arange(matrix.shape[1])
     if not isinstance(head, np.ndarray):
@@ -162,7 +172,12 @@ def _suspects(matrix: Any) -> list[int]:
     with np.errstate(invalid="ignore"):
         is_whole = ((head % 1 == 0) | np.isnan(head)).all(axis=0)
         repeats = (np.diff(np.sort(head, axis=0), axis=0) == 0).any(axis=0)
-    return columns[is_whole & ~repeats].tolist()
+        steps = np.diff(head, axis=0)
+        turns = (steps > 0).any(axis=0) & (steps < 0).any(axis=0)
+        span, n_rows = np.fmax.reduce(head) - np.fmin.reduce(head), matrix.shape[0]
+    # Spread any wider, a column could well have no repeats by chance.
+    is_wide = span > n_rows + n_rows**2 / (2 * np.log(matrix.shape[1] / _CHANCE))
+    return columns[is_whole & ~repeats & ~(turns & is_wide)].tolist()
 
 
 def _is_row_number(cells: NDArray[np.float64], width: int) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from handful.errors import HandfulError
 from handful.formula.cells import as_levels
@@ -43,8 +44,6 @@ def _blocks(source: Source, request: Request) -> Iterator[Any]:
 
 def _range_index(schema: Any, n_rows: int) -> Any:
     """IDs such as 101 to 104 are stored as a range, which pyarrow applies only to a whole file."""
-    import pandas as pd
-
     for it in (schema.pandas_metadata or {}).get("index_columns", ()):
         if isinstance(it, dict):
             index = pd.RangeIndex(it["start"], it["stop"], it["step"], name=it["name"])
@@ -55,8 +54,6 @@ def _range_index(schema: Any, n_rows: int) -> Any:
 
 def _folder(source: Source) -> Iterator[Any]:
     """As Spark and `partition_cols` write: folders such as `site=a` give a column."""
-    import pandas as pd
-
     dataset = extra("pyarrow.dataset", "pyarrow").dataset(source.path, partitioning="hive")
     limits.check_shape(dataset.count_rows(), len(dataset.schema))
     # Part 10 comes after part 9, and each part may have a range of IDs of its own.
@@ -86,10 +83,11 @@ def from_frame(frame: Any, request: Request) -> Raw:
     raw.matrix[:, plain] = frame.iloc[:, plain].to_numpy(dtype=float, na_value=np.nan)
     others = np.flatnonzero(~plain).tolist()
     for at, cells in zip(others, Table(frame).columns(others), strict=True):
+        places, levels = pd.factorize(cells)
+        if levels.dtype.kind == "M":
+            levels = levels.astype("datetime64[s]")
         codes: dict[str, int] = {}
-        if cells.dtype.kind == "M":
-            cells = cells.astype("datetime64[s]")
-        raw.matrix[:, at] = coded(as_levels(cells), codes)
+        raw.matrix[:, at] = np.array([*coded(as_levels(levels), codes), np.nan])[places]
         raw.lookups[at] = np.array(list(codes), dtype=object)
         if str(types[at]) == "category":
             raw.declared.add(raw.name(at))
@@ -113,8 +111,6 @@ def _only_counts(index: Any) -> bool:
 
 def _unpacked(frame: Any, request: Request) -> Any:
     """With a column of lists, such as an embedding `v`, as the columns `v_0`, `v_1` and so on."""
-    import pandas as pd
-
     parts, start = [], 0
     for at in [at for at, it in enumerate(frame.dtypes) if it.kind == "O"]:
         cells = frame.iloc[:, at]
@@ -125,8 +121,6 @@ def _unpacked(frame: Any, request: Request) -> Any:
 
 
 def _spread(cells: Any, request: Request) -> Any:
-    import pandas as pd
-
     name = str(cells.name)
     is_unread = request.schema and not any(it.startswith(name) for it in request.kinds)
     if is_unread or folded(name) in map(folded, request.options.drop):
