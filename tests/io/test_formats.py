@@ -14,6 +14,8 @@ from scipy.io import mmwrite
 from sklearn.datasets import dump_svmlight_file
 
 from handful import HandfulError, TeamClassifier, read
+from handful.io import reading
+from handful.io.options import ReadOptions
 from handful.model.file import to_bytes
 
 SPARSE = ["h5ad", "mtx", "svmlight", "scipy", "sparse arff", "docword"]
@@ -148,6 +150,12 @@ def test_svmlight_that_counts_from_elsewhere_is_refused(tmp_path, cells, zero_ba
     assert list(cells(read(path, model=train)).values()) == new.T.tolist()
 
 
+def test_svmlight_may_have_an_index_0_that_training_happened_to_lack(write, cells):
+    rows = "".join(f"{n % 2} 2:{n % 3 + 1} 4:0.5\n" for n in range(20))
+    train = read(write(rows, "train.svm"))
+    assert cells(read(write("1 0:9 2:7\n" + rows, "new.svm"), model=train))["x2"][0] == 7
+
+
 def test_a_parquet_folder_is_read_in_the_order_of_its_parts(tmp_path, cells):
     for part in range(12):
         (folder := tmp_path / "export" / f"site={'ab'[part // 11]}").mkdir(
@@ -158,6 +166,16 @@ def test_a_parquet_folder_is_read_in_the_order_of_its_parts(tmp_path, cells):
     data = read(tmp_path / "export")
     assert cells(data) == {"v": [it + 0.5 for it in range(12)], "site": ["a"] * 11 + ["b"]}
     assert data.ids is None
+
+
+def test_a_range_of_ids_in_parquet_names_the_rows(tmp_path, write, monkeypatch, team_of):
+    frame = pd.DataFrame({"v": [1.5, 2, 3, 4]}, pd.RangeIndex(101, 105, name="patient"))
+    frame.to_parquet(path := tmp_path / "a.parquet")
+    sheet = write("patient,status\n103,c\n101,a\n104,d\n102,b\n")
+    assert read(path, labels=sheet, target="status").y.tolist() == list("abcd")
+    monkeypatch.setattr(reading, "BLOCK_CELLS", 3)
+    blocks = reading.read_blocks(path, team_of("v", v="number"), ReadOptions())
+    assert [it.ids.tolist() for it in blocks] == [["101", "102", "103"], ["104"]]
 
 
 def test_a_column_of_lists_becomes_columns(tmp_path, cells, team_of):

@@ -122,11 +122,9 @@ def test_cls_codes_that_programs_read_differently_are_refused(write):
 
 
 @pytest.mark.parametrize("first", ["entrez", "GID"])
-def test_whole_numbers_name_the_genes_of_a_frame(tmp_path, cells, first):
+def test_whole_numbers_name_the_genes_of_a_frame(cells, first):
     frame = pd.DataFrame({first: [7157, 4609], "s1": [1, 4], "s2": [2, 5]})
-    frame.to_parquet(tmp_path / "a.parquet")
-    for data in (frame, tmp_path / "a.parquet"):
-        assert cells(read(data, transpose=True)) == {"7157": [1, 2], "4609": [4, 5]}
+    assert cells(read(frame, transpose=True)) == {"7157": [1, 2], "4609": [4, 5]}
     assert read(frame.drop(columns=first), transpose=True).ids.tolist() == ["s1", "s2"]
 
 

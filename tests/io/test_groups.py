@@ -1,6 +1,5 @@
 """Which column groups the rows by default, and which never does."""
 
-import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,14 +71,11 @@ def test_a_patient_comes_before_a_sample_and_options_before_both():
     assert read(frame.assign(patient=range(60)), target="status").groups is None
 
 
-def test_patients_are_found_in_a_sheet_in_obs_in_a_row_and_in_row_names(tmp_path, write):
+def test_patients_are_found_in_a_sheet_in_a_row_and_in_row_names(write):
     frame = visits(donor=CODES).set_axis([f"c{n}" for n in range(60)])
     sheet = write(frame[["donor", "status"]].iloc[::-1].to_csv(), "sheet.csv")
-    cells = anndata.AnnData(frame[["m"]], frame[["donor", "status"]])
-    cells.write_h5ad(tmp_path / "a.h5ad")
     for source, options in [
         (frame[["m"]].T, {"transpose": True, "labels": sheet}),
-        (tmp_path / "a.h5ad", {}),
         (write(frame.T.to_csv()), {"transpose": True}),
         (visits().set_axis(CODES), {}),
     ]:

@@ -121,14 +121,11 @@ def test_names_that_r_rewrote_are_matched_where_that_is_one_to_one(joined):
 
 
 @pytest.mark.parametrize("name", ["patient", None])
-def test_a_range_of_ids_is_not_taken_for_row_order(joined, tmp_path, monkeypatch, team_of, name):
+def test_a_range_of_ids_is_not_taken_for_row_order(joined, name):
     data = pd.DataFrame({"marker": MARKER}, pd.RangeIndex(101, 101 + N, name=name))
-    data.to_parquet(path := tmp_path / "a.parquet")
-    for source in (data, path):
-        joined(source, sheet_of(patient=data.index), in_memory=True)
-    monkeypatch.setattr(reading, "BLOCK_CELLS", 10)
-    blocks = reading.read_blocks(path, team_of("marker", marker="number"), ReadOptions())
-    assert [int(it) for block in blocks for it in block.ids] == data.index.tolist()
+    sheet = sheet_of(patient=data.index)
+    joined(data, sheet, in_memory=True)
+    joined(data.reset_index(names="patient").set_index("patient"), sheet, in_memory=True)
 
 
 def test_rows_that_the_sheet_does_not_name_need_not_hold_numbers(joined):

@@ -99,6 +99,12 @@ def test_another_hdf5_file_is_refused_with_the_cause(tmp_path):
         read(path)
 
 
+def test_a_donor_in_obs_groups_the_cells(tmp_path):
+    obs = pd.DataFrame({"donor": ["D1", "D1", "D2", "D2"], "kind": list("TBTB")}, list("abcd"))
+    anndata.AnnData(np.eye(4), obs).write_h5ad(path := tmp_path / "a.h5ad")
+    assert read(path, target="kind").groups.tolist() == obs.donor.tolist()
+
+
 def save_cells(path, raw=None, **layers):
     cells = anndata.AnnData(np.array([[1.0], [2]]), var=pd.DataFrame(index=["A"]))
     if raw:

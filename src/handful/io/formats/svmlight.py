@@ -113,14 +113,13 @@ def _check_first_index(columns: np.ndarray, request: Request, source: Source) ->
     """Refuse a file that counts from 0 where the training file counted from 1, or the reverse."""
     if request.schema is None or (first := request.schema.first_index) is None:
         return
-    has_zero, shift = bool((columns == 0).any()), 1 - 2 * first
-    if has_zero:
-        is_shifted = first == 1
-    else:
-        is_shifted = first == 0 and columns.max(initial=0) == _span(columns, request)[1]
-        if (landmark := request.remembered.get(_LANDMARK, "")).isdecimal():
-            moved, kept = (int(np.sum(columns == int(landmark) + it)) for it in (shift, 0))
-            is_shifted = _is_far_more(moved, kept) or (is_shifted and not _is_far_more(kept, moved))
+    has_zero = bool((columns == 0).any())
+    if has_zero and first == 0:
+        return
+    is_shifted = has_zero or (first == 0 and columns.max(initial=0) == _span(columns, request)[1])
+    if (landmark := request.remembered.get(_LANDMARK, "")).isdecimal():
+        moved, kept = (int(np.sum(columns == int(landmark) + it)) for it in (1 - 2 * first, 0))
+        is_shifted = _is_far_more(moved, kept) or (is_shifted and not _is_far_more(kept, moved))
     if is_shifted:
         remedy = "remove its entries for index 0" if has_zero else "add the entry 0:0 to a line"
         raise HandfulError(
