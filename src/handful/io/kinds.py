@@ -27,8 +27,11 @@ _LIMIT_RULE = (
 )
 
 
-def settle(raw: Raw, at: int, kind: str | None, options: ReadOptions) -> None:
-    """Convert a column that was read as text to this kind, or else to the kind that it shows."""
+def settle(raw: Raw, at: int, kind: str | None, options: ReadOptions, lowest: float = 0) -> None:
+    """Convert a column that was read as text to this kind, or else to the kind that it shows.
+
+    `lowest` is its lowest value in a model's training rows.
+    """
     if kind in ("category", "word"):
         return
     cells: list[str] = [it or "" for it in raw.lookups[at]]
@@ -63,7 +66,7 @@ def settle(raw: Raw, at: int, kind: str | None, options: ReadOptions) -> None:
         values = [beyond.get(code, it) for code, it in enumerate(numbers)]
         _refuse_strays(raw, at, values, counts, "numbers", options)
         if beyond:
-            _refuse_high_zero(raw, at, known)
+            _refuse_high_zero(raw, at, known, min([lowest, *(it for it in numbers if it)]))
             raw.notes += [] if _LIMIT_RULE in raw.notes else [_LIMIT_RULE]
         _store(raw, at, np.array(values, dtype=float))
 
@@ -124,14 +127,13 @@ def _refuse_strays(
     )
 
 
-def _refuse_high_zero(raw: Raw, at: int, known: list[str]) -> None:
+def _refuse_high_zero(raw: Raw, at: int, known: list[str], lowest: float) -> None:
     """Among logarithms, 0 is not low."""
-    vague = next(filter(is_below_unknown_limit, known), None)
-    lowest = min(known, key=lambda it: number(it, raw.decimal) or 0) if vague else "0"
-    if (number(lowest, raw.decimal) or 0) < 0:
+    if lowest < 0 and (cell := next(filter(is_below_unknown_limit, known), None)):
+        limit = f"{lowest:g}".replace(".", "," if raw.decimal == "comma" else ".")
         raise HandfulError(
-            f"Column {raw.name(at)!r} has {vague!r}, which would count as 0, but also lower "
-            f"values such as {lowest}. Write the limit in its place, as in <{lowest}."
+            f"Column {raw.name(at)!r} has {cell!r}, which would count as 0, but its values go as "
+            f"low as {limit}. Write the limit in its place, as in <{limit}."
         )
 
 

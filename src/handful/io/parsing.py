@@ -13,7 +13,7 @@ from handful.io.rows import Dialect, Rows
 from handful.io.spelling import GAPS
 
 _READS_EVERY_DIGIT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
-_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_AS_ZEROS = {it: bytes.maketrans(f"{it}123456789".encode(), b"0" * 10) for it in ".,"}
 _FAR_EXPONENT = re.compile(rb"e(?<=[0-9.,]e)[-+]?0*(?:[89]|[1-9][0-9])")
 
 
@@ -51,7 +51,9 @@ def parse(
         keep_default_na=False,
         skip_blank_lines=False,
         low_memory=False,
-        **dialect.settings,
+        delimiter=dialect.separator,
+        quoting=dialect.quoting,
+        skipinitialspace=b" " in rows.data,  # which slows pandas even where there is none
         **_precision(rows.data, mark),
     )
 
@@ -63,6 +65,6 @@ def _precision(data: bytes, mark: str) -> dict[str, str]:
     """
     if _READS_EVERY_DIGIT:
         return {}
-    is_long = b"0" * 16 in data.translate(_DIGITS_AS_ZEROS, mark.encode())
+    is_long = b"0" * 17 in data.translate(_AS_ZEROS[mark])
     is_far = _FAR_EXPONENT.search(data.lower())
     return {"float_precision": "round_trip"} if is_long or is_far else {}

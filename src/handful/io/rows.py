@@ -21,7 +21,7 @@ class Dialect(NamedTuple):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """In the words that pandas and the csv module share."""
+        """For the csv module, which finds where rows end and splits the first and last few."""
         return {"delimiter": self.separator, "quoting": self.quoting, "skipinitialspace": True}
 
     def split(self, text: str) -> list[str]:
