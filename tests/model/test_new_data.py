@@ -70,7 +70,7 @@ def test_the_refusal_names_the_column_both_ranges_and_the_way_round():
         ({"mass": NEW.mass.mask(NEW.index < 30, NEW.mass / 1000)}, "'mass' runs"),
         ({"age": (NEW.age - 50) / 12}, "'age' runs"),
         ({"age": NEW.age * 12}, "'age' runs"),
-        ({"age": NEW.age.mask(NEW.index < 5, -9)}, "If -9 means missing"),
+        ({"age": NEW.age.mask(NEW.index < 2, -9)}, "If -9 means missing"),
         ({"age": NEW.age.mask(NEW.index < 5, 999)}, "If 999 means missing"),
         (dict.fromkeys(NUMBERS, np.nan), "'mass' is missing in 100%"),
         ({"sex": NEW.sex.str[0].str.upper()}, "such as 'F', and in training had 'female', 'male'"),
@@ -112,6 +112,13 @@ def test_logs_are_not_taken_for_counts(normalize, bid):
     assert model.check(new).problem is None
     assert "looks like logs" in model.check(np.log2(1 + new)).problem
     assert "'a' runs" in frozen(np.log2(1 + counts), y, "0", bid).check(new).problem
+
+
+def test_one_row_is_refused_only_if_far_off_in_most_of_several_columns():
+    rows = np.random.default_rng(0).normal(8, 1, (60, 6))
+    model = frozen(rows, np.arange(60) % 2, "0", "x0 + x1 + x2 + x3 + x4 + x5")
+    assert model.check(rows[:1] * [50, 50, 50, 1, 1, 1]).problem is None
+    assert "'x0' runs" in model.check(2 ** rows[:1]).problem
 
 
 def test_sequencing_depth_is_nothing_to_a_cpm_model():

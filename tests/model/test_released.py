@@ -13,6 +13,7 @@ import pytest
 from scipy.special import softmax
 
 from handful import load, read
+from handful.model.file import VERSION
 
 RELEASED = Path(__file__).parent / "released"
 OLD = RELEASED / "0.1.0"
@@ -83,3 +84,10 @@ def test_a_model_of_0_1_0_predicts_as_it_did_there_also_after_saving(path, tmp_p
                 assert again.predict(X).tolist() == values
             else:
                 np.testing.assert_allclose(getattr(again, method)(X), values, rtol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["team", "projection"])
+def test_what_is_written_changes_only_with_the_version(kind, tmp_path):
+    written = RELEASED / f"{kind}-{VERSION}.json"
+    load(written).save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(written.read_bytes())

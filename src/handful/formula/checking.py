@@ -15,7 +15,7 @@ from handful.formula.tally import Tally
 
 _FEWEST_ROWS = 3  # fewer odd rows may be odd patients
 _FAR_SHARE = 0.25  # of a column's rows: as when a second batch is in other units
-_NEARLY_ALL = 0.9
+_MOST, _NEARLY_ALL = 0.75, 0.9
 _ROWS_FOR_A_SHIFT = 8  # so many unusual rows together are no accident
 _SHIFT_RATIO, _PLAIN_RATIO = 10, 100  # by which a column's values have shrunk
 _CODED_SHARE = 0.02  # of a column's rows: fewer may really have that value
@@ -80,7 +80,7 @@ class Check:
         if 2 * len(shifted) > len(measured):
             return shifted
         far = [_ranges(it) for it in measured if it.far == it.known]
-        return far if len(far) >= _COLUMNS_FOR_ONE_ROW and 2 * len(far) > len(measured) else []
+        return far if len(far) >= max(_COLUMNS_FOR_ONE_ROW, _MOST * len(measured)) else []
 
     def _mostly_missing(self) -> list[str]:
         """One empty column among several is filled by the model's printed rule."""
@@ -115,7 +115,9 @@ def _plain_fault(tally: Tally) -> str | None:
                 f"and in training had {_listed(summary.levels)}"
             )
     elif _is_measured(tally):
-        if is_enough(tally.coded, _CODED_SHARE):
+        # Rows can really be -1 or 99. But two of -9, and little else so odd, are no chance.
+        is_spike = tally.code <= -9 and tally.coded >= max(2, tally.far / 2)
+        if is_spike or is_enough(tally.coded, _CODED_SHARE):
             return f"{_ranges(tally)}. If {tally.code:g} means missing, leave those cells empty"
         if is_enough(tally.far, _FAR_SHARE) or _has_moved(tally, tally.outside, _PLAIN_RATIO):
             return _ranges(tally)
@@ -132,8 +134,9 @@ def _shift(tally: Tally) -> str | None:
         is_fractional = tally.fractional >= max(enough, tally.nonzero / 2)
         if is_fractional and tally.highest_raw < _HIGHEST_LOG:
             return f"{_ranges(tally)}. It looks like logs, and was whole numbers"
-    was_logs = not summary.whole and not is_count and is_sparse and highest < _HIGHEST_LOG
-    if was_logs and tally.nonzero >= _ROWS_FOR_A_SHIFT and not tally.fractional:
+    was_logs = not summary.whole and not is_count and highest < _HIGHEST_LOG
+    is_whole = tally.nonzero >= _ROWS_FOR_A_SHIFT and not tally.fractional
+    if was_logs and is_whole and (is_sparse or tally.far >= _FEWEST_ROWS):
         return f"{_ranges(tally)}. It is whole numbers, and looked like logs"
     return _ranges(tally) if _has_moved(tally, tally.unusual, _SHIFT_RATIO) else None
 

@@ -43,8 +43,9 @@ class Summary(Struct, frozen=True, forbid_unknown_fields=True):
     other: Share = 0.0  # of a category's cells, those of no such level
 
     def __post_init__(self) -> None:
-        if len(self.quantiles) not in (0, len(PERCENTILES)):
-            raise HandfulError(f"a summary has {len(PERCENTILES)} quantiles")
+        in_order = list(self.quantiles) == sorted(self.quantiles)
+        if len(self.quantiles) not in (0, len(PERCENTILES)) or not in_order:
+            raise HandfulError(f"a summary has {len(PERCENTILES)} quantiles, from low to high")
 
 
 def sample(labels: NDArray[Any]) -> NDArray[np.intp]:
@@ -91,7 +92,7 @@ def of_numbers(
     return Summary(
         missing,
         rows=len(values),
-        quantiles=tuple(rounded(it, width) for it in quantiles),
+        quantiles=tuple(sorted(rounded(it, width) for it in quantiles)),
         classes=tuple(
             ClassSummary(classes[at], rounded(centres[at], width), rounded(spreads[at], width))
             for at in np.flatnonzero(rows >= FEWEST_ROWS).tolist()

@@ -15,6 +15,7 @@ _NARROW_RATIO = 10  # of its width to its low end: a wider column may well reach
 _ROWS_FOR_HALF = (
     20  # so many, besides those at the ends, span about half the range of a normal column
 )
+_ROWS_FOR_A_SIGN = 100  # so many rows, or many zeros, show that a column is never negative
 _NEAR = 0.1  # no change of unit moves a value by so small a share, though later years do
 _MISSING_CODES = (-9999, -999, -99, -9, -1, 99, 999, 9999, 99999)
 
@@ -104,10 +105,10 @@ class Tally:
         if low >= 0:
             ratio = high / max(low, high / _NARROW_RATIO)
             above *= ratio ** (share * unseen)
-        if low == quartile == 0:  # so many zeros are a floor
-            below = 0
-        elif width < _NARROW_RATIO * low:
-            below = max(below, low / _FAR_RATIO)
+        if width < _NARROW_RATIO * low:
+            below = max(below, low / _FAR_RATIO ** (1 + unseen))
+        elif low == quartile == 0 or (low >= 0 and self.summary.rows >= _ROWS_FOR_A_SIGN):
+            below = max(below, 0)
         return below, above
 
 
