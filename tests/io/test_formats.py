@@ -102,11 +102,10 @@ def test_every_format_gives_the_same_model(tmp_path, counts, kind):
     X, y, expected = counts
     data = save(kind, tmp_path, X, y)
     assert data.X.is_sparse == (kind in SPARSE)
-    found = json.loads(to_bytes(fitted(data.X, data.y)))
+    found, wanted = (json.loads(to_bytes(it)) for it in (fitted(data.X, data.y), expected))
     if kind == "svmlight":
-        assert found["schema"].pop("first_index") == 1
-        assert dict(found["schema"].pop("reading")) == {"common_index": "4"}
-    assert found == json.loads(to_bytes(expected))
+        wanted["schema"] |= {"first_index": 1, "reading": [["common_index", "4"]]}
+    assert found == wanted
 
 
 @pytest.mark.parametrize("kind", SPARSE)
