@@ -10,6 +10,7 @@ from sklearn.model_selection import cross_val_predict
 
 from handful import HandfulError, TeamClassifier, load, read
 from handful.formula.formula import Formula
+from handful.formula.summary import Summary
 from handful.formula.table import Rules, Table
 from handful.io import reading
 from handful.io.options import ReadOptions
@@ -163,3 +164,12 @@ def test_dates_that_do_not_show_their_order_are_read_as_in_training(write, cells
     ]:
         data = read(write(f"seen\n{cell}\n"), model=train, **options)
         assert str(cells(data)["seen"][0].date()) == day
+
+
+def test_a_cell_below_the_limit_is_not_read_as_0_for_a_model_of_logs(write, team_of):
+    team = team_of("a", a="number")
+    logs = replace(team.schema["a"], summary=Summary(quantiles=(-9, -8, -7, -6, -5, -4, -3)))
+    team = replace(team, schema=replace(team.schema, inputs=(logs,)))
+    for content, transpose in [("a\n<LOD\n1\n", False), ("gene,s1,s2\na,<LOD,1\n", True)]:
+        with pytest.raises(HandfulError, match=r"<LOD.*-9"):
+            read(write(content), model=team, transpose=transpose)

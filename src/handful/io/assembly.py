@@ -99,7 +99,7 @@ def for_model(raw: Raw, request: Request, source: str, expected: Expected) -> Da
 def _settle_for_model(raw: Raw, at: int, kind: str, request: Request, notes: list[str]) -> None:
     """Dates that do not show whether the day comes first are read as they were in training."""
     try:
-        kinds.settle(raw, at, kind, request.options)
+        kinds.settle(raw, at, kind, request.options, request.lowest(raw.name(at)))
     except HandfulError:
         order: Any = request.remembered.get("date_order")
         if kind != "date" or not order or request.options.date_order:

@@ -19,14 +19,17 @@ def _naming(nouns: str, abbreviations: str) -> re.Pattern[str]:
     return re.compile("|".join([*forms, *abbreviations.split()]), re.IGNORECASE)
 
 
-_PATIENT = _naming(
+_PATIENTS = (
     "patient subject subj participant volunteer respondent person individual donor "
-    "animal mouse rat speaker customer user",
-    r"u?subjid (pt|pat|case)[\W_]?(id|no|num|number) pid mrn",
+    "animal mouse rat speaker customer user"
 )
-_SAMPLE = _naming("sample specimen biopsy record", r"id orig\.ident")
-
-_ANY = re.compile(f"{_ID.pattern}|(?i:{_PATIENT.pattern}|{_SAMPLE.pattern}|{_COUNTER.pattern})")
+_SAMPLES = "sample specimen biopsy record"
+_PATIENT = _naming(_PATIENTS, r"u?subjid (pt|pat|case)[\W_]?(id|no|num|number) pid mrn")
+_SAMPLE = _naming(_SAMPLES, r"id orig\.ident")
+# Each of those names holds one of these, which is far quicker to look for among many genes.
+_HINT = re.compile(
+    rf"id index row unnamed level \.\.\. # pt pat case mrn {_PATIENTS} {_SAMPLES}".replace(" ", "|")
+)
 
 
 def is_patient(name: str) -> bool:
@@ -50,7 +53,9 @@ def is_bare(name: str) -> bool:
 
 
 def is_id(name: str) -> bool:
-    return bool(_ANY.fullmatch(name))
+    if not _HINT.search(name.lower()):
+        return False
+    return bool(_ID.fullmatch(name)) or is_subject(name) or is_counter(name)
 
 
 def are_row_numbers(cells: Collection[str | None]) -> bool:

@@ -33,6 +33,14 @@ class Request:
         """How the model's training file was read."""
         return dict(self.schema.reading if self.schema else ())
 
+    def lowest(self, name: str | None = None) -> float:
+        """The model's lowest training value in this column, or in any; 0 if that is unknown."""
+        if self.schema is None or (name is not None and name not in self.schema):
+            return 0
+        inputs = self.schema.inputs if name is None else [self.schema[name]]
+        summaries = [it.summary for it in inputs if it.summary and it.kind == "number"]
+        return min((it.quantiles[0] for it in summaries if it.quantiles), default=0)
+
     def is_text(self, name: str) -> bool:
         """Whether a column's cells are to be handed over as text, even if they are all numbers."""
         return self.all_text or folded(name) in self.textual or identifiers.is_id(clean(name))
