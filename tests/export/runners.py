@@ -156,9 +156,8 @@ def _c_cell(cell, kind):
 def _c_harness(at, model, rows):
     """The cases share one program, so each gives the export's names a number."""
     from handful.export import c
-    from handful.export.subject import Subject
 
-    kinds = c._C(Subject(model.formulas, model.schema, [])).reading.cells
+    kinds = c._C(model.subject).reading.cells
     rows = prepared(model, rows)[list(kinds)]
     for name in (it for it in kinds if kinds[it] == "date"):
         moments = pd.to_datetime(rows[name], format="ISO8601", utc=True).dt.floor("s")

@@ -16,7 +16,6 @@ from handful import Front, HandfulError
 from handful.cli.app import main
 from handful.export.expression import Expr, constant
 from handful.export.guards import Arithmetic
-from handful.export.subject import Subject
 from handful.formula.operators import OPERATORS, Op
 from handful.formula.schema import Input
 
@@ -38,7 +37,7 @@ def test_every_value_lies_within_the_span_that_guards_are_dropped_by():
 
     for _ in range(400):
         model = models.projection([models.random_formula(random, list(Op), 8)])
-        Subject(model.formulas, model.schema, []).fold(
+        model.subject.fold(
             lambda leaf: (Expr("cell"), rows[leaf.name].to_numpy()),
             lambda value: (constant(value), np.array([value])),
             call,
@@ -71,6 +70,7 @@ def test_an_ill_conditioned_model_is_refused(model):
     [
         (TEAM, "pyton", "Did you mean 'python'"),
         (models.projection(["a - A"]), "sql", "tell apart"),
+        (models.projection(["a"], [Input("a", 0, has_twin=True)]), "sql", "ignores letter case"),
         (models.projection(["`a\\u{0}`"]), "c", "cannot hold"),
         (models.team([("a\0b", "a"), ("c", "0")]), "sql", "cannot hold"),
     ],

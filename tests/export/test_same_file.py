@@ -1,5 +1,6 @@
 """On a file as people save it, an export gives the label of `predict` or none."""
 
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -7,7 +8,9 @@ import pytest
 from export import loaders, models
 
 from handful import read
+from handful.formula.cells import can_match_by_value
 from handful.formula.schema import Input
+from handful.formula.summary import Summary
 
 AS_TEXT = ["python", "sqlite", "duckdb_text", "r_path", "pasted"]
 TYPED = ["duckdb", "postgresql", "r", "opened"]
@@ -24,8 +27,12 @@ class Case(NamedTuple):
     encoding: str = "utf-8"
 
 
-def level(cells, named, may_refuse=(), by_value=False, known=None, **more):
-    source = Input("v", 0, "category", by_value=by_value)
+def level(cells, named, may_refuse=(), version=2, **more):
+    levels = tuple({it.strip() for it in cells.split("|")} - {""})
+    source = Input("v", 0, "category")
+    if version == 2:
+        summary = Summary(levels=levels)
+        source = replace(source, by_value=can_match_by_value(levels), summary=summary)
     return Case(cells.split("|"), f'(v == "{named}") - 0.5', source, may_refuse, **more)
 
 
@@ -48,10 +55,14 @@ CASES = {
     "yes and no": level("yes|no||yes", "yes"),
     "T and F": level("T|F|F", "F"),
     "a level NA": level("NA|EU||NA", "NA", ["r"]),
-    "codes": level("001|010|002|001", "001", by_value=True),
-    "codes saved as reals": level("1.0|2.0||10.0", "1", by_value=True),
-    "codes among words": level("0|X|1-2|-||0.0", "0", by_value=True),
-    "codes that match as text": level("001|01|1|002", "001", TYPED),
+    "codes": level("001|010|002|001", "001"),
+    "codes saved as reals": level("1.0|2.0||10.0", "1"),
+    "codes among words": level("0|X|1-2|-||0", "0"),
+    "codes of one value": level("1.1|1.10|2", "1.1", TYPED),
+    "codes of version 1": level("001|010|002", "001", TYPED, version=1),
+    "whole codes of version 1": level("1|1.5|2", "1", version=1),
+    "yes in two spellings": level("yes|Yes|no", "yes", ["duckdb", "postgresql"]),
+    "below a limit": number("<LOD|<0.5|7|>90", 5, ALL),
     "levels like dates": level("1-2|3-4|1-2|5-6", "1-2", ["opened"]),
     "levels like times": level("10:30|11:45|10:30", "10:30", ["duckdb", "opened"]),
     "accents": level("Größe|Grosse|Größe", "Größe"),
@@ -108,7 +119,7 @@ def labels(files):
     found = {}
     for name, (model, path) in files.items():
         options = dict(CASES[name].reading, encoding=CASES[name].encoding)
-        found[name] = model.predict(read(path, model=model, **options).X).tolist()
+        found[name] = model.predict(read(path, model=model, **options).X, as_is=True).tolist()
         assert len(set(found[name])) == 2, name
     return found
 

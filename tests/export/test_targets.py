@@ -19,7 +19,9 @@ def test_the_export_agrees_with_the_model(results, name):
     (model, rows), found = results[0][name], results[1][name]
     assert len(found) == len(rows)
     if runners.is_team(model):
-        second, top = np.sort([*model._values(rows), np.full(len(rows), -1e300)], axis=0)[-2:]
+        second, top = np.sort(
+            [*model._values(rows, as_is=True), np.full(len(rows), -1e300)], axis=0
+        )[-2:]
         clear = (top == second) | (top - second > 1e-9 * np.abs(top))
         assert clear.mean() > 0.9
         assert np.array(found, dtype=object)[clear].tolist() == model.predict(rows)[clear].tolist()

@@ -29,14 +29,20 @@ def retyped(level: str) -> str | None:
 
 def needs_text(source: Input, named: Collection[str]) -> bool:
     """Whether retyping would lose one of the levels that the formulas name."""
-    values = Counter(map(_typed_value, set(named)))
+    known = source.summary.levels if source.summary else ()
+    values = Counter(_typed_value(it) for it in {source.key(it.strip()) for it in (*named, *known)})
     return any(values[_typed_value(it)] > 1 or _is_lost(source, it) for it in named)
 
 
-def _typed_value(level: str) -> float | str | None:
+def _typed_value(level: float | str | None) -> float | str | None:
+    if not isinstance(level, str):
+        return level
     return _TRUTHS.get(level.lower()) or code_value(level)
 
 
 def _is_lost(source: Input, level: str) -> bool:
-    is_matched = isinstance(source.key(level), float) or retyped(level)
-    return not is_matched and bool(_RETYPED.fullmatch(level))
+    if isinstance(source.key(level), float):
+        return False
+    # Codes match as text if two were the same number; or in version 1, which has no summary.
+    is_old_code = source.summary is None and _WHOLE.fullmatch(level)
+    return not is_old_code and bool(_RETYPED.fullmatch(level))

@@ -168,7 +168,9 @@ def _needs_text(subject: Subject, source: Input) -> bool:
 
 
 def _may_reach_thousands(source: Input) -> bool:
-    return source.kind == "count" or (source.kind == "number" and abs(source.fill) >= 1000)
+    """With room to spare, as a summary leaves out the two most extreme rows."""
+    seen = [source.fill, *(source.summary.quantiles if source.summary else ())]
+    return source.kind == "count" or (source.kind == "number" and max(map(abs, seen)) >= 500)
 
 
 def _with(span: Span, fill: float) -> Span:

@@ -173,6 +173,12 @@ def _check(program: _Sql) -> None:
             f"SQL cannot name, or tell apart, the columns {', '.join(map(repr, clash))}. "
             "Rename them in the printed model and in the table, and export that."
         )
+    if twins := [it.name for it in program.subject.inputs if it.has_twin and it.kind != "word"]:
+        raise HandfulError(
+            f"SQL ignores letter case, so it cannot tell {', '.join(map(repr, twins))} from "
+            "another column of the training table. Rename one and fit again, or export to "
+            "another target."
+        )
     if (width := len(program.steps) + len(program.outputs)) > _MOST_COLUMNS:
         raise HandfulError(
             f"This model takes {width:,} steps, and a query can hold {_MOST_COLUMNS:,}. "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from handful.export import kinds
+from handful.export.kinds import Kind
 from handful.formula.formula import Call, Column, Constant, Formula
 from handful.formula.schema import Input, Schema
 from handful.formula.simplify import Simplifier
@@ -21,11 +21,7 @@ class Subject:
     formulas: Sequence[Formula]
     schema: Schema
     labels: Sequence[Label]  # each formula's class, if the highest of them labels a row
-    kind: kinds.Kind = kinds.TEAM
-
-    def __post_init__(self) -> None:
-        if not self.labels and self.kind is kinds.TEAM:
-            object.__setattr__(self, "kind", kinds.PROJECTION)
+    kind: Kind
 
     @cached_property
     def leaves(self) -> list[Column]:
