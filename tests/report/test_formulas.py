@@ -16,6 +16,7 @@ from handful.formula.parsing import parse
 from handful.formula.printing import to_text
 from handful.report.fields import blank_fields, sources
 from handful.report.javascript import as_function
+from handful.report.kinds.team import label_rules
 from handful.report.typeset import MINUS, typeset
 
 CELLS = [it for it in EDGES if abs(it) < 1e120]
@@ -27,9 +28,8 @@ def page(browser):
     with browser.new_context(offline=True) as context:
         page = context.new_page()
         page.add_script_tag(content=f"const MISSING = {list(MISSING)};")
-        page.add_script_tag(
-            content=(files("handful.report") / "assets/cells.js").read_text("utf-8")
-        )
+        for name in ("cells.js", "outcomes.js"):
+            page.add_script_tag(path=files("handful.report") / "assets" / name)
         yield page
 
 
@@ -46,14 +46,23 @@ def in_browser(page, model, rows):
 def test_the_browser_agrees_on_every_case_of_the_exports(page, case):
     model, rows = written()[case]
     found = in_browser(page, model, rows)
-    np.testing.assert_allclose(found, model._values(rows).T, rtol=1e-9, atol=1e-300)
+    np.testing.assert_allclose(found, model._values(rows, as_is=True).T, rtol=1e-9, atol=1e-300)
     if isinstance(model, Team):
-        rules = {"actions": [it.action for it in model.bids], "temperature": model.temperature}
         script = "([rows, ...rest]) => rows.map((it) => auction(it, ...rest))"
-        sales = page.evaluate(script, [found.tolist(), rules, len(model.classes)])
+        sales = page.evaluate(script, [found.tolist(), label_rules(model)])
         assert (model.classes[[it["winner"] for it in sales]] == model.predict(rows)).all()
         shares = [it["shares"] for it in sales]
         np.testing.assert_allclose(shares, model.predict_proba(rows), atol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:This model does not say")
+@pytest.mark.parametrize("case", ["guided team", "no columns"])
+def test_the_browser_gives_the_models_risks(page, case):
+    model, rows = written()[case]
+    model = model.with_prevalence(dict(zip(model.classes, [0.9, 0.08, 0.02], strict=True)))
+    script = "([rows, rules]) => rows.map((it) => auction(it, rules).shares)"
+    found = page.evaluate(script, [in_browser(page, model, rows).tolist(), label_rules(model)])
+    np.testing.assert_allclose(found, model.predict_proba(rows, as_is=True), atol=1e-9)
 
 
 @settings(max_examples=40)

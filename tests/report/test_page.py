@@ -1,5 +1,6 @@
 """The page in a browser, on names that would do harm if they were read as anything but text."""
 
+import re
 from dataclasses import replace
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -7,6 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from export.models import projection
 from export.models import team as written_team
 from study.cases import planted, quick
 
@@ -52,7 +54,9 @@ def team(opened):
     others = (replace(it, schema=model.schema, classes=model.classes) for it in (chaotic, small))
     Front([*others, model])
     study.estimator.model_ = model
-    page = opened(study, data=data, command="handful fit '</code><script>f()</script>'")
+    command = "handful fit '</code><script>f()</script>'"
+    about = {"command": command, "predict_arguments": ["run_1/model.json", "birds.csv"]}
+    page = opened(study, data=replace(data, source="birds.csv"), **about)
     return SimpleNamespace(page=page, model=model)
 
 
@@ -61,7 +65,14 @@ def picture(opened):
     frame = labelled().assign(id=[f"<i>%{{x}}{at}</i>" for at in range(60)])
     data = read(frame, target="y", id="id")
     study = validate(quick("picture"), data.X, data.y, cv=2)
+    first, second = (f"`{it}`" for it in COLUMNS)
+    study.estimator.model_ = pictures([first, f"{first}*{first}"], [f"50 + {first}", second])
     return SimpleNamespace(page=opened(study, data=data), study=study, data=data)
+
+
+def pictures(small, saved):
+    model = projection(saved)
+    return Front([replace(projection(small), schema=model.schema, score=0.4), model])[1]
 
 
 def point(page, plot, trace, at):
@@ -80,14 +91,24 @@ def drawn(page, plot, attribute):
     return [it for it in page.evaluate(script, [plot, attribute]) if it is not None]
 
 
+def downloaded_svg(page, plot):
+    with page.expect_download() as download:
+        page.locator(f"#{plot} + .tools .download").click()
+    return ElementTree.parse(download.value.path()).getroot()
+
+
+def box(page, name):
+    return page.locator("#fields label", has_text=name).locator("input, textarea")
+
+
 def test_hostile_names_stay_text(team):
     page = team.page
     assert page.locator("[data-model]:visible tbody th").all_text_contents() == CLASSES
     assert set(COLUMNS) <= set(page.locator("[data-model]:visible .math i").all_text_contents())
     for plot in ("confusion", "columns-1"):
         assert sorted(page.locator(f"#{plot} .ytick").all_text_contents()) == CLASSES
-    assert COLUMNS[1] in page.locator("#columns-1 .annotation-text").all_text_contents()
-    assert set(COLUMNS) <= set(page.locator("#stability .xtick").all_text_contents())
+    assert COLUMNS[1] in page.locator(".panels .annotation-text").all_text_contents()
+    assert set(COLUMNS) <= set(page.locator("#stability .ytick").all_text_contents())
     assert page.locator("#command").text_content().endswith("</script>'")
     assert page.locator("img, main script, main a[href], svg a").count() == 0
 
@@ -100,12 +121,12 @@ def test_the_try_it_panel_equals_predict(team):
     ):
         page.locator("#fields select").select_option(LEVEL if row["kind"] == LEVEL else "")
         for name in (*COLUMNS, "c2", "day", "note"):
-            box = page.locator("#fields label", has_text=name).locator("input, textarea")
-            box.fill("" if pd.isna(row[name]) else str(row[name]))
+            box(page, name).fill("" if pd.isna(row[name]) else str(row[name]))
         assert page.locator("#outcome").text_content() == label
         shown = page.locator("#values td:last-child").all_text_contents()
-        assert [float(it[:-1]) for it in shown] == pytest.approx(100 * shares, abs=0.051)
-    page.locator("#fields label", has_text="c2").locator("input").fill("abc")
+        expected = (100 * shares).clip(0.1, 99.9)
+        assert [float(it.strip("<> %")) for it in shown] == pytest.approx(expected, abs=0.051)
+    box(page, "c2").fill("abc")
     assert "c2 needs a number" in page.locator("#outcome").text_content()
     page.select_option("#typical", index=1)
     assert page.locator("#outcome").text_content() == CLASSES[1]
@@ -115,17 +136,54 @@ def test_a_click_shows_another_team(team):
     page = team.page
     page.mouse.click(*point(page, "scores", -1, -2))
     page.wait_for_selector('[data-model="1"]')
-    assert "--columns 2" in page.locator("[data-model]:visible").inner_text()
+    assert "--columns 2" in page.locator("#usage [data-model]:visible").inner_text()
     assert page.locator("#fields label").count() == 2
     page.select_option("#model", index=0)
     assert "sensitive to rounding" in page.locator("#outcome").text_content()
     page.select_option("#model", index=2)
 
 
+def test_a_typed_row_takes_no_typical_values_and_survives_going_back(team):
+    page = team.page
+    page.select_option("#model", index=1)
+    page.select_option("#typical", index=0)
+    box(page, "c2").fill("0.25")
+    page.select_option("#model", index=2)
+    assert box(page, "day").input_value() == ""
+    assert "Counted as missing" in page.locator("#remarks").text_content()
+    page.select_option("#model", index=1)
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_selector("body[data-ready]")
+    assert page.locator("#model").input_value() == "2 columns"
+    assert page.locator("[data-model]:visible").first.get_attribute("data-model") == "1"
+    assert box(page, "c2").input_value() == "0.25"
+    page.select_option("#model", index=2)
+
+
+def test_a_value_in_other_units_is_remarked_on_and_any_missing_mark_is_taken(team):
+    page = team.page
+    box(page, "c2").fill("3000")
+    assert "c2 is far outside" in page.locator("#remarks").text_content()
+    for mark in ("NULL", ".", "#N/A"):
+        box(page, "c2").fill(mark)
+        assert page.locator("#outcome").text_content() in CLASSES
+        assert "far outside" not in page.locator("#remarks").text_content()
+
+
+def test_the_model_on_show_downloads_as_code(team):
+    team.page.select_option("#model", index=1)
+    with team.page.expect_download() as download:
+        team.page.locator("#usage button:visible", has_text="SQL").click()
+    assert download.value.suggested_filename == "birds_run_1_2_columns.sql"
+    assert download.value.path().read_text("utf-8") == team.model.front.at_most(2).export("sql")
+    team.page.select_option("#model", index=2)
+
+
 def test_a_figure_downloads_as_svg(team):
     with team.page.expect_download() as download:
-        team.page.locator("#confusion > button").click()
-    assert download.value.suggested_filename == "confusion.svg"
+        team.page.locator("#confusion + .tools .download").click()
+    assert download.value.suggested_filename == "birds-run_1-confusion.svg"
     assert set(CLASSES) <= set(ElementTree.parse(download.value.path()).getroot().itertext())
 
 
@@ -139,27 +197,45 @@ def test_a_point_names_its_row_and_the_axes_are_formulas(picture):
     assert page.locator("#picture .modebar-btn").count() == 1  # and so none that uploads
 
 
-def test_a_click_on_the_front_switches_the_picture(picture):
-    page, model = picture.page, picture.study.model
-    other = next(at for at, it in enumerate(model.front) if it is not model)
-    page.mouse.click(*point(page, "front", 0, other))
-    page.wait_for_selector(f'[data-model="{other}"]')
-    expected = np.sort(model.front[other].transform(picture.data.X)[:, 0])
+def test_a_click_on_the_front_shows_the_picture_that_the_columns_option_gives(picture):
+    page = picture.page
+    page.mouse.click(*point(page, "front", -1, 0))
+    page.wait_for_selector('[data-model="0"]')
+    width = int(page.locator("#model option").first.text_content().split()[0])
+    other = picture.study.model.front.at_most(width)
+    assert other is not picture.study.model
+    expected = np.sort(other.transform(picture.data.X)[:, 0])
     assert sorted(drawn(page, "picture", "x")) == pytest.approx(
-        expected, abs=np.ptp(expected) / 1e3
+        expected,
+        abs=np.ptp(expected) / 50,  # rows at one place are spread out
     )
+
+
+def test_reset_returns_to_the_view_of_the_picture_on_show(picture):
+    page = picture.page
+    for menu, plot in (("model", "picture"), ("fold", "held-out-1")):
+        view = f"document.getElementById('{plot}').layout.xaxis.range"
+        page.select_option(f"#{menu}", index=0)
+        first = page.evaluate(view)
+        page.select_option(f"#{menu}", index=1)
+        second = page.evaluate(view)
+        page.evaluate(f"Plotly.relayout('{plot}', {{'xaxis.range': [0, 1e-3]}}).then(() => 0)")
+        page.locator(f"#{plot} .modebar-btn").dispatch_event("click")
+        assert page.evaluate(view) == second != first
 
 
 def test_each_fold_marks_the_rows_that_it_held_out(picture):
     page, folds = picture.page, picture.study.validation.predictions["fold"]
-    script = """() => document.getElementById("held-out").data
+    script = """(plots) => plots.flatMap((it) => it.data)
         .filter((it) => it.hovertemplate?.includes("held out")).flatMap((it) => it.text)"""
     for fold in (1, 2):
         page.select_option("#fold", index=fold - 1)
-        rows = [int(it.partition("{x}")[2].partition("&")[0]) for it in page.evaluate(script)]
+        texts = page.locator("#held-out .js-plotly-plot").evaluate_all(script)
+        rows = [int(it.partition("{x}")[2].partition("&")[0]) for it in texts]
         assert sorted(rows) == sorted([*folds.index[folds == fold]] * 3)
     headings = page.locator("#held-out .annotation-text").all_text_contents()
-    assert [it.split()[0] for it in headings] == ["Handful", "PCA", "MDA"]
+    assert [it.split(":")[0] for it in headings] == ["Handful", "PCA", "MDA"]
+    assert set(CLASSES) <= set(downloaded_svg(page, "held-out-2").itertext())  # its own legend
 
 
 def test_a_click_on_the_legend_hides_a_class(picture):
@@ -167,14 +243,63 @@ def test_a_click_on_the_legend_hides_a_class(picture):
     picture.page.wait_for_function("() => document.querySelectorAll('#picture .point').length < 60")
 
 
-def test_three_axes_rotate(opened):
-    study = validate(quick("picture", n_components=3), *planted(30, 4), cv=0)
+@pytest.mark.parametrize("kind", ["team", "picture"])
+def test_the_page_fits_a_phone_and_a_sheet_of_paper(request, kind):
+    page = request.getfixturevalue(kind).page
+    overflow = "document.documentElement.scrollWidth - innerWidth"
+    smallest = """() => Math.min(...[...document.querySelectorAll("header *, main *")]
+        .filter((it) => it.checkVisibility() && it.textContent.trim() && !it.closest("svg tspan"))
+        .map((it) => parseFloat(getComputedStyle(it).fontSize)))"""
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 688, "height": 1000})  # A4, less its margins
+    assert page.evaluate(overflow) == 0
+    assert page.evaluate(smallest) >= 12  # pixels, which are 9 points
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.emulate_media(media="screen")
+    page.evaluate("redrawResized()")
+    assert page.evaluate(overflow) == 0
+    assert page.locator("#scores .main-svg").first.bounding_box()["width"] < 390
+
+
+@pytest.fixture(scope="module")
+def scene(opened):
+    study = validate(quick("picture"), *planted(30, 4), cv=0)
+    study.estimator.model_ = pictures(["c0", "c1", "c0*c1"], ["c0", "c1", "c2"])
     page = opened(replace(study, interrupted=True))  # no PCA or MDA: scenes are slow without a GPU
-    eye = "document.getElementById('picture').layout.scene.camera.eye.x"
-    before, box = page.evaluate(eye), page.locator("#picture").bounding_box()
+    page.select_option("#model", index=0)
+    return page
+
+
+def point_at_scene(page):
+    page.locator("#picture").scroll_into_view_if_needed()
+    box = page.locator("#picture").bounding_box()
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     page.mouse.move(x, y)
-    page.mouse.down()
-    page.mouse.move(x + 120, y, steps=2)
-    page.mouse.up()
-    page.wait_for_function(f"() => {eye} !== {before}")
+    return x, y
+
+
+def test_three_axes_download_as_they_were_rotated(scene):
+    def bitmap():
+        return [it.attrib for it in downloaded_svg(scene, "picture").findall(".//{*}image")]
+
+    eye = "document.getElementById('picture').layout.scene.camera.eye.x"
+    before, unturned = scene.evaluate(eye), bitmap()
+    x, y = point_at_scene(scene)
+    scene.mouse.down()
+    scene.mouse.move(x + 120, y, steps=2)
+    scene.mouse.up()
+    scene.wait_for_function(f"() => {eye} !== {before}")
+    assert bitmap() != unturned
+
+
+def test_the_wheel_scrolls_past_three_axes(scene):
+    point_at_scene(scene)
+    before = scene.evaluate("scrollY")
+    scene.mouse.wheel(0, 200)
+    scene.wait_for_function(f"() => scrollY > {before}")
+
+
+def test_three_axes_print(scene):
+    streams = re.findall(rb"(?s)/Subtype /Image.*?/Length (\d+)", scene.pdf(page_ranges="1-2"))
+    blank = 15_000  # bytes: a scene of one colour packs to less
+    assert max(map(int, streams)) > blank

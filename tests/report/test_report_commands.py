@@ -10,7 +10,6 @@ import pytest
 from study.cases import planted
 
 from handful import load, report
-from handful.cli import results
 from handful.cli.app import main
 
 FIT = "fit 'my data.csv' --target y --out o --generations 20 --search classic --cv 2"
@@ -48,21 +47,21 @@ def test_an_earlier_report_is_not_silently_lost(run):
     PAGE.parent.mkdir()
     PAGE.write_text("mine")
     assert "earlier result" in run(FIT, 1)
-    run(FIT.replace("--out o", "--out p"))
-    late = results.save_model(load("p/model.json"), Path("o"), overwrite=False)
-    assert (results.report_of(late).name, PAGE.read_text()) == ("report-2.html", "mine")
+    assert PAGE.read_text() == "mine"
 
 
 @pytest.mark.parametrize(("fault", "status"), [(ZeroDivisionError, 1), (KeyboardInterrupt, 130)])
-def test_a_failed_report_keeps_the_model_and_leaves_no_stale_page(run, monkeypatch, fault, status):
+def test_a_failed_report_keeps_the_model_and_the_earlier_result(run, monkeypatch, fault, status):
     def fail(*_, **__):
         raise fault
 
     PAGE.parent.mkdir()
     PAGE.write_text("of another model")
     monkeypatch.setattr(report, "write", fail)
-    assert f"model is in {Path('o/model.json')}" in run(f"{FIT} --overwrite", status)
-    assert sorted(os.listdir("o")) == ["model.json", "tables"]
+    kept = Path(re.search(r"model is in (\S+json)", run(f"{FIT} --overwrite", status))[1])
+    assert load(kept).columns
+    assert kept.parent != PAGE.parent
+    assert PAGE.read_text() == "of another model"
 
 
 def test_using_a_model_loads_nothing_of_the_report(run):

@@ -1,6 +1,7 @@
 """What the page says and holds, for each kind of study."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import plotly.graph_objects as go
@@ -8,7 +9,8 @@ import pytest
 from export.models import projection, team
 from study.cases import noise, planted, quick
 
-from handful import HandfulError, compare, read, report, validate
+from handful import Front, HandfulError, compare, read, report, validate
+from handful.report.evidence import Evidence
 
 X, y = planted(45, 4)
 TEST = planted(30, 4, seed=1)
@@ -63,6 +65,42 @@ def test_a_team_that_reads_nothing_and_leaves_a_class_out(page):
     assert "never predicted" in page(study)
 
 
+def test_every_class_that_is_never_found_is_named(page):
+    study = validate(quick(), X, y, cv=2)
+    recall = study.validation.recall.assign(recall=[0.0, 0.25, 0.0])
+    text = page(replace(study, validation=replace(study.validation, recall=recall, low=0.9)))
+    assert "never finds “ant” or “cat”. It finds only 25.0% of “bee”." in text
+
+
+def test_the_checks_of_a_study_stand_at_the_top(page):
+    study = validate(quick(), X, y, cv=0)
+    assert "Check before" not in page(study)
+    study = replace(study, checks=SimpleNamespace(remarks=["<gaps> is missing in cat only."]))
+    assert "&lt;gaps&gt; is missing in cat only." in page(study).partition("</header>")[0]
+
+
+def test_the_menu_has_every_narrow_model_and_no_empty_one():
+    study = validate(quick(), X, y, cv=0)
+    sums = [" + ".join(["0", *(f"g{it}" for it in range(width))]) for width in range(70)]
+    widest = team([("ant", sums[-1]), ("bee", "0")])
+    front = Front(team([("ant", it), ("bee", "0")], widest.schema.inputs) for it in sums)
+    study.estimator.model_ = front[50]
+    widths = [len(it.columns) for it in Evidence(study).models]
+    assert widths[:20] == list(range(1, 21))
+    assert {50, 69} <= set(widths)
+    assert len(widths) == 40
+
+
+def test_rows_at_one_place_are_drawn_apart_but_near_it():
+    study = validate(quick("picture"), X, y, cv=0)
+    study.estimator.model_ = projection(["c0 > 1", "c1 > 1"])
+    figure = report.plot_picture(study)
+    points = np.vstack([np.c_[it.x, it.y] for it in figure.data if not it.name])
+    assert len(np.unique(points, axis=0)) == len(X)
+    assert np.abs(points - points.round()).max() < 0.05
+    assert "spread out" in figure.layout.annotations[0].text
+
+
 def test_a_team_holds_no_rows_and_no_unused_column(page):
     frame = X.assign(private=777.125 + np.arange(45) % 2, id=[f"patient-{it}" for it in range(45)])
     data = read(frame.assign(y=y), target="y", id="id")
@@ -110,7 +148,7 @@ def test_figures_are_plotly_objects(axes):
 
 def test_what_cannot_be_drawn_says_why(tmp_path):
     study = validate(quick(), X, y, cv=0)
-    assert report.plot_scores(study).layout.yaxis.title.text == "Training score"
+    assert report.plot_scores(study).layout.yaxis.title.text == "Balanced accuracy, training rows"
     for call, message in [
         (lambda: report.plot_confusion(study), "needs held-out rows"),
         (lambda: report.plot_stability(study), "needs other searches"),

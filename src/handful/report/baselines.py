@@ -85,7 +85,7 @@ def _unvalidated(study: Study) -> pd.DataFrame:
     # The methods need some held-out row, so one stands in, and is then dropped.
     split = Split(data, data[first], np.arange(len(data.labels)), first)
     some = judged_sample(data.labels)
-    points = study.model.transform(data.table.rows(some))
+    points = study.model.transform(data.table.rows(some), as_is=True)
     drawn = {HANDFUL: Picture(some, points, points[first], {})} | _drawn(study, split, False)
     labels = study.rows.classes[data.labels]
     frames = [

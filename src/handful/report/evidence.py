@@ -15,12 +15,12 @@ from handful.formula.formula import Column
 from handful.formula.printing import printable
 from handful.formula.schema import Schema
 from handful.io.dataset import Dataset
-from handful.model.team import Team
 from handful.report import baselines
 from handful.study.rows import TEST, Labelled
 from handful.study.study import Study
 
 _MOST_MODELS = 40
+_NARROWEST_KEPT = 28  # models that the menu has all of, before it thins the wider ones
 _SUMMARISED_ROWS = 20_000
 
 
@@ -49,10 +49,6 @@ class Evidence:
     def model(self) -> Any:
         return self.study.model
 
-    @property
-    def is_team(self) -> bool:
-        return isinstance(self.model, Team)
-
     @cached_property
     def classes(self) -> list[str]:
         return [printable(str(it)) for it in self.study.rows.classes]
@@ -71,11 +67,9 @@ class Evidence:
 
     @cached_property
     def models(self) -> list[Any]:
-        """As much of the front as a page has room for, small to large."""
-        front = list(self.model.front)
-        wanted = [self.model, *_thinned(list(self.by_width.values())), *_thinned(front)]
-        kept = list(dict.fromkeys(wanted))[:_MOST_MODELS]
-        return [it for it in front if it in kept]
+        """The saved model, and as many that `--columns` gives as a page has room for."""
+        others = [it for it in self.by_width.values() if it.columns and it is not self.model]
+        return sorted([self.model, *_thinned(others)], key=lambda it: len(it.columns))
 
     def held_out_score(self, width: int) -> float | None:
         """What the search achieves on unseen rows when it may read this many columns."""
@@ -109,7 +103,7 @@ class Evidence:
         """The user's names for these rows, or else their numbers."""
         dataset, labelled = self.data, self.study.rows.data
         if in_test:
-            dataset, labelled = self.test, self.study.rows.scored
+            dataset, labelled = self.test, self.study.rows.test or labelled
         index = getattr(labelled.table.data, "index", None)
         if dataset is not None and dataset.ids is not None:
             return dataset.ids[rows]
@@ -119,5 +113,6 @@ class Evidence:
 
 
 def _thinned(models: list[Any]) -> list[Any]:
-    places = np.linspace(0, len(models) - 1, min(len(models), _MOST_MODELS - 1))
-    return [models[round(at)] for at in places]
+    narrow, wide = models[:_NARROWEST_KEPT], models[_NARROWEST_KEPT:]
+    places = np.linspace(0, len(wide) - 1, min(len(wide), _MOST_MODELS - _NARROWEST_KEPT - 1))
+    return [*narrow, *(wide[round(at)] for at in places)]

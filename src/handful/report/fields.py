@@ -48,7 +48,7 @@ def places_read(model: Any, places: dict[str, int]) -> list[int]:
 
 
 def filled_fields(evidence: Evidence) -> list[Field]:
-    """With `typical`: a value for each class, as it would be typed."""
+    """With `typical`, a value for each class as it would be typed, and a number's `range`."""
     schema, rows, by_source = evidence.model.schema, evidence.summarised, sources(evidence.models)
     cells = evidence.cells([leaf for it in by_source.values() for leaf in it], raw=True)
     frames = [pd.DataFrame({leaf: cells[leaf] for leaf in it}) for it in by_source.values()]
@@ -56,7 +56,11 @@ def filled_fields(evidence: Evidence) -> list[Field]:
         positions = [at for at in range(rows.table.width) if rows.table.name(at) in summed]
         frames.append(pd.DataFrame(row_totals(rows.table, positions)))
     return [
-        field | {"typical": _typical(evidence, field["kind"], frame)}
+        field
+        | {
+            "typical": _typical(evidence, field["kind"], frame),
+            "range": _range(field["kind"], frame),
+        }
         for field, frame in zip(blank_fields(evidence.models), frames, strict=True)
     ]
 
@@ -71,6 +75,15 @@ def _typical(evidence: Evidence, kind: str, cells: pd.DataFrame) -> list[str]:
     written = _date if kind == "date" else _number
     spread = cells.iloc[:, 0].max() - cells.iloc[:, 0].min()
     return ["" if np.isnan(it) else written(it, spread) for it in medians]
+
+
+def _range(kind: str, cells: pd.DataFrame) -> list[float] | None:
+    """Rounded outwards, so that its ends are no row's own values."""
+    low, high = cells.iloc[:, 0].min(), cells.iloc[:, 0].max()
+    if kind in ("category", "word", "date") or not low < high:
+        return None
+    unit = 10 ** (np.floor(np.log10(high - low)) - 1)
+    return [float(f"{it * unit:.12g}") for it in (np.floor(low / unit), np.ceil(high / unit))]
 
 
 def _number(value: float, spread: float) -> str:

@@ -1,9 +1,13 @@
 """The page: one file that holds its own scripts, styles and numbers."""
 
+import re
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from os import PathLike
+from pathlib import PurePath
 from typing import Any
+from zlib import crc32
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -15,17 +19,16 @@ from handful.formula.printing import guard_notes, printable
 from handful.io.dataset import Dataset
 from handful.model.atomic import write_atomically
 from handful.model.base import counted
-from handful.report import baselines, fields, provenance
+from handful.report import baselines, fields, provenance, usage
 from handful.report.answers import answers
 from handful.report.evidence import Evidence
-from handful.report.figures import columns, confusion, pictures, scores, stability
-from handful.report.figures.style import Figure, colour
+from handful.report.figures import columns, stability
+from handful.report.figures.style import colour
 from handful.report.javascript import checked_function
+from handful.report.kinds import Kind, kind_of
 from handful.report.text import percent
 from handful.report.typeset import typeset
 from handful.study.study import Study
-
-_FOLDS_SHOWN = 5
 
 
 def write(
@@ -35,40 +38,48 @@ def write(
     data: Dataset | None = None,
     test: Dataset | None = None,
     command: str | None = None,
+    predict_arguments: Sequence[str] | None = None,
 ) -> None:
     """Write the result of `handful.validate` or `handful.compare` as a page that works offline.
 
     `data` and `test`, from `handful.read`, add what was read and the rows' IDs. `command` is
-    shown as the way to repeat the study.
+    shown as the way to repeat the study. `predict_arguments` are the saved model's path, a data
+    file and its options, for the commands that the page offers.
     """
-    write_atomically(path, _page(Evidence(study, data, test), command).encode())
+    kind = kind_of(Evidence(study, data, test))
+    write_atomically(path, _page(kind, command, predict_arguments).encode())
 
 
-def _page(evidence: Evidence, command: str | None) -> str:
+def _page(kind: Kind, command: str | None, predict_arguments: Sequence[str] | None) -> str:
+    evidence = kind.evidence
     places = {name: at for at, name in enumerate(fields.sources(evidence.models))}
     functions = [_function(it, places) for it in evidence.models]
-    spreads = columns.spreads(evidence)
-    payload = {
+    spreads, run = columns.spreads(evidence), _run_name(evidence, predict_arguments)
+    figures = {"scores": kind.score_figure()} | kind.figures() | columns.panels(evidence, spreads)
+    typed = fields.filled_fields(evidence)
+    payload = kind.payload() | {
+        "run": run,
+        "key": crc32(str([functions, typed, len(evidence.folds)]).encode()),
+        "outcome": kind.outcome,
         "classes": [[name, colour(at)] for at, name in enumerate(evidence.classes)],
         "chosen": evidence.models.index(evidence.model),
-        "models": [_for_scripts(evidence, it, places) for it in evidence.models],
-        "fields": fields.filled_fields(evidence),
-        "figures": _figures(evidence, spreads),
+        "models": _for_scripts(kind, places, run),
+        "fields": typed,
+        "figures": {name: it for name, it in figures.items() if it},
     }
-    if not evidence.is_team:
-        payload |= _pictures(evidence)
     return (
         _templates()
         .get_template("page.html")
         .render(
+            kind=kind,
             evidence=evidence,
             study=evidence.study,
-            answers=answers(evidence),
+            answers=answers(kind),
             payload=payload,
             functions=functions,
-            missing=MISSING,
             n_spreads=len(spreads),
             substitutes=stability.substitutes(evidence),
+            commands=[usage.commands(kind, it, predict_arguments) for it in evidence.models],
             data_lines=provenance.data_lines(evidence),
             class_counts=provenance.class_counts(evidence),
             settings=provenance.settings(evidence),
@@ -78,36 +89,24 @@ def _page(evidence: Evidence, command: str | None) -> str:
     )
 
 
-def _figures(evidence: Evidence, spreads: list[columns.Spread]) -> dict[str, Figure]:
-    found = {
-        "scores": scores.against_columns(evidence),
-        "confusion": confusion.confusion(evidence),
-        "stability": stability.stability(evidence),
-    }
-    # A figure for each line of panels, so that printed pages can break between them.
-    for at in range(0, min(len(spreads), columns.MOST_PANELS), columns.ACROSS):
-        line = columns.distributions(evidence, spreads[at : at + columns.ACROSS])
-        found[f"columns-{at // columns.ACROSS + 1}"] = line
-    if not evidence.is_team:
-        found |= {"front": scores.front(evidence), "classifiers": scores.classifiers(evidence)}
-    return {name: it for name, it in found.items() if it}
+def _run_name(evidence: Evidence, predict_arguments: Sequence[str] | None) -> str:
+    """What downloads are named after: the data's file, and the result's folder."""
+    parts = [PurePath(evidence.data.source).name.partition(".")[0]] if evidence.data else []
+    parts += [PurePath(predict_arguments[0]).parent.name] if predict_arguments else []
+    return "-".join(re.findall(r"\w+", " ".join(dict.fromkeys(parts))))[:80] or "handful"
 
 
-def _pictures(evidence: Evidence) -> dict[str, Any]:
-    drawn = pictures.of_models(evidence, evidence.models)
-    for figure in drawn[1:]:  # the rest of each trace is as in the first
-        figure["data"] = [
-            {it: trace[it] for it in "xyz" if it in trace} for trace in figure["data"]
-        ]
-    folds = [pictures.side_by_side(evidence, it) for it in evidence.folds[:_FOLDS_SHOWN]]
-    return {"pictures": drawn, "folds": folds}
-
-
-def _for_scripts(evidence: Evidence, model: Any, places: dict[str, int]) -> dict[str, Any]:
-    found: dict[str, Any] = {"fields": fields.places_read(model, places)}
-    if evidence.is_team:
-        found |= {"actions": [it.action for it in model.bids], "temperature": model.temperature}
-    return found
+def _for_scripts(kind: Kind, places: dict[str, int], run: str) -> list[dict[str, Any]]:
+    evidence = kind.evidence
+    return [
+        {
+            "name": f"{run}-{len(model.columns)}-columns" if model is not evidence.model else run,
+            "fields": fields.places_read(model, places),
+            "rules": kind.rules(model),
+            "exports": exports,
+        }
+        for model, exports in zip(evidence.models, usage.exports(evidence), strict=True)
+    ]
 
 
 def _function(model: Any, places: dict[str, int]) -> Markup:
@@ -139,6 +138,8 @@ def _templates() -> Environment:
         "colour": colour,
         "guard_notes": guard_notes,
         "baselines": baselines,
+        "downloads": usage.DOWNLOADS,
+        "missing": MISSING,
         "most_panels": columns.MOST_PANELS,
     }
     return environment

@@ -6,9 +6,11 @@ import plotly.graph_objects as go
 
 from handful.errors import HandfulError
 from handful.io.dataset import Dataset
+from handful.model.projection import Projection
 from handful.report.evidence import Evidence
-from handful.report.figures import columns, confusion, pictures, scores, stability
+from handful.report.figures import columns, confusion, pictures, scores
 from handful.report.figures.style import Figure
+from handful.report.kinds import kind_of
 from handful.study.study import Study
 
 _NEEDS_HELD_OUT = "needs held-out rows. Validate to the end, with cv of 2 or more, or a test set"
@@ -16,7 +18,7 @@ _NEEDS_HELD_OUT = "needs held-out rows. Validate to the end, with cv of 2 or mor
 
 def plot_scores(study: Study) -> go.Figure:
     """The held-out score against the number of columns, with baselines."""
-    return _plotly(scores.against_columns(Evidence(study)))
+    return _plotly(kind_of(Evidence(study)).score_figure())
 
 
 def plot_confusion(study: Study) -> go.Figure:
@@ -34,7 +36,7 @@ def plot_columns(study: Study) -> go.Figure:
 def plot_stability(study: Study) -> go.Figure:
     """How often the other searches chose each column, or a substitute for it."""
     remedy = "needs other searches. Validate with folds or restarts"
-    return _plotly(stability.stability(Evidence(study)), remedy)
+    return _plotly(kind_of(Evidence(study)).figures()["stability"], remedy)
 
 
 def plot_picture(
@@ -58,18 +60,20 @@ def plot_held_out(
 
 def plot_front(study: Study) -> go.Figure:
     """The training score of each model of the front against its size."""
-    return _plotly(scores.front(Evidence(study)))
+    evidence = Evidence(study)
+    return _plotly(scores.front(evidence, kind_of(evidence).measure))
 
 
 def plot_classifiers(study: Study) -> go.Figure:
     """Each classifier's score on a projection, and on the pictures of other methods."""
-    return _plotly(scores.classifiers(_of_projection(study)))
+    evidence = _of_projection(study)
+    return _plotly(scores.classifiers(evidence, kind_of(evidence).measure))
 
 
 def _of_projection(
     study: Study, data: Dataset | None = None, test: Dataset | None = None
 ) -> Evidence:
-    if (evidence := Evidence(study, data, test)).is_team:
+    if not isinstance((evidence := Evidence(study, data, test)).model, Projection):
         raise HandfulError("This figure is of a projection. Give a study of a FormulaProjector.")
     return evidence
 

@@ -20,3 +20,13 @@ def inert(text: object, most: int | None = None) -> str:
 def percent(share: float) -> str:
     """Never rounded up to 100% or down to 0%."""
     return f"{min(max(share, 0.001), 0.999):.1%}" if 0 < share < 1 else f"{share:.0%}"
+
+
+def series(phrases: list[str], conjunction: str, most: int = 6) -> str:
+    """Such as "a, b or c". Past `most`, the rest are counted."""
+    shown = (
+        phrases
+        if len(phrases) <= most
+        else [*phrases[: most - 1], f"{len(phrases) - most + 1} more"]
+    )
+    return f" {conjunction} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

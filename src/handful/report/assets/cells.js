@@ -58,13 +58,3 @@ const Cells = {
     return moment / 864e5;
   },
 };
-
-// Each class's highest bid and probability. The earlier class wins a tie.
-function auction(bids, { actions, temperature }, nClasses) {
-  const highest = Array(nClasses).fill(-Infinity);
-  actions.forEach((action, at) => (highest[action] = Math.max(highest[action], bids[at])));
-  const top = Math.max(...highest);
-  const weights = highest.map((it) => Math.exp((it - top) / Math.max(temperature, 1e-150)));
-  const sum = weights.reduce((a, b) => a + b);
-  return { highest, winner: highest.indexOf(top), shares: weights.map((it) => it / sum) };
-}

@@ -1,23 +1,6 @@
-// Drawing the figures, and switching between models and folds.
+// Switching between models and folds, and coming back to the page as it was left.
 const CLICKABLE = ["scores", "front"].filter((name) => name in REPORT.figures);
-const CONFIG = {
-  displaylogo: false,
-  typesetMath: false,
-  // Naming the buttons leaves out Plotly's own for uploading a figure.
-  modeBarButtons: [["resetViews"]],
-};
-
-async function draw(name, figure) {
-  const plot = byId(name);
-  const isPicture = !(name in REPORT.figures);
-  const { data, layout } = structuredClone(figure); // Plotly writes to what it is given
-  if (!isPicture) layout.dragmode = false;
-  await Plotly.react(plot, data, layout, { ...CONFIG, displayModeBar: isPicture && "hover" });
-  if (plot.querySelector(":scope > button")) return;
-  const size = { width: plot.clientWidth, height: layout.height };
-  const onclick = () => Plotly.downloadImage(plot, { format: "svg", filename: name, ...size });
-  plot.append(element("button", { onclick }, "Download SVG"));
-}
+const MENUS = ["model", "fold", "typical"].map(byId).filter(Boolean);
 
 // Only the first picture has whole traces. The others differ from it in their places alone.
 function picture(place) {
@@ -25,17 +8,20 @@ function picture(place) {
   return { data: REPORT.pictures[0].data.map((it, at) => ({ ...it, ...data[at] })), layout };
 }
 
-function markPoint(name, place) {
+function markPoint(name) {
   const last = byId(name).data.length - 1;
-  const at = byId(name).data[last].customdata.indexOf(place);
+  const at = byId(name).data[last].customdata.indexOf(byId("model").selectedIndex);
   return Plotly.restyle(name, { selectedpoints: [at < 0 ? [] : [at]] }, last);
 }
 
-async function showModel(place) {
-  byId("model").selectedIndex = place;
-  document.querySelectorAll("[data-model]").forEach((it, at) => (it.hidden = at !== place));
-  showFields(place);
-  await Promise.all(CLICKABLE.map((name) => markPoint(name, place)));
+async function showModel() {
+  const place = byId("model").selectedIndex;
+  for (const it of document.querySelectorAll("[data-model]")) {
+    it.hidden = Number(it.dataset.model) !== place;
+  }
+  for (const it of document.querySelectorAll(".of-saved")) it.hidden = place === REPORT.chosen;
+  showFields();
+  await Promise.all(CLICKABLE.filter((name) => drawn.has(name)).map(markPoint));
   if (REPORT.pictures) await draw("picture", picture(place));
 }
 
@@ -43,25 +29,67 @@ async function showModel(place) {
 function showClicked(name, point) {
   const { x, customdata } = byId(name).data.at(-1);
   const place = point.customdata ?? customdata[x.indexOf(Math.round(point.x))];
-  if (place !== undefined) showModel(place);
+  if (place === undefined) return;
+  byId("model").selectedIndex = place;
+  remember();
+  showModel();
 }
 
-const showFold = () => draw("held-out", REPORT.folds[byId("fold").selectedIndex]);
+function showFold() {
+  const panels = REPORT.folds[byId("fold").selectedIndex];
+  const boxes = byId("held-out").querySelectorAll(".plot");
+  boxes.forEach((box, at) => (box.hidden = at >= panels.length));
+  return Promise.all(panels.map((it, at) => draw(`held-out-${at + 1}`, it)));
+}
+
+function remember() {
+  const places = MENUS.map((it) => it.selectedIndex);
+  history.replaceState({ key: REPORT.key, places, values: controls.map((it) => it.value) }, "");
+}
+
+function restore() {
+  fillTypical();
+  if (history.state?.key !== REPORT.key) return; // another run has replaced the file
+  MENUS.forEach((it, at) => (it.selectedIndex = history.state.places[at]));
+  controls.forEach((it, at) => (it.value = history.state.values[at]));
+}
+
+function downloadExport({ target, suffix }) {
+  const { exports, name } = shownModel();
+  const href = URL.createObjectURL(new Blob([exports[target]]));
+  // With underscores, so that Python can import it.
+  element("a", { href, download: `${name.replaceAll("-", "_")}.${suffix}` }).click();
+}
+
+function copyCommand(button) {
+  getSelection().selectAllChildren(button.previousElementSibling);
+  navigator.clipboard?.writeText(button.previousElementSibling.textContent).catch(() => {});
+}
+
+function listen() {
+  byId("model").addEventListener("change", showModel);
+  byId("fold")?.addEventListener("change", showFold);
+  for (const event of ["input", "change"]) addEventListener(event, remember);
+  for (const it of document.querySelectorAll(".copy")) it.onclick = () => copyCommand(it);
+  for (const it of document.querySelectorAll("[data-target]")) {
+    it.onclick = () => downloadExport(it.dataset);
+  }
+  for (const name of CLICKABLE) {
+    byId(name).addEventListener("drawn", () => {
+      byId(name).on("plotly_click", ({ points: [point] }) => showClicked(name, point));
+      markPoint(name);
+    });
+  }
+}
 
 async function start() {
   for (const [name, { layout }] of Object.entries(REPORT.figures)) {
     byId(name).style.height = `${layout.height}px`;
   }
-  for (const name of CLICKABLE) {
-    await draw(name, REPORT.figures[name]);
-    byId(name).on("plotly_click", ({ points: [point] }) => showClicked(name, point));
-  }
-  fillTypical();
-  await showModel(REPORT.chosen);
-  byId("model").addEventListener("change", (event) => showModel(event.target.selectedIndex));
-  byId("fold")?.addEventListener("change", showFold);
-  const rest = Object.entries(REPORT.figures).filter(([name]) => !CLICKABLE.includes(name));
-  const steps = rest.map((it) => () => draw(...it));
+  restore();
+  listen();
+  await showModel();
+  const steps = Object.entries(REPORT.figures).map((it) => () => draw(...it));
   for (const step of REPORT.folds ? [showFold, ...steps] : steps) {
     await new Promise((resume) => setTimeout(resume)); // the page answers between figures
     await step();
@@ -69,7 +97,4 @@ async function start() {
   document.body.dataset.ready = "";
 }
 
-addEventListener("beforeprint", () => {
-  for (const it of document.querySelectorAll("details")) it.open = true;
-});
 start();

@@ -12,11 +12,12 @@ from handful.report.figures import style
 from handful.report.figures.style import INK, MUTED, Figure, Trace, axis, figure, hover, named_axis
 from handful.report.text import inert, percent
 
-ACROSS, MOST_PANELS = 6, 60
+MOST_PANELS = 60
+_SHORT_NAME = 12  # characters of a class's name that leave room for two panels on a phone
 _QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95]
 _DATE = "date"
 _MOSTLY_ZERO = 0.6  # past this share of zeros, most boxes would be empty
-_ABOVE, _BELOW = 28, 42  # pixels around a panel, for its name and its axis
+_ABOVE, _BELOW = 28, 46  # pixels around a panel, for its name and its axis
 
 
 class Spread(NamedTuple):
@@ -32,13 +33,22 @@ def spreads(evidence: Evidence) -> list[Spread]:
     return sorted(found, key=lambda it: np.nan_to_num(it.values.mean(axis=1), nan=-np.inf).argmax())
 
 
-def distributions(evidence: Evidence, shown: list[Spread]) -> Figure | None:
+def panels(evidence: Evidence, shown: list[Spread]) -> dict[str, Figure | None]:
+    """Small figures, which wrap on a narrow screen and break across printed pages."""
+    across = 2 if max(map(len, evidence.classes)) <= _SHORT_NAME else 1
+    return {
+        f"columns-{at // across + 1}": distributions(evidence, shown[at : at + across], across)
+        for at in range(0, min(len(shown), MOST_PANELS), across)
+    }
+
+
+def distributions(evidence: Evidence, shown: list[Spread], n_across: int = 4) -> Figure | None:
     if not shown:
         return None
-    names = [inert(it, 28) for it in evidence.classes]
-    n_lines, line = ceil(len(shown) / ACROSS), max(60, 14 * len(names)) + _ABOVE + _BELOW
+    names = [inert(it, 24) for it in evidence.classes]
+    n_lines, line = ceil(len(shown) / n_across), max(60, 15 * len(names)) + _ABOVE + _BELOW
     height = n_lines * line
-    lefts = style.domains(ACROSS, 0.025)
+    lefts = style.domains(n_across, 0.2 / n_across)
     tops = style.domains(n_lines, (_ABOVE + _BELOW) / (height - _ABOVE - _BELOW))[::-1]
     traces: list[Trace] = []
     layout: dict[str, Any] = {
@@ -46,7 +56,7 @@ def distributions(evidence: Evidence, shown: list[Spread]) -> Figure | None:
         "margin": {"l": 10, "r": 16, "t": _ABOVE, "b": _BELOW},
     }
     for at, spread in enumerate(shown):
-        (down, across), n = divmod(at, ACROSS), style.suffix(at)
+        (down, across), n = divmod(at, n_across), style.suffix(at)
         is_share = spread.values.shape[1] == 1
         drawn = _shares(spread, names) if is_share else _boxes(spread, names)
         traces += [it | {"xaxis": f"x{n}", "yaxis": f"y{n}"} for it in drawn]
@@ -56,8 +66,14 @@ def distributions(evidence: Evidence, shown: list[Spread]) -> Figure | None:
             names, down=True, domain=tops[down], anchor=f"x{n}", showticklabels=not across
         )
         layout["annotations"].append(
-            style.note(_title(spread.leaf, 19), sum(lefts[across]) / 2, tops[down][1])
-            | {"hovertext": _title(spread.leaf, 200), "font": {"size": 11}}
+            style.note(
+                _title(spread.leaf, 17 if n_across > 1 else 22),
+                sum(lefts[across]) / 2,
+                tops[down][1],
+            )
+            | {
+                "hovertext": _title(spread.leaf, 200),
+            }
         )
     return figure(traces, height, **layout)
 
@@ -82,12 +98,12 @@ def _title(leaf: Column, most: int) -> str:
 
 
 def _scale(unit: str, is_share: bool) -> dict[str, Any]:
-    small = {"size": 10, "color": MUTED}
+    small = {"size": 12, "color": MUTED}
     title = {"text": unit, "standoff": 2, "font": small}
     ticks = {"tickformat": ".1~%", "rangemode": "tozero"} if is_share else {"exponentformat": "SI"}
     if unit == _DATE:
         ticks = {"type": "date"}
-    return axis(nticks=4, tickangle=0, tickfont=small, fixedrange=True, **ticks) | {"title": title}
+    return axis(nticks=3, tickangle=0, tickfont=small, fixedrange=True, **ticks) | {"title": title}
 
 
 def _bars(lengths: np.ndarray, texts: Any) -> Trace:

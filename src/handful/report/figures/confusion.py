@@ -7,7 +7,7 @@ from handful.report.figures import style
 from handful.report.figures.style import ACCENT, Figure, Trace, axis, figure, hover, named_axis
 from handful.report.text import inert, percent
 
-_MOST_NUMBERED = 25  # classes whose cells have room for a number
+_MOST_NUMBERED = 15  # classes whose cells have room for a number
 
 
 def confusion(evidence: Evidence) -> Figure | None:
@@ -26,20 +26,23 @@ def confusion(evidence: Evidence) -> Figure | None:
         "text": [
             f"{percent(it)} of {n:,}" if n else "" for it, n in zip(recall, totals, strict=True)
         ],
-        "textposition": "outside",
-        "textfont": {"size": 11},
+        "textposition": "auto",
+        "textfont": {"size": 12},
         "constraintext": "none",
         "cliponaxis": False,
         "hoverinfo": "skip",
     }
     longest = min(30, max(map(len, evidence.classes)))
-    is_slanted = longest * len(names) > 70
-    shares = {"range": [0, 1.4], "tickvals": [0, 0.5, 1], "tickformat": ".0%", "fixedrange": True}
+    is_slanted = longest * len(names) > 32
+    shares = {"range": [0, 1.12], "tickvals": [0, 0.5, 1], "tickformat": ".0%", "fixedrange": True}
     return figure(
         [_cells(found.confusion.to_numpy(), totals, names), bars],
-        90 + 4 * longest * is_slanted + len(names) * int(np.clip(300 // len(names), 16, 50)),
-        xaxis=named_axis(names, "Labelled as", domain=[0, 0.62], tickangle=-35 * is_slanted),
-        xaxis2=axis("Recall", domain=[0.66, 1], **shares),
+        90 + 5 * longest * is_slanted + len(names) * int(np.clip(300 // len(names), 16, 50)),
+        xaxis=named_axis(
+            names, "Labelled as", domain=[0, 0.56], tickangle=-35 if is_slanted else None
+        ),
+        xaxis2=axis("Found", domain=[0.6, 1], **shares),
+        meta={"least_width": min(680, 7 * longest + 44 * len(names) + 150)},  # or it scrolls
         yaxis=named_axis(names, "True class", down=True),
     )
 
@@ -56,7 +59,7 @@ def _cells(counts: np.ndarray, totals: np.ndarray, names: list[str]) -> Trace:
         "ygap": 2,
         "text": [[f"{it:,}" if it else "" for it in row] for row in counts],
         "texttemplate": "%{text}" * (len(names) <= _MOST_NUMBERED),
-        "textfont": {"size": 11},
+        "textfont": {"size": 12},
         **hover(
             [
                 f"{n:,} of {true}<br>labelled {name}" if n else ""

@@ -18,7 +18,8 @@ from handful.study.comparison import HANDFUL
 
 _POINTS, _PANEL_POINTS = 3_000, 1_000
 _NUMBERS = 120_000  # in the pictures of a whole front
-_TITLE_WIDTH, _TITLE_LINES = 88, 5
+_TITLE_WIDTH, _TITLE_LINES = 78, 5
+_PANEL_DISTANCE = 1.4  # of the camera, so that a small scene keeps its axes' titles in view
 _AXES = {HANDFUL: "Axis", "PCA": "Component", "MDA": "Discriminant"}
 
 
@@ -33,18 +34,31 @@ def of_models(evidence: Evidence, models: list[Any]) -> list[Figure]:
     drawn = [some[~held_out], some[held_out] - n_trained][: len(parts)]
     tables = [it.table.rows(places) for it, places in zip(parts, drawn, strict=True)]
     ids = np.concatenate([evidence.ids(it, in_test=bool(at)) for at, it in enumerate(drawn)])
-    points = (np.vstack([model.transform(it) for it in tables]) for model in models)
+    points = (np.vstack([model.transform(it, as_is=True) for it in tables]) for model in models)
     return [
         _picture(evidence, model, Cloud(it, labels, held_out, ids), len(every))
         for model, it in zip(models, points, strict=True)
     ]
 
 
-def side_by_side(evidence: Evidence, fold: int) -> Figure:
+def panels(evidence: Evidence, fold: int) -> list[Figure]:
+    """`side_by_side` as a small figure for each method, without its legend."""
+    found = [side_by_side(evidence, fold, [it]) for it in _methods(evidence, fold)]
+    for it in found:
+        it["layout"] |= {"showlegend": False, "height": 340}
+    return found
+
+
+def _methods(evidence: Evidence, fold: int) -> list[str]:
+    drawn = set(evidence.rivals.points.query("fold == @fold")["method"])
+    return [it for it in (HANDFUL, *BESIDE) if it in drawn]
+
+
+def side_by_side(evidence: Evidence, fold: int, methods: list[str] | None = None) -> Figure:
     points = evidence.rivals.points.query("fold == @fold")
-    methods = [it for it in (HANDFUL, *BESIDE) if (points["method"] == it).any()]
+    methods = methods or _methods(evidence, fold)
     traces, layout, notes = [], {}, []
-    for at, domain in enumerate(style.domains(3, 0.065)[: len(methods)]):
+    for at, domain in enumerate(style.domains(len(methods), 0.065)):
         method, n = methods[at], style.suffix(at)
         cloud = _cloud(evidence, points[points["method"] == method])
         axes = scatter.axes(cloud, [f"{_AXES[method]} {it}" for it in (1, 2, 3)])
@@ -52,7 +66,7 @@ def side_by_side(evidence: Evidence, fold: int) -> Figure:
         size = _point_size(cloud) * 0.8
         traces += [it | place for it in scatter.traces(cloud, evidence.classes, size)]
         if cloud.is_3d:
-            layout[f"scene{n}"] = scatter.scene(axes, domain={"x": [at / 3, (at + 1) / 3]})
+            layout[f"scene{n}"] = scatter.scene(axes, _PANEL_DISTANCE, domain={"x": domain})
         else:
             layout[f"xaxis{n}"] = axes[0] | {"domain": domain, "anchor": f"y{n}"}
             layout[f"yaxis{n}"] = axes[1] | {"anchor": f"x{n}"}
@@ -64,22 +78,24 @@ def side_by_side(evidence: Evidence, fold: int) -> Figure:
 def _picture(evidence: Evidence, model: Any, cloud: Cloud, total: int) -> Figure:
     titles = [_title(at + 1, it) for at, it in enumerate(model.axes)]
     notes = scatter.beyond(cloud, 1)
-    if len(cloud.labels) < total:
-        text = f"{len(cloud.labels):,} of {total:,} rows; large classes are thinned"
-        font = {"size": 10, "color": MUTED}
-        notes.append(style.note(text, 0, 1, xanchor="left", yanchor="top", font=font))
+    remarks = [f"{len(cloud.labels):,} of {total:,} rows"] * (len(cloud.labels) < total)
+    if remarks := remarks + ["Rows at one place are spread out"] * scatter.coincide(cloud):
+        place = {"xanchor": "left", "yanchor": "top", "align": "left", "font": {"color": MUTED}}
+        notes.append(style.note("<br>".join(remarks), 0, 1, **place))
     if cloud.is_3d:  # titles turn with the scene, where long ones cannot be read
         axes = scatter.axes(cloud, ["Axis 1", "Axis 2", "Axis 3"])
         legend = "<br>".join(
             f"<b>Axis {at + 1}</b> = {it}" for at, it in enumerate(titles) if it[:5] != "Axis "
         )
-        notes.append(style.note(legend, 0, 0, xanchor="left", yanchor="top", align="left"))
+        notes.append(
+            style.note(legend, 0, 0, xanchor="left", yanchor="top", align="left", name="formulas")
+        )
         margin = {"l": 0, "r": 0, "t": 10, "b": 24 + 16 * legend.count("<br>")}
         layout = {"scene": scatter.scene(axes), "margin": margin}
     else:
         layout = dict(zip(("xaxis", "yaxis"), scatter.axes(cloud, titles), strict=True))
         for it in layout.values():
-            it["title"]["font"]["size"] = 11 if "<br>" in "".join(titles) else 13
+            it["title"]["font"]["size"] = 12 if "<br>" in "".join(titles) else 13
     traces = scatter.traces(cloud, evidence.classes, _point_size(cloud))
     return _with_key(evidence, traces, 600, layout | {"annotations": notes})
 
@@ -108,7 +124,9 @@ def _cloud(evidence: Evidence, points: pd.DataFrame) -> Cloud:
 
 def _heading(evidence: Evidence, method: str) -> str:
     table = evidence.rivals.table
-    return f"<b>{method}</b>" + ("" if table is None else f" {percent(table.at['mean', method])}")
+    return f"<b>{method}</b>" + (
+        "" if table is None else f": classifiers average {percent(table.at['mean', method])}"
+    )
 
 
 def _point_size(cloud: Cloud) -> float:

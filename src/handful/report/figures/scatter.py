@@ -12,6 +12,8 @@ from handful.report.figures.style import MUTED, Trace, axis
 from handful.report.text import inert
 
 _FAR = 2.0  # widths of the bulk of the points; a view that reached further would squash them
+_STEP, _WIDEST_SPIRAL = 0.009, 0.04  # as shares of the view: about half a marker, and its margin
+_GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))  # which packs a spiral evenly
 
 
 class Cloud(NamedTuple):
@@ -29,6 +31,7 @@ def traces(cloud: Cloud, classes: list[str], size: float) -> list[Trace]:
     points = [_rounded(it, cloud.labels) for it in cloud.points.T]
     if len(points) == 1:  # a lone axis is spread upwards, to show its density
         points.append(np.random.default_rng(0).random(len(cloud.labels)).round(2))
+    points[:2] = _spread(cloud, points)
     found = []
     has_held_out = bool(cloud.held_out.any())
     for is_held_out in (False, True):
@@ -75,8 +78,9 @@ def axes(cloud: Cloud, titles: list[str]) -> list[dict[str, Any]]:
     return found if len(found) > 1 else [*found, lone]
 
 
-def scene(found: list[dict[str, Any]], **more: Any) -> dict[str, Any]:
-    camera = {"eye": {"x": 1.45, "y": 1.45, "z": 0.8}, "center": {"z": -0.15}}
+def scene(found: list[dict[str, Any]], distance: float = 1.1, **more: Any) -> dict[str, Any]:
+    eye = {"x": 1.45 * distance, "y": 1.45 * distance, "z": 0.8 * distance}
+    camera = {"eye": eye, "center": {"z": -0.15}}
     named = dict(zip(("xaxis", "yaxis", "zaxis"), found, strict=True))
     return named | {"aspectmode": "cube", "camera": camera} | more
 
@@ -86,8 +90,33 @@ def beyond(cloud: Cloud, x: float) -> list[dict[str, Any]]:
     low, high = np.array([_view(it, cloud.labels) for it in cloud.points.T]).T
     if not (count := np.count_nonzero(((cloud.points < low) | (cloud.points > high)).any(axis=1))):
         return []
-    place = {"xanchor": "right", "yanchor": "top", "font": {"size": 10, "color": MUTED}}
+    place = {"xanchor": "right", "yanchor": "top", "font": {"size": 12, "color": MUTED}}
     return [style.note(f"{count:,} beyond this view", x, 1, **place)]
+
+
+def coincide(cloud: Cloud) -> bool:
+    return cloud.points.shape[1] > 1 and len(np.unique(cloud.points, axis=0)) < len(cloud.points)
+
+
+def _spread(cloud: Cloud, points: list[Floats]) -> list[Floats]:
+    """The first two axes, with the rows at one place set out in a small spiral about it."""
+    places = (
+        pd.DataFrame(np.transpose(points))
+        .assign(label=cloud.labels)
+        .sort_values("label", kind="stable")
+    )
+    at_place = places.groupby(list(range(len(points))))
+    rank, count = (
+        it.sort_index().to_numpy()
+        for it in (at_place.cumcount(), at_place["label"].transform("size"))
+    )
+    radius = np.sqrt(rank) * np.minimum(_STEP, _WIDEST_SPIRAL / np.sqrt(count))
+    shifts = radius * np.cos(rank * _GOLDEN_ANGLE), radius * np.sin(rank * _GOLDEN_ANGLE)
+    widths = [np.ptp(_view(it, cloud.labels)) for it in points[:2]]
+    return [
+        _rounded(it + shift * width, cloud.labels)
+        for it, shift, width in zip(points, shifts, widths, strict=False)
+    ]
 
 
 def _of_class(label: int, is_3d: bool, look: dict[str, Any]) -> Trace:

@@ -1,6 +1,7 @@
 """Scores: against columns, against size, and by classifier."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -8,7 +9,7 @@ from handful.model.base import counted
 from handful.report.evidence import Evidence
 from handful.report.figures import style
 from handful.report.figures.style import ACCENT, MUTED, Figure, Trace, axis, figure, hover
-from handful.report.text import inert, percent
+from handful.report.text import inert
 from handful.study.comparison import HANDFUL
 
 _JUDGES = {
@@ -25,49 +26,67 @@ _RIVALS = (1, 2, 3, 5)  # places in the palette, far from Handful's blue
 _TICKS = [1, 2, 5, 10, 20, 50, 100, 1_000, 10_000, 100_000, 1_000_000]
 
 
-def against_columns(evidence: Evidence) -> Figure:
-    """A point's `customdata` is its place among the models of the page."""
+class Measure(NamedTuple):
+    """What a kind of model is scored by."""
+
+    name: str
+    meaning: str
+    chance: float  # what guessing scores
+    written: Callable[[float], str]
+    axis: dict[str, Any]  # the ticks and range of an axis of scores
+
+    def axis_for(self, rows: str, **more: Any) -> dict[str, Any]:
+        return axis(f"{self.name.capitalize()}, {rows} rows", **self.axis | more)
+
+
+def against_columns(
+    evidence: Evidence, measure: Measure, curves: pd.DataFrame | None = None, height: int = 360
+) -> Figure:
+    """`curves` are of other methods. A point's `customdata` is its place in the page's menu."""
     found = evidence.study.validation
-    models = dict(
-        sorted((evidence.by_width | {len(evidence.model.columns): evidence.model}).items())
-    )
-    scores = {width: evidence.held_out_score(width) for width in models}
-    if found is None:
-        scores = {width: it.score for width, it in models.items()}
-    points = [
-        (models[width], width, score)
-        for width, score in scores.items()
-        if width and score is not None and models[width] in evidence.models
-    ]
-    rivals = _rivals(evidence.curves) if evidence.is_team else []
+    models = {len(it.columns): it for it in [*evidence.models, evidence.model] if it.columns}
+    scores = {
+        width: evidence.held_out_score(width) if found else it.score for width, it in models.items()
+    }
+    points = [(models[width], width, it) for width, it in scores.items() if it is not None]
+    rivals = [] if curves is None else _rivals(curves, measure)
     widest = max([2, *models, *(it for trace in rivals for it in trace["x"])])
-    chance = _chance(x=[1, widest], y=[_guessing(evidence)] * 2)
+    chance = _chance(x=[1, widest], y=[measure.chance] * 2)
     traces = [*_interval(evidence, [width for _, width, _ in points]), *rivals, chance]
     ticks = [it for it in _TICKS if widest <= 300 or str(it)[0] == "1"] + [3, 4] * (widest < 20)
     return figure(
-        [*traces, _clickable(evidence, points, "lines+markers")],
-        360 if evidence.is_team else 290,
-        xaxis=axis("Columns read", type="log", tickvals=sorted(ticks), tickformat=","),
-        yaxis=_share_axis("Held-out score" if found else "Training score", range=[0, 1.03]),
+        [*traces, _clickable(evidence, measure, points, "lines+markers")],
+        height,
+        xaxis=axis("Columns allowed", type="log", tickvals=sorted(ticks), tickformat=","),
+        yaxis=measure.axis_for("unseen" if found else "training"),
         **style.legend_above(),
     )
 
 
-def front(evidence: Evidence) -> Figure:
+def front(evidence: Evidence, measure: Measure) -> Figure:
+    """Models that are not in the page's menu are pale."""
+    others = [it for it in evidence.model.front if it not in evidence.models]
+    pale = {
+        "x": [it.size for it in others],
+        "y": [it.score for it in others],
+        "mode": "markers",
+        "marker": {"color": style.PALE, "size": 6},
+        "hoverinfo": "skip",
+    }
     points = [(it, it.size, it.score) for it in evidence.models]
-    scores = [it.score for it in evidence.models]
+    scores = [it.score for it in evidence.model.front]
     return figure(
-        [_clickable(evidence, points, "markers")],
-        230,
-        xaxis=axis("Size of the formulas", rangemode="tozero"),
-        yaxis=_share_axis("Training score", range=[min(scores) - 0.04, max(scores) + 0.04]),
+        [*[pale] * bool(others), _clickable(evidence, measure, points, "markers")],
+        260,
+        xaxis=axis("Length of the formulas", rangemode="tozero"),
+        yaxis=measure.axis_for("training", range=[min(scores) - 0.04, max(scores) + 0.01]),
     )
 
 
-def classifiers(evidence: Evidence) -> Figure:
-    table, title = evidence.rivals.table, "Held-out score"
+def classifiers(evidence: Evidence, measure: Measure) -> Figure:
+    table, rows = evidence.rivals.table, "unseen"
     if table is None:
-        table, title = pd.DataFrame({HANDFUL: dict(evidence.model.judges)}), "Training score"
+        table, rows = pd.DataFrame({HANDFUL: dict(evidence.model.judges)}), "training"
     names = [_JUDGES.get(it) or inert(it, 30) for it in table.index]
     traces = [
         {
@@ -76,23 +95,24 @@ def classifiers(evidence: Evidence) -> Figure:
             "y": list(range(len(names))),
             "mode": "markers",
             "marker": style.marker(_RIVALS[at - 1], 9) if at else style.marker(0, 12),
-            **hover(f"{method}: {percent(it)}" for it in scores),
+            **hover(f"{method}: {measure.written(it)}" for it in scores),
         }
         for at, (method, scores) in enumerate(table.items())
     ]
     return figure(
-        [*traces, _chance(x=[_guessing(evidence)] * 2, y=[-0.5, len(names) - 0.5])],
+        [*traces, _chance(x=[measure.chance] * 2, y=[-0.5, len(names) - 0.5])],
         100 + 26 * len(names),
-        xaxis=_share_axis(title, showgrid=False, range=[0, 1.02]),
+        xaxis=measure.axis_for(rows, showgrid=False),
         yaxis=style.named_axis(names, down=True, showgrid=True),
         **style.legend_above(),
     )
 
 
-def _clickable(evidence: Evidence, points: list[tuple[Any, int, float]], mode: str) -> Trace:
+def _clickable(
+    evidence: Evidence, measure: Measure, points: list[tuple[Any, int, float]], mode: str
+) -> Trace:
     texts = (
-        f"{counted(len(it.columns), 'column')}, size {it.size}: {percent(score)}"
-        + (f"<br>Separation index {it.separation:.3g}" if not evidence.is_team else "")
+        f"{counted(len(it.columns), 'column')}: {measure.written(score)}"
         + "<br>The saved model" * (it is evidence.model)
         for it, _, score in points
     )
@@ -132,7 +152,7 @@ def _interval(evidence: Evidence, widths: list[int]) -> list[Trace]:
     ]
 
 
-def _rivals(curves: pd.DataFrame) -> list[Trace]:
+def _rivals(curves: pd.DataFrame, measure: Measure) -> list[Trace]:
     traces: list[Trace] = []
     curves = curves[curves["columns"] >= 1].sort_values(["method", "columns"])
     for place, (method, curve) in zip(_RIVALS, curves.groupby("method"), strict=False):
@@ -145,21 +165,15 @@ def _rivals(curves: pd.DataFrame) -> list[Trace]:
                 "mode": "lines+markers",
                 "line": {"color": style.colour(place), "width": 1.5},
                 "marker": style.marker(place, 6),
-                **hover(f"{method}, {counted(round(x), 'column')}: {percent(y)}" for x, y in pairs),
+                **hover(
+                    f"{method}, {counted(round(x), 'column')}: {measure.written(y)}"
+                    for x, y in pairs
+                ),
             }
         )
     return traces
 
 
-def _guessing(evidence: Evidence) -> float:
-    found = evidence.study.validation
-    return found.chance if found else 1 / len(evidence.classes)
-
-
 def _chance(**ends: list[float]) -> Trace:
     line = {"mode": "lines", "line": {"color": MUTED, "width": 1, "dash": "dot"}}
     return {"name": "Chance", "hoverinfo": "skip"} | line | ends
-
-
-def _share_axis(title: str, **more: Any) -> dict[str, Any]:
-    return axis(title, tickformat=".1~%", **more)

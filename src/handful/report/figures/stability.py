@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from handful.mog3p.mining import mine
 from handful.report.evidence import Evidence
 from handful.report.figures import style
 from handful.report.figures.style import ACCENT, PALE, Figure, Trace, axis, figure, hover
@@ -12,12 +11,13 @@ _OWN, _OTHERS = 60, 8  # the most columns shown from inside the model, and from 
 _SERIES = {
     "or_substitute": "Other searches that chose it or a substitute",
     "chosen": "Other searches that chose it",
-    "front": "Models of the front that read it",
+    "front": "This search's pictures that read it",
 }
 
 
-def stability(evidence: Evidence) -> Figure | None:
-    shares = _shares(evidence)
+def stability(evidence: Evidence, on_front: pd.Series | None = None) -> Figure | None:
+    """`on_front` is the share of the front's models that read each column."""
+    shares = _shares(evidence, on_front)
     if shares.empty:
         return None
     shares = shares.sort_values(list(shares), ascending=False, kind="stable")
@@ -25,20 +25,18 @@ def stability(evidence: Evidence) -> Figure | None:
     own, others = shares[is_own][:_OWN], shares[~is_own][:_OTHERS]
     shown = pd.concat([own, others])
     names = [f"<b>{inert(it, 24)}</b>" for it in own.index] + [inert(it, 24) for it in others.index]
-    longest = min(24, max(map(len, shown.index)))
-    slots = max(len(names), 12)  # so that a few bars are not vast
-    is_slanted = longest * slots > 130
+    traces = [
+        _series(shown[it], name, shown.shape[1] == 1) for it, name in _SERIES.items() if it in shown
+    ]
+    legend = style.legend_above()
+    legend["legend"] |= {"xref": "container", "yref": "container", "y": 1, "yanchor": "top"}
     return figure(
-        [
-            _series(shown[it], name, shown.shape[1] == 1)
-            for it, name in _SERIES.items()
-            if it in shown
-        ],
-        220 + 5 * longest * is_slanted,
+        traces,
+        130 + len(names) * (22 if len(names) < 20 else 14),
         barmode="overlay",
-        xaxis=style.named_axis(names, tickangle=-55 * is_slanted, range=[-0.5, slots - 0.5]),
-        yaxis=axis(tickformat=".0%", range=[0, 1.06], fixedrange=True),
-        **style.legend_above(),
+        xaxis=axis(tickformat=".0%", range=[0, 1.06], fixedrange=True),
+        yaxis=style.named_axis(names, down=True),
+        **legend,
     )
 
 
@@ -52,20 +50,20 @@ def substitutes(evidence: Evidence) -> dict[str, list[tuple[str, float]]]:
     }
 
 
-def _shares(evidence: Evidence) -> pd.DataFrame:
+def _shares(evidence: Evidence, on_front: pd.Series | None) -> pd.DataFrame:
     parts, found = {}, evidence.study.stability
     if found and found.n_searches:
         parts = {it: found.columns[it] for it in ("chosen", "or_substitute")}
-    if not evidence.is_team:
-        parts["front"] = mine(evidence.model.front).columns["share"]
+    if on_front is not None:
+        parts["front"] = on_front
     return pd.DataFrame(parts, dtype=float).fillna(0)
 
 
 def _series(shares: pd.Series, name: str, is_alone: bool) -> Trace:
     texts = (f"{inert(column, 200)}<br>{name}: {percent(it)}" for column, it in shares.items())
-    trace = {"name": name, "x": list(range(len(shares))), "y": shares.tolist(), **hover(texts)}
+    trace = {"name": name, "x": shares.tolist(), "y": list(range(len(shares))), **hover(texts)}
     if shares.name == "front" and not is_alone:
         diamond = {"symbol": "diamond", "size": 9, "line": {"color": "white", "width": 1}}
         return trace | {"mode": "markers", "marker": diamond | {"color": style.colour(1)}}
     colour = PALE if shares.name == "or_substitute" else ACCENT
-    return trace | {"type": "bar", "width": 0.66, "marker": {"color": colour}}
+    return trace | {"type": "bar", "orientation": "h", "width": 0.66, "marker": {"color": colour}}

@@ -1,4 +1,4 @@
-"""What every figure shares."""
+"""What every figure shares. No text is under 12 pixels, which print as 9 points."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -57,7 +57,7 @@ def axis(title: str = "", **more: Any) -> dict[str, Any]:
         "ticks": "outside",
         "ticklen": 3,
         "tickcolor": FAINT,
-        "tickfont": {"size": 11, "color": MUTED},
+        "tickfont": {"size": 12, "color": MUTED},
         "exponentformat": "power",
     } | more
 
@@ -67,11 +67,11 @@ def named_axis(names: Sequence[str], title: str = "", down: bool = False, **more
     ends = [-0.5, len(names) - 0.5]
     ticks = {"tickvals": list(range(len(names))), "ticktext": list(names), "ticks": ""}
     fixed = {"range": ends[::-1] if down else ends, "fixedrange": True, "showgrid": False}
-    return axis(title, **ticks | fixed | {"tickfont": {"size": 11, "color": INK}} | more)
+    return axis(title, **ticks | fixed | {"tickfont": {"size": 12, "color": INK}} | more)
 
 
 def legend_above() -> dict[str, Any]:
-    place = {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "font": {"size": 11}}
+    place = {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "maxheight": 1}
     return {"showlegend": True, "legend": place}
 
 

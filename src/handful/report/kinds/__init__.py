@@ -1,0 +1,14 @@
+"""What a report says and draws for each kind of model. A new kind is a file, and a line here."""
+
+from handful.model.projection import Projection
+from handful.model.team import Team
+from handful.report.evidence import Evidence
+from handful.report.kinds.base import Kind
+from handful.report.kinds.projection import ProjectionKind
+from handful.report.kinds.team import TeamKind
+
+_KINDS: dict[type, type[Kind]] = {Team: TeamKind, Projection: ProjectionKind}
+
+
+def kind_of(evidence: Evidence) -> Kind:
+    return _KINDS[type(evidence.model)](evidence)

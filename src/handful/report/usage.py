@@ -1,0 +1,63 @@
+"""How to use each model of the page: commands to copy, and exports to download."""
+
+import json
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from handful.errors import HandfulError
+from handful.formula.printing import printable
+from handful.report.evidence import Evidence
+from handful.report.kinds import Kind
+
+# By target: its name on the page, and its files' suffix.
+DOWNLOADS = {
+    "python": ("Python", "py"),
+    "r": ("R", "R"),
+    "sql": ("SQL", "sql"),
+    "c": ("C", "c"),
+    "latex": ("LaTeX", "tex"),
+}
+_MOST_CHARACTERS = 1_000_000  # of all the exports in a page
+
+
+class Command(NamedTuple):
+    purpose: str
+    text: str
+
+
+def commands(kind: Kind, model: Any, predict_arguments: Sequence[str] | None) -> list[Command]:
+    path, *data = predict_arguments or ["model.json", "new_rows.csv"]
+    width, is_saved = len(model.columns), model is kind.evidence.model
+    choice = [] if is_saved else ["--columns", str(width)]
+    load = f"model = handful.load({json.dumps(path, ensure_ascii=False)})"
+    load += "" if is_saved else f".front.at_most({width})"
+    workbook = ["--to", "excel", "--out", f"model{'' if is_saved else f'-{width}'}.xlsx"]
+    save = Command("First save the models, in Python", 'study.model.save("model.json")')
+    return [
+        *[save] * (not predict_arguments),
+        Command("Apply it to a file", _shell("predict", path, *data, *choice)),
+        Command("Print its formulas", _shell("show", path, *choice)),
+        Command("Make an Excel workbook", _shell("export", path, *choice, *workbook)),
+        Command(
+            "Apply it to a data frame, in Python",
+            f"import handful\n{printable(load)}\nmodel.{kind.method}(frame)",
+        ),
+    ]
+
+
+def exports(evidence: Evidence) -> list[dict[str, str]]:
+    """For each model, its code by target. The saved model comes first, while there is room."""
+    found: dict[Any, dict[str, str]] = {it: {} for it in evidence.models}
+    room = _MOST_CHARACTERS
+    for model in dict.fromkeys([evidence.model, *evidence.models]):
+        for target in DOWNLOADS if room > 0 else ():
+            with suppress(HandfulError):  # `handful export` gives the reason
+                found[model][target] = model.export(target)
+        room -= sum(map(len, found[model].values()))
+    return list(found.values())
+
+
+def _shell(*words: str) -> str:
+    return printable(shlex.join(["handful", *words]))
