@@ -112,7 +112,7 @@ def test_inner_folds_search_without_their_held_out_groups(monkeypatch):
     assert all(not inside & outside and len(inside | outside) == 30 for inside, outside in seen)
 
 
-def test_changed_points_still_stand_for_every_row():
+def test_the_points_stand_for_every_row():
     X = normal(6000, 4)
     y = np.digitize(X[:, 0] + 0.5 * normal(6000, seed=1), [0, 3])
     problem, settings = (
@@ -121,9 +121,8 @@ def test_changed_points_still_stand_for_every_row():
     )
     search = GuidedSearch(problem, np.arange(6000), settings, settings.budget(3), 0)
     basis = search.workshop.basis
-    first = set(basis.rows)
     search.advance(9)
-    assert len(set(basis.rows)) == len(basis.rows) > 2 * len(first & set(basis.rows))
+    assert len(set(basis.rows)) == len(basis.rows) <= 900
     np.testing.assert_allclose(np.bincount(basis.labels, basis.shares), 1 / 3, rtol=1e-4)
     sums = search.elites[1].sums
     on_points = search.workshop.loss(sums) / basis.weights.sum()

@@ -74,14 +74,6 @@ class Evolution:
         """Which of the others to keep beside the elites."""
         return [it for band in self.bands() for it in band[:2]]
 
-    def before_breeding(self) -> None:
-        """A subclass's chance to change the points."""
-
-    def retune(self) -> None:
-        """Tune every survivor again, once the points have changed."""
-        self.elites = {width: self.workshop.tune(it.sums) for width, it in self.elites.items()}
-        self.others = [self.workshop.tune(it.sums) for it in self.others]
-
     def bands(self) -> list[list[Tuned]]:
         """The others in bands of 1, 2-3, 4-7, ... columns, those nearest their elite first."""
         bands: dict[int, list[Tuned]] = {}
@@ -134,7 +126,6 @@ class Evolution:
         self._seed_work = self.workshop.work
 
     def _evolve(self) -> None:
-        self.before_breeding()
         self._focus = self._attention()
         before = {width: elite.cost for width, elite in self.elites.items()}
         self.variation.proposer.refresh(self.parent(), pairs=self.generation % 8 == 1)

@@ -13,13 +13,11 @@ from handful.guided.settings import GuidedTeamSettings
 from handful.guided.start import new_workshop
 from handful.guided.teams.breeding import TeamVariation
 from handful.guided.workshop import Tuned
-from handful.sbb.points import keep_points, new_points, sample_points
-from handful.sbb.selection import rank_points, rank_teams, shuffled
+from handful.sbb.selection import rank_teams
 from handful.sbb.teams import auction, record_outcomes
 
 _CONTENDERS, _SURVIVORS = 10, 3  # in each band of widths
 _NOTICEABLE = 0.005  # a share of the loss
-_POINT_LIFE = 4  # generations between changes of the points, each of which retunes every team
 
 
 class Ladder(NamedTuple):
@@ -59,11 +57,6 @@ class GuidedSearch(Evolution):
             kept += [band[at] for at in ranking[:_SURVIVORS]]
         return kept
 
-    def before_breeding(self) -> None:
-        if len(self.workshop.basis.rows) < len(self.rows) and self.generation % _POINT_LIFE == 0:
-            self._change_points()
-            self.retune()
-
     def ladder(self) -> Ladder:
         """The elites that improve on narrower ones.
 
@@ -98,24 +91,3 @@ class GuidedSearch(Evolution):
             auction(members, self.workshop.outputs(team.sums), actions, highest, winners)
             record_outcomes(winners, labels, row)
         return outcomes
-
-    def _change_points(self) -> None:
-        """Keep the third of the points that best tell teams apart, and draw the rest afresh.
-
-        A kept point stands for itself and a drawn one for its share of the other rows, so the
-        loss on the points stays a fair estimate of the loss on every row.
-        """
-        basis, labels, stream = self.workshop.basis, self.problem.labels, self.variation.stream
-        size, keep = len(basis.rows), len(basis.rows) // 3
-        points = new_points(size, self.rows, labels, 1 / np.bincount(labels)[labels])
-        points.rows[:], points.labels[:], points.taken[basis.rows] = basis.rows, basis.labels, True
-        np.subtract.at(points.spare, basis.labels, 1)
-        ranking = rank_points(self._outcomes([*self.elites.values()]), shuffled(size, stream), keep)
-        keep_points(points, ranking, keep, np.empty((size, 2), np.int64))
-        sample_points(points, keep, stream)
-        weights, all_weights = self.problem.weights[points.rows], self.problem.weights[self.rows]
-        rest = np.bincount(labels[self.rows], all_weights)
-        np.subtract.at(rest, points.labels[:keep], weights[:keep])
-        drawn = points.labels[keep:]
-        weights[keep:] *= rest[drawn] / np.bincount(drawn, weights[keep:])[drawn]
-        basis.move_to(points.rows, weights * basis.weights.sum(dtype=float) / weights.sum())
