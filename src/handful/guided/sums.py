@@ -61,13 +61,6 @@ class Sums(NamedTuple):
         chosen = Sums(self.slots, self.weights[rows], self.used[rows], self.actions[rows])
         return chosen.without(np.zeros(len(self.slots), np.bool_))
 
-    def stacked(self, other: "Sums") -> "Sums":
-        """These sums followed by the other's, over the terms of both."""
-        slots = [*self.slots.tolist(), *other.slots.tolist()]
-        top, bottom = self.over(slots), other.over(slots)
-        parts = (np.concatenate(pair) for pair in zip(top[1:], bottom[1:], strict=True))
-        return Sums(top.slots, *parts)
-
     def over(self, slots: Sequence[int]) -> "Sums":
         """A copy of the same sums, laid out over more terms."""
         places = {slot: place for place, slot in enumerate(dict.fromkeys(slots))}

@@ -7,11 +7,9 @@ import numpy as np
 from scipy.linalg import eigh
 
 from handful.engine.arrays import Floats
-from handful.engine.streams import new_stream
 from handful.guided.sums import Sums
 from handful.guided.variation import Variation
 from handful.guided.workshop import Tuned, Workshop
-from handful.sbb.teams import crossover
 
 _EFFORT = 3  # a change of bids moves every weight, so tuning takes longer
 _SPLIT_COLUMNS = 8
@@ -21,7 +19,6 @@ class TeamVariation(Variation):
     def __init__(self, workshop: Workshop, generator: random.Random, max_bids: int) -> None:
         super().__init__(workshop, generator, smooth=False)
         self.max_bids = max_bids
-        self.stream = new_stream(generator.getrandbits(63))
 
     def split_bid(self, parent: Tuned) -> Iterator[Tuned]:
         """Put two bids in place of one, each for its own part of a class, while that pays."""
@@ -73,28 +70,6 @@ class TeamVariation(Variation):
         spread += np.eye(len(slots)) * (0.02 * np.trace(spread) / len(slots) + 1e-3 * errors[row])
         direction = eigh(pull, spread)[1][:, -1 - self._early(len(slots))]
         return row, 0.7 * np.sqrt(errors[row]) * direction
-
-    def cross(self, mother: Tuned, father: Tuned) -> Iterator[Tuned]:
-        """Deal out the parents' learners, and narrow the child to the mother's width."""
-        both = mother.sums.stacked(father.sums)
-        kinds: dict[tuple[int, bytes], int] = {}
-        learners = np.array(
-            [
-                kinds.setdefault((action, used.tobytes()), row)
-                for row, (action, used) in enumerate(zip(both.actions, both.used, strict=True))
-            ],
-            np.int32,
-        )
-        n_own = len(mother.sums.actions)
-        children, sizes = np.empty((2, len(learners)), np.int32), np.zeros(2, np.int64)
-        crossover(
-            np.unique(learners[:n_own]), np.unique(learners[n_own:]), children, sizes, self.stream
-        )
-        rows = children[0, : sizes[0]].tolist()
-        rows += [row for row in range(n_own) if both.actions[row] not in both.actions[rows]]
-        if set(rows) != set(learners[:n_own].tolist()) and len(rows) <= self.max_bids:
-            child = self.workshop.pruned(anchored(both.rows(np.array(rows))))
-            yield self.shrunk(child, len(mother.sources))
 
 
 def _split(sums: Sums, rows: list[int], slots: list[int], directions: Floats) -> Sums:

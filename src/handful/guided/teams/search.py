@@ -1,7 +1,6 @@
 """The guided search: SBB's teams, points and selection, over learners that are sums of terms."""
 
 import random
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -42,11 +41,7 @@ class GuidedSearch(Evolution):
             self.variation.split_bid: 0.8,
             self.variation.split_many: 0.4,
             self.variation.drop_bid: 0.4,
-            self._cross: 0.5,
         }
-
-    def _cross(self, mother: Tuned) -> Iterator[Tuned]:
-        return self.variation.cross(mother, self.parent())
 
     def survivors(self) -> list[Tuned]:
         """SBB's selection keeps the teams that label points which their rivals miss."""
