@@ -29,9 +29,7 @@ class Evolution:
         self.workshop, self.generator = variation.workshop, variation.generator
         self.generation = 0
         self.elites: dict[int, Tuned] = {}  # the least cost at each number of columns
-        self.others: list[Tuned] = []
         self.should_stop: Callable[[], bool] = bool  # asked between moves
-        self._losers: list[Tuned] = []  # of this generation, to an elite
         self._gains: list[float] = []  # what each generation took off the elites' log cost
         self._focus: tuple[list[int], list[float]] = [], []
         self._seed_work = 0.0
@@ -42,9 +40,7 @@ class Evolution:
                 self._evolve()
             else:
                 self._seed()
-            self.others, self._losers = self.others + self._losers, []
-            self.others = [] if self.should_stop() else self.survivors()
-            self.variation.keep_only([*self.elites.values(), *self.others])
+            self.variation.keep_only(list(self.elites.values()))
             self.generation += 1
 
     def progress(self) -> float:
@@ -70,30 +66,14 @@ class Evolution:
             self.variation.reshape_term: 1.5,
         }
 
-    def survivors(self) -> list[Tuned]:
-        """Which of the others to keep beside the elites."""
-        return [it for band in self.bands() for it in band[:2]]
-
-    def bands(self) -> list[list[Tuned]]:
-        """The others in bands of 1, 2-3, 4-7, ... columns, those nearest their elite first."""
-        bands: dict[int, list[Tuned]] = {}
-        for it in sorted(self.others, key=lambda it: it.cost / self.elites[len(it.sources)].cost):
-            if it.cost > self.elites[len(it.sources)].cost * 1.001:  # or else it is a twin
-                bands.setdefault(len(it.sources).bit_length(), []).append(it)
-        return list(bands.values())
-
     def admit(self, child: Tuned) -> None:
         width = len(child.sources)
         if width > self.budget.max_columns:
             return
-        rival = self.elites.setdefault(width, child)
-        if rival is not child:
-            self.elites[width], loser = sorted((rival, child), key=lambda it: it.cost)
-            self._losers.append(loser)
+        if width not in self.elites or child.cost < self.elites[width].cost:
+            self.elites[width] = child
 
     def parent(self) -> Tuned:
-        if self.others and self.generator.random() > 0.75:
-            return self.generator.choice(self.others)
         return self.elites[self.generator.choices(*self._focus)[0]]
 
     def _attention(self) -> tuple[list[int], list[float]]:

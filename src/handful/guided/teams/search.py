@@ -5,17 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from handful.engine.arrays import Bits, Ints
+from handful.engine.arrays import Ints
 from handful.engine.problem import Problem
 from handful.guided.evolution import Budget, Evolution, Move
 from handful.guided.settings import GuidedTeamSettings
 from handful.guided.start import new_workshop
 from handful.guided.teams.breeding import TeamVariation
 from handful.guided.workshop import Tuned
-from handful.sbb.selection import rank_teams
-from handful.sbb.teams import auction, record_outcomes
 
-_CONTENDERS, _SURVIVORS = 10, 3  # in each band of widths
 _NOTICEABLE = 0.005  # a share of the loss
 
 
@@ -43,15 +40,6 @@ class GuidedSearch(Evolution):
             self.variation.drop_bid: 0.4,
         }
 
-    def survivors(self) -> list[Tuned]:
-        """SBB's selection keeps the teams that label points which their rivals miss."""
-        kept = []
-        for band in self.bands():
-            outcomes = self._outcomes(band[:_CONTENDERS])
-            ranking = rank_teams(outcomes, np.arange(len(outcomes)), _SURVIVORS)
-            kept += [band[at] for at in ranking[:_SURVIVORS]]
-        return kept
-
     def ladder(self) -> Ladder:
         """The elites that improve on narrower ones.
 
@@ -75,14 +63,3 @@ class GuidedSearch(Evolution):
     def _errors(self, team: Tuned) -> float:
         basis, winners = self.workshop.basis, self.workshop.outputs(team.sums).argmax(axis=0)
         return float(basis.weights @ (team.sums.actions[winners] != basis.labels))
-
-    def _outcomes(self, teams: list[Tuned]) -> Bits:
-        labels = self.workshop.basis.labels
-        outcomes = np.empty((len(teams), (len(labels) + 63) >> 6), np.uint64)
-        highest, winners = np.empty(len(labels), np.float32), np.zeros(len(labels), np.int64)
-        for team, row in zip(teams, outcomes, strict=True):
-            actions = team.sums.actions
-            members = np.arange(len(actions), dtype=np.int32)
-            auction(members, self.workshop.outputs(team.sums), actions, highest, winners)
-            record_outcomes(winners, labels, row)
-        return outcomes
