@@ -64,7 +64,7 @@ class Proposer:
         for x in self.generator.choices(columns, k=_RESHAPED) if columns else ():
             y = self.generator.choice(columns)
             terms += [self.shapes.sibling(x), self.shapes.knotted(x), self.shapes.paired(x, y)]
-        lacking = sums.slots[~sums.used.all(axis=0)].tolist() if not _n_closed(sums) else []
+        lacking = sums.slots[~sums.used[_n_closed(sums) :].all(axis=0)].tolist()
         return self._offers(tuned, list(dict.fromkeys([*lacking, *map(self.basis.slot, terms)])))
 
     def _offers(self, tuned: Tuned, candidates: list[int]) -> list[Offer]:

@@ -64,8 +64,9 @@ class Shapes:
         """A random threshold on a column."""
         if not (knots := self._profile(column).knots):
             return self.first(column)
-        shape = self.generator.choice((Shape.STEP, Shape.FLOOR, Shape.CAP)[self.smooth :])
-        return Term(shape, column, a=self.generator.choice(knots))
+        shapes = (Shape.STEP, Shape.FLOOR, Shape.CAP)[self.smooth :]
+        terms = [Term(shape, column, a=self.generator.choice(knots)) for shape in shapes]
+        return self.generator.choice(terms)
 
     def product(self, x: int, y: int) -> Term:
         x, y = sorted((x, y))
@@ -74,9 +75,7 @@ class Shapes:
     def paired(self, x: int, y: int) -> Term:
         """A product or, where both are always positive, perhaps a ratio."""
         positive = x != y and self._profile(x).positive and self._profile(y).positive
-        if positive and self.generator.random() < 0.5:
-            return Term(Shape.RATIO, x, y)
-        return self.product(x, y)
+        return self.generator.choice([self.product(x, y), *[Term(Shape.RATIO, x, y)] * positive])
 
     def _profile(self, column: int) -> _Profile:
         if column not in self._profiles:

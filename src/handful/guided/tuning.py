@@ -6,6 +6,7 @@ import numpy as np
 
 from handful.engine.arrays import Floats
 from handful.engine.compile import kernel, lean_kernel, summing_kernel
+from handful.engine.vectors import add_scaled
 from handful.guided.curvature import Packed, dot, factorise, solve
 from handful.guided.losses import loss_of
 from handful.guided.state import State, Target
@@ -63,11 +64,11 @@ def _direction(
     for age in range(known - 1, oldest - 1, -1):
         k = age % _MEMORY
         shares[k] = dot(moves[k], step) / dot(moves[k], changes[k])
-        _add(step, -shares[k], changes[k])
+        add_scaled(step, -shares[k], changes[k])
     solve(sums.starts, factors, step)
     for age in range(oldest, known):
         k = age % _MEMORY
-        _add(step, shares[k] - dot(changes[k], step) / dot(moves[k], changes[k]), moves[k])
+        add_scaled(step, shares[k] - dot(changes[k], step) / dot(moves[k], changes[k]), moves[k])
 
 
 @kernel
@@ -87,7 +88,7 @@ def _line_search(
         length = min(length, _MAX_MOVE / abs(move))
     for tries in range(1, 8):
         length = length if tries < 7 else 0.0
-        _add(sums.weights, taken - length, step)
+        add_scaled(sums.weights, taken - length, step)
         new, taken = loss_and_slope(values, sums, target, state, slope), length
         if new <= loss - 1e-4 * length * promised:
             break
@@ -119,9 +120,3 @@ def evaluate_sums(values: Floats, sums: Packed, outputs: Floats) -> None:
             weight, term = np.float32(sums.weights[entry]), values[sums.slots[entry]]
             for i in range(len(output)):
                 output[i] += weight * term[i]
-
-
-@lean_kernel
-def _add(total: Floats, times: float, vector: Floats) -> None:
-    for i in range(len(total)):
-        total[i] += times * vector[i]

@@ -86,7 +86,9 @@ class Workshop:
         self.charge(passes * (2 * len(factors) + 20 * len(sums.actions)) + factors.size / 2)
         sums = sums._replace(weights=sums.spread(packed.weights))
         price = self.entry_prices(sums.slots) @ sums.used.sum(axis=0)
-        price -= self.prices.by_shape[Shape.ONE] * len(set(sums.actions.tolist()))
+        price -= self.prices.by_shape[Shape.ONE] * (
+            len(set(sums.actions.tolist())) if sums.bidding else len(sums.actions)
+        )
         price += self.prices.columns(sources) - self.prices.mention * len(sources)
         return Tuned(sums, loss, loss + price, sources, sums.spread(saliencies(packed, factors)))
 
