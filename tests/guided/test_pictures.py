@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from guided.parts import normal
 from mog3p.problems import blobs
 from scipy import sparse
 from sklearn.neighbors import KNeighborsClassifier
@@ -21,10 +22,6 @@ def held_out(X, y, **options):
     model = fit(X[::2], y[::2], **options)
     points = model.transform(X)
     return model, KNeighborsClassifier().fit(points[::2], y[::2]).score(points[1::2], y[1::2])
-
-
-def normal(*shape):
-    return np.random.default_rng(0).normal(size=shape)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-6, 0), (1e6, 1e9)])

@@ -1,19 +1,14 @@
 import numpy as np
 import pytest
+from guided.parts import normal
 from scipy import sparse
 from scipy.special import expit
 from sklearn.metrics import balanced_accuracy_score
 
 from handful import GuidedTeamSettings, TeamClassifier
 from handful.formula.operators import Op
-from handful.formula.table import Table
 from handful.guided.teams import fit as guided_fit
-from handful.guided.teams.search import GuidedSearch
 from handful.model.file import to_bytes
-
-
-def normal(*shape, seed=0):
-    return np.random.default_rng(seed).normal(size=shape)
 
 
 def fit(X, y, max_columns=6, **settings):
@@ -32,17 +27,6 @@ def test_it_finds_three_columns_among_thousands():
     model, score = held_out(X, X[:, 7] - X[:, 1500] + X[:, 2999] > 0)
     assert {"x7", "x1500", "x2999"} <= set(model.columns)
     assert score > 0.93
-
-
-def test_only_columns_that_beat_chance_alone_come_cheap():
-    X, y = normal(200, 20_000), np.arange(200) % 2
-    X[:, :3] += [2.0, 1.6, 1.2] * y[:, None]
-    problem, settings = TeamClassifier()._problem(Table(X), y, None, None), GuidedTeamSettings()
-    search = GuidedSearch(problem, np.arange(200), settings, settings.budget(1), 0)
-    search.advance(1)
-    prices = search.workshop.prices.by_source
-    np.testing.assert_allclose(prices[:3], np.log([1, 2, 3]), atol=0.01)
-    assert np.median(np.sort(prices)[3:103]) > 0.9 * np.log(20_000)
 
 
 def test_it_finds_an_interaction_that_no_single_column_shows():
@@ -103,31 +87,13 @@ def test_inner_folds_search_without_their_held_out_groups(monkeypatch):
     groups, seen, real = np.arange(90) // 3, [], guided_fit.held_out
 
     def spy(search, rows, widths):
-        seen.append((set(groups[search.workshop.basis.rows]), set(groups[rows])))
+        seen.append((set(groups[search.fitter.basis.points.rows]), set(groups[rows])))
         return real(search, rows, widths)
 
     monkeypatch.setattr(guided_fit, "held_out", spy)
     TeamClassifier(3, max_generations=1).fit(normal(90, 9), groups % 2, groups=groups)
     assert len(seen) == 5
     assert all(not inside & outside and len(inside | outside) == 30 for inside, outside in seen)
-
-
-def test_the_points_stand_for_every_row():
-    X = normal(6000, 4)
-    y = np.digitize(X[:, 0] + 0.5 * normal(6000, seed=1), [0, 3])
-    problem, settings = (
-        TeamClassifier()._problem(Table(X), y, None, None),
-        GuidedTeamSettings(points=900),
-    )
-    search = GuidedSearch(problem, np.arange(6000), settings, settings.budget(3), 0)
-    basis = search.workshop.basis
-    search.advance(9)
-    assert len(set(basis.rows)) == len(basis.rows) <= 900
-    np.testing.assert_allclose(np.bincount(basis.labels, basis.shares), 1 / 3, rtol=1e-4)
-    sums = search.elites[1].sums
-    on_points = search.workshop.loss(sums) / basis.weights.sum()
-    basis.move_to(np.arange(6000), problem.weights)
-    assert on_points == pytest.approx(search.workshop.loss(sums) / 6000, rel=0.15)
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,4 @@
-"""The genome of both guided searches: weighted sums of small terms."""
+"""The guided search: an evolutionary search over sparse, penalised sums of small terms.
+
+A loss tells it its job, and a table of terms its vocabulary. Read it from `search.py`.
+"""

@@ -5,45 +5,45 @@ import numpy as np
 from handful.engine.arrays import Floats, Ints
 from handful.engine.compile import kernel, lean_kernel
 from handful.engine.store import Store, gather
-from handful.guided.basis import Basis, standardise
-from handful.guided.curvature import rough_gain
-from handful.guided.outliers import tame
-from handful.guided.state import State
-
-_PAIR_WORK = 6e8  # multiply-adds
-_PAIRS = 12
+from handful.guided.basis import Basis
+from handful.guided.constants import TUNED
+from handful.guided.hessians import rough_gain
+from handful.guided.objective import Derivatives
+from handful.guided.scaling import standardise, tame
 
 
-def screen_columns(basis: Basis, state: State, ridge: float) -> Floats:
-    """For each sum and stored column, slope^2 / curvature: shape (sums, columns)."""
+def screen_columns(basis: Basis, derivatives: Derivatives, ridge: float) -> Floats:
+    """For each sum and stored column, gradient^2 / (2 * Hessian): shape (sums, columns)."""
     store = basis.problem.store
-    gains = np.zeros((len(state.slopes), len(store.places)), np.float32)
-    _screen_whole(store, basis.rows, basis.shares, state, ridge, gains)
+    gains = np.zeros((len(derivatives.gradients), len(store.places)), np.float32)
+    _screen_whole(store, basis.points.rows, basis.shares, derivatives, ridge, gains)
     # By row, so that a sparse column's entry finds all that it needs in one place.
     by_row = np.zeros((store.n_rows, 2 * len(gains)), np.float32)
-    by_row[basis.rows] = np.concatenate([state.slopes, state.curvatures]).T
-    _screen_entries(store, by_row, state.curvatures.sum(axis=1), ridge, gains)
+    by_row[basis.points.rows] = np.concatenate([derivatives.gradients, derivatives.hessians]).T
+    _screen_entries(store, by_row, derivatives.hessians.sum(axis=1), ridge, gains)
     return gains
 
 
 @kernel
 def _screen_whole(
-    store: Store, rows: Ints, shares: Floats, state: State, ridge: float, gains: Floats
+    store: Store, rows: Ints, shares: Floats, derivatives: Derivatives, ridge: float, gains: Floats
 ) -> None:
     cells, term = np.empty(len(rows)), np.empty(len(rows), np.float32)
     for column in range(len(store.places)):
         if store.places[column] >= 0:
             gather(store, column, rows, cells)
             standardise(cells, shares, term)
-            _raise_gains(term, state, ridge, gains[:, column])
+            _raise_gains(term, derivatives, ridge, gains[:, column])
             if tame(cells, shares, term):
-                _raise_gains(term, state, ridge, gains[:, column])
+                _raise_gains(term, derivatives, ridge, gains[:, column])
 
 
 @lean_kernel
-def _raise_gains(term: Floats, state: State, ridge: float, gains: Floats) -> None:
+def _raise_gains(term: Floats, derivatives: Derivatives, ridge: float, gains: Floats) -> None:
     for s in range(len(gains)):
-        gains[s] = max(gains[s], rough_gain(term, state.slopes[s], state.curvatures[s], ridge))
+        gains[s] = max(
+            gains[s], rough_gain(term, derivatives.gradients[s], derivatives.hessians[s], ridge)
+        )
 
 
 @kernel
@@ -71,21 +71,21 @@ def _sum_rows(table: Floats, rows: Ints, out: Floats) -> None:
         out[j], out[j + 1] = first, second
 
 
-def screen_pairs(basis: Basis, state: State, merit: Floats) -> list[tuple[int, int]]:
-    """Pairs of dense columns whose product goes with the slopes by more than chance would.
+def screen_pairs(basis: Basis, derivatives: Derivatives, merit: Floats) -> list[tuple[int, int]]:
+    """Pairs of dense columns whose product goes with the gradients by more than chance would.
 
     Columns are taken by merit, as many as the points can tell apart and the work allows.
     """
-    store, n_points = basis.problem.store, len(basis.rows)
-    count = min(int((_PAIR_WORK / n_points) ** 0.5), n_points // 2)
+    store, n_points = basis.problem.store, len(basis.points.rows)
+    count = min(int((TUNED.pair_work / n_points) ** 0.5), n_points // 2)
     columns = np.array(best_places(np.where(store.places >= 0, merit, -np.inf), count), np.int64)
     if len(columns) < 2:
         return []
-    terms = np.clip(_standardised(store, columns, basis.rows, basis.shares), -2.5, 2.5)
-    masses = np.square(state.slopes).sum(axis=1) + 1e-9
+    terms = np.clip(_standardised(store, columns, basis.points.rows, basis.shares), -2.5, 2.5)
+    masses = np.square(derivatives.gradients).sum(axis=1) + 1e-9
     scores = np.max(
         [
-            np.square((terms * state.slopes[s]) @ terms.T) / masses[s]
+            np.square((terms * derivatives.gradients[s]) @ terms.T) / masses[s]
             for s in best_places(masses, 3)
         ],
         axis=0,
@@ -94,7 +94,7 @@ def screen_pairs(basis: Basis, state: State, merit: Floats) -> list[tuple[int, i
     scores /= 1 + np.square((terms * basis.shares.astype(np.float32)) @ terms.T)
     # Each score is a chi-square, so the best of many reaches twice the log of their number.
     beyond_chance = np.triu(scores) > 2 * np.log(len(columns) ** 2 / 2)
-    best = best_places(np.where(beyond_chance, scores, -np.inf).ravel(), _PAIRS)
+    best = best_places(np.where(beyond_chance, scores, -np.inf).ravel(), TUNED.pairs)
     return [(int(columns[at // len(columns)]), int(columns[at % len(columns)])) for at in best]
 
 

@@ -3,12 +3,19 @@
 from dataclasses import dataclass
 
 from handful.engine.settings import require_count, require_positive
-from handful.guided.evolution import Budget
+from handful.guided.constants import TUNED
 from handful.judges.panel import Fitness
 from handful.mog3p.settings import ProjectionSettings
 
-_WORK = 2e10
 UNLIMITED_COLUMNS = 100  # where a guided search stops if it is given no limit
+
+
+@dataclass(frozen=True)
+class Budget:
+    max_columns: int
+    brood: int  # moves in a generation
+    patience: int  # generations without progress that end the search
+    work: float  # multiply-adds that end it in any case
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,8 +35,8 @@ class GuidedSettings:
         require_count("brood", self.brood)
 
     def budget(self, max_columns: int | None, share: float = 1.0) -> Budget:
-        patience = max(2, round(5 * (self.effort * share) ** 0.5))
-        work = _WORK * self.effort * share
+        patience = max(2, round(TUNED.patience * (self.effort * share) ** 0.5))
+        work = TUNED.work * self.effort * share
         return Budget(max_columns or UNLIMITED_COLUMNS, self.brood, patience, work)
 
 

@@ -1,78 +1,181 @@
-"""The small terms that sums are made of."""
+"""The table of terms: how each kind is proposed, priced, and computed or printed."""
 
-import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from enum import IntEnum
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from enum import Enum, auto
+from random import Random
+from typing import Any, ClassVar, NamedTuple, Self
 
 from handful.formula.operators import Op
+from handful.guided.constants import TUNED
+from handful.guided.profiles import Profile
 
 
-class Shape(IntEnum):
-    ONE = 0  # the constant term
-    PLAIN = 1  # x
-    HAS = 2  # has(x)
-    LOG = 3  # log1p(a*x)
-    STEP = 4  # x > a
-    FLOOR = 5  # max(x, a)
-    CAP = 6  # min(x, a)
-    PRODUCT = 7  # (x - a)*(y - b)
-    RATIO = 8  # x/y
+class Family(Enum):
+    """Moves ask for a term by its family."""
+
+    SIMPLE = auto()  # of one column, with no constant to choose
+    THRESHOLD = auto()  # of one column, with a constant drawn from its values
+    PAIR = auto()
 
 
-class Term(NamedTuple):
-    shape: Shape
-    x: int = -1  # stored columns
-    y: int = -1
-    a: float = 0.0
-    b: float = 0.0
+class Algebra(NamedTuple):
+    """What a term is built from: arrays to compute it, or a formula's nodes to print it."""
+
+    column: Callable[[int], Any]
+    number: Callable[[float], Any]
+    call: Callable[..., Any]
+
+    def apply(self, op: Op, column: int, number: float) -> Any:
+        return self.call(op, self.column(column), self.number(number))
+
+
+@dataclass(frozen=True)
+class Term(ABC):
+    """A small function of one or two stored columns. Each subclass is a kind of term."""
+
+    family: ClassVar[Family] = Family.SIMPLE
+    surcharge: ClassVar[float] = 0.0  # what it must earn beyond a plain column, in mentions
+    jumps: ClassVar[bool] = False  # such a term would pile a picture's points on lines
+
+    column: int
 
     @property
     def columns(self) -> tuple[int, ...]:
-        return tuple({self.x, self.y} - {-1})
+        return (self.column,)
 
-    def express(
-        self,
-        column: Callable[[int], Any],
-        number: Callable[[float], Any],
-        call: Callable[..., Any],
-        weight: Any = None,
-    ) -> Any:
-        """Build the term, times any weight, from parts that may be arrays or a formula's nodes."""
+    @classmethod
+    def propose(cls, x: Profile, y: Profile, generator: Random) -> Self | None:
+        """A term of column x, and for a pair of y too; or None if this kind does not suit them."""
+        return cls(x.column)
 
-        def weighted(value: Any) -> Any:
-            return value if weight is None else call(Op.MUL, weight, value)
-
-        def centred(value: Any, centre: float) -> Any:
-            return call(Op.SUB, value, number(centre))
-
-        x = column(self.x)
-        match self.shape:
-            case Shape.HAS:
-                return weighted(call(Op.HAS, x))
-            case Shape.LOG:
-                return weighted(call(Op.LOG1P, call(Op.MUL, number(self.a), x)))
-            case Shape.STEP | Shape.FLOOR | Shape.CAP:
-                return weighted(call(_KNOTTED[self.shape], x, number(self.a)))
-            case Shape.RATIO:
-                return call(Op.DIV, weighted(x), column(self.y))
-            case Shape.PRODUCT if self.x == self.y:
-                return weighted(call(Op.POW, centred(x, self.a), number(2.0)))
-            case Shape.PRODUCT:
-                return call(Op.MUL, weighted(centred(x, self.a)), centred(column(self.y), self.b))
-        return weighted(x)
+    @abstractmethod
+    def express(self, algebra: Algebra) -> Any: ...
 
 
-_KNOTTED = {Shape.STEP: Op.ABOVE, Shape.FLOOR: Op.MAX, Shape.CAP: Op.MIN}
+class Plain(Term):
+    """x"""
+
+    def express(self, algebra: Algebra) -> Any:
+        return algebra.column(self.column)
 
 
-def rounded(value: float, tolerance: float) -> float:
-    """The number with the fewest digits that lies within `tolerance` of `value`."""
-    if not tolerance > 0:
-        return float(value)
-    digits = -math.floor(math.log10(tolerance))
-    return next(
-        short + 0.0
-        for places in range(digits - 1, digits + 2)
-        if abs((short := round(float(value), places)) - value) <= tolerance
-    )
+class Has(Term):
+    """has(x)"""
+
+    jumps = True
+
+    @classmethod
+    def propose(cls, x: Profile, y: Profile, generator: Random) -> Self | None:
+        return cls(x.column) if x.zeros > TUNED.zeros and x.knots else None
+
+    def express(self, algebra: Algebra) -> Any:
+        return algebra.call(Op.HAS, algebra.column(self.column))
+
+
+@dataclass(frozen=True)
+class Log(Term):
+    """log1p(scale*x), for counts and amounts with a long tail"""
+
+    surcharge = TUNED.log_price
+    scale: float
+
+    @classmethod
+    def propose(cls, x: Profile, y: Profile, generator: Random) -> Self | None:
+        return cls(x.column, x.log_scale) if x.log_scale else None
+
+    def express(self, algebra: Algebra) -> Any:
+        scaled = algebra.call(Op.MUL, algebra.number(self.scale), algebra.column(self.column))
+        return algebra.call(Op.LOG1P, scaled)
+
+
+@dataclass(frozen=True)
+class Threshold(Term):
+    family, surcharge = Family.THRESHOLD, TUNED.threshold_price
+    op: ClassVar[Op]
+    knot: float
+
+    @classmethod
+    def propose(cls, x: Profile, y: Profile, generator: Random) -> Self | None:
+        return cls(x.column, generator.choice(x.knots)) if x.knots else None
+
+    def express(self, algebra: Algebra) -> Any:
+        return algebra.apply(self.op, self.column, self.knot)
+
+
+class Step(Threshold):
+    """x > knot"""
+
+    op, jumps = Op.ABOVE, True
+
+
+class Floor(Threshold):
+    """max(x, knot)"""
+
+    op = Op.MAX
+
+
+class Cap(Threshold):
+    """min(x, knot)"""
+
+    op = Op.MIN
+
+
+@dataclass(frozen=True)
+class Pair(Term):
+    family, surcharge = Family.PAIR, TUNED.pair_price
+    other: int
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple({self.column, self.other})
+
+
+@dataclass(frozen=True)
+class Product(Pair):
+    """(x - its centre)*(y - its centre), or a square"""
+
+    centres: tuple[float, float]
+
+    @classmethod
+    def propose(cls, x: Profile, y: Profile, generator: Random) -> Self:
+        x, y = (x, y) if x.column <= y.column else (y, x)
+        return cls(x.column, y.column, (x.centre, y.centre))
+
+    def express(self, algebra: Algebra) -> Any:
+        left = algebra.apply(Op.SUB, self.column, self.centres[0])
+        if self.column == self.other:
+            return algebra.call(Op.POW, left, algebra.number(2.0))
+        return algebra.call(Op.MUL, left, algebra.apply(Op.SUB, self.other, self.centres[1]))
+
+
+class Ratio(Pair):
+    """x/y, where both are always positive"""
+
+    @classmethod
+    def propose(cls, x: Profile, y: Profile, generator: Random) -> Self | None:
+        suits = x.column != y.column and x.positive and y.positive
+        return cls(x.column, y.column) if suits else None
+
+    def express(self, algebra: Algebra) -> Any:
+        return algebra.call(Op.DIV, algebra.column(self.column), algebra.column(self.other))
+
+
+class Intercept(Term):
+    """1. Every sum has it, so its price is that of a further sum."""
+
+    surcharge = TUNED.bid_price
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return ()
+
+    def express(self, algebra: Algebra) -> Any:
+        return algebra.number(1.0)
+
+
+Kinds = tuple[type[Term], ...]
+
+ANY: Kinds = Plain, Has, Log, Step, Floor, Cap, Product, Ratio
+SMOOTH: Kinds = tuple(kind for kind in ANY if not kind.jumps)

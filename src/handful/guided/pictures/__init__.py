@@ -1,1 +1,1 @@
-"""Handful's own search: axes that are sums of terms, tuned on a smooth score."""
+"""The guided search for projections: its moves between axes, and its choice of a picture."""

@@ -1,1 +1,1 @@
-"""Handful's own search: bids that are sums of terms, tuned and varied with knowledge."""
+"""The guided search for classifiers: its moves on whole bids, and its choice of a team."""

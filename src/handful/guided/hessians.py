@@ -1,48 +1,32 @@
-"""The loss's curvature in the weights of each sum, taken one sum at a time.
+"""The Hessian in the weights of each sum, taken one sum at a time.
 
-It steers tuning, and foretells what adding or dropping a term would do.
+It steers fitting, and foretells what adding or dropping a term would do. `values` is the Basis's
+(slots, points), `gradients` and `hessians` are (sums, points), and `factors` is (entries, the
+most entries of a sum).
 """
-
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from handful.engine.arrays import Floats, Ints
 from handful.engine.compile import kernel, lean_kernel, summing_kernel
-from handful.guided.state import State
+from handful.engine.vectors import dot
+from handful.guided.packed import Packed
 
 _JITTER = 1e-5  # above the rounding error of float32 sums, so that factors exist
 
 
-class Packed(NamedTuple):
-    """Sums laid end to end, one entry for each term of each."""
-
-    starts: Ints  # (sums + 1,)
-    slots: Ints  # (entries,) rows of Basis.values
-    weights: Floats  # (entries,)
-    ridges: Floats  # (entries,) the loss includes ridge * weight^2 / 2
-
-
-@summing_kernel
-def dot(a: Floats, b: Floats) -> float:
-    total: Any = a.dtype.type(0)
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
 @kernel
-def factorise(values: Floats, sums: Packed, state: State) -> Floats:
+def factorise(values: Floats, sums: Packed, hessians: Floats) -> Floats:
     """Each sum's Cholesky factor, a row for each entry."""
     widest = 1
     for s in range(len(sums.starts) - 1):
         widest = max(widest, sums.starts[s + 1] - sums.starts[s])
-    factors, weighted = np.zeros((len(sums.slots), widest)), state.scratch[0]
+    factors, weighted = np.zeros((len(sums.slots), widest)), np.empty_like(hessians[0])
     for s in range(len(sums.starts) - 1):
         start = sums.starts[s]
         for entry in range(start, sums.starts[s + 1]):
             term, row = values[sums.slots[entry]], factors[entry]
-            _multiply(term, state.curvatures[s], weighted)
+            _multiply(term, hessians[s], weighted)
             own = dot(weighted, term) * (1 + _JITTER) + sums.ridges[entry]
             rest = own - _project(values, sums.slots[start:entry], factors[start:], weighted, row)
             row[entry - start] = np.sqrt(max(rest, _JITTER * own))
@@ -51,7 +35,7 @@ def factorise(values: Floats, sums: Packed, state: State) -> Floats:
 
 @lean_kernel
 def _project(values: Floats, slots: Ints, factor: Floats, weighted: Floats, out: Floats) -> float:
-    """How much of a term's curvature these other terms account for."""
+    """How much of a term's Hessian these other terms account for."""
     j = 0
     while j + 4 <= len(slots):
         _four_dots(values, slots[j:], weighted, out[j:])
@@ -89,7 +73,7 @@ def _solve_lower(factor: Floats, x: Floats) -> None:
 
 @lean_kernel
 def solve(starts: Ints, factors: Floats, vector: Floats) -> None:
-    """Divide a vector of entries by the curvature, in place."""
+    """Divide a vector of entries by the Hessian, in place."""
     for s in range(len(starts) - 1):
         factor, x = factors[starts[s] :], vector[starts[s] : starts[s + 1]]
         _solve_lower(factor, x)
@@ -101,7 +85,7 @@ def solve(starts: Ints, factors: Floats, vector: Floats) -> None:
 
 @kernel
 def saliencies(sums: Packed, factors: Floats) -> Floats:
-    """How much the loss would rise without each entry, once its sum was tuned again."""
+    """How much the loss would rise without each entry, once its sum was fitted again."""
     result, unit = np.empty(len(sums.slots)), np.empty(factors.shape[1])
     for s in range(len(sums.starts) - 1):
         start, end = sums.starts[s], sums.starts[s + 1]
@@ -116,40 +100,49 @@ def saliencies(sums: Packed, factors: Floats) -> Floats:
 
 @kernel
 def gains(
-    values: Floats, sums: Packed, state: State, factors: Floats, slots: Ints, ridge: float
+    values: Floats,
+    sums: Packed,
+    gradients: Floats,
+    hessians: Floats,
+    factors: Floats,
+    slots: Ints,
+    ridge: float,
 ) -> Floats:
     """How much the loss would fall if each of these terms joined each sum: (sums, terms)."""
     result = np.zeros((len(sums.starts) - 1, len(slots)))
-    weighted, room = state.scratch[0], np.empty(factors.shape[1])
+    weighted, room = np.empty_like(hessians[0]), np.empty(factors.shape[1])
     for at in range(len(slots)):
         term = values[slots[at]]
         for s in range(len(result)):
             start, end = sums.starts[s], sums.starts[s + 1]
-            _multiply(term, state.curvatures[s], weighted)
+            _multiply(term, hessians[s], weighted)
             known = _project(values, sums.slots[start:end], factors[start:], weighted, room)
             novel = max(dot(weighted, term) * (1 + _JITTER) - known, 0.0)
-            result[s, at] = dot(term, state.slopes[s]) ** 2 / (2 * (novel + ridge))
+            result[s, at] = dot(term, gradients[s]) ** 2 / (2 * (novel + ridge))
     return result
 
 
 @kernel
-def rough_gains(values: Floats, state: State, slots: Ints, ridge: float) -> Floats:
+def rough_gains(
+    values: Floats, gradients: Floats, hessians: Floats, slots: Ints, ridge: float
+) -> Floats:
     """`gains` as if no term overlapped with those in the sums, which is far quicker."""
-    result = np.empty((len(state.slopes), len(slots)))
+    result = np.empty((len(gradients), len(slots)))
     for at in range(len(slots)):
         for s in range(len(result)):
             term = values[slots[at]]
-            result[s, at] = rough_gain(term, state.slopes[s], state.curvatures[s], ridge)
+            result[s, at] = rough_gain(term, gradients[s], hessians[s], ridge)
     return result
 
 
 @summing_kernel
-def rough_gain(term: Floats, slopes: Floats, curvatures: Floats, ridge: float) -> float:
-    slope = level = spread = total = np.float32(0)
+def rough_gain(term: Floats, gradients: Floats, hessians: Floats, ridge: float) -> float:
+    """Half the score test's statistic for one term in one sum. Arrays are (points,)."""
+    gradient = level = spread = total = np.float32(0)
     for i in range(len(term)):
-        slope += slopes[i] * term[i]
-        total += curvatures[i]
-        level += curvatures[i] * term[i]
-        spread += curvatures[i] * term[i] * term[i]
+        gradient += gradients[i] * term[i]
+        total += hessians[i]
+        level += hessians[i] * term[i]
+        spread += hessians[i] * term[i] * term[i]
     novel = max(float(spread - level**2 / (total + 1e-9)), 0.0)
-    return float(slope) ** 2 / (2 * (novel + ridge))
+    return float(gradient) ** 2 / (2 * (novel + ridge))

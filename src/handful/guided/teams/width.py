@@ -10,12 +10,13 @@ import numpy as np
 
 from handful.engine.arrays import Floats, Ints
 from handful.engine.sampling import stratified_sample
-from handful.guided.teams.search import GuidedSearch
+from handful.guided.constants import TUNED
+from handful.guided.search import Search
+from handful.guided.teams.path import path_of
 from handful.model.auction import class_bids, probabilities
 from handful.sbb.freezing import fit_temperature
 
 _HELD_OUT = 4000  # the most rows of a fold that are scored
-_NEGLIGIBLE = 0.002  # a difference in mean loss that is of no use, however sure it is
 _CALIBRATED = 1500  # the most rows that set a temperature
 
 
@@ -34,19 +35,17 @@ def checked_widths(max_columns: int) -> list[int]:
     return widths
 
 
-def held_out(search: GuidedSearch, rows: Ints, widths: Sequence[int]) -> HeldOut:
+def held_out(search: Search, rows: Ints, widths: Sequence[int]) -> HeldOut:
     """What a fold's best team at each width bids on rows that its search never saw."""
-    problem, workshop, ladder = search.problem, search.workshop, search.ladder().teams
+    problem, fitter, path = search.fitter.basis.problem, search.fitter, path_of(search).teams
     part, weights = stratified_sample(problem.labels[rows], problem.weights[rows], _HELD_OUT, 0)
     rows = rows[part]
-    workshop.basis.keep_only(slot for team in ladder for slot in team.sums.slots.tolist())
-    workshop.basis.move_to(rows, weights)
+    fitter.basis.keep_only(slot for team in path for slot in team.sums.slots.tolist())
+    fitter.basis.move_to(rows, weights)
     bids = []
     for width in widths:
-        sums = [team for team in ladder if len(team.sources) <= width][-1].sums
-        bids.append(
-            class_bids(workshop.outputs(sums).astype(float), sums.actions, problem.n_classes)
-        )
+        sums = [team for team in path if team.width <= width][-1].sums
+        bids.append(class_bids(fitter.outputs(sums).astype(float), sums.roles, problem.n_classes))
     groups = rows if problem.groups is None else problem.groups[rows]
     return HeldOut(problem.labels[rows], weights, groups, np.array(bids))
 
@@ -90,4 +89,4 @@ class Validation:
         means = excess @ self._weights
         shares = (excess - means[:, None]) * self._weights
         errors = np.array([np.linalg.norm(np.bincount(self._groups, it)) for it in shares])
-        return self._widths[means <= np.maximum(2 * errors, _NEGLIGIBLE)]
+        return self._widths[means <= np.maximum(2 * errors, TUNED.negligible)]

@@ -1,0 +1,1 @@
+"""A loss tells the search its job. Each file here is one."""

@@ -1,0 +1,33 @@
+"""What the search asks of a loss."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from handful.engine.arrays import Floats, Ints
+from handful.guided.basis import Points
+from handful.guided.sums import Sums
+
+
+class Loss(ABC):
+    """How badly the outputs of some sums fit the points, in nats."""
+
+    n_roles = 1  # the classes or axes, each of which needs a sum
+
+    @abstractmethod
+    def evaluate(
+        self, points: Points, roles: Ints, outputs: Floats, gradients: Floats, hessians: Floats
+    ) -> float:
+        """Return the loss, and fill in its derivatives by each output.
+
+        `roles` is (sums,), and the other arrays are float32 of shape (sums, points). `hessians`
+        is the diagonal, or any estimate of it that is not negative.
+        """
+
+    def freedom(self, n_sums: int) -> int:
+        """How many of so many sums can change the loss independently."""
+        return n_sums
+
+    def idle_shift(self, sums: Sums, constants: Floats) -> Floats:
+        """(sums,) what to take off the constants to shorten the formulas, at no loss."""
+        return np.zeros_like(constants)

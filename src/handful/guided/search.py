@@ -1,0 +1,116 @@
+"""The search: grow greedy seeds, then evolve the least costly sums of each width.
+
+A width is a number of columns, and the best of a width so far is its elite. A generation screens
+the columns once, makes a brood of moves from random elites, and keeps the children that cost less.
+"""
+
+from collections.abc import Callable
+from itertools import accumulate
+
+import numpy as np
+
+from handful.guided.constants import TUNED
+from handful.guided.fitter import Fitted
+from handful.guided.moves import Moves
+from handful.guided.settings import Budget
+from handful.guided.sums import Sums
+
+
+class Search:
+    """Give it to `engine.run.run`, then read `elites`.
+
+    Parameters
+    ----------
+    moves : Moves
+        How to vary sums. They bring the fitter, with its loss, and the vocabulary of terms.
+    budget : Budget
+        How wide the sums may grow, and when to stop.
+    start : Fitted, optional
+        What the seeds grow from. By default, a constant for each of the loss's roles.
+    """
+
+    def __init__(self, moves: Moves, budget: Budget, start: Fitted | None = None) -> None:
+        self.moves, self.budget = moves, budget
+        self.fitter, self.generator = moves.fitter, moves.generator
+        self.start = start or self.fitter.fit(Sums.constants(self.fitter.loss.n_roles))
+        self.generation = 0
+        self.elites: dict[int, Fitted] = {}  # by width
+        self.should_stop: Callable[[], bool] = bool  # asked between moves
+        self._gains: list[float] = []  # what each generation took off the elites' log cost
+        self._seed_work = 0.0
+
+    def advance(self, generations: int) -> None:
+        for _ in range(generations):
+            if self.generation:
+                self._evolve()
+            else:
+                self._seed()
+            self.moves.end_generation(list(self.elites.values()))
+            self.generation += 1
+
+    def progress(self) -> float:
+        if not self.generation:
+            return 0.0
+        recent = self._gains[-self.budget.patience :]
+        if len(recent) == self.budget.patience and sum(recent) < TUNED.progress:
+            return 1.0
+        return (self.fitter.work - self._seed_work + 1) / (self.budget.work + 1)
+
+    def _seed(self) -> None:
+        """Forward selection, screening again each time that the width has grown by half."""
+        proposer, sources = self.moves.proposer, self.fitter.basis.sources
+        fitted, next_screen, limit = self.start, 0, self.budget.max_columns
+        self._admit(fitted)
+        for step in range(limit):
+            if step and self.should_stop():
+                break
+            if step >= next_screen:
+                proposer.refresh(fitted, pairs=step == 0)
+                next_screen = step + 1 + step // 2
+            offers = proposer.wider(fitted)
+            fitting = [it for it in offers if len(fitted.sources | sources[it.slot]) <= limit]
+            if not fitting:
+                break
+            fitted = self.moves.accept(fitted, fitting[0])
+            self._admit(fitted)
+        self._seed_work = self.fitter.work
+
+    def _evolve(self) -> None:
+        widths, attention = self._attention()
+        before = {width: elite.cost for width, elite in self.elites.items()}
+
+        def parent() -> Fitted:
+            return self.elites[self.generator.choices(widths, attention)[0]]
+
+        self.moves.proposer.refresh(parent(), pairs=self.generation % TUNED.pairs_every == 1)
+        moves = self.moves.frequencies()
+        for move in self.generator.choices(list(moves), list(moves.values()), k=self.budget.brood):
+            if self.should_stop():
+                break
+            for child in move(parent()):
+                self._admit(child)
+        self._pass_down(before)
+        gains = [np.log(before[it] / self.elites[it].cost) for it in widths]
+        self._gains.append(float(np.average(gains, weights=attention)))
+
+    def _admit(self, child: Fitted) -> None:
+        elite = self.elites.get(child.width)
+        if child.width <= self.budget.max_columns and (elite is None or child.cost < elite.cost):
+            self.elites[child.width] = child
+
+    def _attention(self) -> tuple[list[int], list[float]]:
+        """Most goes to narrow sums, where a column matters most, and to those worth their price."""
+        widths = sorted(self.elites)
+        costs = [self.elites[width].cost for width in widths]
+        worthy = [cost <= least for cost, least in zip(costs, accumulate(costs, min), strict=True)]
+        return widths, [
+            (1 if is_worthy else TUNED.unworthy) * min(width + 0.5, 3) / (width + 2)
+            for width, is_worthy in zip(widths, worthy, strict=True)
+        ]
+
+    def _pass_down(self, before: dict[int, float]) -> None:
+        """Try each improved elite without its weakest column, lest that column get the credit."""
+        for width in range(max(self.elites), 1, -1):
+            elite = self.elites.get(width)
+            if elite and elite.cost < 0.99 * before.get(width, np.inf) and not self.should_stop():
+                self._admit(self.moves.narrowed(elite, width - 1))
