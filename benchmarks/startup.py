@@ -20,6 +20,7 @@ def seconds(words, folder, **variables):
     """On the clock and of CPU, any workers' included."""
     start, before = time.perf_counter(), os.times()
     environment, command = os.environ | variables, [sys.executable, *words]
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
     spent = os.times_result(np.subtract(os.times(), before))
     return time.perf_counter() - start, spent.children_user + spent.children_system
@@ -44,7 +45,11 @@ def first_use(folder):
 def small_fit(penguins, folder):
     """The commands take turns, so that a change in the machine's load falls on all alike."""
     fit = [*handful("fit --target species --out out --overwrite"), str(penguins.absolute())]
-    commands = {IMPORT[1]: IMPORT, "handful fit": fit, "handful fit --jobs 2": [*fit, "--jobs", "2"]}
+    commands = {
+        IMPORT[1]: IMPORT,
+        "handful fit": fit,
+        "handful fit --jobs 2": [*fit, "--jobs", "2"],
+    }
     seconds(fit, folder)  # compiles
     rounds = [[seconds(it, folder) for it in commands.values()] for _ in range(3)]
     least = np.min(rounds, axis=0)

@@ -1,4 +1,4 @@
-"""Measure validation's honesty on shuffled labels, the gain from two jobs, and time limits."""
+"""Measure validation's honesty on shuffled labels, its copies, two jobs, and time limits."""
 
 import os
 import signal
@@ -12,8 +12,11 @@ from pathlib import Path
 
 import datasets
 import numpy as np
+from scipy import sparse
 
-from handful import FormulaProjector, TeamClassifier, validate
+from handful import FormulaProjector, HandfulError, TeamClassifier, validate
+from handful.study.checks import check_rows
+from handful.study.rows import Rows
 
 SEARCHES = [
     (kind, it) for kind in (TeamClassifier, FormulaProjector) for it in ("guided", "classic")
@@ -32,6 +35,60 @@ def shuffles(options):
     mean, passed = np.mean([it.score for it in found]), sum(it.better_than_chance for it in found)
     print(f"mean {mean:.3f}, chance {found[0].chance:.3f}; {passed} called better than chance")
     return abs(mean - found[0].chance) <= 0.05 and passed <= 3
+
+
+def copies(options):
+    """What is grouped in each classification set, with no search. No stored split may be refused.
+
+    The least correlation within a set of copies shows whether they really are copies.
+    """
+    names = [options.set] if options.set else sorted(it.stem for it in options.data.glob("*.npz"))
+    met = True
+    for name in (it for it in names if not it.startswith(("reg_", "surv_"))):
+        X, y, _, is_test = datasets.load(options.data, name)
+        found, seconds = timed_copies(X, y)
+        alike = [correlation(X[it[:2].to_numpy()]) for it in found.groupby("set").groups.values()]
+        line = (
+            f"{name:22}{len(found):6,} of {len(y):6,} rows in {len(alike):3} sets, {seconds:.1f} s"
+        )
+        line += f"; correlation {min(alike):.2f}, median {np.median(alike):.2f}" if alike else ""
+        split = Rows.of(X[~is_test], y[~is_test], None, (X[is_test], y[is_test]), 0, 0)
+        try:
+            n_scored = len(check_rows(split, as_is=True)[0].scored_rows)
+            line += f"; {is_test.sum() - n_scored} of {is_test.sum():,} test rows left out"
+        except HandfulError as error:
+            line, met = f"{line}; REFUSED: {error}", False
+        print(line, flush=True)
+        datasets.load.cache_clear()
+    return met
+
+
+def copies_at_scale(_):
+    """Of 100 near copies planted in a very tall or very wide table, 95 must be found."""
+    generator, met = np.random.default_rng(0), True
+    for shape, density in [((10**6, 20), 1), ((400, 100_000), 1), ((100_000, 10**6), 5e-5)]:
+        if density == 1:
+            X = generator.standard_normal(shape, np.float32)
+            X[-100:] = X[:100] + 0.02 * generator.standard_normal((100, shape[1]))
+        else:
+            X = sparse.random_array(shape, density=density, rng=generator, format="csr")
+            X = sparse.vstack([X[:-100], 1.02 * X[:100]])
+        found, seconds = timed_copies(X, np.arange(shape[0]) % 2)
+        planted = np.count_nonzero(found.index < 100)
+        print(
+            f"{shape}: {planted} found, {len(found) - 2 * planted} others, {seconds:.1f} s of CPU"
+        )
+        met &= planted >= 95
+    return met
+
+
+def timed_copies(X, y):
+    rows, start = Rows.of(X, y, None, None, 0, 0), time.process_time()
+    return check_rows(rows)[1].copies, time.process_time() - start
+
+
+def correlation(pair):
+    return np.corrcoef(np.nan_to_num(pair.toarray() if sparse.issparse(pair) else pair))[0, 1]
 
 
 def jobs(options):
@@ -112,7 +169,7 @@ def after_ctrl_c_in_validation(n_jobs, X, y):
 
 
 def main():
-    checks = {it.__name__: it for it in (shuffles, jobs, limits)}
+    checks = {it.__name__: it for it in (shuffles, copies, copies_at_scale, jobs, limits)}
     parser = datasets.parser(__doc__)
     parser.add_argument("check", choices=checks)
     parser.add_argument("--set", metavar="NAME", help="golub for shuffles, and mfeat for jobs")

@@ -85,6 +85,22 @@ def test_a_model_that_refuses_the_test_set_is_kept_and_as_is_scores_it(run):
     assert Path("o/model.json").read_bytes() == model
 
 
+def test_a_test_file_may_share_row_numbers_but_not_patients(run):
+    def write(name, **columns):
+        pd.read_csv(name).drop(columns="who", errors="ignore").assign(**columns).to_csv(
+            name, index=False
+        )
+
+    command = f"fit train.csv {QUICK} --test test.csv --overwrite"
+    for name in ("train.csv", "test.csv"):
+        write(name, id=range(1, 61))
+    run(command)
+    assert "not new to the model" in run(command.replace("test.csv", "train.csv"), 1)
+    for name, first in (("train.csv", 100), ("test.csv", 150)):
+        write(name, patient=[f"P{first + it}" for it in range(60)])
+    assert "'P150'" in run(command, 1)
+
+
 def test_compare_takes_projections(run):
     out = run("compare train.csv --target y --out o --generations 1 --axes 2 --cv 2 --drop who")
     assert all(it in out for it in ("A projection of", "PCA", "MDS", "MDA", "p, corrected"))

@@ -1,5 +1,7 @@
 """The `handful` command. Each command imports the heavy modules itself, so that help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -40,7 +42,15 @@ def _handful(
     """Turn wide labelled data into a few short formulas over a handful of columns."""
 
 
+def _collect_garbage_seldom() -> None:
+    """The libraries make many objects, and to walk them again and again takes a second."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:  # the process is ours
+        _collect_garbage_seldom()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a redirected result is the same in any locale
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -214,4 +214,6 @@ def _read_test(train: "Dataset", reading: ReadOptions, asked: StudyOptions) -> "
         return None
     # A sample sheet is joined by ID, and so may serve both files. A plain list cannot.
     labels = asked.test_labels or (reading.labels if reading.target else None)
-    return _read_labelled(asked.test, replace(reading, labels=labels, row_names=None), train)
+    test = _read_labelled(asked.test, replace(reading, labels=labels, row_names=None), train)
+    test.check_apart(train)
+    return test

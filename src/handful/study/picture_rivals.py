@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.manifold import smacof
 from sklearn.metrics import euclidean_distances
 from sklearn.preprocessing import StandardScaler
 
@@ -54,6 +53,8 @@ def pca(data: Matrices, n_axes: int) -> Points:
 
 def mds(data: Matrices, n_axes: int) -> Points | None:
     """It has no formula for new rows, so it places both kinds at once. It sees no label."""
+    from sklearn.manifold import smacof  # only a comparison needs it
+
     if data.train.shape[0] + data.held_out.shape[0] > _MDS_ROWS:
         return None
     parts = _standardised(data)

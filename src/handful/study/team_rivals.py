@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -78,6 +77,8 @@ def anova(data: Matrices) -> Iterator[Entry]:
 
 def boosted(data: Matrices) -> Iterator[Entry]:
     """A ceiling: what can be had from up to a thousand columns, with no care for reading it."""
+    from sklearn.ensemble import HistGradientBoostingClassifier  # only a comparison needs it
+
     columns = np.sort(data.logged().ranking()[:_BOOSTED_COLUMNS])
     rows = sample_rows(data.labels, _BOOSTED_CELLS // len(columns))
     train, held_out = data.rows(rows).dense(columns)
