@@ -90,6 +90,9 @@ def lacking_the_same_cells():
     [
         lambda: (codes(2, 500, 8), None),
         lambda: (codes(5, 300, 4), None),
+        lambda: (normal(1_500, 1).round(2), None),
+        lambda: (normal(3_000, 2).round(2), None),
+        lambda: (codes(9, 24, 2), None),
         lambda: (normal(300, 2).round(1), None),
         lambda: (np.exp(2 * normal(200, 10)), None),
         lambda: (normal(100, 2) @ normal(2, 300), None),

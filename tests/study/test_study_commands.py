@@ -48,7 +48,8 @@ def test_fit_validates_by_default_and_saves_the_tables(run):
     predictions = pd.read_csv("o/tables/validation.predictions.csv")
     assert (predictions["fold"].groupby(predictions["row"] // 6).nunique() == 1).all()
     assert predictions["label"][0] == "'=ant"
-    run(f"fit train.csv {QUICK} --cv 0 --overwrite")
+    run(f"fit train.csv {QUICK} --cv 0 --overwrite --prevalence bee=1%")
+    assert load("o/model.json").prevalence["bee"] == 0.01
     assert not os.listdir("o/tables")
 
 

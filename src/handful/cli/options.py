@@ -49,7 +49,7 @@ class StudyOptions:
     generations: Generations = None
     max_time: Annotated[float | None, _search("Shared among all the searches.", "SECONDS")] = None
     prevalence: Annotated[
-        float | None, _search("Give risks for this share of a class, such as 0.01.", "SHARE")
+        list[str] | None, _search("Give risks for this share: 0.01, 1%, or CLASS=0.01.", "SHARE")
     ] = None
     jobs: Annotated[
         int | None, _search("Cores: by default, up to 8 idle ones. The result is the same.")

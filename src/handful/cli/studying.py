@@ -10,6 +10,7 @@ from handful.cli.options import StudyOptions
 from handful.cli.output import OutputFolder, open_output
 from handful.cli.results import MODEL, REPORT, TABLES, save_tables
 from handful.cli.terminal import say, tell
+from handful.cli.using import read_prevalence
 from handful.errors import HandfulError
 from handful.io.options import ReadOptions
 
@@ -23,7 +24,6 @@ _PLANNED = (
     "permutations",
     "restarts",
     "as_is",
-    "prevalence",
     "max_time",
     "scheduler",
     "resume",
@@ -97,6 +97,7 @@ def _study(
         groups=train.groups,
         test=test and (test.X, test.y, test.groups),
         on_model=save_and_show,
+        prevalence=read_prevalence(asked.prevalence) if asked.prevalence else None,
         folder=output.unfinished,
         **{name: getattr(asked, name) for name in _PLANNED},
     )

@@ -19,7 +19,8 @@ _BEYOND = 0.25  # the share of those that must lie past a gap, to show what chan
 # The distance to a copy, over that to the next row: at most half. Where most rows have such
 # partners, the samples were measured more than once, and noisier replicates count too.
 _NEAR, _REPLICATE = 0.5, 0.8
-_FEW = 6  # a set of more rows must be tighter in proportion, or it is a cluster
+_TIGHTNESS = 3  # and at most this over the number of rows, or they are a cluster
+_LEAST_COLUMNS = 3  # in fewer, any clump of values would pass
 _WITNESSES = 3  # the most partners that add evidence: real rows lie in streaks, not at random
 _NEAR_MISS = 2  # differing cells: one category is two
 _SPREAD = 0.9  # in a column with this share off its median, a cell at it was probably missing
@@ -30,14 +31,14 @@ _TIE_SAMPLE = 20_000  # pairs of rows
 def find_copies(points: Points, labels: Ints) -> Ints:
     """A number for each row, from 0 up, that copies and near copies share."""
     pattern = equal_rows(points)
-    _, first, repeats = np.unique(pattern, return_index=True, return_counts=True)
+    first = np.unique(pattern, return_index=True)[1]
     if len(first) < 2:
         return np.arange(len(pattern))
     distinct = points[first]
     nearest, rough = neighbours(distinct, min(_NEIGHBOURS, len(first) - 1))
     rows, partners = _near_copies(distinct, labels[first], nearest, rough)
 
-    is_copied = _exact_copies(distinct, np.flatnonzero(repeats > 1), nearest)
+    is_copied = _exact_copies(distinct, pattern, nearest)
     is_copied[rows] = is_copied[partners] = True
     own = np.arange(len(pattern))
     sets = linked(len(first), rows, partners)[pattern]
@@ -57,23 +58,28 @@ def _discoveries(evidence: Floats) -> NDArray[np.bool_]:
     return evidence >= descending[descending >= needed].min(initial=np.inf)
 
 
-def _exact_copies(points: Points, repeated: Ints, nearest: Ints) -> NDArray[np.bool_]:
-    """Which rows were copied, given those that occur more than once.
+def _exact_copies(points: Points, pattern: Ints, nearest: Ints) -> NDArray[np.bool_]:
+    """Which of the distinct rows were copied, given which one each row of the table equals.
 
     Where rows are equal by chance, others differ from them in only a cell or two. So a row's p
-    is the chance that one as alike as its next would match in the other cells too.
+    is the chance that one as alike as its next would match in the other cells too, and at
+    least the chance that any row would match in all.
     """
+    repeated = np.flatnonzero(np.bincount(pattern) > 1)
     evidence, n_differing = np.zeros((2, points.shape[0]))
     if not len(repeated):
         return evidence > 0
-    of_median, of_other = _surprise_of_a_tie(points)
+    of_median, of_other = _surprise_of_a_tie(points, pattern)
     count = nearest.shape[1]
     for rows in batches(points, repeated, count):
         own = points[np.repeat(rows, count)]
         differs = own != points[nearest[rows].ravel()]
         missed = differs @ of_median + (differs * (own != 0)) @ (of_other - of_median)
-        in_all = (points[rows] != 0) @ of_other  # empty rows are alike, but not copies
-        evidence[rows] = np.minimum(missed.reshape(-1, count).min(axis=1), in_all)
+        is_off_median = points[rows] != 0
+        by_any = of_median.sum() + is_off_median @ (of_other - of_median) - np.log(len(pattern))
+        by_next = missed.reshape(-1, count).min(axis=1)
+        by_empty = is_off_median @ of_other  # empty rows are alike, but not copies
+        evidence[rows] = np.min([by_any, by_next, by_empty], axis=0)
         n_differing[rows] = differs.sum(axis=1).reshape(-1, count).min(axis=1)
     # Many repeats with hardly a near miss are evidence together, even if none is alone.
     is_apart = (n_differing > _NEAR_MISS) & (evidence > 0)
@@ -81,14 +87,15 @@ def _exact_copies(points: Points, repeated: Ints, nearest: Ints) -> NDArray[np.b
     return _discoveries(evidence) | (is_apart & together)
 
 
-def _surprise_of_a_tie(points: Points) -> tuple[Floats, Floats]:
+def _surprise_of_a_tie(points: Points, pattern: Ints) -> tuple[Floats, Floats]:
     """By column, -ln of the chance that another row has the same cell: the median, or another."""
-    n_rows, generator = points.shape[0], np.random.default_rng(0)
+    n_rows, generator = len(pattern), np.random.default_rng(0)
     these = next(batches(points, generator.integers(n_rows, size=_TIE_SAMPLE)))
-    one, other = points[these], points[(these + generator.integers(1, n_rows, len(these))) % n_rows]
+    those = (these + generator.integers(1, n_rows, len(these))) % n_rows
+    one, other = points[pattern[these]], points[pattern[those]]
     both = (one != 0) * (other != 0)
     n_both, n_unequal = both.sum(axis=0), (both * (one != other)).sum(axis=0)
-    n_off_median = (points != 0).sum(axis=0)
+    n_off_median = np.bincount(pattern) @ (points != 0)
     tie = (n_off_median + 1) / (n_rows + 1) * (n_both - n_unequal + 1) / (n_both + 1)
     return -np.log((n_rows - n_off_median + 1) / (n_rows + 1)), -np.log(tie)
 
@@ -97,10 +104,11 @@ def _near_copies(points: Points, labels: Ints, nearest: Ints, rough: Floats) -> 
     """Pairs of rows, among rows of which no two are equal."""
     n_rows, count = nearest.shape
     sizes = np.arange(2, int(count * (1 - _BEYOND)) + 2)  # of the set, if the gap comes there
-    if count < 3:
+    if count < 3 or points.shape[1] < _LEAST_COLUMNS:
         return np.zeros(0, int), np.zeros(0, int)
-    tighter = np.minimum(1, _FEW / sizes)
-    has_gap = rough[:, : len(sizes)] <= np.sqrt(_REPLICATE) * tighter * rough[:, 1 : len(sizes) + 1]
+    loosest = np.minimum(_REPLICATE, _TIGHTNESS / sizes)
+    # The root leaves room for the error of rough distances.
+    has_gap = rough[:, : len(sizes)] <= np.sqrt(loosest) * rough[:, 1 : len(sizes) + 1]
     rows = np.flatnonzero(has_gap.any(axis=1))
     if not len(rows):
         return rows, rows
@@ -114,7 +122,7 @@ def _near_copies(points: Points, labels: Ints, nearest: Ints, rough: Floats) -> 
     of_class = 1 + np.cumsum(labels[partners[:, : len(sizes)]] == labels[rows, None], axis=1)
     evidence[(of_class > 1) & (2 * of_class > np.bincount(labels)[labels[rows], None])] = 0
     for limit in (_REPLICATE, _NEAR):
-        allowed = np.where(ratios <= limit * tighter, evidence, 0)
+        allowed = np.where(ratios <= np.minimum(limit, loosest), evidence, 0)
         best = np.zeros(n_rows)
         best[rows] = allowed.max(axis=1)
         is_copy = _discoveries(best)
