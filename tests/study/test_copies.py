@@ -143,6 +143,13 @@ def test_copied_noise_scores_at_chance_and_every_search_is_told_the_groups(monke
     assert "checks.copies" in study.tables()
 
 
+def test_a_time_limit_skips_the_search_for_copies_only_where_nothing_is_scored():
+    X, y = normal(20, 30).repeat(2, axis=0), np.arange(40) // 2 % 2
+    for n_folds, expected in ((0, 0), (2, 40)):
+        checks = check_rows(Rows.of(X, y, None, None, n_folds, 0), seconds=1e-3)[1]
+        assert len(checks.copies) == expected
+
+
 def test_classes_that_are_one_group_each_cannot_be_validated():
     X, y = planted(30)
     with pytest.raises(HandfulError, match="two groups each"):

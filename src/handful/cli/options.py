@@ -93,7 +93,7 @@ _FITTING = {
     "keep": Annotated[_Names, _column("Use, though it would be left out. Repeatable.")],
     "normalize": Annotated[Normalize | None, _column("For raw counts; the model keeps it.", None)],
 }
-_ANY_READING = {
+ANY_READING = {
     "id": Annotated[str | None, _column("The column of row IDs.")],
     "drop": Annotated[_Names, _column("Leave out. Repeatable.")],
     "labels": Annotated[Path | None, _file("A sample sheet, or one label a line.", "FILE")],
@@ -121,7 +121,7 @@ Command = Callable[..., None]
 
 def reads_data(*, fitting: bool) -> Callable[[Command], Command]:
     """Give a command the data-reading options, which it receives together as `reading`."""
-    return _together("reading", ReadOptions, (_FITTING if fitting else {}) | _ANY_READING)
+    return _together("reading", ReadOptions, (_FITTING if fitting else {}) | ANY_READING)
 
 
 def runs_study(command: Command) -> Command:

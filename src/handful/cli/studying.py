@@ -1,12 +1,13 @@
 """What `fit`, `project` and `compare` all do: read, study, print and save."""
 
 import shlex
+from collections.abc import Container
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
 import typer
 
-from handful.cli.options import StudyOptions
+from handful.cli.options import ANY_READING, StudyOptions
 from handful.cli.output import OutputFolder, open_output
 from handful.cli.results import MODEL, REPORT, TABLES, save_tables
 from handful.cli.terminal import say, tell
@@ -19,16 +20,9 @@ if TYPE_CHECKING:
     from handful.study.study import Study
 
 INTERRUPTED = 130  # what a shell reports after Ctrl-C
-_PLANNED = (
-    "cv",
-    "permutations",
-    "restarts",
-    "as_is",
-    "max_time",
-    "scheduler",
-    "resume",
-)
+_PLANNED = ("cv", "permutations", "restarts", "as_is", "max_time", "scheduler", "resume")
 _UNREPEATED = ("overwrite", "resume", "scheduler", "jobs")  # they never change the result
+_PREDICTING = ANY_READING.keys() - {"labels"}
 _NOT_SETTINGS = (*_UNREPEATED, "out", "test", "test_labels", "as_is")
 
 
@@ -52,7 +46,8 @@ def run_study(
             say(f"\n{study}\n")
         words = [name, data, *["--axes", str(axes)] * bool(axes)]
         command = shlex.join(["handful", *words, *_flags(reading), *_flags(asked)])
-        _save_evidence(study, output, train, test, command=command)
+        again = [str(output.path / MODEL), data, *_flags(reading, _PREDICTING)]
+        _save_evidence(study, output, train, test, command=command, predict_arguments=again)
 
 
 def _checksums(
@@ -170,10 +165,10 @@ def _tables(study: "Study", held_out: "Dataset") -> dict[str, Any]:
     return tables
 
 
-def _flags(options: ReadOptions | StudyOptions) -> list[str]:
+def _flags(options: ReadOptions | StudyOptions, only: Container[str] | None = None) -> list[str]:
     """The words that give these options again, with paths as the user gave them."""
     words = []
-    for field in fields(options):
+    for field in (it for it in fields(options) if only is None or it.name in only):
         given, flag = getattr(options, field.name), field.name.replace("_", "-")
         if field.name in _UNREPEATED or (given == field.default and flag != "seed"):
             continue

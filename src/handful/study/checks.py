@@ -1,6 +1,6 @@
 """What could make a score flatter: copies, a test set that is not new, and telltale gaps."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,14 @@ from handful.study.overlap import check_repeats, copied_rows, overlap_error
 from handful.study.points import as_points, equal_rows
 from handful.study.rows import Labelled, Rows
 
+_ROWS_A_SECOND = 10_000
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Checks:
-    copies: pd.DataFrame  # by training row that has a copy: set, from 1 up
-    gaps: pd.DataFrame  # column, gap, by, name, inside, outside
-    remarks: list[str]  # all that was found, as sentences
+    copies: pd.DataFrame = field(default_factory=pd.DataFrame)  # by row that has a copy: set
+    gaps: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=Gap._fields))
+    remarks: list[str] = field(default_factory=list)  # all that was found, as sentences
     problem: str | None = None  # why the model refused the test set
 
     def __str__(self) -> str:
@@ -33,8 +35,12 @@ class Checks:
         return f"<Checks: {counted(len(self.remarks), 'remark')}>"
 
 
-def check_rows(rows: Rows, as_is: bool = False) -> tuple[Rows, Checks]:
+def check_rows(
+    rows: Rows, as_is: bool = False, seconds: float | None = None
+) -> tuple[Rows, Checks]:
     """Before the search: the rows with their copies grouped, and none on both sides of a test."""
+    if not rows.splits and seconds and len(rows.data.labels) > seconds * _ROWS_A_SECOND:
+        return rows, Checks()  # no score is at stake, and looking would break the time limit
     store, encoding = encode_columns(rows.data.table)
     remarks = []
     if test := rows.test:
@@ -58,7 +64,7 @@ def check_rows(rows: Rows, as_is: bool = False) -> tuple[Rows, Checks]:
             f"and {other:,}. They make {counted(copies['set'].max(), 'group')}, and each stays in "
             "one fold."
         )
-    return rows, Checks(copies, pd.DataFrame(columns=Gap._fields), remarks)
+    return rows, Checks(copies, remarks=remarks)
 
 
 def check_model(checks: Checks, model: Any, rows: Rows, groups: Any, as_is: bool) -> Checks:

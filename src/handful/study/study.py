@@ -106,7 +106,7 @@ def _study(estimator: Any, data: Any, plan: Plan, on_model: Any, with_rivals: bo
         raise HandfulError("A comparison needs held-out rows. Give --cv 2 or more, or --test.")
     if plan.prevalence is not None:
         kind.check_prevalence(plan.prevalence, rows)
-    rows, checks = check_rows(rows, plan.as_is)
+    rows, checks = check_rows(rows, plan.as_is, plan.max_time or estimator.max_time)
     rows.check_folds()
     with execute(estimator, rows, plan, on_model, with_rivals) as results:
         checks = check_model(checks, results.estimator.model_, rows, groups, plan.as_is)
