@@ -100,6 +100,19 @@ def test_every_row_is_predicted(write, cells, team_of, monkeypatch, block_cells,
     assert [value for it in blocks for value in cells(it)["x"]] == values
 
 
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("name,x,w\ns1,low,clotted\ns2,1,2\ns3,2,3\n", "row 2 has 'low'"),
+        ("x,w\nlow,\n1,2\n2,3\n", "row 2 has 'low'"),
+        ("x,w\n1,2\n2,3\n\n4\n", "Row 5 has 1 cell"),
+    ],
+)
+def test_a_faulty_row_to_predict_is_not_taken_for_a_note(write, team_of, content, message):
+    with pytest.raises(HandfulError, match=message):
+        read(write(content), model=team_of("x", x="number"))
+
+
 def test_a_model_fitted_without_a_header_loses_no_first_row(write, cells, team_of):
     team = team_of("x0", x0="number", x1="category")
     for text in ("1,u\n2,v\n", "x0,x1\n1,u\n2,v\n"):

@@ -7,7 +7,7 @@ import numpy as np
 
 from handful.errors import HandfulError
 from handful.io import skipping
-from handful.io.layout import Layout, words_among_numbers
+from handful.io.layout import Layout, is_value, keeps_every_row, words_among_numbers
 from handful.io.raw import Request
 from handful.io.rows import Dialect, Rows
 
@@ -21,12 +21,6 @@ class Body:
     dialect: Dialect
     request: Request
     notes: list[str]
-
-    @property
-    def keeps_every_row(self) -> bool:
-        """Predictions must line up with the file's rows, whatever those hold."""
-        options = self.request.options
-        return self.request.schema is not None and not options.target and not options.transpose
 
     def blocks(self, blocks: Iterable[Rows], length: int) -> Iterator[Rows]:
         """The rows of data, each as wide as the table, up to `length` at a time."""
@@ -52,7 +46,7 @@ class Body:
             self.notes.append(f"Skipped row {first} and all below it: notes, not data.")
             places = places[:-length]
             rows = rows[: places[-1] + 1]
-        if self.keeps_every_row:
+        if keeps_every_row(self.request):
             places = np.flatnonzero(rows.sizes > 1)
         elif len(places) and _is_total(self.dialect.split(rows.text(places[-1]))):
             self.notes.append(f"Skipped row {rows.numbers[places[-1]]}, which holds totals.")
@@ -67,17 +61,20 @@ class Body:
         n_filled = [sum(1 for cell in row if cell.strip()) for row in cells]
         for first in (gaps + 1).tolist():
             data, footer = cells[:first], cells[first:]
-            if max(n_filled[first:]) < max(n_filled[:first]) and any(
-                len(row) < self.layout.width or words_among_numbers(row, data) for row in footer
-            ):
+            is_thin = max(n_filled[first:]) < max(n_filled[:first])
+            if is_thin and any(self._is_note(row, data) for row in footer):
                 return len(footer)
         return 0
+
+    def _is_note(self, cells: list[str], data: list[list[str]]) -> bool:
+        is_remark = len(cells) < self.layout.width and not any(map(is_value, cells))
+        return is_remark or bool(words_among_numbers(cells, data))
 
     def _evened(self, rows: Rows) -> Rows:
         """Without blank rows, and without empty cells past the table's edge."""
         width, filled = self.layout.width, rows.filled(self.dialect)
         # Empty cells are a row to predict. A blank line is that only in a table of one column.
-        keep = filled | (((rows.widths > 1) | (width == 1)) & self.keeps_every_row)
+        keep = filled | (((rows.widths > 1) | (width == 1)) & keeps_every_row(self.request))
         if not keep.all():
             self.notes.append("Skipped blank rows.")
             rows, filled = rows[keep], filled[keep]

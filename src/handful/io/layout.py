@@ -33,6 +33,12 @@ class Layout(NamedTuple):
     start: int  # the number of the first row that can hold data
 
 
+def keeps_every_row(request: Request) -> bool:
+    """Predictions must line up with the file's rows, whatever those hold."""
+    options = request.options
+    return request.schema is not None and not options.target and not options.transpose
+
+
 def head_of(blocks: Iterable[Rows], dialect: Dialect) -> list[Row]:
     """The first rows that are not blank: enough to judge the layout by."""
     head: list[Row] = []
@@ -83,9 +89,9 @@ def words_among_numbers(cells: list[str], others: list[list[str]]) -> list[str]:
     """A row's cells that are no numbers, in columns where most of the other rows have one."""
     words = []
     for cell, *column in zip_longest(cells, *others, fillvalue=""):
-        if cell.strip() not in GAPS and not _is_value(cell):
+        if cell.strip() not in GAPS and not is_value(cell):
             known = [it for it in column if it.strip() not in GAPS]
-            if 2 * sum(map(_is_value, known)) > len(known):
+            if 2 * sum(map(is_value, known)) > len(known):
                 words.append(cell)
     return words
 
@@ -130,24 +136,30 @@ def _naming_row(rows: list[list[str]], top: int, expected: set[str]) -> int:
     naming = (at for at in full if not expected.isdisjoint(map(folded, rows[at])))
     at = next(naming, top)
     # A row of data that happens to hold the name has numbers, or others like it below.
-    is_data = at > top and (any(map(_is_value, rows[at])) or next(naming, None) is not None)
+    is_data = at > top and (any(map(is_value, rows[at])) or next(naming, None) is not None)
     return top if is_data else at
 
 
 def _describes(cells: list[str], below: list[list[str]], request: Request) -> bool:
     """Whether a row holds units, types or other names: words alone, over columns of numbers."""
-    if any(map(_is_value, cells)):
+    if any(map(is_value, cells)):
         return False
     if request.options.transpose and (
         request.is_text(cells[0]) or folded(cells[0]) in request.expected
     ):
         return False
-    data = [row for row in below if any(map(_is_value, row))]
+    data = [row for row in below if any(map(is_value, row))]
     words = words_among_numbers(cells, data)
     others = [at for at, it in enumerate(cells) if it.strip() not in GAPS and it not in words]
-    # A sample that failed has the same word throughout, beside an ID or a label like the others'.
-    recurs = any(row[at : at + 1] == [cells[at]] for at in others for row in data)
-    return bool(words) and not recurs and (len(set(words)) > 1 or not others)
+    # A sample that failed has the same word throughout, or an ID or a label like the others'.
+    if any(_shape(row[at]) == _shape(cells[at]) for at in others for row in data if at < len(row)):
+        return False
+    fewest = 2 if keeps_every_row(request) else 1  # one word may be a stray
+    return len(words) >= fewest and (len(set(words)) > 1 or not others)
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell.strip())
 
 
 def _is_orange(rows: list[list[str]]) -> bool:
@@ -161,7 +173,7 @@ def _is_data(cells: list[str], request: Request) -> bool:
     """Whether the first row is no header."""
     first, *rest = (cell.strip() for cell in cells[: _used(cells)])
     if request.options.transpose:
-        if not first or not rest or _HEADING.fullmatch(first) or not all(map(_is_value, rest)):
+        if not first or not rest or _HEADING.fullmatch(first) or not all(map(is_value, rest)):
             return False
         # Samples may have numbers for names, but no two the same, and a sheet needs names.
         has_sheet = request.options.labels and request.options.target
@@ -169,11 +181,11 @@ def _is_data(cells: list[str], request: Request) -> bool:
     if not request.expected.isdisjoint(map(folded, cells)):
         return False
     if request.schema and all(re.fullmatch(r"x\d+", name) for name in request.kinds):
-        return any(map(_is_value, cells))  # the model's training file had no header
+        return any(map(is_value, cells))  # the model's training file had no header
     return bool(first) and all(number(cell, None) is not None for cell in [first, *rest])
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     """Whether it holds a number or a date, and not a word or a gap."""
     cell = cell.strip()
     if cell in GAPS:

@@ -49,7 +49,7 @@ class Source:
     def _chunks(self) -> Iterator[bytes]:
         packed, unpacked = self.path.stat().st_size, 0
         with self.open() as file:
-            while chunk := file.read(_CHUNK) + file.readline(_CHUNK):
+            while chunk := file.read(_CHUNK):
                 unpacked += len(chunk)
                 limits.check_expansion(packed, unpacked)
                 yield chunk
@@ -62,7 +62,7 @@ class Source:
         sample = next((it for it in self._chunks() if not it.isascii() or b"\0" in it), b"")
         if b"\0" not in sample:  # the detector knows prose, so it gets the words, each once
             sample = b" ".join(dict.fromkeys(_WORD.findall(sample)))
-        guess = chardet.detect(sample, max_bytes=2 * _CHUNK, include_encodings=_ENCODINGS.split())
+        guess = chardet.detect(sample, max_bytes=_CHUNK, include_encodings=_ENCODINGS.split())
         if not guess["encoding"]:
             raise HandfulError(f"{self.name} is not text. Name its --format, or save it as CSV.")
         return guess["encoding"]
