@@ -3,12 +3,13 @@
 import re
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+
+from handful.engine.cache import enable_cache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,6 +25,7 @@ def lean_kernel(function: F) -> F:
     """A kernel that creates and returns no array, and so need not count references to any.
 
     Counting costs more than the work in a small kernel that takes tuples of arrays.
+    `_nrt` is private to Numba, so its version is bounded and a test checks what the option does.
     """
     return _compile(function, _nrt=False)
 
@@ -44,8 +46,7 @@ def _compile(function: Any, **options: Any) -> Any:
     # Spelled out, because a callee inherits from its caller every option left unset.
     strict = {"fastmath": False, "_nrt": True, "nogil": True, "error_model": "numpy"}
     compiled = numba.njit(**(strict | options))(function)
-    with suppress(RuntimeError):  # no writable cache folder: compile in every process instead
-        compiled.enable_caching()
+    enable_cache(compiled)
     return compiled
 
 

@@ -1,0 +1,55 @@
+"""What the kernels assume of Numba's private parts."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+SOURCE = """
+from handful.engine.compile import kernel, lean_kernel
+
+def swap(pair, turns):
+    one, other = pair
+    for _ in range(turns):
+        one, other = other[1:], one
+        one[0] += 1
+
+def seven():
+    return 7
+
+counting, lean, seven = kernel(swap), lean_kernel(swap), kernel(seven)
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    """Each call defines the kernels anew, as a new process would."""
+    (tmp_path / "kernels.py").write_text(SOURCE)
+    return lambda: runpy.run_path(tmp_path / "kernels.py", run_name="__main__")
+
+
+def test_a_lean_kernel_counts_no_references_and_gives_the_same_result(load):
+    kernels = load()
+    for name, counts in (("counting", True), ("lean", False)):
+        pair = np.zeros(3), np.zeros(3)
+        kernels[name](pair, 3)
+        assert np.array(pair).tolist() == [[0, 1, 0], [0, 1, 1]]
+        (code,) = kernels[name].inspect_llvm().values()
+        assert ("@NRT_decref" in code) == counts
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("damage", ["empty", "cut short", "zeroed in part"])
+def test_a_damaged_cache_file_is_compiled_again_and_mended(load, suffix, damage):
+    seven = load()["seven"]
+    seven()
+    for path in Path(seven.stats.cache_path).glob(f"*.{suffix}"):
+        content = path.read_bytes()
+        kept = len(content) // 4
+        zeroed = content[:kept] + bytes(kept) + content[2 * kept :]
+        path.write_bytes({"empty": b"", "cut short": content[:kept]}.get(damage, zeroed))
+    for n_hits in (0, 1):
+        seven = load()["seven"]
+        assert seven() == 7
+        assert seven.stats.cache_hits.total() == n_hits
