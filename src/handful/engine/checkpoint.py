@@ -1,6 +1,7 @@
 """A search's state between two generations, put by without the data and taken up again."""
 
 import pickle
+import time
 from dataclasses import dataclass, replace
 from io import BytesIO
 from typing import Any, Protocol
@@ -28,6 +29,10 @@ class Checkpoint:
 
     def part(self, number: int) -> "Checkpoint":
         return replace(self, name=f"{self.name}-{number}")
+
+    def is_due(self, last_saved: float) -> bool:
+        """Whether to save during the run, given the time.monotonic of the last save."""
+        return self.seconds is not None and time.monotonic() >= last_saved + self.seconds
 
     def save(self, search: Any) -> None:
         names = {id(it): name for name, it in self._outside(search).items()}

@@ -106,9 +106,8 @@ def run(search: Search, max_generations: int | None, control: Control) -> None:
         checkpoint.restore(search)
     saved = time.monotonic()
     for _ in _slices(search, max_generations, control):
-        due = checkpoint and checkpoint.seconds is not None and saved + checkpoint.seconds
         # A generation in which the run was stopped may not have run whole.
-        if checkpoint and due and time.monotonic() >= due and not control.should_stop():
+        if checkpoint and checkpoint.is_due(saved) and not control.should_stop():
             checkpoint.save(search)
             saved = time.monotonic()
     if checkpoint and checkpoint.seconds is None:
