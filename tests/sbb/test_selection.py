@@ -64,7 +64,8 @@ def test_crossover_shares_what_parents_share_and_deals_out_the_rest(seed):
         generator.permutation(9)[: generator.integers(2, 7)].astype(np.int32) for _ in "ab"
     )
     children, sizes = np.zeros((2, 6), np.int32), np.zeros(2, np.int64)
-    crossover(mother, father, children, sizes, new_stream(seed))
+    crossover(mother, father, children, sizes, marked := np.zeros(9, bool), new_stream(seed))
+    assert not marked.any()
     one, other = (set(child[:size]) for child, size in zip(children, sizes, strict=True))
     assert (one & other, one | other) == (set(mother) & set(father), set(mother) | set(father))
     assert [len(one), len(other)] == sizes.tolist()

@@ -12,19 +12,19 @@ from handful.engine.arrays import Floats, Ints
 from handful.engine.compile import inline_kernel, lean_kernel
 from handful.engine.maths import cos, exp, log, remainder
 from handful.engine.store import Store, gather
+from handful.engine.vectors import padded
 from handful.formula.formula import Column, Formula
 from handful.formula.operators import ANGLE_LIMIT, EXP_LIMIT, LIMIT, OPERATORS, QUOTIENT_LIMIT, Op
 from handful.formula.simplify import Simplifier
 
 COLUMN = -1  # a line that reads column a
 ZERO = -2  # a line that is 0
-_LANES = 32  # loops run over a multiple of this many rows, which spares them a scalar tail
 _BLOCK = 128  # rows at a time, so that the lines stay in the nearest cache
 
 
 def new_lines(n_lines: int, n_rows: int) -> Floats:
     """Room for values on so many rows, padded and aligned to the cache's lines."""
-    width = -(-n_rows // _LANES) * _LANES
+    width = padded(n_rows)
     room = np.zeros(n_lines * width + 8)
     start = -room.ctypes.data % 64 // 8
     return room[start : start + n_lines * width].reshape(n_lines, width)
@@ -46,7 +46,7 @@ def run(code: Ints, store: Store, rows: Ints, block: Floats, out: Floats) -> Non
 
 @inline_kernel
 def _run_block(code: Ints, store: Store, rows: Ints, lines: Floats) -> None:
-    width, consecutive = -(-len(rows) // _LANES) * _LANES, True
+    width, consecutive = padded(len(rows)), True
     for i in range(len(rows)):
         consecutive &= rows[i] == rows[0] + i
     for at in range(len(code)):

@@ -13,13 +13,15 @@ def popcount(_: Any, word: Any) -> Any:
 
 
 @intrinsic
-def lowest_bit(_: Any, word: Any) -> Any:
-    """The place of the lowest set bit."""
+def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """One of two integers, by a conditional move. The compiler would turn an `if` into a branch."""
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.cttz(*args, context.get_constant(types.boolean, False))
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
 
-    return types.int64(types.uint64), build
+    return types.int64(types.boolean, types.int64, types.int64), build
 
 
 @intrinsic

@@ -1,25 +1,25 @@
 """Sorting for kernels, where NumPy's costs seconds to compile."""
 
+import numpy as np
+
 from handful.engine.arrays import Floats, Ints
-from handful.engine.compile import lean_kernel
+from handful.engine.compile import kernel
+from handful.engine.vectors import copy_into, fill, padded
 
 
-@lean_kernel
+@kernel
 def rank(scores: Floats, order: Ints) -> None:
-    """Fill `order` with the places of the scores, highest first, the earlier first among equals."""
-    for i in range(len(order)):
-        order[i] = i
-    gap = len(order)
-    while gap > 1:  # Shell sort
-        gap = max(1, gap * 4 // 11)
-        for i in range(gap, len(order)):
-            item, at = order[i], i
-            while at >= gap and _before(scores, item, order[at - gap]):
-                order[at] = order[at - gap]
-                at -= gap
-            order[at] = item
+    """Fill `order` with the places of the scores, highest first, the earlier first among equals.
 
-
-@lean_kernel
-def _before(scores: Floats, i: int, j: int) -> bool:
-    return (scores[i] > scores[j]) | ((scores[i] == scores[j]) & (i < j))
+    It counts the higher scores, which vectorises, and so beats a sort on a few hundred. No NaN.
+    """
+    rivals = np.empty(padded(len(scores)))
+    fill(rivals, -np.inf)
+    copy_into(rivals, scores)
+    n_equal = np.zeros(len(scores), np.int64)  # so far, by the number of higher scores
+    for i in range(len(scores)):
+        n_higher = 0
+        for j in range(len(rivals)):
+            n_higher += rivals[j] > scores[i]
+        order[n_higher + n_equal[n_higher]] = i
+        n_equal[n_higher] += 1

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from handful.engine.arrays import Floats, Ints
 from handful.engine.compile import lean_kernel
+from handful.engine.intrinsics import choose
 from handful.formula.table import widened
 
 
@@ -95,6 +96,6 @@ def _entry(store: Store, at: int, length: int, row: int) -> float:
     """Binary search with no branch on the data, so that successive searches overlap."""
     while length > 1:
         half = length >> 1
-        at += half * (store.rows[np.uint64(at + half)] <= row)
+        at = choose(store.rows[np.uint64(at + half)] <= row, at + half, at)
         length -= half
     return store.values[np.uint64(at)] if store.rows[np.uint64(at)] == row else 0.0

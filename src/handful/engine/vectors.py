@@ -3,8 +3,16 @@
 from typing import Any
 
 from handful.engine.arrays import Floats
-from handful.engine.compile import summing_kernel
+from handful.engine.compile import inline_kernel, summing_kernel
 from handful.engine.maths import softmax_exp
+
+_LANES = 32
+
+
+@inline_kernel
+def padded(length: int) -> int:
+    """The next length at which a vectorised loop has no slow tail of single steps."""
+    return (length + _LANES - 1) // _LANES * _LANES
 
 
 @summing_kernel

@@ -66,18 +66,27 @@ def _draw_row(points: Points, label: int, stream: Bits) -> int:
     start, end = points.class_starts[label], points.class_starts[label + 1]
     at = start
     for _ in range(16):
-        target = uniform(stream) * points.cumulative[end - 1]
-        at, length = start, end - start
-        while length > 1:
-            half = length >> 1
-            at += half * (points.cumulative[at + half - 1] <= target)
-            length -= half
+        at = start + _place_of(uniform(stream), points.cumulative[start:end])
         if not points.taken[points.by_class[at]]:
             break
     # Nearly all the class's weight is in the population already: take the next free row.
     while points.taken[points.by_class[at]]:
         at = at + 1 if at + 1 < end else start
     return points.by_class[at]
+
+
+@lean_kernel
+def _place_of(share: float, cumulative: Floats) -> int:
+    """The place at which a running total of weights passes this share of the whole."""
+    target, guess = share * cumulative[-1], int(share * len(cumulative))
+    if cumulative[guess - 1] <= target < cumulative[guess]:  # as it is with equal weights
+        return guess
+    at, length = 0, len(cumulative)
+    while length > 1:
+        half = length // 2
+        at += half * (cumulative[at + half - 1] <= target)
+        length -= half
+    return at
 
 
 @kernel

@@ -1,18 +1,26 @@
 """Pareto selection with fitness sharing, for teams and for points.
 
-Both work on outcomes: a row of bits for each team, set where it labels a point rightly. Both
-return a ranking whose first `keep` survive. `order` is a shuffle that settles duplicates and ties.
+Both take `outcomes` (teams, words), the set of points that each team labels rightly, and `order`,
+a permutation that settles duplicates and ties. Both return a ranking whose first `keep` survive.
+In between, individuals go by their places in `order`.
 """
 
 import numpy as np
 
 from handful.engine.arrays import Bits, Flags, Floats, Ints
-from handful.engine.compile import kernel, lean_kernel, summing_kernel
-from handful.engine.intrinsics import lowest_bit, popcount
+from handful.engine.compile import kernel, summing_kernel
 from handful.engine.ranking import rank
 from handful.engine.streams import shuffle
-
-_ONE = np.uint64(1)
+from handful.engine.vectors import copy_into, padded
+from handful.sbb.bitsets import (
+    WORD,
+    as_bit,
+    as_table,
+    count_missing,
+    family_of_rows,
+    first_of_their_kind,
+    sizes_of,
+)
 
 
 @kernel
@@ -24,21 +32,19 @@ def shuffled(n: int, stream: Bits) -> Ints:
 
 @kernel
 def rank_teams(outcomes: Bits, order: Ints, keep: int) -> Ints:
-    """A team's vector is its outcomes."""
-    front = np.empty(len(order), np.bool_)
-    for at in range(len(order)):
-        front[at] = not _is_covered(outcomes, order, at)
-    contenders, reference = _contest(front, keep)
-    worth = np.ones(64 * outcomes.shape[1])
-    for at in range(len(order)):
-        if reference[at]:
-            _count_bits(outcomes[order[at]], worth)
-    for point in range(len(worth)):
-        worth[point] = 1 / worth[point]
-    scores = np.empty(len(order))
-    for at in range(len(order)):
-        if contenders[at]:
-            scores[at] = _sum_at_bits(outcomes[order[at]], worth)
+    """A team's vector is its outcomes. Each point's worth is shared among those that solve it."""
+    solved_by_team = _family(outcomes, order)
+    front = _undominated_teams(solved_by_team, len(order))
+    contenders, sharers = _contest(front, keep)
+    solved = as_table(solved_by_team, WORD * outcomes.shape[1])  # (points, teams and padding)
+    scores = np.zeros(solved.shape[1])
+    for point in range(len(solved)):
+        n_sharing = 0
+        for at in range(len(scores)):
+            n_sharing += np.int32(solved[point, at]) & sharers[at]
+        worth = 1 / (1.0 + n_sharing)
+        for at in range(len(scores)):
+            scores[at] += worth * solved[point, at]
     return _ranking(scores, contenders, front, order)
 
 
@@ -47,95 +53,115 @@ def rank_points(outcomes: Bits, order: Ints, keep: int) -> Ints:
     """A point's vector is its distinctions: the ordered pairs of teams that it tells apart.
 
     Points that tell any pair apart never dominate one another, so the vectors need not be built.
+    A point scores the worth of every pair whose first team solves it and whose second does not.
     """
-    solvers = _transposed(outcomes, len(order))
-    front = _distinct_points(solvers, order, len(outcomes))
-    contenders, reference = _contest(front, keep)
-    among = np.zeros(outcomes.shape[1], np.uint64)
-    for at in range(len(order)):
-        among[order[at] >> 6] |= np.uint64(reference[at]) << np.uint64(order[at] & 63)
-    solved = np.empty((len(order), len(outcomes)), np.float32)
-    for at in range(len(order)):
-        _unpack(solvers[order[at]], solved[at])
-    earned = np.dot(solved, _distinction_worth(outcomes, among))
+    solved_by_team = _family(outcomes, np.arange(len(outcomes)))
+    solved = as_table(solved_by_team, len(order))  # (points, teams and padding)
+    front = _distinct_points(family_of_rows(solved, order), len(outcomes))
+    contenders, sharers = _contest(front, keep)
+    worth = _distinction_worth(_restricted(solved_by_team, order, sharers))
+    contending = np.empty((len(contenders), solved.shape[1]), np.float32)
+    for i, at in enumerate(contenders):
+        copy_into(contending[i], solved[order[at]])
+    earned = np.dot(contending, worth)  # (contenders, teams): against each team, should it fail
     scores = np.empty(len(order))
-    for at in range(len(order)):
-        scores[at] = _sum_where_failed(earned[at], solved[at])
+    for i, at in enumerate(contenders):
+        scores[at] = _sum_where_failed(earned[i, : len(outcomes)], contending[i])
     return _ranking(scores, contenders, front, order)
 
 
 @kernel
-def _contest(front: Flags, keep: int) -> tuple[Flags, Flags]:
-    """Who competes for the open places, and among whom fitness is shared."""
-    n_front = 0
-    for member in front:
-        n_front += member
-    contenders, reference = np.empty_like(front), np.empty_like(front)
-    for at in range(len(front)):
-        contenders[at] = front[at] == (n_front >= keep)
-        reference[at] = front[at] or n_front < keep
-    return contenders, reference
+def _family(outcomes: Bits, teams: Ints) -> Bits:
+    """The outcomes of these teams as a padded family of sets."""
+    family = np.zeros((outcomes.shape[1], padded(len(teams))), np.uint64)
+    for word in range(len(family)):
+        for at in range(len(teams)):
+            family[word, at] = outcomes[teams[at], word]
+    return family
 
 
 @kernel
-def _ranking(scores: Floats, contenders: Flags, front: Flags, order: Ints) -> Ints:
+def _contest(front: Flags, keep: int) -> tuple[Ints, Flags]:
+    """Who competes for the open places, and flags, padded, for those among whom fitness is shared.
+
+    A front that fills all the places is both. Otherwise the rest compete, and everyone shares.
+    """
+    n_front = 0
+    for member in front:
+        n_front += member
+    is_full = n_front >= keep
+    contenders, n_contenders = np.empty(len(front), np.int64), 0
+    sharers = np.zeros(padded(len(front)), np.bool_)
+    for at in range(len(front)):
+        contenders[n_contenders] = at
+        n_contenders += front[at] == is_full
+        sharers[at] = front[at] or not is_full
+    return contenders[:n_contenders], sharers
+
+
+@kernel
+def _ranking(scores: Floats, contenders: Ints, front: Flags, order: Ints) -> Ints:
+    """The contenders by score. The others come first if on the front, and otherwise last."""
+    merits = np.empty(len(order))
     for at in range(len(order)):
-        if not contenders[at]:
-            scores[at] = np.inf if front[at] else -np.inf
+        merits[at] = np.inf if front[at] else -np.inf
+    for at in contenders:
+        merits[at] = scores[at]
     ranking = np.empty_like(order)
-    rank(scores, ranking)
+    rank(merits, ranking)
     for at in range(len(order)):
         ranking[at] = order[ranking[at]]
     return ranking
 
 
-@lean_kernel
-def _is_covered(outcomes: Bits, order: Ints, at: int) -> bool:
-    """Whether another team solves all that this one does, and either more or comes first."""
-    mine = outcomes[order[at]]
-    for other in range(len(order)):
-        theirs, word = outcomes[order[other]], 0
-        while word < len(mine) and not mine[word] & ~theirs[word]:
-            word += 1
-        if word == len(mine) and (other < at or not _equal(mine, theirs)):
-            return True
-    return False
-
-
 @kernel
-def _distinct_points(solvers: Bits, order: Ints, n_teams: int) -> Flags:
-    """The first of each kind among the points that some teams solve and others do not."""
-    front = np.zeros(len(order), np.bool_)
-    kinds, n_kinds = np.empty_like(order), 0
-    for at in range(len(order)):
-        point, n_solvers, kind = order[at], 0, 0
-        for word in solvers[point]:
-            n_solvers += popcount(word)
-        if 0 < n_solvers < n_teams:
-            while kind < n_kinds and not _equal(solvers[point], solvers[kinds[kind]]):
-                kind += 1
-            if kind == n_kinds:
-                front[at], kinds[kind] = True, point
-                n_kinds += 1
-    front[0] |= n_kinds == 0
+def _undominated_teams(solved_by_team: Bits, n_teams: int) -> Flags:
+    """A team is out if another solves all that it does, and either solves more or comes first."""
+    sizes = sizes_of(solved_by_team)
+    front, missing = np.empty(n_teams, np.bool_), np.empty_like(sizes)
+    for at in range(n_teams):
+        count_missing(solved_by_team, at, missing)
+        n_better = 0
+        for other in range(len(sizes)):
+            n_better += (missing[other] == 0) & ((sizes[other] > sizes[at]) | (other < at))
+        front[at] = n_better == 0
     return front
 
 
 @kernel
-def _distinction_worth(outcomes: Bits, among: Bits) -> Floats:
-    """worth[i, j] = 1 / (1 + how many of these points team i solves and team j does not)."""
-    n_teams, n_words = outcomes.shape
-    worth, failed = np.ones((n_teams, n_teams), np.float32), np.empty(n_teams, np.uint64)
-    for word in range(n_words):
+def _distinct_points(solvers_by_point: Bits, n_teams: int) -> Flags:
+    """The first of each kind among the points that some teams solve and others do not."""
+    sizes = sizes_of(solvers_by_point)
+    front, any_tells_apart = first_of_their_kind(solvers_by_point), False
+    for at in range(len(front)):
+        front[at] &= 0 < sizes[at] < n_teams
+        any_tells_apart |= front[at]
+    front[0] |= not any_tells_apart  # all the vectors are then 0, and so of one kind
+    return front
+
+
+@kernel
+def _restricted(solved_by_team: Bits, points: Ints, chosen: Flags) -> Bits:
+    """Each team's set, less the points that are not chosen."""
+    wanted = np.zeros(len(solved_by_team), np.uint64)
+    for at, point in enumerate(points):
+        wanted[point // WORD] |= as_bit(chosen[at], point % WORD)
+    family = np.empty_like(solved_by_team)
+    for word in range(len(family)):
+        for team in range(family.shape[1]):
+            family[word, team] = solved_by_team[word, team] & wanted[word]
+    return family
+
+
+@kernel
+def _distinction_worth(solved_by_team: Bits) -> Floats:
+    """worth[i, j] = 1 / (1 + how many points team i solves and team j does not)."""
+    n_teams = solved_by_team.shape[1]
+    worth, missing = np.empty((n_teams, n_teams), np.float32), np.empty(n_teams, np.int32)
+    for i in range(n_teams):
+        count_missing(solved_by_team, i, missing)
         for j in range(n_teams):
-            failed[j] = among[word] & ~outcomes[j, word]
-        for i in range(n_teams):
-            solved = outcomes[i, word]
-            for j in range(n_teams):
-                worth[i, j] += np.float32(np.int32(popcount(solved & failed[j])))
-    pairs = worth.reshape(-1)
-    for pair in range(len(pairs)):
-        pairs[pair] = np.float32(1) / pairs[pair]
+            worth[i, j] = np.float32(1) / (np.float32(1) + np.float32(missing[j]))
     return worth
 
 
@@ -145,55 +171,3 @@ def _sum_where_failed(values: Floats, solved: Floats) -> float:
     for team in range(len(values)):
         total += values[team] - values[team] * solved[team]
     return float(total)
-
-
-@lean_kernel
-def _unpack(bits: Bits, out: Floats) -> None:
-    for word in range(len(bits)):
-        part, packed = out[64 * word :], bits[word]
-        for bit in range(min(64, len(part))):
-            part[bit] = np.int32(packed >> np.uint64(bit) & _ONE)
-
-
-@kernel
-def _transposed(outcomes: Bits, n_points: int) -> Bits:
-    """A row of bits for each point, set for the teams that solve it."""
-    solvers = np.empty((n_points, (len(outcomes) + 63) >> 6), np.uint64)
-    block = np.empty(64, np.uint64)
-    for word in range(outcomes.shape[1]):
-        for group in range(solvers.shape[1]):
-            for team in range(64):
-                exists = 64 * group + team < len(outcomes)
-                block[team] = outcomes[64 * group + team, word] if exists else np.uint64(0)
-            for point in range(64 * word, min(64 * word + 64, n_points)):
-                bits = np.uint64(0)
-                for team in range(64):
-                    bits |= (block[team] >> np.uint64(point & 63) & _ONE) << np.uint64(team)
-                solvers[point, group] = bits
-    return solvers
-
-
-@lean_kernel
-def _equal(one: Bits, other: Bits) -> bool:
-    word = 0
-    while word < len(one) and one[word] == other[word]:
-        word += 1
-    return word == len(one)
-
-
-@lean_kernel
-def _count_bits(bits: Bits, counts: Floats) -> None:
-    for word in range(len(bits)):
-        for bit in range(64):
-            counts[64 * word + bit] += bits[word] >> np.uint64(bit) & _ONE
-
-
-@lean_kernel
-def _sum_at_bits(bits: Bits, values: Floats) -> float:
-    total = 0.0
-    for word in range(len(bits)):
-        rest = bits[word]
-        while rest:
-            total += values[64 * word + lowest_bit(rest)]
-            rest &= rest - _ONE
-    return total

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from handful.engine.arrays import Bits, Ints
-from handful.engine.compile import kernel, lean_kernel
+from handful.engine.arrays import Bits, Flags, Ints
+from handful.engine.compile import inline_kernel, kernel, lean_kernel
 from handful.engine.ranking import rank
 from handful.engine.store import Store
 from handful.engine.streams import below, other_than, shuffle, uniform
+from handful.sbb.bitsets import n_words
+from handful.sbb.classic.columns import move_columns
 from handful.sbb.classic.learners import (
     MAX_TRIES,
     Learners,
@@ -31,6 +33,7 @@ class Teams(NamedTuple):
     p_remove: float
     p_add: float
     scratch: Ints  # (max size,)
+    marked: Flags  # (learners,) scratch, all False between uses
 
 
 class Population(NamedTuple):
@@ -59,8 +62,10 @@ def evolve(population: Population, store: Store, first: int, generations: int) -
         point_ranking = balance_points(points, point_ranking, kept_points)
         team_ranking = rank_teams(outcomes, _smaller_first(teams, excess, stream), teams.kept)
         _keep_teams(teams, team_ranking)
-        delete_unreferenced(learners, teams.members, teams.sizes[: teams.kept])
-        move_bids(learners, moves[: keep_points(points, point_ranking, kept_points, moves)])
+        delete_unreferenced(learners, teams.members, teams.sizes[: teams.kept], teams.marked)
+        n_moves = keep_points(points, point_ranking, kept_points, moves)
+        move_bids(learners, moves[:n_moves])
+        move_columns(learners.columns, moves[:n_moves], kept_points)
 
 
 @lean_kernel
@@ -75,21 +80,22 @@ def _create_teams(teams: Teams, learners: Learners, stream: Bits) -> None:
 
 @lean_kernel
 def _breed(teams: Teams, learners: Learners, store: Store, rows: Ints, stream: Bits) -> None:
-    members, sizes = teams.members, teams.sizes
+    members, sizes, marked = teams.members, teams.sizes, teams.marked
     for first in range(teams.kept, len(sizes) - 1, 2):
         one = below(stream, teams.kept)
         other = other_than(stream, teams.kept, one)
         mother, father = members[one, : sizes[one]], members[other, : sizes[other]]
-        crossover(mother, father, members[first : first + 2], sizes[first : first + 2], stream)
+        pair = slice(first, first + 2)
+        crossover(mother, father, members[pair], sizes[pair], marked, stream)
         for child in range(first, first + 2):
             team = members[child, : sizes[child]]
-            is_copy = same_members(team, mother) or same_members(team, father)
+            is_copy = same_members(team, mother, marked) or same_members(team, father, marked)
             for _ in range(MAX_TRIES if is_copy else 1):
                 if mutate_team(teams, child, learners, store, rows, stream):
                     break
 
 
-@lean_kernel
+@inline_kernel
 def mutate_team(
     teams: Teams, team: int, learners: Learners, store: Store, rows: Ints, stream: Bits
 ) -> bool:
@@ -115,15 +121,18 @@ def mutate_team(
 
 @kernel
 def _evaluate(teams: Teams, excess: Ints, learners: Learners, labels: Ints) -> Bits:
-    """A team that reads too many columns solves nothing."""
-    outcomes = np.zeros((len(excess), (len(labels) + 63) >> 6), np.uint64)
+    """The (teams, words) sets of points solved. A team that reads too many columns solves nothing."""
+    outcomes = np.zeros((len(excess), n_words(len(labels))), np.uint64)
     width = learners.bids.shape[1]
+    wanted = np.empty(width, np.int64)
+    for point in range(width):
+        wanted[point] = labels[point] if point < len(labels) else -1  # none solves the padding
     highest, winners = np.empty(width), np.zeros(width, np.int64)
     for team in range(len(outcomes)):
         if not excess[team]:
             members = teams.members[team, : teams.sizes[team]]
             auction(members, learners.bids, learners.actions, highest, winners)
-            record_outcomes(winners, labels, outcomes[team])
+            record_outcomes(winners, wanted, outcomes[team])
     return outcomes
 
 
@@ -131,7 +140,7 @@ def _evaluate(teams: Teams, excess: Ints, learners: Learners, labels: Ints) -> B
 def _smaller_first(teams: Teams, excess: Ints, stream: Bits) -> Ints:
     """The order that settles ties between teams. Without it they fill with idle members."""
     scores, order = np.empty(len(excess)), np.empty(len(excess), np.int64)
-    for team in range(len(scores)):
+    for team in range(len(order)):
         scores[team] = uniform(stream) - teams.sizes[team] - excess[team] * teams.members.shape[1]
     rank(scores, order)
     return order

@@ -9,6 +9,8 @@ from handful.engine.compile import inline_kernel, lean_kernel
 from handful.engine.evaluator import new_lines
 from handful.engine.store import Store
 from handful.engine.streams import below, uniform
+from handful.engine.vectors import copy_into, padded
+from handful.sbb.classic.columns import PointColumns, fetch_columns, new_point_columns
 from handful.sbb.classic.programs import (
     Programs,
     bid,
@@ -27,11 +29,11 @@ MAX_TRIES = 100  # at making a change, which rates of 0 would make endless
 
 class Learners(NamedTuple):
     programs: Programs
+    columns: PointColumns
     actions: Ints  # (capacity,)
     bids: Floats  # (capacity, points and padding)
     numbers: Ints  # (capacity,) those of the living learners, then the free ones
     living: Ints  # (1,) how many there are
-    wanted: Flags  # scratch: whether any team holds each learner
     n_classes: int
     p_change_action: float
 
@@ -42,11 +44,11 @@ def new_learners(
     capacity = (settings.teams + 1) * settings.max_team_size
     return Learners(
         programs=new_programs(capacity, n_columns, settings),
+        columns=new_point_columns(n_columns, n_points),
         actions=np.zeros(capacity, np.int64),
         bids=new_lines(capacity, n_points),
         numbers=np.arange(capacity, dtype=np.int32),
         living=np.zeros(1, np.int64),
-        wanted=np.zeros(capacity, np.bool_),
         n_classes=n_classes,
         p_change_action=float(settings.p_change_action),
     )
@@ -76,24 +78,36 @@ def vary_learner(learners: Learners, parent: int, store: Store, rows: Ints, stre
     if not mutations and action == learners.actions[parent]:
         return -1
     copy_program(programs, parent, child)
+    is_alike = True
     for _ in range(MAX_TRIES):
         if mutations and vary(programs, child, mutations, stream):
             translate(programs, child)
-            if not bids_alike(programs, parent, child):
-                break
-        if action != learners.actions[parent]:
+            is_alike = bids_alike(programs, parent, child)
+        if not is_alike or action != learners.actions[parent]:
             break
         mutations = draw_mutations(programs.rates, stream)
     learners.living[0] += 1
     learners.actions[child] = action
-    bid(programs, child, store, rows, learners.bids[child])
+    if is_alike:
+        copy_into(learners.bids[child], learners.bids[parent])
+    else:
+        _bid_on_last(learners, child, store, rows, len(rows))
     return child
 
 
 @lean_kernel
 def bid_on_new_points(learners: Learners, store: Store, rows: Ints, first: int) -> None:
     for learner in learners.numbers[: learners.living[0]]:
-        bid(learners.programs, learner, store, rows[first:], learners.bids[learner, first:])
+        _bid_on_last(learners, learner, store, rows, len(rows) - first)
+
+
+@inline_kernel
+def _bid_on_last(learners: Learners, learner: int, store: Store, rows: Ints, n: int) -> None:
+    """Bid on the last n points, given each point's training row."""
+    programs, cache, first = learners.programs, learners.columns, len(rows) - n
+    fetch_columns(cache, programs.code[learner, : programs.code_lengths[learner]], store, rows)
+    slots = cache.slots[first : first + padded(n)]
+    bid(programs, learner, cache.store, slots, learners.bids[learner, first:])
 
 
 @lean_kernel
@@ -106,15 +120,15 @@ def move_bids(learners: Learners, moves: Ints) -> None:
 
 
 @lean_kernel
-def delete_unreferenced(learners: Learners, members: Ints, sizes: Ints) -> None:
+def delete_unreferenced(learners: Learners, members: Ints, sizes: Ints, marked: Flags) -> None:
     for team in range(len(sizes)):
         for learner in members[team, : sizes[team]]:
-            learners.wanted[learner] = True
+            marked[learner] = True
     numbers, kept = learners.numbers, 0
     for at in range(learners.living[0]):
         learner = numbers[at]
-        if learners.wanted[learner]:
-            learners.wanted[learner] = False
+        if marked[learner]:
+            marked[learner] = False
             numbers[at], numbers[kept] = numbers[kept], learner
             kept += 1
     learners.living[0] = kept

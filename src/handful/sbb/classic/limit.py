@@ -13,7 +13,7 @@ from handful.sbb.classic.programs import Programs
 class ColumnLimit(NamedTuple):
     most: int
     sources: Ints  # (stored columns,) the input column that each counts as
-    marked: Flags  # scratch, all False between uses
+    marked: Flags  # (input columns,) scratch, all False between uses
 
 
 def new_limit(sources: Ints, most: int) -> ColumnLimit:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from handful.engine.arrays import Bits, Floats, Ints
-from handful.engine.compile import lean_kernel
+from handful.engine.compile import inline_kernel, lean_kernel
 from handful.engine.evaluator import COLUMN, ZERO, new_block, run, to_formula
 from handful.engine.store import Store
 from handful.engine.streams import below, other_than, uniform
@@ -31,9 +31,9 @@ class Programs(NamedTuple):
     field_bits: Ints  # (4,) the width of each field
     n_columns: int
     rates: Floats  # (4,) of DELETE, INSERT, FLIP and SWAP
-    block: Floats  # scratch for the evaluator
-    holders: Ints  # scratch: the line that holds each register
-    effective: Ints  # scratch: the places of the effective instructions
+    block: Floats  # (max lines, a few points) scratch for the evaluator
+    holders: Ints  # (registers,) scratch: the line that holds each register
+    effective: Ints  # (max instructions,) scratch: the places of the effective instructions
 
 
 def new_programs(n_learners: int, n_columns: int, settings: ClassicTeamSettings) -> Programs:
@@ -62,7 +62,7 @@ def create(programs: Programs, learner: int, stream: Bits) -> None:
     translate(programs, learner)
 
 
-@lean_kernel
+@inline_kernel
 def copy_program(programs: Programs, parent: int, child: int) -> None:
     programs.lengths[child] = programs.lengths[parent]
     programs.code_lengths[child] = programs.code_lengths[parent]
@@ -72,7 +72,7 @@ def copy_program(programs: Programs, parent: int, child: int) -> None:
         _copy(programs.code[parent, line], programs.code[child, line])
 
 
-@lean_kernel
+@inline_kernel
 def draw_mutations(rates: Floats, stream: Bits) -> int:
     """Which of the four mutations fire, as a bit for each."""
     mutations = 0
@@ -81,7 +81,7 @@ def draw_mutations(rates: Floats, stream: Bits) -> int:
     return mutations
 
 
-@lean_kernel
+@inline_kernel
 def vary(programs: Programs, learner: int, mutations: int, stream: Bits) -> bool:
     """Mutate a program in place. False if its length allowed none of these mutations."""
     program, length = programs.instructions[learner], programs.lengths[learner]
@@ -109,12 +109,12 @@ def vary(programs: Programs, learner: int, mutations: int, stream: Bits) -> bool
     return mutated
 
 
-@lean_kernel
+@inline_kernel
 def bid(programs: Programs, learner: int, store: Store, rows: Ints, out: Floats) -> None:
     run(programs.code[learner, : programs.code_lengths[learner]], store, rows, programs.block, out)
 
 
-@lean_kernel
+@inline_kernel
 def bids_alike(programs: Programs, one: int, other: int) -> bool:
     """Whether two programs differ in introns alone."""
     if programs.code_lengths[one] != programs.code_lengths[other]:
@@ -130,7 +130,7 @@ def freeze(programs: Programs, learner: int, leaf: Callable[[int], Column]) -> F
     return to_formula(programs.code[learner, : programs.code_lengths[learner]], leaf)
 
 
-@lean_kernel
+@inline_kernel
 def translate(programs: Programs, learner: int) -> None:
     """Write the effective instructions as code. Line 0 is the zero that registers start with."""
     code, holders, n_registers = programs.code[learner], programs.holders, len(programs.holders)
@@ -151,7 +151,7 @@ def translate(programs: Programs, learner: int) -> None:
     programs.code_lengths[learner] = line
 
 
-@lean_kernel
+@inline_kernel
 def find_effective(programs: Programs, learner: int) -> int:
     """List the instructions that can reach register 0, last first, and count them."""
     n_registers, count, live = len(programs.holders), 0, 1  # a bit for each register
@@ -166,7 +166,7 @@ def find_effective(programs: Programs, learner: int) -> int:
     return count
 
 
-@lean_kernel
+@inline_kernel
 def _randomise(programs: Programs, instruction: Ints, stream: Bits) -> None:
     n_registers = len(programs.holders)
     instruction[MODE] = below(stream, 2)
@@ -177,7 +177,7 @@ def _randomise(programs: Programs, instruction: Ints, stream: Bits) -> None:
     instruction[SOURCE] = below(stream, sources)
 
 
-@lean_kernel
+@inline_kernel
 def _flip_bit(programs: Programs, instruction: Ints, stream: Bits) -> None:
     field_bits = programs.field_bits
     bit, field = below(stream, field_bits[0] + field_bits[1] + field_bits[2] + field_bits[3]), 0
@@ -189,7 +189,9 @@ def _flip_bit(programs: Programs, instruction: Ints, stream: Bits) -> None:
 
 @lean_kernel
 def _wrapped(source: int, n: int) -> int:
-    """source % n. Unsigned division is the quicker."""
+    """source % n. Unsigned division is the quicker, and a power of two needs none."""
+    if n & (n - 1) == 0:
+        return source & (n - 1)
     return np.int64(np.uint32(source) % np.uint32(n))  # type: ignore[return-value]
 
 

@@ -23,6 +23,7 @@ class ClassicSearch:
         self.generation = 0
         rows = np.arange(len(problem.labels))
         n_points = min(settings.points, len(rows))
+        learners = new_learners(n_points, problem.n_columns, problem.n_classes, settings)
         self.population = Population(
             points=new_points(n_points, rows, problem.labels, problem.weights),
             kept_points=survivors(n_points, settings.point_gap),
@@ -33,8 +34,9 @@ class ClassicSearch:
                 p_remove=float(settings.p_remove_learner),
                 p_add=float(settings.p_add_learner),
                 scratch=np.zeros(settings.max_team_size, np.int32),
+                marked=np.zeros(len(learners.actions), np.bool_),
             ),
-            learners=new_learners(n_points, problem.n_columns, problem.n_classes, settings),
+            learners=learners,
             limit=new_limit(problem.encoding.sources, max_columns),
             stream=new_stream(seed),
         )
