@@ -9,9 +9,9 @@ from sklearn.metrics import balanced_accuracy_score
 
 from handful import ClassicTeamSettings, TeamClassifier
 from handful.formula.table import Table
-from handful.sbb.classic.champion import champion_front
-from handful.sbb.classic.programs import find_effective, freeze
-from handful.sbb.classic.search import GENERATIONS, ClassicSearch
+from handful.sbb.champion import champion_front
+from handful.sbb.programs import find_effective, freeze
+from handful.sbb.search import GENERATIONS, ClassicSearch
 
 HEADINGS = "train", "test", "columns", "learners", "cols/learner", "instructions", "seconds"
 

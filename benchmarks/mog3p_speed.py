@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_limits
 from handful import ClassicProjectionSettings, FormulaProjector
 from handful.engine.run import run
 from handful.formula.table import Table
-from handful.mog3p.classic.search import ClassicSearch
-from handful.mog3p.classic.trees import project
 from handful.mog3p.freezing import freeze_front
 from handful.mog3p.jury import Jury
+from handful.mog3p.search import ClassicSearch
+from handful.mog3p.trees import project
 
 
 class RecordedSearch(ClassicSearch):

@@ -7,10 +7,10 @@ from scipy import sparse
 
 from handful.engine.evaluator import COLUMN, new_block, run
 from handful.engine.folds import fold_numbers
-from handful.engine.ranking import rank
 from handful.engine.sampling import stratified_sample
 from handful.engine.store import gather, new_store
 from handful.formula.operators import Op
+from handful.sbb.ranking import rank
 
 
 def operands():

@@ -9,11 +9,11 @@ from mog3p.problems import blobs, problem_of, small
 from handful import ClassicProjectionSettings, HandfulError
 from handful.engine.checkpoint import Checkpoint
 from handful.formula.operators import OPERATORS
-from handful.mog3p.classic.search import ClassicSearch
-from handful.mog3p.classic.trees import depth, freeze, project
-from handful.mog3p.classic.variation import Variation
 from handful.mog3p.jury import Jury
+from handful.mog3p.search import ClassicSearch
 from handful.mog3p.settings import FUNCTIONS
+from handful.mog3p.trees import depth, freeze, project
+from handful.mog3p.variation import Variation
 
 X, y = blobs()
 

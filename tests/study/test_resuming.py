@@ -34,7 +34,7 @@ def test_a_warm_start_equals_a_straight_run(kind, search):
 def test_a_warm_start_goes_on_from_where_it_was_even_unseeded(monkeypatch):
     warm = quick(search="classic", warm_start=True, random_state=None).fit(X, y)
     first = to_bytes(warm.model_)
-    monkeypatch.setattr("handful.sbb.classic.search.evolve", pytest.fail)
+    monkeypatch.setattr("handful.sbb.search.evolve", pytest.fail)
     assert to_bytes(warm.fit(X, y).model_) == first
 
 

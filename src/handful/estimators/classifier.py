@@ -10,7 +10,7 @@ from handful.estimators.base import FormulaEstimator
 from handful.guided.settings import GuidedTeamSettings
 from handful.guided.teams.fit import fit_guided
 from handful.model.team import Team
-from handful.sbb.classic.fit import fit_classic
+from handful.sbb.fit import fit_classic
 from handful.sbb.settings import ClassicTeamSettings
 
 

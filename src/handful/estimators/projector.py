@@ -15,7 +15,7 @@ from handful.estimators.base import FormulaEstimator
 from handful.guided.pictures.fit import fit_guided
 from handful.guided.settings import GuidedProjectionSettings
 from handful.model.projection import Projection
-from handful.mog3p.classic.fit import fit_classic
+from handful.mog3p.fit import fit_classic
 from handful.mog3p.settings import ClassicProjectionSettings
 
 _NOTHING_FOUND = (

@@ -9,7 +9,6 @@ import numpy as np
 
 from handful.engine.arrays import Bits, Flags, Floats, Ints
 from handful.engine.compile import kernel, summing_kernel
-from handful.engine.ranking import rank
 from handful.engine.streams import shuffle
 from handful.engine.vectors import copy_into, padded
 from handful.sbb.bitsets import (
@@ -21,6 +20,7 @@ from handful.sbb.bitsets import (
     first_of_their_kind,
     sizes_of,
 )
+from handful.sbb.ranking import rank
 
 
 @kernel

@@ -4,12 +4,12 @@ import numpy as np
 
 from handful.engine.problem import Problem
 from handful.engine.streams import new_stream
-from handful.sbb.classic.generation import Population, Teams, evolve
-from handful.sbb.classic.learners import new_learners
-from handful.sbb.classic.limit import new_limit
-from handful.sbb.classic.programs import freeze
 from handful.sbb.freezing import Member
+from handful.sbb.generation import Population, Teams, evolve
+from handful.sbb.learners import new_learners
+from handful.sbb.limit import new_limit
 from handful.sbb.points import new_points
+from handful.sbb.programs import freeze
 from handful.sbb.settings import ClassicTeamSettings, survivors
 
 GENERATIONS = 30_000

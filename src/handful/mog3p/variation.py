@@ -3,8 +3,8 @@
 from random import Random
 
 from handful.engine.arrays import Ints
-from handful.mog3p.classic.trees import ARITY, Tree, Trees, depth, subtree
 from handful.mog3p.settings import FUNCTIONS, ClassicProjectionSettings
+from handful.mog3p.trees import ARITY, Tree, Trees, depth, subtree
 
 # Fixed, since an even draw among functions and columns would grow no tree on a wide table.
 _P_COLUMN = 0.5

@@ -6,10 +6,10 @@ from random import Random
 
 from handful.formula.formula import Formula
 from handful.mog3p.archive import Archive, Individual
-from handful.mog3p.classic.trees import Trees, freeze, node_count, project
-from handful.mog3p.classic.variation import Variation
 from handful.mog3p.jury import Jury
 from handful.mog3p.settings import ClassicProjectionSettings
+from handful.mog3p.trees import Trees, freeze, node_count, project
+from handful.mog3p.variation import Variation
 
 GENERATIONS = 100
 _TRIES = 10  # for each place in the population; a tiny table may not have enough distinct trees

@@ -7,7 +7,7 @@ import numpy as np
 from handful.engine.arrays import Flags, Ints
 from handful.engine.compile import kernel, lean_kernel
 from handful.engine.evaluator import COLUMN
-from handful.sbb.classic.programs import Programs
+from handful.sbb.programs import Programs
 
 
 class ColumnLimit(NamedTuple):

@@ -3,9 +3,9 @@
 from handful.engine.job import Job
 from handful.engine.run import run
 from handful.model.projection import Projection
-from handful.mog3p.classic.search import GENERATIONS, ClassicSearch
 from handful.mog3p.freezing import freeze_front
 from handful.mog3p.jury import Jury
+from handful.mog3p.search import GENERATIONS, ClassicSearch
 from handful.mog3p.settings import ClassicProjectionSettings
 
 

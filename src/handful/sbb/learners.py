@@ -10,8 +10,8 @@ from handful.engine.evaluator import new_lines
 from handful.engine.store import Store
 from handful.engine.streams import below, uniform
 from handful.engine.vectors import copy_into, padded
-from handful.sbb.classic.columns import PointColumns, fetch_columns, new_point_columns
-from handful.sbb.classic.programs import (
+from handful.sbb.columns import PointColumns, fetch_columns, new_point_columns
+from handful.sbb.programs import (
     Programs,
     bid,
     bids_alike,

@@ -3,8 +3,8 @@
 from handful.engine.job import Job
 from handful.engine.run import run
 from handful.model.team import Team
-from handful.sbb.classic.champion import champion_front
-from handful.sbb.classic.search import GENERATIONS, ClassicSearch
+from handful.sbb.champion import champion_front
+from handful.sbb.search import GENERATIONS, ClassicSearch
 from handful.sbb.settings import ClassicTeamSettings
 
 

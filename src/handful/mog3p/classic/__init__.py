@@ -1,1 +1,0 @@
-"""The paper's genome, an expression tree for each axis, and its search."""
