@@ -10,7 +10,6 @@ from handful.engine.folds import fold_numbers
 from handful.engine.sampling import stratified_sample
 from handful.engine.store import gather, new_store
 from handful.formula.operators import Op
-from handful.sbb.ranking import rank
 
 
 def operands():
@@ -53,13 +52,6 @@ def test_gather_reads_any_container_as_its_dense_form(container):
     for column in range(21):
         gather(store, column, rows, found := np.empty(200))
         np.testing.assert_array_equal(found, X[rows, column])
-
-
-@pytest.mark.parametrize("n", [0, 1, 2, 7, 90, 1000])
-def test_rank_is_a_stable_sort(n):
-    scores, order = np.random.default_rng(n).integers(0, 9, n).astype(float), np.empty(n, np.int64)
-    rank(scores, order)
-    assert order.tolist() == sorted(range(n), key=lambda at: -scores[at])
 
 
 def test_a_sample_keeps_rare_classes_whole_and_every_class_s_weight():

@@ -111,6 +111,15 @@ def test_populations_and_cached_bids_stay_true_however_a_run_is_sliced():
         )
 
 
+def test_a_column_cache_that_overflows_changes_nothing(monkeypatch):
+    roomy = ClassicSearch(PROBLEM, ClassicTeamSettings(max_instructions=12), 70, 0)
+    monkeypatch.setattr("handful.sbb.columns._CAPACITY", 26)
+    cramped = ClassicSearch(PROBLEM, ClassicTeamSettings(max_instructions=12), 70, 0)
+    for search in (roomy, cramped):
+        search.advance(100)
+    assert roomy.survivors() == cramped.survivors()
+
+
 def classic(generations=60, **settings):
     estimator = TeamClassifier(search="classic", max_generations=generations, random_state=0)
     return estimator.set_params(settings=ClassicTeamSettings(**settings))

@@ -1,10 +1,13 @@
 """The compiled selection against the paper's definitions, written out plainly."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 from handful.engine.streams import new_stream
 from handful.sbb.points import balance_points, keep_points, new_points, sample_points
+from handful.sbb.ranking import rank
 from handful.sbb.selection import rank_points, rank_teams
 from handful.sbb.teams import auction, crossover, record_outcomes
 
@@ -43,15 +46,28 @@ def test_selection_of_teams_and_of_points_is_the_paper_s(seed):
     if seed % 2:  # with duplicates
         G = G[generator.integers(0, n_teams, n_teams)][:, generator.integers(0, n_points, n_points)]
     distinctions = (G[:, None, :] > G[None, :, :]).reshape(-1, n_points).T
-    for rank, vectors in ((rank_teams, G), (rank_points, distinctions)):
+    of_teams, of_points = (
+        partial(rank_teams, bitsets(G), n_points),
+        partial(rank_points, bitsets(G)),
+    )
+    for ranking, vectors in ((of_teams, G), (of_points, distinctions)):
         order, keep = generator.permutation(len(vectors)), int(generator.integers(1, len(vectors)))
-        assert_best_survive(rank(bitsets(G), order, keep), plain_merits(vectors, order, keep), keep)
+        assert_best_survive(ranking(order, keep), plain_merits(vectors, order, keep), keep)
 
 
-def test_the_auction_goes_to_the_highest_bid_and_then_the_earlier_class():
+@pytest.mark.parametrize("n", [0, 1, 2, 7, 90, 1000])
+def test_rank_is_a_stable_sort(n):
+    scores, order = np.random.default_rng(n).integers(0, 9, n).astype(float), np.empty(n, np.int64)
+    scores[scores == 0] = -np.inf
+    rank(scores, order)
+    assert order.tolist() == sorted(range(n), key=lambda at: -scores[at])
+
+
+@pytest.mark.parametrize("size", [3, 4])
+def test_the_auction_goes_to_the_highest_bid_and_then_the_earlier_class(size):
     generator = np.random.default_rng(0)
     bids, actions = generator.integers(0, 3, (9, 96)).astype(float), generator.integers(0, 4, 9)
-    members, winners = np.array([7, 2, 5, 0], np.int32), np.zeros(96, np.int64)
+    members, winners = np.array([7, 2, 5, 0][:size], np.int32), np.zeros(96, np.int64)
     auction(members, bids, actions, np.empty(96), winners)
     expected = [min((-bids[it, k], actions[it]) for it in members)[1] for k in range(96)]
     assert winners.tolist() == expected

@@ -60,7 +60,8 @@ def evolve(population: Population, store: Store, first: int, generations: int) -
         outcomes = _evaluate(teams, excess, learners, points.labels)
         point_ranking = rank_points(outcomes, shuffled(len(points.rows), stream), kept_points)
         point_ranking = balance_points(points, point_ranking, kept_points)
-        team_ranking = rank_teams(outcomes, _smaller_first(teams, excess, stream), teams.kept)
+        order = _smaller_first(teams, excess, stream)
+        team_ranking = rank_teams(outcomes, len(points.rows), order, teams.kept)
         _keep_teams(teams, team_ranking)
         delete_unreferenced(learners, teams.members, teams.sizes[: teams.kept], teams.marked)
         n_moves = keep_points(points, point_ranking, kept_points, moves)
@@ -121,7 +122,7 @@ def mutate_team(
 
 @kernel
 def _evaluate(teams: Teams, excess: Ints, learners: Learners, labels: Ints) -> Bits:
-    """The (teams, words) sets of points solved. A team that reads too many columns solves nothing."""
+    """The (teams, words) sets of points solved. A team with too many columns solves nothing."""
     outcomes = np.zeros((len(excess), n_words(len(labels))), np.uint64)
     width = learners.bids.shape[1]
     wanted = np.empty(width, np.int64)

@@ -31,12 +31,12 @@ def shuffled(n: int, stream: Bits) -> Ints:
 
 
 @kernel
-def rank_teams(outcomes: Bits, order: Ints, keep: int) -> Ints:
+def rank_teams(outcomes: Bits, n_points: int, order: Ints, keep: int) -> Ints:
     """A team's vector is its outcomes. Each point's worth is shared among those that solve it."""
     solved_by_team = _family(outcomes, order)
     front = _undominated_teams(solved_by_team, len(order))
     contenders, sharers = _contest(front, keep)
-    solved = as_table(solved_by_team, WORD * outcomes.shape[1])  # (points, teams and padding)
+    solved = as_table(solved_by_team, n_points)  # (points, teams and padding)
     scores = np.zeros(solved.shape[1])
     for point in range(len(solved)):
         n_sharing = 0
