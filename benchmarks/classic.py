@@ -28,7 +28,7 @@ def trial(problem, X_test, y_test, max_columns, seed):
     }
     return (
         team.score,
-        balanced_accuracy_score(y_test, team.predict(X_test)),
+        balanced_accuracy_score(y_test, team.predict(X_test, as_is=True)),
         len(team.columns),
         len(team.bids),
         np.mean([len(formula.leaves) for formula in team.formulas]),

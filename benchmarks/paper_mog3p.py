@@ -10,8 +10,8 @@ from handful import ClassicProjectionSettings, FormulaProjector
 from handful.judges.classify import JUDGES
 from handful.study.comparison import mean_table, paired_tests
 from handful.study.picture_rivals import rival_pictures
+from handful.study.pictures import draw
 from handful.study.rows import Rows
-from handful.study.runs import draw
 
 FITNESSES = ("minimum", "maximum", "mean")
 RIVALS = ("PCA", "MDS", "MDA", "All columns")
