@@ -6,13 +6,13 @@ from plain import UNARY, apply
 from scipy import sparse
 
 from handful import ClassicTeamSettings, HandfulError, TeamClassifier
-from handful.engine.streams import new_stream
 from handful.formula.operators import Op
 from handful.formula.table import Table
 from handful.model.file import to_bytes
 from handful.sbb import programs as genome
 from handful.sbb.freezing import count_columns
 from handful.sbb.search import ClassicSearch
+from handful.sbb.streams import new_stream
 
 generator = np.random.default_rng(0)
 X = (generator.normal(size=(150, 70)) * (generator.random((150, 70)) < 0.6)).round(2)

@@ -7,7 +7,6 @@ import numpy as np
 from handful.engine.arrays import Bits, Flags, Ints
 from handful.engine.compile import inline_kernel, kernel, lean_kernel
 from handful.engine.store import Store
-from handful.engine.streams import below, other_than, shuffle, uniform
 from handful.sbb.bitsets import n_words
 from handful.sbb.columns import move_columns
 from handful.sbb.learners import (
@@ -23,6 +22,7 @@ from handful.sbb.limit import ColumnLimit, excess_columns
 from handful.sbb.points import Points, balance_points, keep_points, sample_points
 from handful.sbb.ranking import rank
 from handful.sbb.selection import rank_points, rank_teams, shuffled
+from handful.sbb.streams import below, other_than, shuffle, uniform
 from handful.sbb.teams import auction, crossover, record_outcomes, same_members
 
 

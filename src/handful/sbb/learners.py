@@ -8,7 +8,6 @@ from handful.engine.arrays import Bits, Flags, Floats, Ints
 from handful.engine.compile import inline_kernel, lean_kernel
 from handful.engine.evaluator import new_lines
 from handful.engine.store import Store
-from handful.engine.streams import below, uniform
 from handful.engine.vectors import copy_into, padded
 from handful.sbb.columns import PointColumns, fetch_columns, new_point_columns
 from handful.sbb.programs import (
@@ -23,6 +22,7 @@ from handful.sbb.programs import (
     vary,
 )
 from handful.sbb.settings import ClassicTeamSettings
+from handful.sbb.streams import below, uniform
 
 MAX_TRIES = 100  # at making a change, which rates of 0 would make endless
 

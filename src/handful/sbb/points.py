@@ -6,7 +6,7 @@ import numpy as np
 
 from handful.engine.arrays import Bits, Flags, Floats, Ints
 from handful.engine.compile import kernel, lean_kernel
-from handful.engine.streams import uniform
+from handful.sbb.streams import uniform
 
 
 class Points(NamedTuple):

@@ -9,10 +9,10 @@ from handful.engine.arrays import Bits, Floats, Ints
 from handful.engine.compile import inline_kernel, lean_kernel
 from handful.engine.evaluator import COLUMN, ZERO, new_block, run, to_formula
 from handful.engine.store import Store
-from handful.engine.streams import below, other_than, uniform
 from handful.formula.formula import Column, Formula
 from handful.formula.operators import Op
 from handful.sbb.settings import ClassicTeamSettings
+from handful.sbb.streams import below, other_than, uniform
 
 # An instruction's fields. The mode is 1 if the source is a column, and 0 if it is a register.
 MODE, OPCODE, DESTINATION, SOURCE = range(4)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from handful.engine.problem import Problem
-from handful.engine.streams import new_stream
 from handful.sbb.freezing import Member
 from handful.sbb.generation import Population, Teams, evolve
 from handful.sbb.learners import new_learners
@@ -11,6 +10,7 @@ from handful.sbb.limit import new_limit
 from handful.sbb.points import new_points
 from handful.sbb.programs import freeze
 from handful.sbb.settings import ClassicTeamSettings, survivors
+from handful.sbb.streams import new_stream
 
 GENERATIONS = 30_000
 

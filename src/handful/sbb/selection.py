@@ -9,7 +9,6 @@ import numpy as np
 
 from handful.engine.arrays import Bits, Flags, Floats, Ints
 from handful.engine.compile import kernel, summing_kernel
-from handful.engine.streams import shuffle
 from handful.engine.vectors import copy_into, padded
 from handful.sbb.bitsets import (
     WORD,
@@ -21,6 +20,7 @@ from handful.sbb.bitsets import (
     sizes_of,
 )
 from handful.sbb.ranking import rank
+from handful.sbb.streams import shuffle
 
 
 @kernel

@@ -4,8 +4,8 @@ import numpy as np
 
 from handful.engine.arrays import Bits, Flags, Floats, Ints
 from handful.engine.compile import lean_kernel
-from handful.engine.streams import uniform
 from handful.sbb.bitsets import WORD, as_bit
+from handful.sbb.streams import uniform
 
 
 @lean_kernel
