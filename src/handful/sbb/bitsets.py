@@ -79,8 +79,8 @@ def first_of_their_kind(family: Bits) -> Flags:
     """Whether each set differs from all those before it."""
     is_first = np.empty(family.shape[1], np.bool_)
     seen = np.empty(2 * len(is_first), np.int64)  # a hash table of sets, with linear probing
-    for place in range(len(seen)):
-        seen[place] = -1
+    for entry in range(len(seen)):
+        seen[entry] = -1
     for one in range(len(is_first)):
         place = _hash(family, one) * len(seen) // _HASHES
         while seen[place] >= 0 and not _equal(family, one, seen[place]):
