@@ -121,6 +121,12 @@ def test_one_row_is_refused_only_if_far_off_in_most_of_several_columns():
     assert "'x0' runs" in model.check(2 ** rows[:1]).problem
 
 
+def test_amounts_are_not_taken_for_log_ratios():
+    ratios = np.random.default_rng(0).normal(size=(60, 1))
+    model = frozen(ratios, np.arange(60) % 2, "0", "x0")
+    assert "'x0' runs" in model.check(np.abs(ratios)).problem
+
+
 def test_sequencing_depth_is_nothing_to_a_cpm_model():
     counts, y = genes(60, 0)
     model = frozen(read(counts, normalize="cpm").X, y, "0", "a - b")

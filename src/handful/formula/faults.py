@@ -1,0 +1,125 @@
+"""What a column's tally can show to be wrong with it, in words."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from handful.formula.tally import Tally
+
+_FEWEST_ROWS = 3  # fewer odd rows may be odd patients
+_FAR_SHARE = 0.25  # of a column's rows: as when a second batch is in other units
+_NEARLY_ALL = 0.9
+_ROWS_FOR_A_SHIFT = 8  # so many unusual rows together are no accident
+_ROWS_FOR_A_LOST_SIGN = 40  # if a sixth are negative, so many have none once in 1,000 files
+_SHIFT_RATIO, _PLAIN_RATIO = 10, 100  # by which a column's values have shrunk
+_CODED_SHARE = 0.02  # of a column's rows: fewer may really have that value
+_HIGHEST_LOG = 30  # no count or intensity reaches 2^30
+_NAMES_SHOWN = 5
+
+
+def is_measured(tally: Tally) -> bool:
+    return tally.input.kind in ("number", "count") and bool(tally.summary.quantiles)
+
+
+def is_mostly_missing(tally: Tally) -> bool:
+    halfway = (1 + tally.summary.missing) / 2  # from the training share to all
+    return tally.missing >= _FEWEST_ROWS and tally.missing > halfway * tally.rows
+
+
+def plain_fault(tally: Tally) -> str | None:
+    """What is wrong with a column, where that alone is enough to refuse the table."""
+
+    def is_enough(count: int, share: float) -> bool:
+        return count >= max(_FEWEST_ROWS, share * tally.known)
+
+    summary = tally.summary
+    if tally.input.kind == "category":
+        if summary.other < 1 - _NEARLY_ALL and is_enough(tally.far, _NEARLY_ALL):
+            return (
+                f"{tally.input.name!r} has unknown categories, such as {tally.unknown!r}, "
+                f"and in training had {listed(summary.levels)}"
+            )
+    elif is_measured(tally):
+        # Rows can really be -1 or 99. But two of -9, and little else so odd, are no chance.
+        is_spike = tally.code <= -9 and tally.coded >= max(2, tally.far / 2)
+        if is_spike or is_enough(tally.coded, _CODED_SHARE):
+            return f"{ranges(tally)}. If {tally.code:g} means missing, leave those cells empty"
+        if is_enough(tally.far, _FAR_SHARE) or _has_moved(tally, tally.outside, _PLAIN_RATIO):
+            return ranges(tally)
+    return None
+
+
+def shift(tally: Tally) -> str | None:
+    """A sign of another scale whose range overlaps the training one."""
+    if _is_logs_for_counts(tally):
+        return f"{ranges(tally)}. It looks like logs, and was whole numbers"
+    if _is_counts_for_logs(tally):
+        return f"{ranges(tally)}. It is whole numbers, and looked like logs"
+    if _has_lost_its_sign(tally) or _has_moved(tally, tally.unusual, _SHIFT_RATIO):
+        return ranges(tally)
+    return None
+
+
+def _is_logs_for_counts(tally: Tally) -> bool:
+    lowest, *_, highest = tally.summary.quantiles
+    is_count = tally.input.kind == "count"
+    # Small whole numbers with few zeros are grades, which may well be averaged.
+    like_counts = is_count or _is_sparse(tally) or (lowest >= 0 and highest > _HIGHEST_LOG)
+    enough = max(1 if is_count else _FEWEST_ROWS, tally.nonzero / 2)
+    like_logs = tally.fractional >= enough and tally.highest_raw < _HIGHEST_LOG
+    return tally.summary.whole and like_counts and like_logs
+
+
+def _is_counts_for_logs(tally: Tally) -> bool:
+    summary = tally.summary
+    if tally.input.kind == "count" or summary.whole or summary.quantiles[-1] >= _HIGHEST_LOG:
+        return False
+    is_whole = tally.nonzero >= _ROWS_FOR_A_SHIFT and not tally.fractional
+    return is_whole and (_is_sparse(tally) or tally.far >= _FEWEST_ROWS)  # or else just rounded
+
+
+def _is_sparse(tally: Tally) -> bool:
+    lowest, _, quartile, *_, highest = tally.summary.quantiles
+    return lowest == quartile == 0 and highest > 1
+
+
+def _has_lost_its_sign(tally: Tally) -> bool:
+    """As when log ratios, often negative in every class, give way to amounts."""
+    _, _, quartile, *_ = tally.summary.quantiles
+    was_signed = quartile < 0 and all(it.centre < it.spread for it in tally.summary.classes)
+    return was_signed and tally.lowest >= 0 and tally.known >= _ROWS_FOR_A_LOST_SIGN
+
+
+def _has_moved(tally: Tally, odd_rows: int, ratio: float) -> bool:
+    """Whether nearly all rows are odd, or all have shrunk, which keeps them in a range about 0."""
+    has_shrunk = tally.nonzero >= _ROWS_FOR_A_SHIFT and tally.is_smaller(ratio)
+    return has_shrunk or odd_rows >= max(_ROWS_FOR_A_SHIFT, _NEARLY_ALL * tally.known)
+
+
+def ranges(tally: Tally) -> str:
+    low, *_, high = tally.summary.quantiles
+    name = repr(tally.input.name) + (", once normalised," if tally.input.kind == "count" else "")
+    return (
+        f"{name} runs from {_short(tally.lowest)} to {_short(tally.highest)}, "
+        f"and in training from about {_short(low)} to {_short(high)}"
+    )
+
+
+def gaps(tally: Tally) -> str:
+    text = (
+        f"{tally.input.source!r} is missing in {tally.missing / tally.rows:.0%} of the rows, "
+        f"and in training in at most {tally.summary.missing:.0%}"
+    )
+    if is_measured(tally):
+        low, *_, high = tally.summary.quantiles
+        text += f", where it ran from about {_short(low)} to {_short(high)}"
+    return text
+
+
+def _short(value: float) -> str:
+    return f"{value:.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.3g}"
+
+
+def listed(names: Iterable[Any]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - _NAMES_SHOWN:,} more" * (len(distinct) > _NAMES_SHOWN)
+    return ", ".join(map(repr, distinct[:_NAMES_SHOWN])) + more
