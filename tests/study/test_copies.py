@@ -181,6 +181,14 @@ def test_a_test_set_that_overlaps_the_training_rows_is_refused(X, taken, noise):
     assert (len(rows.scored_rows), checks.remarks) == (len(X) - 200, [])
 
 
+def test_data_frames_may_share_row_numbers_but_not_sample_names():
+    (X, y), (new, truth) = planted(30), planted(30, seed=1)
+    X.index, new.index = ([f"S{first + it}" for it in range(30)] for first in (0, 29))
+    with pytest.raises(HandfulError, match="both have 'S29'"):
+        checked(X, y, test=(new, truth))
+    assert len(checked(X, y, test=(new.reset_index(drop=True), truth))[0].scored_rows) == 30
+
+
 def test_a_few_copies_in_a_test_set_are_left_out_of_its_score():
     (X, y), (new, truth) = planted(), planted(90, seed=1)
     new.iloc[[0, 30]] = X.iloc[[3, 6]].to_numpy()

@@ -40,6 +40,7 @@ def gaps(frame, kind="number", partitions=PARTITIONS):
         (SITE == 1, np.nan, [("missing", "group", "east", 1, 0)]),
         (SITE == 2, 0, [("0", "group", "west", 1, 0)]),
         (SITE != 1, np.nan, [("missing", "group", "east", 0, 1)]),
+        ((SITE != 1) & (ROWS % 3 == 0), 0, []),
         (ROWS % 3 == 0, np.nan, []),
         (np.isin(ROWS, [1, 3]), np.nan, []),
     ],

@@ -14,7 +14,7 @@ from handful.model.layout import counted
 from handful.study.copies import find_copies, linked
 from handful.study.gaps import Gap, Partition, find_gaps
 from handful.study.new_rows import encode_like
-from handful.study.overlap import check_repeats, copied_rows, overlap_error
+from handful.study.overlap import check_repeats, check_row_names, copied_rows, overlap_error
 from handful.study.points import as_points, equal_rows
 from handful.study.rows import Labelled, Rows
 
@@ -44,6 +44,7 @@ def check_rows(
     store, encoding = encode_columns(rows.data.table)
     remarks = []
     if test := rows.test:
+        check_row_names(rows.data.table, test.table)
         if not as_is:
             labels = rows.classes[rows.data.labels]
             check_table(test.table, rows.data.table, labels).raise_if_refused()

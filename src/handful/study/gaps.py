@@ -18,6 +18,7 @@ from handful.formula.table import Table
 _UNLIKELY = 1e-3
 _LEAST_ROWS = 0.05  # the share of all rows that a group must hold: one patient is no batch
 _LEAST_GAPS = 0.2  # the share of its rows that must have the gap
+_NEARLY_ALL = 0.9
 _TIMES_RARER = 10  # is the gap elsewhere
 _MEASURED = 5  # distinct values, below which 0 is a code like the others
 _SAMPLE = 200, 2_000  # columns and rows
@@ -74,11 +75,14 @@ def _lopsided(column: str, gap: str, has_gap: NDArray[np.bool_], by: Partition) 
     sizes, gaps = np.bincount(by.codes), np.bincount(by.codes, has_gap)
     inside, outside = gaps / sizes.clip(1), (n_gaps - gaps) / (n_rows - sizes).clip(1)
     is_large = (sizes < n_rows) & (sizes >= (_LEAST_ROWS * n_rows if by.by == "group" else 1))
-    for high, low, count in ((inside, outside, gaps), (outside, inside, n_gaps - gaps)):
-        for part in np.flatnonzero(is_large & (high >= _LEAST_GAPS) & (high >= _TIMES_RARER * low)):
-            drawn = sizes[part] if high is inside else n_rows - sizes[part]
-            if stats.hypergeom.sf(count[part] - 1, n_rows, n_gaps, drawn) < _UNLIKELY:
-                yield Gap(column, gap, by.by, by.names[part], inside[part], outside[part])
+    # A column that is often 0 elsewhere has ordinary zeros, unless it is 0 nearly everywhere else.
+    least_outside = _LEAST_GAPS if gap == "missing" else _NEARLY_ALL
+    has_them = (inside >= _LEAST_GAPS) & (inside >= _TIMES_RARER * outside)
+    lacks_them = (outside >= least_outside) & (outside >= _TIMES_RARER * inside)
+    for part in [*np.flatnonzero(is_large & has_them), *np.flatnonzero(is_large & lacks_them)]:
+        by_chance = stats.hypergeom(n_rows, n_gaps, sizes[part])
+        if min(by_chance.sf(gaps[part] - 1), by_chance.cdf(gaps[part])) < _UNLIKELY:
+            yield Gap(column, gap, by.by, by.names[part], inside[part], outside[part])
 
 
 def _is_measured(numbers: Floats) -> bool:

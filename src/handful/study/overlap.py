@@ -6,9 +6,23 @@ from scipy.special import bdtrc
 
 from handful.engine.arrays import Ints
 from handful.errors import HandfulError
+from handful.formula.table import Table
+from handful.io.raw import listed
 
 _FEW = 0.05  # a share of the test rows that may be copies by accident
 _UNLIKELY = 1e-3
+
+
+def check_row_names(training: Table, test: Table) -> None:
+    """Refuse data frames whose indexes name the same samples. Numbers may only count rows."""
+    ours, theirs = (getattr(it.data, "index", ()) for it in (training, test))
+    names = {it for it in theirs if isinstance(it, str) and not it.isdigit()}
+    if shared := sorted(names and names.intersection(ours)):
+        raise HandfulError(
+            f"The training and test rows both have {listed(shared, 3)} in their index, so the test "
+            "set is not new to the model. Move each to one side or, if they only share a name, "
+            "use reset_index(drop=True)."
+        )
 
 
 def copied_rows(sets: Ints, n_training: int) -> NDArray[np.bool_]:
