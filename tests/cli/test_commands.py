@@ -144,11 +144,10 @@ def test_predict(run, monkeypatch):
     assert run("predict team.json -").out == "prediction\nup\n"
 
 
-def test_predict_says_when_its_rows_do_not_line_up_with_the_file(run):
+def test_predict_writes_a_row_for_a_row_of_empty_cells(run):
     Path("gappy.csv").write_text("a,b\n1,2\n,\n2,1\n\n")
     written = run("predict team.json gappy.csv")
-    assert written.out == "prediction\ndown\nup\n"
-    assert written.err == "Skipped blank rows, the first just above row 4.\n"
+    assert written.out == "prediction\ndown\ndown\nup\n"
 
 
 def test_predict_adds_ids_probabilities_and_formulas(run):

@@ -40,8 +40,9 @@ def new(request):
     return lambda **changed: kind(**defaults | {"random_state": 0} | changed)
 
 
-def outputs(model, rows):
-    return model.transform(rows) if hasattr(model, "transform") else model.predict_proba(rows)
+def outputs(model, rows, **options):
+    method = model.transform if hasattr(model, "transform") else model.predict_proba
+    return method(rows, **options)
 
 
 def test_a_model_needs_only_its_own_columns_in_any_order(new):
@@ -116,10 +117,10 @@ def test_a_saved_or_printed_model_agrees_on_edge_values_under_odd_names(new, tmp
     rows = pd.DataFrame(generator.choice(edges, (300, 10)), columns=ODD_NAMES)
     model.save(tmp_path / "saved")
     (tmp_path / "printed").write_text(str(model), encoding="utf-8")
-    expected = outputs(model, rows)
+    expected = outputs(model, rows, as_is=True)
     assert np.isfinite(expected).all()
     for name in "saved", "printed":
-        np.testing.assert_array_equal(outputs(load(tmp_path / name), rows), expected)
+        np.testing.assert_array_equal(outputs(load(tmp_path / name), rows, as_is=True), expected)
 
 
 @pytest.mark.parametrize("labels", [["normal", "tumour"], ["0", "1"], [7, 42], [False, True]])
