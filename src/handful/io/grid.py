@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -45,9 +45,10 @@ def read_grid(grid: Grid, request: Request, notes: list[str]) -> Iterator[Raw]:
     def blocks() -> Iterator[Rows]:
         return Body(layout, grid.dialect, request, notes).blocks(grid.rows(), length)
 
-    parts = ([rows].__iter__ for rows in blocks()) if block_cells else [blocks]
+    # A stream's blocks are tables of their own, since the model gives each column's kind.
+    tables = (partial(list, [rows]) for rows in blocks()) if block_cells else [blocks]
     raw = None
-    for raw in filter(None, map(reader.read, parts)):
+    for raw in filter(None, map(reader.read, tables)):
         yield raw
     if raw is None:
         raise HandfulError("The data has a header but no rows. Give a table with some rows.")
@@ -110,6 +111,7 @@ class _Reader:
         self.textual.update(found.intersection(self.columns))
 
     def read(self, blocks: Callable[[], Iterable[Rows]]) -> Raw | None:
+        """The table that these blocks make up, or None if there are none."""
         codes = {at: Codes() for at in self.textual}
         converters = {at: it.__getitem__ for at, it in codes.items()}
         width, parts, lines = self.layout.width, [], []

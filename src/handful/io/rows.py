@@ -70,6 +70,8 @@ class Rows:
 
     def __getitem__(self, which: Any) -> "Rows":
         places = np.arange(len(self))[which]
+        if len(places) == len(self):
+            return self
         runs = filter(len, np.split(places, np.flatnonzero(np.diff(places) > 1) + 1))
         data = b"".join(self.data[self.bounds[it[0]] : self.bounds[it[-1] + 1]] for it in runs)
         return Rows(data, self.sizes[places], self.numbers[places], self.widths[places])
