@@ -45,8 +45,9 @@ def read_grid(grid: Grid, request: Request, notes: list[str]) -> Iterator[Raw]:
     def blocks() -> Iterator[Rows]:
         return Body(layout, grid.dialect, request, notes).blocks(grid.rows(), length)
 
-    # A stream's blocks are tables of their own, since the model gives each column's kind.
-    tables = (partial(list, [rows]) for rows in blocks()) if block_cells else [blocks]
+    tables: Iterable[Callable[[], Iterable[Rows]]] = [blocks]
+    if block_cells:  # each block is a table of its own, since the model gives the columns' kinds
+        tables = (partial(list, [rows]) for rows in blocks())
     raw = None
     for raw in filter(None, map(reader.read, tables)):
         yield raw
