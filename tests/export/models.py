@@ -157,8 +157,8 @@ def _dates():
 
 
 def _codes():
-    rows = pd.DataFrame({"site": ["001", "1.0", "10", "X", "1x", "-0.5", None, "0"]})
-    axes = [f'site == "{it}"' for it in ("01", "X", "-.50", "0")]
+    rows = pd.DataFrame({"site": ["001", "1.0", "10", "X", "1x", "-0.5", None, "0", "TRUE"]})
+    axes = [f'site == "{it}"' for it in ("01", "X", "-.50", "0", "True")]
     return projection(axes, [Input("site", 0, "category", by_value=True)]), rows
 
 

@@ -18,8 +18,10 @@ from handful.export.expression import Expr, constant
 from handful.export.guards import Arithmetic
 from handful.formula.operators import OPERATORS, Op
 from handful.formula.schema import Input
+from handful.formula.summary import Summary
 
 TEAM = models.team([("down", "b"), ("up", "a")])
+SPACED = Input("v", 0, "category", summary=Summary(levels=("a", "a ")))
 CHAOTIC = "cos(1e11*cos(1e11*cos(a + 1)))"
 
 
@@ -70,6 +72,7 @@ def test_an_ill_conditioned_model_is_refused(model):
     [
         (TEAM, "pyton", "Did you mean 'python'"),
         (models.projection(["a - A"]), "sql", "tell apart"),
+        (models.projection(['v == "a"'], [SPACED]), "r", "Remove the spaces"),
         (models.projection(["a"], [Input("a", 0, has_twin=True)]), "sql", "ignores letter case"),
         (models.projection(["`a\\u{0}`"]), "c", "cannot hold"),
         (models.team([("a\0b", "a"), ("c", "0")]), "sql", "cannot hold"),

@@ -1,7 +1,6 @@
 """What the page says and holds, for each kind of study."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import plotly.graph_objects as go
@@ -75,8 +74,11 @@ def test_every_class_that_is_never_found_is_named(page):
 def test_the_checks_of_a_study_stand_at_the_top(page):
     study = validate(quick(), X, y, cv=0)
     assert "Check before" not in page(study)
-    study = replace(study, checks=SimpleNamespace(remarks=["<gaps> is missing in cat only."]))
+    study = replace(study, checks=replace(study.checks, remarks=["<gaps> is missing in cat only."]))
     assert "&lt;gaps&gt; is missing in cat only." in page(study).partition("</header>")[0]
+    refused = page(replace(study, checks=replace(study.checks, problem="c0 is on another scale")))
+    assert "was not scored" in refused
+    assert "--cv 5" not in refused
 
 
 def test_the_menu_has_every_narrow_model_and_no_empty_one():

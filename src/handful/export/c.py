@@ -20,6 +20,7 @@ _SPELLINGS = {
     "flag": "(double)({})",
     "missing": "isnan({}) != 0",
     "is": "is_level({}, {})",
+    "either": "{} || {}",
     "code": "code({})",
     "is_code": "{} == {}",
     "or": f"{BREAK}|| ",
@@ -91,6 +92,8 @@ class _C(Program):
         return f"row->{self.members[name]}"
 
     def function(self, expr: Expr, args: list[str]) -> str:
+        if expr.kind == "is":  # is_level trims the cell
+            args = [args[0], self.string(expr.args[1].value.strip())]
         return _SPELLINGS["or"].join(args) if expr.kind == "or" else super().function(expr, args)
 
 

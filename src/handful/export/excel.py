@@ -5,10 +5,18 @@ import re
 from typing import Any
 
 from handful.errors import HandfulError, missing_library
+from handful.export.cells.excel import (
+    DATE_AS_TEXT,
+    FROM_TEXT,
+    IS_MISSING,
+    NUMBER_WITH_COMMA,
+    TRIMMED,
+    date_template,
+    number_template,
+)
 from handful.export.expression import Expr
 from handful.export.guards import Arithmetic
 from handful.export.program import BREAK, Program
-from handful.export.reading import MISSING
 from handful.export.subject import Label, Subject
 from handful.formula.operators import LIMIT
 from handful.formula.printing import number_text, printable, to_text
@@ -23,45 +31,24 @@ except ImportError:
 ROWS = 100  # that come with formulas
 _ROW, _NEXT_ROW = "\x01", "\x02"  # for rows' numbers. Users' control characters become CHAR()
 _MOST_COLUMNS, _LAST_ROW, _LONGEST_FORMULA = 16_384, 1_048_576, 8_192  # Excel's limits
-_MISSING = f'OR(ISNA({{0}}),ISNUMBER(FIND("|"&LOWER(TRIM({{0}}))&"|","|{"|".join(MISSING)}|")))'
-_TRIMMED = 'TRIM(CLEAN(SUBSTITUTE({0},"\u00a0"," ")))'
-# NUMBERVALUE reads text alike in every locale. No number has a | to mark its thousands.
-_FROM_TEXT = '_xlfn.NUMBERVALUE(TRIM({0}),"{mark}","|")'
-_IS_COMMA_LOCALE = 'MID(0.5&"",2,1)=","'
-
-
-def _number(mark: str, otherwise: str) -> str:
-    from_text = _FROM_TEXT.replace("{mark}", mark)
-    return f"IF({_MISSING},{{1}},IF(ISTEXT({{0}}),{from_text},{otherwise}))"
-
-
-def _date(is_usable: str) -> str:
-    days = "ROUND(({0}-DATE(1970,1,1))*86400,0)/86400"
-    return f'IF({_MISSING},{{1}},IF(IF(ISTEXT({{0}}),MID({{0}},5,1)="-",{is_usable}),{days},NA()))'
-
-
-# Where the point is the decimal mark, 1,234 has been read as thousands.
-_NUMBER_WITH_COMMA = _number(",", f"IF(OR(ISLOGICAL({{0}}),{_IS_COMMA_LOCALE}),{{0}}+0,NA())")
-_DATE_AS_TEXT = _date("FALSE")
-
 # No fmod: MOD takes the sign of the divisor, and fails for large quotients.
 _SPELLINGS = {
     **{it: f"{it.upper()}({{}})" for it in ("abs", "cos", "exp", "ln", "sign")},
-    **dict.fromkeys(["number", "count"], _number(".", "{0}+0")),
+    **dict.fromkeys(["number", "count"], number_template(".", "{0}+0")),
     "min": "MIN({},{})",
     "max": "MAX({},{})",
     "pow": "POWER({},{})",
     "floor": "INT({})",
     "held": f"MAX(-{LIMIT:G},MIN({{}},{LIMIT:G}))",
     "flag": "IF({},1,0)",
-    "missing": _MISSING,
+    "missing": IS_MISSING,
     # If 19/05/2021 was left as text, then 03/04/2021 was taken the wrong way round.
-    "date": _date('COUNTIF({2},"*/*/*")=0'),
-    "level": f'IF(ISLOGICAL({{0}}),IF({{0}},"true","false"),{_TRIMMED})',
-    "only_text": f"IF(OR(ISTEXT({{0}}),ISBLANK({{0}})),{_TRIMMED},NA())",
+    "date": date_template('COUNTIF({2},"*/*/*")=0'),
+    "level": f'IF(ISLOGICAL({{0}}),IF({{0}},"true","false"),{TRIMMED})',
+    "only_text": f"IF(OR(ISTEXT({{0}}),ISBLANK({{0}})),{TRIMMED},NA())",
     "is": "EXACT({},{})",
     "either": "OR({},{})",
-    "code": f'IF({{0}}="","",IFERROR({_FROM_TEXT.replace("{mark}", ".")},""))',
+    "code": f'IF({{0}}="","",IFERROR({FROM_TEXT.replace("{mark}", ".")},""))',
     "is_code": "{}={}",
     "garbled": 'OR(EXACT({0},{1}),ISNUMBER(FIND("\ufffd",{0})))',
     "==": "=",
@@ -101,15 +88,15 @@ class _Excel(Program):
         if expr.kind == "or":  # OR takes 255 tests at most
             return _SPELLINGS["or"].join(f"({it})" for it in args)
         if expr.kind in ("number", "count") and self.reading.has_decimal_comma:
-            return _NUMBER_WITH_COMMA.format(*args)
+            return NUMBER_WITH_COMMA.format(*args)
         if expr.kind == "date" and expr.args[0].value in self.reading.as_text:
-            return _DATE_AS_TEXT.format(*args)
+            return DATE_AS_TEXT.format(*args)
         if expr.kind == "date":
             column = args[0].removesuffix(_ROW)
             args = [*args, f"{column}$2:{column}${_LAST_ROW}"]
         if expr.kind == "is" and re.search(r"\s", expr.args[1].value):  # TRIM joins inner spaces
             cell, level = self.cell(expr.args[0].args[0].value), args[1]
-            return f"AND(EXACT({args[0]},{_TRIMMED.format(level)}),ISNUMBER(FIND({level},{cell})))"
+            return f"AND(EXACT({args[0]},{TRIMMED.format(level)}),ISNUMBER(FIND({level},{cell})))"
         return super().function(expr, args)
 
     def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:

@@ -9,7 +9,9 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from handful.formula.cells import code_value
+from handful.errors import HandfulError
+from handful.export.subject import Subject
+from handful.formula.cells import TRUTHS, code_value
 from handful.formula.schema import Input
 
 _TRUTHS = dict.fromkeys(["true", "t", "yes"], "true") | dict.fromkeys(["false", "f", "no"], "false")
@@ -22,9 +24,28 @@ _RETYPED = re.compile(
 )
 
 
-def retyped(level: str) -> str | None:
-    """The text of this level once a loader has made it a truth or a real number."""
-    return f"{level}.0" if _WHOLE.fullmatch(level) else _TRUTHS.get(level.lower())
+def spellings(source: Input, level: str, is_retyped: bool) -> list[str]:
+    """The texts that are this level; `is_retyped` adds what a loader's type makes of it."""
+    found = [level]
+    if source.by_value and level.lower() in TRUTHS:
+        found += [level.lower(), level.title(), level.upper()]
+    if is_retyped and _WHOLE.fullmatch(level):
+        found.append(f"{level}.0")
+    if is_retyped and level.lower() in _TRUTHS:
+        found.append(_TRUTHS[level.lower()])
+    return list(dict.fromkeys(found))
+
+
+def check_spaces(subject: Subject) -> None:
+    """Exports ignore the spaces around a cell, but a model of a data frame may not have."""
+    for leaf in (it for it in subject.leaves if it.level is not None):
+        summary, level = subject.schema[leaf.name].summary, str(leaf.level)
+        for other in summary.levels if summary else ():
+            if other != level and other.strip() == level.strip():
+                raise HandfulError(
+                    f"Column {leaf.name!r} had both {level!r} and {other!r}, which an export "
+                    "cannot tell apart. Remove the spaces around its cells, and fit again."
+                )
 
 
 def needs_text(source: Input, named: Collection[str]) -> bool:

@@ -1,7 +1,7 @@
 """From a row's cells to the values that formulas read: the schema, as expressions."""
 
 import sys
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 
 from handful.export import levels
@@ -98,21 +98,18 @@ class Reading:
         return value
 
     def _is_level(self, source: Input, level: str) -> Expr:
-        name, level = source.name, level.strip()
+        name, text = source.name, self._cell(source.name, "category")
         reader = "only_text" if name in self.as_text else "level"
-        text = self._cell(name, "category")
-        if self._has(reader):
-            text = self._step(reader, name, text, "text")
+        if self._has(reader):  # which trims the cell
+            text, level = self._step(reader, name, text, "text"), level.strip()
         if isinstance(code := source.key(level), float):
             return apply("is_code", self._step("code", name, text, "code"), code)
         if not level.isascii() and self._has("garbled"):
             misread = level.encode(errors="replace").decode("cp1252", "replace")
             self._refusals.append(apply("garbled", text, Expr("text", value=misread)))
-        test = apply("is", text, Expr("text", value=level))
-        other = levels.retyped(level)
-        if other in (None, level) or reader != "level" or not self._has("either"):
-            return test
-        return apply("either", test, apply("is", text, Expr("text", value=other)))
+        spellings = levels.spellings(source, level, reader == "level" and self._has(reader))
+        tests = (apply("is", text, Expr("text", value=it)) for it in spellings)
+        return reduce(partial(apply, "either"), tests)
 
     def _word(self, source: Input) -> Expr:
         if not self._has("words"):

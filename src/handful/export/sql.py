@@ -5,10 +5,17 @@ from collections import Counter
 from itertools import groupby
 
 from handful.errors import HandfulError
+from handful.export.cells.sql import (
+    IS_CODE,
+    IS_MISSING,
+    REAL,
+    SPACES,
+    date_template,
+    number_template,
+)
 from handful.export.expression import Expr
 from handful.export.guards import Arithmetic
 from handful.export.program import BREAK, Program, Step, comments, wrapped, writable
-from handful.export.reading import MISSING
 from handful.export.subject import Label, Subject
 from handful.formula.printing import number_text
 
@@ -17,78 +24,24 @@ _LOADING = (
     "It reads the table `data`. Columns of text are safest: SQLite's .import makes them, and so "
     "does DuckDB's read_csv with all_varchar = true."
 )
-_REAL = "CAST({} AS DOUBLE PRECISION)"
-_MISSING = f"{{0}} IN {MISSING}"
-_DIGITS = "0123456789"
-_SPACES = " \t\u00a0\u3000"
-# SQLite would read the start of any other text as a number, and the others would stop.
-_IS_CODE = (
-    f"ltrim(ltrim({{0}}, '+-'), '.{_DIGITS}') = ''\0AND {{0}} NOT LIKE '%.%.%'"
-    f"\0AND rtrim({{0}}, '+-.') <> ''"
-)
-_IS_NUMBER = (
-    f"ltrim(rtrim(ltrim({{2}}, '+-'), '{_DIGITS}'), '.{_DIGITS}') IN ('', 'e', 'e+', 'e-')"
-    "\0AND {2} NOT LIKE '%.%.%'\0AND trim({2}, '+-.e') <> ''"
-)
-_IS_DATE = (
-    "({0} LIKE '____-__-__' OR {0} LIKE '____-__-_____:__%')"
-    f"\0AND trim({{0}}, '{_DIGITS}-+:. tz') = ''"
-)
-
-
-def _number_template(source: str) -> str:
-    """NULL for a cell that is no number. Its operands are the cell, its fill and its text."""
-    return (
-        f"CASE WHEN {_MISSING.format('{2}')} THEN {{1}}"
-        "\0WHEN {2} = 'true' THEN 1 WHEN {2} = 'false' THEN 0"
-        f"\0WHEN {_IS_NUMBER}\0THEN {_REAL.format(source)} END"
-    )
-
-
-def _date_template() -> str:
-    """Days since 1970 from a date's ISO text, since the three share no date function."""
-    text = "{0}"
-
-    def part(start: int | str, length: int = 2) -> str:
-        return _REAL.format(f"'0' || substr({text}, {start}, {length})")
-
-    def zone(back: int, seconds: str) -> str:
-        sign = f"substr({text}, length({text}) - {back}, 1)"
-        has_zone = f"length({text}) > {16 + back} AND {sign} IN ('+', '-')"
-        return f"WHEN {has_zone}\0THEN CAST({sign} || '1' AS INTEGER)*({seconds})"
-
-    # Years that start in March put the leap day last.
-    early = f"CAST({part(6)} < 3 AS INTEGER)"
-    year, month = f"({part(1, 4)}\0- {early})", f"({part(6)}\0+ 12*{early} - 3)"
-    days = (
-        f"floor(365.25*{year})\0- floor({year}/100)\0+ floor({year}/400)"
-        f"\0+ floor((153*{month} + 2)/5)\0+ {part(9)} - 719469"
-    )
-    second = f"CASE WHEN substr({text}, 17, 1) = ':' THEN {part(18)} ELSE 0 END"
-    last, before = part(f"length({text}) - 1"), part(f"length({text}) - 4")
-    offset = f"CASE {zone(2, f'3600*{last}')}\0{zone(5, f'3600*{before} + 60*{last}')} ELSE 0 END"
-    seconds = f"86400*({days})\0+ 3600*{part(12)}\0+ 60*{part(15)}\0+ {second}\0- {offset}"
-    return f"CASE WHEN {_MISSING} THEN {{1}}\0WHEN {_IS_DATE}\0THEN ({seconds})/86400 END"
-
-
 # They share no min, max, log1p or remainder of reals, and `log` means ln in none.
 _SPELLINGS = {
     **{it: f"{it}({{}})" for it in ("abs", "cos", "exp", "floor", "ln", "sign")},
-    **dict.fromkeys(["number", "count"], _number_template("{0}")),
+    **dict.fromkeys(["number", "count"], number_template("{0}")),
     "copy": "{}",  # SQLite's text of a number has only 15 digits
     "spelling": "lower(trim(COALESCE(CAST({} AS TEXT), '')))",
     # With no CAST, DuckDB and PostgreSQL refuse a column of any other type.
     "only_spelling": "lower(COALESCE(trim({}), ''))",
     "unread": "{} IS NULL",
     "pow": "power({}, {})",
-    "flag": _REAL.format("CASE WHEN {} THEN 1 ELSE 0 END"),
-    "missing": _MISSING,
-    "date": _date_template(),
-    "level": f"trim(CAST({{}} AS TEXT), '{_SPACES}')",
-    "only_text": f"trim({{}}, '{_SPACES}')",
+    "flag": REAL.format("CASE WHEN {} THEN 1 ELSE 0 END"),
+    "missing": IS_MISSING,
+    "date": date_template(),
+    "level": f"trim(CAST({{}} AS TEXT), '{SPACES}')",
+    "only_text": f"trim({{}}, '{SPACES}')",
     "is": "{} = {}",
     "either": "{} OR {}",
-    "code": f"CASE WHEN {_IS_CODE}\0THEN {_REAL.format('{0}')} END",
+    "code": f"CASE WHEN {IS_CODE}\0THEN {REAL.format('{0}')} END",
     "is_code": "{} = {}",
     "garbled": "{} LIKE '%\ufffd%'",  # which SQLite sees in bytes that are not UTF-8
     "==": "=",
@@ -121,12 +74,12 @@ class _Sql(Program):
             return _any(args)
         text = super().function(expr, args)
         if self.reading.has_decimal_comma and expr.kind in ("number", "count"):
-            return _number_template("{2}").format(*args)
+            return number_template("{2}").format(*args)
         if self.reading.has_decimal_comma and expr.kind == "spelling":
             return self._pointed(expr.args[0].value, args[0])
         values = [*expr.args[1::2], expr.args[-1]]
         is_decimal = expr.kind == "cases" and all(it.kind == "constant" for it in values)
-        return _REAL.format(text) if is_decimal else text
+        return REAL.format(text) if is_decimal else text
 
     def _pointed(self, name: str, cell: str) -> str:
         """A cell's text, with a point for its decimal comma."""
@@ -195,9 +148,7 @@ def _any(tests: list[str]) -> str:
 def _select(layer: list[Step], source: str) -> str:
     def column(it: Step) -> str:
         is_constant = re.fullmatch(r"[-0-9.e]+", it.code)
-        return (
-            f'{_REAL.format(it.code) if is_constant else wrapped(it.code, "    ")} AS "{it.name}"'
-        )
+        return f'{REAL.format(it.code) if is_constant else wrapped(it.code, "    ")} AS "{it.name}"'
 
     columns = ",\n    ".join(["*"] * (source != "data") + [column(it) for it in layer])
     return f"  SELECT\n    {columns}\n  FROM {source}"
@@ -232,4 +183,4 @@ def _winner(program: _Sql) -> str:
 def _label(program: _Sql, label: Label) -> str:
     if isinstance(label, str):
         return program.string(label)
-    return _REAL.format(program.number(label)) if isinstance(label, float) else str(label).upper()
+    return REAL.format(program.number(label)) if isinstance(label, float) else str(label).upper()

@@ -6,6 +6,7 @@ from typing import get_args
 from handful.errors import HandfulError, did_you_mean
 from handful.export import Target
 from handful.export.conditioning import check_conditioning
+from handful.export.levels import check_spaces
 from handful.export.subject import Subject
 
 
@@ -17,4 +18,5 @@ def export(subject: Subject, to: str) -> str | bytes:
         )
     if to != "latex":  # which is read, and never run
         check_conditioning(subject)
+        check_spaces(subject)
     return import_module(f"handful.export.{to}").write(subject)

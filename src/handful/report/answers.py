@@ -4,7 +4,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from handful.formula.printing import printable
-from handful.model.base import counted
+from handful.model.layout import counted
 from handful.report.evidence import Evidence
 from handful.report.kinds import Kind
 from handful.study.validation import Validation
@@ -68,6 +68,9 @@ def _belief(kind: Kind) -> tuple[str, list[str], str]:
         if evidence.study.interrupted:
             remedy = "The run was stopped before it could be validated."
         warning = "No rows were held out, and a search can fit even pure noise."
+        if evidence.study.checks.problem:
+            warning = "The test set was not scored, as it is unlike the training rows."
+            remedy = "The box below says how. To score it anyway, add --as-is."
         return "Not tested", [warning, remedy, *_recurrence(evidence)], "unknown"
     if not found.better_than_chance:
         warning = "Nothing was found that holds up. Do not interpret the formulas or their columns."

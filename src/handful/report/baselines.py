@@ -20,9 +20,8 @@ from handful.study.comparison import (
 )
 from handful.study.matrices import encode
 from handful.study.picture_rivals import mda, pca
-from handful.study.pictures import Picture, judge, judged_sample
+from handful.study.pictures import Picture, judge, judged_sample, judges_of
 from handful.study.rows import TEST, Split
-from handful.study.runs import judges_of
 from handful.study.study import Study
 from handful.study.team_rivals import WIDTHS, Entry, anova
 

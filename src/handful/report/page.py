@@ -18,7 +18,7 @@ from handful.export.reading import MISSING
 from handful.formula.printing import guard_notes, printable
 from handful.io.dataset import Dataset
 from handful.model.atomic import write_atomically
-from handful.model.base import counted
+from handful.model.layout import counted
 from handful.report import baselines, fields, provenance, usage
 from handful.report.answers import answers
 from handful.report.evidence import Evidence

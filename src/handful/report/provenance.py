@@ -6,7 +6,7 @@ import numpy as np
 
 from handful.estimators.warm_start import decisive_parameters
 from handful.formula.printing import printable
-from handful.model.base import counted
+from handful.model.layout import counted
 from handful.report.evidence import Evidence
 
 

@@ -6,8 +6,7 @@ const Cells = {
   held: (value) => Math.max(-1e150, Math.min(value, 1e150)),
   fmod: (a, b) => a % b,
   missing: (field) => MISSING.includes(field.value.trim().toLowerCase()),
-  level: (field) => field.value.trim(),
-  code: (text) => (/^[-+]?(\d+\.?\d*|\.\d+)$/.test(text) ? Number(text) : null),
+  code: ({ value }) => (/^[-+]?(\d+\.?\d*|\.\d+)$/.test(value) ? Number(value) : null),
   words: (field) => field.value.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [],
   times: (words, word) => words.filter((it) => it === word).length,
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from handful.model.base import counted
+from handful.model.layout import counted
 from handful.report.evidence import Evidence
 from handful.report.figures import style
 from handful.report.figures.style import ACCENT, MUTED, Figure, Trace, axis, figure, hover

@@ -3,7 +3,7 @@
 from typing import Any
 
 from handful.formula.printing import printable
-from handful.model.base import counted
+from handful.model.layout import counted
 from handful.report.figures import scores, stability
 from handful.report.figures.style import Figure
 from handful.report.kinds.classes import ClassKind
