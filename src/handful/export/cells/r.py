@@ -105,7 +105,8 @@ is_na_word <- function(x) {
 _DECIMAL_COMMA = """
   if (is.character(x)) x <- chartr(",.", ".,", x)
   else if (is.double(x) && name %in% thousands && any(!gap) && all(gap | abs(x) < 1000))
-    stop("Column ", name, " may have lost its thousands. Give the file's path", call. = FALSE)"""
+    stop("Column ", name, " may have had thousands marks. Remove any, and give the file's path",
+         call. = FALSE)"""
 _RUNS = r"""
   find("[\\p{L}\\p{N}]+", text)"""
 _PAIRS = r"""

@@ -80,7 +80,7 @@ def distributions(evidence: Evidence, shown: list[Spread], n_across: int = 4) ->
 
 def _spread(evidence: Evidence, leaf: Column, cells: np.ndarray, labels: np.ndarray) -> Spread:
     kind, known = evidence.model.schema[leaf.name].kind, pd.Series(cells).dropna()
-    if leaf.level is not None or (known == 0).mean() > _MOSTLY_ZERO:
+    if kind == "word" or known.isin([0, 1]).all() or (known == 0).mean() > _MOSTLY_ZERO:
         shares = pd.Series(1.0 * (cells != 0)).where(~np.isnan(cells)).groupby(labels).mean()
         unit = "rows that have it" if kind in ("category", "word") else "rows other than 0"
         return Spread(leaf, unit, shares.to_numpy()[:, None])

@@ -56,10 +56,8 @@ def _risk_note(model: Any) -> str:
     if model.prevalence is None:
         return "The probabilities assume that the classes are equally common."
     mix = [f"{percent(it)} {printable(str(label))}" for label, it in model.prevalence.items()]
-    sentences = [
-        f"The probabilities are risks among rows that are {series(mix, 'and')}.",
-        "The label is the class with the highest formula, which need not be the likeliest.",
-    ]
-    if model.rule and len(model.classes) == 2:
-        sentences.append(printable(model.rule))
-    return " ".join(sentences)
+    rule = model.rule if len(model.classes) == 2 else None
+    return (
+        f"The probabilities are risks among rows that are {series(mix, 'and')}. The highest formula "
+        f"gives the label. {printable(rule or 'It need not be the likeliest class.')}"
+    )
