@@ -13,7 +13,8 @@ import handful
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 SWITCH = """async () => {
     const start = performance.now();
-    await showModel(REPORT.chosen ? 0 : REPORT.models.length - 1);
+    byId("model").selectedIndex = REPORT.chosen ? 0 : REPORT.models.length - 1;
+    await showModel();
     await new Promise((resume) => requestAnimationFrame(() => setTimeout(resume)));
     return (performance.now() - start) / 1000;
 }"""

@@ -206,9 +206,9 @@ def test_the_command_imports_neither_numba_nor_scikit_learn(handful):
 def test_a_shown_model_is_edited_and_scored(handful):
     Path("rows.csv").write_text("a,b,c,class\n1,2,0,down\n2,1,5,down\n3,1,0,up\n")
     Path("edited.txt").write_text(handful("show .").replace("down   b", "down   b + c"))
-    assert "Balanced accuracy 0.750, accuracy 0.667" in handful("score . rows.csv --target class")
+    assert "balanced accuracy 0.750, accuracy 0.667" in handful("score . rows.csv --target class")
     scored = handful("score edited.txt rows.csv --target class")
-    assert "Balanced accuracy 1.000" in scored
+    assert "balanced accuracy 1.000" in scored
     Path("scored.txt").write_text(scored)
     assert handful("predict scored.txt rows.csv") == "prediction\ndown\ndown\nup\n"
     assert "--target" in handful("score edited.txt rows.csv", 1)

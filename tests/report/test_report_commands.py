@@ -43,6 +43,18 @@ def test_the_command_on_the_page_gives_the_same_page(run, tmp_path):
     assert PAGE.read_text("utf-8") == first
 
 
+def test_the_commands_to_copy_work(run):
+    run(FIT.replace("--cv 2", "--cv 0"))
+    blocks = map(html.unescape, re.findall("(?s)<pre><code>(.*?)</code>", PAGE.read_text("utf-8")))
+    offered = list(blocks)[:4]  # those of the narrowest model
+    assert "--columns" in offered[0]
+    predicted = run(offered[0].removeprefix("handful ")).split()[1:46]
+    for command in offered[1:3]:
+        run(command.removeprefix("handful "))
+    exec(offered[3], scope := {"frame": (frame := planted(45, 5)[0])})
+    assert scope["model"].predict(frame).tolist() == predicted
+
+
 def test_an_earlier_report_is_not_silently_lost(run):
     PAGE.parent.mkdir()
     PAGE.write_text("mine")

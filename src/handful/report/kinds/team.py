@@ -58,6 +58,6 @@ def _risk_note(model: Any) -> str:
     mix = [f"{percent(it)} {printable(str(label))}" for label, it in model.prevalence.items()]
     rule = model.rule if len(model.classes) == 2 else None
     return (
-        f"The probabilities are risks among rows that are {series(mix, 'and')}. The highest formula "
-        f"gives the label. {printable(rule or 'It need not be the likeliest class.')}"
+        f"The probabilities are risks among rows that are {series(mix, 'and')}. The highest "
+        f"formula gives the label. {printable(rule or 'It need not be the likeliest class.')}"
     )
