@@ -101,7 +101,7 @@ def lacking_the_same_cells():
         lambda: make_blobs(40, 50, centers=10, random_state=0),
         lambda: load_iris(return_X_y=True),
         lambda: (np.ones((10, 3)), None),
-        lambda: (normal(2, 3), None),
+        *(lambda n=n: (normal(n, 3), None) for n in range(2, 8)),
         lacking_the_same_cells,
     ],
 )

@@ -103,23 +103,22 @@ def _surprise_of_a_tie(points: Points, pattern: Ints) -> tuple[Floats, Floats]:
 def _near_copies(points: Points, labels: Ints, nearest: Ints, rough: Floats) -> tuple[Ints, Ints]:
     """Pairs of rows, among rows of which no two are equal."""
     n_rows, count = nearest.shape
-    sizes = np.arange(2, int(count * (1 - _BEYOND)) + 2)  # of the set, if the gap comes there
-    if count < 3 or points.shape[1] < _LEAST_COLUMNS:
+    most = min(int(count * (1 - _BEYOND)), count - 2)  # partners
+    sizes = np.arange(most) + 2  # of the set, if the gap comes after each
+    if most < 1 or points.shape[1] < _LEAST_COLUMNS:
         return np.zeros(0, int), np.zeros(0, int)
     loosest = np.minimum(_REPLICATE, _TIGHTNESS / sizes)
     # The root leaves room for the error of rough distances.
-    has_gap = rough[:, : len(sizes)] <= np.sqrt(loosest) * rough[:, 1 : len(sizes) + 1]
+    has_gap = rough[:, :most] <= np.sqrt(loosest) * rough[:, 1 : most + 1]
     rows = np.flatnonzero(has_gap.any(axis=1))
     if not len(rows):
         return rows, rows
     is_spread = (points != 0).sum(axis=0) > _SPREAD * n_rows
-    parts = [
-        _gaps(points, it, nearest[it], len(sizes), is_spread) for it in batches(points, rows, count)
-    ]
+    parts = [_gaps(points, it, nearest[it], most, is_spread) for it in batches(points, rows, count)]
     partners, ratios, evidence = map(np.concatenate, zip(*parts, strict=True))
 
     # Rows that make up most of their class are alike because they are a class.
-    of_class = 1 + np.cumsum(labels[partners[:, : len(sizes)]] == labels[rows, None], axis=1)
+    of_class = 1 + np.cumsum(labels[partners[:, :most]] == labels[rows, None], axis=1)
     evidence[(of_class > 1) & (2 * of_class > np.bincount(labels)[labels[rows], None])] = 0
     for limit in (_REPLICATE, _NEAR):
         allowed = np.where(ratios <= np.minimum(limit, loosest), evidence, 0)

@@ -95,10 +95,10 @@ def _run_all(
     )
     results.runs = {name: pickle.loads(it) for name, it in kept.items() if it}
     threads = executor.start({name: it for name, it in runs.items() if name not in results.runs})
-    start, final = time.monotonic(), results.runs.pop(_FINAL, None)
+    start, final = time.process_time(), results.runs.pop(_FINAL, None)
     fitted = clone(estimator)
     vars(fitted).update(final or _fit_final(estimator, rows, executor.checkpoints, threads))
-    seconds = math.inf if final else time.monotonic() - start
+    seconds = math.inf if final else time.process_time() - start  # of CPU: the work itself
     if plan.prevalence is not None:
         fitted.model_ = fitted.model_.with_prevalence(plan.prevalence)
         fitted.front_ = fitted.model_.front
