@@ -13,7 +13,6 @@ from handful.engine.checkpoint import Checkpoints
 from handful.engine.sampling import sample_rows
 from handful.study.kinds.base import Kind
 from handful.study.outcomes import Outcome
-from handful.study.pictures import judges_of as judges_of
 from handful.study.rows import Labelled, Rows, Split
 
 _CURVE_ROWS = 20_000  # the most held-out rows of a split on which a whole front is scored
