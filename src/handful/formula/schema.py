@@ -36,6 +36,7 @@ class Input:
     by_value: bool = False  # for a category, whether the codes 1, 1.0 and 01 are the same
     has_twin: bool = False  # whether another training column had this name but for letter case
     summary: Summary | None = None  # of its training cells
+    required: bool = False  # in every model of its front, and outside the column budget
 
     @property
     def source(self) -> str:

@@ -23,6 +23,15 @@ class Rules:
     normalize: Normalize | None = None
     first_index: int | None = None  # of the svmlight file that the table came from
     reading: tuple[tuple[str, str], ...] = ()  # options to read new files with: ("layer", "raw")
+    # If the rows are a sample: for each label, how many rows of the file one of them stands for.
+    stands_for: tuple[tuple[Any, float], ...] = ()
+
+    def weights(self, labels: NDArray[Any]) -> NDArray[np.float64]:
+        """How many rows of the file each row with these labels stands for."""
+        weights = np.ones(len(labels))
+        for label, weight in self.stands_for:
+            weights[labels == label] = weight
+        return weights
 
 
 class Table:

@@ -66,6 +66,16 @@ class Model(ABC):
         """The names of the columns that the model reads, in the training table's order."""
         return [it.name for it in self._inputs]
 
+    @property
+    def required(self) -> list[str]:
+        """Those of `columns` that the fit was told to include."""
+        return [it.name for it in self._inputs if it.required]
+
+    @property
+    def width(self) -> int:
+        """How many columns count against `max_columns`: all but the required."""
+        return len(self.columns) - len(self.required)
+
     @cached_property
     def _inputs(self) -> list[Input]:
         return self.subject.inputs
@@ -89,7 +99,7 @@ class Model(ABC):
     def figures(self) -> dict[str, str]:
         """Its row in the table of its front."""
         return {
-            "columns": str(len(self.columns)),
+            "columns": str(self.width),
             "size": str(self.size),
             "training score": f"{self.score:.3f}",
         }
