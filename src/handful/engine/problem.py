@@ -54,6 +54,7 @@ class Problem:
     weights: Floats  # (rows,) those times the class weights, with a mean of 1
     groups: Ints | None  # (rows,) rows of one group stay together in any split
     table: Table  # the same rows as the user gave them
+    required: frozenset[int] = frozenset()  # the sources that every model must read
     _columns: dict[Column, int] = field(default_factory=dict)
 
     @property

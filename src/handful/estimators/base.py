@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from handful.engine.checkpoint import Checkpoint, Checkpoints
-from handful.engine.job import Job
+from handful.engine.job import Job, Terms
 from handful.engine.problem import Problem
 from handful.engine.run import Control
 from handful.engine.sampling import stratified_sample
@@ -25,6 +25,7 @@ from handful.engine.settings import require_count, require_positive
 from handful.errors import HandfulError
 from handful.estimators import targets
 from handful.estimators.checking import warn_if_unlike_training
+from handful.estimators.choice import Choice
 from handful.estimators.columns import encode_columns
 from handful.estimators.progress import progress_bar
 from handful.estimators.warm_start import Paused
@@ -51,6 +52,9 @@ class FormulaEstimator(BaseEstimator, ABC):
     _settings_classes: ClassVar[dict[str, type]]  # by the name of their search
     max_columns: int | None
     search: str
+    only: Any
+    require: Any = None
+    terms: Terms = "any"
     max_generations: int | None
     max_time: float | None
     class_weight: Any
@@ -102,9 +106,14 @@ class FormulaEstimator(BaseEstimator, ABC):
             rows, weights = stratified_sample(codes, weights, max_rows, seed=0)
             table, codes = table.rows(rows), codes[rows]
             groups = None if groups is None else groups[rows]
-        store, encoding = encode_columns(table)
+        choice = Choice.of(table, self.only, self.require)
+        table = choice.narrowed(table)
+        allowed = choice.allowed
+        store, encoding = encode_columns(table, allowed) if allowed else encode_columns(table)
+        choice.check_only(encoding)
+        required = choice.required_sources(encoding)
         weighed = targets.weigh_classes(self._class_weight(), classes, codes, weights)
-        return Problem(store, encoding, classes, codes, weights, weighed, groups, table)
+        return Problem(store, encoding, classes, codes, weights, weighed, groups, table, required)
 
     def _class_weight(self) -> Any:
         return self.class_weight
@@ -119,7 +128,9 @@ class FormulaEstimator(BaseEstimator, ABC):
             control.checkpoint = Checkpoint(self._paused.states, problem, None)
         elif self._checkpoints is not None:
             control.checkpoint = Checkpoint(self._checkpoints, problem, CHECKPOINT_SECONDS)
-        return Job(problem, self.max_columns, self.max_generations, seed, control, threads)
+        return Job(
+            problem, self.max_columns, self.max_generations, seed, control, threads, self.terms
+        )
 
     def _remember(self, problem: Problem, model: Any, generations: int) -> None:
         self.model_, self.front_, self.n_generations_ = model, model.front, generations
@@ -142,9 +153,25 @@ class FormulaEstimator(BaseEstimator, ABC):
                 require_count(name, getattr(self, name))
         if self.max_time is not None:
             require_positive("max_time", self.max_time)
+        if not isinstance(self.terms, str) or self.terms not in get_args(Terms):
+            known = ", ".join(map(repr, get_args(Terms)))
+            raise HandfulError(f"terms is {self.terms!r}. Give one of {known}.")
+        if self.search == "classic" and (asked := self._guided_only()):
+            raise HandfulError(
+                f"The classic search cannot follow {asked[0]}. Leave that out, or use the guided "
+                "search."
+            )
         kind = kinds[self.search]
         if self.settings is not None and not isinstance(self.settings, kind):
             raise HandfulError(f"With search={self.search!r}, give settings as a {kind.__name__}.")
+
+    def _guided_only(self) -> list[str]:
+        """The parameters in use that only the guided search can follow."""
+        in_use = {
+            "terms": self.terms != "any",
+            "require": self.require is not None and np.size(self.require),
+        }
+        return [name for name, is_used in in_use.items() if is_used]
 
     def _threads(self) -> int:
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
-from handful.engine.job import Job
+from handful.engine.job import Job, Terms
 from handful.estimators.base import FormulaEstimator
 from handful.guided.settings import GuidedTeamSettings
 from handful.guided.teams.fit import fit_guided
@@ -21,6 +21,20 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
     ----------
     max_columns : int or None
         The most columns that a model may read. With None, the guided search stops at 100.
+    terms : "any", "linear", "pairs" or "points"
+        What formulas are made of: any term, a weight for each column, comparisons such as
+        `GENE_A > GENE_B`, or whole points for yes/no conditions.
+    require : list of names or positions, or None
+        Columns that every model reads. `max_columns` and `front_.at_most` do not count them.
+    only : list of names or positions, a mask, or None
+        Choose among these columns alone. Names that the data lacks are counted in a warning. The
+        row total of "cpm" then adds up only these, so new data needs no others.
+    positive : label or None
+        Of two classes, the one that the score and the risk are of. None takes the one that the
+        labels plainly mark (1, true, yes, case against control), or else the rarer.
+    sensitivity, specificity : float or None
+        Give one, such as 0.9, to set the threshold so that this share of new positive rows is
+        found, or of new negative rows is cleared. It is set on inner held-out rows.
     search : "guided" or "classic"
         Handful's own search, or the SBB paper's.
     max_generations : int or None
@@ -63,6 +77,12 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         self,
         max_columns: int | None = 50,
         *,
+        terms: Terms = "any",
+        require: Any = None,
+        only: Any = None,
+        positive: Any = None,
+        sensitivity: float | None = None,
+        specificity: float | None = None,
         search: str = "guided",
         max_generations: int | None = None,
         max_time: float | None = None,
@@ -74,6 +94,12 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         warm_start: bool = False,
     ) -> None:
         self.max_columns = max_columns
+        self.terms = terms
+        self.require = require
+        self.only = only
+        self.positive = positive
+        self.sensitivity = sensitivity
+        self.specificity = specificity
         self.search = search
         self.max_generations = max_generations
         self.max_time = max_time

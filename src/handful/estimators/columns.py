@@ -1,6 +1,7 @@
 """A user's table as the numeric columns that a search reads."""
 
 from collections import Counter
+from collections.abc import Set
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -12,6 +13,7 @@ from scipy import sparse
 from handful.engine.problem import Encoding
 from handful.engine.store import Store, new_store
 from handful.errors import HandfulError
+from handful.estimators.choice import none_left
 from handful.formula.cells import (
     as_days,
     as_levels,
@@ -28,22 +30,28 @@ from handful.formula.table import Table
 from handful.formula.words import count_words, vocabulary
 
 
-def encode_columns(table: Table) -> tuple[Store, Encoding]:
-    """Numbers first, with missing cells filled; then dates, categories and words, in order."""
+def encode_columns(table: Table, allowed: Set[str] | None = None) -> tuple[Store, Encoding]:
+    """Numbers first, with missing cells filled; then dates, categories and words, in order.
+
+    Columns and words that are not `allowed` are left out, and the rest keep their positions.
+    """
     _check_table(table)
-    plain = plain_numbers(table)
+    kept = _kept(table, allowed)
+    plain = plain_numbers(table) & kept
     blocks = [plain_block(table, plain)] if plain.any() else []
     sources = [np.flatnonzero(plain)]
     levels: dict[int, str] = {}
     derived: dict[int, Input] = {}
     coded = set()
-    others, width = np.flatnonzero(~plain).tolist(), int(plain.sum())
+    others, width = np.flatnonzero(kept & ~plain).tolist(), int(plain.sum())
     declared = _declared_categories(table)
     for position, cells in zip(others, table.columns(others), strict=True):
         name, source = table.name(position), np.array([position])
         kind = _kind(table, position, cells, declared)
         if kind == "word":
-            block, inputs = _words(table, position, cells)
+            block, inputs = _words(
+                table, position, cells, None if name in (allowed or ()) else allowed
+            )
             source = table.width + len(derived) + np.arange(len(inputs))
             derived.update(zip(source.tolist(), inputs, strict=True))
         elif kind == "date":
@@ -59,6 +67,9 @@ def encode_columns(table: Table) -> tuple[Store, Encoding]:
         sources.append(np.broadcast_to(source, block.shape[1]))
         width += block.shape[1]
     if not width:
+        names = list(map(table.name, range(table.width)))
+        if allowed is not None and allowed.isdisjoint(names):
+            raise none_left(allowed, names)
         raise HandfulError("No column holds numbers, or a category that occurs twice. Add some.")
     store, source = new_store(blocks), np.concatenate(sources)
     encoding = Encoding(
@@ -86,6 +97,15 @@ def column_inputs(table: Table, positions: list[int]) -> list[Input]:
             found = replace(found, by_value=can_match_by_value(as_levels(cells)))
         inputs.append(found)
     return inputs
+
+
+def _kept(table: Table, allowed: Set[str] | None) -> NDArray[np.bool_]:
+    """Text is always looked into, since some of its words may be allowed."""
+    if allowed is None:
+        return np.ones(table.width, bool)
+    kept = np.array([table.name(at) in allowed for at in range(table.width)])
+    kept[list(table.rules.text)] = True
+    return kept
 
 
 def _kind(table: Table, position: int, cells: NDArray[Any], declared: set[int]) -> Kind:
@@ -168,17 +188,20 @@ def indicators(cells: NDArray[Any], levels: list[str] | None = None) -> tuple[An
     return sparse.csc_array((np.ones(len(rows)), (rows, columns[rows])), shape=shape), levels
 
 
-def _words(table: Table, position: int, cells: NDArray[Any]) -> tuple[Any, list[Input]]:
+def _words(
+    table: Table, position: int, cells: NDArray[Any], allowed: Set[str] | None
+) -> tuple[Any, list[Input]]:
     """A word is its own name, unless that could mean another column: then it is `column:word`."""
-    text, words = table.name(position), vocabulary(cells)
+    text = table.name(position)
     taken = set(map(table.name, range(table.width)))
     inputs = []
-    for word in words:
+    for word in vocabulary(cells):
         name = f"{text}:{word}" if len(table.rules.text) > 1 or word in taken else word
         if name in taken:
             raise HandfulError(f"Column {name!r} has the name of a word of {text!r}. Rename it.")
-        inputs.append(Input(name, position, "word", text=text, word=word))
-    return count_words(cells, words), inputs
+        if allowed is None or name in allowed:
+            inputs.append(Input(name, position, "word", text=text, word=word))
+    return count_words(cells, [str(it.word) for it in inputs]), inputs
 
 
 def normalize(store: Store, table: Table, encoding: Encoding) -> None:

@@ -34,6 +34,9 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
     max_columns : int or None
         The most columns that a model may read, over all its axes. With None, the guided search
         stops at 100.
+    only : list of names or positions, a mask, or None
+        Choose among these columns alone. Names that the data lacks are counted in a warning. The
+        row total of "cpm" then adds up only these, so new data needs no others.
     search : "guided" or "classic"
         Handful's own search, or the MOG3P paper's.
     max_generations : int or None
@@ -81,6 +84,7 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
         n_components: int = 2,
         max_columns: int | None = 12,
         *,
+        only: Any = None,
         search: str = "guided",
         max_generations: int | None = None,
         max_time: float | None = None,
@@ -93,6 +97,7 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
     ) -> None:
         self.n_components = n_components
         self.max_columns = max_columns
+        self.only = only
         self.search = search
         self.max_generations = max_generations
         self.max_time = max_time

@@ -1,6 +1,7 @@
 """What a fit leaves for the next to go on from, and telling whether two fits are the same one."""
 
 import re
+from collections.abc import Collection, Set
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -20,6 +21,9 @@ def decisive_parameters(estimator: Any) -> dict[str, str]:
     parameters = estimator.get_params(deep=False)
     seed = parameters["random_state"]  # a generator is drawn from only once
     parameters["random_state"] = int(seed) if isinstance(seed, Integral) else None
+    for name in parameters.keys() & {"only", "require"}:  # the repr of a long array is cut short
+        if isinstance(columns := parameters[name], Collection) and not isinstance(columns, str):
+            parameters[name] = (sorted if isinstance(columns, Set) else list)(map(str, columns))
     texts = {name: repr(it) for name, it in parameters.items() if name not in _HARMLESS}
     return {name: _ADDRESS.sub("", it) for name, it in texts.items()}
 
