@@ -145,11 +145,9 @@ def _add_extras(raw: Raw, wanted: Any) -> None:
     """Make inputs of columns of the sample sheet."""
     taken = set(raw.names or ())
     for name in [it for it in raw.extras if it in wanted and it not in taken]:
-        codes: dict[str, int] = {}
-        cells = np.array(coded(raw.extras[name], codes), dtype=float)[:, None]
         raw.names = [*raw.all_names, name]
-        raw.lookups[len(raw.names) - 1] = np.array(list(codes), dtype=object)
-        raw.matrix = _side_by_side(raw.matrix, cells)
+        codes, raw.lookups[len(raw.names) - 1] = coded(raw.extras[name])
+        raw.matrix = _side_by_side(raw.matrix, codes[:, None])
 
 
 def _side_by_side(*parts: Any) -> Any:
@@ -160,10 +158,8 @@ def _side_by_side(*parts: Any) -> Any:
 
 def _as_text(raw: Raw, at: int) -> None:
     if at not in raw.lookups:
-        codes: dict[str, int] = {}
-        cells = np.array(coded(raw.texts(at), codes), dtype=float)[:, None]
-        raw.matrix = _side_by_side(raw.matrix[:, :at], cells, raw.matrix[:, at + 1 :])
-        raw.lookups[at] = np.array(list(codes), dtype=object)
+        codes, raw.lookups[at] = coded(raw.texts(at))
+        raw.matrix = _side_by_side(raw.matrix[:, :at], codes[:, None], raw.matrix[:, at + 1 :])
 
 
 def _rules(raw: Raw, request: Request, text: set[str], n_measured: int) -> Rules:
@@ -172,10 +168,8 @@ def _rules(raw: Raw, request: Request, text: set[str], n_measured: int) -> Rules
     counts = tuple(at for at in range(n_measured) if at not in raw.lookups) if normalize else ()
     if normalize and not counts:
         raise HandfulError("--normalize applies to columns of numbers. There are none: omit it.")
-    positions = tuple(at for at in raw.lookups if raw.name(at) in text)
-    return Rules(
-        tuple(sorted(positions)), counts, normalize, raw.first_index, _reading(raw, request)
-    )
+    words = tuple(at for at in sorted(raw.lookups) if raw.name(at) in text)
+    return Rules(words, counts, normalize, raw.first_index, _reading(raw, request))
 
 
 def _reading(raw: Raw, request: Request) -> tuple[tuple[str, str], ...]:
@@ -191,7 +185,7 @@ def _reading(raw: Raw, request: Request) -> tuple[tuple[str, str], ...]:
 
 
 def _table(raw: Raw, rows: Any, rules: Rules) -> Table:
-    table = Table(raw.matrix, raw.names, raw.lookups, rules)
+    table = Table(raw.matrix, raw.names, raw.lookups, replace(rules, stands_for=raw.stands_for))
     return table if len(rows) == table.n_rows else table.rows(rows)
 
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from handful.errors import HandfulError
 from handful.formula.table import decoded
-from handful.io import limits, naming
+from handful.io import genes, limits, naming
 from handful.io.body import Body
 from handful.io.dates import genes_as_dates
 from handful.io.layout import Layout, Row, find_layout, head_of
-from handful.io.parsing import Codes, parse
-from handful.io.raw import Raw, Request, distinct, folded
+from handful.io.parsing import parse
+from handful.io.raw import Codes, Raw, Request, distinct, folded
 from handful.io.rows import Dialect, Rows
 from handful.io.spelling import NO_LABEL, decimal_mark, has_padding, number
 
@@ -28,6 +28,7 @@ class Grid:
     rows: Callable[[], Iterable[Rows]]  # from the top, each time that it is called
     dialect: Dialect
     n_rows: int  # at most
+    notes: list[str]
     decimal: str | None = None  # if the format settles it
 
     @cached_property
@@ -35,7 +36,8 @@ class Grid:
         return head_of(self.rows(), self.dialect)
 
 
-def read_grid(grid: Grid, request: Request, notes: list[str]) -> Iterator[Raw]:
+def read_grid(grid: Grid, request: Request) -> Iterator[Raw]:
+    notes = grid.notes
     layout = find_layout(grid.head, request, notes)
     block_cells = None if request.options.transpose else request.block_cells
     limits.check_shape(1 if block_cells else grid.n_rows, layout.width)
@@ -50,7 +52,7 @@ def read_grid(grid: Grid, request: Request, notes: list[str]) -> Iterator[Raw]:
         tables = (partial(list, [rows]) for rows in blocks())
     raw = None
     for raw in filter(None, map(reader.read, tables)):
-        yield raw
+        yield genes.transposed(raw, request) if request.options.transpose else raw
     if raw is None:
         raise HandfulError("The data has a header but no rows. Give a table with some rows.")
 
@@ -137,8 +139,8 @@ class _Reader:
             return
         wanted, which = folded(target), np.arange(len(rows))
         if self.request.options.transpose:
-            genes = codes[0].levels if 0 in codes else {}
-            named = [code for gene, code in genes.items() if folded(gene) == wanted]
+            first = codes[0].levels if 0 in codes else {}
+            named = [code for gene, code in first.items() if folded(gene) == wanted]
             columns, which = list(codes), np.flatnonzero(np.isin(matrix[:, 0], named))
         else:
             columns = [at for at in codes if folded(self.names.get(at, "")) == wanted]
@@ -151,9 +153,9 @@ class _Reader:
 
     def _raw(self, matrix: Any, lines: Any, codes: dict[int, Codes]) -> Raw:
         places = {at: place for place, at in enumerate(self.names)}
-        levels = {at: np.array(list(codes[at].levels), dtype=object) for at in sorted(codes)}
+        levels = {at: codes[at].lookup for at in sorted(codes)}
         header, transposed = self.layout.names, self.request.options.transpose
-        genes = levels.get(0, ()) if transposed else header or ()
+        names = levels.get(0, ()) if transposed else header or ()
         raw = Raw(
             matrix[:, self.has_ids :],
             header and list(self.names.values()),
@@ -162,7 +164,7 @@ class _Reader:
             can_skip=not self.request.all_text,
             decimal=self.decimal,
             reading={} if transposed else naming.order_of((header or [])[self.has_ids :]),
-            notes=[*dict.fromkeys(self.notes), *genes_as_dates(genes)],
+            notes=[*dict.fromkeys(self.notes), *genes_as_dates(names)],
         )
         if self.has_ids:
             raw.ids = decoded(matrix[:, 0], levels[0])

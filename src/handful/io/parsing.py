@@ -5,28 +5,14 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from handful.io.raw import clean
 from handful.io.rows import Dialect, Rows
 from handful.io.spelling import GAPS
 
 _READS_EVERY_DIGIT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
 _AS_ZEROS = {it: bytes.maketrans(f"{it}123456789".encode(), b"0" * 10) for it in ".,"}
 _FAR_EXPONENT = re.compile(rb"e(?<=[0-9.,]e)[-+]?0*(?:[89]|[1-9][0-9])")
-
-
-class Codes(dict[str, float]):
-    """Gives each cell of a text column a code, as it is met; NaN for an empty one."""
-
-    def __init__(self) -> None:
-        self.levels: dict[str, float] = {}
-
-    def __missing__(self, cell: str) -> float:
-        level = clean(cell)
-        self[cell] = self.levels.setdefault(level, float(len(self.levels))) if level else np.nan
-        return self[cell]
 
 
 def parse(

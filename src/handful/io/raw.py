@@ -1,6 +1,6 @@
 """What a format's reader is asked for, and what it hands back."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -27,6 +27,7 @@ class Request:
     carried: tuple[str, ...] = ()  # the training set's columns of IDs, which a test set may have
     is_for_version_1: bool = False  # such a model reads repeats, and all features, in file order
     all_text: bool = False  # for a sample sheet, any column of which may hold the IDs
+    names_only: bool = False  # a reader that can, leaves out the cells
 
     @cached_property
     def remembered(self) -> dict[str, str]:
@@ -79,7 +80,7 @@ class Request:
 class Raw:
     """A file's table, before its columns are given kinds and roles."""
 
-    matrix: Any  # float64, dense or CSR; in a column that has a lookup, codes
+    matrix: Any  # float64, dense, CSR or Stored; in a column that has a lookup, codes
     names: list[str] | None
     lookups: dict[int, NDArray[Any]] = field(default_factory=dict)
     declared: set[str] = field(default_factory=set)  # categories by the file's own types
@@ -95,6 +96,7 @@ class Raw:
     about: list[str] = field(default_factory=list)  # what was left out in transposing
     faults: dict[str, str] = field(default_factory=dict)  # by row ID: the error, if it is a sample
     reading: dict[str, str] = field(default_factory=dict)  # for a model to remember
+    stands_for: tuple[tuple[Any, float], ...] = ()  # as in Rules, if these rows are a sample
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -159,13 +161,26 @@ class Raw:
         )
 
 
-def coded(cells: Collection[str | None], codes: dict[str, int]) -> list[float]:
-    """Each cell's code, with NaN for an empty one. New cells are added to `codes`."""
-    cleaned = {cell: cell and clean(cell) for cell in dict.fromkeys(cells)}
-    code = {
-        cell: codes.setdefault(it, len(codes)) if it else np.nan for cell, it in cleaned.items()
-    }
-    return [code[cell] for cell in cells]
+class Codes(dict[str | None, float]):
+    """Gives each cell of a text column a code, as it is met; NaN for an empty one."""
+
+    def __init__(self) -> None:
+        self.levels: dict[str, float] = {}
+
+    def __missing__(self, cell: str | None) -> float:
+        level = clean(cell or "")
+        self[cell] = self.levels.setdefault(level, float(len(self.levels))) if level else np.nan
+        return self[cell]
+
+    @property
+    def lookup(self) -> Texts:
+        return np.array(list(self.levels), dtype=object)
+
+
+def coded(cells: Iterable[str | None]) -> tuple[NDArray[np.float64], Texts]:
+    """Each cell's code, and the cell that each code stands for."""
+    codes = Codes()
+    return np.fromiter(map(codes.__getitem__, cells), float), codes.lookup
 
 
 def texts(cells: Iterable[str | None]) -> Texts:

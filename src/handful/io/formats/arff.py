@@ -54,6 +54,8 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
     starts, indices, values, lines = [0], array("q"), array("d"), array("q")
     in_data = is_sparse = is_weighted = False
     for number, line in enumerate(source.lines(), start=1):
+        if in_data and request.names_only:
+            break
         try:
             tokens = _tokens(line)
             if tokens and not in_data:

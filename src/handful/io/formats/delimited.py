@@ -21,6 +21,17 @@ _SAMPLE_CHARACTERS = 200_000
 
 
 def read(source: Source, request: Request) -> Iterator[Raw]:
+    grid = grid_of(source, request)
+    is_geo = next(source.lines(), "").startswith(genes.GEO_START)
+    if is_geo or source.plain_name.endswith(".gct") or genes.is_feature_counts(grid.head):
+        request = replace(request, options=replace(request.options, transpose=True))
+    for raw in read_grid(grid, request):
+        if is_geo:
+            raw.extras |= genes.geo_annotations(source.lines(), len(raw.matrix))
+        yield raw
+
+
+def grid_of(source: Source, request: Request) -> Grid:
     csv.field_size_limit(limits.MAX_LINE)
     options, first = request.options, next(source.lines(), "")
     is_geo = first.startswith(genes.GEO_START)
@@ -41,15 +52,9 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
     # Tab-separated files are often written with no quoting, so that a quote is just a character.
     is_quoted = separator != "\t" or _is_quoted(sample)
     dialect = Dialect(_as_byte(separator), csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE)
-    grid = Grid(lambda: rows_of(blocks(separator), dialect), dialect, source.n_lines)
-    if is_geo or genes.is_feature_counts(grid.head):
-        request = replace(request, options=replace(options, transpose=True))
-    for raw in read_grid(grid, request, source.notes()):
-        if request.options.transpose:
-            raw = genes.transposed(raw, request)
-        if is_geo:
-            raw.extras |= genes.geo_annotations(source.lines(), len(raw.matrix))
-        yield raw
+    return Grid(
+        lambda: rows_of(blocks(separator), dialect), dialect, source.n_lines, source.notes()
+    )
 
 
 def _as_byte(separator: str) -> str:

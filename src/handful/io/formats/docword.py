@@ -15,6 +15,12 @@ from handful.io.source import Source
 
 
 def read(source: Source, request: Request) -> Iterator[Raw]:
+    name = source.path.name.removesuffix(".gz")
+    vocab = beside(source.path, name.replace("docword", "vocab", 1)) if "docword" in name else None
+    names = distinct(read_names(vocab, request)) if vocab else None
+    if names and request.names_only:
+        yield Raw(np.empty((0, 0)), names)
+        return
     lines = (line for line in source.lines() if line.strip())
     header = [line.strip() for line in islice(lines, 3)]
     if len(header) < 3 or not all(it.isdecimal() and int(it) for it in header):
@@ -36,12 +42,9 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
     if entries[:, :2].min() < 1 or (entries[:, :2].max(axis=0) > (documents, words)).any():
         raise _damaged(source, "an entry lies outside its documents or words")
     matrix = sparse.coo_array((entries[:, 2], tuple(entries[:, :2].T - 1)), (documents, words))
-    raw = Raw(as_matrix(matrix), None, is_measured=True)
-    name = source.path.name.removesuffix(".gz")
-    if "docword" in name and (vocab := beside(source.path, name.replace("docword", "vocab", 1))):
-        raw.names = distinct(read_names(vocab, request))
-        check_count(raw.names, words, vocab.name, "words")
-    yield raw
+    if vocab:
+        check_count(names or (), words, vocab.name, "words")
+    yield Raw(as_matrix(matrix), names, is_measured=True)
 
 
 def _damaged(source: Source, problem: str) -> HandfulError:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 from zipfile import ZipFile, is_zipfile
 
-from handful.io import genes, limits, skipping
+from handful.io import limits, skipping
 from handful.io.formats import merged
 from handful.io.grid import Grid, read_grid
 from handful.io.raw import Raw, Request, find, listed
@@ -19,6 +19,10 @@ _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 
 
 def read(source: Source, request: Request) -> Iterator[Raw]:
+    return read_grid(grid_of(source, request), replace(request, block_cells=None))
+
+
+def grid_of(source: Source, request: Request) -> Grid:
     calamine = extra("python_calamine", "python-calamine")
     if is_zipfile(source.path):
         _check_size(source)
@@ -36,9 +40,7 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
     lines = [",".join(_text(cell, decimal) for cell in row) for row in cells]
     rows = Rows.of([it or '""' for it in lines], range(1, len(lines) + 1), list(map(len, cells)))
     keep = skipping.kept(rows.numbers, request.options.skip_rows)
-    grid = Grid(lambda: [rows[keep]], Dialect(), len(rows), decimal)
-    (raw,) = read_grid(grid, replace(request, block_cells=None), notes)
-    yield genes.transposed(raw, request) if request.options.transpose else raw
+    return Grid(lambda: [rows[keep]], Dialect(), len(rows), notes, decimal)
 
 
 def _sheet(book: Any, wanted: str | None, source: Source) -> tuple[str, list[list[Any]]]:

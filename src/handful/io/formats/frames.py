@@ -12,17 +12,15 @@ from handful.formula.cells import as_levels
 from handful.formula.table import Table
 from handful.io import genes, limits
 from handful.io.naming import name_columns
-from handful.io.raw import Raw, Request, coded, distinct, folded, texts
+from handful.io.raw import Raw, Request, Texts, coded, distinct, folded, texts
 from handful.io.source import Source, extra
 
 
 def read(source: Source, request: Request) -> Iterator[Raw]:
     start = 0
-    for frame in _folder(source) if source.path.is_dir() else _blocks(source, request):
-        raw = from_frame(frame, request)
-        raw.lines = start + 1 + np.arange(len(frame))
+    for frame in _folder(source, request) if source.path.is_dir() else _blocks(source, request):
+        yield from_frame(frame, request, start)
         start += len(frame)
-        yield genes.transposed(raw, request) if request.options.transpose else raw
 
 
 def _blocks(source: Source, request: Request) -> Iterator[Any]:
@@ -52,9 +50,12 @@ def _range_index(schema: Any, n_rows: int) -> Any:
     return None
 
 
-def _folder(source: Source) -> Iterator[Any]:
+def _folder(source: Source, request: Request) -> Iterator[Any]:
     """As Spark and `partition_cols` write: folders such as `site=a` give a column."""
     dataset = extra("pyarrow.dataset", "pyarrow").dataset(source.path, partitioning="hive")
+    if request.names_only:
+        yield dataset.schema.empty_table().to_pandas()
+        return
     limits.check_shape(dataset.count_rows(), len(dataset.schema))
     # Part 10 comes after part 9, and each part may have a range of IDs of its own.
     parts = sorted(dataset.get_fragments(), key=lambda it: _in_number_order(it.path))
@@ -71,10 +72,11 @@ def _in_number_order(path: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)
 
 
-def from_frame(frame: Any, request: Request) -> Raw:
-    """A pandas frame. An index that does more than count the rows gives their IDs."""
+def from_frame(frame: Any, request: Request, start: int = 0) -> Raw:
+    """A pandas frame, from row `start` of its file. An index that is no mere count gives IDs."""
     frame = _unpacked(frame, request)
     raw = Raw(np.empty(frame.shape), distinct(frame.columns))
+    raw.lines = start + 1 + np.arange(len(frame))
     if not request.options.transpose:
         name_columns(raw, [frame.columns], request)
     types = frame.dtypes.tolist()
@@ -83,12 +85,7 @@ def from_frame(frame: Any, request: Request) -> Raw:
     raw.matrix[:, plain] = frame.iloc[:, plain].to_numpy(dtype=float, na_value=np.nan)
     others = np.flatnonzero(~plain).tolist()
     for at, cells in zip(others, Table(frame).columns(others), strict=True):
-        places, levels = pd.factorize(cells)
-        if levels.dtype.kind == "M":
-            levels = levels.astype("datetime64[s]")
-        codes: dict[str, int] = {}
-        raw.matrix[:, at] = np.array([*coded(as_levels(levels), codes), np.nan])[places]
-        raw.lookups[at] = np.array(list(codes), dtype=object)
+        raw.matrix[:, at], raw.lookups[at] = factorized(cells)
         if str(types[at]) == "category":
             raw.declared.add(raw.name(at))
     if not _only_counts(frame.index):
@@ -100,7 +97,16 @@ def from_frame(frame: Any, request: Request) -> Raw:
                 )
                 raw.extras[str(name)] = cells
                 raw.ids = cells if frame.index.nlevels == 1 else raw.ids
-    return raw
+    return genes.transposed(raw, request) if request.options.transpose else raw
+
+
+def factorized(cells: Any) -> tuple[Any, Texts]:
+    """`coded`, for a column of any type."""
+    places, levels = pd.factorize(cells)
+    if levels.dtype.kind == "M":
+        levels = levels.astype("datetime64[s]")
+    codes, lookup = coded(as_levels(levels))
+    return np.append(codes, np.nan)[places], lookup
 
 
 def _only_counts(index: Any) -> bool:

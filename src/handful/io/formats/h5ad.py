@@ -1,19 +1,19 @@
-"""AnnData's .h5ad, of which only the chosen matrix is loaded, and 10x Genomics' .h5."""
+"""AnnData, in memory or in an .h5ad file, and 10x Genomics' .h5. Matrices stay on disk for now."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from scipy import sparse
+import numpy as np
 
 from handful.errors import HandfulError
-from handful.formula.cells import as_levels
-from handful.formula.table import Table
-from handful.io import limits
+from handful.formula.table import Table, decoded
 from handful.io.formats.features import with_features
+from handful.io.formats.frames import factorized
 from handful.io.formats.matrices import as_matrix
-from handful.io.raw import Raw, Request, distinct, find, listed, texts
+from handful.io.raw import Raw, Request, Texts, distinct, find, folded, listed, texts
 from handful.io.source import Source, extra
+from handful.io.stored import Stored
 
 _RAW = "raw/X"
 _NAMINGS = ("gene_ids", "gene_id", "gene_symbols", "feature_name")  # usual columns of `var`
@@ -23,7 +23,9 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
     extra("anndata.io", "anndata")
     with extra("h5py", "anndata").File(source.path, "r") as file:
         if "obs" in file:
-            yield _anndata(file, source, request)
+            matrices = {"X": file.get("X"), _RAW: file.get(_RAW, file.get("raw.X"))}
+            matrices |= {f"layers/{name}": it for name, it in file.get("layers", {}).items()}
+            yield _cells(matrices, lambda path: _frames(file, path), source.name, request)
             return
         runs = [it for it in file.values() if hasattr(it, "keys") and "barcodes" in it]
         if len(runs) != 1:
@@ -34,24 +36,31 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
         yield _tenx(runs[0], request)
 
 
-def _anndata(file: Any, source: Source, request: Request) -> Raw:
-    paths = _matrices(file)
+def from_anndata(cells: Any, name: str, request: Request) -> Raw:
+    matrices = {"X": cells.X, _RAW: None if cells.raw is None else cells.raw.X}
+    matrices |= {f"layers/{layer}": it for layer, it in cells.layers.items() if layer}
+    return _cells(matrices, lambda path: _frames_of(cells, path), name, request)
+
+
+def _cells(
+    matrices: dict[str, Any], frames: Callable[[str], Any], name: str, request: Request
+) -> Raw:
+    """`matrices` are by their paths in an .h5ad file, and `frames` gives a path's obs and var."""
+    paths = _by_layer([path for path, it in matrices.items() if _shape(it)])
     if not paths:
-        raise HandfulError(f"{source.name} holds no AnnData matrix. Save it with write_h5ad.")
-    layer = _layer(paths, source, request)
-    matrix, obs, var = _parts(file, paths[layer], source)
+        raise HandfulError(f"{name} holds no AnnData matrix. Save it with write_h5ad.")
+    layer = _layer(paths, name, request)
+    matrix = _matrix(matrices[paths[layer]])
+    obs, var = frames(paths[layer])
     if matrix.shape != (len(obs), len(var)):
         raise ValueError(f"the matrix {layer} does not match its obs and var")
-    columns = Table(obs).columns(range(obs.shape[1]))
     others = [it for it in paths if it != layer]
     raw = Raw(
-        as_matrix(matrix),
+        matrix,
         None,
         ids=texts(map(str, obs.index)),
-        extras={
-            name: texts(as_levels(it)) for name, it in zip(distinct(obs), columns, strict=True)
-        },
-        declared={str(name) for name in obs if str(obs[name].dtype) == "category"},
+        extras={it: _column(obs, at, it, request) for at, it in enumerate(distinct(obs))},
+        declared={str(it) for it in obs if str(obs[it].dtype) == "category"},
         reading={} if layer == "X" else {"layer": layer},
         notes=[f"Read matrix {layer!r}{f'; --layer can choose {listed(others)}' * bool(others)}."],
     )
@@ -60,58 +69,68 @@ def _anndata(file: Any, source: Source, request: Request) -> Raw:
     return with_features(raw, [list(map(str, it)) for it in namings], types, request)
 
 
-def _matrices(file: Any) -> dict[str, str]:
+def _column(obs: Any, at: int, name: str, request: Request) -> Texts:
+    """As text, an atlas's obs takes gigabytes, so a column that nothing asks for is left empty."""
+    if not request.wants(name) and folded(name) not in map(folded, request.options.keep):
+        return np.broadcast_to(np.array(None), len(obs))
+    return decoded(*factorized(next(Table(obs).columns([at]))))
+
+
+def _by_layer(paths: list[str]) -> dict[str, str]:
     """Each matrix's path, by its name for --layer. Where two would share a name, by its path."""
-    named = [("X", "X"), ("raw", _RAW), *((it, f"layers/{it}") for it in file.get("layers", ()))]
-    named = [(name, path) for name, path in named if _shape(_stored(file, path))]
-    names = [name for name, _ in named]
-    return {name if names.count(name) == 1 else path: path for name, path in named}
+    names = ["raw" if it == _RAW else it.removeprefix("layers/") for it in paths]
+    return {
+        it if names.count(it) == 1 else path: path for it, path in zip(names, paths, strict=True)
+    }
 
 
-def _layer(paths: dict[str, str], source: Source, request: Request) -> str:
+def _layer(paths: dict[str, str], name: str, request: Request) -> str:
     given, remembered = request.options.layer, request.remembered.get("layer")
     wanted = given or remembered or "X"
     if wanted == "raw" and {_RAW, "layers/raw"} <= paths.keys():
         raise HandfulError(
-            f"{source.name} has both .raw and a layer named raw. Choose one: "
+            f"{name} has both .raw and a layer named raw. Choose one: "
             f"--layer {_RAW} or --layer layers/raw."
         )
-    by_path = {path: name for name, path in paths.items()}
+    by_path = {path: it for it, path in paths.items()}
     if wanted in paths or wanted in by_path:
         return wanted if wanted in paths else by_path[wanted]
     if given:
         return find(given, list(paths), "--layer", "matrix")
     whose = ", which the model was fitted on" * bool(request.schema)
     raise HandfulError(
-        f"{source.name} has no matrix {wanted!r}{whose}. Add it, or name with --layer the one of "
+        f"{name} has no matrix {wanted!r}{whose}. Add it, or name with --layer the one of "
         f"{listed(list(paths))} that holds such values."
     )
 
 
-def _parts(file: Any, path: str, source: Source) -> tuple[Any, Any, Any]:
-    """The matrix at this path, with its obs and var."""
-    anndata, stored = extra("anndata", "anndata"), _stored(file, path)
-    rows, width = _shape(stored)
-    limits.check_shape(rows, width, None if hasattr(stored, "shape") else len(stored["data"]))
+def _frames(file: Any, path: str) -> tuple[Any, Any]:
+    anndata = extra("anndata", "anndata")
     if "encoding-type" in file.attrs:
-        parts = stored, file["obs"], file["raw/var" if path == _RAW else "var"]
-        matrix, obs, var = map(anndata.io.read_elem, parts)
-        return matrix, obs, var
+        var = file["raw/var" if path == _RAW else "var"]
+        return anndata.io.read_elem(file["obs"]), anndata.io.read_elem(var)
     with warnings.catch_warnings(action="ignore"):  # about the layouts before AnnData 0.8
-        whole = anndata.read_h5ad(source.path)
-    part = whole.raw if path == _RAW else whole
-    matrix = whole.layers[path.partition("/")[2]] if path.startswith("layers/") else part.X
-    return matrix, whole.obs, part.var
+        cells = anndata.read_h5ad(file.filename, backed="r")
+    cells.file.close()
+    return _frames_of(cells, path)
 
 
-def _stored(file: Any, path: str) -> Any:
-    return file.get(path, file.get("raw.X") if path == _RAW else None)
+def _frames_of(cells: Any, path: str) -> tuple[Any, Any]:
+    return cells.obs, (cells.raw if path == _RAW else cells).var
 
 
-def _shape(stored: Any) -> tuple[int, ...]:
-    if stored is None or hasattr(stored, "shape"):
-        return tuple(getattr(stored, "shape", None) or ())
-    return tuple(map(int, stored.attrs.get("shape", stored.attrs.get("h5sparse_shape", ()))))
+def _matrix(matrix: Any) -> Any:
+    node = getattr(matrix, "group", matrix)  # of an AnnData that is backed by its file
+    if not hasattr(node, "attrs"):
+        return as_matrix(matrix.copy())  # which sorts the entries in place
+    layout = node.attrs.get("encoding-type", node.attrs.get("h5sparse_format"))
+    return Stored.of(node, _shape(node), by_rows="csc" not in str(layout))
+
+
+def _shape(matrix: Any) -> tuple[int, ...]:
+    if matrix is None or hasattr(matrix, "shape"):
+        return tuple(getattr(matrix, "shape", None) or ())
+    return tuple(matrix.attrs.get("shape", matrix.attrs.get("h5sparse_shape", ())))
 
 
 def _tenx(run: Any, request: Request) -> Raw:
@@ -120,10 +139,7 @@ def _tenx(run: Any, request: Request) -> Raw:
     def strings(path: str) -> list[str]:
         return run[path].asstr("utf-8")[:].tolist()
 
-    width, rows = map(int, run["shape"][:])
-    limits.check_shape(rows, width, len(run["data"]))
-    matrix = sparse.csr_array((run["data"][:], run["indices"][:], run["indptr"][:]), (rows, width))
-    raw = Raw(as_matrix(matrix), None, ids=texts(strings("barcodes")))
+    raw = Raw(Stored.of(run, run["shape"][:][::-1]), None, ids=texts(strings("barcodes")))
     raw.notes.append("Read as 10x data: cells by genes.")
     if "features" not in run:  # before Cell Ranger 3
         return with_features(raw, [strings("gene_names"), strings("genes")], None, request)

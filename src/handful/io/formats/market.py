@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scipy.io import mminfo, mmread
+from scipy.sparse import coo_array
 
 from handful.errors import HandfulError
 from handful.io import limits
@@ -19,12 +20,16 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
     prefix, is_10x, _ = path.name.rpartition("matrix.mtx")
     features = beside(path, f"{prefix}features.tsv", f"{prefix}genes.tsv") if is_10x else None
     barcodes = beside(path, f"{prefix}barcodes.tsv") if features else None
-    limits.check_shape(1, 1, Source(path, source.name).n_lines)
     rows, columns, entries, layout, *_ = mminfo(path)
     turned = bool(features) or request.options.transpose
     shape = (columns, rows) if turned else (rows, columns)
-    limits.check_shape(*shape, entries if layout == "coordinate" else None)
-    matrix = mmread(path)
+    if request.names_only:
+        limits.check_shape(*shape, 0)
+        matrix = coo_array((rows, columns))
+    else:
+        limits.check_shape(*shape, entries if layout == "coordinate" else None)
+        limits.check_shape(1, 1, Source(path, source.name).n_lines)
+        matrix = mmread(path)
     raw = Raw(as_matrix(matrix.T if turned else matrix), None)
     if barcodes:
         raw.ids = texts(read_names(barcodes, request))

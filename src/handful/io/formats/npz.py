@@ -12,7 +12,7 @@ from handful.formula.cells import as_levels
 from handful.io import limits
 from handful.io.formats.matrices import as_matrix
 from handful.io.naming import name_columns
-from handful.io.raw import Raw, Request, listed, texts
+from handful.io.raw import Raw, Request, distinct, listed, texts
 from handful.io.sidecars import check_count
 from handful.io.source import Source
 
@@ -22,6 +22,9 @@ _PARTS = {"X", "data", "indices", "indptr", "shape", "format", "row", "col", "co
 def read(source: Source, request: Request) -> Iterator[Raw]:
     limits.check_archive(source.path)
     with source.path.open("rb") as stream, np.load(stream, allow_pickle=False) as file:
+        if request.names_only and "feature_names" in file:
+            yield Raw(np.empty((0, 0)), distinct(file["feature_names"].astype(str)))
+            return
         matrix = _matrix(file, source)
         raw = Raw(as_matrix(matrix.T if request.options.transpose else matrix), None)
         if "feature_names" in file:

@@ -1,0 +1,65 @@
+"""The names that --only gives: a list of them, or the columns of another data file."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from handful.errors import HandfulError
+from handful.io.dataset import Dataset
+from handful.io.formats.choice import format_of, reader
+from handful.io.grid import Grid
+from handful.io.options import FilePath, ReadOptions
+from handful.io.raw import Request, clean, folded, listed
+from handful.io.source import Source, opened
+
+_NAMING_COLUMNS = 3  # genes in rows may have an ID, a symbol and a description
+_START = 1000  # characters of a row, in which to look for those
+
+
+def read_panel(path: FilePath, train: Dataset) -> list[str]:
+    """The file's names, in the training set's letter case. That may lack some of them.
+
+    They may run across the file or down it: what shares most names with the training set counts.
+    """
+    known = dict.fromkeys(map(train.X.name, range(train.X.width)))
+    spellings = {folded(it): it for it in known}
+    best: list[str] = []
+    n_best = -1
+    with opened(path, None) as source:
+        for choices in _choices(source, train):
+            for names in choices:
+                if (n_shared := len(spellings.keys() & map(folded, names))) > n_best:
+                    best, n_best = names, n_shared
+            if n_best > 1:
+                break
+    if n_best < 1:
+        raise HandfulError(
+            f"{source.name} names no column of {train.source}, such as {listed(list(known), 3)}. "
+            "Give --only a file with one such name a line, or a data file that has such columns."
+        )
+    names = [it for it in map(clean, best) if it]
+    return list(dict.fromkeys(it if it in known else spellings.get(folded(it), it) for it in names))
+
+
+def _choices(source: Source, train: Dataset) -> Iterator[list[list[str]]]:
+    """Lists that may be the names: first those across the file, which are quick to read."""
+    kind = format_of(source)
+    if kind in ("csv", "excel"):
+        grid = reader(kind).grid_of(source, Request(ReadOptions(), all_text=True))
+        yield [cells for _, cells in grid.head]
+        yield _down(grid)
+        return
+    # Like a model of format version 1, this takes every type of feature, and names that repeat.
+    schema = replace(train.schema, reading=())
+    request = Request(ReadOptions(), schema, 1, is_for_version_1=True, names_only=True)
+    yield [next(reader(kind).read(source, request)).all_names]
+    if kind == "parquet":
+        raw = next(reader(kind).read(source, Request(ReadOptions())))
+        columns = [raw.ids, *map(raw.texts, sorted(raw.lookups)[:_NAMING_COLUMNS])]
+        yield [[it or "" for it in cells] for cells in columns if cells is not None]
+
+
+def _down(grid: Grid) -> list[list[str]]:
+    """The whole lines, since a name may hold a space or a comma, and the first columns."""
+    lines = [text[:_START] for rows in grid.rows() for text in rows.texts()]
+    rows = [grid.dialect.split(it)[:_NAMING_COLUMNS] for it in lines]
+    return [lines, *([it[at] for it in rows if at < len(it)] for at in range(_NAMING_COLUMNS))]
