@@ -130,3 +130,26 @@ def test_patients_of_one_row_each_are_kept_apart_but_counters_are_not():
         read(visits(patient=range(59, 119)), target="status", model=train).check_apart(train)
     numbered = visits(sample=[f"s{n}" for n in range(60)], id=range(60))
     assert read(numbered, target="status").subjects is None
+
+
+VISITS = "patient,study,dose,class\n" + "".join(
+    f"p{n // 2},s{n % 3},{n % 4},{'uv'[n % 2]}\n" for n in range(8)
+)
+
+
+def test_rows_to_score_are_grouped_too(write, team_of):
+    data = read(write(VISITS), model=team_of("dose", dose="number"), target="class")
+    assert data.groups.tolist() == [f"p{n // 2}" for n in range(8)]
+
+
+def test_a_test_set_need_not_have_the_group_column(write):
+    options = {"target": "class", "group": "study"}
+    train = read(write(VISITS), **options)
+    test = read(write("dose,class\n1,u\n2,v\n", "test.csv"), model=train, **options)
+    assert test.groups is None
+    assert "It has no 'study'" in str(test)
+
+
+def test_what_is_required_is_kept_if_it_is_a_column(write):
+    data = read(write(VISITS), target="class", require=["patient", "some word"])
+    assert data.X.names == ["patient", "study", "dose"]

@@ -26,7 +26,7 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
     )
     data, rows = with_roles(raw, request, source, None)
     roles = {find(it, raw.known_names, "") for it in request.roles} | {data.target}
-    asked = text | category | keep
+    asked = text | category | keep | set(options.require)
     _add_extras(raw, asked - roles)
     names = raw.all_names
     ids = {at: why for at, why in screening.named_ids(raw).items() if names[at] not in asked}
@@ -72,20 +72,25 @@ def _nothing_left(left_out: dict[str, str]) -> HandfulError:
 
 def for_model(raw: Raw, request: Request, source: str, expected: Expected) -> Dataset:
     """Each column's kind comes from the model's schema, and no other column is looked at."""
-    assert request.schema is not None
+    group = folded(request.options.group_column or "")
+    if expected.train and group and group not in map(folded, raw.known_names):
+        request = replace(request, options=replace(request.options, group=None))
     data, rows = with_roles(raw, request, source, expected.classes)
     if expected.train:
         data = with_ids_like(expected.train, data, raw, rows, request)
-    if request.schema.named:
+    elif data.y is not None:
+        id_names = [raw.name(at) for at in screening.named_ids(raw)]
+        data = with_subjects(data, raw, rows, request, id_names, {data.target, *request.kinds})
+    if expected.schema.named:
         _match_names(raw, request, data.notes)
         _check_orientation(raw, request, source)
     positions = {name: at for at, name in enumerate(raw.names or ())}
-    if raw.names is None or not request.schema.goes_by(positions, request.kinds):
+    if raw.names is None or not expected.schema.goes_by(positions, request.kinds):
         roles = set(map(folded, request.roles))
         raw = raw.with_columns(
             [at for at, it in enumerate(raw.all_names) if folded(it) not in roles]
         )
-        raw.names, positions = None, {it.source: it.position for it in request.schema.inputs}
+        raw.names, positions = None, {it.source: it.position for it in expected.schema.inputs}
     for name, kind in request.kinds.items():
         if (at := positions.get(name, -1)) in raw.lookups:
             _settle_for_model(raw, at, kind, request, data.notes)

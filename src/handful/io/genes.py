@@ -125,9 +125,8 @@ def _gene_rows(result: Raw, cells: Raw, flagged: Any, request: Request) -> NDArr
         ],
     }
     gone = set(result.extras) | {it for it in names if folded(it) in dropped}
-    kept = set(map(folded, [*request.options.keep, *request.kinds]))
     for reason, suspects in reasons.items():
-        if others := [it for it in suspects if folded(it) not in kept]:
+        if others := [it for it in suspects if folded(it) not in request.kept]:
             result.notes.append(f"Left out {listed(others)}: {reason}, not genes.")
             gone.update(others)
     if request.schema and not request.expected.isdisjoint(map(folded, names)):
@@ -139,7 +138,7 @@ def _gene_rows(result: Raw, cells: Raw, flagged: Any, request: Request) -> NDArr
 
 def _is_about_samples(name: str, cells: Texts, request: Request) -> bool:
     """A row named patient or sample_id is one, unless it is an input. PID may be a gene."""
-    is_input = name in request.kinds or name in request.options.keep or name.upper() == "PID"
+    is_input = folded(name) in request.kept or name.upper() == "PID"
     return not is_input and screening.is_id(name, cells)
 
 

@@ -28,6 +28,7 @@ class ReadOptions:
     category: Sequence[str] = ()
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
+    require: Sequence[str] = ()  # as `keep`, but a name that is no column may be a word
     normalize: Normalize | None = None
     # Files that go with the data
     labels: FilePath | None = None
@@ -51,7 +52,7 @@ class ReadOptions:
         return None if (self.group or "").lower() == "none" else self.group
 
     def __post_init__(self) -> None:
-        for name in ("text", "category", "drop", "keep", "feature_type"):
+        for name in ("text", "category", "drop", "keep", "require", "feature_type"):
             if isinstance(given := getattr(self, name), str):
                 object.__setattr__(self, name, (given,))
         for name, kind in _CHOICES.items():

@@ -65,6 +65,11 @@ class Request:
         return [it for it in (options.target, options.group_column, options.id) if it]
 
     @cached_property
+    def kept(self) -> set[str]:
+        """The folded names of what is an input even if it would be left out."""
+        return set(map(folded, [*self.options.keep, *self.options.require, *self.kinds]))
+
+    @cached_property
     def expected(self) -> set[str]:
         """The folded names that a header should have."""
         return set(map(folded, [*self.roles, *self.kinds]))

@@ -11,7 +11,7 @@ from scipy import sparse
 from handful.io import limits
 from handful.io.formats.matrices import as_matrix
 
-BLOCK_ENTRIES = 4_000_000
+BLOCK_ENTRIES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -90,10 +90,9 @@ class Stored:
 
     def _sparse_block(self, starts: NDArray[np.int64], length: int) -> Any:
         data, indices = (self.node[it][starts[0] : starts[-1]] for it in ("data", "indices"))
-        shape = len(starts) - 1, length
-        block = sparse.csr_array((_computable(data), indices, starts - starts[0]), shape)
+        indptr = (starts - starts[0]).astype(np.int32)  # or SciPy would widen the indices too
+        block = sparse.csr_array((_computable(data), indices, indptr), (len(starts) - 1, length))
         block.check_format(full_check=True)  # SciPy would follow a wild index out of its arrays
-        block.indices, block.indptr = sparse.safely_cast_index_arrays(block)
         return block
 
 

@@ -71,7 +71,7 @@ def _cells(
 
 def _column(obs: Any, at: int, name: str, request: Request) -> Texts:
     """As text, an atlas's obs takes gigabytes, so a column that nothing asks for is left empty."""
-    if not request.wants(name) and folded(name) not in map(folded, request.options.keep):
+    if not request.wants(name) and folded(name) not in request.kept:
         return np.broadcast_to(np.array(None), len(obs))
     return decoded(*factorized(next(Table(obs).columns([at]))))
 
