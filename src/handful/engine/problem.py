@@ -55,6 +55,7 @@ class Problem:
     groups: Ints | None  # (rows,) rows of one group stay together in any split
     table: Table  # the same rows as the user gave them
     required: frozenset[int] = frozenset()  # the sources that every model must read
+    positive: int | None = None  # of two classes, the place of the one that the score is of
     _columns: dict[Column, int] = field(default_factory=dict)
 
     @property
@@ -93,7 +94,8 @@ class Problem:
                 found = replace(found, kind="category", by_value=source in encoding.coded)
             elif found.kind != "word":
                 found = replace(found, fill=encoding.fill(self.store, column))
-            inputs[source] = replace(found, has_twin=spellings[found.source.lower()] > 1)
+            has_twin = spellings[found.source.lower()] > 1
+            inputs[source] = replace(found, has_twin=has_twin, required=source in self.required)
         schema = Schema.of((inputs[source] for source in sorted(inputs)), self.table)
         return schema.summarised(self.table, self.labels, self.classes)
 

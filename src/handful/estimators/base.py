@@ -55,6 +55,7 @@ class FormulaEstimator(BaseEstimator, ABC):
     only: Any
     require: Any = None
     terms: Terms = "any"
+    positive: Any = None
     max_generations: int | None
     max_time: float | None
     class_weight: Any
@@ -96,6 +97,7 @@ class FormulaEstimator(BaseEstimator, ABC):
     ) -> Problem:
         labels = targets.check_labels(y, table.n_rows)
         weights = targets.check_sample_weights(sample_weight, table.n_rows)
+        weights *= table.rules.weights(labels)  # a sample stands for its whole file
         groups = targets.encode_groups(groups, table.n_rows)
         if not weights.all():
             rows = np.flatnonzero(weights)
@@ -113,7 +115,10 @@ class FormulaEstimator(BaseEstimator, ABC):
         choice.check_only(encoding)
         required = choice.required_sources(encoding)
         weighed = targets.weigh_classes(self._class_weight(), classes, codes, weights)
-        return Problem(store, encoding, classes, codes, weights, weighed, groups, table, required)
+        positive = targets.positive_place(self.positive, classes, np.bincount(codes, weights))
+        return Problem(
+            store, encoding, classes, codes, weights, weighed, groups, table, required, positive
+        )
 
     def _class_weight(self) -> Any:
         return self.class_weight

@@ -11,6 +11,7 @@ from sklearn.utils.validation import column_or_1d
 from handful.engine.arrays import Floats, Ints
 from handful.errors import HandfulError
 from handful.io.classes import check_classes
+from handful.model.positive import class_place, positive_class
 
 
 def check_labels(y: Any, n_rows: int) -> NDArray[Any]:
@@ -60,6 +61,24 @@ def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
         raise HandfulError(f"The data has {found}. Give rows of at least two classes.")
     check_classes(classes, len(labels), "y")
     return classes, codes.astype(np.int32)
+
+
+def positive_place(positive: Any, classes: NDArray[Any], sizes: Any) -> int | None:
+    """Of two classes, the one that the user names, that the labels mark, or that is rarer."""
+    if len(classes) > 2:
+        if positive is not None:
+            raise needs_two_classes("positive", classes)
+        return None
+    if positive is None:
+        return positive_class([str(it) for it in classes], sizes)
+    return class_place(positive, classes)
+
+
+def needs_two_classes(parameter: str, classes: NDArray[Any]) -> HandfulError:
+    return HandfulError(
+        f"{parameter} is for two classes, and there are {len(classes):,}. Leave it out, or label "
+        "the rows as one class against the rest."
+    )
 
 
 def check_sample_weights(sample_weight: Any, n_rows: int) -> Floats:

@@ -11,7 +11,7 @@ class Member(Protocol):
     """What a front asks of its models."""
 
     @property
-    def columns(self) -> list[str]: ...
+    def width(self) -> int: ...
 
     @property
     def merit(self) -> tuple[float, ...]: ...
@@ -36,10 +36,10 @@ class Front(Sequence[M]):
             object.__setattr__(model, "front", self)
 
     def at_most(self, columns: int) -> M:
-        """The best model that reads this many columns or fewer."""
-        if fitting := [model for model in self._models if len(model.columns) <= columns]:
+        """The best model that reads this many columns or fewer, besides any that were required."""
+        if fitting := [model for model in self._models if model.width <= columns]:
             return max(fitting, key=lambda model: model.merit)
-        fewest = min(len(model.columns) for model in self._models)
+        fewest = min(model.width for model in self._models)
         raise HandfulError(
             f"No model reads {counted(columns, 'column')} or fewer. Ask for {fewest} or more."
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Listing(NamedTuple):
-    header: Sequence[str]
+    header: Sequence[str]  # empty for none
     rows: Sequence[Sequence[str]]  # a cell may hold several lines
     align: str  # < or > for each column
 
@@ -16,11 +16,12 @@ def table_lines(header: Sequence[str], rows: Sequence[Sequence[str]], align: str
     """Aligned lines. A cell may hold several lines; `align` has < or > for each column."""
     lines = [
         line
-        for row in [header, *rows]
+        for row in ([header, *rows] if header else rows)
         for line in zip_longest(*(cell.split("\n") for cell in row), fillvalue="")
     ]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, tuple("-" * width for width in widths))
+    if header:
+        lines.insert(1, tuple("-" * width for width in widths))
     template = "  ".join(f"{{:{side}{width}}}" for side, width in zip(align, widths, strict=True))
     return [template.format(*line).rstrip() for line in lines]
 
@@ -30,7 +31,7 @@ def table_html(title: str, listing: Listing, notes: Sequence[str] = ()) -> str:
         sides = ("left" if side == "<" else "right" for side in listing.align)
         return "".join(
             f'<{tag} style="text-align: {side}; white-space: pre-wrap">{escape(cell)}</{tag}>'
-            for side, cell in zip(sides, cells, strict=True)
+            for side, cell in zip(sides, cells, strict=False)
         )
 
     body = "".join(f"<tr>{row('td', cells)}</tr>" for cells in listing.rows)

@@ -11,15 +11,35 @@ from handful.model.projection import Projection
 from handful.model.team import Team
 
 KINDS: tuple[type[Model], ...] = (Team, Projection)
+# How the formulas of each kind of printed model start.
+_STARTS = {printed.header_pattern(kind.header): kind for kind in KINDS} | {
+    printed.SCORE: Team,
+    printed.header_pattern(["class", "bid"]): Team,  # as 0.1.0 printed it
+}
 
 
 def load(path: str | PathLike[str]) -> Any:
-    """The chosen model of a saved file, whose `front` holds the others; or a printed model."""
+    """Open a saved or printed model. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+        A model.json, or a text file that holds what `model.to_text()` gave, edited or not.
+
+    Returns
+    -------
+    Team or Projection
+        The chosen model. Its `front` holds the file's other models.
+
+    Examples
+    --------
+    >>> model = handful.load("result/model.json")
+    >>> model.front.at_most(5).predict(new_rows)
+    """
     text = file.read_text(path)
-    starts = {kind: at for kind in KINDS if (at := printed.find(text, kind.header)) is not None}
-    if starts:
-        kind = min(starts, key=starts.__getitem__)
-        return _from_printed(path, text, kind, starts[kind])
+    found = {printed.find(text, pattern): kind for pattern, kind in _STARTS.items()}
+    if starts := [at for at in found if at is not None]:
+        return _from_printed(path, text, found[min(starts)], min(starts))
     kinds = {kind.record_type: kind for kind in KINDS}
     with file.decoded(path, text, tuple(kinds)) as saved:
         kind = kinds[type(saved.front[0])]

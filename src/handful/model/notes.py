@@ -15,7 +15,7 @@ from handful.formula.formula import Column
 from handful.formula.parsing import unquoted
 from handful.formula.printing import QUOTED_LEVEL, name_text, quoted
 from handful.formula.schema import Input, Kind, Schema
-from handful.formula.sentences import Sentence, Slot, listed
+from handful.formula.sentences import NAMES, Sentence, Slot, listed
 from handful.formula.summary import Summary
 from handful.formula.table import Normalize
 from handful.formula.words import words
@@ -28,6 +28,7 @@ _CLASSES = Sentence(
     type=Slot(r"(?: \(\S+\))?", lambda name: f" ({name})" if name else "", lambda text: text[2:-1]),
     labels=listed(Slot(rf'{QUOTED_LEVEL}|[^\s,"]*[^\s,".]', str, str)),
 )
+_REQUIRED = Sentence("Required in every model: {names}", names=NAMES)
 _FIXED = (notes.GUARDS, notes.UNKNOWN_CATEGORY, notes.ZERO_FILLS, notes.TOTAL_LEFT_OUT)
 
 
@@ -40,7 +41,8 @@ def classes_note(classes: NDArray[Any]) -> str:
 
 def layout_notes(schema: Schema, columns: Sequence[str], full: bool) -> list[str]:
     """What a printed model needs beyond `Schema.notes` in order to be loaded."""
-    lines = []
+    required = [name for name in columns if schema[name].required]
+    lines = [_REQUIRED.write(names=required)] if required else []
     if schema.normalize and (raw := [it for it in columns if schema[it].kind == "number"]):
         lines.append(notes.NOT_NORMALISED.write(names=raw))
     if schema.total and any(schema[name].kind == "count" for name in columns):
@@ -71,13 +73,20 @@ class Notes:
     fills: dict[str, float] = field(default_factory=dict)
     summaries: dict[str, dict[str, Any]] = field(default_factory=dict)  # the fields of each
     coded: set[str] = field(default_factory=set)
+    required: set[str] = field(default_factory=set)
 
-    def read(self, line: str) -> bool:
-        """Take in a line, and say whether it is one of the sentences."""
+    def read_own(self, line: str) -> bool:
+        """Take in a line if it is one of this kind of model's own sentences."""
         for sentence in self.expected:
             if (values := sentence.read(line)) is not None:
                 self.said[sentence] = values
                 return True
+        return False
+
+    def read(self, line: str) -> bool:
+        """Take in a line, and say whether it is one of the sentences."""
+        if self.read_own(line):
+            return True
         if it := _CLASSES.read(line):
             self.classes = _classes(it["type"] or "str", it["labels"])
         elif it := notes.WORDS.read(line):
@@ -93,6 +102,8 @@ class Notes:
             self.kinds |= dict.fromkeys(it["names"], "number")
         elif it := notes.CODES.read(line):
             self.coded.update(it["names"])
+        elif it := _REQUIRED.read(line):
+            self.required.update(it["names"])
         elif it := notes.TOTAL.read(line):
             self.schema = replace(self.schema, total=tuple(dict.fromkeys(it["names"])))
         elif it := notes.FILLS.read(line):
@@ -113,7 +124,7 @@ class Notes:
     def schema_for(self, leaves: Sequence[Column]) -> Schema:
         inputs: dict[str, Input] = {}
         for leaf in leaves:
-            source = self._input(leaf)
+            source = replace(self._input(leaf), required=leaf.name in self.required)
             if leaf.name in self.summaries:
                 source = replace(source, summary=Summary(**self.summaries[leaf.name]))
             if (source.kind == "category") != (leaf.level is not None) or (

@@ -18,6 +18,8 @@ from handful.model.notes import Notes
 
 _ROW = re.compile(rf"({QUOTED_LEVEL}|\S.*?)(?:  |\t| \t)(.*)")
 _FIGURES = re.compile(r"(?:(?<=\s)[0-9]+\.[0-9]%\s*){1,2}$")
+# A lone formula, which may start with shared steps, stands in place of a table.
+SCORE = r"(?:r[0-9]+|score)[ \t]*=(?!=)"
 
 
 class _Row(NamedTuple):
@@ -33,6 +35,7 @@ class Printed(NamedTuple):
     schema: Schema
     classes: NDArray[Any] | None
     said: dict[Sentence, dict[str, Any]]  # the values in the sentences of its own kind
+    is_score: bool = False  # whether it has a lone `score = ...`, and no table
 
     @property
     def formulas(self) -> list[Formula]:
@@ -43,19 +46,39 @@ class Printed(NamedTuple):
         return _by_class(self.rows, self.classes)
 
 
-def find(text: str, header: Sequence[str]) -> int | None:
-    """Where a table with this header starts."""
-    found = re.search(r"^[ \t]*" + r"[ \t]+".join(header) + r"\b", text, re.MULTILINE)
+def header_pattern(header: Sequence[str]) -> str:
+    return r"[ \t]+".join(header) + r"\b"
+
+
+def find(text: str, pattern: str) -> int | None:
+    """Where the first line that starts so does."""
+    found = re.search(r"^[ \t]*" + pattern, text, re.MULTILINE)
     return found.start() if found else None
 
 
 def read(text: str, start: int, sentences: Sequence[Sentence]) -> Printed:
     first = text.count("\n", 0, start) + 1
-    lines = list(enumerate(textwrap.dedent(text[start:]).split("\n"), first))[1:]
+    lines = list(enumerate(textwrap.dedent(text[start:]).split("\n"), first))
     end = next((at for at, (_, line) in enumerate(lines) if not line.strip()), len(lines))
-    rows, notes = _rows(lines[:end]), _notes(lines[end:], sentences)
+    is_score = bool(re.match(SCORE, lines[0][1].strip()))
+    rows = [_score(lines[:end])] if is_score else _rows(lines[1:end])
+    notes = _notes(lines[end:], sentences)
+    for line in text[:start].splitlines():  # a title may hold a rule
+        notes.read_own(line)
     schema = notes.schema_for([leaf for row in rows for leaf in row.formula.leaves])
-    return Printed(rows, schema, notes.classes, notes.said)
+    return Printed(rows, schema, notes.classes, notes.said, is_score)
+
+
+def _score(lines: list[tuple[int, str]]) -> _Row:
+    parts = [re.sub(r"^\s*score\s*=(?!=)|^\s*#.*", "", line) for _, line in lines]
+    return _row(lines[0][0], "score", parts)
+
+
+def _row(number: int, name: str, parts: list[str]) -> _Row:
+    try:
+        return _Row(number, name, parse(" ".join(it.strip() for it in parts)))
+    except HandfulError as error:
+        raise HandfulError(f"line {number}: {error}") from None
 
 
 def _rows(lines: list[tuple[int, str]]) -> list[_Row]:
@@ -73,13 +96,7 @@ def _rows(lines: list[tuple[int, str]]) -> list[_Row]:
             raise HandfulError(f"line {number}: expected a name, two spaces and a formula")
     if not found:
         raise HandfulError("its table has no rows. Write them right under the header")
-    rows = []
-    for number, name, parts in found:
-        try:
-            rows.append(_Row(number, name, parse(" ".join(it.strip() for it in parts))))
-        except HandfulError as error:
-            raise HandfulError(f"line {number}: {error}") from None
-    return rows
+    return [_row(*it) for it in found]
 
 
 def _notes(lines: list[tuple[int, str]], sentences: Sequence[Sentence]) -> Notes:
@@ -113,7 +130,7 @@ def _by_class(rows: list[_Row], classes: NDArray[Any] | None) -> tuple[NDArray[A
         if above and bidding.index(row.name) < bidding.index(above.name):
             raise HandfulError(f"line {row.line}: move this bid up to the others for its class")
     if len(names) < 2:
-        raise HandfulError("a team needs two classes or more. Add a bid for another")
+        raise HandfulError("a model needs two classes or more. Add a formula for another")
     order, listed = list(range(len(names))), [names.index(it) for it in bidding]
     for place, code in zip(sorted(listed), listed, strict=True):
         order[place] = code

@@ -12,7 +12,7 @@ from handful.formula.table import Normalize
 from handful.formula.words import WordRule
 
 Count = Annotated[int, Meta(ge=0)]
-Positive = Annotated[float, Meta(gt=0, le=LIMIT)]
+Number = Annotated[float, Meta(ge=-LIMIT, le=LIMIT)]
 Figure = Share | None  # unknown for a model that was read from printed text
 M = TypeVar("M")
 
@@ -32,12 +32,13 @@ class InputRecord(Record):
     name: str
     position: Count
     kind: Kind
-    fill: Annotated[float, Meta(ge=-LIMIT, le=LIMIT)] = 0.0
+    fill: Number = 0.0
     text: str | None = None
     word: str | None = None
     by_value: bool = False
     has_twin: bool = False
     summary: Summary | None = None
+    required: bool = False
 
 
 # msgspec tells a default by identity, which a text does not keep through a pickle.
@@ -66,8 +67,13 @@ class BidRecord(Record):
 
 class RisksRecord(Record):
     mix: tuple[Annotated[float, Meta(gt=0, le=1)], ...]
-    corrections: tuple[Positive, ...]
+    shifts: tuple[Number, ...]
     positive: Literal[0, 1] | None = None
+
+
+class AimRecord(Record):
+    measure: Literal["sensitivity", "specificity"]
+    share: Share
 
 
 class TeamRecord(Record, tag="team", tag_field="kind"):
@@ -75,6 +81,7 @@ class TeamRecord(Record, tag="team", tag_field="kind"):
     temperature: Annotated[float, Meta(gt=0)]
     bids: Annotated[list[BidRecord], Meta(min_length=1)]
     risks: RisksRecord | None = None
+    aim: AimRecord | None = None
 
     @property
     def formulas(self) -> list[str]:
@@ -84,9 +91,10 @@ class TeamRecord(Record, tag="team", tag_field="kind"):
         actions = [bid.action for bid in self.bids]
         require(n_classes > 1, "a team has fewer than two classes")
         require(max(actions) < n_classes, "a bid is for a class that does not exist")
-        require(actions == sorted(actions), "the bids are not in the order of their classes")
+        in_order = actions == sorted(actions, reverse=n_classes == 2 and actions[0] == 1)
+        require(in_order, "the bids are not in the order of their classes")
         if it := self.risks:
-            fits = len(it.mix) == len(it.corrections) == n_classes
+            fits = len(it.mix) == len(it.shifts) == n_classes
             require(
                 fits and (it.positive is None) == (n_classes > 2),
                 "the risks do not fit the classes",

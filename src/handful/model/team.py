@@ -12,24 +12,26 @@ from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.export import kinds
-from handful.export.subject import TIE_RULE, Label
+from handful.export.subject import Label
 from handful.formula.formula import Formula
+from handful.formula.operators import LIMIT
 from handful.formula.printing import quoted, to_lines, to_text
 from handful.formula.schema import Schema
-from handful.formula.sentences import Sentence
-from handful.model import auction, records, risks
+from handful.model import auction, records, team_text
 from handful.model.base import Model, Output
 from handful.model.evaluation import Evaluation, class_codes
 from handful.model.front import Front
 from handful.model.layout import Listing, counted
+from handful.model.notes import classes_note
+from handful.model.positive import positive_class
 from handful.model.printed import Printed
-from handful.model.risks import Risks
+from handful.model.risks import Aim, Risks, short_share
+from handful.model.sums import ZERO, plus
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _FORMULA_WIDTH = 56
-_TIES = Sentence(TIE_RULE.removesuffix("."))
 
 
 @dataclass(frozen=True)
@@ -42,21 +44,44 @@ class Bid:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Team(Model):
-    """Formulas that bid to label a row. The highest wins; the earlier class wins a tie.
+    """A fitted classifier, from `TeamClassifier.model_` or `handful.load`.
 
-    Its `score` is its balanced accuracy: the mean of each class's recall. Each method that takes
-    rows refuses those that are plainly unlike the training rows, unless `as_is` is True.
+    Each class has formulas, and the highest labels the row; the earlier wins a tie. Two classes
+    read as one rule: the positive class if the score is above 0.
+
+    Methods take rows `X` as an array, a sparse matrix, a data frame or an AnnData. They refuse
+    rows that are plainly unlike the training rows, unless `as_is` is True.
+
+    Attributes
+    ----------
+    classes : array
+        The labels, in the order of `predict_proba`.
+    columns, required : list of str
+        The columns that it reads, and those of them that `require` named.
+    bids : tuple of Bid
+        Each formula, with its class.
+    score : float
+        Its balanced accuracy on the training rows. For each row's score, see `scores`.
+    front : Front
+        The models of other sizes from the same search.
+
+    Examples
+    --------
+    >>> model = TeamClassifier(positive="relapse").fit(X, y).model_
+    >>> print(model)
+    >>> model.predict(new_rows), model.scores(new_rows)
     """
 
     record_type: ClassVar = records.TeamRecord
-    header: ClassVar = ("class", "bid")
-    sentences: ClassVar = (_TIES, *risks.SENTENCES)
+    header: ClassVar = ("class", "formula")
+    sentences: ClassVar = team_text.SENTENCES
     export_kind: ClassVar = kinds.TEAM
     score_name: ClassVar = "balanced accuracy"
 
-    bids: tuple[Bid, ...]  # in the order of their classes
+    bids: tuple[Bid, ...]  # class by class; of two classes, the positive one's come last
     temperature: float  # bids are divided by this to give probabilities
     risks: Risks | None = None  # None in format version 1, which kept no mix of classes
+    aim: Aim | None = None  # the sensitivity or specificity that the threshold was set for
 
     @property
     def formulas(self) -> list[Formula]:
@@ -72,6 +97,25 @@ class Team(Model):
         The largest need not be the label, which follows `rule`.
         """
         return self._probabilities(self._values(X, as_is))
+
+    def scores(self, X: Any, *, as_is: bool = False) -> NDArray[np.float64]:
+        """Each row's printed score, which is above 0 where the label is `positive`.
+
+        With more than two classes, each class's highest formula: shape (rows, classes).
+        """
+        highest = auction.class_bids(self._values(X, as_is), self._actions, len(self.classes))
+        if len(self.classes) > 2:
+            return highest.T.clip(-LIMIT, LIMIT)
+        return (highest[self._positive] - highest[1 - self._positive]).clip(-LIMIT, LIMIT)
+
+    def decision_function(self, X: Any, *, as_is: bool = False) -> NDArray[np.float64]:
+        """`scores` with scikit-learn's sign: of two classes, above 0 means `classes[1]`."""
+        scores = self.scores(X, as_is=as_is)
+        if len(self.classes) > 2:
+            return scores
+        scores = scores if self._positive else -scores
+        tie = 1 / LIMIT if self.bids[0].action else 0.0  # the earlier formula wins it
+        return np.where(scores == 0, tie, scores)
 
     def winners(self, X: Any, *, as_is: bool = False) -> NDArray[np.intp]:
         """For each row, the place in `bids` of the bid that labels it."""
@@ -114,6 +158,11 @@ class Team(Model):
         return Evaluation.of(team, labels, truth, right, self._probabilities(values))
 
     @property
+    def positive(self) -> Any:
+        """Of two classes, the one that the score and the risk are of. Otherwise None."""
+        return self.classes.tolist()[self._positive] if len(self.classes) == 2 else None
+
+    @property
     def prevalence(self) -> dict[Any, float] | None:
         """The share of each class that the risks assume. A version 1 model kept none."""
         if self.risks is None:
@@ -123,7 +172,7 @@ class Team(Model):
     def with_prevalence(self, prevalence: Any) -> Self:
         """The same team, and its front, with risks for another mix of classes. No label changes.
 
-        Give a dict of shares by label or, for two classes, the share of the one that `rule` names.
+        Give a dict of shares by label or, for two classes, the share of the positive one.
         """
         if self.risks is None:
             warnings.warn(
@@ -134,27 +183,49 @@ class Team(Model):
         moved = (replace(it, risks=it._risks_at(prevalence)) for it in self.front)
         return Front(moved)[self.front.index(self)]
 
+    def cut_at(self, cut: float) -> Self:
+        """Of two classes, the model that is positive where this one's score is above `cut`.
+
+        Its constant moves, so that its own rule is "score > 0". No risk changes.
+        """
+        if not self.risks or not self._is_rule:
+            raise HandfulError('Only a model that prints as "score > 0" has a threshold to move.')
+        bids = tuple(
+            Bid(it.action, plus(it.formula, -cut * (it.action == self._positive)), nan, nan)
+            for it in self.bids
+        )
+        risks = self.risks.shifted(self._positive, cut)
+        return replace(self, bids=bids, risks=risks, score=nan, aim=None)
+
     @property
     def offsets(self) -> NDArray[np.float64]:
         """What the softmax adds to each class's highest bid / `temperature`."""
-        return np.zeros(len(self.classes)) if self.risks is None else self.risks.offsets
+        return self.risks.offsets(self.temperature) if self.risks else np.zeros(len(self.classes))
 
     @property
     def rule(self) -> str | None:
-        """A sentence on how the label follows from the risks, if it does."""
-        return self.risks.rule(self._names) if self.risks and self._all_bid else None
+        """Of two classes, a sentence that gives the risk above which the label is positive."""
+        if self.risks is None or self.risks.positive is None or not self._all_bid:
+            return None
+        weights = np.exp(self.offsets - self.offsets.max())
+        risk = short_share(weights[self._positive] / weights.sum())
+        return team_text.THRESHOLD.write(label=self._names[self._positive], risk=risk)
 
     @property
     def risk_notes(self) -> list[str]:
-        """Sentences on how the probabilities are found, and what they assume."""
-        if self.risks is None:
-            return [risks.SOFTMAX.write(temperature=self.temperature), risks.EQUAL_MIX.write()]
-        notes = self.risks.notes(self._names, self.temperature)
-        return notes if self._all_bid else [*notes, risks.SILENT.write()]
+        """Sentences on how the risks are found, what they assume, and where the threshold lies."""
+        notes = team_text.risk_notes(self.risks, self._names, self.temperature, self._is_rule)
+        if self.risks and not self._all_bid:
+            notes.append(team_text.SILENT.write())
+        if self.rule:
+            notes.append(self.rule)
+        if self.aim:
+            notes.append(team_text.AIM.write(**vars(self.aim)))
+        return notes
 
     @property
     def merit(self) -> tuple[float, ...]:
-        return (len(self.columns),)  # a team joins a front only by beating every smaller one
+        return (self.width,)  # a team joins a front only by beating every smaller one
 
     def to_record(self) -> records.TeamRecord:
         bids = [
@@ -162,7 +233,8 @@ class Team(Model):
             for it in self.bids
         ]
         record = records.RisksRecord(**vars(self.risks)) if self.risks else None
-        return records.TeamRecord(self.score, self.temperature, bids, record)
+        aim = records.AimRecord(**vars(self.aim)) if self.aim else None
+        return records.TeamRecord(self.score, self.temperature, bids, record, aim)
 
     @classmethod
     def from_record(
@@ -180,29 +252,57 @@ class Team(Model):
             bids=bids,
             score=records.figure(record.score),
             temperature=record.temperature,
-            risks=Risks(saved.mix, saved.corrections, saved.positive) if saved else None,
+            risks=Risks(saved.mix, saved.shifts, saved.positive) if saved else None,
+            aim=Aim(record.aim.measure, record.aim.share) if record.aim else None,
         )
 
     @classmethod
     def from_printed(cls, printed: Printed) -> Self:
-        classes, actions = printed.by_class()
-        bids = (Bid(*pair, nan, nan) for pair in zip(actions, printed.formulas, strict=True))
-        softmax = printed.said.get(risks.WEIGHTED_SOFTMAX) or printed.said.get(risks.SOFTMAX)
-        temperature = softmax["temperature"] if softmax else 1.0
-        if temperature <= 0:
-            raise HandfulError("the divisor of the bids must lie between 1e-150 and 1e150")
-        return cls(
+        said = printed.said
+        classes, members = team_text.read_members(printed)
+        team = cls(
             schema=printed.schema,
             classes=classes,
-            bids=tuple(bids),
+            bids=tuple(Bid(*it, nan, nan) for it in members),
             score=nan,
-            temperature=temperature,
-            risks=Risks.from_printed(printed.said, [str(it) for it in classes]),
+            temperature=team_text.read_temperature(said),
+            risks=team_text.read_risks(said, [str(it) for it in classes]),
+            aim=team_text.read_aim(said),
         )
+        threshold = said.get(team_text.THRESHOLD)
+        if threshold and team_text.THRESHOLD.write(**threshold) != team.rule:
+            raise HandfulError(
+                f"its other lines give this rule: {team.rule} Delete the line that says otherwise. "
+                'To change the labels, change the 0 of "score > 0"'
+            )
+        cut = said.get(team_text.RULE, {}).get("cut")
+        return team.cut_at(cut) if cut else team
 
     @property
     def _actions(self) -> NDArray[np.intp]:
         return np.array([bid.action for bid in self.bids])
+
+    @property
+    def _positive(self) -> int:
+        stated = self.risks.positive if self.risks else None
+        return positive_class(self._names, [1, 1]) if stated is None else stated
+
+    @property
+    def _is_rule(self) -> bool:
+        """Whether it reads as "positive if score > 0", in which a tie is negative."""
+        is_last = self.risks is not None and self.risks.positive == self.bids[-1].action
+        return is_last and self._all_bid
+
+    @property
+    def _has_one_score(self) -> bool:
+        return self._is_rule and self.formulas[:-1] == [ZERO]
+
+    @property
+    def _sides(self) -> dict[str, str]:
+        return {
+            "positive": self._names[self._positive],
+            "negative": self._names[1 - self._positive],
+        }
 
     @property
     def _names(self) -> list[str]:
@@ -227,12 +327,14 @@ class Team(Model):
         return [it if isinstance(it, Label) else str(it) for it in labels]
 
     def _title(self) -> str:
-        return (
-            f"A team of {counted(len(self.bids), 'bid')} on "
-            f"{counted(len(self.columns), 'column')}, size {self.size}."
-        )
+        extent = f"on {counted(len(self.columns), 'column')}, size {self.size}"
+        if self._is_rule:
+            return team_text.RULE.write(title=f"A rule {extent}: ", cut=0, **self._sides)
+        return f"{counted(len(self.bids), 'formula')} {extent}."
 
     def _listing(self) -> Listing:
+        if self._has_one_score:
+            return Listing((), [[team_text.score_text(self.formulas[-1])]], "<")
         rows = [
             [
                 _label_text(str(self.classes[bid.action])),
@@ -244,11 +346,15 @@ class Team(Model):
         ]
         if isnan(self.score):
             return Listing(self.header, [row[:2] for row in rows], "<<")
-        return Listing([*self.header, "rows won", "precision"], rows, "<<>>")
+        return Listing([*self.header, "rows", "correct"], rows, "<<>>")
 
     def _notes(self, full: bool = False) -> list[str]:
-        rule = [self.rule] if self.rule else []
-        return [_TIES.write(), *rule, *super()._notes(full), *self.risk_notes]
+        notes = super()._notes(full)
+        if not self._is_rule:
+            return [team_text.HIGHEST.write(), *self.risk_notes, *notes]
+        plain = classes_note(np.array(sorted(self._names)))  # which the rule says already
+        difference = [] if self._has_one_score else [team_text.DIFFERENCE.write(**self._sides)]
+        return [*difference, *self.risk_notes, *(it for it in notes if it != plain)]
 
 
 def _label_text(label: str) -> str:

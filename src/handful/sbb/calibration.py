@@ -1,9 +1,12 @@
 """Weights that make a team's probabilities risks at the training mix of classes."""
 
+import math
+
 import numpy as np
 
 from handful.engine.arrays import Floats, Ints
 from handful.engine.problem import Problem
+from handful.formula.operators import LIMIT
 from handful.model.auction import risks
 from handful.model.risks import Risks
 
@@ -11,6 +14,7 @@ _TOLERANCE = 0.05  # of a class's share: a smaller miss is not worth a printed c
 # Where the search weighed the real mix, refitting also stops the largest risk being the label.
 _TOLERANCE_AT_THE_REAL_MIX = 0.15
 _STEPS = 30
+_DIGITS = 3  # decimals of a shift, at a temperature near 1
 
 
 def fit_risks(
@@ -30,9 +34,18 @@ def fit_risks(
     tolerance = _TOLERANCE_AT_THE_REAL_MIX if np.allclose(offsets, 0) else _TOLERANCE
     if (missed > np.maximum(tolerance * counts, 1)).any():
         offsets = _refitted(offsets, highest, temperature, weights, counts)
-    corrections = np.exp(offsets) / shares
+    # One class needs no shift: the negative one, or else the commonest.
+    unshifted = shares.argmax() if problem.positive is None else 1 - problem.positive
+    shifts = temperature * (offsets - np.log(shares))
+    shifts = (shifts - shifts[unshifted]).clip(-LIMIT, LIMIT)
+    digits = _DIGITS - math.floor(math.log10(temperature) + 0.5)
     names = [str(it) for it in problem.classes]
-    return Risks.of(shares.tolist(), (corrections / corrections[shares.argmax()]).tolist(), names)
+    return Risks.of(
+        shares.tolist(),
+        [round(it, digits) + 0.0 for it in shifts.tolist()],
+        names,
+        problem.positive,
+    )
 
 
 def _shares(problem: Problem, weights: Floats) -> Floats:

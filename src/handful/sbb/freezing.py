@@ -12,10 +12,12 @@ from handful.formula.formula import Formula
 from handful.formula.schema import Schema
 from handful.model.auction import class_bids, detection
 from handful.model.front import Front
+from handful.model.sums import ZERO, constant_of, negated, plus
 from handful.model.team import Bid, Team
 from handful.sbb.calibration import fit_risks
 
 _CALIBRATED_ROWS = 20_000
+_NUDGE = 0.002  # twice the most that is added to a score so that a tie stays positive
 
 
 class Member(NamedTuple):
@@ -30,17 +32,41 @@ def count_columns(team: Sequence[Member]) -> int:
 
 
 def freeze_front(
-    problem: Problem, teams: Sequence[Sequence[Member]], temperatures: Sequence[float]
+    problem: Problem,
+    teams: Sequence[Sequence[Member]],
+    temperatures: Sequence[float],
+    kind: type[Team] = Team,
 ) -> Front[Team]:
     """Teams, each with its members in the order of their classes, from small to large."""
     schema = problem.schema(member.formula for team in teams for member in team)
     return Front(
-        _freeze(problem, schema, team, temperature)
+        _freeze(problem, schema, _as_rule(problem, team), temperature, kind)
         for team, temperature in zip(teams, temperatures, strict=True)
     )
 
 
-def _freeze(problem: Problem, schema: Schema, team: Sequence[Member], temperature: float) -> Team:
+def _as_rule(problem: Problem, team: Sequence[Member]) -> Sequence[Member]:
+    """Two classes as "positive if score > 0", with the same labels for the training rows."""
+    positive = problem.positive
+    if positive is None or len({it.action for it in team}) < 2:
+        return team
+    against = [it.formula for it in team if it.action != positive]
+    favour = [it.formula for it in team if it.action == positive]
+    if len(team) == 2 and (level := constant_of(against[0])) is not None:
+        against, favour = [ZERO], [plus(favour[0], -level)]
+    elif len(team) == 2 and (level := constant_of(favour[0])) is not None:
+        against, favour = [ZERO], [plus(negated(against[0]), level)]
+    if team[0].action == positive:  # it won the ties, and is about to lose them
+        scores = problem.evaluate(favour).max(axis=0) - problem.evaluate(against).max(axis=0)
+        if (scores == 0).any():
+            nearest = np.abs(scores[scores != 0]).min(initial=_NUDGE)
+            favour = [plus(it, float(f"{nearest / 2:.0e}")) for it in favour]
+    return [Member(1 - positive, it) for it in against] + [Member(positive, it) for it in favour]
+
+
+def _freeze(
+    problem: Problem, schema: Schema, team: Sequence[Member], temperature: float, kind: type[Team]
+) -> Team:
     bids = problem.evaluate([member.formula for member in team])
     actions = np.array([member.action for member in team])
     winners = bids.argmax(axis=0)
@@ -51,7 +77,7 @@ def _freeze(problem: Problem, schema: Schema, team: Sequence[Member], temperatur
     shares, precisions = won / won.sum(), right / np.where(won > 0, won, 1)
     rows, row_weights = stratified_sample(problem.labels, weights, _CALIBRATED_ROWS, seed=0)
     highest = class_bids(bids[:, rows], actions, problem.n_classes)
-    return Team(
+    return kind(
         schema=schema,
         classes=problem.classes,
         bids=tuple(

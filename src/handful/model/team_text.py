@@ -1,0 +1,181 @@
+"""What a printed classifier says of its labels and risks, and reading that back."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handful.errors import HandfulError
+from handful.formula.formula import Formula
+from handful.formula.parsing import NUMBER as _DIGITS
+from handful.formula.printing import number_text, to_lines
+from handful.formula.sentences import (
+    NUMBER,
+    PERCENT,
+    TEXT,
+    Sentence,
+    Slot,
+    listed,
+    one_of,
+    paired,
+)
+from handful.model.positive import class_place
+from handful.model.printed import Printed
+from handful.model.risks import Aim, Risks, pair
+from handful.model.sums import ZERO
+
+Said = Mapping[Sentence, dict[str, Any]]
+_SCORE_WIDTH = 80
+_SHIFTS = listed(paired(TEXT, NUMBER))
+_ADDING = ", after adding to the formulas "
+
+
+def _shifted_score(shift: float) -> str:
+    return f"(score {'+' if shift > 0 else '-'} {number_text(abs(shift))})" if shift else "score"
+
+
+RULE = Sentence(
+    "{title}{positive} if score > {cut}, otherwise {negative}",
+    title=Slot(r'(?:[^:"]*: )?', str, str),
+    positive=TEXT,
+    cut=NUMBER,
+    negative=TEXT,
+)
+DIFFERENCE = Sentence(
+    "The score is the highest formula for {positive} minus the highest for {negative}",
+    positive=TEXT,
+    negative=TEXT,
+)
+LOGISTIC = Sentence(
+    "The risk of {label} is 1/(1 + exp(-{shift}/{temperature})*(1 - p)/p), where p is its share "
+    "of the rows",
+    label=TEXT,
+    shift=Slot(
+        rf"score|\(score [-+] {_DIGITS}\)",
+        _shifted_score,
+        lambda text: NUMBER.read(text.strip("(score)").replace(" ", "") or "0"),
+    ),
+    temperature=NUMBER,
+)
+THRESHOLD = Sentence("The label is {label} if the risk is above {risk}", label=TEXT, risk=PERCENT)
+AIM = Sentence(
+    "The threshold was set for a {measure} of {share} on new rows",
+    measure=one_of({it: it for it in ("sensitivity", "specificity")}),
+    share=PERCENT,
+)
+
+HIGHEST = Sentence("The highest formula labels the row, and the upper one wins a tie")
+PROPORTIONAL = Sentence(
+    "A class's risk is proportional to its share of the rows times exp(its highest formula / "
+    "{temperature}){shifts}",
+    temperature=NUMBER,
+    shifts=Slot(
+        pattern=f"(?:{_ADDING}{_SHIFTS.pattern})?",
+        write=lambda pairs: _ADDING + _SHIFTS.write(pairs) if pairs else "",
+        read=lambda text: _SHIFTS.read(text.removeprefix(_ADDING)),
+    ),
+)
+PREVALENCE = Sentence("Risks assume that {share} of rows are {label}", share=PERCENT, label=TEXT)
+MIX = Sentence("Risks assume this mix of classes: {shares}", shares=listed(paired(TEXT, PERCENT)))
+SILENT = Sentence("For its risk, a class with no formula counts as tying with the highest")
+
+# A model of version 1 has no mix of classes.
+PROBABILITIES = Sentence(
+    "Probabilities are proportional to exp(each class's highest formula / {temperature})",
+    temperature=NUMBER,
+)
+EQUAL_MIX = Sentence(
+    "They assume equally common classes, unless class_weight was changed, so they overstate a "
+    "rare one"
+)
+# As 0.1.0 printed them.
+_OLD_TIES = Sentence("The highest bid labels the row, and the upper one wins a tie")
+_OLD_PROBABILITIES = Sentence(
+    "Probabilities are the softmax of each class's highest bid / {temperature}", temperature=NUMBER
+)
+
+SENTENCES = (
+    *(RULE, DIFFERENCE, LOGISTIC, THRESHOLD, AIM, HIGHEST, PROPORTIONAL, PREVALENCE, MIX, SILENT),
+    *(PROBABILITIES, EQUAL_MIX, _OLD_TIES, _OLD_PROBABILITIES),
+)
+
+
+def score_text(formula: Formula) -> str:
+    """`score = ...`, after any shared steps."""
+    lines = to_lines(formula, _SCORE_WIDTH)
+    last = max(at for at, line in enumerate(lines) if not line.startswith(" "))
+    value = [f"score = {lines[last]}", *(f"      {line}" for line in lines[last + 1 :])]
+    return "\n".join([*lines[:last], *value])
+
+
+def risk_notes(
+    risks: Risks | None, names: Sequence[str], temperature: float, is_rule: bool
+) -> list[str]:
+    if risks is None:
+        return [PROBABILITIES.write(temperature=temperature), EQUAL_MIX.write()]
+    shifts = [it for it in zip(names, risks.shifts, strict=True) if it[1]]
+    formula = PROPORTIONAL.write(temperature=temperature, shifts=shifts)
+    if (positive := risks.positive) is None:
+        return [formula, MIX.write(shares=zip(names, risks.mix, strict=True))]
+    if is_rule:
+        shift = risks.shifts[positive] - risks.shifts[1 - positive]
+        formula = LOGISTIC.write(label=names[positive], shift=shift, temperature=temperature)
+    return [formula, PREVALENCE.write(share=risks.mix[positive], label=names[positive])]
+
+
+def read_members(printed: Printed) -> tuple[NDArray[Any], list[tuple[int, Formula]]]:
+    """The classes, and each formula with the place of its class."""
+    rule = printed.said.get(RULE)
+    if rule is None and (printed.is_score or printed.said.keys() & {DIFFERENCE, LOGISTIC}):
+        raise HandfulError('a score needs a line such as: "yes" if score > 0, otherwise "no"')
+    if rule is None:
+        classes, actions = printed.by_class()
+        return classes, list(zip(actions, printed.formulas, strict=True))
+    sides = [rule["negative"], rule["positive"]]
+    classes = np.unique(sides) if printed.classes is None else printed.classes
+    negative, positive = (class_place(it, classes) for it in sides)
+    members = [(negative, ZERO), (positive, printed.formulas[0])]
+    if not printed.is_score:
+        members = [(class_place(row.name, classes), row.formula) for row in printed.rows]
+    if len(classes) != 2 or len(dict(members)) != 2:
+        raise HandfulError('"score > 0" needs two classes, and a formula for each')
+    return classes, sorted(members, key=lambda member: member[0] == positive)
+
+
+def read_temperature(said: Said) -> float:
+    sentences = LOGISTIC, PROPORTIONAL, PROBABILITIES, _OLD_PROBABILITIES
+    temperature = next((said[it]["temperature"] for it in sentences if it in said), 1.0)
+    if temperature <= 0:
+        raise HandfulError("the divisor inside exp() must lie between 1e-150 and 1e150")
+    return float(temperature)
+
+
+def read_aim(said: Said) -> Aim | None:
+    return Aim(**said[AIM]) if AIM in said else None
+
+
+def read_risks(said: Said, names: list[str]) -> Risks | None:
+    """None if the text states no mix of classes, as in version 1."""
+    if not said.keys() & {RULE, LOGISTIC, THRESHOLD, PROPORTIONAL, PREVALENCE, MIX}:
+        return None
+    classes, stated = np.array(names), said.get(PREVALENCE)
+    if RULE in said:
+        label = said[RULE]["positive"]
+        stated = stated or {"label": label, "share": 0.5}
+        if {stated["label"], said.get(LOGISTIC, stated)["label"]} != {label}:
+            raise HandfulError(f"the lines on risks must name {label!r}, as the rule does")
+    if stated and len(names) == 2:
+        positive = class_place(stated["label"], classes)
+        mix = pair(stated["share"], positive)
+    else:
+        shares = dict(said[MIX]["shares"] if MIX in said else ())
+        mix, positive = tuple(shares.get(name, 0.0) for name in names), 1
+    if min(mix) <= 0:
+        raise HandfulError('a line "Risks assume ..." must give every class a share above 0%')
+    shifts = [0.0] * len(names)
+    for name, shift in said.get(PROPORTIONAL, {}).get("shifts", ()):
+        shifts[class_place(name, classes)] = shift
+    if LOGISTIC in said:
+        shifts[positive] = said[LOGISTIC]["shift"]
+    return Risks(mix, tuple(shifts), positive if len(names) == 2 else None)
