@@ -4,7 +4,7 @@ Only plain differences refuse a table. Another mix of classes, an extreme patien
 is new data as it should be, and gets at most a remark.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from handful.formula.faults import (
     shift,
 )
 from handful.formula.schema import Cells, Input
+from handful.formula.summary import Summary
 from handful.formula.tally import Tally
 
 _MOST = 0.75
@@ -26,14 +27,23 @@ _COLUMNS_FOR_ONE_ROW = 5  # a row that is far off in so many, and in most, is no
 _COLUMNS_PER_ODD_ONE = 100  # among thousands of genes a few always differ; in a model none may
 _COLUMNS_NAMED = 5
 
+_ACROSS = (
+    "For another lab or platform, add --align (in Python, model.aligned_to(X)), "
+    'or fit with --terms pairs (terms="pairs").'
+)
 AS_IS = "To use it anyway, add --as-is (in Python, as_is=True)."
 
 
 class Check:
     """The verdict on the rows that have been added so far. Inputs without a summary are skipped."""
 
-    def __init__(self, inputs: Iterable[Input]) -> None:
-        self._tallies = [Tally(it, it.summary) for it in inputs if it.summary is not None]
+    def __init__(self, inputs: Iterable[Input], any_scale: Collection[str] = ()) -> None:
+        """The columns named in `any_scale` are checked for missing cells alone."""
+        self._tallies = [
+            Tally(it, Summary(it.summary.missing) if it.name in any_scale else it.summary)
+            for it in inputs
+            if it.summary is not None
+        ]
         self.rows = 0
         self.far_rows = 0  # with a value far outside its training range, or an unknown category
 
@@ -49,7 +59,8 @@ class Check:
     def problem(self) -> str | None:
         """Why the rows cannot be trusted, with the columns and both ranges; None if they can."""
         if faults := self._on_another_scale():
-            return _message("is not measured as the training rows were", faults, "Convert")
+            message = _message("is not measured as the training rows were", faults, "Convert")
+            return f"{message}\n{_ACROSS}"
         if faults := self._mostly_missing():
             return _message("is mostly missing", faults, "Fill in")
         return None

@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from handful.formula.tally import Tally
+import numpy as np
+
+from handful.formula.summary import Floats
+from handful.formula.tally import MISSING_CODES, Tally
 
 _FEWEST_ROWS = 3  # fewer odd rows may be odd patients
 _FAR_SHARE = 0.25  # of a column's rows: as when a second batch is in other units
@@ -56,6 +59,19 @@ def shift(tally: Tally) -> str | None:
         return f"{ranges(tally)}. It is whole numbers, and looked like logs"
     if _has_lost_its_sign(tally) or _has_moved(tally, tally.unusual, _SHIFT_RATIO):
         return ranges(tally)
+    if tally.strange >= max(_ROWS_FOR_A_SHIFT, tally.known / 2):
+        return f"{ranges(tally)}. Most of its values are unlike those of any class"
+    return None
+
+
+def code_among(values: Floats) -> float | None:
+    """A code for a missing cell, told on any scale: it repeats, far from all other values."""
+    for code in MISSING_CODES:
+        others = values[(values != code) & ~np.isnan(values)]
+        if abs(code) > 1 and np.sum(values == code) > 1 and len(np.unique(others)) > 1:
+            gap = max(others.min() - code, code - others.max())
+            if gap > np.ptp(others) or code < 0 <= others.min():
+                return code
     return None
 
 

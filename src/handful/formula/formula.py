@@ -1,6 +1,7 @@
 """The immutable Formula, and the Builder that makes one."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -62,6 +63,17 @@ class Formula:
             else:
                 size += self.uses[at]
         return size
+
+
+def only_compared(formulas: Iterable[Formula]) -> set[str]:
+    """The columns that are only ever compared with other columns, so that no scale matters."""
+    compared, others = set[str](), set[str]()
+    for formula in formulas:
+        calls = [node for node in formula.nodes if isinstance(node, Call)]
+        for op, places in [*((it.op, it.operands) for it in calls), (None, (-1,))]:
+            names = [it.name for at in places if isinstance(it := formula.nodes[at], Column)]
+            (compared if op is Op.ABOVE and len(names) == 2 else others).update(names)
+    return compared - others
 
 
 class Builder:

@@ -16,8 +16,9 @@ _ROWS_FOR_HALF = (
     20  # so many, besides those at the ends, span about half the range of a normal column
 )
 _ROWS_FOR_A_SIGN = 100  # so many rows, or many zeros, show that a column is never negative
+_STRANGE_SPREADS = 3
 _NEAR = 0.1  # no change of unit moves a value by so small a share, though later years do
-_MISSING_CODES = (-9999, -999, -99, -9, -1, 99, 999, 9999, 99999)
+MISSING_CODES = (-9999, -999, -99, -9, -1, 99, 999, 9999, 99999)
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Tally:
     rows: int = 0
     missing: int = 0
     unusual: int = 0  # outside the range that held nearly all of every class
+    strange: int = 0  # several spreads from the centre of every class
     outside: int = 0  # clear of the training range, by a quarter of it
     far: int = 0  # clear of it by a whole range; or of an unknown category
     coded: int = 0  # such as -9 among positive numbers
@@ -78,14 +80,25 @@ class Tally:
         if lowest == highest:  # constant but for a row or two: it has no scale to speak of
             return np.zeros(len(values), bool)
         self.unusual += _count(_beyond(values, *self._usual_range()))
+        self.strange += _count(self._is_strange(values))
         self.outside += _count(_beyond(values, *self._widened_range(0.25)))
         is_far = _beyond(values, *self._widened_range(1))
         is_impossible = is_far | ((values < 0) & (lowest >= 0))
         suspects = values[is_impossible]
-        if (codes := suspects[np.isin(suspects, _MISSING_CODES)]).size:
+        if (codes := suspects[np.isin(suspects, MISSING_CODES)]).size:
             self.coded, self.code = self.coded + codes.size, codes[0]
             is_far |= values == self.code
         return is_far
+
+    def _is_strange(self, values: NDArray[Any]) -> NDArray[np.bool_]:
+        """Unlike every class, which a value between two narrow classes can be too."""
+        classes = self.summary.classes
+        is_strange = np.full(len(values), bool(classes))
+        usual = sum(it.spread for it in classes) / max(len(classes), 1)
+        for _, centre, spread in classes:
+            reach = max(_STRANGE_SPREADS * max(spread, usual), _NEAR * abs(centre))
+            is_strange &= _beyond(values, centre - reach, centre + reach)
+        return is_strange
 
     def _usual_range(self) -> tuple[float, float]:
         lowest, low, *_, high, highest = self.summary.quantiles

@@ -16,12 +16,13 @@ from handful.export.subject import Label, Subject
 from handful.export.targets import export
 from handful.formula.checking import Check
 from handful.formula.evaluate import evaluate
-from handful.formula.formula import Formula
+from handful.formula.formula import Formula, only_compared
 from handful.formula.notes import GUARDS
 from handful.formula.printing import guard_notes
 from handful.formula.schema import Cells, Input, Schema
 from handful.formula.sentences import Sentence
 from handful.formula.table import Table
+from handful.model.aligning import aligned
 from handful.model.atomic import write_atomically
 from handful.model.file import to_bytes
 from handful.model.front import Front
@@ -115,7 +116,7 @@ class Model(ABC):
         Given the check of `earlier` rows of the same file, it adds these to that.
         """
         table = Table.of(X)
-        return (earlier or Check(self._inputs)).add(self._cells(table), table.n_rows)
+        return (earlier or self._new_check()).add(self._cells(table), table.n_rows)
 
     @abstractmethod
     def outputs(self, X: Any, probabilities: bool, formula: bool) -> list[Output]:
@@ -127,6 +128,18 @@ class Model(ABC):
 
     def with_prevalence(self, prevalence: Any) -> Self:
         raise HandfulError("This model gives no risks of classes. Leave out the prevalence.")
+
+    def aligned_to(self, X: Any) -> Self:
+        """The same model, with its constants moved to the scale of this cohort from another lab.
+
+        It needs no labels, but enough rows, and of several classes. The result is an ordinary
+        model, for these rows and for single samples measured as they were. It is alone on its front.
+        """
+        table = Table.of(X)
+        formulas, schema = aligned(self.subject, table)
+        model = self.from_record(self.to_record(), formulas, schema, self.classes)
+        model.check(table).raise_if_refused()  # for what no scale explains, such as empty columns
+        return model
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model, with the rest of its front, as JSON that `handful.load` reads."""
@@ -176,6 +189,9 @@ class Model(ABC):
     @abstractmethod
     def _listing(self) -> Listing: ...
 
+    def _new_check(self) -> Check:
+        return Check(self._inputs, any_scale=only_compared(self.formulas))
+
     def _cells(self, table: Table) -> dict[str, Cells]:
         if table.names is None and not self.schema.width and self._inputs:
             raise HandfulError(
@@ -188,7 +204,7 @@ class Model(ABC):
         table = Table.of(X)
         cells = self._cells(table)
         if not as_is:
-            Check(self._inputs).add(cells, table.n_rows).raise_if_refused()
+            self._new_check().add(cells, table.n_rows).raise_if_refused()
         leaves = (leaf for formula in self.formulas for leaf in formula.leaves)
         return evaluate(self.formulas, self.schema.filled(cells, leaves), table.n_rows)
 

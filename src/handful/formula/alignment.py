@@ -1,0 +1,105 @@
+"""Finding, without labels, how each column of a new cohort maps to the training scale."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from handful.errors import HandfulError
+from handful.formula.mixture import Classes
+from handful.formula.scales import Move, Scale, choose_scales, is_amount
+from handful.formula.summary import FEWEST_ROWS, MOST_ROWS, PERCENTILES, Floats, Summary
+
+FEWEST_COHORT_ROWS = 8  # the mean of fewer is off by over a third of a standard deviation
+_MOST_CELLS = 2_000_000  # rows x columns x classes, in a step of fitting the mix
+_NOISE = 0.1  # of a column's variance: no other lab shows the classes as sharply as training
+_CHANCE = 3.0  # standard errors
+_FAINT = 1 / 3  # of the contrast between classes that training showed
+
+_REMEDY = 'Align to a larger cohort with every class in it, or fit with --terms pairs'
+
+
+def find_moves(cohort: Mapping[str, Floats], summaries: Mapping[str, Summary]) -> dict[str, Move]:
+    names, olds = list(cohort), [summaries[name] for name in cohort]
+    columns = [_clipped(name, cohort[name], summaries[name]) for name in names]
+    known = [it[~np.isnan(it)] for it in columns]
+    classes = Classes.of(olds)
+    scales = choose_scales(known, olds)
+    values = np.transpose([new.of(it) for (new, _), it in zip(scales, columns, strict=True)])
+    moments = [
+        old.moments(classes.centres[:, at], classes.spreads[:, at])
+        for at, (_, old) in enumerate(scales)
+    ]
+    classes = Classes(*np.transpose(moments, (1, 2, 0)))
+    means, deviations = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+    mix = _mix(_sample((values - means) / np.where(deviations > 0, deviations, 1), classes), classes)
+    targets = zip(classes.mean(mix), classes.deviation(mix), strict=True)
+    return {
+        name: _move(known[at], olds[at], *scales[at], *target)
+        for at, (name, target) in enumerate(zip(names, targets, strict=True))
+    }
+
+
+def _clipped(name: str, values: Floats, summary: Summary) -> Floats:
+    """With as large a share of its ends held in as the summary had."""
+    if (count := np.count_nonzero(~np.isnan(values))) < FEWEST_COHORT_ROWS:
+        raise HandfulError(
+            f"Too few rows to align: {name!r} has a value in {count}, and needs "
+            f"{FEWEST_COHORT_ROWS} or more. {_REMEDY}."
+        )
+    share = (FEWEST_ROWS - 1) / max(summary.rows, 2 * FEWEST_ROWS)
+    return values.clip(*np.nanquantile(values, [share, 1 - share]))
+
+
+def _sample(rows: Floats, classes: Classes) -> Floats:
+    most = min(max(_MOST_CELLS // classes.centres.size, 1000), MOST_ROWS)
+    return rows if len(rows) <= most else np.random.default_rng(0).choice(rows, most, replace=False)
+
+
+def is_as_in_training(cohort: Mapping[str, Floats], summaries: Mapping[str, Summary]) -> bool:
+    """Whether some mix of the classes explains each column's mean and spread, but for chance."""
+    classes = Classes.of([summaries[name] for name in cohort])
+    columns = [_clipped(name, cohort[name], summaries[name]) for name in cohort]
+    values = _sample(np.transpose(columns), classes)
+    mix = classes.mix_as_measured(values)
+    deviations = np.maximum(classes.deviation(mix), classes.deviation(classes.even) / 4)
+    scores = (values - classes.mean(mix)) / deviations
+    trained = np.array([max(summaries[name].rows, 2 * FEWEST_ROWS) for name in cohort])
+    error = np.sqrt(1 / len(values) + 1 / (trained * np.sum(classes.even * mix) / np.sum(mix**2)))
+    shifts = np.nanmean(scores, axis=0) / error
+    # The spread of a long-tailed column is far less sure than its mean.
+    stretches = np.log(np.nanstd(scores, axis=0) + 0.25) - np.log(1.25)
+    misses = np.maximum(np.abs(shifts), np.abs(stretches) / error / 1.5)
+    return bool(np.mean(misses**2) < _CHANCE + 4 / len(misses) and misses.max() < 2 * _CHANCE)
+
+
+def _mix(scores: Floats, classes: Classes) -> Floats:
+    classes = classes.blurred(_NOISE)
+    mix = classes.mix_on_any_scale(scores)
+    contrast, error = classes.contrast(scores)
+    if _CHANCE * error < 1:
+        is_one_sided = contrast < min(_FAINT, 1 - _CHANCE * error)
+    else:  # too few columns mark the same classes, so only their shapes can tell
+        is_one_sided = contrast < _FAINT and classes.evidence(scores, mix) < -_CHANCE
+    if is_one_sided:
+        raise HandfulError(
+            "Cannot align: the cohort looks like one class alone, or the model's columns do not "
+            f"tell its classes apart, so a shift cannot be told from a class. {_REMEDY}."
+        )
+    return mix
+
+
+def _move(
+    values: Floats, summary: Summary, new: Scale, old: Scale, mean: float, deviation: float
+) -> Move:
+    """The line that gives the cohort's values this mean and standard deviation."""
+    scaled, trained = new.of(values), np.array(summary.quantiles)
+    quantiles = np.percentile(values, PERCENTILES)
+    has_zeros = quantiles[0] == trained[0] == 0
+    keeps_zero = is_amount(quantiles) and is_amount(trained) and (has_zeros or new == old)
+    if not scaled.any():  # never detected, which says nothing of its scale
+        return Move(new, old, 1.0, 0.0 if trained[0] == 0 else mean)
+    if keeps_zero and mean > 0:
+        return Move(new, old, mean / scaled.mean(), 0.0)
+    slope = deviation / scaled.std() if np.ptp(scaled) else 1.0
+    offset = mean - slope * scaled.mean()
+    return Move(new, old, slope, offset, None if has_zeros else float(new.back(scaled.mean())))

@@ -1,0 +1,103 @@
+"""A cohort as a mix of the training classes, each normal and independent in every column."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from handful.formula.summary import Floats, Summary
+
+_STEPS = 30
+_PRIOR_ROWS = 4.0  # of an even mix, which hold the shares where the cohort says little
+_WIDTH_IN_SPREADS = 3.3  # of a normal column, from the 5th to the 95th percentile
+_TAILS = 8  # degrees of freedom: one wild cell must not decide a row's class
+
+
+class Classes(NamedTuple):
+    """Each array is (classes, columns)."""
+
+    centres: Floats
+    spreads: Floats
+
+    @classmethod
+    def of(cls, summaries: Sequence[Summary]) -> Self:
+        """A class with too few rows in some column is taken to be like that whole column."""
+        labels = sorted({it.label for summary in summaries for it in summary.classes})
+        table = np.empty((2, max(len(labels), 1), len(summaries)))
+        for column, summary in enumerate(summaries):
+            _, low, _, median, _, high, _ = summary.quantiles
+            table[:, :, column] = [[median], [(high - low) / _WIDTH_IN_SPREADS]]
+            for label, centre, spread in summary.classes:
+                table[:, labels.index(label), column] = centre, spread
+        return cls(*table)
+
+    def mean(self, mix: Floats) -> Floats:
+        return mix @ self.centres
+
+    def deviation(self, mix: Floats) -> Floats:
+        variances = self.spreads**2 + (self.centres - self.mean(mix)) ** 2
+        return np.sqrt(mix @ variances) + 1e-150
+
+    @property
+    def even(self) -> Floats:
+        return np.full(len(self.centres), 1 / len(self.centres))
+
+    def blurred(self, noise: float) -> Self:
+        """With more noise in each column, as a share of its variance."""
+        return self._replace(spreads=np.sqrt(self.spreads**2 + noise * self.deviation(self.even) ** 2))
+
+    def log_densities(self, values: Floats) -> Floats:
+        """Of rows (rows, columns) in each class: shape (rows, classes). Missing cells add 0."""
+        # A class's own spread comes from few rows, so it is drawn towards that of all classes.
+        pooled = np.mean(self.spreads**2, axis=0) + (self.deviation(self.even) / 10) ** 2
+        spreads = np.sqrt((self.spreads**2 + pooled) / 2)
+        densities = []
+        for centre, spread in zip(self.centres, spreads, strict=True):
+            distances = np.log1p(((values - centre) / spread) ** 2 / _TAILS)
+            densities.append(-np.nansum((_TAILS + 1) / 2 * distances + np.log(spread), axis=1))
+        return np.transpose(densities)
+
+    def matched(self, scores: Floats, mix: Floats) -> Floats:
+        """Columns of z-scores, moved to where a cohort of this mix would lie in training."""
+        return self.mean(mix) + self.deviation(mix) * scores
+
+    def mix_as_measured(self, values: Floats) -> Floats:
+        """The likeliest mix, if the rows are on the training scale."""
+        densities, mix = self.log_densities(values), self.even
+        for _ in range(_STEPS):
+            mix = _memberships(densities, mix).mean(axis=0) + 1e-9
+        return mix
+
+    def mix_on_any_scale(self, scores: Floats) -> Floats:
+        """The mix and each column's scale depend on each other, so they are fitted in turn."""
+        mix = self.even
+        for _ in range(_STEPS):
+            counts = _memberships(self.log_densities(self.matched(scores, mix)), mix).sum(axis=0)
+            mix = (counts + _PRIOR_ROWS * self.even) / (len(scores) + _PRIOR_ROWS)
+        return mix
+
+    def contrast(self, scores: Floats) -> tuple[float, float]:
+        """How plainly the cohort shows its classes, and the standard error of that.
+
+        Columns that mark the same classes rise and fall together only if several classes are
+        there. It is 1 if they do so as much as in an even mix, and 0 if not at all.
+        """
+        mix = self.even
+        offsets = (self.centres - self.mean(mix)) / self.deviation(mix)
+        implied = np.triu(offsets.T @ (mix[:, None] * offsets), 1)
+        known = np.nan_to_num(scores)
+        strength = np.sum(implied**2) + 1e-12
+        found = np.sum(implied * (known.T @ known)) / len(scores) / strength
+        return float(found), float(1 / np.sqrt(len(scores) * strength))
+
+    def evidence(self, scores: Floats, mix: Floats) -> float:
+        """The log of how much likelier the cohort is as this mix than as a single class."""
+        values = self.matched(scores, mix)
+        single = Classes(self.mean(mix)[None], self.deviation(mix)[None])
+        mixed = np.logaddexp.reduce(self.log_densities(values) + np.log(mix), axis=1)
+        return float(mixed.sum() - single.log_densities(values).sum())
+
+
+def _memberships(log_densities: Floats, mix: Floats) -> Floats:
+    weights = mix * np.exp(log_densities - log_densities.max(axis=1, keepdims=True))
+    return weights / weights.sum(axis=1, keepdims=True)
