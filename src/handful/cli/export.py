@@ -9,20 +9,25 @@ from typer import Option
 
 from handful.cli import options
 from handful.cli.terminal import harmless, tell
-from handful.cli.using import Prevalence, chosen_model
+from handful.cli.using import AlignTo, Prevalence, aligned_to_file, chosen_model
 from handful.errors import HandfulError
 from handful.export import Target
+from handful.io.options import ReadOptions
 
 
+@options.reads_data(fitting=False)
 def export(
     model: options.ModelFile,
+    *,
     to: Annotated[Target, Option(help="The language, or excel for a workbook.")],
     columns: options.Columns = None,
     prevalence: Prevalence = None,
+    align: AlignTo = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write here, not on standard output.")
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing FILE.")] = False,
+    reading: ReadOptions,
 ) -> None:
     """Write a model as code or as a workbook, which runs without Handful."""
     from handful.model.atomic import write_atomically
@@ -34,7 +39,7 @@ def export(
             raise HandfulError(f"{out} is not a file. Give --out a file's name.")
         if not overwrite:
             raise HandfulError(f"{out} exists. Give another --out, or add --overwrite.")
-    content = chosen_model(model, columns, prevalence).export(to)
+    content = aligned_to_file(chosen_model(model, columns, prevalence), align, reading).export(to)
     if out is not None:
         write_atomically(out, content if isinstance(content, bytes) else content.encode())
         tell(f"Saved {out}")

@@ -10,7 +10,7 @@ from typer import Option
 
 from handful.cli import options
 from handful.cli.terminal import as_text, tell
-from handful.cli.using import AsIs, Prevalence, chosen_model, judge
+from handful.cli.using import Align, AsIs, Prevalence, aligned, chosen_model, judge
 from handful.io.options import ReadOptions
 
 # No row is written until so many have been checked. A taller file is judged again at its end.
@@ -28,17 +28,21 @@ def predict(
     ] = False,
     formula: Annotated[bool, Option("--formula", help="Add the formula that won the row.")] = False,
     prevalence: Prevalence = None,
+    align: Align = False,
     as_is: AsIs = False,
     reading: ReadOptions,
 ) -> None:
     """Write each row's label, or its place in a projection, as CSV on standard output."""
-    from handful.io.reading import read_blocks
+    from handful.io.reading import read, read_blocks
 
     chosen = chosen_model(model, columns, prevalence)
+    if align:  # every row has a say before the first is labelled
+        whole = read(data, model=chosen, **vars(reading))
+        chosen = aligned(chosen, whole.X)
     check, streaming = None, False
     held: list[Iterable[Any]] = []  # the lines of each block that is not yet written
     told: set[str] = set()
-    for block in read_blocks(data, chosen, reading):
+    for block in [whole] if align else read_blocks(data, chosen, reading):
         outputs = chosen.outputs(block.X, probabilities, formula)
         if check is None:
             id_name = [] if block.ids is None else [block.id_name or "id"]

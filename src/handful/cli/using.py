@@ -9,6 +9,7 @@ from typer import Option
 from handful.cli.results import load_model
 from handful.cli.terminal import tell
 from handful.errors import HandfulError
+from handful.io.options import ReadOptions
 
 Prevalence = Annotated[
     list[str] | None,
@@ -18,6 +19,13 @@ Prevalence = Annotated[
     ),
 ]
 AsIs = Annotated[bool, Option("--as-is", help="Use data that is unlike the training rows anyway.")]
+Align = Annotated[
+    bool, Option("--align", help="First move the model to the scale of this data, another lab's.")
+]
+AlignTo = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="First move the model to the scale of this cohort, another lab's."),
+]
 
 _SHARE = r"\s*([-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?)\s*(%?)\s*"
 
@@ -25,6 +33,28 @@ _SHARE = r"\s*([-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?)\s*(%?)\s*"
 def chosen_model(path: Path, columns: int | None, prevalence: list[str] | None) -> Any:
     model = load_model(path, columns)
     return model.with_prevalence(read_prevalence(prevalence)) if prevalence else model
+
+
+def aligned(model: Any, X: Any) -> Any:
+    moved = model.aligned_to(X)
+    if moved.formulas == model.formulas:
+        tell("The model suits the scale of this data already, so aligning changed nothing.")
+    else:
+        tell(f"Aligned to these {len(X):,} rows, taking them to be a mix of the training classes.")
+    return moved
+
+
+def aligned_to_file(model: Any, path: Path | None, reading: ReadOptions) -> Any:
+    if path is None:
+        if reading != ReadOptions():
+            raise HandfulError("Options on reading a file need one. Add --align FILE.")
+        return model
+    from handful.io.reading import read
+
+    dataset = read(path, model=model, **vars(reading))
+    for note in dataset.notes:
+        tell(note)
+    return aligned(model, dataset.X)
 
 
 def judge(check: Any, as_is: bool) -> None:

@@ -15,7 +15,7 @@ _NOISE = 0.1  # of a column's variance: no other lab shows the classes as sharpl
 _CHANCE = 3.0  # standard errors
 _FAINT = 1 / 3  # of the contrast between classes that training showed
 
-_REMEDY = 'Align to a larger cohort with every class in it, or fit with --terms pairs'
+_REMEDY = "Align to a larger cohort with every class in it, or fit with --terms pairs"
 
 
 def find_moves(cohort: Mapping[str, Floats], summaries: Mapping[str, Summary]) -> dict[str, Move]:
@@ -31,7 +31,9 @@ def find_moves(cohort: Mapping[str, Floats], summaries: Mapping[str, Summary]) -
     ]
     classes = Classes(*np.transpose(moments, (1, 2, 0)))
     means, deviations = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
-    mix = _mix(_sample((values - means) / np.where(deviations > 0, deviations, 1), classes), classes)
+    mix = _mix(
+        _sample((values - means) / np.where(deviations > 0, deviations, 1), classes), classes
+    )
     targets = zip(classes.mean(mix), classes.deviation(mix), strict=True)
     return {
         name: _move(known[at], olds[at], *scales[at], *target)

@@ -1,10 +1,11 @@
 """A cohort as a mix of the training classes, each normal and independent in every column."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from handful.formula.operators import LIMIT
 from handful.formula.summary import Floats, Summary
 
 _STEPS = 30
@@ -20,15 +21,17 @@ class Classes(NamedTuple):
     spreads: Floats
 
     @classmethod
-    def of(cls, summaries: Sequence[Summary]) -> Self:
+    def of(cls, summaries: Sequence[Summary], labels: Sequence[str] = ()) -> Self:
         """A class with too few rows in some column is taken to be like that whole column."""
-        labels = sorted({it.label for summary in summaries for it in summary.classes})
+        labels = labels or sorted({it.label for summary in summaries for it in summary.classes})
+        places = {label: at for at, label in enumerate(labels)}
         table = np.empty((2, max(len(labels), 1), len(summaries)))
         for column, summary in enumerate(summaries):
             _, low, _, median, _, high, _ = summary.quantiles
             table[:, :, column] = [[median], [(high - low) / _WIDTH_IN_SPREADS]]
             for label, centre, spread in summary.classes:
-                table[:, labels.index(label), column] = centre, spread
+                if label in places:
+                    table[:, places[label], column] = centre, spread
         return cls(*table)
 
     def mean(self, mix: Floats) -> Floats:
@@ -44,18 +47,29 @@ class Classes(NamedTuple):
 
     def blurred(self, noise: float) -> Self:
         """With more noise in each column, as a share of its variance."""
-        return self._replace(spreads=np.sqrt(self.spreads**2 + noise * self.deviation(self.even) ** 2))
+        return self._replace(
+            spreads=np.sqrt(self.spreads**2 + noise * self.deviation(self.even) ** 2)
+        )
+
+    @property
+    def steady_spreads(self) -> Floats:
+        """A class's own spread comes from few rows, so it is drawn towards that of all classes."""
+        pooled = np.mean(self.spreads**2, axis=0) + (self.deviation(self.even) / 10) ** 2
+        return np.sqrt((self.spreads**2 + pooled) / 2)
+
+    def distances(self, values: Floats, places: Any) -> Floats:
+        """Of each cell (rows, columns) from one class, or from a class for each row."""
+        scores = (values - self.centres[places]) / self.steady_spreads[places]
+        return np.log1p(np.clip(scores, -LIMIT, LIMIT) ** 2 / _TAILS)
 
     def log_densities(self, values: Floats) -> Floats:
-        """Of rows (rows, columns) in each class: shape (rows, classes). Missing cells add 0."""
-        # A class's own spread comes from few rows, so it is drawn towards that of all classes.
-        pooled = np.mean(self.spreads**2, axis=0) + (self.deviation(self.even) / 10) ** 2
-        spreads = np.sqrt((self.spreads**2 + pooled) / 2)
-        densities = []
-        for centre, spread in zip(self.centres, spreads, strict=True):
-            distances = np.log1p(((values - centre) / spread) ** 2 / _TAILS)
-            densities.append(-np.nansum((_TAILS + 1) / 2 * distances + np.log(spread), axis=1))
-        return np.transpose(densities)
+        """Of rows in each class: shape (rows, classes). Missing cells add nothing."""
+        return -np.transpose(
+            [
+                np.nansum((_TAILS + 1) / 2 * self.distances(values, at) + np.log(spreads), axis=1)
+                for at, spreads in enumerate(self.steady_spreads)
+            ]
+        )
 
     def matched(self, scores: Floats, mix: Floats) -> Floats:
         """Columns of z-scores, moved to where a cohort of this mix would lie in training."""

@@ -66,8 +66,8 @@ def choose_scales(
     new = [np.percentile(it, PERCENTILES) for it in columns]
     old = [np.array(it.quantiles) for it in summaries]
     plain = [(Scale(), Scale())] * len(new)
-    new_logged = [(_log_scale(it), Scale()) for it in columns]
-    old_logged = [(Scale(), _log_scale(it)) for it in old]
+    new_logged = [(log_scale(it), Scale()) for it in columns]
+    old_logged = [(Scale(), log_scale(it)) for it in old]
 
     def mismatch(scales: list[tuple[Scale, Scale]]) -> float:
         pairs = zip(scales, new, old, strict=True)
@@ -91,7 +91,7 @@ def skew(quantiles: Floats) -> float:
     return float((high + low - 2 * median) / (high - low)) if high > low else 1.0
 
 
-def _log_scale(values: Floats) -> Scale:
+def log_scale(values: Floats) -> Scale:
     """Its unit is 1, as for counts, unless smaller amounts were measured."""
     if values.min() < 0:
         return Scale()

@@ -63,13 +63,15 @@ class _Rewriter(Simplifier):
     def rewrite(self, formula: Formula) -> Formula:
         results: list[int | _Line] = []
         for node in formula.nodes:
-            if not isinstance(node, Call):
-                is_moved = isinstance(node, Column) and node.name in self.moves
-                results.append(self._moved(node, self.add(node)) if is_moved else self.add(node))
-                continue
-            result = self._at_a_knot(node.op, [formula.nodes[at] for at in node.operands])
-            if result is None:
-                result = self._folded(node.op, [results[at] for at in node.operands])
+            result: int | _Line | None
+            if isinstance(node, Call):
+                result = self._at_a_knot(node.op, [formula.nodes[at] for at in node.operands])
+                if result is None:
+                    result = self._folded(node.op, [results[at] for at in node.operands])
+            elif isinstance(node, Column) and node.name in self.moves:
+                result = self._moved(node, self.add(node))
+            else:
+                result = self.add(node)
             results.append(result)
         return self.formula(self._closed(results[-1]))
 
@@ -94,20 +96,22 @@ class _Rewriter(Simplifier):
                 return self.call(Op.ABOVE, self.add(x), self.constant(knot))
             case Op.ABOVE, Constant(knot), Column(name) as x if name in self.moves:
                 return self.call(op, self.constant(self.moves[name].back(knot)), self.add(x))
-            case Op.ABOVE | Op.MAX | Op.MIN, Column(name) as x, Constant(knot) if name in self.moves:
+            case Op.ABOVE | Op.MAX | Op.MIN, Column(name) as x, Constant(knot) if (
+                name in self.moves
+            ):
                 node = self.call(op, self.add(x), self.constant(self.moves[name].back(knot)))
                 return node if op is Op.ABOVE else self._moved(x, node)
         return None
 
     def _folded(self, op: Op, operands: list[int | _Line]) -> int | _Line:
-        numbers = [None if isinstance(it, _Line) else self._number(it) for it in operands]
-        match op, *operands, *numbers:
-            case (Op.MUL, _, _Line() as line, float(k), _) | (Op.MUL, _Line() as line, _, _, float(k)):
-                return _times(line, k)
-            case Op.NEG, _Line() as line, _:
-                return _times(line, -1)
-            case Op.ADD | Op.SUB, a, b, _, _ if isinstance(a, _Line) or isinstance(b, _Line):
-                return self._sum(self._opened(a), _times(self._opened(b), -1 if op is Op.SUB else 1))
+        if any(isinstance(it, _Line) for it in operands):
+            a, b = self._opened(operands[0]), self._opened(operands[-1])
+            if op is Op.NEG:
+                return _times(a, -1)
+            if op in (Op.ADD, Op.SUB):
+                return self._sum(a, b if op is Op.ADD else _times(b, -1))
+            if op is Op.MUL and not (a.weight and b.weight):  # one is a constant
+                return _times(a, b.offset) if a.weight else _times(b, a.offset)
         return self.call(op, *map(self._closed, operands))
 
     def _sum(self, a: _Line, b: _Line) -> _Line:

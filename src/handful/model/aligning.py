@@ -91,13 +91,13 @@ def _moved_classes(
 ) -> tuple[ClassSummary, ...]:
     if not trained.classes:
         return ()
-    centres, spreads = move.old.moments(*Classes.of([trained]))
+    labels = [it.label for it in trained.classes]
+    centres, spreads = move.old.moments(*Classes.of([trained], labels))
     centres, spreads = move.new.moments_back(
         (centres - move.offset) / move.slope, spreads / move.slope
     )
     # The cohort may be noisier than training was.
     spreads = np.maximum(spreads, np.median(np.abs(values - centres).min(axis=0)))
-    labels = sorted(it.label for it in trained.classes)
     return tuple(
         ClassSummary(label, summary.rounded(centre, width), summary.rounded(spread, width))
         for label, centre, spread in zip(labels, centres.ravel(), spreads.ravel(), strict=True)

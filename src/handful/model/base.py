@@ -133,7 +133,7 @@ class Model(ABC):
         """The same model, with its constants moved to the scale of this cohort from another lab.
 
         It needs no labels, but enough rows, and of several classes. The result is an ordinary
-        model, for these rows and for single samples measured as they were. It is alone on its front.
+        model, alone on its front, for these rows and for single samples measured as they were.
         """
         table = Table.of(X)
         formulas, schema = aligned(self.subject, table)

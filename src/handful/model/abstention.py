@@ -1,0 +1,126 @@
+"""Which rows a team should call unknown: those that are uncertain, or unlike every class.
+
+A row is in doubt as far as it wins narrowly, wins with a value that is low for its class, and lies
+far from that class in the model's columns. Each sign misses kinds of stranger that another sees.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from handful.formula.mixture import Classes
+from handful.formula.scales import Scale, is_amount, log_scale
+from handful.formula.schema import Cells, Input
+from handful.formula.summary import Floats, Number, rounded
+
+UNKNOWN = "unknown"
+
+_NARROW_SHARE, _DOUBTFUL_SHARE = 0.015, 0.045  # of known rows; they overlap, and make about 5%
+_MOST_CREDIT = 1.0  # spreads: a row that wins by miles may still be like no class
+_PRIOR_ROWS = 3  # with which a class's figures are drawn towards those of all rows
+
+
+class Signs(NamedTuple):
+    """Each array is (rows,)."""
+
+    winners: NDArray[np.intp]  # places among the classes
+    margins: Floats  # over the next class
+    bids: Floats
+    distances: Floats
+
+    @classmethod
+    def of(
+        cls,
+        highest: Floats,
+        names: Sequence[str],
+        inputs: Sequence[Input],
+        cells: Mapping[str, Cells],
+    ) -> Self:
+        """`highest` is each class's highest bid: shape (classes, rows)."""
+        winners = highest.argmax(axis=0)
+        distances = _distances(winners, names, inputs, cells)
+        return cls(winners, margins(highest), highest.max(axis=0), distances)
+
+
+class Usual(Struct, frozen=True, array_like=True):
+    centre: Number
+    spread: Number
+
+    @classmethod
+    def of(cls, values: Floats, everyone: Floats) -> Self:
+        """Rounded, and never those of a single row."""
+        values = values if len(values) >= _PRIOR_ROWS else everyone
+        variance = (np.var(values) * len(values) + np.var(everyone) * _PRIOR_ROWS) / (
+            len(values) - 1 + _PRIOR_ROWS
+        )
+        spread = float(np.sqrt(variance))
+        return cls(rounded(values.mean(), spread), rounded(spread, spread))
+
+
+class Abstention(Struct, frozen=True, forbid_unknown_fields=True):
+    """What the signs usually are in rows of a known class, and where doubt begins."""
+
+    margin: Usual
+    bids: tuple[Usual, ...]  # by class
+    distances: tuple[Usual, ...]
+    least_margin: Number = 0.0
+    most_doubt: Number = 0.0
+
+    @classmethod
+    def fit(cls, signs: Signs, n_classes: int, held_out: Floats | None = None) -> Self:
+        """From training rows. They win by more than new rows will, as `held_out` margins show."""
+
+        def by_class(values: Floats) -> tuple[Usual, ...]:
+            return tuple(Usual.of(values[signs.winners == at], values) for at in range(n_classes))
+
+        margin = Usual.of(signs.margins, signs.margins)
+        usual = cls(margin, by_class(signs.bids), by_class(signs.distances))
+        doubts = usual.doubts(signs)
+        least = np.quantile(signs.margins, _NARROW_SHARE)
+        most = np.quantile(doubts, 1 - _DOUBTFUL_SHARE, method="weibull")
+        return cls(
+            margin, usual.bids, usual.distances, rounded(least, margin.spread), rounded(most, 1)
+        )
+
+    def doubts(self, signs: Signs) -> Floats:
+        """The three signs added up, each in spreads from what is usual."""
+        scores = [
+            -_scores(signs.margins, [self.margin], 0),
+            -_scores(signs.bids, self.bids, signs.winners),
+            _scores(signs.distances, self.distances, signs.winners),
+        ]
+        return np.maximum(scores, -_MOST_CREDIT).sum(axis=0)
+
+    def is_unknown(self, signs: Signs) -> NDArray[np.bool_]:
+        return (signs.margins < self.least_margin) | (self.doubts(signs) > self.most_doubt)
+
+
+def margins(highest: Floats) -> Floats:
+    second, first = np.sort(highest, axis=0)[-2:]
+    return np.where(np.isfinite(second), first - second, 0.0)
+
+
+def _scores(values: Floats, usual: Sequence[Usual], places: Any) -> Floats:
+    centres, spreads = np.array([(it.centre, it.spread) for it in usual])[places].T
+    return (values - centres) / np.where(spreads > 0, spreads, np.inf)
+
+
+def _distances(
+    winners: NDArray[np.intp],
+    names: Sequence[str],
+    inputs: Sequence[Input],
+    cells: Mapping[str, Cells],
+) -> Floats:
+    """How far each row is from its class, on average over the cells that it has."""
+    total, count = np.zeros(len(winners)), np.zeros(len(winners))
+    for it in inputs:
+        if it.summary and len(set(it.summary.quantiles)) > 1 and it.kind != "date":
+            quantiles = np.array(it.summary.quantiles)
+            scale = log_scale(quantiles) if is_amount(quantiles) else Scale()
+            classes = Classes(*scale.moments(*Classes.of([it.summary], names)))
+            found = classes.distances(scale.of(cells[it.name].values)[:, None], winners)[:, 0]
+            total, count = total + np.nan_to_num(found), count + ~np.isnan(found)
+    return total / np.maximum(count, 1)
