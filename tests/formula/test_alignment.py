@@ -110,7 +110,7 @@ def test_flags_categories_and_compared_columns_stay():
     assert '(c > d) + 0.1*smoker + 0.2*(sex == "m")' in to_text(moved.formulas[-1])
 
 
-@pytest.mark.parametrize("new, old", [(None, None), (1.0, None), (None, 0.1)])
+@pytest.mark.parametrize(("new", "old"), [(None, None), (1.0, None), (None, 0.1)])
 @pytest.mark.parametrize(
     "text",
     [

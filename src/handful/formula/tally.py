@@ -49,6 +49,9 @@ class Tally:
     def is_smaller(self, times: float) -> bool:
         """Whether every value is so many times smaller than is usual in any class."""
         sizes = [max(abs(it.centre), it.spread) for it in self.summary.classes]
+        _, _, lower, _, upper, _, _ = self.summary.quantiles
+        if sizes and (lower or upper):  # a few wild cells inflate every class, but no quartile
+            sizes.append(max(-lower, upper))
         return times * max(abs(self.lowest), abs(self.highest)) < min(sizes, default=0)
 
     def add(self, cells: Cells) -> NDArray[np.bool_]:
