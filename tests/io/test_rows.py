@@ -142,3 +142,12 @@ def test_a_sheet_of_one_column_is_not_split_at_spaces(write):
 def test_samples_may_be_named_by_numbers(write, cells, corner):
     data = read(write(f"{corner}\t116\t369\nMYC\t856\t183\n"), transpose=True)
     assert (cells(data), data.ids.tolist()) == ({"MYC": [856, 183]}, ["116", "369"])
+
+
+def test_oranges_marks_are_applied(write, cells):
+    header = "size\tsite\tnote\tstage\tkind\nc\td\ts\tc\td\n\t\tmeta\tignore\tclass\n"
+    path = write(header + "1.5\t1\t7\t1\tx\n2.5\t2\t7\t3\ty\n4\t1\tlate\t3\ty\n", "a.tab")
+    data = read(path, target="kind")
+    assert cells(data) == {"size": [1.5, 2.5, 4], "site": ["1", "2", "1"]}
+    assert list(data.left_out) == ["note", "stage"]
+    assert cells(read(path, target="kind", keep="stage"))["stage"] == [1, 3, 3]

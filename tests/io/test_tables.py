@@ -72,6 +72,8 @@ def test_however_it_is_saved_a_table_reads_the_same(write, cells, content):
         (CLEAN + "Nord,33\n", "Row 6 has 2 cells where the table has 4"),
         (CLEAN.replace("40.25", "40,25"), "Row 4 has 5 cells"),
         (CLEAN.replace("Nord", '"Nord', 1), "Row 3 has a quote"),
+        (CLEAN.replace("Nord", '"Nord" east', 1), "Row 3 has a quote"),
+        ('a,b\n1,u\n2,"v"w\n', "Row 3 has a quote"),
         ('a,class\n"1,234",x\n"2,500",y\n', "--decimal"),
         ("a;class\n1.234;x\n2.500;y\n", "--decimal"),
         ("a\tclass\n1.234\tx\n950\ty\n", "--decimal"),

@@ -30,13 +30,14 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
     _add_extras(raw, asked - roles)
     names = raw.all_names
     ids = {at: why for at, why in screening.named_ids(raw).items() if names[at] not in asked}
+    ignored = {names.index(it): screening.IGNORED for it in raw.ignored - asked}
     wanted = [at for at, name in enumerate(names) if name not in roles and name not in drop]
     for at in wanted:
         if names[at] in text or names[at] in category:
             _as_text(raw, at)
-        elif at in raw.lookups and at not in ids:
+        elif at in raw.lookups and at not in ids and at not in ignored:
             kinds.settle(raw, at, None, options)
-    reasons = screening.idle_columns(raw) | ids
+    reasons = ignored | screening.idle_columns(raw) | ids
     if data.y is not None:
         reasons = screening.patient_codes(raw, data.y, rows) | reasons
         reasons = screening.label_copies(raw, data.y, rows) | reasons

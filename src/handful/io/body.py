@@ -31,12 +31,13 @@ class Body:
             if n_held >= length + _LAST_ROWS and rows[-_LAST_ROWS:].filled(self.dialect).any():
                 rows = Rows.joined(held)
                 n_safe = max(0, len(rows) - 2 * _LAST_ROWS) // length * length
-                yield from self._in_parts(rows[:n_safe], length)
+                yield from self._in_parts(rows, n_safe, length)
                 held, n_held = [rows[n_safe:]], n_held - n_safe
-        yield from self._in_parts(self._without_footer(Rows.joined(held)), length)
+        rows = self._without_footer(Rows.joined(held))
+        yield from self._in_parts(rows, len(rows), length)
 
-    def _in_parts(self, rows: Rows, length: int) -> Iterator[Rows]:
-        parts = (rows[start : start + length] for start in range(0, len(rows), length))
+    def _in_parts(self, rows: Rows, end: int, length: int) -> Iterator[Rows]:
+        parts = (rows[start : start + length] for start in range(0, end, length))
         return filter(len, map(self._evened, parts))
 
     def _without_footer(self, rows: Rows) -> Rows:

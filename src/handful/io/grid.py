@@ -13,14 +13,15 @@ from handful.io import genes, limits, naming
 from handful.io.body import Body
 from handful.io.dates import genes_as_dates
 from handful.io.layout import Layout, Row, find_layout, head_of
-from handful.io.parsing import parse
+from handful.io.parsing import Parser
 from handful.io.raw import Codes, Raw, Request, distinct, folded
 from handful.io.rows import Dialect, Rows
-from handful.io.spelling import NO_LABEL, decimal_mark, has_padding, number
+from handful.io.spelling import GAPS, NO_LABEL, decimal_mark, has_padding, number
 
 _BLOCK_CELLS = 500_000
 # pandas takes as long over a column as over 100 cells, so blocks of a wide table need more.
 _WIDE_BLOCK_CELLS = 2**24
+_MANY_ROWS = 500
 
 
 @dataclass
@@ -66,6 +67,7 @@ class _Reader:
         self.has_ids = header is not None and not header[0].strip()
         self.names = self._names()
         self.textual = {at for at, name in self.names.items() if request.is_text(name)}
+        self.textual |= layout.categories & self.names.keys()
         if header and (self.has_ids or options.transpose or options.labels):
             self.textual.add(0)  # it may name the rows
         self.columns = [0] * self.has_ids + list(self.names)
@@ -74,6 +76,9 @@ class _Reader:
             self.textual.update(self.columns)  # one of the rows holds labels or IDs
         self.decimal = options.decimal or grid.decimal or self._decimal(head)
         self._foresee_text(head)
+        # A gap that comes unexpected costs a block's parsing twice, and a wide table is one block.
+        has_gaps = len(head) < _MANY_ROWS or not all(map(GAPS.keys().isdisjoint, head))
+        self.parser = Parser(grid.dialect, self.decimal, layout.width, self.columns, has_gaps)
         if self.has_ids and not options.transpose:
             notes.append("Its first column has no name, and so gives the rows' IDs.")
         if self.decimal == "comma":
@@ -117,13 +122,12 @@ class _Reader:
         """The table that these blocks make up, or None if there are none."""
         codes = {at: Codes() for at in self.textual}
         converters = {at: it.__getitem__ for at, it in codes.items()}
-        width, parts, lines = self.layout.width, [], []
+        parts, lines = [], []
         for rows in blocks():
-            frame = parse(rows, self.dialect, self.decimal, width, self.columns, converters)
-            kinds = zip(self.columns, frame.dtypes, strict=True)
-            self.textual.update(at for at, dtype in kinds if dtype.kind not in "iuf")
+            numbers, textual = self.parser.numbers(rows, converters)
+            self.textual |= textual
             if len(codes) == len(self.textual):
-                parts.append(frame.to_numpy(float, copy=True))
+                parts.append(numbers)
                 lines.append(rows.numbers)
                 self._drop_missing_labels(parts[-1], rows, codes)
         if len(codes) < len(self.textual):  # read again, now that all the text is found
@@ -160,6 +164,8 @@ class _Reader:
             matrix[:, self.has_ids :],
             header and list(self.names.values()),
             {places[at]: it for at, it in levels.items() if at in places},
+            declared={self.names[at] for at in self.layout.categories & self.names.keys()},
+            ignored={self.names[at] for at in self.layout.ignored & self.names.keys()},
             lines=lines,
             can_skip=not self.request.all_text,
             decimal=self.decimal,

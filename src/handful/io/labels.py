@@ -15,8 +15,10 @@ def read_labels(
     cells: Texts, name: str, decimal: str | None, classes: NDArray[Any] | None
 ) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The labels, and the rows that have one. They take the type of a model's `classes`."""
-    places = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
-    spelled = [it for it in places if it is not None]
+    import pandas as pd  # slow to import, and predicting may not need it
+
+    codes, distinct = pd.factorize(cells)  # a missing cell gets -1
+    spelled = distinct.tolist()
     values: dict[Any, Any] = {it: it for it in spelled}
     kind = None if classes is None else classes.dtype.kind
     numbers = {it: number(it, decimal) for it in spelled}
@@ -28,12 +30,11 @@ def read_labels(
             values = {it: int(value) for it, value in known.items()}
         elif len(set(known.values())) == len(known):  # 1.1 and 1.10 may be different classes
             values = known
-    codes = np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
-    is_label = np.array([it in values for it in places], dtype=bool)
+    is_label = np.array([*(it in values for it in spelled), False])
     rows = np.flatnonzero(is_label[codes])
     if not len(rows):
         raise HandfulError(f"No row has a label in {name!r}. Give --target a column of classes.")
-    found = np.array([values[it] for it in places if it in values])
+    found = np.array([values[it] for it in spelled if it in values])
     labels = found[(np.cumsum(is_label) - 1)[codes[rows]]]
     if classes is None:
         check_column(np.unique(found), len(labels), repr(name))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -25,12 +25,22 @@ _HEADING = re.compile(
 )
 _ORANGE_TYPES = {"c", "d", "s", "t", "continuous", "discrete", "string", "time"}
 _ORANGE_ROLES = {"", "c", "i", "m", "w", "class", "ignore", "meta", "weight"}
+_ORANGE_IGNORED = _ORANGE_ROLES - {"", "c", "class"}
 
 
 class Layout(NamedTuple):
     names: list[str] | None  # as the header spells them, with "" above row names
     width: int
     start: int  # the number of the first row that can hold data
+    marks: Sequence[tuple[str, ...]] = ()  # each column's type and role, in a file from Orange
+
+    @property
+    def categories(self) -> set[int]:
+        return {at for at, it in enumerate(self.marks) if it[0] in ("d", "discrete")}
+
+    @property
+    def ignored(self) -> set[int]:
+        return {at for at, it in enumerate(self.marks) if it[1] in _ORANGE_IGNORED}
 
 
 def keeps_every_row(request: Request) -> bool:
@@ -82,7 +92,9 @@ def find_layout(head: list[Row], request: Request, notes: list[str]) -> Layout:
     if _lacks_corner(header, body):
         header = ["", *header]
     width = min(len(header), max(map(_used, [header, *body])))
-    return Layout(header[:width], width, start)
+    under = [cells for _, cells in head[at + 1 : end]]
+    marks = list(zip(*under, strict=False)) if _is_orange(under) else []
+    return Layout(header[:width], width, start, marks)
 
 
 def words_among_numbers(cells: list[str], others: list[list[str]]) -> list[str]:
@@ -166,7 +178,8 @@ def _is_orange(rows: list[list[str]]) -> bool:
     """Orange has a row of types, and one that marks the class."""
     if len(rows) < 2 or _ORANGE_TYPES.isdisjoint(rows[0]):
         return False
-    return "" in rows[1] and _ORANGE_ROLES.issuperset(rows[1])
+    is_marked = "" in rows[1] or "class" in rows[1]
+    return is_marked and _ORANGE_ROLES.issuperset(rows[1])
 
 
 def _is_data(cells: list[str], request: Request) -> bool:

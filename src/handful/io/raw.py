@@ -89,6 +89,7 @@ class Raw:
     names: list[str] | None
     lookups: dict[int, NDArray[Any]] = field(default_factory=dict)
     declared: set[str] = field(default_factory=set)  # categories by the file's own types
+    ignored: set[str] = field(default_factory=set)  # no inputs, by the file's own marks
     ids: Texts | None = None  # the file's own row names
     extras: dict[str, Texts] = field(default_factory=dict)  # about the rows, but not inputs
     label: str | None = None  # the extra that the format keeps its labels in

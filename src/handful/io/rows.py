@@ -53,7 +53,7 @@ class Rows:
         data = text.encode()
         octets = np.frombuffer(data, np.uint8)
         bounds = np.append(0, np.flatnonzero(octets == ord("\n")) + 1)
-        widths = 1 + np.add.reduceat(octets == ord(separator), bounds[:-1], dtype=np.int32)
+        widths = 1 + np.diff(_count_before(octets == ord(separator), bounds))
         return cls(data, np.diff(bounds), first + np.arange(len(widths)), widths)
 
     @classmethod
@@ -103,14 +103,27 @@ def rows_of(blocks: Iterable[Rows], dialect: Dialect) -> Iterator[Rows]:
         raise _bad_quote(rest.numbers[0])
 
 
+def _count_before(flags: NDArray[np.bool_], places: NDArray[np.intp]) -> NDArray[np.intp]:
+    """How many flags are set before each place: a cumulative sum, taken 64 flags at a time."""
+    packed = np.packbits(flags, bitorder="little").tobytes()
+    words = np.frombuffer(packed + bytes(8 - len(packed) % 8), "<u8")
+    up_to_end = np.cumsum(np.bitwise_count(words), dtype=np.intp)
+    word, bit = places >> 6, (places & 63).astype(np.uint64)
+    return up_to_end[word] - np.bitwise_count(words[word] >> bit)
+
+
 def _is_plain(data: bytes, dialect: Dialect) -> bool:
-    """Whether every line end ends a row, and every separator a cell."""
+    """Whether every line end ends a row, every separator a cell, and quotes go round whole cells."""
     if dialect.separator == " " and b"  " in data:
         return False
     if dialect.quoting == csv.QUOTE_NONE or b'"' not in data:
         return True
-    quoted = b"".join(data.split(b'"')[1::2])
-    return dialect.separator.encode() not in quoted and b"\n" not in quoted
+    octets = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(octets == ord('"'))
+    ends_cell = (octets == ord(dialect.separator)) | (octets == ord("\n"))
+    cells = _count_before(ends_cell, quotes)
+    is_outermost = ends_cell[quotes[::2] - 1].all() and ends_cell[quotes[1::2] + 1].all()
+    return is_outermost and np.array_equal(cells[::2], cells[1::2])
 
 
 def _regrouped(lines: Rows, dialect: Dialect) -> tuple[Rows, Rows]:
@@ -124,8 +137,8 @@ def _regrouped(lines: Rows, dialect: Dialect) -> tuple[Rows, Rows]:
         for cells in reader:
             firsts.append(reader.line_num)
             widths.append(len(cells) or 1)
-    except csv.Error:
-        if reader.line_num < len(lines):
+    except csv.Error as error:
+        if "end of data" not in str(error):
             raise _bad_quote(lines.numbers[firsts[-1]]) from None
     bounds, numbers = lines.bounds[firsts], lines.numbers[firsts[:-1]]
     rows = Rows(lines.data[: bounds[-1]], np.diff(bounds), numbers, np.array(widths, np.intp))

@@ -18,6 +18,7 @@ ID = "an ID"
 ROW_NUMBER = "a row number"
 EMPTY = "empty"
 PROSE = "free text, which --text reads as words"
+IGNORED = "marked as no input under the header"
 COPY = "a copy of the label"
 
 # In fewer rows, a measurement is too likely to look like one of these by chance.
@@ -170,14 +171,15 @@ def _suspects(matrix: Any) -> list[int]:
         columns = np.flatnonzero(np.bincount(head.indices) >= max(1, head.shape[0] - 1))
         head = head[:, columns].toarray()
     with np.errstate(invalid="ignore"):
-        is_whole = ((head % 1 == 0) | np.isnan(head)).all(axis=0)
+        is_whole = ((np.floor(head) == head) | np.isnan(head)).all(axis=0)
+        head, columns = head[:, is_whole], columns[is_whole]
         repeats = (np.diff(np.sort(head, axis=0), axis=0) == 0).any(axis=0)
         steps = np.diff(head, axis=0)
         turns = (steps > 0).any(axis=0) & (steps < 0).any(axis=0)
         span, n_rows = np.fmax.reduce(head) - np.fmin.reduce(head), matrix.shape[0]
     # Spread any wider, a column could well have no repeats by chance.
     is_wide = span > n_rows + n_rows**2 / (2 * np.log(matrix.shape[1] / _CHANCE))
-    return columns[is_whole & ~repeats & ~(turns & is_wide)].tolist()
+    return columns[~repeats & ~(turns & is_wide)].tolist()
 
 
 def _is_row_number(cells: NDArray[np.float64], width: int) -> bool:

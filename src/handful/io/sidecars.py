@@ -17,9 +17,9 @@ def read_lines(path: FilePath, request: Request) -> list[str]:
     return lines
 
 
-def read_names(path: FilePath, request: Request, field: int = 0) -> list[str]:
-    """Of lines with several tab-separated fields, this field; or the last, if there are fewer."""
-    return [line.split("\t")[: field + 1][-1] for line in read_lines(path, request)]
+def read_names(path: FilePath, request: Request) -> list[str]:
+    """Of lines with several tab-separated fields, the first."""
+    return [line.partition("\t")[0] for line in read_lines(path, request)]
 
 
 def apply_names(raw: Raw, request: Request) -> None:

@@ -24,7 +24,7 @@ from handful.io.options import FilePath
 
 _COMPRESSED = (".gz", ".bz2", ".xz")
 _CHUNK = 2**20  # bytes
-_BLOCK = 2**20  # characters
+_BLOCK = 2**18  # characters
 # What Windows and spreadsheets save. With every encoding on offer, one accent is guessed wrongly.
 _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 cp932 gb18030 cp949"
 _WORD = re.compile(rb"[\x40-\xff]+")
