@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from handful.guided.settings import GuidedTeamSettings as GuidedTeamSettings
     from handful.io.dataset import Dataset as Dataset
     from handful.io.reading import read as read
+    from handful.model.card import Card as Card
     from handful.model.front import Front as Front
     from handful.model.loading import load as load
     from handful.model.projection import Projection as Projection
@@ -36,6 +37,7 @@ _HOMES = {
     "Projection": "model.projection",
     "ProjectionEnsemble": "estimators.ensemble",
     "Study": "study.study",
+    "Card": "model.card",
     "Team": "model.team",
     "TeamClassifier": "estimators.classifier",
     "compare": "study.study",

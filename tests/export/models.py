@@ -1,5 +1,6 @@
 """Models written as formulas, and the rows that every export must agree with them on."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from math import frexp, ldexp
@@ -7,12 +8,14 @@ from math import frexp, ldexp
 import numpy as np
 import pandas as pd
 
-from handful import Projection, Team
+from handful import Card, Projection, Team
 from handful.formula.formula import Builder, Column
 from handful.formula.operators import OPERATORS, Binding, Op
 from handful.formula.parsing import parse
 from handful.formula.printing import name_text, quoted, to_text
 from handful.formula.schema import Input, Schema
+from handful.formula.summary import Summary
+from handful.model.risks import Risks
 from handful.model.team import Bid
 
 GUIDED = "0.8*has(w) + 1.2*log1p(2*x) - 0.4*(y > 3) + 0.1*(a - 5)*(b - 2) + 0.3*max(z, 7) + 2*u/v"
@@ -123,6 +126,38 @@ def _ties():
     }
 
 
+def _risks():
+    """The columns have the names of results, and reach scores at which exp overflows."""
+    cells = [0.0, 1.0, -2.5, 40.0, -1e4, 1e100]
+    rows = pd.DataFrame(product(cells, repeat=2), columns=["score", "risk"]).assign(bids=0.5)
+    rule = team(
+        [("well", "0"), ("ill", "0.5*score - 2*(risk > score) + bids")], (), ["ill", "well"]
+    )
+    several = team([(0, "score"), (0, "bids"), (1, "risk"), (1, "2*score"), (1, "-1")])
+    labels = ["silent", 'a "b"', "A", "β"]
+    many = team([('a "b"', "score"), ("A", "risk"), ("A", "0.25"), ("β", "bids")], (), labels)
+    return {
+        "one rule": (replace(rule, risks=Risks((0.03, 0.97), (0.4, 0.0), 0)), rows),
+        "two classes": (replace(several, risks=Risks((0.8, 0.2), (0.0, 0.0), 1)), rows),
+        "many risks": (replace(many, risks=Risks((0.1, 0.2, 0.3, 0.4), (0, 1.5, 0, -1))), rows),
+        "card": card(),
+    }
+
+
+def card():
+    score = (
+        "3*(1 - (65 > age)) + 2*(age > 80) + 2*(90 > `=systolic`) - 1*has(vaccinated)"
+        ' + 1*(ward == "a, b") - 3.5'
+    )
+    inputs = [Input("age", 0, fill=70.0), Input("=systolic", 1, fill=120.0)]
+    inputs.append(Input("ward", 2, "category", summary=Summary(levels=("a, b", "c"))))
+    plain = team([("lived", "0"), ("died", score)], inputs, ["died", "lived"])
+    fields = {it: getattr(plain, it) for it in ("schema", "classes", "bids", "score")}
+    cells = product([64.0, 65.0, 81.0, np.nan], [89.0, 90.0, np.nan], [0.0, 1.0], ["a, b", "c"])
+    rows = pd.DataFrame(cells, columns=["age", "=systolic", "vaccinated", "ward"])
+    return Card(**fields, temperature=1.6, risks=Risks((0.1, 0.9), (0.2, 0.0), 0)), rows
+
+
 def _odd():
     rows = pd.DataFrame(np.eye(len(ODD)), columns=ODD)
     levels = [f"`is it` == {quoted(it, chr(34))}" for it in ODD]
@@ -195,7 +230,7 @@ def written():
     cases["long and deep"] = projection([long_sum, deep]), _tangled()[1][:5]
     cases |= {"shared steps": _tangled(), "dates": _dates(), "codes": _codes()}
     cases |= {"words": _words("pairs"), "words of version 1": _words("runs")}
-    return cases | _guided() | _ties() | _odd() | _counts()
+    return cases | _guided() | _ties() | _risks() | _odd() | _counts()
 
 
 FITTED = ["fitted team", "fitted projection"]

@@ -1,6 +1,7 @@
 """Running exports on the real programs. Each runner takes every case at once, for speed.
 
-A case is a model and a frame. Its result has a row for each row: a label, or a list of axes.
+A case is a model and a frame. Its result has a row for each row: a list of axes, or of the
+label and any score and risks.
 """
 
 import csv
@@ -70,9 +71,21 @@ def python(cases, folder):
     results = {}
     for name, (model, rows) in cases.items():
         exec(model.export("python"), scope := {})
-        function = scope["predict" if is_team(model) else "transform"]
-        results[name] = [function(row) for row in rows.to_dict("records")]
+        results[name] = [_python_row(model, scope, row) for row in rows.to_dict("records")]
     return results
+
+
+def functions(model):
+    """Those that follow from the bids."""
+    return ["risks"] if len(model.classes) > 2 and model.subject.figures else model.subject.figures
+
+
+def _python_row(model, scope, row):
+    if not is_team(model):
+        return scope["transform"](row)
+    if functions(model) == ["risks"]:
+        return [scope["predict"](row), *map(scope["risks"](row).get, model.classes.tolist())]
+    return [scope[it](row) for it in ["predict", *functions(model)]]
 
 
 def query(connection, model, rows, mark="?"):
@@ -84,9 +97,9 @@ def query(connection, model, rows, mark="?"):
     tuples = ", ".join([f"({', '.join([mark] * len(names))})"] * len(rows))
     connection.execute(f"INSERT INTO data VALUES {tuples}", [c for r in records(rows) for c in r])
     cursor = connection.execute(model.export("sql"))
-    header = ["prediction"] if is_team(model) else model.axis_names
+    header = ["prediction", *model.subject.figures] if is_team(model) else model.axis_names
     assert [it[0] for it in cursor.description] == header
-    return [row[0] if is_team(model) else row for row in cursor.fetchall()]
+    return [list(row) for row in cursor.fetchall()]
 
 
 def sqlite(cases, folder):
@@ -131,7 +144,8 @@ def r(cases, folder):
     for at, (model, rows) in enumerate(cases.values()):
         (folder / f"{at}.R").write_text(model.export("r"), encoding="utf-8")
         rows.to_csv(folder / f"{at}.csv", index=False, float_format=float.hex, na_rep="NA")
-        result = "handful_predict(data)" if is_team(model) else "handful_transform(data)"
+        names = ["predict", *functions(model)] if is_team(model) else ["transform"]
+        result = f"data.frame({', '.join(f'handful_{it}(data)' for it in names)})"
         script.append(
             f'local({{source("{at}.R", local = TRUE)\n'
             f'data <- read.csv("{at}.csv", check.names = FALSE, encoding = "UTF-8")\n'
@@ -143,7 +157,9 @@ def r(cases, folder):
     for at, (name, (model, _)) in enumerate(cases.items()):
         _, *rows = csv.reader(io.StringIO((folder / f"{at}.out").read_text(encoding="utf-8")))
         labels = {str(it).lower(): it for it in model.classes.tolist()}
-        results[name] = [labels[row[0].lower()] if is_team(model) else row for row in rows]
+        results[name] = [
+            [labels[row[0].lower()], *row[1:]] if is_team(model) else row for row in rows
+        ]
     return results
 
 
@@ -151,6 +167,18 @@ def _c_cell(cell, kind):
     if kind != "category":
         return "NAN" if cell is None else float(cell).hex()
     return "NULL" if cell is None else '"' + "".join(f"\\{it:03o}" for it in cell.encode()) + '"'
+
+
+def _c_call(model, function):
+    if function == "transform":
+        places = range(len(model.formulas))
+    elif function == "risks":  # classes with no bid come last
+        order = list(dict.fromkeys([*(it.action for it in model.bids), *range(len(model.classes))]))
+        places = [order.index(at) for at in range(len(order))]
+    else:
+        return f'printf("%.17g ", handful_{function}(&rows[i]));'
+    prints = "".join(f'printf("%.17g ", out[{at}]);' for at in places)
+    return f"double out[{len(places)}]; handful_{function}(&rows[i], out); {prints}"
 
 
 def _c_harness(at, model, rows):
@@ -163,16 +191,13 @@ def _c_harness(at, model, rows):
         moments = pd.to_datetime(rows[name], format="ISO8601", utc=True).dt.floor("s")
         rows = rows.assign(**{name: (moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)})
     cells = (", ".join(map(_c_cell, row, kinds.values())) or "0" for row in records(rows))
-    n = len(model.formulas)
-    body = (
-        'int k = handful_predict(&rows[i]); printf("%s\\1", k < 0 ? "" : handful_classes[k]);'
-        if is_team(model)
-        else f"double out[{n}]; handful_transform(&rows[i], out);"
-        f'for (int k = 0; k < {n}; k++) {{ printf("%.17g ", out[k]); }} printf("\\1");'
-    )
+    label = 'int k = handful_predict(&rows[i]); printf("%s\\3", k < 0 ? "" : handful_classes[k]);'
+    calls = [_c_call(model, it) for it in (functions(model) if is_team(model) else ["transform"])]
+    body = label * is_team(model) + "".join(calls) + 'printf("\\1");'
     names = [
         *("held", "is_level", "code"),
         *(f"handful_{it}" for it in ("row", "bids", "predict", "transform", "classes")),
+        *(f"handful_{it}" for it in ("score", "risk", "points", "risks")),
     ]
     return "\n".join(
         [
@@ -197,8 +222,8 @@ def c(cases, folder):
         cases.items(), run(folder / "all").split("\2"), strict=False
     ):
         labels = {str(it): it for it in model.classes.tolist()}
-        rows = out.split("\1")[:-1]
-        results[name] = [labels.get(row) if is_team(model) else row.split() for row in rows]
+        rows = [row.rpartition("\3") for row in out.split("\1")[:-1]]
+        results[name] = [[labels.get(it[0])] * is_team(model) + it[2].split() for it in rows]
     return results
 
 
@@ -232,20 +257,23 @@ def _fill_workbook(model, rows, path):
     return len(names)
 
 
+def recalculate(paths, folder):
+    """Into the folder `out`."""
+    command = [program("soffice"), f"-env:UserInstallation={(folder / 'profile').as_uri()}"]
+    run(*command, "--headless", "--convert-to", "xlsx", "--outdir", folder / "out", *paths)
+
+
 def excel(cases, folder):
-    soffice, load_workbook = program("soffice"), module("openpyxl").load_workbook
+    load_workbook = module("openpyxl").load_workbook
     paths = [folder / f"{at}.xlsx" for at in range(len(cases))]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("handful.export.excel.ROWS", 2)
         starts = [_fill_workbook(*it, path) for it, path in zip(cases.values(), paths, strict=True)]
-    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
-    run(soffice, profile, "--headless", "--convert-to", "xlsx", "--outdir", folder / "out", *paths)
+    recalculate(paths, folder)
     results = {}
     for (name, (model, rows)), path, at in zip(cases.items(), paths, starts, strict=True):
         book = load_workbook(folder / "out" / path.name, read_only=True, data_only=True)
         with closing(book):
             cells = list(book["data"].iter_rows(2, len(rows) + 1, values_only=True))
-        results[name] = [
-            it[at] if is_team(model) else it[at : at + len(model.axes)] for it in cells
-        ]
+        results[name] = [it[at : at + len(model.subject.results)] for it in cells]
     return results

@@ -86,11 +86,22 @@ def test_what_cannot_be_exported_is_named(model, to, message):
 def test_an_unusable_cell_gets_no_label():
     model = models.team([("no", "n"), ("yes", "a")], [Input("n", 0, "count")], normalize="log1p")
     rows = pd.DataFrame({"a": [1e130, 1.0, 1.0], "n": [1.0, -0.5, 1.0]})
-    assert runners.sqlite({"": (model, rows)}, None)[""] == [None, None, "yes"]
+    assert runners.sqlite({"": (model, rows)}, None)[""] == [[None], [None], ["yes"]]
     exec(model.export("python"), scope := {})
     for row in [*rows[:2].to_dict("records"), {"a": "many", "n": 1}]:
         with pytest.raises(ValueError, match="Column"):
             scope["predict"](row)
+
+
+def test_the_python_script_adds_risks_only_if_asked(tmp_path):
+    model = models.written()["one rule"][0].with_prevalence(0.2)
+    (tmp_path / "model.py").write_text(model.export("python"), encoding="utf-8")
+    command, rows = [sys.executable, tmp_path / "model.py"], "score,risk,bids\n4,0,1\n"
+    assert runners.run(*command, input=rows) == "prediction\nill\n"
+    header, row = runners.run(*command, "--risks", input=rows).split()
+    risk = 1 / (1 + np.exp(-(3 + 0.4) / 0.37) * 0.8 / 0.2)
+    assert header == "prediction,score,risk"
+    assert [float(it) for it in row.split(",")[1:]] == pytest.approx([3, risk], rel=1e-12)
 
 
 def test_sqlite_reads_imported_text_and_names_an_absent_column():

@@ -1,8 +1,10 @@
-"""Each export, run by the real thing, equals `predict` or `transform`."""
+"""Each export, run by the real thing, equals `predict` and `predict_proba`, or `transform`."""
 
 import numpy as np
 import pytest
 from export import models, runners
+
+from handful import Card
 
 TARGETS = ["python", "sqlite", "duckdb", "postgresql", "r", "c", "excel"]
 
@@ -12,6 +14,19 @@ def results(request, tmp_path_factory):
     cases = models.written() | models.fitted()
     runner = getattr(runners, request.param)
     return cases, runner(cases, tmp_path_factory.mktemp(request.param))
+
+
+def figures(model, rows):
+    """What an export gives after the label."""
+    if model.prevalence is None:
+        return np.empty((len(rows), 0))
+    risks = model.predict_proba(rows)
+    if len(model.classes) > 2:
+        return risks
+    columns = [model.scores(rows), risks[:, model.classes.tolist().index(model.positive)]]
+    if isinstance(model, Card):
+        columns.append(columns[0] - model.points.constant)
+    return np.transpose(columns)
 
 
 @pytest.mark.parametrize("name", [*models.written(), *models.FITTED])
@@ -24,7 +39,10 @@ def test_the_export_agrees_with_the_model(results, name):
         )[-2:]
         clear = (top == second) | (top - second > 1e-9 * np.abs(top))
         assert clear.mean() > 0.9
-        assert np.array(found, dtype=object)[clear].tolist() == model.predict(rows)[clear].tolist()
+        found = np.array(found, dtype=object)
+        assert found[clear, 0].tolist() == model.predict(rows)[clear].tolist()
+        expected = figures(model, rows)
+        np.testing.assert_allclose(found[:, 1:].astype(float), expected, rtol=1e-9, atol=1e-300)
     else:
         expected = model.transform(rows)
         found = np.array(

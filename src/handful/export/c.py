@@ -5,7 +5,8 @@ from functools import cached_property
 from handful.export.expression import Expr
 from handful.export.guards import Arithmetic
 from handful.export.program import BREAK, LOOSE, Program, comments, wrapped, writable
-from handful.export.subject import Subject
+from handful.export.risks import ABOUT
+from handful.export.subject import Label, Subject
 from handful.formula.operators import LIMIT
 from handful.formula.printing import name_text, number_text
 
@@ -71,7 +72,7 @@ class _C(Program):
     reserved = (
         *_KEYWORDS.split(),
         *("row", "out", "held", "cos", "exp", "log", "log1p", "fmod", "pow", "fabs", "fmin"),
-        *("fmax", "isnan", "is_level", "code"),
+        *("fmax", "isnan", "is_level", "code", "bids", "handful_bids"),
     )
 
     @cached_property
@@ -112,14 +113,40 @@ def write(subject: Subject) -> str:
         _formulas(program),
     ]
     if subject.labels:
-        classes = list(dict.fromkeys(subject.labels))
+        classes = _classes(subject)
         names = f",{BREAK}".join(program.string(str(it)) for it in classes)
         actions = f",{BREAK}".join(str(classes.index(it)) for it in subject.labels)
         sizes = {"n": len(subject.labels), "n_classes": len(classes)}
         parts.append(
             _PREDICT.format(classes=wrapped(names, ""), actions=wrapped(actions, "    "), **sizes)
         )
+    parts += [_function(program, name) for name in program.functions]
     return "\n\n".join(parts) + "\n"
+
+
+def _classes(subject: Subject) -> list[Label]:
+    """Those that make no bid come last."""
+    return list(dict.fromkeys([*subject.labels, *(subject.risks.classes if subject.risks else ())]))
+
+
+def _function(program: _C, name: str) -> str:
+    subject, (steps, values) = program.subject, program.functions[name]
+    about, failure, last = "NAN", "NAN", [f"return {values[0]};"]
+    head = f"double handful_{name}(const struct handful_row *row)"
+    if name == "risks" and subject.risks:
+        about, failure = "-1. It fills `out` in the order of handful_classes, and returns 0", "-1"
+        head = f"int handful_risks(const struct handful_row *row, double out[{len(values)}])"
+        places = map(_classes(subject).index, subject.risks.classes)
+        last = [*(f"out[{at}] = {it};" for at, it in zip(places, values, strict=True)), "return 0;"]
+    lines = [
+        f"double bids[{len(subject.outputs)}];",
+        f"if (handful_bids(row, bids) != 0) return {failure};",
+        *(f"const double {it} = bids[{at}];" for at, it in enumerate(subject.outputs)),
+        *(f"const double {it.name} = {wrapped(it.code, '    ')};" for it in steps),
+        *last,
+    ]
+    body = "\n    ".join(lines)
+    return f"// The row's {ABOUT[name]}; or {about}.\n{head} {{\n    {body}\n}}"
 
 
 def _row(program: _C) -> str:

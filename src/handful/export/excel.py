@@ -1,135 +1,46 @@
 """A workbook whose formulas are live."""
 
 import io
-import re
 from typing import Any
 
-from handful.errors import HandfulError, missing_library
-from handful.export.cells.excel import (
-    DATE_AS_TEXT,
-    FROM_TEXT,
-    IS_MISSING,
-    NUMBER_WITH_COMMA,
-    TRIMMED,
-    date_template,
-    number_template,
+from handful.export.sheets import (
+    INPUT,
+    NEXT_ROW,
+    RESULT,
+    ROW,
+    Excel,
+    Font,
+    Workbook,
+    address,
+    cell_format,
+    formula,
+    get_column_letter,
+    put,
 )
-from handful.export.expression import Expr
-from handful.export.guards import Arithmetic
-from handful.export.program import BREAK, Program
 from handful.export.subject import Label, Subject
-from handful.formula.operators import LIMIT
-from handful.formula.printing import number_text, printable, to_text
-
-try:
-    from openpyxl import Workbook
-    from openpyxl.styles import Font, PatternFill
-    from openpyxl.utils import get_column_letter
-except ImportError:
-    raise missing_library("Writing a workbook", "openpyxl") from None
+from handful.formula.printing import to_text
 
 ROWS = 100  # that come with formulas
-_ROW, _NEXT_ROW = "\x01", "\x02"  # for rows' numbers. Users' control characters become CHAR()
-_MOST_COLUMNS, _LAST_ROW, _LONGEST_FORMULA = 16_384, 1_048_576, 8_192  # Excel's limits
-# No fmod: MOD takes the sign of the divisor, and fails for large quotients.
-_SPELLINGS = {
-    **{it: f"{it.upper()}({{}})" for it in ("abs", "cos", "exp", "ln", "sign")},
-    **dict.fromkeys(["number", "count"], number_template(".", "{0}+0")),
-    "min": "MIN({},{})",
-    "max": "MAX({},{})",
-    "pow": "POWER({},{})",
-    "floor": "INT({})",
-    "held": f"MAX(-{LIMIT:G},MIN({{}},{LIMIT:G}))",
-    "flag": "IF({},1,0)",
-    "missing": IS_MISSING,
-    # If 19/05/2021 was left as text, then 03/04/2021 was taken the wrong way round.
-    "date": date_template('COUNTIF({2},"*/*/*")=0'),
-    "level": f'IF(ISLOGICAL({{0}}),IF({{0}},"true","false"),{TRIMMED})',
-    "only_text": f"IF(OR(ISTEXT({{0}}),ISBLANK({{0}})),{TRIMMED},NA())",
-    "is": "EXACT({},{})",
-    "either": "OR({},{})",
-    "code": f'IF({{0}}="","",IFERROR({FROM_TEXT.replace("{mark}", ".")},""))',
-    "is_code": "{}={}",
-    "garbled": 'OR(EXACT({0},{1}),ISNUMBER(FIND("\ufffd",{0})))',
-    "==": "=",
-    "!=": "<>",
-    "or": "+",
-}
-
-
-class _Excel(Program):
-    """The sheet has the user's columns, the results, the steps and then the bids or axes."""
-
-    spellings = _SPELLINGS
-    arithmetic = Arithmetic(_SPELLINGS, "error")
-
-    @property
-    def width(self) -> int:
-        return len(self.reading.cells) + len(self.subject.results) + len(self.steps)
-
-    def number(self, value: float) -> str:
-        return number_text(value).upper()
-
-    def string(self, text: str) -> str:
-        # A literal holds 255 UTF-16 units, and no control character.
-        pieces = re.findall(r"[\x00-\x1f]|[^\x00-\x1f]{1,120}", text) or [""]
-        return "&".join(
-            f"CHAR({ord(it)})" if "" < it < " " else '"' + it.replace('"', '""') + '"'
-            for it in pieces
-        )
-
-    def cell(self, name: str) -> str:
-        return _address(list(self.reading.cells).index(name))
-
-    def reference(self, name: str) -> str:
-        return _address(self.width)
-
-    def function(self, expr: Expr, args: list[str]) -> str:
-        if expr.kind == "or":  # OR takes 255 tests at most
-            return _SPELLINGS["or"].join(f"({it})" for it in args)
-        if expr.kind in ("number", "count") and self.reading.has_decimal_comma:
-            return NUMBER_WITH_COMMA.format(*args)
-        if expr.kind == "date" and expr.args[0].value in self.reading.as_text:
-            return DATE_AS_TEXT.format(*args)
-        if expr.kind == "date":
-            column = args[0].removesuffix(_ROW)
-            args = [*args, f"{column}$2:{column}${_LAST_ROW}"]
-        if expr.kind == "is" and re.search(r"\s", expr.args[1].value):  # TRIM joins inner spaces
-            cell, level = self.cell(expr.args[0].args[0].value), args[1]
-            return f"AND(EXACT({args[0]},{TRIMMED.format(level)}),ISNUMBER(FIND({level},{cell})))"
-        return super().function(expr, args)
-
-    def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
-        opened = "".join(f"IF({test},{value}," for test, value in branches)
-        return opened + otherwise + ")" * len(branches)
 
 
 def write(subject: Subject) -> bytes:
-    program, book = _Excel(subject), Workbook()
+    program, book = Excel(subject), Workbook()
     _data_sheet(book.active, program)
     _model_sheet(book.create_sheet("model"), program)
+    if subject.risks and subject.points and subject.points.by_condition:
+        from handful.export.excel_card import add_card  # once openpyxl is known to be there
+
+        add_card(book, subject, subject.points, subject.risks)
     book.save(content := io.BytesIO())
     return content.getvalue()
 
 
-def _address(column: int) -> str:
-    if column >= _MOST_COLUMNS:
-        raise _too_large()
-    return get_column_letter(column + 1) + _ROW
-
-
-def _too_large() -> HandfulError:
-    return HandfulError(
-        "This model is too large for a sheet. Export a smaller one with --columns, or to "
-        "another target."
-    )
-
-
-def _results(program: _Excel) -> list[str]:
-    values = [_address(program.width + at) for at in range(len(program.outputs))]
+def _results(program: Excel) -> list[str]:
+    values = program.output_cells
     if program.subject.labels:
         bids = f"{values[0]}:{values[-1]}"
         values = [f"INDEX(model!$A$2:$A${len(values) + 1},MATCH(MAX({bids}),{bids},0))"]
+        values += program.figures
     faults = [program.unusable] if program.unusable else []
     if program.reading.cells:  # pasted headers show whether the columns came in the right order
         last, row = get_column_letter(len(program.reading.cells)), len(program.outputs) + 3
@@ -138,44 +49,32 @@ def _results(program: _Excel) -> list[str]:
     return [f"IF({'+'.join(faults)}>0,NA(),{it})" if faults else it for it in values]
 
 
-def _data_sheet(sheet: Any, program: _Excel) -> None:
+def _data_sheet(sheet: Any, program: Excel) -> None:
     sheet.title, cells = "data", program.reading.cells
-    steps = program.steps + program.outputs
+    steps = program.all_steps
     codes = [*_results(program), *(it.code for it in steps)]
     working = [f"({it.name})" for it in steps]
     if cells:  # an empty row above a filled one is a row of missing cells
-        in_use = _address(len(cells) + len(codes))
-        filled = f"COUNTA({_address(0)}:{_address(len(cells) - 1)})"
+        in_use = address(len(cells) + len(codes))
+        filled = f"COUNTA({address(0)}:{address(len(cells) - 1)})"
         codes = [f'IF({in_use}="","",{it})' for it in codes]
-        codes.append(f'IF({filled}+COUNT({in_use.replace(_ROW, _NEXT_ROW)})>0,1,"")')
+        codes.append(f'IF({filled}+COUNT({in_use.replace(ROW, NEXT_ROW)})>0,1,"")')
         working.append("(row in use)")
     for at, name in enumerate([*cells, *program.subject.results, *working], start=1):
-        header = _put(sheet, 1, at, name)
+        header = put(sheet, 1, at, name)
         header.font = Font(bold=True)
         if at <= len(cells) + len(program.subject.results):
-            header.fill = PatternFill("solid", fgColor="FFF2CC" if at <= len(cells) else "DDEBF7")
+            header.fill = INPUT if at <= len(cells) else RESULT
         sheet.column_dimensions[header.column_letter].width = min(max(len(name) + 2, 12), 40)
     for row in range(2, ROWS + 2):
         for at, name in enumerate(cells, start=1):
-            sheet.cell(row, at).number_format = _format(program, name)
+            sheet.cell(row, at).number_format = cell_format(program, name)
         for at, code in enumerate(codes, start=len(cells) + 1):
-            formula = "=" + code.replace(BREAK, " ").replace(_ROW, str(row))
-            formula = formula.replace(_NEXT_ROW, str(row + 1))
-            if len(formula) > _LONGEST_FORMULA:
-                raise _too_large()
-            sheet.cell(row, at, formula)
+            sheet.cell(row, at, formula(code, row))
     sheet.freeze_panes = "A2"
 
 
-def _format(program: _Excel, name: str) -> str:
-    """What is typed or pasted as text into a cell of the format @ stays as it was written."""
-    reading, kind = program.reading, program.reading.cells[name]
-    if kind == "date" and name not in reading.as_text:
-        return "yyyy-mm-dd"
-    return "@" if kind in ("category", "date") or reading.has_decimal_comma else "General"
-
-
-def _model_sheet(sheet: Any, program: _Excel) -> None:
+def _model_sheet(sheet: Any, program: Excel) -> None:
     subject = program.subject
     rows: list[list[Label]] = [["class" if subject.labels else subject.kind.output, "formula"]]
     names = subject.labels or subject.outputs
@@ -190,17 +89,5 @@ def _model_sheet(sheet: Any, program: _Excel) -> None:
     rows += [[it] for it in (usage, *notes)]
     for row, values in enumerate(rows, start=1):
         for column, value in enumerate(values, start=1):
-            _put(sheet, row, column, value).font = Font(bold=row == 1)
+            put(sheet, row, column, value).font = Font(bold=row == 1)
     sheet.column_dimensions["A"].width = 20
-
-
-def _put(sheet: Any, row: int, column: int, value: Label) -> Any:
-    """Text stays text, even if it starts with `=`. What XML cannot hold is written as escapes."""
-    if not isinstance(value, str):
-        return sheet.cell(row, column, value)
-    text = re.sub(
-        r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]", lambda m: printable(m[0]), value
-    )
-    cell = sheet.cell(row, column, text)
-    cell.data_type = "s"
-    return cell

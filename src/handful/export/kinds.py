@@ -11,7 +11,7 @@ class Kind(NamedTuple):
 
 
 TEAM = Kind(
-    "A Handful model. The highest bid labels the row, and the earlier one wins a tie.",
+    "A Handful model. The highest formula labels the row, and the earlier one wins a tie.",
     output="bid",
     outputs="bids",
     function="bids",

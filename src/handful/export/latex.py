@@ -2,12 +2,14 @@
 
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from handful.export.expression import Expr, constant, in_order
 from handful.export.subject import TIE_RULE, Subject
 from handful.formula.formula import Column
 from handful.formula.operators import OPERATORS, Binding, Op
+from handful.formula.parsing import parse
 from handful.formula.printing import guard_notes, number_text, printable
 
 _TERMS_A_LINE = 3
@@ -56,6 +58,9 @@ class _Math(NamedTuple):
 
 
 def write(subject: Subject) -> str:
+    if subject.tables:
+        tables = "\\quad\n".join(_table(*it) for it in subject.tables)
+        return f"\\begin{{center}}\n{tables}\\end{{center}}\n{_notes(subject)}\n"
     roots = subject.fold(
         lambda leaf: Expr("cell", value=leaf), constant, lambda op, *args: Expr("call", args, op)
     )
@@ -69,12 +74,33 @@ def write(subject: Subject) -> str:
             name = f"r_{{{len(lines) + 1}}}"
             lines.append(_equation(name, typeset[expr]))
             typeset[expr] = _Math((name,))
-    stem = subject.kind.output
-    for at, root in enumerate(roots):
-        whose = rf"(\text{{{_text(str(subject.labels[at]))}}})" if subject.labels else ""
-        lines.append(_equation(rf"\mathrm{{{stem}}}_{{{at + 1}}}{whose}", typeset[root]))
+    for title, root in zip(_names(subject), roots, strict=True):
+        lines += [_equation(title, typeset[root])] if title else []
+    if (rule := subject.risks) and rule.positive is not None:
+        scaled = rf"\mathrm{{score}} / {_math(constant(rule.temperature), []).terms[0]}"
+        odds = f"{scaled} {'-' if rule.intercept < 0 else '+'} {abs(rule.intercept):.4f}"
+        lines.append(rf"\mathrm{{risk}} &= \frac{{1}}{{1 + \exp\left(-\left({odds}\right)\right)}}")
     body = " \\\\\n".join(lines)
     return f"% Needs amsmath.\n\\begin{{align*}}\n{body}\n\\end{{align*}}\n{_notes(subject)}\n"
+
+
+def _names(subject: Subject) -> list[str | None]:
+    """What each formula is called. Where one is the score, the other is 0 and is left out."""
+    if subject.is_rule and subject.formulas[:-1] == [parse("0")]:
+        return [None, r"\mathrm{score}"]
+    whose = [rf"(\text{{{_text(str(it))}}})" for it in subject.labels or subject.outputs]
+    return [
+        rf"\mathrm{{{subject.kind.output}}}_{{{at}}}{it * bool(subject.labels)}"
+        for at, it in enumerate(whose, start=1)
+    ]
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> str:
+    # The braces keep a leading [ or * from being read as part of the line break before it.
+    head, *body = ("{}" + " & ".join(map(_text, it)) + r" \\" for it in [header, *rows])
+    start = rf"\begin{{tabular}}[t]{{{align.replace('<', 'l').replace('>', 'r')}}}"
+    table = "\n".join([start, head, r"\hline", *body, r"\end{tabular}", ""])
+    return table.replace(_text(" >= "), r" $\geq$ ").replace(_text(" <= "), r" $\leq$ ")
 
 
 def _math(expr: Expr, args: list[_Math]) -> _Math:
@@ -109,8 +135,10 @@ def _equation(name: str, math: _Math) -> str:
 
 def _notes(subject: Subject) -> str:
     used = {op for formula in subject.formulas for op in formula.operators}
-    notes = [TIE_RULE] * bool(subject.labels)
-    if used & {Op.ABOVE, Op.HAS} or any(it.level is not None for it in subject.leaves):
+    notes = [subject.kind.summary if subject.is_rule else TIE_RULE] * bool(subject.labels)
+    notes += subject.risks.notes if subject.risks else ()
+    has_levels = any(it.level is not None for it in subject.leaves)
+    if (used & {Op.ABOVE, Op.HAS} or has_levels) and not subject.tables:
         notes.append("A statement in square brackets is 1 if true, and otherwise 0.")
     shown = {OPERATORS[op].guard for op in (Op.ABOVE, Op.HAS, Op.LOG1P)}
     if guards := [it for it in guard_notes(subject.formulas) if it not in shown]:

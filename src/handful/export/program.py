@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from handful.errors import HandfulError
+from handful.export import risks
 from handful.export.expression import Expr, constant, in_order
 from handful.export.guards import Arithmetic
 from handful.export.reading import CELL_LIMIT, Reading
@@ -31,15 +32,23 @@ class Step(NamedTuple):
     layer: int  # 0 for one that reads only cells; otherwise one more than the steps that it reads
 
 
+class Function(NamedTuple):
+    """The score or the risks, from the bids."""
+
+    steps: list[Step]
+    values: list[str]
+
+
 class _Code(NamedTuple):
     text: str
     binding: int = Binding.ATOM
     depth: int = 0
     layer: int = 0
+    step: Step | None = None  # the one that it names
 
 
 class Program:
-    """`steps` in order, then `outputs`. A target is a subclass that supplies the spellings."""
+    """`steps`, `outputs`, then `risk_steps`. A target is a subclass with its own spellings."""
 
     spellings: ClassVar[Mapping[str, str]]  # a template for each function, a sign for any infix
     arithmetic: ClassVar[Arithmetic]
@@ -49,20 +58,23 @@ class Program:
     def __init__(self, subject: Subject) -> None:
         self.subject, self.reading = subject, Reading(subject, self.arithmetic)
         self.steps: list[Step] = []
+        self.outputs: list[Step] = []
+        self.risk_steps: list[Step] = []
         self._taken = {it.lower() for it in (*self.reserved, *subject.outputs)}
         self._n_unnamed = 0
         values = self.reading.values
         roots = subject.fold(values.__getitem__, constant, self.arithmetic.call)
         # A target without `or` has reading functions that refuse a bad cell themselves.
         check = self.reading.unusable() if "or" in self.spellings else None
-        codes = self._write([*values.values(), *([check] if check else []), *roots])
+        codes = self._write([*values.values(), *([check] if check else []), *roots], self.steps)
         self.kinds = {expr.kind for expr in codes}
         self.unusable = codes[check].text if check else None
         last = max((it.layer + 1 for it in self.steps), default=0)
-        self.outputs = [
-            Step(name, codes[root].text, last)
-            for name, root in zip(subject.outputs, roots, strict=True)
-        ]
+        bids = []
+        for name, root in zip(subject.outputs, roots, strict=True):
+            bids.append(Expr("output", value=_Code(self.reference(name), layer=last + 1)))
+            self.outputs.append(Step(name, codes[root].text, last))
+        self.functions = self._functions(bids)
 
     def number(self, value: float) -> str:
         text = number_text(value)
@@ -104,10 +116,20 @@ class Program:
         return [
             self.subject.kind.summary,
             *[f"In its formulas {'; '.join(guards)}."] * bool(guards),
+            *(self.subject.risks.notes if self.subject.risks else ()),
             *self.reading.notes,
             f"A cell that cannot be read, a number beyond ±{number_text(CELL_LIMIT)} or a negative "
             f"count {refusal}.",
         ]
+
+    @property
+    def all_steps(self) -> list[Step]:
+        return self.steps + self.outputs + self.risk_steps
+
+    @property
+    def figures(self) -> list[str]:
+        """The value of each of `subject.figures`."""
+        return [it for function in self.functions.values() for it in function.values]
 
     def spelling_notes(self, load_as_text: str) -> list[str]:
         """How cells must be written. `load_as_text` says how to keep a loader from retyping."""
@@ -121,7 +143,18 @@ class Program:
             notes.append(f"These columns must be text, since a type would change them: {names}.")
         return [*notes, load_as_text]
 
-    def _write(self, roots: list[Expr]) -> dict[Expr, _Code]:
+    def _functions(self, bids: list[Expr]) -> dict[str, Function]:
+        wanted = risks.functions(self.subject, bids, self.arithmetic)
+        codes = self._write([it for values in wanted.values() for it in values], self.risk_steps)
+        return {
+            name: Function(
+                [step for it in in_order(values) if (step := codes[it].step)],
+                [codes[it].text for it in values],
+            )
+            for name, values in wanted.items()
+        }
+
+    def _write(self, roots: list[Expr], steps: list[Step]) -> dict[Expr, _Code]:
         order, uses = in_order(roots), Counter(roots)
         for expr in reversed(order):
             for arg in expr.args:
@@ -134,14 +167,16 @@ class Program:
                 self._n_unnamed += expr.name is None
                 name = self.identifier(expr.name or f"r{self._n_unnamed}")
                 reference = self.reference(name)
-                self.steps.append(Step(name, code.text, code.layer))
-                code = _Code(reference, layer=code.layer + 1)
+                steps.append(Step(name, code.text, code.layer))
+                code = _Code(reference, layer=code.layer + 1, step=steps[-1])
             codes[expr] = code
         return codes
 
     def _code(self, expr: Expr, args: list[_Code]) -> _Code:
         if expr.kind == "constant":
             return _Code(self.number(expr.value), Binding.SIGN if expr.value < 0 else Binding.ATOM)
+        if expr.kind == "output":
+            return expr.value
         if expr.kind in ("text", "cell"):
             return _Code((self.string if expr.kind == "text" else self.cell)(writable(expr.value)))
         depth = max((it.depth for it in args), default=0) + 1

@@ -6,6 +6,7 @@ import textwrap
 from handful.export.cells.python import helpers
 from handful.export.guards import Arithmetic
 from handful.export.program import BREAK, LOOSE, Program, comments, wrapped
+from handful.export.risks import ABOUT
 from handful.export.subject import Subject
 
 _SPELLINGS = {
@@ -70,7 +71,7 @@ class _Python(Program):
     cases_binding = LOOSE
     reserved = (
         *keyword.kwlist,
-        *("math", "abs", "min", "max", "sum", "float", "row", "total"),
+        *("math", "abs", "min", "max", "sum", "float", "row", "total", "bids"),
         *("held", "number", "count", "missing", "days", "level", "text", "code", "words"),
     )
 
@@ -87,20 +88,48 @@ def write(subject: Subject) -> str:
     modules += [*["re"] * bool(program.kinds & {"words", "code"}), "sys"]
     notes = program.notes("raises ValueError")
     notes += program.spelling_notes("Run it as: python model.py < data.csv")
+    notes += ["Add --risks for more than the label."] * bool(subject.risks)
     parts = [
         # Two fixed lines, since Python would obey a "coding:" in either.
         "# Exported by Handful.\n#\n" + comments("#", notes),
         "\n".join(f"import {it}" for it in modules),
         _formulas(program),
         *[_PREDICT] * bool(subject.labels),
+        *(_function(program, name) for name in program.functions),
         *helpers(program),
     ]
     if "total" in program.kinds:
         names = "".join(f"{it!r},{BREAK}" for it in subject.schema.total)
         parts.append(f"TOTAL = [\n    {wrapped(names, '').rstrip()}\n]")
+    return "\n\n\n".join(it.strip() for it in [*parts, _main(program)]) + "\n"
+
+
+def _main(program: Program) -> str:
+    subject = program.subject
+    header = str(subject.results)
     cells = "[predict(row)]" if subject.labels else f"{subject.kind.function}(row)"
-    parts.append(_MAIN.format(header=subject.results, cells=cells))
-    return "\n\n\n".join(it.strip() for it in parts) + "\n"
+    if program.functions:
+        calls = (
+            "*risks(row).values()" if it == "risks" else f"{it}(row)" for it in program.functions
+        )
+        header = f'["prediction"] + ({subject.figures} if "--risks" in sys.argv else [])'
+        cells += f' + ([{", ".join(calls)}] if "--risks" in sys.argv else [])'
+    return _MAIN.format(header=header, cells=cells)
+
+
+def _function(program: Program, name: str) -> str:
+    subject, (steps, values) = program.subject, program.functions[name]
+    result = values[0]
+    if name == "risks" and subject.risks:
+        pairs = zip(subject.risks.classes, values, strict=True)
+        result = "{" + f",{BREAK}".join(f"{label!r}: {value}" for label, value in pairs) + "}"
+    lines = [
+        f'"""A row\'s {ABOUT[name]}."""',
+        f"[{wrapped(f',{BREAK}'.join(subject.outputs), '')}] = (bid for _, bid in bids(row))",
+        *(f"{it.name} = {wrapped(it.code, '', True)}" for it in steps),
+        f"return {wrapped(result, '')}",
+    ]
+    return f"def {name}(row):\n" + textwrap.indent("\n".join(lines), "    ")
 
 
 def _formulas(program: Program) -> str:

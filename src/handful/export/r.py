@@ -6,6 +6,7 @@ from handful.export.cells.r import helpers
 from handful.export.expression import Expr
 from handful.export.guards import Arithmetic
 from handful.export.program import BREAK, Program, comments, wrapped, writable
+from handful.export.risks import ABOUT
 from handful.export.subject import Label, Subject
 from handful.formula.printing import number_text
 
@@ -47,7 +48,7 @@ class _R(Program):
         *("if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE"),
         *("FALSE", "NULL", "Inf", "NaN", "NA", "NA_integer_", "NA_real_", "NA_character_"),
         *("data", "cells", "absent", "number", "count", "days", "level", "words", "times"),
-        *("held", "total_columns", "text", "code", "thousands", "is_na_word"),
+        *("held", "total_columns", "text", "code", "thousands", "is_na_word", "bids"),
     )
 
     def number(self, value: float) -> str:
@@ -93,4 +94,20 @@ def write(subject: Subject) -> str:
     if subject.labels:
         classes = wrapped(f",{BREAK}".join(map(program.label, subject.labels)), "  ")
         text += _PREDICT.format(classes=classes)
-    return text
+    return text + "".join(_function(program, name) for name in program.functions)
+
+
+def _function(program: _R, name: str) -> str:
+    subject, (steps, values) = program.subject, program.functions[name]
+    result = values[0]
+    if name == "risks" and subject.risks:
+        names = f",{BREAK}".join(program.string(str(it)) for it in subject.risks.classes)
+        result = f"`colnames<-`(cbind({f',{BREAK}'.join(values)}),{BREAK}c({names}))"
+    lines = [
+        "bids <- unname(handful_bids(data))",
+        *(f"{it} <- bids[, {at}]" for at, it in enumerate(subject.outputs, start=1)),
+        *(f"{it.name} <- {wrapped(it.code, '', True)}" for it in steps),
+        wrapped(result, ""),
+    ]
+    body = textwrap.indent("\n".join(lines), "  ")
+    return f"\n# Each row's {ABOUT[name]}.\nhandful_{name} <- function(data) {{\n{body}\n}}\n"

@@ -64,7 +64,7 @@ class _Sql(Program):
 
     def cell(self, name: str) -> str:
         # Without its table, SQLite would take the name of an absent column for a string.
-        return 'data."' + name.replace('"', '""') + '"'
+        return "data." + _quoted(name)
 
     def reference(self, name: str) -> str:
         return f'"{name}"'
@@ -102,16 +102,20 @@ def write(subject: Subject) -> str:
         "For SQLite 3.35, DuckDB and PostgreSQL 12, or later.",
         "To keep a key beside each result, add it to the first SELECT and to the last.",
     ]
-    steps = sorted(program.steps + program.outputs, key=lambda it: it.layer)
+    steps = sorted(program.all_steps, key=lambda it: it.layer)
     layers = [list(group) for _, group in groupby(steps, key=lambda it: it.layer)]
-    names = [f"steps{at}" if at else "inputs" for at in range(len(layers) - 1)]
-    names.append(subject.kind.outputs)
+    names = [f"steps{at}" if at else "inputs" for at in range(len(layers))]
+    names[program.outputs[0].layer] = subject.kind.outputs
     # Unless it is materialized, a step is worked out again wherever it is read.
     tables = [
         f"{name} AS MATERIALIZED (\n{_select(layer, source)}\n)"
         for name, layer, source in zip(names, layers, ["data", *names], strict=False)
     ]
-    result = _winner(program) if subject.labels else _values(program)
+    if subject.labels:
+        columns = [_winner(program), *_values(program, program.figures, subject.figures)]
+    else:
+        columns = _values(program, subject.outputs, subject.outputs)
+    result = "SELECT\n  " + ",\n  ".join(columns)
     return "\n".join(
         [comments("--", notes), "WITH " + ", ".join(tables), result, f"FROM {names[-1]}\n"]
     )
@@ -132,7 +136,7 @@ def _check(program: _Sql) -> None:
             "another column of the training table. Rename one and fit again, or export to "
             "another target."
         )
-    if (width := len(program.steps) + len(program.outputs)) > _MOST_COLUMNS:
+    if (width := len(program.all_steps)) > _MOST_COLUMNS:
         raise HandfulError(
             f"This model takes {width:,} steps, and a query can hold {_MOST_COLUMNS:,}. "
             "Export a smaller one with --columns, or to another target."
@@ -154,11 +158,14 @@ def _select(layer: list[Step], source: str) -> str:
     return f"  SELECT\n    {columns}\n  FROM {source}"
 
 
-def _values(program: _Sql) -> str:
-    axes = program.subject.outputs
+def _values(program: _Sql, values: list[str], names: list[str]) -> list[str]:
     if program.unusable:
-        axes = [f"CASE WHEN {program.unusable} = 0 THEN {it} END AS {it}" for it in axes]
-    return "SELECT\n  " + ",\n  ".join(axes)
+        values = [f"CASE WHEN {program.unusable} = 0 THEN {it} END" for it in values]
+    return [f"{it} AS {_quoted(name)}" for it, name in zip(values, names, strict=True)]
+
+
+def _quoted(name: str) -> str:
+    return '"' + writable(name).replace('"', '""') + '"'
 
 
 def _winner(program: _Sql) -> str:
@@ -176,8 +183,8 @@ def _winner(program: _Sql) -> str:
             f"WHEN {wrapped(f'{BREAK}AND '.join(tests), '  ')} THEN {_label(program, label)}"
         )
     last = _label(program, labels[-1])
-    result = "\n  ".join(["CASE", *lines, f"ELSE {last}\nEND"]) if lines else last
-    return f"SELECT {result} AS prediction"
+    result = "\n    ".join(["CASE", *lines, f"ELSE {last}\n  END"]) if lines else last
+    return f"{result} AS prediction"
 
 
 def _label(program: _Sql, label: Label) -> str:

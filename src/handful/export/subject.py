@@ -3,17 +3,35 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from handful.export.kinds import Kind
+from handful.formula.conditions import Points
 from handful.formula.formula import Call, Column, Constant, Formula
 from handful.formula.schema import Input, Schema
 from handful.formula.simplify import Simplifier
 
 Label = bool | int | float | str
+Table = tuple[Sequence[str], Sequence[Sequence[str]], str]  # header, rows, and < or > for each
 T = TypeVar("T")
 
-TIE_RULE = "The highest bid labels the row, and the upper one wins a tie."
+TIE_RULE = "The highest formula labels the row, and the upper one wins a tie."
+
+
+class RiskRule(NamedTuple):
+    """The risks are the softmax of each class's highest bid / temperature + its offset."""
+
+    classes: Sequence[Label]
+    actions: Sequence[int]  # each bid's place in `classes`
+    temperature: float
+    offsets: Sequence[float]
+    positive: int | None  # of two classes, the one that the score and the risk are of
+    notes: Sequence[str]  # how the risks are found, and what they assume
+
+    @property
+    def intercept(self) -> float:
+        """Of two classes, the log odds of the positive one where the score is 0."""
+        return self.offsets[self.positive == 1] - self.offsets[self.positive != 1]
 
 
 @dataclass(frozen=True)
@@ -22,6 +40,9 @@ class Subject:
     schema: Schema
     labels: Sequence[Label]  # each formula's class, if the highest of them labels a row
     kind: Kind
+    risks: RiskRule | None = None
+    points: Points | None = None  # the score, if it is a card's
+    tables: Sequence[Table] = ()  # a card's conditions and risks, as printed
 
     @cached_property
     def leaves(self) -> list[Column]:
@@ -38,9 +59,24 @@ class Subject:
         return [f"{self.kind.output}{number + 1}" for number in range(len(self.formulas))]
 
     @property
+    def is_rule(self) -> bool:
+        """Whether the label is the positive class just where the score is above 0."""
+        rule = self.risks
+        return rule is not None and rule.actions[0] != rule.actions[-1] == rule.positive
+
+    @property
+    def figures(self) -> list[str]:
+        """The columns that follow from the bids, beside the label."""
+        if self.risks is None:
+            return []
+        if self.risks.positive is None:
+            return [f"p_{it}" for it in self.risks.classes]
+        return ["score", "risk", *["points"] * bool(self.points)]
+
+    @property
     def results(self) -> list[str]:
         """The columns that running the model gives."""
-        return ["prediction"] if self.labels else self.outputs
+        return ["prediction", *self.figures] if self.labels else self.outputs
 
     def fold(
         self, column: Callable[[Column], T], constant: Callable[[float], T], call: Callable[..., T]

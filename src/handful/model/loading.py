@@ -4,13 +4,14 @@ from os import PathLike
 from typing import Any
 
 from handful.errors import HandfulError
-from handful.model import file, printed
+from handful.model import card_text, file, printed
 from handful.model.base import Model
+from handful.model.card import Card
 from handful.model.front import Front
 from handful.model.projection import Projection
 from handful.model.team import Team
 
-KINDS: tuple[type[Model], ...] = (Team, Projection)
+KINDS: tuple[type[Model], ...] = (Team, Card, Projection)
 # How the formulas of each kind of printed model start.
 _STARTS = {printed.header_pattern(kind.header): kind for kind in KINDS} | {
     printed.SCORE: Team,
@@ -57,7 +58,8 @@ def _from_printed(path: str | PathLike[str], text: str, kind: type[Model], start
             raise HandfulError(
                 f"it is past {file.MAX_FORMULA_TEXT:,} characters. Use its model.json"
             )
-        return kind.from_printed(printed.read(text, start, kind.sentences))
+        read = card_text.read if kind is Card else printed.read
+        return kind.from_printed(read(text, start, kind.sentences))
     except HandfulError as error:
         cause = str(error).rstrip(".")
         raise HandfulError(f"Cannot load {path}: {cause}{'.' * (cause[-1] != '?')}") from None

@@ -101,6 +101,10 @@ class TeamRecord(Record, tag="team", tag_field="kind"):
             )
 
 
+class CardRecord(TeamRecord, tag="card"):
+    pass
+
+
 class ProjectionRecord(Record, tag="projection", tag_field="kind"):
     score: Figure
     separation: float | None

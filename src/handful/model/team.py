@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.export import kinds
-from handful.export.subject import Label
+from handful.export.subject import Label, RiskRule, Subject
 from handful.formula.formula import Formula
 from handful.formula.operators import LIMIT
 from handful.formula.printing import quoted, to_lines, to_text
 from handful.formula.schema import Schema
+from handful.formula.sentences import Sentence
 from handful.model import auction, records, team_text
 from handful.model.base import Model, Output
 from handful.model.evaluation import Evaluation, class_codes
@@ -74,7 +75,7 @@ class Team(Model):
 
     record_type: ClassVar = records.TeamRecord
     header: ClassVar = ("class", "formula")
-    sentences: ClassVar = team_text.SENTENCES
+    sentences: ClassVar[Sequence[Sentence]] = team_text.SENTENCES
     export_kind: ClassVar = kinds.TEAM
     score_name: ClassVar = "balanced accuracy"
 
@@ -86,6 +87,26 @@ class Team(Model):
     @property
     def formulas(self) -> list[Formula]:
         return [bid.formula for bid in self.bids]
+
+    @property
+    def subject(self) -> Subject:
+        subject = super().subject
+        if self.risks is None:
+            return subject
+        rule = RiskRule(
+            classes=self._class_labels(),
+            actions=self._actions.tolist(),
+            temperature=max(self.temperature, 1 / LIMIT),
+            offsets=self.offsets.tolist(),
+            positive=self.risks.positive,
+            notes=self.risk_notes,
+        )
+        kind = subject.kind
+        if self._is_rule:
+            kind = kind._replace(
+                summary=team_text.RULE.write(title="A Handful model: ", cut=0, **self._sides)
+            )
+        return replace(subject, risks=rule, kind=kind)
 
     def predict(self, X: Any, *, as_is: bool = False) -> NDArray[Any]:
         """The label of each row of an array, a sparse matrix or a data frame."""
@@ -322,8 +343,12 @@ class Team(Model):
         return (self.risks or Risks.equal(self._names)).at(prevalence, self.classes)
 
     def _labels(self) -> list[Label]:
+        labels = self._class_labels()
+        return [labels[bid.action] for bid in self.bids]
+
+    def _class_labels(self) -> list[Label]:
         classes = self.classes.astype(str) if self.classes.dtype.kind in "mM" else self.classes
-        labels = (np.asarray(classes[bid.action]).item() for bid in self.bids)
+        labels = (np.asarray(it).item() for it in classes)
         return [it if isinstance(it, Label) else str(it) for it in labels]
 
     def _title(self) -> str:
