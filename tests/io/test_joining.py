@@ -140,3 +140,14 @@ def test_predicting_gives_a_row_for_each_row_whatever_the_labels(write, team_of,
     options = ReadOptions(labels=write(labels, "labels.txt"), transpose=transpose)
     (block,) = reading.read_blocks(path, team_of("marker", marker="number"), options)
     assert block.ids.tolist() == SAMPLES
+
+
+def test_ids_match_in_another_letter_case(write):
+    sheet = write("sample,status\nS2,b\nS1,a\n", "sheet.csv")
+    data = read(write("gene,s1,s2\nA,1,2\n"), transpose=True, labels=sheet, target="status")
+    assert data.y.tolist() == ["a", "b"]
+
+
+def test_a_list_of_labels_as_r_writes_it(write):
+    data = read(write("a,b\n" + "1,2\n" * 3), labels=write('"ill"\nNA\n"NA"\n', "labels.txt"))
+    assert data.y.tolist() == ["ill", "NA"]

@@ -151,3 +151,8 @@ def test_oranges_marks_are_applied(write, cells):
     assert cells(data) == {"size": [1.5, 2.5, 4], "site": ["1", "2", "1"]}
     assert list(data.left_out) == ["note", "stage"]
     assert cells(read(path, target="kind", keep="stage"))["stage"] == [1, 3, 3]
+
+
+def test_oranges_row_of_roles_may_be_blank(write, cells):
+    path = write("size\tkind\ncontinuous\td\n\t\n1.5\tx\n2.5\ty\n", "a.tab")
+    assert cells(read(path, target="kind")) == {"size": [1.5, 2.5]}

@@ -283,3 +283,9 @@ def test_every_number_is_the_one_that_python_reads(tmp_path, mark, odd):
     (path := tmp_path / "t.csv").write_text("".join(mark.join(row) + "\n" for row in rows))
     expected = [[np.nan if it in ("", "NA") else float(it) for it in row] for row in cells]
     np.testing.assert_array_equal(read(path, target="y").X.data, expected)
+
+
+@pytest.mark.parametrize("cell", ['"Hi" he said', '"Hi he said'])
+def test_a_late_quote_in_a_tsv_without_quoting_is_a_character(write, cells, cell):
+    path = write("a\tb\n" + "1\tok\n" * 300 + f"2\t{cell}\n1\tok\n", "a.tsv")
+    assert cells(read(path))["b"][-2:] == [cell, "ok"]

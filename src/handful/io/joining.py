@@ -184,4 +184,4 @@ def _plain_form(name: str) -> str:
     name = re.sub(r"^X(?![^\W\d_])", "", _ALIGNMENT.sub("", name))
     if whole := re.fullmatch(r"0*(\d+)(\.0)?", name):
         return whole[1]
-    return re.sub(r"[\W_]", ".", name)
+    return re.sub(r"[\W_]", ".", name).casefold()

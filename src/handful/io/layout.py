@@ -40,7 +40,7 @@ class Layout(NamedTuple):
 
     @property
     def ignored(self) -> set[int]:
-        return {at for at, it in enumerate(self.marks) if it[1] in _ORANGE_IGNORED}
+        return {at for at, it in enumerate(self.marks) if _ORANGE_IGNORED.intersection(it[1:])}
 
 
 def keeps_every_row(request: Request) -> bool:
@@ -92,8 +92,7 @@ def find_layout(head: list[Row], request: Request, notes: list[str]) -> Layout:
     if _lacks_corner(header, body):
         header = ["", *header]
     width = min(len(header), max(map(_used, [header, *body])))
-    under = [cells for _, cells in head[at + 1 : end]]
-    marks = list(zip(*under, strict=False)) if _is_orange(under) else []
+    marks = list(zip(*_orange_rows(head[at + 1 : at + 3]), strict=False))
     return Layout(header[:width], width, start, marks)
 
 
@@ -130,8 +129,8 @@ def _header_rows(head: list[Row], top: int, request: Request) -> tuple[int, int]
     if expected and expected.isdisjoint(map(folded, rows[top])):
         top = _naming_row(rows, top, expected)
     end = top + 1
-    if _is_orange(rows[end : end + 2]):
-        return top, end + 2
+    if marks := _orange_rows(head[end : end + 2]):
+        return top, end + len(marks)
     while end < len(rows) and _describes(rows[end], rows[end + 1 :], request):
         end += 1
 
@@ -174,12 +173,15 @@ def _shape(cell: str) -> str:
     return re.sub(r"\d+", "0", cell.strip())
 
 
-def _is_orange(rows: list[list[str]]) -> bool:
-    """Orange has a row of types, and one that marks the class."""
-    if len(rows) < 2 or _ORANGE_TYPES.isdisjoint(rows[0]):
-        return False
-    is_marked = "" in rows[1] or "class" in rows[1]
-    return is_marked and _ORANGE_ROLES.issuperset(rows[1])
+def _orange_rows(rows: list[Row]) -> list[list[str]]:
+    """Orange has a row of types and a row of roles, which may be blank."""
+    if len(rows) < 2:
+        return []
+    (line, types), (next_line, roles) = rows
+    if next_line > line + 1:
+        return [types] if _ORANGE_TYPES.issuperset(types) else []
+    has_roles = _ORANGE_ROLES.issuperset(roles) and ("" in roles or "class" in roles)
+    return [types, roles] if has_roles and _ORANGE_TYPES.intersection(types) else []
 
 
 def _is_data(cells: list[str], request: Request) -> bool:

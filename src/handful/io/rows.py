@@ -113,7 +113,7 @@ def _count_before(flags: NDArray[np.bool_], places: NDArray[np.intp]) -> NDArray
 
 
 def _is_plain(data: bytes, dialect: Dialect) -> bool:
-    """Whether every line end ends a row, every separator a cell, and quotes go round whole cells."""
+    """Whether every line end ends a row, every separator a cell, and quotes hold whole cells."""
     if dialect.separator == " " and b"  " in data:
         return False
     if dialect.quoting == csv.QUOTE_NONE or b'"' not in data:

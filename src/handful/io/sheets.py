@@ -12,6 +12,7 @@ from handful.io.joining import Join, Key, best_join, has_id
 from handful.io.options import ReadOptions
 from handful.io.raw import Raw, Request, find, folded, listed, texts
 from handful.io.sidecars import read_lines
+from handful.io.spelling import NO_LABEL
 
 
 def is_list(raw: Raw, request: Request) -> bool:
@@ -46,7 +47,12 @@ def attach_list(raw: Raw, request: Request) -> None:
             f"Give one for each, with no header; or {remedy}."
         )
     raw.label = request.options.target or "label"
-    raw.extras[raw.label] = texts(cells)
+    raw.extras[raw.label] = texts(None if it in NO_LABEL else _unquoted(it) for it in cells)
+
+
+def _unquoted(label: str) -> str:
+    """R's write.table puts each in quotes."""
+    return re.sub(r'^"(.*)"$', r"\1", label)
 
 
 def _has_separator(lines: list[str]) -> bool:

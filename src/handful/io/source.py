@@ -46,7 +46,7 @@ class Source:
         """The bytes, unpacked if they are compressed."""
         return xopen(self.path, "rb", threads=0)
 
-    def _chunks(self) -> Iterator[bytes]:
+    def chunks(self) -> Iterator[bytes]:
         packed, unpacked = self.path.stat().st_size, 0
         with self.open() as file:
             while chunk := file.read(_CHUNK):
@@ -59,7 +59,7 @@ class Source:
         if self.given_encoding:
             return self.given_encoding
         # ASCII says nothing of an encoding, and the first accent may lie far down.
-        sample = next((it for it in self._chunks() if not it.isascii() or b"\0" in it), b"")
+        sample = next((it for it in self.chunks() if not it.isascii() or b"\0" in it), b"")
         if b"\0" not in sample:  # the detector knows prose, so it gets the words, each once
             sample = b" ".join(dict.fromkeys(_WORD.findall(sample)))
         guess = chardet.detect(sample, max_bytes=_CHUNK, include_encodings=_ENCODINGS.split())
@@ -70,7 +70,7 @@ class Source:
     @cached_property
     def n_lines(self) -> int:
         """Counted ahead, so that a file past the limits is refused before it is parsed."""
-        chunks = (np.frombuffer(it, np.uint8) for it in self._chunks())
+        chunks = (np.frombuffer(it, np.uint8) for it in self.chunks())
         return 1 + int(
             sum(np.count_nonzero(it == 10) or np.count_nonzero(it == 13) for it in chunks)
         )

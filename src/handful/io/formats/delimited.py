@@ -49,9 +49,10 @@ def grid_of(source: Source, request: Request) -> Grid:
 
     sample = _sample(chain.from_iterable(it.texts() for it in blocks(",")))
     separator = _given(options.separator) or stated or _separator(sample, request)
+    dialect = Dialect(_as_byte(separator))
     # Tab-separated files are often written with no quoting, so that a quote is just a character.
-    is_quoted = separator != "\t" or _is_quoted(sample)
-    dialect = Dialect(_as_byte(separator), csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE)
+    if separator == "\t" and not _is_quoted(sample, source, blocks(separator)):
+        dialect = Dialect(separator, csv.QUOTE_NONE)
     return Grid(
         lambda: rows_of(blocks(separator), dialect), dialect, source.n_lines, source.notes()
     )
@@ -108,10 +109,13 @@ def _separator(sample: list[str], request: Request) -> str:
     return best if scores[best] else ","
 
 
-def _is_quoted(sample: list[str]) -> bool:
+def _is_quoted(sample: list[str], source: Source, blocks: Iterator[Rows]) -> bool:
+    """Whether it begins with a cell in quotes, or else has quotes that all close as they should."""
+    if sample and re.match(r'\t?"[^"]*"\t', sample[0]):
+        return True
+    if not any(b'"' in chunk for chunk in source.chunks()):
+        return False
     try:
-        for _ in csv.reader(sample, delimiter="\t", skipinitialspace=True, strict=True):
-            pass
-    except csv.Error as error:
-        return "end of data" in str(error) and len(sample) >= _SAMPLE_LINES
-    return True
+        return sum(map(len, rows_of(blocks, Dialect("\t")))) > 0
+    except HandfulError:
+        return False
