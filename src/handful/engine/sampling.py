@@ -2,27 +2,10 @@
 
 import numpy as np
 
-from handful.engine.arrays import Floats, Ints
+from handful.engine.arrays import Ints
+from handful.io.sampling import stratified_sample as stratified_sample
 
 
 def sample_rows(labels: Ints, size: int) -> Ints:
     """The rows of a `stratified_sample`, the same each time, for uses that need no weights."""
     return stratified_sample(labels, np.ones(len(labels)), size, seed=0)[0]
-
-
-def stratified_sample(labels: Ints, weights: Floats, size: int, seed: int) -> tuple[Ints, Floats]:
-    """About `size` ascending rows, rare classes whole, weighted to keep each class's total."""
-    if len(labels) <= size:
-        return np.arange(len(labels)), weights.copy()
-    counts = np.bincount(labels)
-    ascending = np.sort(counts)
-    left_over = size - np.concatenate([[0], np.cumsum(ascending)[:-1]])
-    quota = max(2, int(np.max(left_over / np.arange(len(counts), 0, -1))))
-    generator = np.random.default_rng(seed)
-    drawn = [
-        generator.choice(np.flatnonzero(labels == label), min(count, quota), replace=False)
-        for label, count in enumerate(counts)
-    ]
-    rows = np.sort(np.concatenate(drawn))
-    kept = np.bincount(labels[rows], weights[rows], len(counts))
-    return rows, weights[rows] * np.bincount(labels, weights)[labels[rows]] / kept[labels[rows]]

@@ -1,12 +1,14 @@
 """A few rows that stand for many."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 
 def stratified_sample(
-    labels: NDArray[np.integer], weights: NDArray[np.float64], size: int, seed: int
-) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    labels: NDArray[np.signedinteger[Any]], weights: NDArray[np.floating[Any]], size: int, seed: int
+) -> tuple[NDArray[np.signedinteger[Any]], NDArray[np.floating[Any]]]:
     """About `size` ascending rows, rare classes whole, weighted to keep each class's total."""
     if len(labels) <= size:
         return np.arange(len(labels)), weights.copy()
