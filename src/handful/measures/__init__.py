@@ -1,0 +1,1 @@
+"""Statistics of held-out rows, with intervals. `handful score` uses them, so no scikit-learn."""

@@ -1,0 +1,149 @@
+"""The measures of one class against the rest."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from handful.measures.intervals import UNKNOWN, Array, Design, Estimate, Mean, least_ratio
+
+_SUREST = 30.0  # log-odds beyond which a risk counts as no surer
+_NEWTON_STEPS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Binary:
+    """Held-out rows, each of the class or not."""
+
+    truth: Array
+    called: Array  # whether the model gave it that class
+    log_odds: Array  # of its risk, which keep their order where risks round to 1
+    folds: Array
+    design: Design
+    weights: Array  # 1, or what brings the rows to the mix of classes that the risks assume
+
+    @property
+    def risks(self) -> Array:
+        return expit(self.log_odds)
+
+    @property
+    def prevalence(self) -> float:
+        return Mean.of(self.truth, self.weights).value
+
+    def share(self, hits: Array, among: Array) -> Estimate:
+        return self.design.share(Mean.of(hits, among))
+
+
+def fold_weights(truth: Array, folds: Array) -> Iterator[tuple[Array, Array, float]]:
+    """Each fold's positive rows, negative rows and weight in an AUC (van Elteren's).
+
+    Each fold's model has a scale of its own, so rows are ranked only within a fold. Only if no
+    fold has both kinds are they pooled.
+    """
+    both = np.intersect1d(folds[truth], folds[~truth])
+    for inside in [folds == it for it in both] or [np.ones(len(folds), bool)]:
+        positive, negative = np.flatnonzero(inside & truth), np.flatnonzero(inside & ~truth)
+        if len(positive) and len(negative):
+            yield positive, negative, 1 / (1 / len(positive) + 1 / len(negative))
+
+
+def auc(truth: Array, scores: Array, folds: Array) -> Mean:
+    """As a mean of DeLong's placements: the share of the other kind that each row is right about."""
+    placements, weights = np.zeros(len(truth)), np.zeros(len(truth))
+    for positive, negative, weight in fold_weights(truth, folds):
+        placements[positive] = _share_below(scores[positive], scores[negative])
+        placements[negative] = 1 - _share_below(scores[negative], scores[positive])
+        weights[positive], weights[negative] = weight / len(positive), weight / len(negative)
+    mean = Mean.of(placements, weights)
+    return mean._replace(influences=2 * mean.influences)  # either kind alone gives the whole AUC
+
+
+def _share_below(scores: Array, others: Array) -> Array:
+    """A tie counts half."""
+    others = np.sort(others)
+    return (others.searchsorted(scores, "left") + others.searchsorted(scores, "right")) / (
+        2 * len(others)
+    )
+
+
+def brier(squared_errors: Array, weights: Array, design: Design) -> Estimate:
+    """Its interval is on the log scale, as a few bad misses make most of it."""
+    found = design.normal(Mean.of(squared_errors, weights))
+    factor = float(np.exp(min((found.high - found.score) / (found.score or 1), _SUREST)))
+    worst = max(1.0, float(squared_errors.max()))
+    return Estimate(found.score, found.score / factor, min(found.score * factor, worst))
+
+
+def calibration_slope(rows: Binary) -> Estimate:
+    """Of a logistic regression on the log-odds. There is none if they part the classes wholly."""
+    x = rows.log_odds.clip(-_SUREST, _SUREST)
+    positive, negative = x[rows.truth], x[~rows.truth]
+    if not (positive.min(initial=np.inf) < negative.max(initial=-np.inf)):
+        return UNKNOWN
+    if not negative.min() < positive.max():
+        return UNKNOWN
+    inputs, fitted = np.column_stack([np.ones(len(x)), x - x.mean()]), np.zeros(2)
+    for _ in range(_NEWTON_STEPS):
+        risks = expit(inputs @ fitted)
+        information = inputs.T @ (inputs * (risks * (1 - risks))[:, None])
+        influences = (inputs * (rows.truth - risks)[:, None]) @ np.linalg.pinv(information)
+        fitted += (step := influences.sum(axis=0))
+        if np.abs(step).max() < 1e-9:
+            return rows.design.normal(Mean(float(fitted[1]), np.ones(len(x)), influences[:, 1]))
+    return UNKNOWN
+
+
+def predictive_value(truth: Array, called: Array, rows: Binary) -> Estimate:
+    """The share of the `called` that are true at the mix of the weights, by Bayes' rule."""
+    found, false = (rows.share(called, it * rows.weights) for it in (truth, ~truth))
+    if not found.score + false.score > 0:
+        return UNKNOWN
+    prior = Mean.of(truth, rows.weights).value
+    odds = prior / (1 - prior)
+    low, high = odds * least_ratio(found, false), odds / (odds + least_ratio(false, found))
+    value = odds * found.score / (odds * found.score + false.score)
+    return Estimate(value, low / (1 + low), high)
+
+
+class Measure(NamedTuple):
+    meaning: str  # about the class, {0}
+    of: Callable[[Binary], Estimate]
+    needs_prevalence: bool = False
+
+
+MEASURES = {
+    "AUC": Measure(
+        "how often a {0} row ranks above another; guessing gets 0.5",
+        lambda it: it.design.share(auc(it.truth, it.log_odds, it.folds)),
+    ),
+    "sensitivity": Measure(
+        "of the {0} rows, the share called so", lambda it: it.share(it.called, it.truth)
+    ),
+    "specificity": Measure(
+        "of the other rows, the share not called {0}", lambda it: it.share(~it.called, ~it.truth)
+    ),
+    "PPV": Measure(
+        "of the rows called {0}, the share that are", lambda it: it.share(it.truth, it.called)
+    ),
+    "NPV": Measure(
+        "of the rows not called {0}, the share that are not",
+        lambda it: it.share(~it.truth, ~it.called),
+    ),
+    "PPV at prevalence": Measure(
+        "PPV where {1} of rows are {0}", lambda it: predictive_value(it.truth, it.called, it), True
+    ),
+    "NPV at prevalence": Measure(
+        "NPV where {1} of rows are {0}",
+        lambda it: predictive_value(~it.truth, ~it.called, it),
+        True,
+    ),
+    "Brier score": Measure(
+        "the mean squared error of the risks; lower is better",
+        lambda it: brier(np.square(it.risks - it.truth), it.weights, it.design),
+    ),
+    "calibration slope": Measure(
+        "1 is ideal; below it, the risks are too extreme", calibration_slope
+    ),
+}

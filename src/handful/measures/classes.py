@@ -1,0 +1,122 @@
+"""The measures of a classifier on held-out rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from handful.formula.printing import printable
+from handful.measures.binary import MEASURES, Binary, auc, brier
+from handful.measures.curves import CURVES
+from handful.measures.intervals import Array, Design, Estimate, Mean
+
+BALANCED_ACCURACY = "balanced accuracy"
+_MEANINGS = {
+    BALANCED_ACCURACY: "the share labelled correctly, averaged over the classes",
+    "AUC": "of each class against the rest, averaged; guessing gets 0.5",
+    "Brier score": "the squared errors of a row's risks, summed; lower is better",
+}
+_TINY = np.finfo(float).tiny
+
+
+def balanced_accuracy(labels: Array, predicted: Array) -> Mean:
+    counts, right = np.bincount(labels), predicted == labels
+    weights = 1 / (counts[labels] * np.count_nonzero(counts))
+    recalls = np.bincount(labels, right) / counts.clip(1)
+    return Mean(float(recalls[counts > 0].mean()), weights, weights * (right - recalls[labels]))
+
+
+@dataclass(frozen=True, eq=False)
+class Classified:
+    """Rows that a model never saw, and what it said of them. Classes are places in `classes`."""
+
+    classes: Sequence[Any]
+    labels: Array
+    predicted: Array
+    design: Design
+    risks: Array | None = None  # (rows, classes)
+    folds: Array | None = None  # where several models share the rows
+    positive: int | None = None  # of two classes
+    prevalence: Array | None = None  # of each class, where the risks assume a mix that was given
+
+    @cached_property
+    def means(self) -> dict[str, Mean]:
+        """The measures by which two models are compared."""
+        means = {BALANCED_ACCURACY: balanced_accuracy(self.labels, self.predicted)}
+        if self.risks is not None and len(self._present) > 1:
+            places = self._present if self.positive is None else [self.positive]
+            total: list[Any] = [0.0, 0.0, 0.0]
+            for rows in map(self.binary, places):
+                one = auc(rows.truth, rows.log_odds, rows.folds)
+                total = [so_far + it / len(places) for so_far, it in zip(total, one, strict=True)]
+            means["AUC"] = Mean(min(total[0], 1.0), *total[1:])
+        return means
+
+    def estimate(self, measure: str = BALANCED_ACCURACY) -> Estimate:
+        chance = 1 / max(len(self._present), 2) if measure == BALANCED_ACCURACY else 0.5
+        return self.design.share(self.means[measure], chance)
+
+    def measures(self) -> pd.DataFrame:
+        """By measure: score, low, high and meaning. Those that these rows cannot give are NaN."""
+        found = {name: (*self.estimate(name), _MEANINGS[name]) for name in self.means}
+        if self.risks is not None and self.positive is not None:
+            found |= self._against_the_rest(self.positive)
+        elif self.risks is not None:
+            own = self.risks[np.arange(len(self.labels)), self.labels]
+            errors = (np.einsum("ij,ij->i", self.risks, self.risks) - 2 * own + 1).clip(0)
+            score = brier(errors, self._weights, self.design)
+            found["Brier score"] = (*score, _MEANINGS["Brier score"])
+        return _frame(found)
+
+    def class_measures(self) -> pd.DataFrame:
+        """Of each class against the rest: class, measure, score, low, high."""
+        frames = {self.classes[it]: _frame(self._against_the_rest(it)) for it in self._present}
+        return pd.concat(frames, names=["class"]).drop(columns="meaning").reset_index()
+
+    def curves(self) -> dict[str, pd.DataFrame]:
+        """Those of the positive class, if there is one, and rows both of it and not."""
+        if self.positive not in self._present or len(self._present) < 2:
+            return {}
+        rows = self.binary(self.positive)
+        return {name: curve(rows) for name, curve in CURVES.items()}
+
+    def binary(self, place: Any) -> Binary:
+        assert self.risks is not None
+        risks = self.risks[:, place]
+        rest, is_sure = 1 - risks, risks > 0.999  # there, subtracting would lose digits
+        rest[is_sure] = np.delete(self.risks[is_sure], place, axis=1).sum(axis=1)
+        return Binary(
+            truth=self.labels == place,
+            called=self.predicted == place,
+            log_odds=np.log(risks.clip(_TINY)) - np.log(rest.clip(_TINY)),
+            folds=np.zeros(len(risks), int) if self.folds is None else self.folds,
+            design=self.design,
+            weights=self._weights,
+        )
+
+    def _against_the_rest(self, place: int) -> dict[str, tuple[Any, ...]]:
+        rows, name = self.binary(place), printable(str(self.classes[place]))
+        share = None if self.prevalence is None else f"{100 * self.prevalence[place]:.3g}%"
+        return {
+            key: (*it.of(rows), it.meaning.format(f"'{name}'", share))
+            for key, it in MEASURES.items()
+            if share or not it.needs_prevalence
+        }
+
+    @cached_property
+    def _present(self) -> list[int]:
+        return np.unique(self.labels).tolist()
+
+    @cached_property
+    def _weights(self) -> Array:
+        if self.prevalence is None:
+            return np.ones(len(self.labels))
+        return self.prevalence[self.labels] / np.bincount(self.labels)[self.labels]
+
+
+def _frame(found: dict[str, Any]) -> pd.DataFrame:
+    columns = [*Estimate._fields, "meaning"]
+    return pd.DataFrame(found.values(), pd.Index(found, name="measure"), columns)

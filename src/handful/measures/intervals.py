@@ -1,0 +1,122 @@
+"""95% intervals that respect groups of rows, and folds that share their training rows.
+
+A measure says how far each row pulls it: the row's influence. Summed within groups, influences
+give the cluster-robust variance of any measure, and of the difference between two.
+"""
+
+from dataclasses import dataclass
+from math import nan
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+Array = NDArray[Any]
+
+LEVEL = 0.05
+
+
+class Estimate(NamedTuple):
+    score: float
+    low: float
+    high: float
+
+
+UNKNOWN = Estimate(nan, nan, nan)
+
+
+class Mean(NamedTuple):
+    """A measure that is a weighted mean over rows. Its value is NaN if no row counts."""
+
+    value: float
+    weights: Array  # they add up to 1
+    influences: Array
+
+    @classmethod
+    def of(cls, values: Array, weights: Array) -> Self:
+        if not (total := weights.sum()):
+            return cls(nan, weights, weights)
+        value = float(np.sum(values * weights) / total)
+        return cls(value, weights / total, weights / total * (values - value))
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """How the held-out rows depend on each other."""
+
+    groups: Array  # each row's, from 0 up
+    units: Array  # each row's piece of evidence: its group if that has one outcome, else itself
+    in_folds: bool
+
+    @classmethod
+    def of(cls, labels: Array, groups: Array | None, in_folds: bool) -> Self:
+        """Rows that are all of one group, such as one outside study, speak for that group."""
+        own = np.arange(len(labels))
+        if groups is None or not (groups := np.unique(groups, return_inverse=True)[1]).any():
+            return cls(own, own, in_folds)
+        is_pure = pure_groups(labels, groups)
+        return cls(groups, np.where(is_pure[groups], groups, len(is_pure) + own), in_folds)
+
+    def share(self, mean: Mean, chance: float = 0.5) -> Estimate:
+        """Wilson's interval, on the number of independent rows that these are worth."""
+        if np.isnan(share := mean.value):
+            return UNKNOWN
+        worth = self._worth(mean.weights)
+        variance, t = self._variance(mean.influences, mean.weights)
+        if variance > 1e-24:  # errors that come in clusters are worth less than scattered ones
+            worth = min(worth, share * (1 - share) / variance)
+        n = worth / self._overlap(min(1, (1 - share) / (1 - chance)))
+        centre, scale = share + t * t / (2 * n), 1 + t * t / n
+        reach = t * np.sqrt(share * (1 - share) / n + t * t / (4 * n * n))
+        low, high = (centre - reach) / scale, (centre + reach) / scale
+        return Estimate(share, float(np.clip(low, 0, share)), float(np.clip(high, share, 1)))
+
+    def normal(self, mean: Mean, least_variance: float = 0.0) -> Estimate:
+        """Student's interval, for a measure that has no bounds."""
+        if np.isnan(mean.value):
+            return UNKNOWN
+        variance, t = self._variance(mean.influences, mean.weights)
+        reach = float(t * np.sqrt((variance + least_variance) * self._overlap()))
+        return Estimate(mean.value, mean.value - reach, mean.value + reach)
+
+    def difference(self, own: Mean, other: Mean) -> Estimate:
+        """Of two shares on the same rows. One more row is taken to differ, lest a few decide."""
+        if np.isnan(lead := own.value - other.value):
+            return UNKNOWN
+        paired = Mean(lead, own.weights, own.influences - other.influences)
+        return self.normal(paired, least_variance=self._worth(own.weights) ** -2)
+
+    def _worth(self, weights: Array) -> float:
+        """Kish's effective number of rows."""
+        return float(1 / np.square(np.bincount(self.units, weights)).sum())
+
+    def _variance(self, influences: Array, weights: Array) -> tuple[float, float]:
+        """With the quantile of Student's t that goes with it."""
+        n_groups = np.count_nonzero(np.bincount(self.groups, weights))
+        freedom = max(n_groups - 1, 1)
+        variance = np.square(np.bincount(self.groups, influences)).sum() * n_groups / freedom
+        return float(variance), float(stdtrit(freedom, 1 - LEVEL / 2))
+
+    def _overlap(self, luck: float = 1.0) -> float:
+        """The factor on a variance, given the share of it that is due to the luck of training.
+
+        In folds, each of two rows helps to train the model that is scored on the other, so that
+        share counts twice. It is the whole at chance, and shrinks as the model learns.
+        """
+        return 1 + luck * self.in_folds
+
+
+def pure_groups(labels: Array, groups: Array) -> NDArray[np.bool_]:
+    """For each group number, whether it has rows, and all of one class."""
+    sizes = np.bincount(groups)
+    any_label = np.zeros(len(sizes), labels.dtype)
+    any_label[groups] = labels
+    return (sizes > 0) & (np.bincount(groups, labels != any_label[groups]) == 0)
+
+
+def least_ratio(top: Estimate, bottom: Estimate) -> float:
+    """The lower limit of a ratio of independent shares, from their own limits (MOVER-R)."""
+    product, near = top.score * bottom.score, top.low * (2 * top.score - top.low)
+    far = bottom.high * (2 * bottom.score - bottom.high)
+    return near and near / (product + np.sqrt(max(product**2 - near * far, 0)))
