@@ -12,6 +12,7 @@ from handful.formula.formula import Call
 from handful.model.auction import detection
 from handful.study import team_rivals
 from handful.study.matrices import encode
+from handful.study.rows import Labelled, Split
 
 COLOURS = {"classic": "C0", "guided": "C1", "C4.5": "C2", "MaxEnt": "C4"}
 COMPLEXITY = {
@@ -57,7 +58,8 @@ def comparators(data, folder):
     """A frame of method, setting, columns and score. It is kept, as the runs are."""
     if not (path := folder / "comparators.csv").exists():
         (train, test), labels = train_and_test(data), np.unique(data.y, return_inverse=True)[1]
-        matrices = encode(data.X.rows(train), labels[train], data.X.rows(test))
+        every = Labelled(data.X, labels, None)
+        matrices = encode(Split(every[train], every[test], train, test))
         with warnings.catch_warnings(action="ignore"):  # of slow convergence
             entries = [*team_rivals.c45(matrices), *team_rivals.maxent(matrices)]
         rows = [(*it[:3], detection(labels[test], it.predicted)) for it in entries]

@@ -59,7 +59,12 @@ def test_a_reader_that_leaves_early_costs_no_file():
     command = [sys.executable, "-m", "handful", *FIT.split(), "--cv", "2", "--out", "o"]
     subprocess.run(command, stdout=writer, check=True)
     os.close(writer)
-    assert sorted(os.listdir("o")) == ["model.json", "report.html", "tables"]
+    assert sorted(os.listdir("o")) == [
+        "methods-paragraph.txt",
+        "model.json",
+        "report.html",
+        "tables",
+    ]
 
 
 def test_fit_says_what_it_read_and_saves_the_team_that_it_prints(run):
@@ -91,7 +96,7 @@ def test_an_earlier_result_is_replaced_only_on_request_and_only_by_a_whole_one(r
     assert Path("o/model.json").read_text() == "earlier"
     run(f"{FIT} --out o --overwrite")
     assert load("o/model.json").classes.tolist() == ["down", "up"]
-    assert sorted(os.listdir("o")) == ["model.json", "report.html"]
+    assert sorted(os.listdir("o")) == ["methods-paragraph.txt", "model.json", "report.html"]
 
 
 @pytest.mark.filterwarnings("default:Interrupted")

@@ -7,7 +7,7 @@ import pandas as pd
 def write_all():
     """Into the current folder."""
     generator = np.random.default_rng(0)
-    for write in (_expression, _messages, _crabs):
+    for write in (_expression, _messages, _crabs, _patients):
         write(generator)
 
 
@@ -20,7 +20,8 @@ def _expression(generator):
     table = pd.DataFrame(levels, probes, samples)
     table.iloc[:, :30].to_csv("expression.tsv", sep="\t")
     table.iloc[:, 30:].to_csv("new_patients.tsv", sep="\t")
-    pd.DataFrame({"sample": samples, "diagnosis": diagnosis}).to_csv("samples.csv", index=False)
+    sheet = {"sample": samples, "diagnosis": diagnosis, "age": np.arange(40) * 7 % 45 + 20}
+    pd.DataFrame(sheet).to_csv("samples.csv", index=False)
 
 
 def _messages(generator):
@@ -38,3 +39,19 @@ def _crabs(generator):
     sizes = (shapes * generator.uniform(15, 25, (48, 1))).round(1)
     table = pd.DataFrame(sizes, columns=["FL", "RW", "CL", "CW", "BD"])
     table.assign(**{"class": np.take(classes, codes)}).to_csv("crabs.csv", index=False)
+
+
+def _patients(generator):
+    table = pd.DataFrame(
+        {
+            "age": generator.integers(30, 95, 300),
+            "systolic": generator.normal(120, 22, 300).round(),
+            "respiratory_rate": generator.integers(12, 36, 300),
+            "confusion": (generator.random(300) < 0.25).astype(int),
+            "sex": generator.choice(["female", "male"], 300),
+        }
+    )
+    log_odds = table.eval("age / 15 - systolic / 25 + respiratory_rate / 7 + 1.5 * confusion - 4.5")
+    table["died"] = np.where(generator.logistic(log_odds) > 0, "yes", "no")
+    table.loc[::40, "systolic"] = np.nan
+    table.to_csv("patients.csv", index=False)

@@ -14,6 +14,7 @@ from handful.report.evidence import Evidence
 X, y = planted(45, 4)
 TEST = planted(30, 4, seed=1)
 PLOTS = [getattr(report, it) for it in report.__all__ if it.startswith("plot_")]
+OF_RISKS = [report.plot_roc, report.plot_calibration, report.plot_decision]
 
 
 @pytest.fixture
@@ -40,9 +41,12 @@ def test_noise_is_called_noise(page, kind):
         (lambda: validate(quick(), X, y, cv=0, restarts=1), ["Not tested", "another search"]),
         (lambda: validate(quick("picture"), X, y, cv=0), ["Not measured", "Discriminant 1"]),
         (lambda: validate(quick(), X, y, test=TEST, permutations=19), ["p = 0.05", "Logistic"]),
-        (lambda: validate(quick("picture", "classic"), X, y, test=TEST), ["are test rows"]),
+        (
+            lambda: validate(quick("picture", "classic"), X, y, test=TEST),
+            ["are test rows", "on MDA"],
+        ),
         (lambda: compare(quick(search="classic"), X, y, cv=2), ["C4.5", "Boosted trees"]),
-        (lambda: compare(quick("picture"), X, y == "ant", cv=2), ["MDS", "on MDA"]),
+        (lambda: compare(quick("picture"), X, y == "ant", cv=2), ["MDS", "Verdict: "]),
     ],
 )
 def test_each_kind_of_study(page, study, said):
@@ -143,7 +147,7 @@ def test_the_view_leaves_out_a_stray_point_but_no_class():
 @pytest.mark.parametrize("axes", [2, 3])
 def test_figures_are_plotly_objects(axes):
     study = validate(quick("picture", n_components=axes), X, y, cv=2)
-    assert all(isinstance(plot(study), go.Figure) for plot in PLOTS)
+    assert all(isinstance(plot(study), go.Figure) for plot in PLOTS if plot not in OF_RISKS)
     with pytest.raises(HandfulError, match="no fold 3"):
         report.plot_held_out(study, 3)
 
@@ -153,6 +157,7 @@ def test_what_cannot_be_drawn_says_why(tmp_path):
     assert report.plot_scores(study).layout.yaxis.title.text == "Balanced accuracy, training rows"
     for call, message in [
         (lambda: report.plot_confusion(study), "needs held-out rows"),
+        (lambda: report.plot_roc(study), "two classes"),
         (lambda: report.plot_stability(study), "needs other searches"),
         (lambda: report.plot_picture(study), "FormulaProjector"),
         (lambda: report.plot_scores(study.model), "handful.validate"),

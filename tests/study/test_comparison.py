@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.feature_selection import RFE, SelectKBest
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -15,10 +15,19 @@ from handful import HandfulError, compare, read
 from handful.formula.table import Table
 from handful.judges.classify import fit_judge
 from handful.judges.sparse_c45 import sweep
+from handful.measures.classes import Classified
+from handful.measures.intervals import Design
 from handful.study import picture_rivals, team_rivals
+from handful.study.comparison import TeamComparison
 from handful.study.matrices import encode
+from handful.study.rows import Labelled, Split
+from handful.study.verdicts import lead_table
 
 X, y = planted()
+
+
+def encoded(train, labels, held_out):
+    return encode(Split(Labelled(train, labels, None), Labelled(held_out, None, None), None, None))
 
 
 @pytest.mark.parametrize("density", [0.15, 0.6, 1.0])
@@ -44,7 +53,7 @@ def test_c45_learns_a_tall_table_from_a_sample(monkeypatch):
     monkeypatch.setattr(team_rivals, "_TREE_ROWS", 60)
     monkeypatch.setattr(team_rivals, "sweep", lambda *it: heights.append(len(it[1])) or sweep(*it))
     labels = np.unique(y, return_inverse=True)[1]
-    entry = next(team_rivals.c45(encode(Table(X), labels, Table(X))))
+    entry = next(team_rivals.c45(encoded(Table(X), labels, Table(X))))
     assert heights == [60]
     assert (entry.predicted == labels).mean() > 0.8
 
@@ -55,13 +64,13 @@ def test_held_out_rows_are_encoded_by_the_training_rows_alone():
     )
     new = pd.DataFrame({"note": ["old new red red"] * 2, "x": [np.nan, 9], "kind": ["z", "b"]})
     data = read(train, text="note", keep=["x", "kind"])
-    found = encode(data.X, np.arange(4) % 2, read(new, model=data).X)
-    again = encode(data.X, found.labels, data.X)
+    found = encoded(data.X, np.arange(4) % 2, read(new, model=data).X)
+    again = encoded(data.X, found.labels, data.X)
     assert (again.held_out != found.train).nnz == 0
     assert found.train.toarray()[0].tolist() == [1, 1, 0, 1, 1, 1][: found.train.shape[1]]
     assert sorted(found.held_out.toarray()[0]) == [0] * (found.train.shape[1] - 2) + [2, 2]
     with pytest.raises(HandfulError, match="lack 'kind'"):
-        encode(data.X, found.labels, Table(new[["note", "x"]]))
+        encoded(data.X, found.labels, Table(new[["note", "x"]]))
 
 
 def test_a_teams_rivals_agree_with_scikit_learn_on_the_same_folds():
@@ -81,6 +90,36 @@ def test_a_teams_rivals_agree_with_scikit_learn_on_the_same_folds():
     assert curves.loc["C4.5", "columns"].is_monotonic_decreasing
     assert curves.loc["Boosted trees", "score"].item() > 0.7
     assert list(curves.loc["Handful", "score"]) == list(study.validation.sizes["score"])
+
+
+def test_ridge_elimination_and_the_lasso_agree_with_scikit_learn():
+    labels = (y == "ant").astype(int)
+    data, scaled = encoded(Table(X), labels, Table(X)), StandardScaler().fit_transform(X)
+    ridge = RidgeClassifier(0.3 * len(X), class_weight="balanced")
+    steps = RFE(ridge, n_features_to_select=3), LogisticRegression(class_weight="balanced")
+    entry = next(it for it in team_rivals.ridge_elimination(data) if it.setting == 3)
+    expected = make_pipeline(*steps).fit(scaled, labels).decision_function(scaled)
+    assert entry.scores == pytest.approx(expected, abs=1e-4)
+    path = {it.setting: it for it in team_rivals.lasso(data)}
+    assert all(it.columns <= width for width, it in path.items())
+    assert roc_auc_score(labels, path[1].scores) == pytest.approx(roc_auc_score(labels, X["c0"]))
+    assert path[10].columns == 8
+
+
+@pytest.mark.parametrize(
+    ("errors", "verdict"),
+    [((60, 70, 0), "ahead"), ((60, 0, 20), "behind"), ((60, 21, 0), "cannot tell")],
+)
+def test_the_verdict_is_on_the_readable_rivals(errors, verdict):
+    labels, names = np.arange(200) % 2, ["Handful", "Lasso", "C4.5", "Boosted trees"]
+    guesses = (np.where(np.arange(200) < it, 1 - labels, labels) for it in (20, *errors))
+    design = Design.of(labels, None, False)
+    methods = {
+        name: Classified("ab", labels, it, design) for name, it in zip(names, guesses, strict=True)
+    }
+    found = TeamComparison(None, leads=lead_table(methods, {}))
+    assert found.verdict == verdict
+    assert str(found).splitlines()[-1].startswith(f"Verdict: {verdict}.")
 
 
 def test_a_projections_rivals_and_their_tests():

@@ -80,7 +80,9 @@ def test_fills_and_words_are_learned_from_a_folds_own_rows(monkeypatch):
     frame = pd.DataFrame({"x": np.arange(40.0) ** 2 + 1_000 * y, "y": y})
     encode_columns, heights = base.encode_columns, []
     monkeypatch.setattr(
-        base, "encode_columns", lambda it: heights.append(it.n_rows) or encode_columns(it)
+        base,
+        "encode_columns",
+        lambda it, *rest: heights.append(it.n_rows) or encode_columns(it, *rest),
     )
     found = validate(quick(), frame[["x"]], y, cv=4).validation
     assert heights == [40, 30, 30, 30, 30]

@@ -111,4 +111,9 @@ def test_ctrl_c_keeps_both_the_earlier_result_and_the_new_model(earlier, monkeyp
     model = Path("o/unfinished/result/model.json").read_bytes()
     assert run(f"{OTHER} --resume") == 0
     assert result()["model.json"] == model
-    assert sorted(os.listdir("o")) == ["model.json", "report.html", "tables"]
+    assert sorted(os.listdir("o")) == [
+        "methods-paragraph.txt",
+        "model.json",
+        "report.html",
+        "tables",
+    ]

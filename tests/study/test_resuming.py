@@ -171,7 +171,9 @@ def test_a_time_limit_bounds_the_rows_that_are_copied_and_scored(monkeypatch):
     cells = np.random.default_rng(0).normal(size=(200_000, 2)) + 6 * labels[:, None]
     encode_columns, heights = base.encode_columns, []
     monkeypatch.setattr(
-        base, "encode_columns", lambda it: heights.append(it.n_rows) or encode_columns(it)
+        base,
+        "encode_columns",
+        lambda it, *rest: heights.append(it.n_rows) or encode_columns(it, *rest),
     )
     assert quick(max_time=1).fit(cells, labels).model_.score > 0.95
     assert heights == [20_000]

@@ -3,7 +3,13 @@ import pytest
 from scipy import stats
 
 from handful.engine.folds import fold_numbers
-from handful.study.statistics import estimate, paired_p, permutation_p
+from handful.measures.classes import Classified
+from handful.measures.intervals import Design
+from handful.study.statistics import paired_p, permutation_p
+
+
+def estimate(labels, predicted, groups, n_folds):
+    return Classified([0, 1], labels, predicted, Design.of(labels, groups, n_folds > 0)).estimate()
 
 
 def test_a_test_set_of_even_classes_gets_wilsons_interval():

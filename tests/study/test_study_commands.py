@@ -40,11 +40,29 @@ def results():
     return {it: it.read_bytes() for it in Path("o").rglob("*") if it.is_file()}
 
 
+def test_a_test_set_needs_only_the_columns_that_may_be_chosen(run):
+    pd.read_csv("test.csv").iloc[:, ::-1].drop(columns="c2").to_csv("test.csv", index=False)
+    assert "lack 'c2'. Add them, or" in run(f"fit train.csv {QUICK} --group who --test test.csv", 1)
+    out = run(f"fit train.csv {QUICK} --group who --test test.csv --only test.csv --cv 2")
+    assert "lacks" not in out
+    assert out.count("on held-out rows") == 2
+    assert "c2" not in {name for it in load("o/model.json").front for name in it.columns}
+    assert "2-fold cross-validation" in Path("o/methods-paragraph.txt").read_text()
+    scores = pd.read_csv("o/tables/validation.measures.csv").set_index("measure")
+    shown = "{:.3f}  {:.3f} to {:.3f}".format(*scores.loc["AUC"])
+    assert shown in run("score o test.csv --target y --group who")
+
+
 def test_fit_validates_by_default_and_saves_the_tables(run):
     out = run(f"fit train.csv {QUICK} --group who --restarts 1 --permutations 1")
     assert "60 rows in 10 groups, the whole search repeated in 5 folds" in out
-    assert all(it in out for it in ("95% interval", "by 1 shuffle", "in 6 other searches"))
-    assert sorted(os.listdir("o")) == ["model.json", "report.html", "tables"]
+    assert all(it in out for it in ("95% interval", "by 1 shuffle", "of 6 other searches"))
+    assert sorted(os.listdir("o")) == [
+        "methods-paragraph.txt",
+        "model.json",
+        "report.html",
+        "tables",
+    ]
     predictions = pd.read_csv("o/tables/validation.predictions.csv")
     assert (predictions["fold"].groupby(predictions["row"] // 6).nunique() == 1).all()
     assert predictions["label"][0] == "'=ant"

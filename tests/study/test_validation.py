@@ -184,7 +184,7 @@ def test_a_time_limit_counts_only_on_the_jobs_that_it_gets(max_time, at_once, ea
     ("options", "message"),
     [
         ({"cv": 1}, "cv is 1"),
-        ({"cv": 3, "test": (X, y)}, "only --test or --cv"),
+        ({"align": True}, "Give one with --test"),
         ({"cv": 0, "permutations": 5}, "need held-out rows"),
         ({"test": X}, r"as \(X, y\)"),
         ({"test": (X, np.where(y == "ant", "emu", y))}, "'emu'"),

@@ -9,7 +9,7 @@ from handful.cli.studying import run_study
 from handful.io.options import ReadOptions
 
 
-@options.runs_study
+@options.runs_study()
 def compare(
     data: options.Data,
     *,
@@ -20,5 +20,5 @@ def compare(
     asked: options.StudyOptions,
     reading: ReadOptions,
 ) -> None:
-    """Fit and validate, with the papers' comparators and today's on the same splits."""
+    """Fit and validate beside other methods, on the same splits, and say who is ahead."""
     run_study(data, reading, asked, axes, with_rivals=True)

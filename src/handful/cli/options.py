@@ -1,7 +1,7 @@
 """The arguments and options that several commands take, each declared once."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -25,6 +25,10 @@ def _search(text: str, metavar: str | None = "N", **settings: Any) -> Any:
     return Option(help=text, metavar=metavar, rich_help_panel="Search", **settings)
 
 
+def _model(text: str, metavar: str | None, **settings: Any) -> Any:
+    return Option(help=text, metavar=metavar, rich_help_panel="Model", **settings)
+
+
 def _study(text: str, metavar: str | None, *flags: str, **settings: Any) -> Any:
     return Option(*flags, help=text, metavar=metavar, rich_help_panel="Validation", **settings)
 
@@ -41,16 +45,30 @@ class StudyOptions:
     resume: Annotated[bool, Option("--resume", help="Go on with a run that was cut off.")] = False
     seed: Annotated[int, _search("The same seed gives the same model.", min=0, max=2**32 - 1)] = 0
     max_columns: Annotated[
-        int | None, _search("The most for a model: 50, or 12 for a projection.", min=1)
+        int | None, _model("The most that it may read: 50, or 12 for a projection.", "N", min=1)
+    ] = None
+    only: Annotated[
+        Path | None, _model("Choose among a panel, or the columns of another file.", "FILE")
+    ] = None
+    terms: Annotated[
+        Literal["any", "linear", "pairs", "points"] | None,
+        _model("any, linear, pairs (A > B, for other labs) or points (a score card).", "KIND"),
+    ] = None
+    positive: Annotated[str | None, _model("Of two classes, the one to find.", "CLASS")] = None
+    sensitivity: Annotated[
+        float | None, _model("Set the threshold to find this share of it: 0.9.", "SHARE")
+    ] = None
+    specificity: Annotated[
+        float | None, _model("Or to clear this share of the other class.", "SHARE")
+    ] = None
+    prevalence: Annotated[
+        list[str] | None, _model("Give risks for this share: 0.01, 1%, or CLASS=0.01.", "SHARE")
     ] = None
     search: Annotated[
         Literal["guided", "classic"] | None, _search("Handful's own search, or the paper's.", None)
     ] = None
     generations: Generations = None
     max_time: Annotated[float | None, _search("Shared among all the searches.", "SECONDS")] = None
-    prevalence: Annotated[
-        list[str] | None, _search("Give risks for this share: 0.01, 1%, or CLASS=0.01.", "SHARE")
-    ] = None
     jobs: Annotated[
         int | None, _search("Cores: by default, up to 8 idle ones. The result is the same.")
     ] = None
@@ -58,12 +76,17 @@ class StudyOptions:
     cv: Annotated[
         int | None, _study("Repeat the search in N folds: 5 by default, 0 to skip.", "N", min=0)
     ] = None
-    test: Annotated[str | None, _study("A test set, in place of the folds.", "FILE")] = None
+    test: Annotated[
+        str | None, _study("A test set, in place of the folds or with --cv.", "FILE")
+    ] = None
     test_labels: Annotated[Path | None, _study("Its labels, laid out as for --labels.", "FILE")] = (
         None
     )
     as_is: Annotated[
         bool, _study("Score a test set that is unlike the training rows.", None, "--as-is")
+    ] = False
+    align: Annotated[
+        bool, _study("Move the model to the test set's scale, to score it.", None, "--align")
     ] = False
     permutations: Annotated[
         int, _study("Validate N label shuffles too, for a p-value. Give 19 or more.", "N", min=0)
@@ -71,6 +94,9 @@ class StudyOptions:
     restarts: Annotated[
         int, _study("Search from N more seeds, to see which columns recur.", "N", min=0)
     ] = 0
+
+
+TEAM_ONLY = ("require", "terms", "positive", "sensitivity", "specificity", "prevalence")
 
 
 def _column(text: str, metavar: str | None = "COL") -> Any:
@@ -84,6 +110,9 @@ def _file(text: str, metavar: str | None, *flags: str) -> Any:
 _Names = list[str] | None
 # What a model's schema settles once it is fitted.
 _FITTING = {
+    "require": Annotated[
+        _Names, _model("Always include it, and report the gain. Repeatable.", "COL")
+    ],
     "target": Annotated[str | None, _column("The column of class labels.")],
     "group": Annotated[
         str | None, _column("Never part rows that share it: by default a patient's ID. Or none.")
@@ -124,10 +153,14 @@ def reads_data(*, fitting: bool) -> Callable[[Command], Command]:
     return _together("reading", ReadOptions, (_FITTING if fitting else {}) | ANY_READING)
 
 
-def runs_study(command: Command) -> Command:
+def runs_study(*, without: Container[str] = ()) -> Callable[[Command], Command]:
     """Give a command those, and the StudyOptions as `asked`."""
-    with_asked = _together("asked", StudyOptions, StudyOptions.__annotations__)(command)
-    return reads_data(fitting=True)(with_asked)
+    asked, reading = (
+        {name: it for name, it in declared.items() if name not in without}
+        for declared in (StudyOptions.__annotations__, _FITTING | ANY_READING)
+    )
+    with_asked = _together("asked", StudyOptions, asked)
+    return lambda command: _together("reading", ReadOptions, reading)(with_asked(command))
 
 
 def _together(argument: str, kind: type, declared: dict[str, Any]) -> Callable[[Command], Command]:

@@ -12,11 +12,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from handful.cli.results import MODEL, REPORT, TABLES, check_writable, unwritable
+from handful.cli.results import METHODS, MODEL, REPORT, TABLES, check_writable, unwritable
 from handful.errors import HandfulError
 
 UNFINISHED = "unfinished"
-_TABLE_PARTS = ("validation", "stability", "comparison", "checks")
+_TABLE_PARTS = ("validation", "cross_validation", "stability", "comparison", "checks")
 # The end of a finished run's report, by which --resume knows it. Then come two checksums.
 _FINISHED = "\n<!-- finished "
 
@@ -169,4 +169,6 @@ def _locked(folder: Path) -> Iterator[None]:
 def _evidence(folder: Path) -> list[Path]:
     """The files that speak of the folder's model, relative to it. The user's own are left alone."""
     tables = (it for part in _TABLE_PARTS for it in (folder / TABLES).glob(f"{part}.*.csv"))
-    return [it.relative_to(folder) for it in (*tables, folder / REPORT) if it.exists()]
+    return [
+        it.relative_to(folder) for it in (*tables, folder / METHODS, folder / REPORT) if it.exists()
+    ]

@@ -9,7 +9,7 @@ from handful.cli.studying import run_study
 from handful.io.options import ReadOptions
 
 
-@options.runs_study
+@options.runs_study(without=options.TEAM_ONLY)
 def project(
     data: options.Data,
     *,

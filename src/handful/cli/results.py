@@ -13,13 +13,14 @@ from handful.errors import HandfulError
 
 MODEL = "model.json"
 REPORT = "report.html"
+METHODS = "methods-paragraph.txt"
 TABLES = "tables"
 
 
 def check_writable(folder: Path) -> None:
     """Refuse, before any work and leaving no trace, a folder that cannot take the result."""
     try:
-        for path in (folder / MODEL, folder / REPORT):
+        for path in (folder / MODEL, folder / REPORT, folder / METHODS):
             if path.is_dir():
                 raise HandfulError(f"{path} is a folder. Give another --out.")
         whole = folder.absolute()

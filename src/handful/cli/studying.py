@@ -9,7 +9,7 @@ import typer
 
 from handful.cli.options import ANY_READING, StudyOptions
 from handful.cli.output import OutputFolder, open_output
-from handful.cli.results import MODEL, REPORT, TABLES, save_tables
+from handful.cli.results import METHODS, MODEL, REPORT, TABLES, save_tables
 from handful.cli.terminal import say, tell
 from handful.cli.using import read_prevalence
 from handful.errors import HandfulError
@@ -20,10 +20,11 @@ if TYPE_CHECKING:
     from handful.study.study import Study
 
 INTERRUPTED = 130  # what a shell reports after Ctrl-C
-_PLANNED = ("cv", "permutations", "restarts", "as_is", "max_time", "scheduler", "resume")
+_PLANNED = ("cv", "permutations", "restarts", "as_is", "align", "max_time", "scheduler", "resume")
+_PASSED_ON = ("max_columns", "search", "terms", "positive", "sensitivity", "specificity")
 _UNREPEATED = ("overwrite", "resume", "scheduler", "jobs")  # they never change the result
 _PREDICTING = ANY_READING.keys() - {"labels"}
-_NOT_SETTINGS = (*_UNREPEATED, "out", "test", "test_labels", "as_is")
+_NOT_SETTINGS = (*_UNREPEATED, "out", "test", "test_labels", "as_is", "align", "only")
 
 
 def run_study(
@@ -38,10 +39,11 @@ def run_study(
     with open_output(asked.out, asked.overwrite, asked.resume) as output:
         train = _read_labelled(data, reading)
         test = _read_test(train, reading, asked)
-        if not output.begin(*_checksums(train, test, asked, (name, axes))):
+        estimator = _estimator(asked, reading, axes, train)
+        if not output.begin(*_checksums(train, test, asked, (name, axes, estimator.only))):
             say(f"The run in {asked.out} is finished, so there is nothing to resume.")
             return
-        study = _study(_estimator(asked, axes, train), train, test, asked, output, with_rivals)
+        study = _study(estimator, train, test, asked, output, with_rivals)
         if str(study):
             say(f"\n{study}\n")
         words = [name, data, *["--axes", str(axes)] * bool(axes)]
@@ -98,22 +100,34 @@ def _study(
     )
 
 
-def _estimator(asked: StudyOptions, axes: int | None, train: "Dataset") -> Any:
+def _estimator(
+    asked: StudyOptions, reading: ReadOptions, axes: int | None, train: "Dataset"
+) -> Any:
     from handful.cli.jobs import default_jobs
     from handful.estimators.classifier import TeamClassifier
     from handful.estimators.projector import FormulaProjector
 
     given = {
-        "max_columns": asked.max_columns,
-        "search": asked.search,
+        **{name: getattr(asked, name) for name in _PASSED_ON},
+        "only": asked.only and _panel(asked.only, train),
+        "require": list(reading.require) or None,
         "max_generations": asked.generations,
         "n_jobs": default_jobs(train.X) if asked.jobs is None else asked.jobs,
         "random_state": asked.seed,
     }
     estimator = TeamClassifier() if axes is None else FormulaProjector(axes)
-    return estimator.set_params(
-        verbose=True, **{k: it for k, it in given.items() if it is not None}
-    )
+    given = {name: it for name, it in given.items() if it is not None}
+    if unknown := sorted(given.keys() - estimator.get_params()):
+        raise HandfulError(f"--{unknown[0]} does not apply to a projection. Leave it out.")
+    return estimator.set_params(verbose=True, **given)
+
+
+def _panel(path: Any, train: "Dataset") -> list[str]:
+    """Another file's labels and IDs are not columns that this one lacks."""
+    from handful.io.panels import read_panel
+
+    roles = {train.target, train.id_name, train.subject_name, *train.left_out}
+    return [it for it in read_panel(path, train) if it not in roles]
 
 
 def _save_evidence(
@@ -121,9 +135,11 @@ def _save_evidence(
 ) -> None:
     """Write the tables and the report, and put the result in its place."""
     try:
+        from handful.model.atomic import write_atomically
         from handful.report import write
 
-        if tables := _tables(study, test or train):
+        write_atomically(output.staged / METHODS, f"{study.methods}\n".encode())
+        if tables := _tables(study, train, test):
             save_tables(tables, output.staged / TABLES)
         write(study, output.staged / REPORT, data=train, test=test, **about)
     except KeyboardInterrupt:
@@ -138,14 +154,13 @@ def _save_evidence(
         _leave_unfinished(output)
     if study.checks.problem:
         output.publish_unfinished()
+        remedy = "--as-is in place of --align" if study.plan.align else "--align or --as-is"
         raise HandfulError(
             f"The model is in {output.model}. To score it on that test set, give the same command "
-            "with --resume and --as-is, and without --overwrite."
+            f"with --resume and {remedy}, and without --overwrite."
         )
     output.finish()
-    if tables:
-        say(f"Saved the tables in {output.path / TABLES}")
-    say(f"Saved {output.path / REPORT}. Open it in a web browser.")
+    say(f"Saved {output.path / REPORT}. Open it in a web browser for the rest.")
 
 
 def _leave_unfinished(output: OutputFolder) -> None:
@@ -157,11 +172,13 @@ def _leave_unfinished(output: OutputFolder) -> None:
     raise typer.Exit(INTERRUPTED)
 
 
-def _tables(study: "Study", held_out: "Dataset") -> dict[str, Any]:
+def _tables(study: "Study", train: "Dataset", test: "Dataset | None") -> dict[str, Any]:
     tables = study.tables()
-    if study.validation and held_out.ids is not None:
-        predictions = study.validation.predictions
-        tables["validation.predictions"] = predictions.assign(id=held_out.ids[predictions.index])
+    for part, rows in (("validation", test or train), ("cross_validation", train)):
+        if (
+            found := tables.get(name := f"{part}.predictions")
+        ) is not None and rows.ids is not None:
+            tables[name] = found.assign(id=rows.ids[found.index])
     return tables
 
 

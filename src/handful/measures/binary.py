@@ -22,7 +22,8 @@ class Binary:
     log_odds: Array  # of its risk, which keep their order where risks round to 1
     folds: Array
     design: Design
-    weights: Array  # 1, or what brings the rows to the mix of classes that the risks assume
+    counts: Array  # how many rows each stands for: 1, unless they are a sample by class
+    weights: Array  # the same, or what brings the rows to a prevalence that was given
 
     @property
     def risks(self) -> Array:
@@ -50,7 +51,7 @@ def fold_weights(truth: Array, folds: Array) -> Iterator[tuple[Array, Array, flo
 
 
 def auc(truth: Array, scores: Array, folds: Array) -> Mean:
-    """As a mean of DeLong's placements: the share of the other kind that each row is right about."""
+    """The mean of DeLong's placements: the share of the other kind that a row is right about."""
     placements, weights = np.zeros(len(truth)), np.zeros(len(truth))
     for positive, negative, weight in fold_weights(truth, folds):
         placements[positive] = _share_below(scores[positive], scores[negative])
@@ -115,21 +116,21 @@ class Measure(NamedTuple):
 
 MEASURES = {
     "AUC": Measure(
-        "how often a {0} row ranks above another; guessing gets 0.5",
+        "how often a {0} row outranks another",
         lambda it: it.design.share(auc(it.truth, it.log_odds, it.folds)),
     ),
-    "sensitivity": Measure(
-        "of the {0} rows, the share called so", lambda it: it.share(it.called, it.truth)
-    ),
+    "sensitivity": Measure("{0} rows that are found", lambda it: it.share(it.called, it.truth)),
     "specificity": Measure(
-        "of the other rows, the share not called {0}", lambda it: it.share(~it.called, ~it.truth)
+        "other rows that are not called {0}",
+        lambda it: it.share(~it.called, ~it.truth * it.counts),
     ),
     "PPV": Measure(
-        "of the rows called {0}, the share that are", lambda it: it.share(it.truth, it.called)
+        "rows called {0} that truly are",
+        lambda it: it.share(it.truth, it.called * it.counts),
     ),
     "NPV": Measure(
-        "of the rows not called {0}, the share that are not",
-        lambda it: it.share(~it.truth, ~it.called),
+        "rows not called {0} that truly are not",
+        lambda it: it.share(~it.truth, ~it.called * it.counts),
     ),
     "PPV at prevalence": Measure(
         "PPV where {1} of rows are {0}", lambda it: predictive_value(it.truth, it.called, it), True
@@ -140,10 +141,8 @@ MEASURES = {
         True,
     ),
     "Brier score": Measure(
-        "the mean squared error of the risks; lower is better",
+        "squared error of the risks; lower is better",
         lambda it: brier(np.square(it.risks - it.truth), it.weights, it.design),
     ),
-    "calibration slope": Measure(
-        "1 is ideal; below it, the risks are too extreme", calibration_slope
-    ),
+    "calibration slope": Measure("1 is ideal; less means risks too extreme", calibration_slope),
 }

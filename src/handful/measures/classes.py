@@ -1,9 +1,9 @@
 """The measures of a classifier on held-out rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,9 @@ from handful.measures.intervals import Array, Design, Estimate, Mean
 
 BALANCED_ACCURACY = "balanced accuracy"
 _MEANINGS = {
-    BALANCED_ACCURACY: "the share labelled correctly, averaged over the classes",
-    "AUC": "of each class against the rest, averaged; guessing gets 0.5",
-    "Brier score": "the squared errors of a row's risks, summed; lower is better",
+    BALANCED_ACCURACY: "the mean of the classes' recalls",
+    "AUC": "the mean of each class's against the rest",
+    "Brier score": "squared error of the risks; lower is better",
 }
 _TINY = np.finfo(float).tiny
 
@@ -41,6 +41,7 @@ class Classified:
     folds: Array | None = None  # where several models share the rows
     positive: int | None = None  # of two classes
     prevalence: Array | None = None  # of each class, where the risks assume a mix that was given
+    weights: Array | None = None  # how many rows each stands for, in a sample by class
 
     @cached_property
     def means(self) -> dict[str, Mean]:
@@ -48,11 +49,15 @@ class Classified:
         means = {BALANCED_ACCURACY: balanced_accuracy(self.labels, self.predicted)}
         if self.risks is not None and len(self._present) > 1:
             places = self._present if self.positive is None else [self.positive]
-            total: list[Any] = [0.0, 0.0, 0.0]
+            value, weights, influences = 0.0, np.zeros(len(self.labels)), np.zeros(len(self.labels))
             for rows in map(self.binary, places):
                 one = auc(rows.truth, rows.log_odds, rows.folds)
-                total = [so_far + it / len(places) for so_far, it in zip(total, one, strict=True)]
-            means["AUC"] = Mean(min(total[0], 1.0), *total[1:])
+                value += one.value
+                weights += one.weights
+                influences += one.influences
+            means["AUC"] = Mean(
+                value / len(places), weights / len(places), influences / len(places)
+            )
         return means
 
     def estimate(self, measure: str = BALANCED_ACCURACY) -> Estimate:
@@ -83,6 +88,13 @@ class Classified:
         rows = self.binary(self.positive)
         return {name: curve(rows) for name, curve in CURVES.items()}
 
+    def within(self, rows: Array) -> Self:
+        """The rows of one group, taken as a test set."""
+        labels, risks = self.labels[rows], None if self.risks is None else self.risks[rows]
+        design, predicted = Design.of(labels, None, in_folds=False), self.predicted[rows]
+        own: Any = {"labels": labels, "predicted": predicted, "design": design, "risks": risks}
+        return replace(self, folds=None, weights=None, **own)
+
     def binary(self, place: Any) -> Binary:
         assert self.risks is not None
         risks = self.risks[:, place]
@@ -95,6 +107,7 @@ class Classified:
             folds=np.zeros(len(risks), int) if self.folds is None else self.folds,
             design=self.design,
             weights=self._weights,
+            counts=np.ones(len(risks)) if self.weights is None else self.weights,
         )
 
     def _against_the_rest(self, place: int) -> dict[str, tuple[Any, ...]]:
@@ -113,7 +126,7 @@ class Classified:
     @cached_property
     def _weights(self) -> Array:
         if self.prevalence is None:
-            return np.ones(len(self.labels))
+            return np.ones(len(self.labels)) if self.weights is None else self.weights
         return self.prevalence[self.labels] / np.bincount(self.labels)[self.labels]
 
 

@@ -26,6 +26,13 @@ class Estimate(NamedTuple):
 UNKNOWN = Estimate(nan, nan, nan)
 
 
+def with_interval(found: Estimate, sign: str = "") -> str:
+    """Such as "0.812 (0.700 to 0.890)". A `sign` of "+" marks a difference."""
+    if np.isnan(found.score):
+        return ""
+    return f"{found.score:{sign}z.3f} ({found.low:{sign}z.3f} to {found.high:{sign}z.3f})"
+
+
 class Mean(NamedTuple):
     """A measure that is a weighted mean over rows. Its value is NaN if no row counts."""
 

@@ -1,7 +1,9 @@
 """How a classifier does on labelled rows."""
 
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,52 +13,118 @@ from handful.formula.printing import printable
 from handful.model.base import Model
 from handful.model.layout import counted, table_lines
 
+if TYPE_CHECKING:  # these are slow to import, and predicting does not need them
+    import pandas as pd
+
+    from handful.measures.classes import Classified
+
 M = TypeVar("M", bound=Model)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Evaluation(Generic[M]):
-    score: float  # balanced accuracy: the mean of `recall`
-    accuracy: float
-    recall: dict[Any, float]  # for each class among the labels
-    rows: dict[Any, int]  # of each of those
-    mean_risk: dict[Any, float]  # of each of those, over all rows: to set beside its share of them
     team: M  # the same team, with its score, rows won and precision measured on these rows
+    labels: list[Any] = field(repr=False)  # its classes, and then any others that the rows have
+    truth: NDArray[np.intp] = field(repr=False)  # each row's place in `labels`
+    predicted: NDArray[np.intp] = field(repr=False)
+    risks: NDArray[np.float64] = field(repr=False)
+    positive: int | None
+    groups: Any = field(repr=False)
+    prevalence: Sequence[float] | None
 
-    @classmethod
-    def of(
-        cls, team: M, labels: list[Any], truth: Any, right: Any, risks: NDArray[np.float64]
-    ) -> "Evaluation[M]":
-        """`truth` is each row's place in `labels`, and `right` whether the team gave it that."""
-        present = {labels[code]: code for code in np.unique(truth)}
-        means = dict(enumerate(risks.mean(axis=0).tolist()))
-        return cls(
-            score=team.score,
-            accuracy=float(right.mean()),
-            recall={it: float(right[truth == code].mean()) for it, code in present.items()},
-            rows={it: int(np.sum(truth == code)) for it, code in present.items()},
-            mean_risk={it: means.get(code, 0.0) for it, code in present.items()},
-            team=team,
-        )
+    def __post_init__(self) -> None:
+        if self.groups is not None and np.shape(self.groups) != self.truth.shape:
+            raise HandfulError(f"Give one group for each of the {counted(len(self.truth), 'row')}.")
+
+    @property
+    def score(self) -> float:
+        """Balanced accuracy: the mean of `recall`."""
+        return self.team.score
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.truth == self.predicted))
+
+    @property
+    def rows(self) -> dict[Any, int]:
+        """For each class among the labels, as are `recall` and `mean_risk`."""
+        return self._by_class(np.bincount(self.truth))
+
+    @property
+    def recall(self) -> dict[Any, float]:
+        found = np.bincount(self.truth, self.truth == self.predicted)
+        return self._by_class(found / np.bincount(self.truth).clip(1))
+
+    @property
+    def mean_risk(self) -> dict[Any, float]:
+        """Over all the rows: to set beside the class's share of them."""
+        return self._by_class(self._every_risk.mean(axis=0))
+
+    @cached_property
+    def measures(self) -> "pd.DataFrame":
+        """By measure: score, low, high, meaning."""
+        return self._classified.measures()
+
+    @cached_property
+    def class_measures(self) -> "pd.DataFrame":
+        """Of each class against the rest."""
+        return self._classified.class_measures()
+
+    @cached_property
+    def curves(self) -> dict[str, "pd.DataFrame"]:
+        """For two classes: "roc", "calibration" and "decision"."""
+        return self._classified.curves()
 
     def with_model(self) -> str:
         """What `handful score` prints."""
         return f"{self.team}\n\n{self}"
 
     def __str__(self) -> str:
-        total = sum(self.rows.values())
-        rows = []
+        total, recall, mean_risk, rows = len(self.truth), self.recall, self.mean_risk, []
         for label, count in self.rows.items():
-            shares = self.recall[label], count / total, self.mean_risk[label]
+            shares = recall[label], count / total, mean_risk[label]
             rows.append([printable(str(label)), f"{count:,}", *(f"{it:.1%}" for it in shares)])
         return "\n".join(
             [
                 f"On {counted(total, 'row')}: {self.team.score_name} {self.score:.3f}, "
                 f"accuracy {self.accuracy:.3f}.",
                 "",
+                *measure_lines(self.measures),
+                "",
                 *table_lines(["class", "rows", "recall", "share", "mean risk"], rows, "<>>>>"),
             ]
         )
+
+    def _by_class(self, figures: NDArray[Any]) -> dict[Any, Any]:
+        return {self.labels[code]: figures[code].item() for code in np.unique(self.truth)}
+
+    @property
+    def _every_risk(self) -> NDArray[np.float64]:
+        """With 0 for a class that the team does not know."""
+        return np.pad(self.risks, [(0, 0), (0, len(self.labels) - self.risks.shape[1])])
+
+    @cached_property
+    def _classified(self) -> "Classified":
+        import pandas as pd
+
+        from handful.measures.classes import Classified
+        from handful.measures.intervals import Design
+
+        groups = None if self.groups is None else pd.factorize(np.asarray(self.groups))[0]
+        design, mix = Design.of(self.truth, groups, in_folds=False), None
+        if self.prevalence is not None:
+            mix = np.pad(self.prevalence, (0, len(self.labels) - len(self.prevalence)))
+        said = self.predicted, design, self._every_risk
+        return Classified(self.labels, self.truth, *said, positive=self.positive, prevalence=mix)
+
+
+def measure_lines(measures: "pd.DataFrame") -> list[str]:
+    """A table of those measures that could be had."""
+    rows = [
+        [it.Index, f"{it.score:.3f}", f"{it.low:.3f} to {it.high:.3f}", it.meaning]
+        for it in measures.dropna().itertuples()
+    ]
+    return table_lines(["measure", "score", "95% interval", "meaning"], rows, "<>><")
 
 
 def class_codes(y: Any, classes: NDArray[Any], n_rows: int) -> tuple[list[Any], NDArray[np.intp]]:

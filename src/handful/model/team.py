@@ -164,8 +164,13 @@ class Team(Model):
             outputs.append(Output("formula", winners, [to_text(it) for it in self.formulas]))
         return outputs
 
-    def evaluate(self, X: Any, y: Any, *, as_is: bool = False) -> Evaluation[Self]:
-        """How the team does on labelled rows. Print the result for a summary."""
+    def evaluate(
+        self, X: Any, y: Any, *, as_is: bool = False, groups: Any = None, prevalence: Any = None
+    ) -> Evaluation[Self]:
+        """How the team does on labelled rows. Print the result for a summary.
+
+        Intervals respect `groups`. With a `prevalence`, risks are judged at that mix of classes.
+        """
         values = self._values(X, as_is)
         winners = values.argmax(axis=0)
         labels, truth = class_codes(y, self.classes, len(winners))
@@ -176,7 +181,13 @@ class Team(Model):
             for bid, n, hit in zip(self.bids, won, hits, strict=True)
         )
         team = replace(self, bids=bids, score=auction.detection(truth, self._actions[winners]))
-        return Evaluation.of(team, labels, truth, right, self._probabilities(values))
+        mix = None
+        if prevalence is not None:
+            team = team.with_prevalence(prevalence)
+            mix = team.risks.mix if team.risks else None
+        positive = self._positive if len(self.classes) == 2 else None
+        said = self._actions[winners], team._probabilities(values)
+        return Evaluation(team, labels, truth, *said, positive, groups, mix)
 
     @property
     def positive(self) -> Any:

@@ -2,23 +2,29 @@
 
 from handful.report.page import write
 from handful.report.plots import (
+    plot_calibration,
     plot_classifiers,
     plot_columns,
     plot_confusion,
+    plot_decision,
     plot_front,
     plot_held_out,
     plot_picture,
+    plot_roc,
     plot_scores,
     plot_stability,
 )
 
 __all__ = [
+    "plot_calibration",
     "plot_classifiers",
     "plot_columns",
     "plot_confusion",
+    "plot_decision",
     "plot_front",
     "plot_held_out",
     "plot_picture",
+    "plot_roc",
     "plot_scores",
     "plot_stability",
     "write",

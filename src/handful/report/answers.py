@@ -7,9 +7,15 @@ from handful.formula.printing import printable
 from handful.model.layout import counted
 from handful.report.evidence import Evidence
 from handful.report.kinds import Kind
+from handful.study.leads import AHEAD, BEHIND, UNCLEAR
 from handful.study.validation import Validation
 
 _NAMES_ROOM = 60  # characters
+_VERDICTS = {
+    AHEAD: "It is ahead of every other readable method that was tried.",
+    BEHIND: "Another readable method does better: see below.",
+    UNCLEAR: "No other readable method that was tried is clearly better.",
+}
 
 
 class Answer(NamedTuple):
@@ -40,7 +46,7 @@ def _what(kind: Kind) -> tuple[str, list[str]]:
     more = f" and {len(names) - shown:,} more" * (len(names) > shown)
     listed = f"It reads {', '.join(map(printable, names[:shown]))}{more}."
     sentences = [kind.how_it_works, *[listed] * bool(names)]
-    return f"{counted(len(model.formulas), 'formula')} on {read}", sentences
+    return f"{kind.made_of} on {read}", sentences
 
 
 def _how_good(kind: Kind) -> tuple[str, list[str]]:
@@ -50,12 +56,15 @@ def _how_good(kind: Kind) -> tuple[str, list[str]]:
         return "Not measured", [f"{score} on the rows that it came from. Expect less."]
     rows = counted(len(found.predictions), "row")
     how = f"The search never saw these {rows} of the test set."
+    if found.is_aligned:
+        how += " The model was aligned to them, without their labels."
     if found.n_folds:
         how = f"The whole search was repeated in {found.n_folds} folds."
     return f"{measure.written(found.score)} {measure.name}", [
         f"That is {measure.meaning}.",
         f"Its 95% interval is {measure.written(found.low)} to {measure.written(found.high)}.",
         f"Guessing gets {measure.written(measure.chance)}.",
+        *[f"Its AUC is {found.measures['score'].get('AUC', 0):.3f}."] * (found.roc is not None),
         how,
         *["Rows of one group were never parted."] * bool(found.n_folds and found.n_groups),
     ]
@@ -77,7 +86,13 @@ def _belief(kind: Kind) -> tuple[str, list[str], str]:
         return "It is no better than chance", [warning, *_shuffles(found)], "bad"
     above = ["Its whole interval lies above guessing."] * bool(found.low > found.chance)
     sentences = [*(_shuffles(found) or above), *kind.weaknesses(found), *_recurrence(evidence)]
-    return "It is better than chance", [*sentences, *kind.rivals(found)], "good"
+    gain = [f"{found.gain_finding}."] if found.gain is not None else []
+    return "It is better than chance", [*sentences, *gain, *_rivals(kind, found)], "good"
+
+
+def _rivals(kind: Kind, found: Validation) -> list[str]:
+    comparison = kind.evidence.study.comparison
+    return [_VERDICTS[comparison.verdict]] if comparison else kind.rivals(found)
 
 
 def _shuffles(found: Validation) -> list[str]:
@@ -89,11 +104,4 @@ def _shuffles(found: Validation) -> list[str]:
 
 def _recurrence(evidence: Evidence) -> list[str]:
     found = evidence.study.stability
-    if found is None or not found.n_searches or not evidence.model.columns:
-        return []
-    own = found.columns[found.columns["in_model"]]
-    others = f"at least half of {found.n_searches} other searches"
-    others = others if found.n_searches > 1 else "another search"
-    return [
-        f"Of its {counted(len(own), 'column')}, {(own['chosen'] >= 0.5).sum()} came up in {others}."
-    ]
+    return [found.summary] if found and found.summary else []

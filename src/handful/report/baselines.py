@@ -12,7 +12,6 @@ from threadpoolctl import threadpool_limits
 
 from handful.engine.sampling import sample_rows
 from handful.study.comparison import (
-    HANDFUL,
     ProjectionComparison,
     TeamComparison,
     compare_projections,
@@ -24,6 +23,7 @@ from handful.study.pictures import Picture, judge, judged_sample, judges_of
 from handful.study.rows import TEST, Split
 from handful.study.study import Study
 from handful.study.team_rivals import WIDTHS, Entry, anova
+from handful.study.verdicts import HANDFUL
 
 TRAINING_ROWS = 6_000  # the most that the logistic baseline learns from
 BESIDE = {"PCA": pca, "MDA": mda}
@@ -60,8 +60,8 @@ def pictures(study: Study) -> Rivals:
 def _logistic(study: Study, number: int) -> list[Entry]:
     split = study.rows.split(number)
     train = split.train[sample_rows(split.train.labels, TRAINING_ROWS)]
-    widest = max(len(it.columns) for it in study.model.front)
-    entries = anova(encode(train.table, train.labels, split.held_out.table))
+    widest = max(it.width for it in study.model.front)
+    entries = anova(encode(split._replace(train=train)))
     return list(islice(entries, int(np.searchsorted(WIDTHS, widest)) + 1))
 
 
@@ -71,7 +71,7 @@ def _drawn(study: Study, split: Split, is_judged: bool) -> dict[str, Picture]:
     some, found = judged_sample(split.train.labels), {}
     train, judges = split.train[some], judges_of(study.estimator)
     with _optional():
-        data = encode(train.table, train.labels, split.held_out.table)
+        data = encode(split._replace(train=train))
         for name, method in BESIDE.items():
             if (points := method(data, len(study.model.axes))) is not None:
                 votes = judge(points[0], data.labels, points[1], judges) if is_judged else {}
@@ -82,7 +82,7 @@ def _drawn(study: Study, split: Split, is_judged: bool) -> dict[str, Picture]:
 def _unvalidated(study: Study) -> pd.DataFrame:
     data, first = study.rows.data, np.arange(1)
     # The methods need some held-out row, so one stands in, and is then dropped.
-    split = Split(data, data[first], np.arange(len(data.labels)), first)
+    split = Split(data, data[first], np.arange(len(data.labels)), first, study.rows.choice)
     some = judged_sample(data.labels)
     points = study.model.transform(data.table.rows(some), as_is=True)
     drawn = {HANDFUL: Picture(some, points, points[first], {})} | _drawn(study, split, False)

@@ -62,14 +62,14 @@ class Evidence:
     def by_width(self) -> dict[int, Any]:
         """The models that `front.at_most` can give, by their number of columns."""
         front = self.model.front
-        best = (front.at_most(width) for width in sorted({len(it.columns) for it in front}))
-        return {len(it.columns): it for it in best}
+        best = (front.at_most(width) for width in sorted({it.width for it in front}))
+        return {it.width: it for it in best}
 
     @cached_property
     def models(self) -> list[Any]:
         """The saved model, and as many that `--columns` gives as a page has room for."""
         others = [it for it in self.by_width.values() if it.columns and it is not self.model]
-        return sorted([self.model, *_thinned(others)], key=lambda it: len(it.columns))
+        return sorted([self.model, *_thinned(others)], key=lambda it: it.width)
 
     def held_out_score(self, width: int) -> float | None:
         """What the search achieves on unseen rows when it may read this many columns."""

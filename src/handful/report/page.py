@@ -19,7 +19,7 @@ from handful.formula.printing import guard_notes, printable
 from handful.io.dataset import Dataset
 from handful.model.atomic import write_atomically
 from handful.model.layout import counted
-from handful.report import baselines, fields, provenance, usage
+from handful.report import baselines, fields, provenance, tables, usage
 from handful.report.answers import answers
 from handful.report.evidence import Evidence
 from handful.report.figures import columns, stability
@@ -100,7 +100,7 @@ def _for_scripts(kind: Kind, places: dict[str, int], run: str) -> list[dict[str,
     evidence = kind.evidence
     return [
         {
-            "name": f"{run}-{len(model.columns)}-columns" if model is not evidence.model else run,
+            "name": f"{run}-{model.width}-columns" if model is not evidence.model else run,
             "fields": fields.places_read(model, places),
             "rules": kind.rules(model),
             "exports": exports,
@@ -138,6 +138,7 @@ def _templates() -> Environment:
         "colour": colour,
         "guard_notes": guard_notes,
         "baselines": baselines,
+        "tables": tables,
         "downloads": usage.DOWNLOADS,
         "missing": MISSING,
         "most_panels": columns.MOST_PANELS,

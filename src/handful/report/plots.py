@@ -8,7 +8,7 @@ from handful.errors import HandfulError
 from handful.io.dataset import Dataset
 from handful.model.projection import Projection
 from handful.report.evidence import Evidence
-from handful.report.figures import columns, confusion, pictures, scores
+from handful.report.figures import columns, confusion, pictures, risks, scores
 from handful.report.figures.style import Figure
 from handful.report.kinds import kind_of
 from handful.study.study import Study
@@ -24,6 +24,21 @@ def plot_scores(study: Study) -> go.Figure:
 def plot_confusion(study: Study) -> go.Figure:
     """What the held-out rows of each class were called, and each class's recall."""
     return _plotly(confusion.confusion(Evidence(study)), _NEEDS_HELD_OUT)
+
+
+def plot_roc(study: Study) -> go.Figure:
+    """Sensitivity against specificity, on the held-out rows of two classes."""
+    return _of_risks(study, "roc")
+
+
+def plot_calibration(study: Study) -> go.Figure:
+    """The share of the positive class against its risk, on the same rows."""
+    return _of_risks(study, "calibration")
+
+
+def plot_decision(study: Study) -> go.Figure:
+    """The net benefit of acting at each risk, on the same rows."""
+    return _of_risks(study, "decision")
 
 
 def plot_columns(study: Study) -> go.Figure:
@@ -68,6 +83,11 @@ def plot_classifiers(study: Study) -> go.Figure:
     """Each classifier's score on a projection, and on the pictures of other methods."""
     evidence = _of_projection(study)
     return _plotly(scores.classifiers(evidence, kind_of(evidence).measure))
+
+
+def _of_risks(study: Study, name: str) -> go.Figure:
+    found = risks.figures(Evidence(study).study.validation)[name]
+    return _plotly(found, f"is of a team for two classes, and {_NEEDS_HELD_OUT}")
 
 
 def _of_projection(

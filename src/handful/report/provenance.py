@@ -30,9 +30,12 @@ def class_counts(evidence: Evidence) -> list[int]:
 
 def settings(evidence: Evidence) -> dict[str, str]:
     study = evidence.study
-    parameters = decisive_parameters(study.estimator).items()
-    given = (f"{name}={it}" for name, it in parameters if name != "random_state")
-    held_out = counted(study.rows.n_folds, "fold") if study.rows.n_folds else "no held-out rows"
+    parameters = decisive_parameters(study.estimator)
+    if (panel := study.rows.choice.only) is not None:  # it may have thousands of names
+        parameters["only"] = f"<{counted(len(panel), 'name')}>"
+    given = (f"{name}={it}" for name, it in parameters.items() if name != "random_state")
+    n_folds = study.rows.folded.n_folds
+    held_out = ["a test set"] * bool(study.rows.test) + [counted(n_folds, "fold")] * bool(n_folds)
     extras = (
         counted(study.plan.permutations, "permutation"),
         counted(study.plan.restarts, "restart"),
@@ -42,7 +45,7 @@ def settings(evidence: Evidence) -> dict[str, str]:
             " ".join(f"{type(study.estimator).__name__}({', '.join(given)})".split())
         ),
         "Generations run": f"{study.estimator.n_generations_:,}",
-        "Validation": ", ".join(["a test set" if study.rows.test else held_out, *extras]),
+        "Validation": ", ".join([*(held_out or ["no held-out rows"]), *extras]),
         "Seed": str(study.rows.seed),
         "Version": f"Handful {version('handful')}",
     }

@@ -29,7 +29,7 @@ class Command(NamedTuple):
 
 def commands(kind: Kind, model: Any, predict_arguments: Sequence[str] | None) -> list[Command]:
     path, *data = predict_arguments or ["model.json", "new_rows.csv"]
-    width, is_saved = len(model.columns), model is kind.evidence.model
+    width, is_saved = model.width, model is kind.evidence.model
     choice = [] if is_saved else ["--columns", str(width)]
     load = f"model = handful.load({json.dumps(path, ensure_ascii=False)})"
     load += "" if is_saved else f".front.at_most({width})"

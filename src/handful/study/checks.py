@@ -8,6 +8,7 @@ import pandas as pd
 
 from handful.engine.arrays import Ints
 from handful.engine.store import Store
+from handful.errors import HandfulError
 from handful.estimators.checking import check_table
 from handful.estimators.columns import encode_columns
 from handful.model.layout import counted
@@ -16,7 +17,7 @@ from handful.study.gaps import Gap, Partition, find_gaps
 from handful.study.new_rows import encode_like
 from handful.study.overlap import check_repeats, check_row_names, copied_rows, overlap_error
 from handful.study.points import as_points, equal_rows
-from handful.study.rows import Labelled, Rows
+from handful.study.rows import ANY_COLUMN, TEST, Labelled, Rows
 
 _ROWS_A_SECOND = 10_000
 
@@ -41,14 +42,17 @@ def check_rows(
     """Before the search: the rows with their copies grouped, and none on both sides of a test."""
     if not rows.splits and seconds and len(rows.data.labels) > seconds * _ROWS_A_SECOND:
         return rows, Checks()  # no score is at stake, and looking would break the time limit
-    store, encoding = encode_columns(rows.data.table)
+    # A test set need hold only the columns that a model may read.
+    choice = rows.choice if rows.test else ANY_COLUMN
+    table = choice.narrowed(rows.data.table)
+    store, encoding = encode_columns(table, choice.allowed)
     remarks = []
     if test := rows.test:
         check_row_names(rows.data.table, test.table)
+        test_store = encode_like(test.table, store, encoding)
         if not as_is:
-            labels = rows.classes[rows.data.labels]
-            check_table(test.table, rows.data.table, labels).raise_if_refused()
-        rows = _with_new_test(rows, test, store, encode_like(test.table, store, encoding))
+            check_table(test.table, table, rows.classes[rows.data.labels]).raise_if_refused()
+        rows = _with_new_test(rows, test, store, test_store)
         if n_left_out := len(test.labels) - len(rows.scored_rows):
             remarks.append(
                 f"Left out of the score: {counted(n_left_out, 'test row')} with a copy or near "
@@ -71,10 +75,9 @@ def check_rows(
 def check_model(checks: Checks, model: Any, rows: Rows, groups: Any, as_is: bool) -> Checks:
     """After the search: with what is found in the model's columns. `groups` are the user's own."""
     if rows.test:
-        found = model.check(rows.test.table)
-        said = [found.problem] if found.problem else found.remarks
+        problem, said = _check_test(model, rows, as_is)
         remarks = [*checks.remarks, *(f"In the test set: {it}" for it in said)]
-        checks = replace(checks, remarks=remarks, problem=None if as_is else found.problem)
+        checks = replace(checks, remarks=remarks, problem=problem)
     partitions = [Partition("class", rows.classes, rows.data.labels)]
     if groups is not None:
         codes, names = pd.factorize(np.asarray(groups))
@@ -87,6 +90,16 @@ def check_model(checks: Checks, model: Any, rows: Rows, groups: Any, as_is: bool
     )
     remarks = [*checks.remarks, *(f"{gap} {advice}" for gap in gaps)]
     return replace(checks, gaps=pd.DataFrame(gaps), remarks=remarks)
+
+
+def _check_test(model: Any, rows: Rows, as_is: bool) -> tuple[str | None, list[str]]:
+    """Why the model refuses the test set, if it does, and all that there is to say of it."""
+    assert rows.test
+    try:
+        found = rows.split(TEST).aligned(model).check(rows.test.table)
+    except HandfulError as error:
+        return str(error), [str(error)]
+    return None if as_is else found.problem, [found.problem] if found.problem else found.remarks
 
 
 def _with_new_test(rows: Rows, test: Labelled, *stores: Store) -> Rows:

@@ -1,50 +1,46 @@
 """Handful beside other methods on the same splits, as data frames."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from handful.model.layout import table_lines
 from handful.study.outcomes import pooled, stacked
-from handful.study.picture_rivals import ALL_COLUMNS, LIMITS
+from handful.study.picture_rivals import ALL_COLUMNS, LIMITS, PICTURES_EXPLAINED
 from handful.study.pictures import Picture, judge_scores, picture_points
 from handful.study.rows import Rows
-from handful.study.statistics import estimate, paired_p
-from handful.study.team_rivals import Entry
+from handful.study.statistics import paired_p
+from handful.study.team_rivals import CEILING, EXPLAINED, Entry
 from handful.study.validation import Validation
-
-HANDFUL = "Handful"
-_WIDTHS_SHOWN = (1, 2, 5, 10, 20, 50, 100)
+from handful.study.verdicts import HANDFUL, Comparison, lead_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TeamComparison:
+class TeamComparison(Comparison):
     # method, setting, columns, score, low, high. `columns` is a mean over the folds, and
     # `setting` is C4.5's confidence, or the most columns allowed.
     curves: pd.DataFrame
 
-    def __str__(self) -> str:
-        rows = []
-        for method, curve in self.curves.groupby("method", sort=False):
-            curve = curve.sort_values("columns", kind="stable")
-            within = [curve["score"][curve["columns"] <= it] for it in _WIDTHS_SHOWN]
-            cells = [f"{it.iloc[-1]:.3f}" if len(it) else "" for it in within]
-            widest = curve.iloc[-1]
-            rows.append([method, *cells, f"{widest['score']:.3f}", f"{widest['columns']:,.0f}"])
-        header = ["method", *map(str, _WIDTHS_SHOWN), "widest", "its columns"]
-        title = "Held-out balanced accuracy of each method's widest model within so many columns:"
-        return "\n".join([title, "", *table_lines(header, rows, "<" + ">" * (len(header) - 1))])
+    title: ClassVar = "Beside each method's smallest model with at least as many columns:"
+    explained: ClassVar = EXPLAINED
+    ceilings: ClassVar = (CEILING,)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ProjectionComparison:
+class ProjectionComparison(Comparison):
     scores: pd.DataFrame  # method, fold, judge, detection, accuracy
     table: pd.DataFrame  # mean balanced accuracy, by judge and "mean" (down) and method
     tests: pd.DataFrame  # method, judge, difference (Handful's lead), p, corrected_p
     points: pd.DataFrame  # method, and then as in Validation.points
     left_out: dict[str, str]  # why, by method
+
+    title: ClassVar = "By the vote of the classifiers:"
+    explained: ClassVar = PICTURES_EXPLAINED
+    ceilings: ClassVar = (ALL_COLUMNS,)
 
     def __str__(self) -> str:
         rows = [[name, *(f"{it:.3f}" for it in row)] for name, *row in self.table.itertuples()]
@@ -60,6 +56,8 @@ class ProjectionComparison:
                 "",
                 *table_lines(header, rows, "<" + ">" * (len(header) - 1)),
                 *(f"{method} was left out: {why}." for method, why in self.left_out.items()),
+                "",
+                super().__str__(),
             ]
         )
 
@@ -73,14 +71,39 @@ def compare_teams(rows: Rows, own: Validation, entries: dict[int, list[Entry]]) 
         (HANDFUL, width, _mean_width(own, width), *scores)
         for width, *scores in own.sizes.itertuples()
     ]
-    labels, groups, folds = rows.scored.labels, rows.scored.groups, rows.folds()
     for key, by_split in by_model.items():
         if len(by_split) == len(entries):  # a fold with fewer words may lack the widest
-            predicted = pooled(folds, {number: it.predicted for number, it in by_split.items()})
-            columns = np.mean([it.columns for it in by_split.values()])
-            records.append((*key, columns, *estimate(labels, predicted, groups, rows.n_folds)))
+            held_out = own.kind.plain(rows, _pooled(rows, by_split, "predicted"))
+            records.append((*key, _mean_columns(by_split), *held_out.estimate()))
     names = ["method", "setting", "columns", "score", "low", "high"]
-    return TeamComparison(pd.DataFrame(records, columns=names))
+    return TeamComparison(pd.DataFrame(records, columns=names), leads=_leads(rows, own, entries))
+
+
+def _leads(rows: Rows, own: Validation, entries: dict[int, list[Entry]]) -> pd.DataFrame:
+    """In each fold a method gets at least as many columns as Handful chose there, if it can."""
+    matched: dict[str, dict[int, Entry]] = defaultdict(dict)
+    for number, found in entries.items():
+        width = len(own.models[number].columns)
+        for entry in sorted(found, key=lambda it: (it.columns < width, abs(it.columns - width))):
+            matched[entry.method].setdefault(number, entry)
+    methods: dict[str, Any] = {HANDFUL: own.held_out}
+    columns = {HANDFUL: own.folds["columns"].mean()}
+    for method in (it for it in EXPLAINED if len(matched[it]) == len(entries)):
+        by_split, columns[method] = matched[method], _mean_columns(matched[method])
+        held_out: Any = own.kind.plain(rows, _pooled(rows, by_split, "predicted"))
+        if len(rows.classes) == 2 and all(it.scores is not None for it in by_split.values()):
+            risks = expit(np.outer(_pooled(rows, by_split, "scores"), [-1.0, 1.0]))
+            held_out = replace(held_out, risks=risks, folds=rows.folds(), positive=1)
+        methods[method] = held_out
+    return lead_table(methods, columns)
+
+
+def _pooled(rows: Rows, by_split: dict[int, Any], field: str) -> Any:
+    return pooled(rows.folds(), {number: getattr(it, field) for number, it in by_split.items()})
+
+
+def _mean_columns(by_split: dict[int, Entry]) -> float:
+    return float(np.mean([it.columns for it in by_split.values()]))
 
 
 def compare_projections(
@@ -96,7 +119,11 @@ def compare_projections(
     drawn = {
         name: picture_points(rows, it) for name, it in by_method.items() if name != ALL_COLUMNS
     }
+    votes = {
+        name: own.kind.plain(rows, _pooled(rows, it, "majority")) for name, it in by_method.items()
+    }
     return ProjectionComparison(
+        leads=lead_table({HANDFUL: own.held_out} | votes, {HANDFUL: own.folds["columns"].mean()}),
         scores=scores,
         table=mean_table(scores, "detection"),
         tests=paired_tests(scores, "detection", HANDFUL, rows.n_folds),

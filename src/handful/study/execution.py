@@ -134,7 +134,7 @@ def _runs(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool) -> dict[str
     """Every run but the one on all the rows, the most needed first."""
     kind = kind_of(estimator)
     search = partial(partial, kind=kind)
-    folds = range(1, rows.n_folds + 1)
+    folds = range(1, rows.folded.n_folds + 1)
     runs: dict[str, Run] = {f"fold-{it}": search(run_fold, number=it) for it in folds}
     if with_rivals:
         runs |= {f"rivals-{it}": partial(kind.run_rivals, number=it) for it in rows.splits}
@@ -150,7 +150,7 @@ def _time_limited(estimator: Any, rows: Rows, plan: Plan, at_once: int) -> Any:
     """Every search gets the same time, or the folds would not speak for the model."""
     if plan.max_time is None:
         return estimator
-    searches = 1 + plan.restarts + rows.n_folds * (1 + plan.permutations)
+    searches = 1 + plan.restarts + rows.folded.n_folds * (1 + plan.permutations)
     share = _SEARCHING / math.ceil(searches / at_once) if searches > 1 else 1
     seconds = min(plan.max_time * share, estimator.max_time or math.inf)
     return clone(estimator).set_params(max_time=seconds)
@@ -159,7 +159,8 @@ def _time_limited(estimator: Any, rows: Rows, plan: Plan, at_once: int) -> Any:
 def _checkpoints(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool) -> Any:
     if plan.folder is None:
         return nullcontext()
-    asked = rows.n_folds, plan.permutations, plan.restarts, plan.max_time, with_rivals
+    rivals = with_rivals and ("aligned" if plan.align else "plain")
+    asked = rows.folded.n_folds, plan.permutations, plan.restarts, plan.max_time, rivals
     settings = type(estimator).__name__, decisive_parameters(estimator), asked, version("handful")
     return open_checkpoints(
         Path(plan.folder), rows.checksum(), joblib.hash(repr(settings)), plan.resume

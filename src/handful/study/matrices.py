@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.feature_selection import f_classif
+from sklearn.preprocessing import StandardScaler
 
 from handful.engine.arrays import Floats, Ints
 from handful.estimators.columns import encode_columns
-from handful.formula.table import Table
 from handful.study.new_rows import as_matrix, encode_like
+from handful.study.rows import Split
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +54,17 @@ class Matrices:
         return np.flatnonzero(np.isin(self.sources, pd.unique(self.sources[ranking])[:width]))
 
 
-def encode(train: Table, labels: Ints, held_out: Table) -> Matrices:
-    store, encoding = encode_columns(train)
-    matrices = as_matrix(store), as_matrix(encode_like(held_out, store, encoding))
+def encode(split: Split) -> Matrices:
+    """Where Handful's model is aligned to a test set, the others get that set standardised."""
+    store, encoding = encode_columns(split.choice.narrowed(split.train.table), split.choice.allowed)
+    train, held_out = (
+        as_matrix(store),
+        as_matrix(encode_like(split.held_out.table, store, encoding)),
+    )
     width = len(np.unique(encoding.sources))
-    return Matrices(matrices[0], labels, matrices[1], encoding.sources, width)
+    data = Matrices(train, split.train.labels, held_out, encoding.sources, width)
+    if split.cohort is None or not data.is_dense:
+        return data
+    ours, theirs = data.dense(slice(None))
+    moved = StandardScaler().fit(ours).inverse_transform(StandardScaler().fit_transform(theirs))
+    return replace(data, held_out=sparse.csc_array(moved))

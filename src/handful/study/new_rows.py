@@ -1,6 +1,7 @@
 """Held-out rows in the columns of a training store, for methods that read every column."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,8 @@ from handful.io.raw import listed
 
 def encode_like(table: Table, store: Store, encoding: Encoding) -> Store:
     """New rows, by the words, categories and fills that `encode_columns` learned from others."""
-    table, blocks = _in_training_order(table, encoding), []
+    encoding, blocks = _found_in(table, encoding), []
+    table = Table(table.data, table.names, table.lookups, encoding.rules)
     is_plain = np.isin(encoding.sources, np.flatnonzero(plain_numbers(table)))
     is_plain[list(encoding.levels)] = False
     is_plain[np.isin(encoding.sources, list(encoding.derived))] = False
@@ -56,21 +58,38 @@ def as_matrix(store: Store) -> Any:
     return entries + sparse.csc_array((whole.data, whole.indices, ends.cumsum()), shape=shape)
 
 
-def _in_training_order(table: Table, encoding: Encoding) -> Table:
+def _found_in(table: Table, encoding: Encoding) -> Encoding:
+    """The same encoding, by the positions that its columns have in another table."""
     if encoding.names is None or table.names is None or table.names == encoding.names:
         if table.width != encoding.width:
             raise HandfulError(
                 f"The test rows have {table.width:,} columns. Give the {encoding.width:,} of the "
                 "training rows."
             )
-        return Table(table.data, table.names, table.lookups, encoding.rules)
+        return encoding
+    names, rules = encoding.names, encoding.rules
     places = {name: at for at, name in enumerate(table.names)}
-    if absent := [name for name in encoding.names if name not in places]:
-        raise HandfulError(f"The test rows lack {listed(absent)}. Give every training column.")
-    order = [places[name] for name in encoding.names]
-    data = table.compressed() if table.is_sparse else getattr(table.data, "iloc", table.data)
-    lookups = {new: table.lookups[at] for new, at in enumerate(order) if at in table.lookups}
-    return Table(data[:, order], encoding.names, lookups, encoding.rules)
+    own = encoding.sources[encoding.sources < encoding.width].tolist()
+    needed = sorted({*own, *rules.counts, *(it.position for it in encoding.derived.values())})
+    if absent := [names[at] for at in needed if names[at] not in places]:
+        raise HandfulError(
+            f"The test rows lack {listed(absent)}. Add them, or let the search choose only among "
+            "the test set's columns: --only FILE, or only= in Python."
+        )
+    moved = {at: places[names[at]] for at in needed}
+    words = (it for it in encoding.derived if it >= encoding.width)
+    moved |= {it: it - encoding.width + table.width for it in words}
+    return replace(
+        encoding,
+        names=table.names,
+        width=table.width,
+        sources=np.array([moved[it] for it in encoding.sources.tolist()]),
+        derived={
+            moved[source]: replace(it, position=moved[it.position])
+            for source, it in encoding.derived.items()
+        },
+        rules=replace(rules, counts=tuple(moved[at] for at in rules.counts), text=()),
+    )
 
 
 def _known_block(cells: NDArray[Any], columns: list[int], encoding: Encoding) -> Any:

@@ -20,6 +20,10 @@ class Outcome(NamedTuple):
     details: Any
     curve_rows: Ints  # some of the held-out rows
     by_width: dict[int, NDArray[Any]]  # those, by the best model of that many columns or fewer
+    required: Prediction | None  # by the required columns alone, if there are any
+
+
+Said = Prediction | Outcome
 
 
 def pooled(folds: Ints, by_split: dict[int, Any]) -> Any:

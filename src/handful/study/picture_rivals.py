@@ -22,6 +22,12 @@ _MDS_ROWS = 2_500
 _MDA_COLUMNS, _FEW_COLUMNS = 700, 50
 _ALL_CELLS = 5_000_000
 ALL_COLUMNS = "All columns"
+PICTURES_EXPLAINED = {
+    "PCA": "The directions in which the rows vary most, whatever their class.",
+    "MDS": "A picture that keeps the distances between rows, whatever their class.",
+    "MDA": "Fisher's discriminants: the weighted sums of many columns that best part the classes.",
+    ALL_COLUMNS: "No picture at all. It is a ceiling, and takes no part in the verdict.",
+}
 LIMITS = {
     "MDS": f"it takes at most {_MDS_ROWS:,} rows",
     "MDA": "it needs columns that vary within the classes",
@@ -32,8 +38,7 @@ LIMITS = {
 def rival_pictures(split: Split, n_axes: int, judges: Sequence[Any]) -> dict[str, Picture]:
     """By method, less any that cannot take these rows."""
     some, pictures = judged_sample(split.train.labels), {}
-    train = split.train[some]
-    data = encode(train.table, train.labels, split.held_out.table)
+    data = encode(split._replace(train=split.train[some]))
     for name, method in {"PCA": pca, "MDS": mds, "MDA": mda, ALL_COLUMNS: all_columns}.items():
         with warnings.catch_warnings(action="ignore"):  # of collinear columns
             points = method(data, n_axes)

@@ -77,7 +77,7 @@ def judges_of(estimator: Any) -> Any:
 def draw(model: Any, split: Split, judges: Any) -> Picture:
     some = judged_sample(split.train.labels)
     train = model.transform(split.train.table.rows(some), as_is=True)
-    held_out = model.transform(split.held_out.table, as_is=True)
+    held_out = split.aligned(model).transform(split.held_out.table, as_is=True)
     votes = judge(train, split.train.labels[some], held_out, judges)
     return Picture(split.train_rows[some], train, held_out, votes)
 

@@ -18,6 +18,7 @@ class Plan:
     permutations: int = 0  # repeats of the whole validation on shuffled labels
     restarts: int = 0  # searches on all the rows from other seeds, for stability
     as_is: bool = False  # score a test set even if it is plainly unlike the training rows
+    align: bool = False  # move the model's constants to the test set's scale, to score it
     prevalence: Any = None  # the mix of classes that the model's risks are to assume
     max_time: float | None = None  # seconds, shared among all the searches
     scheduler: str | None = None  # the address of a Dask scheduler
@@ -35,8 +36,10 @@ class Plan:
             raise HandfulError("There is nothing to resume from. Give the folder of the first run.")
 
     def folds(self, has_test: bool) -> int:
-        if has_test and self.cv:
-            raise HandfulError("A test set takes the place of folds. Give only --test or --cv.")
+        if self.align and not has_test:
+            raise HandfulError("--align moves the model to a test set. Give one with --test.")
         if self.cv == 0 and self.permutations and not has_test:
             raise HandfulError("Permutations need held-out rows. Give --cv 2 or more, or --test.")
-        return 0 if has_test else DEFAULT_FOLDS if self.cv is None else self.cv
+        if self.cv is None:
+            return 0 if has_test else DEFAULT_FOLDS
+        return self.cv

@@ -1,7 +1,7 @@
 """The labelled rows of a study, and their splits. A run is told only the number of its split."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,9 +13,12 @@ from handful.engine.arrays import Ints
 from handful.engine.folds import fold_numbers
 from handful.errors import HandfulError
 from handful.estimators import targets
+from handful.estimators.choice import Choice
 from handful.formula.table import Table
+from handful.measures.intervals import pure_groups
 
 TEST = 0  # the split of all the rows against the test set. Folds count from 1
+ANY_COLUMN = Choice()
 
 Targets = tuple[NDArray[Any], Ints]  # the distinct targets, and each row's place among them
 _UNGROUPED = "If the rows are independent, give no groups (--group none)."
@@ -66,16 +69,26 @@ class Split(NamedTuple):
     held_out: Labelled
     train_rows: Ints
     held_out_rows: Ints  # places among the scored rows
+    choice: Choice = ANY_COLUMN  # the columns that any method may read
+    cohort: Table | None = None  # the whole test set, if models are aligned to it
+
+    def aligned(self, model: Any) -> Any:
+        """The model as it is applied to the held-out rows."""
+        return model if self.cohort is None else model.aligned_to(self.cohort)
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
+    """With a test set, the one split is that. Any folds beside it are those of `folded`."""
+
     data: Labelled
     test: Labelled | None
     classes: NDArray[Any]
     asked_folds: int
     seed: int
     new_rows: Ints | None = None  # the test rows to score, where some copy training rows
+    choice: Choice = ANY_COLUMN
+    align: bool = False
 
     @classmethod
     def of(
@@ -101,10 +114,15 @@ class Rows:
         return cls(data, given, classes, n_folds, seed)
 
     @cached_property
+    def folded(self) -> "Rows":
+        """Without any test set."""
+        return replace(self, test=None, new_rows=None, align=False) if self.test else self
+
+    @cached_property
     def n_folds(self) -> int:
         groups = self.data.groups
         n_units = len(self.data.labels) if groups is None else int(groups.max()) + 1
-        return min(self.asked_folds, n_units)
+        return 0 if self.test else min(self.asked_folds, n_units)
 
     @property
     def splits(self) -> list[int]:
@@ -136,12 +154,13 @@ class Rows:
 
     def split(self, number: int, shuffle: int = 0) -> Split:
         if self.test:
-            counts = len(self.data.labels), len(self.scored.labels)
-            return Split(self.data, self.scored, *map(np.arange, counts))
+            inside, outside = np.arange(len(self.data.labels)), np.arange(len(self.scored.labels))
+            cohort = self.test.table if self.align else None
+            return Split(self.data, self.scored, inside, outside, self.choice, cohort)
         data = Labelled(self.data.table, self.labels(shuffle), self.data.groups)
         is_held_out = self.folds(shuffle) == number
         inside, outside = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
-        return Split(data[inside], data[outside], inside, outside)
+        return Split(data[inside], data[outside], inside, outside, self.choice)
 
     def checksum(self) -> str:
         parts = [it.checksum() for it in (self.data, self.test) if it]
@@ -182,14 +201,6 @@ def shuffled(labels: Ints, groups: Ints | None, generator: np.random.Generator) 
     label_of[groups] = labels
     label_of[is_pure] = generator.permutation(label_of[is_pure])
     return np.where(is_pure[groups], label_of[groups], result)
-
-
-def pure_groups(labels: Ints, groups: Ints) -> NDArray[np.bool_]:
-    """For each group number, whether it has rows, and all of one class."""
-    sizes = np.bincount(groups)
-    any_label = np.zeros(len(sizes), labels.dtype)
-    any_label[groups] = labels
-    return (sizes > 0) & (np.bincount(groups, labels != any_label[groups]) == 0)
 
 
 def _check_apart(*groups: Any) -> None:

@@ -3,6 +3,7 @@
 import math
 import time
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.base import clone
 
 from handful.engine.checkpoint import Checkpoints
 from handful.engine.sampling import sample_rows
+from handful.errors import HandfulError
 from handful.study.kinds.base import Kind
 from handful.study.outcomes import Outcome
 from handful.study.rows import Labelled, Rows, Split
@@ -20,8 +22,8 @@ _SCORING = 0.25  # the time for that, as a share of the search's own limit
 
 
 def run_fold(rows: Rows, checkpoints: Checkpoints | None, kind: Kind, number: int) -> Outcome:
-    split = rows.split(number)
-    model = _search(kind.estimator, rows, split.train, checkpoints, (number, 0, 0))
+    split = rows.folded.split(number)
+    model = _search(kind.for_folds(rows), rows, split.train, checkpoints, (number, 0, 0))
     return outcome(kind, model, split, rows.classes)
 
 
@@ -29,8 +31,8 @@ def run_shuffled(
     rows: Rows, checkpoints: Checkpoints | None, kind: Kind, number: int, shuffle: int
 ) -> NDArray[Any]:
     """What is predicted for each held-out row."""
-    split = rows.split(number, shuffle)
-    model = _search(kind.estimator, rows, split.train, checkpoints, (number, shuffle, 0))
+    split = rows.folded.split(number, shuffle)
+    model = _search(kind.for_folds(rows), rows, split.train, checkpoints, (number, shuffle, 0))
     return kind.predict(model, split, rows.classes).predicted
 
 
@@ -45,13 +47,17 @@ def outcome(kind: Kind, model: Any, split: Split, classes: NDArray[Any]) -> Outc
     some = sample_rows(split.held_out.labels, _CURVE_ROWS)
     smaller = split._replace(held_out=split.held_out[some])
     by_model, by_width = {model: prediction.predicted[some]}, {}
-    for width in sorted({len(it.columns) for it in model.front}):
-        if (best := model.front.at_most(width)) not in by_model:
-            by_model[best] = kind.predict(best, smaller, classes).predicted
-        by_width[width] = by_model[best]
-        if time.monotonic() > deadline:
+    for width in sorted({it.width for it in model.front}):
+        with suppress(HandfulError):  # a narrow model may have too little to be aligned by
+            if (best := model.front.at_most(width)) not in by_model:
+                by_model[best] = kind.predict(best, smaller, classes).predicted
+            by_width[width] = by_model[best]
+        if time.monotonic() > deadline and by_width:
             break
-    return Outcome(model, *prediction, split.held_out_rows[some], by_width)
+    required = None
+    if split.choice.required:
+        required = kind.predict(model.front.at_most(0), split, classes)
+    return Outcome(model, *prediction, split.held_out_rows[some], by_width, required)
 
 
 def _search(

@@ -10,10 +10,12 @@ from scipy import sparse, stats
 
 from handful.engine.arrays import Floats
 from handful.engine.store import Store
+from handful.estimators.choice import Choice
 from handful.estimators.columns import encode_columns
 from handful.formula.printing import printable
 from handful.formula.table import Table
-from handful.model.layout import table_lines
+from handful.model.layout import counted, table_lines
+from handful.study.rows import ANY_COLUMN
 
 _LEAST_CORRELATION = 0.7
 _CLOSEST = 5  # substitutes listed for a column, besides any that another search chose
@@ -40,15 +42,31 @@ class Stability:
         header = ["column", *(shares if self.n_searches else []), "correlated substitutes"]
         return "\n".join(table_lines(header, rows, "<" + ">" * (len(header) - 2) + "<"))
 
+    @property
+    def summary(self) -> str:
+        own = self.columns[self.columns["in_model"]]
+        if not self.n_searches or own.empty:
+            return ""
+        others = f"at least half of {self.n_searches} other searches"
+        others = others if self.n_searches > 1 else "another search"
+        recurring = (own["chosen"] >= 0.5).sum()
+        return f"Of its {counted(len(own), 'column')}, {recurring} came up in {others}."
+
     def __repr__(self) -> str:
         return f"<Stability over {self.n_searches} searches>"
 
 
-def stability(model: Any, table: Table, folds: Sequence[Any], restarts: Sequence[Any]) -> Stability:
+def stability(
+    model: Any,
+    table: Table,
+    folds: Sequence[Any],
+    restarts: Sequence[Any],
+    choice: Choice = ANY_COLUMN,
+) -> Stability:
     """Of a model of the table, given the models of the other searches."""
     read = [set(it.columns) for it in (*folds, *restarts)]
     names = [*model.columns, *sorted(set().union(*read) - set(model.columns))]
-    substitutes = find_substitutes(model.columns, table, names)
+    substitutes = find_substitutes(model.columns, table, names, choice)
     others = substitutes.groupby("column")["substitute"].agg(set)
     chosen = pd.DataFrame([[name in it for it in read] for name in names], names, dtype=float)
     stood_in = [[bool(it & {name, *others.get(name, ())}) for it in read] for name in names]
@@ -67,12 +85,12 @@ def stability(model: Any, table: Table, folds: Sequence[Any], restarts: Sequence
 
 
 def find_substitutes(
-    names: Sequence[str], table: Table, chosen: Sequence[str] = ()
+    names: Sequence[str], table: Table, chosen: Sequence[str] = (), choice: Choice = ANY_COLUMN
 ) -> pd.DataFrame:
     """Of the others that each of these columns correlates with, the closest and the `chosen`."""
     if table.n_rows > _ROWS:
         table = table.rows(np.sort(np.random.default_rng(0).choice(table.n_rows, _ROWS, False)))
-    store, encoding = encode_columns(table)
+    store, encoding = encode_columns(choice.narrowed(table), choice.allowed)
     every = np.array([encoding.name(it) for it in encoding.sources.tolist()], dtype=object)
     own = np.flatnonzero(pd.Index(every).isin(names))
     # On few rows, the best of many unrelated columns correlates well too.

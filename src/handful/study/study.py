@@ -10,12 +10,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from handful.engine.arrays import Floats
 from handful.errors import HandfulError, check_options
+from handful.estimators.choice import Choice
 from handful.formula.checking import AS_IS
 from handful.study.checks import Checks, check_model, check_rows
 from handful.study.execution import Results, execute
 from handful.study.kinds.base import Kind
 from handful.study.kinds.registry import kind_of
+from handful.study.methods import methods
 from handful.study.outcomes import pooled
 from handful.study.plan import Plan
 from handful.study.rows import TEST, Rows
@@ -23,7 +26,7 @@ from handful.study.runs import outcome
 from handful.study.stability import Stability, stability
 from handful.study.validation import Validation, summarise
 
-PARTS = ("validation", "stability", "comparison", "checks")
+PARTS = ("validation", "cross_validation", "stability", "checks", "comparison")
 _KEYWORDS = ("groups", "test", "on_model", *Plan.__annotations__)
 
 
@@ -35,7 +38,8 @@ class Study:
     rows: Rows  # the caller's data, not a copy, and its splits
     plan: Plan
     checks: Checks
-    validation: Validation | None = None
+    validation: Validation | None = None  # on the test set, or else in folds
+    cross_validation: Validation | None = None  # in folds, beside a test set
     stability: Stability | None = None
     comparison: Any = None  # of the kind's own class, such as TeamComparison
     interrupted: bool = False
@@ -43,6 +47,11 @@ class Study:
     @property
     def model(self) -> Any:
         return self.estimator.model_
+
+    @property
+    def methods(self) -> str:
+        """A paragraph on this study, and its references, to adapt for a paper."""
+        return methods(self)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every data frame, by names such as "validation.recall"."""
@@ -54,7 +63,9 @@ class Study:
         }
 
     def __str__(self) -> str:
-        parts = (getattr(self, it) for it in PARTS)
+        folds = self.cross_validation and self.cross_validation.summary
+        recurrence = self.stability and self.stability.summary
+        parts = self.validation, folds, recurrence, self.checks, self.comparison
         return "\n\n".join(filter(None, (str(it) for it in parts if it)))
 
     def __repr__(self) -> str:
@@ -74,10 +85,11 @@ def validate(
     """Fit a copy of a TeamClassifier or FormulaProjector, and repeat its search inside folds.
 
     Rows that share a value of `groups` are never parted, nor are copies and near copies. `test`
-    is (X, y) or (X, y, groups), must be new rows, and takes the place of the folds. `on_model` is
-    given the model of all the rows as soon as there is one. `options` are `cv`, `permutations`,
-    `restarts`, `as_is`, `prevalence`, `max_time`, `scheduler`, `folder` and `resume`. The
-    estimator's `random_state` fixes every run, and its `n_jobs` spreads them.
+    is (X, y) or (X, y, groups), must be new rows, and takes the place of the folds unless `cv` is
+    given too. `on_model` is given the model of all the rows as soon as there is one. `options` are
+    `cv`, `permutations`, `restarts`, `as_is`, `align`, `prevalence`, `max_time`, `scheduler`,
+    `folder` and `resume`. The estimator's `random_state` fixes every run, and its `n_jobs`
+    spreads them.
     """
     check_options("validate", options, _KEYWORDS)
     return _study(estimator, (X, y, groups, test), Plan(**options), on_model, with_rivals=False)
@@ -102,12 +114,15 @@ def _study(estimator: Any, data: Any, plan: Plan, on_model: Any, with_rivals: bo
     kind, (X, y, groups, test) = kind_of(estimator), data
     estimator, n_folds = _seeded(estimator, plan), plan.folds(test is not None)
     rows = Rows.of(X, y, groups, test, n_folds, estimator.random_state, kind.encode)
+    choice = Choice.of(rows.data.table, estimator.only, getattr(estimator, "require", None))
+    rows = replace(rows, choice=choice, align=plan.align)
     if with_rivals and not rows.splits:
         raise HandfulError("A comparison needs held-out rows. Give --cv 2 or more, or --test.")
     if plan.prevalence is not None:
         kind.check_prevalence(plan.prevalence, rows)
-    rows, checks = check_rows(rows, plan.as_is, plan.max_time or estimator.max_time)
-    rows.check_folds()
+    any_scale = plan.as_is or plan.align or getattr(estimator, "terms", None) == "pairs"
+    rows, checks = check_rows(rows, any_scale, plan.max_time or estimator.max_time)
+    rows.folded.check_folds()
     with execute(estimator, rows, plan, on_model, with_rivals) as results:
         checks = check_model(checks, results.estimator.model_, rows, groups, plan.as_is)
         study = Study(results.estimator, rows, plan, checks, interrupted=results.interrupted)
@@ -115,7 +130,7 @@ def _study(estimator: Any, data: Any, plan: Plan, on_model: Any, with_rivals: bo
             results.refused = True
             warnings.warn(f"The model refused the test set, so has no score. {AS_IS}", stacklevel=3)
             return study
-        return _gathered(study, results)
+        return _gathered(study, results, groups, test and (*test, None)[2])
     # Ctrl-C came while it was gathered.
     return Study(results.estimator, rows, plan, checks, interrupted=True)
 
@@ -130,34 +145,41 @@ def _seeded(estimator: Any, plan: Plan) -> Any:
     return clone(estimator).set_params(random_state=seed, warm_start=False)
 
 
-def _gathered(study: Study, results: Results) -> Study:
+def _gathered(study: Study, results: Results, groups: Any, test_groups: Any) -> Study:
     """With whatever evidence the finished runs give."""
-    kind, model, rows, plan = kind_of(study.estimator), study.model, study.rows, study.plan
-    outcomes = results.of("fold", rows.splits)
+    model, rows, plan = study.model, study.rows, study.plan
+    kind = kind_of(study.estimator, plan.prevalence is not None)
+    in_folds = tested = comparison = found = None
+    if folds := results.of("fold", rows.folded.splits):
+        shuffled = _shuffled_folds(kind, rows.folded, results, plan.permutations)
+        in_folds = summarise(kind, rows.folded, folds, shuffled, groups)
     if rows.test and not study.interrupted:
-        outcomes = {TEST: outcome(kind, model, rows.split(TEST), rows.classes)}
-    if study.interrupted and not outcomes:
-        return study
-    validation = comparison = found = None
-    if outcomes:
-        shuffled_scores = _shuffled_scores(kind, results, study, outcomes)
-        validation = summarise(kind, rows, outcomes, np.array(shuffled_scores))
-    if outcomes or plan.restarts:
-        folds = [it.model for number, it in outcomes.items() if number != TEST]
+        said = outcome(kind, model, rows.split(TEST), rows.classes)
+        # The model never saw these labels, so shuffling them needs no new search.
+        shuffles = (rows.labels(it + 1) for it in range(plan.permutations))
+        shuffled = np.array([kind.score(it, said.predicted) for it in shuffles])
+        tested = summarise(kind, rows, {TEST: said}, shuffled, test_groups)
+    validation, beside = (tested, in_folds) if rows.test else (in_folds, None)
+    if validation or (plan.restarts and not study.interrupted):
         restarts = list(results.of("restart", range(1, plan.restarts + 1)).values())
-        found = stability(model, rows.data.table, folds, restarts)
+        others = [it.model for it in folds.values()]
+        found = stability(model, rows.data.table, others, restarts, rows.choice)
     if validation and (rivals := results.of("rivals", rows.splits)):
         comparison = kind.compare(rows, validation, rivals)
-    return replace(study, validation=validation, stability=found, comparison=comparison)
+    return replace(
+        study,
+        validation=validation,
+        cross_validation=beside,
+        stability=found,
+        comparison=comparison,
+    )
 
 
-def _shuffled_scores(kind: Kind, results: Results, study: Study, outcomes: Any) -> list[float]:
-    rows, shuffles = study.rows, range(1, study.plan.permutations + 1)
-    if rows.test:  # the model never saw these labels, so shuffling them needs no new search
-        return [kind.score(rows.labels(it), outcomes[TEST].predicted) for it in shuffles]
-    found = {it: results.of(f"shuffle-{it}", rows.splits) for it in shuffles}
-    return [
+def _shuffled_folds(kind: Kind, rows: Rows, results: Results, permutations: int) -> Floats:
+    found = {it: results.of(f"shuffle-{it}", rows.splits) for it in range(1, permutations + 1)}
+    scores = [
         kind.score(rows.labels(shuffle), pooled(rows.folds(shuffle), by_split))
         for shuffle, by_split in found.items()
         if by_split
     ]
+    return np.array(scores)

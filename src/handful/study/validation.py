@@ -1,5 +1,6 @@
 """The held-out results of a study, as data frames."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,13 +8,23 @@ import numpy as np
 import pandas as pd
 
 from handful.engine.arrays import Floats, Ints
-from handful.model.layout import counted, table_lines
-from handful.study.kinds.base import Kind
-from handful.study.outcomes import Outcome, pooled
+from handful.formula.printing import printable
+from handful.measures.intervals import LEVEL, UNKNOWN, Estimate, with_interval
+from handful.model.layout import Listing, counted, table_lines
+from handful.study.kinds.base import HeldOut, Kind
+from handful.study.leads import AHEAD, BEHIND, UNCLEAR, leads
+from handful.study.outcomes import Outcome
 from handful.study.rows import Rows
-from handful.study.statistics import LEVEL, permutation_p
+from handful.study.statistics import permutation_p
 
 _ENOUGH_SHUFFLES = round(1 / LEVEL) - 1  # with fewer, p cannot fall to the level
+_MOST_GROUPS, _ROWS_A_GROUP = 30, 10  # more or smaller groups are patients, and not studies
+_WIDTHS_SHOWN = (1, 2, 5, 10, 20, 50)
+_GAINS = {
+    AHEAD: "The other columns add to {}",
+    UNCLEAR: "No gain is shown over {} alone",
+    BEHIND: "The other columns make it worse than {} alone",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -24,18 +35,28 @@ class Validation:
     """
 
     kind: Kind
+    held_out: HeldOut
     score: float  # over all the held-out rows
     low: float  # its 95% interval
     high: float
     chance: float
     n_folds: int  # 0 for a test set
     n_groups: int | None
+    required: tuple[str, ...]  # the columns that every model had to read
+    is_aligned: bool  # whether the model was moved to the test set's scale
     shuffled_scores: Floats  # one for each permutation
+    measures: pd.DataFrame  # by measure, the score first: score, low, high, meaning
     sizes: pd.DataFrame  # by the most columns allowed: score, low, high
     folds: pd.DataFrame  # by fold: rows, columns, size, score
     predictions: pd.DataFrame  # by row: fold, label, prediction, and for teams p_CLASS
     models: dict[int, Any]  # each fold's chosen model, with its front
-    # The rest are None where the kind of model has no such table.
+    # The rest are None where they do not apply.
+    gain: pd.DataFrame = None  # over the required columns alone, as from `leads`
+    groups: pd.DataFrame = None  # by study left out: rows, and each of `held_out.means`
+    class_measures: pd.DataFrame = None  # class, measure, score, low, high
+    roc: pd.DataFrame = None  # specificity, sensitivity
+    calibration: pd.DataFrame = None  # rows, risk, observed, low, high
+    decision: pd.DataFrame = None  # threshold, net_benefit, low, high, treat_all
     recall: pd.DataFrame = None  # by class: rows, recall
     confusion: pd.DataFrame = None  # rows by true class (down) and predicted class (across)
     judges: pd.DataFrame = None  # projections: fold, judge, detection, accuracy
@@ -66,51 +87,113 @@ class Validation:
             return f"That is better than chance ({evidence})."
         return f"That is no better than chance ({evidence}): nothing was found that holds up."
 
-    def __str__(self) -> str:
+    @property
+    def gain_finding(self) -> str:
+        """Whether the model beats its required columns, by the last measure that compares them."""
+        return _GAINS[self.gain["verdict"].iloc[-1]].format(printable(", ".join(self.required)))
+
+    @property
+    def gain_verdict(self) -> str | None:
+        """The same, with its figures."""
+        if self.gain is None:
+            return None
+        found = self.gain.iloc[-1]
+        lead = with_interval(Estimate(*found[["lead", "low", "high"]]), "+")
+        return (
+            f"{self.gain_finding}: {found.name} goes from "
+            f"{found['other']:.3f} to {found['other'] + found['lead']:.3f}, a gain of {lead}."
+        )
+
+    @property
+    def headline(self) -> list[str]:
         rows = counted(len(self.predictions), "row")
         rows += "" if self.n_groups is None else f" in {counted(self.n_groups, 'group')}"
         how = f"the whole search repeated in {self.n_folds} folds" if self.n_folds else "test set"
-        lines = [
+        how += ", with the model aligned to it" * self.is_aligned
+        return [
             f"{self.kind.score_name} on held-out rows ({rows}, {how}):",
             f"{self.score:.3f}, with a 95% interval of {self.low:.3f} to {self.high:.3f}.",
             self.verdict,
-            "",
-            *self.kind.describe(self),
-            "",
-            *self._size_lines(),
         ]
-        return "\n".join(lines)
+
+    def __str__(self) -> str:
+        parts = self.headline, self.kind.describe(self), self._group_lines(), self._last_lines()
+        return _paragraphs(parts)
+
+    @property
+    def summary(self) -> str:
+        """For folds beside a test set."""
+        return _paragraphs([self.headline, self._group_lines()])
 
     def __repr__(self) -> str:
         return f"<Validation: {self.score:.3f} ({self.low:.3f} to {self.high:.3f})>"
 
-    def _size_lines(self) -> list[str]:
-        widths = self.sizes.index
-        shown = widths.isin([1, 2, 3, 5, 10, 20, 50, 100, widths.min() or 1, widths.max()])
+    def group_table(self) -> Listing:
+        names = list(self.held_out.means)
         rows = [
-            [str(width), f"{score:.3f}", f"{low:.3f} to {high:.3f}"]
-            for width, score, low, high in self.sizes[shown].itertuples()
+            [printable(str(group)), f"{it['rows']:,.0f}"]
+            + [with_interval(Estimate(*it[_group_columns(name)])) for name in names]
+            for group, it in self.groups.iterrows()
         ]
-        return table_lines(["columns, at most", "held-out score", "interval"], rows, ">>>")
+        return Listing(["group left out", "rows", *names], rows, "<>" + ">" * len(names))
+
+    def _group_lines(self) -> list[str]:
+        return [] if self.groups is None else table_lines(*self.group_table())
+
+    def _last_lines(self) -> list[str]:
+        scores = self.sizes["score"]
+        shown = scores[scores.index.isin([*_WIDTHS_SHOWN, scores.index.max()])]
+        sizes = ", ".join(f"{score:.3f} with {width}" for width, score in shown.items())
+        lines = [f"By the most columns allowed: {sizes}."] * (len(shown) > 1)
+        return [*lines, *filter(None, [self.gain_verdict])]
+
+
+def _paragraphs(parts: Iterable[list[str]]) -> str:
+    return "\n\n".join("\n".join(it) for it in parts if it)
 
 
 def summarise(
-    kind: Kind, rows: Rows, outcomes: dict[int, Outcome], shuffled_scores: Floats
+    kind: Kind, rows: Rows, outcomes: dict[int, Outcome], shuffled_scores: Floats, named: Any
 ) -> Validation:
-    groups, folds = rows.scored.groups, rows.folds()
-    predicted = pooled(folds, {number: it.predicted for number, it in outcomes.items()})
+    """`named` are the user's own groups of the data, or of the test set."""
+    groups, folds, held_out = rows.scored.groups, rows.folds(), kind.held_out(rows, outcomes)
+    required = {number: it.required for number, it in outcomes.items() if it.required}
     return Validation(
         kind=kind,
-        **kind.estimate(rows, np.arange(len(folds)), predicted)._asdict(),
+        held_out=held_out,
+        **held_out.estimate()._asdict(),
         chance=kind.chance(rows),
         n_folds=rows.n_folds,
         n_groups=None if groups is None else len(np.unique(groups)),
+        required=rows.choice.required,
+        is_aligned=rows.align,
         shuffled_scores=shuffled_scores,
+        measures=held_out.measures(),
         sizes=_sizes(kind, rows, outcomes),
         folds=_folds(kind, rows.scored.labels, folds, outcomes),
         models={number: it.model for number, it in outcomes.items()},
-        **kind.tables(rows, outcomes),
+        gain=leads(held_out, kind.held_out(rows, required)) if required else None,
+        groups=None if named is None else _groups(held_out, np.asarray(named)[rows.scored_rows]),
+        **kind.tables(rows, outcomes, held_out),
     )
+
+
+def _groups(held_out: HeldOut, named: Any) -> pd.DataFrame | None:
+    codes, names = pd.factorize(named)
+    if not 1 < len(names) <= min(_MOST_GROUPS, len(named) / _ROWS_A_GROUP):
+        return None
+    records = []
+    for inside in (codes == it for it in range(len(names))):
+        own, record = held_out.within(inside), {"rows": inside.sum()}
+        for name in held_out.means:
+            found = own.estimate(name) if name in own.means else UNKNOWN
+            record |= dict(zip(_group_columns(name), found, strict=True))
+        records.append(record)
+    return pd.DataFrame(records, pd.Index(names, name="group"))
+
+
+def _group_columns(measure: str) -> list[str]:
+    return [measure, f"{measure} low", f"{measure} high"]
 
 
 def _sizes(kind: Kind, rows: Rows, outcomes: dict[int, Outcome]) -> pd.DataFrame:
@@ -119,7 +202,7 @@ def _sizes(kind: Kind, rows: Rows, outcomes: dict[int, Outcome]) -> pd.DataFrame
     cut_short = [
         max(it.by_width)
         for it in outcomes.values()
-        if any(len(model.columns) > max(it.by_width) for model in it.model.front)
+        if any(model.width > max(it.by_width) for model in it.model.front)
     ]
     narrowest = max(map(min, curves))
     widest = max(narrowest, min(cut_short, default=max(map(max, curves))))
@@ -129,7 +212,7 @@ def _sizes(kind: Kind, rows: Rows, outcomes: dict[int, Outcome]) -> pd.DataFrame
         np.concatenate([curve[max(it for it in curve if it <= width)] for curve in curves])
         for width in widths
     )
-    estimates = [kind.estimate(rows, some, predicted) for predicted in predictions]
+    estimates = [kind.plain(rows, predicted, some).estimate() for predicted in predictions]
     return pd.DataFrame(estimates, pd.Index(widths, name="columns"))
 
 

@@ -1,6 +1,6 @@
 // From the values of a model's formulas to what the try-it panel shows.
 
-// Each class's highest value and probability. The earlier class wins a tie.
+// Each class's highest value and probability. The earlier formula wins a tie.
 function auction(values, { actions, temperature, offsets, givesRisks }) {
   const highest = offsets.map(() => -Infinity);
   actions.forEach((action, at) => (highest[action] = Math.max(highest[action], values[at])));
@@ -10,7 +10,7 @@ function auction(values, { actions, temperature, offsets, givesRisks }) {
     return Math.exp(gap / Math.max(temperature, 1e-150) + offsets[at]);
   });
   const sum = weights.reduce((a, b) => a + b);
-  return { highest, winner: highest.indexOf(top), shares: weights.map((it) => it / sum) };
+  return { highest, winner: actions[values.indexOf(top)], shares: weights.map((it) => it / sum) };
 }
 
 const numberCell = (text) => element("td", { className: "number" }, text);
@@ -26,18 +26,23 @@ function percent(share) {
 const Outcomes = {
   label(values, rules) {
     const { highest, winner, shares } = auction(values, rules);
+    const hasOneScore = rules.scored !== null;
+    const shown = (value, at) => {
+      if (hasOneScore && at !== rules.scored) return "";
+      return value === -Infinity ? "none" : brief(value);
+    };
     const rows = REPORT.classes.map(([name, colour], at) => {
       const bar = element("span", { style: `width: ${100 * shares[at]}%; background: ${colour}` });
       return element(
         "tr",
         { className: at === winner ? "winner" : "" },
         element("td", {}, name),
-        numberCell(highest[at] === -Infinity ? "none" : brief(highest[at])),
+        numberCell(shown(highest[at], at)),
         element("td", { className: "bar" }, bar),
         numberCell(percent(shares[at])),
       );
     });
-    const header = ["Class", "Formula", "", "Probability"];
+    const header = ["Class", hasOneScore ? "Score" : "Formula", "", "Probability"];
     return { headline: REPORT.classes[winner][0], header, rows };
   },
 

@@ -1,11 +1,13 @@
 """A projection's pictures: by a model of the front, and beside PCA and MDA."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from handful.engine.sampling import sample_rows
+from handful.errors import HandfulError
 from handful.formula.formula import Formula
 from handful.report.baselines import BESIDE
 from handful.report.evidence import Evidence
@@ -14,7 +16,8 @@ from handful.report.figures.scatter import Cloud
 from handful.report.figures.style import MUTED, Figure, figure
 from handful.report.text import percent
 from handful.report.typeset import typeset
-from handful.study.comparison import HANDFUL
+from handful.study.rows import TEST, Rows
+from handful.study.verdicts import HANDFUL
 
 _POINTS, _PANEL_POINTS = 3_000, 1_000
 _NUMBERS = 120_000  # in the pictures of a whole front
@@ -34,11 +37,20 @@ def of_models(evidence: Evidence, models: list[Any]) -> list[Figure]:
     drawn = [some[~held_out], some[held_out] - n_trained][: len(parts)]
     tables = [it.table.rows(places) for it, places in zip(parts, drawn, strict=True)]
     ids = np.concatenate([evidence.ids(it, in_test=bool(at)) for at, it in enumerate(drawn)])
-    points = (np.vstack([model.transform(it, as_is=True) for it in tables]) for model in models)
+    points = (_points(rows, model, tables) for model in models)
     return [
         _picture(evidence, model, Cloud(it, labels, held_out, ids), len(every))
         for model, it in zip(models, points, strict=True)
     ]
+
+
+def _points(rows: Rows, model: Any, tables: list[Any]) -> Any:
+    """Of the training rows, and then of any test set, to which the model may be aligned."""
+    models = [model, model]
+    if rows.align:
+        with suppress(HandfulError):  # as when it was scored, a narrow model may refuse
+            models[1] = rows.split(TEST).aligned(model)
+    return np.vstack([it.transform(X, as_is=True) for it, X in zip(models, tables, strict=False)])
 
 
 def panels(evidence: Evidence, fold: int) -> list[Figure]:

@@ -10,7 +10,7 @@ from handful.report.evidence import Evidence
 from handful.report.figures import style
 from handful.report.figures.style import ACCENT, MUTED, Figure, Trace, axis, figure, hover
 from handful.report.text import inert
-from handful.study.comparison import HANDFUL
+from handful.study.verdicts import HANDFUL
 
 _JUDGES = {
     "naive_bayes": "Naive Bayes",
@@ -22,7 +22,7 @@ _JUDGES = {
     "c45": "C4.5",
     "mean": "<b>Mean</b>",
 }
-_RIVALS = (1, 2, 3, 5)  # places in the palette, far from Handful's blue
+_RIVALS = (1, 2, 3, 5, 7, 8)  # places in the palette, far from Handful's blue
 _TICKS = [1, 2, 5, 10, 20, 50, 100, 1_000, 10_000, 100_000, 1_000_000]
 
 
@@ -44,7 +44,7 @@ def against_columns(
 ) -> Figure:
     """`curves` are of other methods. A point's `customdata` is its place in the page's menu."""
     found = evidence.study.validation
-    models = {len(it.columns): it for it in [*evidence.models, evidence.model] if it.columns}
+    models = {it.width: it for it in [*evidence.models, evidence.model] if it.width}
     scores = {
         width: evidence.held_out_score(width) if found else it.score for width, it in models.items()
     }
@@ -112,7 +112,7 @@ def _clickable(
     evidence: Evidence, measure: Measure, points: list[tuple[Any, int, float]], mode: str
 ) -> Trace:
     texts = (
-        f"{counted(len(it.columns), 'column')}: {measure.written(score)}"
+        f"{counted(it.width, 'column')}: {measure.written(score)}"
         + "<br>The saved model" * (it is evidence.model)
         for it, _, score in points
     )
@@ -138,18 +138,8 @@ def _interval(evidence: Evidence, widths: list[int]) -> list[Trace]:
     sizes = evidence.study.validation.sizes
     band = sizes.reindex(widths, method="ffill").dropna()
     if len(band) == 1:  # which would have no breadth
-        band = pd.concat([band, band]).set_axis([widths[0] / 1.04, widths[0] * 1.04])
-    return [
-        {
-            "x": [*band.index, *band.index[::-1]],
-            "y": [*band["high"], *band["low"][::-1]],
-            "mode": "none",
-            "fill": "toself",
-            "fillcolor": "rgba(11, 92, 173, 0.13)",
-            "hoverinfo": "skip",
-            "showlegend": False,
-        }
-    ]
+        band = pd.concat([band, band]).set_axis([band.index[0] / 1.04, band.index[0] * 1.04])
+    return [style.band(band.index, band["low"], band["high"])]
 
 
 def _rivals(curves: pd.DataFrame, measure: Measure) -> list[Trace]:

@@ -85,6 +85,19 @@ def hover(texts: Any) -> dict[str, Any]:
     return {"hovertext": list(texts), "hoverinfo": "text"}
 
 
+def band(x: Any, low: Any, high: Any) -> Trace:
+    """An interval about a line."""
+    return {
+        "x": [*x, *x[::-1]],
+        "y": [*high, *low[::-1]],
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": "rgba(11, 92, 173, 0.13)",
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+
+
 def domains(count: int, gap: float) -> list[list[float]]:
     """Equal parts of 0 to 1."""
     step = (1 + gap) / count

@@ -11,4 +11,4 @@ _KINDS: dict[type, type[Kind]] = {Team: TeamKind, Projection: ProjectionKind}
 
 
 def kind_of(evidence: Evidence) -> Kind:
-    return _KINDS[type(evidence.model)](evidence)
+    return next(it for cls, it in _KINDS.items() if isinstance(evidence.model, cls))(evidence)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
+from handful.model.layout import counted
 from handful.report.evidence import Evidence
 from handful.report.figures.scores import Measure
 from handful.report.figures.style import Figure
@@ -11,7 +12,6 @@ from handful.study.validation import Validation
 
 class Kind(ABC):
     template: ClassVar[str]  # of its own sections, in assets/
-    how_it_works: ClassVar[str]
     rows_held: ClassVar[str]  # what the file reveals of single rows
     method: ClassVar[str]  # of the model, which applies it to rows
     outcome: ClassVar[str]  # the function of assets/outcomes.js that shows a typed row's result
@@ -22,6 +22,14 @@ class Kind(ABC):
     @property
     @abstractmethod
     def title(self) -> str: ...
+
+    @property
+    def made_of(self) -> str:
+        return counted(len(self.evidence.model.formulas), "formula")
+
+    @property
+    @abstractmethod
+    def how_it_works(self) -> str: ...
 
     @property
     @abstractmethod

@@ -8,8 +8,8 @@ from handful.report.figures import pictures, scores, stability
 from handful.report.figures.scores import Measure
 from handful.report.figures.style import Figure
 from handful.report.kinds.classes import ClassKind
-from handful.study.comparison import HANDFUL
 from handful.study.validation import Validation
+from handful.study.verdicts import HANDFUL
 
 _FOLDS_SHOWN = 5
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from handful.formula.printing import printable
 from handful.model.layout import counted
-from handful.report.figures import scores, stability
+from handful.report.figures import risks, scores, stability
 from handful.report.figures.style import Figure
 from handful.report.kinds.classes import ClassKind
 from handful.report.text import percent, series
@@ -13,20 +13,37 @@ from handful.study.validation import Validation
 
 class TeamKind(ClassKind):
     template = "team.html"
-    how_it_works = "Each formula stands for one class, and the highest labels the row."
     rows_held = "It holds no rows, though the summary of a very small class is close to its rows."
     method = "predict"
     outcome = "label"
 
     @property
     def title(self) -> str:
+        if self.evidence.model._has_one_score:
+            return f"A score for “{printable(str(self.evidence.model.positive))}”"
         return f"Formulas that tell {len(self.evidence.classes)} classes apart"
+
+    @property
+    def made_of(self) -> str:
+        return "One score" if self.evidence.model._has_one_score else super().made_of
+
+    @property
+    def how_it_works(self) -> str:
+        if self.evidence.model._has_one_score:
+            return self.rule_of(self.evidence.model)
+        return "Each formula stands for one class, and the highest labels the row."
+
+    def rule_of(self, model: Any) -> str:
+        return printable(
+            "“{positive}” if score > 0, otherwise “{negative}”.".format(**model._sides)
+        )
 
     def score_figure(self) -> Figure:
         return scores.against_columns(self.evidence, self.measure, self.evidence.curves)
 
     def figures(self) -> dict[str, Figure | None]:
-        return super().figures() | {"stability": stability.stability(self.evidence)}
+        curves = risks.figures(self.evidence.study.validation)
+        return super().figures() | curves | {"stability": stability.stability(self.evidence)}
 
     def rivals(self, found: Validation) -> list[str]:
         curve = self.evidence.curves.query("method == 'ANOVA + logistic'").sort_values("columns")
@@ -45,6 +62,7 @@ class TeamKind(ClassKind):
 def label_rules(model: Any) -> dict[str, Any]:
     return {
         "actions": [it.action for it in model.bids],
+        "scored": model.bids[-1].action if model._has_one_score else None,
         "temperature": model.temperature,
         "offsets": model.offsets.tolist(),
         "givesRisks": model.prevalence is not None,
@@ -56,8 +74,7 @@ def _risk_note(model: Any) -> str:
     if model.prevalence is None:
         return "The probabilities assume that the classes are equally common."
     mix = [f"{percent(it)} {printable(str(label))}" for label, it in model.prevalence.items()]
-    rule = model.rule if len(model.classes) == 2 else None
+    rule = model.rule or "The highest formula gives the label. It need not be the likeliest class."
     return (
-        f"The probabilities are risks among rows that are {series(mix, 'and')}. The highest "
-        f"formula gives the label. {printable(rule or 'It need not be the likeliest class.')}"
+        f"The probabilities are risks among rows that are {series(mix, 'and')}. {printable(rule)}"
     )

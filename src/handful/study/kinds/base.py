@@ -1,25 +1,48 @@
 """What a study asks of a kind of model."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
+import pandas as pd
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.study.outcomes import Outcome, Prediction
+from handful.measures.intervals import Design, Estimate, Mean
+from handful.study.outcomes import Outcome, Prediction, Said, pooled
 from handful.study.rows import Rows, Split, Targets
-from handful.study.statistics import Estimate
 
 if TYPE_CHECKING:
     from handful.study.validation import Validation
+
+
+class HeldOut(Protocol):
+    """Held-out rows with what a model said of them, such as `measures.classes.Classified`."""
+
+    @property
+    def design(self) -> Design: ...
+
+    @property
+    def means(self) -> dict[str, Mean]:
+        """The measures by which two models are compared. The score comes first."""
+
+    def estimate(self, measure: str = ...) -> Estimate:
+        """Of one of those, by default the score."""
+
+    def measures(self) -> pd.DataFrame:
+        """By measure: score, low, high, meaning."""
+
+    def within(self, rows: NDArray[Any]) -> Self:
+        """The rows of one group, taken as a test set."""
 
 
 @dataclass(frozen=True)
 class Kind(ABC):
     """The measures, held-out outputs, rivals and wording of one estimator's models."""
 
-    estimator: Any
+    estimator: Any  # fitted to all the rows, by the time that anything is measured
+    has_prevalence: bool = False  # whether the user gave one
 
     estimator_class: ClassVar[type]
     score_name: ClassVar[str]  # of the held-out score, to begin a sentence
@@ -40,15 +63,19 @@ class Kind(ABC):
         """Higher is better."""
 
     @abstractmethod
-    def estimate(self, rows: Rows, some: NDArray[Any], predicted: NDArray[Any]) -> Estimate:
-        """The score of some of the scored rows, with its interval."""
+    def plain(self, rows: Rows, predicted: NDArray[Any], some: Any = slice(None)) -> HeldOut:
+        """Some of the scored rows, with no more than what is scored."""
+
+    def held_out(self, rows: Rows, said: Mapping[int, Said]) -> HeldOut:
+        """All the scored rows, with all that each split's model said of them."""
+        return self.plain(rows, pooled(rows.folds(), {n: it.predicted for n, it in said.items()}))
 
     @abstractmethod
     def chance(self, rows: Rows) -> float:
         """The score of a model that has learned nothing."""
 
     @abstractmethod
-    def tables(self, rows: Rows, outcomes: dict[int, Outcome]) -> dict[str, Any]:
+    def tables(self, rows: Rows, outcomes: dict[int, Outcome], held_out: Any) -> dict[str, Any]:
         """The fields of a Validation that depend on the kind, `predictions` among them."""
 
     @abstractmethod
@@ -62,6 +89,22 @@ class Kind(ABC):
     @abstractmethod
     def compare(self, rows: Rows, own: "Validation", rivals: dict[int, Any]) -> Any:
         """The study's `comparison`, given each split's result of `run_rivals`."""
+
+    @abstractmethod
+    def outcomes(self, rows: Rows) -> str:
+        """For the methods paragraph: what the rows' outcomes are."""
+
+    @abstractmethod
+    def search(self) -> str:
+        """For the same: the search, to follow "using"."""
+
+    def decisions(self) -> list[str]:
+        """For the same: sentences on how the model is read."""
+        return []
+
+    def for_folds(self, rows: Rows) -> Any:
+        """The estimator, with any default settled that must not vary from fold to fold."""
+        return self.estimator
 
     def check_prevalence(self, prevalence: Any, rows: Rows) -> None:
         """Refuse, before the search, what the model's `with_prevalence` would."""

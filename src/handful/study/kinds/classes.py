@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from handful.engine.arrays import Ints
 from handful.formula.printing import printable
+from handful.measures.classes import Classified
+from handful.measures.intervals import Design
 from handful.model.auction import detection
+from handful.model.evaluation import measure_lines
 from handful.model.layout import table_lines
 from handful.study.kinds.base import Kind
-from handful.study.outcomes import Outcome, pooled
+from handful.study.outcomes import Outcome
 from handful.study.rows import Rows, Targets, encode_classes
-from handful.study.statistics import Estimate, estimate
 
 _CLASSES_SHOWN = 12  # in a printed confusion table
 
@@ -27,16 +29,16 @@ class ClassKind(Kind):
     def score(self, labels: Ints, predicted: Ints) -> float:
         return detection(labels, predicted)
 
-    def estimate(self, rows: Rows, some: Ints, predicted: Ints) -> Estimate:
-        groups = None if rows.scored.groups is None else rows.scored.groups[some]
-        return estimate(rows.scored.labels[some], predicted, groups, rows.n_folds)
+    def plain(self, rows: Rows, predicted: Ints, some: Any = slice(None)) -> Classified:
+        labels, groups = rows.scored.labels[some], rows.scored.groups
+        design = Design.of(labels, None if groups is None else groups[some], bool(rows.n_folds))
+        return Classified(rows.classes.tolist(), labels, predicted, design)
 
     def chance(self, rows: Rows) -> float:
         return 1 / len(np.unique(rows.scored.labels))
 
-    def tables(self, rows: Rows, outcomes: dict[int, Outcome]) -> dict[str, Any]:
-        labels, folds = rows.scored.labels, rows.folds()
-        predicted = pooled(folds, {number: it.predicted for number, it in outcomes.items()})
+    def tables(self, rows: Rows, outcomes: dict[int, Outcome], held_out: Any) -> dict[str, Any]:
+        labels, folds, predicted = rows.scored.labels, rows.folds(), held_out.predicted
         confusion = np.zeros((len(rows.classes), len(rows.classes) + 1), np.int64)
         np.add.at(confusion, (labels, predicted), 1)  # the last column is for a judge that failed
         counts, classes = confusion.sum(axis=1), pd.Index(rows.classes, name="class")
@@ -49,7 +51,20 @@ class ClassKind(Kind):
             "predictions": predictions.set_axis(pd.Index(rows.scored_rows, name="row")),
         }
 
+    def outcomes(self, rows: Rows) -> str:
+        if len(rows.classes) > _CLASSES_SHOWN:
+            return f"in {len(rows.classes):,} classes"
+        counts = zip(rows.classes, np.bincount(rows.data.labels), strict=True)
+        return printable(", ".join(f"{count:,} {label}" for label, count in counts))
+
     def describe(self, validation: Any) -> list[str]:
+        others = validation.measures[1:]
+        lines = measure_lines(others) if len(others) else []
+        if validation.roc is not None:  # sensitivity and specificity say it all
+            return lines
+        return [*lines, *[""] * bool(lines), *self._recall_lines(validation)]
+
+    def _recall_lines(self, validation: Any) -> list[str]:
         confusion = validation.confusion
         shown = confusion.columns if len(confusion) <= _CLASSES_SHOWN else []
         header = ["class", "rows", "recall", *(f"as {printable(str(it))}" for it in shown)]

@@ -21,10 +21,18 @@ class ProjectionKind(ClassKind):
         picture = draw(model, split, judges_of(self.estimator))
         return Prediction(picture.majority, picture)
 
-    def tables(self, rows: Rows, outcomes: dict[int, Outcome]) -> dict[str, Any]:
+    def tables(self, rows: Rows, outcomes: dict[int, Outcome], held_out: Any) -> dict[str, Any]:
         pictures = {number: it.details for number, it in outcomes.items()}
         own = {"judges": judge_scores(rows, pictures), "points": picture_points(rows, pictures)}
-        return super().tables(rows, outcomes) | own
+        return super().tables(rows, outcomes, held_out) | own
+
+    def search(self) -> str:
+        if self.estimator.search == "classic":
+            return "MOG3P, the genetic programming of Icke and Rosenberg"
+        return "an evolutionary search for formulas that draw the classes apart"
+
+    def decisions(self) -> list[str]:
+        return ["A held-out row was labelled by a vote of classifiers that saw only the picture."]
 
     def run_rivals(self, rows: Rows, checkpoints: Any, number: int) -> Any:
         n_axes, judges = self.estimator.n_components, judges_of(self.estimator)

@@ -10,9 +10,9 @@ from handful.study.kinds.team import TeamKind
 KINDS: list[Any] = [TeamKind, ProjectionKind]
 
 
-def kind_of(estimator: Any) -> Kind:
+def kind_of(estimator: Any, has_prevalence: bool = False) -> Kind:
     for kind in KINDS:
         if isinstance(estimator, kind.estimator_class):
-            return kind(estimator)
+            return kind(estimator, has_prevalence)
     names = " or ".join(it.estimator_class.__name__ for it in KINDS)
     raise HandfulError(f"Cannot study {estimator!r}. Give a {names}.")

@@ -1,39 +1,68 @@
 """A team labels each held-out row itself, and gives each class a probability."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.base import clone
 
 from handful.estimators.classifier import TeamClassifier
+from handful.formula.printing import printable
+from handful.measures.classes import Classified
 from handful.model.risks import Risks
 from handful.study import team_rivals
 from handful.study.comparison import TeamComparison, compare_teams
 from handful.study.kinds.classes import ClassKind
-from handful.study.outcomes import Outcome, Prediction, pooled
+from handful.study.outcomes import Outcome, Prediction, Said, pooled
 from handful.study.rows import Rows, Split
 from handful.study.validation import Validation
+
+_TERMS = {
+    "linear": " with linear terms",
+    "pairs": " whose terms each compare two columns",
+    "points": " with whole points for yes/no conditions",
+}
 
 
 class TeamKind(ClassKind):
     estimator_class = TeamClassifier
 
     def predict(self, model: Any, split: Split, classes: NDArray[Any]) -> Prediction:
-        table = split.held_out.table
+        table, model = split.held_out.table, split.aligned(model)
         predicted = np.searchsorted(classes, model.predict(table, as_is=True)).astype(np.int16)
         probabilities = np.zeros((table.n_rows, len(classes)))
         places = np.searchsorted(classes, model.classes)  # a fold may lack a class
         probabilities[:, places] = model.predict_proba(table, as_is=True)
         return Prediction(predicted, probabilities)
 
-    def tables(self, rows: Rows, outcomes: dict[int, Outcome]) -> dict[str, Any]:
-        tables = super().tables(rows, outcomes)
+    def held_out(self, rows: Rows, said: Mapping[int, Said]) -> Classified:
+        folds, own, scored = rows.folds(), self.estimator.model_.risks, rows.scored
+        predicted = pooled(folds, {number: it.predicted for number, it in said.items()})
+        risks = pooled(folds, {number: it.details for number, it in said.items()})
+        prevalence = np.array(own.mix) if self.has_prevalence else None
+        if prevalence is not None and rows.n_folds:  # a fold's risks are at the training mix
+            risks *= prevalence / _training_mix(rows)
+            risks /= risks.sum(axis=1, keepdims=True)
+        return replace(
+            self.plain(rows, predicted),
+            risks=risks,
+            folds=folds,
+            positive=own.positive,
+            prevalence=prevalence,
+            weights=scored.table.rules.weights(rows.classes[scored.labels]),
+        )
+
+    def tables(self, rows: Rows, outcomes: dict[int, Outcome], held_out: Any) -> dict[str, Any]:
+        tables = super().tables(rows, outcomes, held_out) | held_out.curves()
         probabilities = pooled(rows.folds(), {n: it.details for n, it in outcomes.items()})
         labels, names = tables["predictions"], [f"p_{it}" for it in rows.classes]
-        return tables | {
-            "predictions": labels.join(pd.DataFrame(probabilities, labels.index, names))
-        }
+        tables["predictions"] = labels.join(pd.DataFrame(probabilities, labels.index, names))
+        if len(rows.classes) > 2:
+            tables["class_measures"] = held_out.class_measures()
+        return tables
 
     def run_rivals(self, rows: Rows, checkpoints: Any, number: int) -> Any:
         return team_rivals.run_rivals(rows.split(number))
@@ -41,7 +70,44 @@ class TeamKind(ClassKind):
     def compare(self, rows: Rows, own: Validation, rivals: dict[int, Any]) -> TeamComparison:
         return compare_teams(rows, own, rivals)
 
+    def search(self) -> str:
+        if self.estimator.search == "classic":
+            return "SBB, the genetic programming of Doucette, Lichodziejewski and Heywood (2009)"
+        terms = _TERMS.get(self.estimator.terms, "")
+        return f"an evolutionary search over sparse, penalised additive models{terms}"
+
+    def decisions(self) -> list[str]:
+        model, sentences = self.estimator.model_, []
+        if model.positive is not None:
+            sentences.append(f"The positive class was {printable(str(model.positive))}.")
+        for measure in ("sensitivity", "specificity"):
+            if (target := getattr(self.estimator, measure)) is not None:
+                sentences.append(
+                    f"The threshold was set for a {measure} of {100 * target:g}% on inner "
+                    "held-out rows."
+                )
+        if self.has_prevalence:
+            mix = (f"{100 * share:.3g}% {label}" for label, share in model.prevalence.items())
+            sentences.append(printable(f"Risks were adjusted to a mix of {', '.join(mix)}."))
+        return sentences
+
+    def for_folds(self, rows: Rows) -> Any:
+        """The rarer class of one fold need not be that of all the rows."""
+        place = _training_risks(rows).positive
+        if place is None or self.estimator.positive is not None:
+            return self.estimator
+        return clone(self.estimator).set_params(positive=rows.classes.tolist()[place])
+
     def check_prevalence(self, prevalence: Any, rows: Rows) -> None:
-        shares, names = np.bincount(rows.data.labels) / len(rows.data.labels), rows.classes
-        risks = Risks.of(shares.tolist(), [1.0] * len(names), [str(it) for it in names])
-        risks.at(prevalence, names)
+        _training_risks(rows).at(prevalence, rows.classes)
+
+
+def _training_mix(rows: Rows) -> NDArray[Any]:
+    labels = rows.data.labels
+    counts = np.bincount(labels, rows.data.table.rules.weights(rows.classes[labels]))
+    return counts / counts.sum()
+
+
+def _training_risks(rows: Rows) -> Risks:
+    names = [str(it) for it in rows.classes]
+    return Risks.of(_training_mix(rows).tolist(), [0.0] * len(names), names)

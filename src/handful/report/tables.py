@@ -1,0 +1,54 @@
+"""The page's tables of held-out measures."""
+
+from handful.formula.printing import printable
+from handful.measures.intervals import Estimate, with_interval
+from handful.model.layout import Listing
+from handful.study.study import Study
+from handful.study.validation import Validation
+from handful.study.verdicts import Comparison
+
+_BY_CLASS = ["AUC", "sensitivity", "specificity", "PPV", "NPV"]
+
+
+def measures(study: Study) -> Listing:
+    """With a column for the test set, and one for the folds."""
+    parts = [it for it in (study.validation, study.cross_validation) if it]
+    cells = [
+        {it.Index: with_interval(Estimate(*it[1:4])) for it in part.measures.itertuples()}
+        for part in parts
+    ]
+    rows = [
+        [name, *(it.get(name, "") for it in cells), meaning]
+        for name, meaning in parts[0].measures["meaning"].items()
+        if any(it.get(name) for it in cells)
+    ]
+    names = [f"in {it.n_folds} folds" if it.n_folds else "on the test set" for it in parts]
+    return Listing(["measure", *names, "meaning"], rows, "<" + ">" * len(parts) + "<")
+
+
+def by_class(found: Validation) -> Listing:
+    rows = []
+    for label, own in found.class_measures.groupby("class", sort=False):
+        shown = own.set_index("measure").loc[_BY_CLASS, list(Estimate._fields)]
+        estimates = (Estimate(*it) for it in shown.to_numpy())
+        rows.append([printable(str(label)), *map(with_interval, estimates)])
+    return Listing(["class", *_BY_CLASS], rows, "<" + ">" * len(_BY_CLASS))
+
+
+def gain(found: Validation) -> Listing:
+    rows = [
+        [
+            it.Index,
+            f"{it.other:.3f}",
+            f"{it.other + it.lead:.3f}",
+            with_interval(Estimate(it.lead, it.low, it.high), "+"),
+        ]
+        for it in found.gain.itertuples()
+    ]
+    return Listing(["measure", "required columns alone", "whole model", "gain"], rows, "<>>>")
+
+
+def comparison(found: Comparison) -> Listing:
+    header, rows, align = found.listing()
+    explained = [[*row, found.explained.get(row[0], "")] for row in rows]
+    return Listing([*header, "what it is"], explained, align + "<")

@@ -1,0 +1,77 @@
+"""What a study of two classes reports: its measures, each study left out, and its methods."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+from study.cases import quick
+
+from handful import __version__, report, validate
+
+STUDIES = np.array(["Lima", "Oslo", "Pune"])[np.arange(150) // 50]
+
+
+def patients(seed=0, n_rows=150):
+    """Age and `marker` drive the outcome. `echo` only tracks age."""
+    generator = np.random.default_rng(seed)
+    age, marker, noise = generator.normal(size=(3, n_rows))
+    X = pd.DataFrame({"age": 60 + 10 * age, "marker": marker, "echo": age + 0.4 * noise})
+    return X.round(2), np.where(generator.logistic(2 * age + 2 * marker - 1) > 0, "ill", "well")
+
+
+X, y = patients()
+NEW, NEW_Y = patients(1)
+
+
+@pytest.fixture(scope="module")
+def study():
+    return validate(quick(), X, y, groups=STUDIES, test=(NEW, NEW_Y), cv=3, prevalence=0.1)
+
+
+def test_a_test_set_with_folds_gives_what_each_gives_alone(study):
+    alone = validate(quick(), X, y, groups=STUDIES, cv=3, prevalence=0.1).validation
+    assert study.cross_validation.measures.equals(alone.measures)
+    assert study.validation.measures.equals(
+        quick().fit(X, y, groups=STUDIES).model_.evaluate(NEW, NEW_Y, prevalence=0.1).measures
+    )
+
+
+def test_each_study_left_out_has_its_scores(study):
+    found = study.cross_validation
+    by_study = found.predictions.groupby(STUDIES)
+    for name, rows in by_study:
+        expected = (
+            metrics.balanced_accuracy_score(rows["label"], rows["prediction"]),
+            metrics.roc_auc_score(rows["label"] == "ill", rows["p_ill"]),
+        )
+        assert tuple(found.groups.loc[name, ["balanced accuracy", "AUC"]]) == pytest.approx(
+            expected
+        )
+        assert f"{expected[1]:.3f}" in next(it for it in str(study).splitlines() if name in it)
+    assert study.validation.groups is None
+
+
+def test_the_folds_risks_are_judged_at_the_prevalence(study):
+    found, share = study.cross_validation, np.mean(y == "ill")
+    odds = found.predictions.eval("p_ill / p_well") * (1 - share) / share / 9
+    weights = np.where(y == "ill", 0.1 / share, 0.9 / (1 - share))
+    expected = metrics.brier_score_loss(y == "ill", odds / (1 + odds), sample_weight=weights)
+    assert found.measures.loc["Brier score", "score"] == pytest.approx(expected)
+
+
+def test_the_methods_have_this_runs_figures(study):
+    text, references = study.methods.split("\n\n")
+    for found in (study.validation, study.cross_validation):
+        assert "AUC {:.3f} ({:.3f} to {:.3f})".format(*found.measures.loc["AUC"]) in text
+    assert all(it in text for it in (f"Handful {__version__}", "3-fold", "3 groups", "10% ill"))
+    assert [it.split()[0] for it in references.splitlines()] == ["DeLong", "Vickers", "Wilson"]
+
+
+def test_the_figures_draw_the_tables(study):
+    found = study.validation
+    for plot, at, values in (
+        (report.plot_roc, 0, [0, *found.roc["sensitivity"]]),
+        (report.plot_calibration, 0, found.calibration["observed"]),
+        (report.plot_decision, 1, found.decision["net_benefit"]),
+    ):
+        assert plot(study).data[at].y == pytest.approx(list(values), abs=1e-5)
