@@ -7,5 +7,5 @@ from handful.io.options import ReadOptions
 
 @options.runs_study()
 def fit(data: options.Data, *, asked: options.StudyOptions, reading: ReadOptions) -> None:
-    """Search for a team of formulas that labels the rows, save it in DIR, and validate it."""
+    """Search for short formulas that label the rows, save them in DIR, and validate them."""
     run_study(data, reading, asked)

@@ -84,6 +84,8 @@ class Design:
         if np.isnan(mean.value):
             return UNKNOWN
         variance, t = self._variance(mean.influences, mean.weights)
+        # A few groups may agree by luck, but they are never worth more than their rows.
+        variance = max(variance, np.square(np.bincount(self.units, mean.influences)).sum())
         reach = float(t * np.sqrt((variance + least_variance) * self._overlap()))
         return Estimate(mean.value, mean.value - reach, mean.value + reach)
 

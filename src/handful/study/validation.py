@@ -19,7 +19,7 @@ from handful.study.statistics import permutation_p
 
 _ENOUGH_SHUFFLES = round(1 / LEVEL) - 1  # with fewer, p cannot fall to the level
 _MOST_GROUPS, _ROWS_A_GROUP = 30, 10  # more or smaller groups are patients, and not studies
-_WIDTHS_SHOWN = (1, 2, 5, 10, 20, 50)
+_WIDTHS_SHOWN = (1, 2, 5, 10, 20)
 _GAINS = {
     AHEAD: "The other columns add to {}",
     UNCLEAR: "No gain is shown over {} alone",
@@ -142,9 +142,9 @@ class Validation:
 
     def _last_lines(self) -> list[str]:
         scores = self.sizes["score"]
-        shown = scores[scores.index.isin([*_WIDTHS_SHOWN, scores.index.max()])]
+        shown = scores[scores.index.isin(_WIDTHS_SHOWN)]
         sizes = ", ".join(f"{score:.3f} with {width}" for width, score in shown.items())
-        lines = [f"By the most columns allowed: {sizes}."] * (len(shown) > 1)
+        lines = [f"By columns allowed: {sizes}."] * (len(shown) > 1)
         return [*lines, *filter(None, [self.gain_verdict])]
 
 

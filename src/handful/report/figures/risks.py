@@ -26,7 +26,7 @@ def _roc(found: Validation) -> Figure:
     curve, scores = found.roc, found.measures["score"]
     false_rates = [0, *(1 - curve["specificity"])]
     own = {
-        "name": "Its labels",
+        "showlegend": False,
         "x": [1 - scores["specificity"]],
         "y": [scores["sensitivity"]],
         "mode": "markers",
@@ -83,7 +83,10 @@ def _decision(found: Validation) -> Figure:
 
 
 def _figure(traces: list[Trace], guide: Trace, x: Any, y: Any) -> Figure:
-    return figure([*traces, guide], _HEIGHT, xaxis=x, yaxis=y, **style.legend_above())
+    margin = {"l": 10, "r": 24, "t": 24, "b": 10}  # room for the last tick
+    return figure(
+        [*traces, guide], _HEIGHT, xaxis=x, yaxis=y, margin=margin, **style.legend_above()
+    )
 
 
 def _line(name: str, x: Any, y: Any, colour: str = ACCENT) -> Trace:
