@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 from scipy import sparse
 from sklearn.feature_selection import f_classif
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, MultiTaskElasticNet, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -93,4 +93,51 @@ def best_subset(X, y, budgets):
     return models
 
 
-PEERS = {"ANOVA": anova, "tree": tree, "forward": forward, "abess": best_subset}
+def _indicators(X, y):
+    """Candidate columns, their standardised values and the classes, weighted to balance them."""
+    pool = by_anova(X, y)[:1000] if sparse.issparse(X) else np.arange(X.shape[1])
+    values = StandardScaler().fit_transform(_dense(X, pool))
+    truth, weights = (
+        (y[:, None] == np.unique(y)).astype(float),
+        compute_sample_weight("balanced", y),
+    )
+    roots = np.sqrt(weights)[:, None]
+    return pool, *(roots * (it - np.average(it, 0, weights)) for it in (values, truth))
+
+
+def ridge_elimination(X, y, budgets):
+    """Ridge regression on the classes, dropping the tenth of least weight until k remain."""
+    pool, values, truth = _indicators(X, y)
+    kept, models = np.arange(len(pool)), {}
+    for k in sorted(budgets, reverse=True):
+        while len(kept) > k:
+            weights = Ridge(0.3 * len(y), fit_intercept=False).fit(values[:, kept], truth).coef_
+            order = np.argsort(-np.square(weights).sum(axis=0), kind="stable")
+            kept = kept[order[: max(k, int(0.9 * len(kept)))]]
+        models[k] = _logistic_on(X, y, pool[kept])
+    return [models[k] for k in budgets]
+
+
+def elastic_net(X, y, budgets):
+    """The first k columns to enter a grouped elastic-net path."""
+    pool, values, truth = _indicators(X, y)
+    penalty = 2 * np.linalg.norm(values.T @ truth, axis=1).max() / len(y)
+    net = MultiTaskElasticNet(l1_ratio=0.5, fit_intercept=False, warm_start=True, tol=1e-3)
+    values, entered = np.asfortranarray(values), {}
+    for step in range(1, 60):
+        weights = net.set_params(alpha=penalty * 0.9**step).fit(values, truth).coef_
+        sizes = np.square(weights).sum(axis=0)
+        entered |= dict.fromkeys(np.argsort(-sizes)[: np.count_nonzero(sizes)].tolist())
+        if len(entered) >= min(max(budgets), len(pool)):
+            break
+    return [_logistic_on(X, y, pool[list(entered)[:k]]) for k in budgets]
+
+
+PEERS = {
+    "ANOVA": anova,
+    "tree": tree,
+    "forward": forward,
+    "abess": best_subset,
+    "ridge": ridge_elimination,
+    "elastic net": elastic_net,
+}

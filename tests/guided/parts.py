@@ -48,7 +48,7 @@ def fitter_for(X, y, loss=None, class_weight=None, **settings):
 
 def team_moves(X, y, **options):
     fitter = fitter_for(X, y, **options)
-    return TeamMoves(fitter, Vocabulary(fitter.basis, ANY, Random(0)), extra_bids=4)
+    return TeamMoves(fitter, Vocabulary(fitter.basis, Random(0), ANY), extra_bids=4)
 
 
 def random_sums(fitter, terms, roles):

@@ -40,7 +40,7 @@ def test_a_new_loss_and_a_new_term_find_their_formula():
     truth = 1 + np.cos(X[:, 3]) + 0.5 * X[:, 11]
     counts = np.random.default_rng(1).poisson(np.exp(truth))
     fitter = fitter_for(X, np.arange(1000) % 2, Poisson(counts))
-    moves = Moves(fitter, Vocabulary(fitter.basis, (Plain, Cosine), Random(0)))
+    moves = Moves(fitter, Vocabulary(fitter.basis, Random(0), (Plain, Cosine)))
     search = Search(moves, GuidedSettings().budget(max_columns=4))
     run(search, None, Control())
     sums = search.elites[2].sums

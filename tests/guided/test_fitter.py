@@ -8,15 +8,15 @@ from handful.guided.hessians import gains
 from handful.guided.penalties import Penalties
 from handful.guided.profiles import rounded
 from handful.guided.rounding import to_formulas
-from handful.guided.screens import screen_columns
+from handful.guided.screens import Screen
 
 
 def test_fitting_two_bids_is_ridge_logistic_regression():
     X, y = noisy_classes(2)
     fitter = fitter_for(X, y)
-    fitted = fitter.fit(two_bids(fitter, *range(4)), effort=50, ridge=3.0)
+    fitted = fitter.fit(two_bids(fitter, *range(4)), effort=50)
     scaled = (X[:, :4] - X[:, :4].mean(axis=0)) / X[:, :4].std(axis=0)
-    oracle = LogisticRegression(C=1 / 3, tol=1e-8).fit(scaled, y)
+    oracle = LogisticRegression(C=1 / fitter.ridge(fitted.sums, 4), tol=1e-8).fit(scaled, y)
     np.testing.assert_allclose(fitted.sums.weights[1, 1:], oracle.coef_[0], atol=0.01)
 
 
@@ -36,18 +36,11 @@ def test_the_screen_is_a_score_test_of_each_column():
     X, y = noisy_classes(2)
     fitter = fitter_for(X, y)
     derivatives = fitter.residuals(fitter.fit(two_bids(fitter), effort=50)).derivatives
-    X[:, 4] = X[:, 4] != 0  # a sparse column is screened by its presence
+    X[:, 4] = X[:, 4] != 0  # a sparse column's presence, whose level here says nothing
     expected = [len(y) * np.corrcoef(column, y)[0, 1] ** 2 / 2 for column in X.T]
-    found = screen_columns(fitter.basis, derivatives, 0.0)[1]
+    basis = fitter.basis
+    found = Screen(basis.problem, basis.points.rows, basis.shares).gains(derivatives, 0.0)[1]
     np.testing.assert_allclose(found, expected, 0.02, 0.01)
-
-
-def test_only_columns_that_beat_chance_alone_come_cheap():
-    X, y = normal(200, 20_000), np.arange(200) % 2
-    X[:, :3] += [2.0, 1.6, 1.2] * y[:, None]
-    prices = fitter_for(X, y).penalties.by_source
-    np.testing.assert_allclose(prices[:3], np.log([1, 2, 3]), atol=0.01)
-    assert np.median(np.sort(prices)[3:103]) > 0.9 * np.log(20_000)
 
 
 def test_the_points_stand_for_every_row():

@@ -1,3 +1,4 @@
+from itertools import islice
 from random import Random
 
 import numpy as np
@@ -67,7 +68,7 @@ def test_reshaping_finds_that_presence_matters_and_not_level():
 
 def test_a_class_of_two_parts_is_split_and_an_idle_bid_is_dropped():
     moves, parent = start(np.abs(X[:, 0]) > 1 + NOISE / 3, 0)
-    split = best_child(moves.split_bid, parent)
+    split = best_child(lambda it: islice(moves.split_bid(it), 1), parent)
     assert split.sums.roles.tolist() == [0, 1, 1]
     assert split.loss < parent.loss / 2
     moves, parent = start(X[:, 0] > NOISE, 0)
@@ -92,7 +93,7 @@ def test_moves_between_axes_part_the_classes_that_shared_one():
     y = 2 * (X[:, 0] > 0) + (X[:, 1] > 0)
     teams = team_moves(X, y).fitter
     fitter = Fitter(teams.basis, PictureLoss(2, 4), teams.penalties)
-    moves = PictureMoves(fitter, Vocabulary(fitter.basis, SMOOTH, Random(0)))
+    moves = PictureMoves(fitter, Vocabulary(fitter.basis, Random(0), SMOOTH))
     sums = random_sums(fitter, [Plain(0), Plain(1), Plain(2)], [0, 1])
     parent = fitter.fit(sums.without(np.array([[0, 0, 0, 1], [0, 1, 1, 0]], bool)), effort=5)
     for move in (moves.rearrange, moves.move_term):

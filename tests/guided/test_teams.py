@@ -84,13 +84,13 @@ def test_on_noise_the_model_is_small_and_unsure():
 
 
 def test_inner_folds_search_without_their_held_out_groups(monkeypatch):
-    groups, seen, real = np.arange(90) // 3, [], guided_fit.held_out
+    groups, seen, real = np.arange(90) // 3, [], guided_fit.bids_on
 
-    def spy(search, rows, widths):
-        seen.append((set(groups[search.fitter.basis.points.rows]), set(groups[rows])))
-        return real(search, rows, widths)
+    def spy(rows, fitter, *more):
+        seen.append((set(groups[fitter.basis.points.rows]), set(groups[rows])))
+        return real(rows, fitter, *more)
 
-    monkeypatch.setattr(guided_fit, "held_out", spy)
+    monkeypatch.setattr(guided_fit, "bids_on", spy)
     TeamClassifier(3, max_generations=1).fit(normal(90, 9), groups % 2, groups=groups)
     assert len(seen) == 5
     assert all(not inside & outside and len(inside | outside) == 30 for inside, outside in seen)
@@ -113,3 +113,44 @@ def test_every_setting_changes_the_model(changed):
     X = normal(400, 6)
     y = (X[:, 0] + X[:, 1] > 1) | (X[:, 2] - X[:, 3] + 0.5 * normal(400, seed=1) > 1)
     assert to_bytes(fit(X, y, **changed).model_) != to_bytes(fit(X, y).model_)
+
+
+@pytest.mark.parametrize("zeros", [0.4, 0.6, 0.8])
+def test_a_column_whose_level_carries_the_class_is_found_among_its_zeros(zeros):
+    generator, y = np.random.default_rng(0), np.arange(400) % 2
+    X = generator.normal(8, 1, (400, 1000))
+    X[:, 123] += 2 * y
+    X *= generator.random(X.shape) > zeros
+    assert fit(X, y, max_columns=2).front_.at_most(1).columns == ["x123"]
+
+
+def test_two_sparse_columns_that_matter_only_together_are_found():
+    X = 1.0 * (np.random.default_rng(0).random((1000, 100)) < 0.45)
+    model, score = held_out(sparse.csr_array(X), X[:, 3] != X[:, 80])
+    assert (model.columns, score) == (["x3", "x80"], 1)
+
+
+def test_many_classes_of_few_rows_get_as_many_columns_as_they_need():
+    y = np.arange(120) // 2 % 10
+    X = normal(120, 500)
+    X[:, :30] += 2.5 * (np.arange(30) % 10 == y[:, None])
+    model, score = held_out(X, y, max_columns=30)
+    assert len(model.columns) >= 15
+    assert score > 0.8
+
+
+def test_linear_terms_are_weights_on_plain_columns():
+    X = np.exp(normal(300, 6))
+    y = (X[:, 0] > 2) | (X[:, 1] * X[:, 2] > 3)
+    for model in TeamClassifier(4, terms="linear", random_state=0).fit(X, y).front_:
+        assert len(model.formulas) == 2
+        assert all(it.operators <= {Op.ADD, Op.SUB, Op.MUL, Op.NEG} for it in model.formulas)
+
+
+def test_a_gene_that_only_tracks_a_required_column_is_not_chosen():
+    X = normal(300, 200)
+    X[:, 7] = X[:, 0] + 0.5 * X[:, 7]
+    y = X[:, 0] + 0.7 * normal(300, seed=1) > 0
+    fitted = TeamClassifier(3, require=[0, 1], random_state=0).fit(X, y)
+    assert fitted.model_.columns == ["x0", "x1"]
+    assert all({"x0", "x1"} <= set(it.columns) for it in fitted.front_)

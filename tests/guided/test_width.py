@@ -3,28 +3,45 @@ import pytest
 from guided.parts import normal
 from scipy.special import expit
 
-from handful.guided.teams.width import HeldOut, Validation, checked_widths
+from handful.guided.paths import EVOLVED, STEADY
+from handful.guided.teams.width import Bids, Validation, checked_widths
 
 X = normal(2000, 8)
 Y = 1 * (np.random.default_rng(1).random(2000) < expit(2 * X[:, :3].sum(axis=1)))
 
 
-def validation(scores):
+def validation(evolved, steady=None):
     """Given the second class's bid on each row, at each width."""
-    bids = np.array([[np.zeros(2000), it] for it in scores])
-    return Validation(range(len(bids)), [HeldOut(Y, np.ones(2000), np.arange(2000), bids)])
+    bids = np.array(
+        [[[np.zeros(2000), it] for it in path] for path in (evolved, steady or evolved)]
+    )
+    return Validation(range(len(evolved)), [Bids(Y, np.ones(2000), np.arange(2000), bids)])
+
+
+def path(*weights):
+    return [X[:, :width] @ np.array(weights[:width]) for width in range(len(weights) + 1)]
 
 
 def test_checked_widths_run_from_none_to_the_limit():
-    assert checked_widths(20) == [0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 19, 20]
+    assert checked_widths(22) == [0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 22]
 
 
 def test_the_choice_stops_where_columns_stop_helping_and_the_front_where_they_harm():
-    weights = np.array([2, 2, 2, 0.01, 0.01, 3, 3, 3])
-    found = validation([X[:, :width] @ weights[:width] for width in range(9)])
-    assert (found.narrowest(), found.widest()) == (3, 5)
+    found = validation(path(2, 2, 2, 0.01, 0.01, 3, 3, 3))
+    assert found.best_width(proven=1) == 3
+    assert [width for width in range(9) if found.harms(width)] == [6, 7, 8]
+
+
+def test_no_width_is_chosen_on_noise():
+    assert (
+        validation([normal(2000, seed=5 + width) for width in range(9)]).best_width(proven=4) == 0
+    )
+
+
+def test_the_evolved_path_is_trusted_only_where_it_is_better():
+    found = validation(path(2, 2, 2, 3), steady=path(2, 2, 0, 0))
+    assert [found.place(width)[0] for width in (2, 3)] == [STEADY, EVOLVED]
 
 
 def test_the_temperature_undoes_overconfidence():
-    found = validation([6 * X[:, :width].sum(axis=1) for width in range(4)])
-    assert found.temperature(3) == pytest.approx(3, rel=0.15)
+    assert validation(path(6, 6, 6)).temperature(3) == pytest.approx(3, rel=0.15)

@@ -7,12 +7,27 @@ import numpy as np
 
 from handful.engine.arrays import Floats, Ints
 from handful.engine.problem import Problem
-from handful.engine.store import gather
 from handful.formula.operators import OPERATORS, Op
 from handful.guided.scaling import rescale, standardise
-from handful.guided.terms import Algebra, Intercept, Term
+from handful.guided.terms import Algebra, Family, Intercept, Term
 
 INTERCEPT = 0  # its slot
+_INTERCEPT_SHARE = 1e-4  # only enough to settle intercepts that could all shift together
+_REQUIRED_SHARE = 0.01  # or else a column that merely tracks a required one would seem to add
+
+# What is known of each slot, laid out so that many can be priced at once.
+_FACTS = np.dtype(
+    [
+        ("centre", float),
+        ("scale", float),  # 0 for a term that does not vary
+        ("variance", float),  # once scaled, which is under 1 for a rare term
+        ("shrunk", float),  # the share of the ridge that it bears
+        ("size", float),
+        ("surcharge", float),
+        ("is_pair", float),
+        ("sources", np.int64, 2),  # padded with -1
+    ]
+)
 
 
 class Points(NamedTuple):
@@ -30,26 +45,32 @@ class Basis:
     """
 
     def __init__(self, problem: Problem, rows: Ints, weights: Floats) -> None:
-        self.problem = problem
+        self.problem, self.required = problem, problem.required
         self.terms: list[Term] = []
-        self.sources: list[frozenset[int]] = []  # the input columns that each reads
-        self.source_pairs: Ints = np.zeros((0, 2), np.int64)  # the same, padded with -1
-        self.centres: Floats = np.zeros(0)
-        self.scales: Floats = np.zeros(0)  # 0 for a term that does not vary
+        self.sources: list[frozenset[int]] = []  # the inputs that each reads, but the required
+        self.facts = np.zeros(0, _FACTS)
         self._slots: dict[Term, int] = {}
         self._free: list[int] = []
         self.move_to(rows, weights)
         self.slot(Intercept(-1))
-        self.centres[INTERCEPT], self.scales[INTERCEPT], self.values[INTERCEPT] = 0.0, 1.0, 1.0
+        self.facts["centre"][INTERCEPT], self.facts["scale"][INTERCEPT] = 0.0, 1.0
+        self.values[INTERCEPT] = 1.0
 
     def move_to(self, rows: Ints, weights: Floats) -> None:
         """Take these rows as the points."""
         labels = self.problem.labels[rows]
         self.points = Points(rows.astype(np.int32), labels, weights.astype(np.float32))
+        self._places = np.full(len(self.problem.labels), -1, np.int32)  # each row's, as a point
+        self._places[rows] = np.arange(len(rows))
         self.shares = weights / weights.sum()
-        self.values: Floats = np.empty((len(self.scales), len(rows)), np.float32)  # (slots, points)
+        self.values: Floats = np.empty((len(self.facts), len(rows)), np.float32)  # (slots, points)
         for term, slot in self._slots.items():
-            rescale(self._raw(term), self.centres[slot], self.scales[slot], self.values[slot])
+            rescale(
+                self._raw(term),
+                self.facts["centre"][slot],
+                self.facts["scale"][slot],
+                self.values[slot],
+            )
 
     def slot(self, term: Term) -> int:
         if (slot := self._slots.get(term)) is not None:
@@ -57,19 +78,31 @@ class Basis:
         if not self._free:
             self._grow()
         slot = self._slots[term] = self._free.pop()
-        sources = frozenset(int(self.problem.encoding.sources[it]) for it in term.columns)
+        sources = term.sources(self.problem.encoding.sources) - self.required
         self.terms[slot], self.sources[slot] = term, sources
-        self.source_pairs[slot] = [*sources, -1, -1][:2]
-        raw = self._raw(term)
-        self.centres[slot], self.scales[slot] = standardise(raw, self.shares, self.values[slot])
+        shrunk = 1.0 if sources else _REQUIRED_SHARE if term.columns else _INTERCEPT_SHARE
+        moments = standardise(self._raw(term), self.shares, self.values[slot])
+        is_pair = term.family is Family.PAIR
+        self.facts[slot] = (
+            *moments,
+            shrunk,
+            term.size,
+            term.surcharge,
+            is_pair,
+            [*sources, -1, -1][:2],
+        )
         return slot
 
     def sources_of(self, slots: Ints) -> frozenset[int]:
-        return frozenset(self.source_pairs[slots].ravel().tolist()) - {-1}
+        return frozenset(self.facts["sources"][slots].ravel().tolist()) - {-1}
 
     def columns_of(self, slots: Ints) -> list[int]:
         """The stored columns that these terms read."""
         return sorted({column for slot in slots.tolist() for column in self.terms[slot].columns})
+
+    def reads_required(self, slots: Ints) -> bool:
+        inputs = self.problem.encoding.sources
+        return not self.required or self.required <= set(inputs[self.columns_of(slots)].tolist())
 
     def keep_only(self, slots: Iterable[int]) -> None:
         kept = {INTERCEPT, *slots}
@@ -77,9 +110,14 @@ class Basis:
         self._slots = {term: slot for term, slot in self._slots.items() if slot in kept}
 
     def column(self, column: int) -> Floats:
-        cells = np.empty(len(self.points.rows))
-        gather(self.problem.store, column, self.points.rows, cells)
-        return cells
+        """A stored column's cells: (points,)."""
+        store = self.problem.store
+        if store.places[column] >= 0:
+            return store.whole[store.places[column]].take(self.points.rows)
+        entries = slice(store.starts[column], store.starts[column + 1])
+        cells = np.zeros(len(self.points.rows) + 1)  # the last takes the rows that are not points
+        cells[self._places.take(store.rows[entries])] = store.values[entries]
+        return cells[:-1]
 
     def _raw(self, term: Term) -> Floats:
         if not term.columns:
@@ -90,8 +128,7 @@ class Basis:
         old, more = len(self.terms), max(256, len(self.terms) // 2)
         self.terms += [Intercept(-1)] * more
         self.sources += [frozenset()] * more
-        self.centres, self.scales = np.pad(self.centres, (0, more)), np.pad(self.scales, (0, more))
-        self.source_pairs = np.pad(self.source_pairs, ((0, more), (0, 0)))
+        self.facts = np.concatenate([self.facts, np.zeros(more, _FACTS)])
         values = np.empty((old + more, len(self.points.rows)), np.float32)
         values[:old] = self.values
         self.values = values

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 
 class Constants(NamedTuple):
-    # Shrinkage is ridge * (100 / rows)^ridge_by_rows * (columns / 10)^ridge_by_columns.
-    ridge: float = 2.0
-    ridge_by_rows: float = 0.25  # more rows need less steadying
-    ridge_by_columns: float = 1.4  # the same signal spread over more columns means smaller weights
+    rows_a_column: float = 1.0
+    steady_rows: float = 500.0
+    steady_symbol: float = 0.02
+    symbol: float = 0.25
+    overshoot: float = 1.5
     picture_ridge_by_width: float = 0.25  # wide tables need steadying, narrow ones their detail
     picture_ridge_most: float = 3.0
     uneven_weights: float = 0.6  # rows of uneven weight are worth fewer rows, by about this power
@@ -19,17 +20,19 @@ class Constants(NamedTuple):
     noticeable: float = 0.0005  # with many rows, less loss a row than this is no use to a reader
     log_price: float = 0.3
     threshold_price: float = 4.0
+    repeat_price: float = 2.0
     pair_price: float = 5.5
-    bid_price: float = 6.5
+    bid_price: float = 8.0
 
     # Proposals
-    pool: int = 300  # terms kept at hand, so that only a screen reads every column
-    fresh: int = 60  # columns that one screen adds to the pool
+    pool: int = 150  # terms kept at hand, so that only a screen reads every column
+    fresh: int = 40  # columns that one screen adds to the pool
     shortlist: int = 12  # terms whose gain is worked out exactly
     reshaped: int = 4  # of a parent's columns, those tried in other kinds of term
     knots: int = 16  # thresholds to choose from in a column
     zeros: float = 0.1  # the share of zeros from which has(x) is worth trying
     long_tail: float = 2.5  # the ratio of large to small values from which a log is
+    least_levels: int = 5
     pairs_every: int = 8  # generations, since screening pairs is dear
     pair_work: float = 6e8  # multiply-adds for one such screen
     pairs: int = 12  # that it adds to the pool
@@ -51,7 +54,7 @@ class Constants(NamedTuple):
     split_columns: int = 8  # the most columns along which a bid is split
 
     # Budgets
-    work: float = 2e10  # multiply-adds in one search
+    work: float = 1.2e10  # multiply-adds in one search
     step_work: float = 2e6  # what a call costs in Python, as multiply-adds
     patience: int = 5  # generations over which progress is judged
     progress: float = 0.004  # the share of the cost that they must save
@@ -61,9 +64,9 @@ class Constants(NamedTuple):
 
     # The choice of width
     fold_share: float = 0.2  # of the main search's budget, for each inner fold
-    better_fit: float = 0.005  # the share of the loss that a wider model must save
-    negligible: float = 0.002  # a difference in mean loss that is of no use, however sure it is
-    dozen: int = 12  # columns that few rows cannot judge, and that are still easy to read
+    held_out: int = 800
+    column_worth: float = 0.0012
+    sure: float = 1.5
     favour: float = 3.0  # nats for a sure column, which steadies a picture of few rows
     close: float = 0.02  # in classifiability, which a few rows decide
     rounding_slack: float = 0.003  # the share by which rounding may raise the loss

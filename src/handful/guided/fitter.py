@@ -18,7 +18,6 @@ from handful.guided.objective import Derivatives, Objective
 from handful.guided.packed import Packed, pack, write_outputs
 from handful.guided.penalties import Penalties
 from handful.guided.sums import Sums
-from handful.guided.terms import Intercept
 
 _LOSS_WORK = 20  # multiply-adds for one output's share of the loss
 
@@ -50,18 +49,23 @@ class Fitter:
         self.basis, self.loss, self.penalties = basis, loss, penalties
         self.work = 0.0  # counted, not timed, so that budgets are the same on every machine
 
-    def fit(self, sums: Sums, effort: int = 1, ridge: float | None = None) -> Fitted:
-        """The same entries with better weights. `effort` scales the steps and the precision."""
+    def fit(self, sums: Sums, effort: int = 1, width: int | None = None) -> Fitted:
+        """The same entries with better weights.
+
+        `effort` scales the steps and the precision. Given `width`, they are shrunk as that many
+        columns would be.
+        """
         penalties, sources = self.penalties, self.basis.sources_of(sums.slots)
-        objective = Objective(self.basis, self.loss, sums, ridge or penalties.ridge(len(sources)))
+        objective = Objective(self.basis, self.loss, sums, self.ridge(sums, width or len(sources)))
         tolerance = TUNED.fit_tolerance * penalties.nat / effort
         loss, factors = minimise(objective, TUNED.fit_steps * effort, tolerance)
         self._charge_for(objective, factors)
         sums = sums._replace(weights=sums.spread(objective.packed.weights))
         price = self.term_prices(sums.slots) @ sums.used.sum(axis=0)
-        # Each role's first sum is free, and a column's price covers its first mention.
-        price -= penalties.term(Intercept) * self.loss.n_roles
-        price += penalties.columns(sources) - penalties.mention * len(sources)
+        price += self.choice_prices(sums.slots).sum()
+        price += TUNED.bid_price * penalties.nat * (len(sums.roles) - self.loss.n_roles)
+        price += TUNED.repeat_price * penalties.nat * self._n_repeats(sums.slots, sources)
+        price += penalties.column * len(sources)
         saliency = sums.spread(saliencies(objective.packed, factors))
         return Fitted(sums, loss, loss + price, sources, saliency)
 
@@ -80,7 +84,7 @@ class Fitter:
         return min(fitted, self.fit(fitted.sums.without(idle), effort), key=lambda it: it.cost)
 
     def residuals(self, fitted: Fitted) -> Residuals:
-        ridge = self.penalties.ridge(fitted.width)
+        ridge = self.ridge(fitted.sums, fitted.width)
         objective = Objective(self.basis, self.loss, fitted.sums, ridge)
         objective.evaluate()
         factors = objective.factorise()
@@ -90,20 +94,34 @@ class Fitter:
     def outputs(self, sums: Sums) -> Floats:
         """Each sum on each point: (sums, points)."""
         outputs = np.empty((len(sums.roles), len(self.basis.points.rows)), np.float32)
-        write_outputs(self.basis.values, Packed(*pack(*sums, 0.0)), outputs)
+        write_outputs(self.basis.values, Packed(*pack(*sums, np.zeros(len(sums.slots)))), outputs)
         return outputs
 
     def plain_loss(self, sums: Sums) -> float:
         """The loss of sums as they are, without shrinkage."""
         return Objective(self.basis, self.loss, sums, 0.0).evaluate()[0]
 
+    def ridge(self, sums: Sums, width: int) -> float:
+        """Lighter where one sum speaks for two, or a third would be added only to share it."""
+        return self.penalties.ridge(width) * self.loss.freedom(len(sums.roles)) / len(sums.roles)
+
     def term_prices(self, slots: Ints) -> Floats:
         """(terms,) what one weight on each costs."""
-        terms, price = self.basis.terms, self.penalties.term
-        return np.array([price(type(terms[slot])) for slot in slots.tolist()])
+        return self.penalties.symbol * self.basis.facts["size"][slots]
+
+    def choice_prices(self, slots: Ints) -> Floats:
+        """(terms,) what each costs once, however many sums use it."""
+        facts, penalties = self.basis.facts, self.penalties
+        return (
+            penalties.nat * facts["surcharge"][slots] + penalties.column * facts["is_pair"][slots]
+        )
 
     def charge(self, passes_over_points: float) -> None:
         self.work += passes_over_points * len(self.basis.points.rows) + TUNED.step_work
+
+    def _n_repeats(self, slots: Ints, sources: frozenset[int]) -> int:
+        """How many terms there are beyond one for each column, which a reader must add up."""
+        return max(0, int(np.sum(self.basis.facts["sources"][slots, 0] >= 0)) - len(sources))
 
     def _charge_for(self, objective: Objective, factors: Floats) -> None:
         each = 2 * len(factors) + _LOSS_WORK * len(objective.outputs)

@@ -120,29 +120,3 @@ def gains(
             novel = max(dot(weighted, term) * (1 + _JITTER) - known, 0.0)
             result[s, at] = dot(term, gradients[s]) ** 2 / (2 * (novel + ridge))
     return result
-
-
-@kernel
-def rough_gains(
-    values: Floats, gradients: Floats, hessians: Floats, slots: Ints, ridge: float
-) -> Floats:
-    """`gains` as if no term overlapped with those in the sums, which is far quicker."""
-    result = np.empty((len(gradients), len(slots)))
-    for at in range(len(slots)):
-        for s in range(len(result)):
-            term = values[slots[at]]
-            result[s, at] = rough_gain(term, gradients[s], hessians[s], ridge)
-    return result
-
-
-@summing_kernel
-def rough_gain(term: Floats, gradients: Floats, hessians: Floats, ridge: float) -> float:
-    """Half the score test's statistic for one term in one sum. Arrays are (points,)."""
-    gradient = level = spread = total = np.float32(0)
-    for i in range(len(term)):
-        gradient += gradients[i] * term[i]
-        total += hessians[i]
-        level += hessians[i] * term[i]
-        spread += hessians[i] * term[i] * term[i]
-    novel = max(float(spread - level**2 / (total + 1e-9)), 0.0)
-    return float(gradient) ** 2 / (2 * (novel + ridge))

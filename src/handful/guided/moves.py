@@ -41,7 +41,7 @@ class Moves:
 
     def add_term(self, parent: Fitted) -> Iterator[Fitted]:
         for offer in self.proposer.richer(parent)[:2]:
-            if offer.profit > -self.fitter.penalties.mention / 2:
+            if offer.profit > -self.fitter.penalties.symbol:
                 yield self.accept(parent, offer)
 
     def drop_column(self, parent: Fitted) -> Iterator[Fitted]:
@@ -60,6 +60,7 @@ class Moves:
     def drop_term(self, parent: Fitted) -> Iterator[Fitted]:
         sums = parent.sums
         surplus = np.where(sums.used, parent.saliency - self.fitter.term_prices(sums.slots), np.inf)
+        surplus -= self.fitter.choice_prices(sums.slots) * (sums.used.sum(axis=0) == 1)
         surplus[:, 0] = np.inf
         if (count := int(np.isfinite(surplus).sum())) > 0:
             dropped = np.zeros_like(sums.used)
@@ -79,7 +80,7 @@ class Moves:
             slot = self.basis.slot(self.generator.choice(simple))
         else:
             slot = self.basis.slot(self.vocabulary.any(Family.THRESHOLD, column))
-        if slot not in sums.slots and self.basis.scales[slot]:
+        if slot not in sums.slots and self.basis.facts["scale"][slot]:
             slots = sums.slots.copy()
             slots[place] = slot
             yield self.fitter.pruned(sums._replace(slots=slots))
@@ -101,7 +102,7 @@ class Moves:
         self.basis.keep_only([*self.proposer.pool, *held])
 
     def _weakest_first(self, fitted: Fitted) -> list[int]:
-        worth = {it: -self.fitter.penalties.by_source[it] for it in sorted(fitted.sources)}
+        worth = dict.fromkeys(sorted(fitted.sources), 0.0)
         saved = fitted.saliency.sum(axis=0).tolist()
         for slot, saving in zip(fitted.sums.slots.tolist(), saved, strict=True):
             for source in self.basis.sources[slot]:

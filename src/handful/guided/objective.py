@@ -24,7 +24,7 @@ class Objective:
 
     def __init__(self, basis: Basis, loss: Loss, sums: Sums, ridge: float) -> None:
         self._basis, self._loss, self._roles = basis, loss, sums.roles
-        self.packed = Packed(*pack(*sums, ridge))
+        self.packed = Packed(*pack(*sums, ridge * basis.facts["shrunk"][sums.slots]))
         room = np.empty((3, len(sums.roles), len(basis.points.rows)), np.float32)
         self.outputs, self.derivatives = room[0], Derivatives(room[1], room[2])
         self.evaluations = 0

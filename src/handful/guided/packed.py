@@ -11,9 +11,6 @@ from handful.engine.arrays import Flags, Floats, Ints
 from handful.engine.compile import kernel, lean_kernel, summing_kernel
 from handful.engine.vectors import add_scaled, dot, fill
 
-# Of the ridge: only enough to settle intercepts that could all shift together.
-_INTERCEPT_SHARE = 1e-4
-
 
 class Packed(NamedTuple):
     """An entry for each term of each sum."""
@@ -26,9 +23,9 @@ class Packed(NamedTuple):
 
 @kernel
 def pack(
-    slots: Ints, weights: Floats, used: Flags, roles: Ints, ridge: float
+    slots: Ints, weights: Floats, used: Flags, roles: Ints, by_term: Floats
 ) -> tuple[Ints, Ints, Floats, Floats]:
-    """The fields of Packed, from those of Sums."""
+    """The fields of Packed, from those of Sums and the ridge of each term."""
     starts, entry = np.zeros(len(used) + 1, np.int64), 0
     packed_slots = np.empty(used.size, np.int64)
     packed_weights, ridges = np.empty(used.size), np.empty(used.size)
@@ -40,7 +37,7 @@ def pack(
         for place in range(len(slots)):
             if used[row, place]:
                 packed_slots[entry], packed_weights[entry] = slots[place], weights[row, place]
-                ridges[entry] = ridge / sharers if place else ridge * _INTERCEPT_SHARE
+                ridges[entry] = by_term[place] / sharers
                 entry += 1
         starts[row + 1] = entry
     return starts, packed_slots[:entry], packed_weights[:entry], ridges[:entry]

@@ -7,10 +7,10 @@ import numpy as np
 from handful.engine.arrays import Flags, Floats, Ints
 from handful.guided.constants import TUNED
 from handful.guided.fitter import Fitted, Fitter, Residuals
-from handful.guided.hessians import gains, rough_gains
+from handful.guided.hessians import gains
 from handful.guided.losses.base import Loss
 from handful.guided.objective import Derivatives
-from handful.guided.screens import best_places, screen_columns, screen_pairs
+from handful.guided.screens import best_places, rough_gains
 from handful.guided.terms import Family
 from handful.guided.vocabulary import Vocabulary
 
@@ -25,23 +25,26 @@ class Proposer:
     def __init__(self, fitter: Fitter, vocabulary: Vocabulary) -> None:
         self.fitter, self.vocabulary = fitter, vocabulary
         self.basis, self.penalties = fitter.basis, fitter.penalties
-        self.pool: list[int] = []  # slots, the most recently promising last
+        self.pool: dict[int, None] = {}  # slots, the most recently promising last
 
     def refresh(self, fitted: Fitted, pairs: bool = False) -> None:
         """Screen columns against what these sums get wrong. No other step reads them all."""
-        residuals, vocabulary = self.fitter.residuals(fitted), self.vocabulary
+        residuals = self.fitter.residuals(fitted)
         derivatives = open_part(self.fitter.loss, residuals.derivatives)
-        by_sum = screen_columns(self.basis, derivatives, residuals.ridge)
-        total, sources = by_sum.sum(axis=0), self.basis.problem.encoding.sources
-        prices = np.where(total > 0, self.penalties.by_source[sources], np.inf)
-        columns = best_places(total - prices, TUNED.fresh)
-        for row in by_sum if len(by_sum) > 1 else ():
-            columns += best_places(row - prices, max(2, TUNED.fresh // len(by_sum)))
-        terms = [vocabulary.first(column) for column in dict.fromkeys(columns)]
-        terms += [it for column in dict.fromkeys(columns) for it in vocabulary.tamed(column)]
-        for x, y in screen_pairs(self.basis, derivatives, total) if pairs else ():
-            terms += [vocabulary.product(x, y), vocabulary.first(x), vocabulary.first(y)]
-        self._promote([self.basis.slot(term) for term in terms])
+        promising = self.vocabulary.promising(derivatives, residuals.ridge, pairs)
+        options = [[self.basis.slot(term) for term in terms] for terms in promising if terms]
+        slots = np.array([slot for it in options for slot in it], np.int64)
+        profits = self._merit(slots, derivatives, residuals.ridge)
+        merit = dict(zip(slots.tolist(), profits - self.fitter.choice_prices(slots), strict=True))
+        self._promote([max(it, key=merit.__getitem__) for it in options])
+
+    def _merit(self, slots: Ints, derivatives: Derivatives, ridge: float) -> Floats:
+        """A rough profit for each term, if it joined the sums where it pays, or else the best."""
+        variances = self.basis.facts["variance"][slots]
+        profits = rough_gains(self.basis.values[slots], variances, derivatives, ridge).T
+        self.fitter.charge(profits.size / 2 + len(slots))
+        profits -= self.fitter.term_prices(slots)
+        return np.maximum(profits, 0).sum(axis=0) + np.minimum(profits.max(axis=0), 0)
 
     def wider(self, fitted: Fitted) -> list[Offer]:
         """Terms from the pool that read a new column, best first."""
@@ -78,30 +81,32 @@ class Proposer:
         if loss.freedom(len(profits)) < len(profits):  # a term that every sum has is one too many
             joins[np.where(taken, np.inf, profits).argmin(axis=0), places] = False
         joins[profits.argmax(axis=0), places] = True
-        totals = np.where(joins, profits, 0).sum(axis=0) - self._column_prices(fitted, slots)
+        totals = np.where(joins, profits, 0).sum(axis=0) - self._entry_prices(fitted, slots)
         return [Offer(int(slots[at]), joins[:, at], totals[at]) for at in best_places(totals)]
 
     def _shortlist(self, fitted: Fitted, residuals: Residuals, slots: Ints) -> Ints:
-        slots = slots[self.basis.scales[slots] > 0]
+        slots = slots[self.basis.facts["scale"][slots] > 0]
         if len(slots) <= TUNED.shortlist:
             return slots
         derivatives = open_part(self.fitter.loss, residuals.derivatives)
-        profits = rough_gains(self.basis.values, *derivatives, slots, residuals.ridge)
-        self.fitter.charge(3 * profits.size)
-        profits -= self.fitter.term_prices(slots)
-        merit = np.maximum(profits, 0).sum(axis=0) + np.minimum(profits.max(axis=0), 0)
-        return slots[best_places(merit - self._column_prices(fitted, slots), TUNED.shortlist)]
+        merit = self._merit(slots, derivatives, residuals.ridge)
+        return slots[best_places(merit - self._entry_prices(fitted, slots), TUNED.shortlist)]
 
-    def _column_prices(self, fitted: Fitted, slots: Ints) -> Floats:
-        """What the columns that each term would bring in cost, less their first mention."""
-        sources = self.basis.source_pairs[slots]
+    def _entry_prices(self, fitted: Fitted, slots: Ints) -> Floats:
+        """What each term would cost once: for itself, and for the columns that it brings in."""
+        sources = self.basis.facts["sources"][slots]
         held = np.fromiter((-1, *fitted.sources), np.int64)
         new = (sources[:, :, None] != held).all(axis=2)
-        return ((self.penalties.by_source[sources] - self.penalties.mention) * new).sum(axis=1)
+        absent = (slots[:, None] != fitted.sums.slots).all(axis=1)
+        columns = self.penalties.column * new.sum(axis=1)
+        return columns + self.fitter.choice_prices(slots) * absent
 
     def _promote(self, slots: list[int]) -> None:
-        fresh = dict.fromkeys(reversed(slots))
-        self.pool = [*(slot for slot in self.pool if slot not in fresh), *fresh][-TUNED.pool :]
+        for slot in reversed(slots):
+            self.pool.pop(slot, None)
+            self.pool[slot] = None
+        while len(self.pool) > TUNED.pool:
+            del self.pool[next(iter(self.pool))]
 
 
 def open_part(loss: Loss, derivatives: Derivatives) -> Derivatives:

@@ -32,7 +32,7 @@ def to_formulas(fitter: Fitter, sums: Sums) -> list[Formula]:
 
 def _rounded(fitter: Fitter, sums: Sums, tolerance: float) -> tuple[Floats, Sums]:
     """Short weights for the raw terms (sums, terms), and the sums that those amount to."""
-    scales, centres = fitter.basis.scales[sums.slots], fitter.basis.centres[sums.slots]
+    scales, centres = (fitter.basis.facts[it][sums.slots] for it in ("scale", "centre"))
     raw = np.zeros_like(sums.weights)
     # An axis keeps its first term even if that never varies, and then has no raw weight.
     for row, place in zip(*np.nonzero(sums.weights[:, 1:] * (scales[1:] > 0)), strict=True):

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from handful.engine.arrays import Floats
-from handful.engine.compile import lean_kernel, summing_kernel
+from handful.engine.arrays import Floats, Ints
+from handful.engine.compile import kernel, lean_kernel, summing_kernel
+from handful.engine.store import Store, gather
 
 _FAR = 1e6  # deviations; a new point further out would overflow float32 when squared
 _WILD = 3.0  # deviations
@@ -12,8 +13,8 @@ _ROUNDS = 4  # the wildest cells hide those that are less so
 
 
 @lean_kernel
-def standardise(cells: Floats, shares: Floats, out: Floats) -> tuple[float, float]:
-    """Write the cells centred and scaled, and return the centre and the scale.
+def standardise(cells: Floats, shares: Floats, out: Floats) -> tuple[float, float, float]:
+    """Write the cells centred and scaled. Returns the centre, the scale and their new variance.
 
     The scale is the deviation that the cells would have if at most half were zero. By its own
     tiny deviation, a rare word's weight would escape all shrinkage.
@@ -23,7 +24,7 @@ def standardise(cells: Floats, shares: Floats, out: Floats) -> tuple[float, floa
     if not 1e-140 + 1e-14 * abs(centre) < scale < np.inf:
         scale = 0.0
     rescale(cells, centre, scale, out)
-    return centre, scale
+    return centre, scale, variance / scale**2 if scale else 0.0
 
 
 @lean_kernel
@@ -77,3 +78,14 @@ def _usual_variance(term: Floats, shares: Floats) -> float:
         total += share * term[i]
         squares += share * term[i] * term[i]
     return squares - total * total / mass
+
+
+@kernel
+def scaled_columns(store: Store, columns: Ints, rows: Ints, shares: Floats) -> Floats:
+    """These columns, scaled and tamed: float32 of shape (columns, points)."""
+    cells, terms = np.empty(len(rows)), np.empty((len(columns), len(rows)), np.float32)
+    for at in range(len(columns)):
+        gather(store, columns[at], rows, cells)
+        standardise(cells, shares, terms[at])
+        tame(cells, shares, terms[at])
+    return terms

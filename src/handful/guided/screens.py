@@ -1,101 +1,118 @@
 """Quick looks at every column, and at pairs of them, for those that could lower the loss."""
 
+from functools import cached_property
+from typing import Any, NamedTuple
+
 import numpy as np
+from scipy import sparse
 
 from handful.engine.arrays import Floats, Ints
-from handful.engine.compile import kernel, lean_kernel
-from handful.engine.store import Store, gather
-from handful.guided.basis import Basis
+from handful.engine.problem import Problem
 from handful.guided.constants import TUNED
-from handful.guided.hessians import rough_gain
 from handful.guided.objective import Derivatives
-from handful.guided.scaling import standardise, tame
+from handful.guided.scaling import scaled_columns
+
+_FULL = 2 / 3  # a column with more zeros than this leaves is screened by its entries
 
 
-def screen_columns(basis: Basis, derivatives: Derivatives, ridge: float) -> Floats:
-    """For each sum and stored column, gradient^2 / (2 * Hessian): shape (sums, columns)."""
-    store = basis.problem.store
-    gains = np.zeros((len(derivatives.gradients), len(store.places)), np.float32)
-    _screen_whole(store, basis.points.rows, basis.shares, derivatives, ridge, gains)
-    # By row, so that a sparse column's entry finds all that it needs in one place.
-    by_row = np.zeros((store.n_rows, 2 * len(gains)), np.float32)
-    by_row[basis.points.rows] = np.concatenate([derivatives.gradients, derivatives.hessians]).T
-    _screen_entries(store, by_row, derivatives.hessians.sum(axis=1), ridge, gains)
-    return gains
+class _Block(NamedTuple):
+    """One form of some stored columns, scaled."""
+
+    columns: Ints
+    values: Any  # float32 (columns, points), dense or sparse
+    variances: Floats  # (columns,)
 
 
-@kernel
-def _screen_whole(
-    store: Store, rows: Ints, shares: Floats, derivatives: Derivatives, ridge: float, gains: Floats
-) -> None:
-    cells, term = np.empty(len(rows)), np.empty(len(rows), np.float32)
-    for column in range(len(store.places)):
-        if store.places[column] >= 0:
-            gather(store, column, rows, cells)
-            standardise(cells, shares, term)
-            _raise_gains(term, derivatives, ridge, gains[:, column])
-            if tame(cells, shares, term):
-                _raise_gains(term, derivatives, ridge, gains[:, column])
+class Screen:
+    """A score test of each stored column, on one set of points."""
 
+    def __init__(self, problem: Problem, rows: Ints, shares: Floats) -> None:
+        self.problem, self.rows, self.shares = problem, rows, shares
 
-@lean_kernel
-def _raise_gains(term: Floats, derivatives: Derivatives, ridge: float, gains: Floats) -> None:
-    for s in range(len(gains)):
-        gains[s] = max(
-            gains[s], rough_gain(term, derivatives.gradients[s], derivatives.hessians[s], ridge)
-        )
+    def __getstate__(self) -> dict[str, Any]:
+        """A checkpoint leaves out the copies of the data."""
+        return {"problem": self.problem, "rows": self.rows, "shares": self.shares}
 
+    def gains(self, derivatives: Derivatives, ridge: float) -> Floats:
+        """How much the loss might fall if each column joined each sum: (sums, columns)."""
+        gains = np.zeros((self.problem.n_columns, len(derivatives.gradients)), np.float32)
+        for (columns, values, variances), luck in zip(self._blocks, (0, 0, 0.5), strict=True):
+            # A column's levels are its second chance, and luck alone gains half a nat from one.
+            gains[columns] += np.maximum(
+                rough_gains(values, variances, derivatives, ridge) - luck, 0
+            )
+        return gains.T
 
-@kernel
-def _screen_entries(
-    store: Store, by_row: Floats, totals: Floats, ridge: float, gains: Floats
-) -> None:
-    """Sparse columns are screened as has(x), which is twice as large once scaled."""
-    n_sums = len(gains)
-    sums = np.empty(2 * n_sums, np.float32)
-    for column in range(len(store.places)):
-        if store.starts[column + 1] > store.starts[column]:
-            _sum_rows(by_row, store.rows[store.starts[column] : store.starts[column + 1]], sums)
-            for s in range(n_sums):
-                spread = sums[n_sums + s] * max(0.0, 1 - sums[n_sums + s] / (totals[s] + 1e-9))
-                gains[s, column] = 4 * sums[s] ** 2 / (2 * (4 * spread + ridge))
+    def pairs(self, derivatives: Derivatives, merit: Floats) -> list[tuple[int, int]]:
+        """Pairs of columns whose product goes with the gradients by more than chance would.
 
-
-@lean_kernel
-def _sum_rows(table: Floats, rows: Ints, out: Floats) -> None:
-    for j in range(0, len(out), 2):
-        first = second = np.float32(0)
-        for row in rows:
-            first += table[np.uint32(row), j]
-            second += table[np.uint32(row), j + 1]
-        out[j], out[j + 1] = first, second
-
-
-def screen_pairs(basis: Basis, derivatives: Derivatives, merit: Floats) -> list[tuple[int, int]]:
-    """Pairs of dense columns whose product goes with the gradients by more than chance would.
-
-    Columns are taken by merit, as many as the points can tell apart and the work allows.
-    """
-    store, n_points = basis.problem.store, len(basis.points.rows)
-    count = min(int((TUNED.pair_work / n_points) ** 0.5), n_points // 2)
-    columns = np.array(best_places(np.where(store.places >= 0, merit, -np.inf), count), np.int64)
-    if len(columns) < 2:
-        return []
-    terms = np.clip(_standardised(store, columns, basis.points.rows, basis.shares), -2.5, 2.5)
-    masses = np.square(derivatives.gradients).sum(axis=1) + 1e-9
-    scores = np.max(
-        [
+        Columns are taken by merit, as many as the points can tell apart and the work allows.
+        """
+        store, n_points = self.problem.store, len(self.rows)
+        count = min(int((TUNED.pair_work / n_points) ** 0.5), n_points // 2)
+        common = (store.places >= 0) | (np.diff(store.starts) > TUNED.zeros * store.n_rows)
+        columns = np.array(best_places(np.where(common, merit, -np.inf), count), np.int64)
+        if len(columns) < 2:
+            return []
+        terms = np.clip(scaled_columns(store, columns, self.rows, self.shares), -2.5, 2.5)
+        masses = np.square(derivatives.gradients).sum(axis=1) + 1e-9
+        tests = (
             np.square((terms * derivatives.gradients[s]) @ terms.T) / masses[s]
             for s in best_places(masses, 3)
-        ],
-        axis=0,
-    )
-    # The product of two columns that go together varies more.
-    scores /= 1 + np.square((terms * basis.shares.astype(np.float32)) @ terms.T)
-    # Each score is a chi-square, so the best of many reaches twice the log of their number.
-    beyond_chance = np.triu(scores) > 2 * np.log(len(columns) ** 2 / 2)
-    best = best_places(np.where(beyond_chance, scores, -np.inf).ravel(), TUNED.pairs)
-    return [(int(columns[at // len(columns)]), int(columns[at % len(columns)])) for at in best]
+        )
+        # The product of two columns that go together varies more.
+        spread = 1 + np.square((terms * self.shares.astype(np.float32)) @ terms.T)
+        scores = np.triu(np.max(list(tests), axis=0) / spread)
+        # Each score is a chi-square, so the best of many reaches twice the log of their number.
+        scores[scores <= 2 * np.log(len(columns) ** 2 / 2)] = -np.inf
+        best = np.unravel_index(
+            np.array(best_places(scores.ravel(), TUNED.pairs), int), scores.shape
+        )
+        return list(zip(columns[best[0]].tolist(), columns[best[1]].tolist(), strict=True))
+
+    @cached_property
+    def _blocks(self) -> tuple[_Block, _Block, _Block]:
+        store = self.problem.store
+        whole = np.flatnonzero(store.places >= 0)
+        is_full = np.count_nonzero(store.whole, axis=1) > _FULL * store.n_rows
+        values = scaled_columns(store, whole[is_full], self.rows, self.shares)
+        shape = len(store.places), store.n_rows
+        entries = sparse.csr_array((store.values, store.rows, store.starts), shape)[:, self.rows]
+        cells = sparse.vstack([entries, sparse.csr_array(store.whole[np.ix_(~is_full, self.rows)])])
+        columns, kept = np.r_[: shape[0], whole[~is_full]], np.flatnonzero(np.diff(cells.indptr))
+        full = _Block(whole[is_full], values, np.ones(len(values)))
+        return full, *self._sparse_blocks(columns[kept], cells[kept])
+
+    def _sparse_blocks(self, columns: Ints, cells: Any) -> tuple[_Block, _Block]:
+        """Columns with many zeros, as CSR rows: by presence, and by their level where present."""
+        counts, starts = np.diff(cells.indptr), cells.indptr[:-1]
+
+        def means(values: Floats) -> Floats:
+            return np.add.reduceat(values, starts) / counts if len(values) else values
+
+        def like(values: Floats) -> Any:
+            layout = values.astype(np.float32), cells.indices, cells.indptr
+            return sparse.csr_array(layout, cells.shape)
+
+        # Like a log for large values, so that a long tail does not hide the others.
+        levels = np.arcsinh(2 * cells.data / np.repeat(means(np.abs(cells.data)), counts))
+        levels -= np.repeat(means(levels), counts)
+        spreads = np.sqrt(means(levels**2))
+        varied = np.flatnonzero((spreads > 1e-9) & (counts >= TUNED.least_levels))
+        scaled = like(levels / np.repeat(np.maximum(spreads, 1e-9), counts))[varied]
+        shares = like(np.ones(cells.nnz)) @ self.shares
+        # has(x) is twice as large once scaled.
+        present = _Block(columns, like(np.full(cells.nnz, 2)), 4 * shares * (1 - shares))
+        return present, _Block(columns[varied], scaled, scaled.power(2) @ self.shares)
+
+
+def rough_gains(terms: Any, variances: Floats, derivatives: Derivatives, ridge: float) -> Floats:
+    """Each term's gain in each sum (terms, sums), as if every row had the mean Hessian.
+
+    `terms` is (terms, points), dense or sparse. Overlap with the terms in the sums is ignored.
+    """
+    curvatures = np.outer(variances.astype(np.float32), derivatives.hessians.sum(axis=1))
+    return (terms @ derivatives.gradients.T) ** 2 / (2 * (curvatures + np.float32(ridge)))
 
 
 def best_places(scores: Floats, count: int | None = None) -> list[int]:
@@ -105,12 +122,3 @@ def best_places(scores: Floats, count: int | None = None) -> list[int]:
         floor = np.partition(scores, -count)[-count]
     top = np.flatnonzero(scores >= floor if floor > -np.inf else scores > floor)
     return top[np.argsort(-scores[top], kind="stable")[:count]].tolist()
-
-
-@kernel
-def _standardised(store: Store, columns: Ints, rows: Ints, shares: Floats) -> Floats:
-    cells, terms = np.empty(len(rows)), np.empty((len(columns), len(rows)), np.float32)
-    for at in range(len(columns)):
-        gather(store, columns[at], rows, cells)
-        standardise(cells, shares, terms[at])
-    return terms

@@ -12,8 +12,8 @@ import numpy as np
 from handful.guided.constants import TUNED
 from handful.guided.fitter import Fitted
 from handful.guided.moves import Moves
+from handful.guided.seeds import backward, forward, simplest, steady_path
 from handful.guided.settings import Budget
-from handful.guided.sums import Sums
 
 
 class Search:
@@ -32,9 +32,10 @@ class Search:
     def __init__(self, moves: Moves, budget: Budget, start: Fitted | None = None) -> None:
         self.moves, self.budget = moves, budget
         self.fitter, self.generator = moves.fitter, moves.generator
-        self.start = start or self.fitter.fit(Sums.constants(self.fitter.loss.n_roles))
+        self.start = start or simplest(self.fitter, moves.vocabulary)
         self.generation = 0
         self.elites: dict[int, Fitted] = {}  # by width
+        self.steady: dict[int, Fitted] = {}  # by width: seeds that never evolve
         self.should_stop: Callable[[], bool] = bool  # asked between moves
         self._gains: list[float] = []  # what each generation took off the elites' log cost
         self._seed_work = 0.0
@@ -45,7 +46,7 @@ class Search:
                 self._evolve()
             else:
                 self._seed()
-            self.moves.end_generation(list(self.elites.values()))
+            self.moves.end_generation([*self.elites.values(), *self.steady.values()])
             self.generation += 1
 
     def progress(self) -> float:
@@ -57,22 +58,19 @@ class Search:
         return (self.fitter.work - self._seed_work + 1) / (self.budget.work + 1)
 
     def _seed(self) -> None:
-        """Forward selection, screening again each time that the width has grown by half."""
-        proposer, sources = self.moves.proposer, self.fitter.basis.sources
-        fitted, next_screen, limit = self.start, 0, self.budget.max_columns
-        self._admit(fitted)
-        for step in range(limit):
-            if step and self.should_stop():
-                break
-            if step >= next_screen:
-                proposer.refresh(fitted, pairs=step == 0)
-                next_screen = step + 1 + step // 2
-            offers = proposer.wider(fitted)
-            fitting = [it for it in offers if len(fitted.sources | sources[it.slot]) <= limit]
-            if not fitting:
-                break
-            fitted = self.moves.accept(fitted, fitting[0])
+        limit = self.budget.max_columns
+        self._admit(best := self.start)
+        for fitted in forward(self.moves, self.start, limit, self.should_stop):
             self._admit(fitted)
+            best = min(best, fitted, key=lambda it: it.cost)
+            if fitted.width > TUNED.overshoot * best.width + 5:
+                break  # columns no longer earn their price
+        if self.budget.steady and not self.should_stop():
+            self.steady = steady_path(self.moves, self.start, limit, self.should_stop)
+        if self.steady:
+            for fitted in backward(self.moves, self.steady[max(self.steady)], self.should_stop):
+                if fitted.width in self.elites:
+                    self._admit(self.fitter.pruned(fitted.sums))
         self._seed_work = self.fitter.work
 
     def _evolve(self) -> None:
@@ -95,7 +93,9 @@ class Search:
 
     def _admit(self, child: Fitted) -> None:
         elite = self.elites.get(child.width)
-        if child.width <= self.budget.max_columns and (elite is None or child.cost < elite.cost):
+        is_allowed = child.width <= self.budget.max_columns
+        is_better = elite is None or child.cost < elite.cost
+        if is_allowed and is_better and self.fitter.basis.reads_required(child.sums.slots):
             self.elites[child.width] = child
 
     def _attention(self) -> tuple[list[int], list[float]]:

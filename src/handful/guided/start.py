@@ -10,26 +10,30 @@ from handful.guided.constants import TUNED
 from handful.guided.fitter import Fitter
 from handful.guided.losses.base import Loss
 from handful.guided.penalties import Penalties
-from handful.guided.proposals import open_part
-from handful.guided.screens import screen_columns
 from handful.guided.settings import GuidedSettings
 from handful.guided.sums import Sums
 
 
 def new_fitter(
-    problem: Problem, rows: Ints, loss: Loss, settings: GuidedSettings, seed: int
+    problem: Problem,
+    rows: Ints,
+    loss: Loss,
+    settings: GuidedSettings,
+    seed: int,
 ) -> Fitter:
-    """A fitter on a sample of these rows, with each column priced by how it does alone."""
+    """A fitter on a sample of these rows."""
     part, weights = stratified_sample(
         problem.labels[rows], problem.weights[rows], settings.points, seed
     )
-    weights, sources = _as_evidence(weights), problem.encoding.sources
-    basis = Basis(problem, rows[part], weights)
-    penalties = Penalties.blind(sources, weights.sum(), settings.shrinkage, settings.parsimony)
-    blind = Fitter(basis, loss, penalties)
-    residuals = blind.residuals(blind.fit(Sums.constants(loss.n_roles)))
-    gains = screen_columns(basis, open_part(loss, residuals.derivatives), residuals.ridge)
-    return Fitter(basis, loss, penalties.ranked(sources, gains))
+    weights = _as_evidence(weights)
+    basis, n_rows = Basis(problem, rows[part], weights), float(weights.sum())
+    nat = max(1.0, n_rows * TUNED.noticeable)
+    symbol, column = nat * TUNED.symbol * settings.parsimony, float(np.log(problem.n_columns))
+    # Shrinkage is counted in rows, by the Hessian of a row where nothing is known.
+    bare = Fitter(basis, loss, Penalties(1.0, nat, symbol, column))
+    hessians = bare.residuals(bare.fit(Sums.constants(loss.n_roles))).derivatives.hessians
+    row = settings.shrinkage * float(hessians.sum(axis=1).mean()) / n_rows
+    return Fitter(basis, loss, Penalties(row, nat, symbol, column))
 
 
 def _as_evidence(weights: Floats) -> Floats:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from random import Random
 from typing import Any, ClassVar, NamedTuple, Self
 
+from handful.engine.arrays import Ints
 from handful.formula.operators import Op
 from handful.guided.constants import TUNED
 from handful.guided.profiles import Profile
@@ -36,7 +37,8 @@ class Term(ABC):
     """A small function of one or two stored columns. Each subclass is a kind of term."""
 
     family: ClassVar[Family] = Family.SIMPLE
-    surcharge: ClassVar[float] = 0.0  # what it must earn beyond a plain column, in mentions
+    size: ClassVar[int] = 2  # its symbols, with its weight, which each use pays for
+    surcharge: ClassVar[float] = 0.0  # nats, paid once, for the ways in which it can fit noise
     jumps: ClassVar[bool] = False  # such a term would pile a picture's points on lines
 
     column: int
@@ -44,6 +46,10 @@ class Term(ABC):
     @property
     def columns(self) -> tuple[int, ...]:
         return (self.column,)
+
+    def sources(self, inputs: Ints) -> frozenset[int]:
+        """What it counts as, against the limit on columns, given each stored column's input."""
+        return frozenset(int(inputs[it]) for it in self.columns)
 
     @classmethod
     def propose(cls, x: Profile, y: Profile, generator: Random) -> Self | None:
@@ -64,11 +70,11 @@ class Plain(Term):
 class Has(Term):
     """has(x)"""
 
-    jumps = True
+    size, jumps = 3, True
 
     @classmethod
     def propose(cls, x: Profile, y: Profile, generator: Random) -> Self | None:
-        return cls(x.column) if x.zeros > TUNED.zeros and x.knots else None
+        return cls(x.column) if x.zero_heavy else None
 
     def express(self, algebra: Algebra) -> Any:
         return algebra.call(Op.HAS, algebra.column(self.column))
@@ -78,7 +84,7 @@ class Has(Term):
 class Log(Term):
     """log1p(scale*x), for counts and amounts with a long tail"""
 
-    surcharge = TUNED.log_price
+    size, surcharge = 4, TUNED.log_price
     scale: float
 
     @classmethod
@@ -92,13 +98,13 @@ class Log(Term):
 
 @dataclass(frozen=True)
 class Threshold(Term):
-    family, surcharge = Family.THRESHOLD, TUNED.threshold_price
+    family, size, surcharge = Family.THRESHOLD, 4, TUNED.threshold_price
     op: ClassVar[Op]
     knot: float
 
     @classmethod
     def propose(cls, x: Profile, y: Profile, generator: Random) -> Self | None:
-        return cls(x.column, generator.choice(x.knots)) if x.knots else None
+        return cls(x.column, x.knot(generator)) if x.graded else None
 
     def express(self, algebra: Algebra) -> Any:
         return algebra.apply(self.op, self.column, self.knot)
@@ -124,7 +130,7 @@ class Cap(Threshold):
 
 @dataclass(frozen=True)
 class Pair(Term):
-    family, surcharge = Family.PAIR, TUNED.pair_price
+    family, size, surcharge = Family.PAIR, 5, TUNED.pair_price
     other: int
 
     @property
@@ -163,9 +169,9 @@ class Ratio(Pair):
 
 
 class Intercept(Term):
-    """1. Every sum has it, so its price is that of a further sum."""
+    """1, which every sum has"""
 
-    surcharge = TUNED.bid_price
+    size = 0
 
     @property
     def columns(self) -> tuple[int, ...]:

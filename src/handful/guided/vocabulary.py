@@ -5,15 +5,36 @@ from random import Random
 import numpy as np
 
 from handful.guided.basis import Basis
-from handful.guided.profiles import Profile, profile, rounded
+from handful.guided.constants import TUNED
+from handful.guided.objective import Derivatives
+from handful.guided.profiles import Profile, rounded
 from handful.guided.scaling import standardise, tame
-from handful.guided.terms import Cap, Family, Floor, Has, Kinds, Plain, Product, Term
+from handful.guided.screens import Screen, best_places
+from handful.guided.terms import Cap, Family, Floor, Has, Kinds, Plain, Product, Step, Term
 
 
 class Vocabulary:
-    def __init__(self, basis: Basis, kinds: Kinds, generator: Random) -> None:
+    def __init__(self, basis: Basis, generator: Random, kinds: Kinds) -> None:
         self.basis, self.kinds, self.generator = basis, kinds, generator
+        self.screen = Screen(basis.problem, basis.points.rows, basis.shares)
         self._profiles: dict[int, Profile] = {}
+        self._openings: dict[int, list[Term]] = {}
+
+    def promising(self, derivatives: Derivatives, ridge: float, pairs: bool) -> list[list[Term]]:
+        """Screen every column. Of each list in the result, only the best term is worth keeping."""
+        by_sum = self.screen.gains(derivatives, ridge)
+        total = by_sum.sum(axis=0)
+        columns = best_places(np.where(total > 0, total, -np.inf), TUNED.fresh)
+        for row in by_sum if len(by_sum) > 1 else ():
+            columns += best_places(
+                np.where(row > 0, row, -np.inf), max(2, TUNED.fresh // len(by_sum))
+            )
+        found = [self.openings(column) for column in dict.fromkeys(columns)]
+        for x, y in (
+            self.screen.pairs(derivatives, total) if pairs and Product in self.kinds else ()
+        ):
+            found += [[self.product(x, y)], self.openings(x), self.openings(y)]
+        return found
 
     def terms(self, family: Family, column: int, other: int | None = None) -> list[Term]:
         """A term of each kind in this family that suits the column, or the pair."""
@@ -31,6 +52,19 @@ class Vocabulary:
         if problem.store.places[column] >= 0 or column in problem.encoding.levels:
             return Plain(column)
         return Has(column) if Has in self.kinds else self.terms(Family.SIMPLE, column)[-1]
+
+    def openings(self, column: int) -> list[Term]:
+        """The terms in which a screened column is tried."""
+        if column not in self._openings:
+            terms = [*self.terms(Family.SIMPLE, column), *self.tamed(column)]
+            if (level := self._profile(column).high_level) is not None:
+                terms.append(Step(column, level))
+            self._openings[column] = [it for it in terms if type(it) in self.kinds]
+        return self._openings[column]
+
+    def required(self, column: int) -> Term:
+        """The term in which a required column starts."""
+        return Plain(column)
 
     def sibling(self, column: int) -> Term:
         """The first term of this column or, for a category, of any level of the same input."""
@@ -59,6 +93,5 @@ class Vocabulary:
 
     def _profile(self, column: int) -> Profile:
         if column not in self._profiles:
-            cells = self.basis.column(column)
-            self._profiles[column] = profile(column, cells, self.basis.shares, self.generator)
+            self._profiles[column] = Profile(column, self.basis.column, self.basis.shares)
         return self._profiles[column]

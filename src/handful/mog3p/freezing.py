@@ -28,17 +28,22 @@ class _Judged(NamedTuple):
         return -self.verdict.classifiability, separation, sum(axis.size for axis in self.axes)
 
 
-def freeze_front(jury: Jury, candidates: Iterable[tuple[Formula, ...]]) -> Front[Projection]:
+def freeze_front(
+    jury: Jury, candidates: Iterable[tuple[Formula, ...]], every_width: bool = False
+) -> Front[Projection]:
     """The candidates that none dominates once frozen, from small to large.
 
-    Give the most promising first: a stopped run may not reach the last.
+    Give the most promising first: a stopped run may not reach the last. With `every_width`, no
+    candidate loses its place to one that reads more columns.
     """
     problem, finalists = jury.problem, list(candidates)
     verdicts = jury.verdicts(
         finalists, lambda axes: problem.evaluate(axes, jury.rows).T, in_full=True
     )
     judged = [_Judged(*pair) for pair in zip(finalists, verdicts, strict=False)]
-    front = _front([it for it in judged if it.verdict.classifiability > 0] or judged[:1])
+    front = _front(
+        [it for it in judged if it.verdict.classifiability > 0] or judged[:1], every_width
+    )
     schema = problem.schema(axis for it in front for axis in it.axes)
     return Front(
         Projection(
@@ -53,10 +58,11 @@ def freeze_front(jury: Jury, candidates: Iterable[tuple[Formula, ...]]) -> Front
     )
 
 
-def _front(judged: list[_Judged]) -> list[_Judged]:
+def _front(judged: list[_Judged], every_width: bool) -> list[_Judged]:
     """Of those with equal objectives, the one with fewest columns stays."""
     distinct: dict[tuple[float, float, int], _Judged] = {}
     for it in sorted(judged, key=lambda it: (it.n_columns, it.objectives[::-1])):
         distinct.setdefault(it.objectives, it)
     ordered = list(distinct.values())
-    return [ordered[at] for at in non_dominated(np.array(list(distinct)))]
+    objectives = [(*it.objectives, it.n_columns * every_width) for it in ordered]
+    return [ordered[at] for at in non_dominated(np.array(objectives))]

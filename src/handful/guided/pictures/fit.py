@@ -12,7 +12,6 @@ from handful.guided.fitter import Fitted, Fitter
 from handful.guided.losses.auction import AuctionLoss
 from handful.guided.losses.picture import PictureLoss
 from handful.guided.moves import Moves
-from handful.guided.penalties import Penalties
 from handful.guided.pictures.moves import PictureMoves, first_axes
 from handful.guided.rounding import to_formulas
 from handful.guided.search import Search
@@ -35,9 +34,8 @@ def fit_guided(job: Job, settings: GuidedProjectionSettings, n_axes: int) -> tup
     run(search, job.max_generations, searching)
     fitter, finalists = search.fitter, _finalists(search)
     pictures = [tuple(to_formulas(fitter, fitter.fit(it.sums, 4).sums)) for it in finalists]
-    jury.verdicts(pictures, lambda axes: job.problem.evaluate(axes, jury.rows).T, in_full=True)
-    width = _worthy_width(finalists, fitter.penalties, job.problem.n_columns)
-    return _recommended(freeze_front(jury, pictures), width), search.generation
+    front = freeze_front(jury, pictures, every_width=True)
+    return _recommended(front, finalists[0].width), search.generation
 
 
 def new_search(job: Job, settings: GuidedProjectionSettings, n_axes: int) -> Search:
@@ -48,13 +46,13 @@ def new_search(job: Job, settings: GuidedProjectionSettings, n_axes: int) -> Sea
     shrinkage = settings.shrinkage * min(wideness, TUNED.picture_ridge_most)
     settings = replace(settings, shrinkage=shrinkage)
     team_fitter = new_fitter(problem, rows, AuctionLoss(problem.n_classes), settings, job.seed)
-    teams = Moves(team_fitter, Vocabulary(team_fitter.basis, SMOOTH, Random(job.seed)))
+    teams = Moves(team_fitter, Vocabulary(team_fitter.basis, Random(job.seed), SMOOTH))
     axes = first_axes(teams, n_axes, budget.max_columns)
     fitter = Fitter(teams.basis, PictureLoss(n_axes, problem.n_classes), team_fitter.penalties)
     moves = PictureMoves(fitter, teams.vocabulary)
     moves.proposer.pool = teams.proposer.pool
     # An axis left empty has no gradient to follow, so the narrowest sums come from wider ones.
-    budget = replace(budget, max_columns=budget.max_columns + 1)
+    budget = replace(budget, max_columns=budget.max_columns + 1, steady=False)
     return Search(moves, budget, fitter.fit(axes, effort=3))
 
 
@@ -63,13 +61,6 @@ def _finalists(search: Search) -> list[Fitted]:
     fitting = [it for it in search.elites.values() if it.width < search.budget.max_columns]
     whole = [it for it in fitting if it.sums.used[:, 1:].any(axis=1).all()]
     return sorted(whole or fitting, key=lambda it: it.cost)
-
-
-def _worthy_width(finalists: list[Fitted], penalties: Penalties, n_columns: int) -> int:
-    """The width of least cost, once sure columns are favoured and doubtful ones charged more."""
-    by_source = penalties.doubts * np.log(n_columns) / 2
-    by_source -= (1 - penalties.doubts) * TUNED.favour * penalties.nat
-    return min(finalists, key=lambda it: it.cost + by_source[sorted(it.sources)].sum()).width
 
 
 def _recommended(front: Front[Projection], width: int) -> Projection:

@@ -1,5 +1,6 @@
 """A whole guided fit: the search, cheap searches in inner folds, and the choice of a team."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from random import Random
@@ -12,71 +13,96 @@ from handful.engine.arrays import Ints
 from handful.engine.folds import fold_numbers
 from handful.engine.job import Job
 from handful.engine.run import Control, run
-from handful.engine.sampling import stratified_sample
 from handful.guided.constants import TUNED
 from handful.guided.fitter import Fitted
 from handful.guided.losses.auction import AuctionLoss
-from handful.guided.rounding import to_formulas
+from handful.guided.paths import EVOLVED, Paths, paths_of, within
 from handful.guided.search import Search
 from handful.guided.settings import GuidedTeamSettings
 from handful.guided.start import new_fitter
-from handful.guided.teams.moves import TeamMoves, anchored
-from handful.guided.teams.path import path_of
-from handful.guided.teams.width import HeldOut, Validation, checked_widths, held_out
-from handful.guided.terms import ANY
-from handful.guided.vocabulary import Vocabulary
+from handful.guided.teams.finishing import finish
+from handful.guided.teams.moves import TeamMoves
+from handful.guided.teams.styles import STYLES
+from handful.guided.teams.width import Bids, Validation, bids_on, checked_widths
 from handful.model.team import Team
-from handful.sbb.freezing import Member, count_columns, freeze_front
 
-_FINAL_ROWS = 40_000  # the most rows on which constants get their last fit
+_THREADED_CELLS = 200_000  # below this, threads would only wait for Python's lock
 
 
 def fit_guided(job: Job, settings: GuidedTeamSettings) -> tuple[Team, int]:
     """The recommended team, and how many generations the main search ran."""
-    folds = _inner_folds(job, settings)
-    widths = checked_widths(
-        min(settings.budget(job.max_columns).max_columns, job.problem.n_columns)
-    )
+    search, validation = _search_and_validate(job, settings)
+    paths = paths_of(search)
+    teams, width = paths[EVOLVED], min(paths[EVOLVED], key=lambda it: it.cost).width
+    if validation:
+        teams, width = _trusted(paths, validation), validation.best_width(proven=width)
+    temperatures = [validation.temperature(it.width) if validation else 1.0 for it in teams]
+    front = finish(job, search.fitter, teams, temperatures)
+    # A model of no columns would be of no use, even where none could be shown to help.
+    return front.at_most(width if job.required else max(width, 1)), search.generation
+
+
+def _trusted(paths: Paths, validation: Validation) -> list[Fitted]:
+    """At each width, the team of the path that did better on held-out rows."""
+    teams = [paths[EVOLVED][0]]
+    for width in sorted({it.width for path in paths for it in path}):
+        team = within(paths[validation.place(width)[0]], width)
+        if team.width > teams[-1].width and not validation.harms(width):
+            teams.append(team)
+    return teams
+
+
+def _search_and_validate(
+    job: Job, settings: GuidedTeamSettings
+) -> tuple[Search, Validation | None]:
+    """There is no validation without inner folds, or if the run was stopped before their end."""
+    problem, folds = job.problem, _inner_folds(job, settings)
+    widths = checked_widths(settings.budget(job.max_columns).max_columns)
+    widths = widths[: np.searchsorted(widths, problem.n_columns * STYLES[job.terms].reach) + 1]
     seeds = np.random.SeedSequence(job.seed).generate_state(1 + len(folds)).tolist()
-    work = [1.0] + [TUNED.fold_share * 1.5] * len(folds)
+    work = [1.0] + [2 * TUNED.fold_share] * len(folds)  # with their seeds
     ends = 0.75 * np.cumsum(work) / sum(work)  # under a time limit, leave some for freezing
     main, *parts = job.control.parts(work, ends.tolist())
     tasks: list[partial[Any]] = [
-        partial(_search, job, settings, np.arange(len(job.problem.labels)), 1.0, seeds[0], main)
+        partial(_search, job, settings, np.arange(len(problem.labels)), 1.0, seeds[0], main)
     ]
     tasks += [
         partial(_fold, job, settings, fold, widths, seed, control)
         for fold, seed, control in zip(folds, seeds[1:], parts, strict=True)
     ]
-    results: list[Any] = Parallel(job.threads, backend="threading")(delayed(it)() for it in tasks)
-    search, *checked = results
-    complete = checked and all(it is not None for it in checked)
-    return _choose(
-        job, search, Validation(widths, checked) if complete else None
-    ), search.generation
+    threads = (
+        job.threads if problem.store.whole.size + len(problem.store.values) > _THREADED_CELLS else 1
+    )
+    search, *checked = Parallel(threads, backend="threading")(delayed(it)() for it in tasks)
+    is_complete = checked and all(it is not None for it in checked)
+    return search, Validation(widths, checked) if is_complete else None
 
 
 def _inner_folds(job: Job, settings: GuidedTeamSettings) -> list[tuple[Ints, Ints]]:
-    """Each fold's training and held-out rows."""
-    labels = job.problem.labels
-    count = (
-        (5 if len(labels) < 500 else 3) if settings.inner_folds is None else settings.inner_folds
-    )
+    """Each fold's training and held-out rows. A tall table holds out enough in one or two."""
+    labels, weights = job.problem.labels, job.problem.weights
+    count = needed = settings.inner_folds
+    if count is None:
+        count, worth = 5 if len(labels) < 500 else 3, weights.sum() ** 2 / (weights @ weights)
+        needed = math.ceil(count * TUNED.held_out / worth)
     if not count:
         return []
     numbers = fold_numbers(labels, job.problem.groups, count, job.seed)
     folds = [
         (np.flatnonzero(numbers != n), np.flatnonzero(numbers == n)) for n in np.unique(numbers)
     ]
-    return [(inside, outside) for inside, outside in folds if len(np.unique(labels[inside])) > 1]
+    usable = [(inside, outside) for inside, outside in folds if len(np.unique(labels[inside])) > 1]
+    return usable[: needed if job.problem.groups is None else count]
 
 
 def _search(
     job: Job, settings: GuidedTeamSettings, rows: Ints, share: float, seed: int, control: Control
 ) -> Search:
-    fitter = new_fitter(job.problem, rows, AuctionLoss(job.problem.n_classes), settings, seed)
-    moves = TeamMoves(fitter, Vocabulary(fitter.basis, ANY, Random(seed)), settings.extra_bids)
-    search = Search(moves, settings.budget(job.max_columns, share))
+    style, loss = STYLES[job.terms], AuctionLoss(job.problem.n_classes)
+    fitter = new_fitter(job.problem, rows, loss, settings, seed)
+    vocabulary = style.vocabulary(fitter.basis, Random(seed))
+    moves = TeamMoves(fitter, vocabulary, settings.extra_bids if style.splits_bids else 0)
+    search = Search(moves, settings.budget(job.max_columns, share * style.effort))
     search.should_stop = control.should_stop
     run(search, job.max_generations and max(1, round(job.max_generations * share)), control)
     return search
@@ -89,47 +115,11 @@ def _fold(
     widths: Sequence[int],
     seed: int,
     control: Control,
-) -> HeldOut | None:
+) -> Bids | None:
     """None if the search was stopped before it had even its seeds."""
     if control.should_stop():
         return None
     search = _search(job, settings, fold[0], TUNED.fold_share, seed, control)
-    cut_short = search.generation == 1 and control.should_stop()
-    return None if cut_short else held_out(search, fold[1], widths)
-
-
-def _choose(job: Job, search: Search, validation: Validation | None) -> Team:
-    path, chosen = path_of(search)
-    widest = path[-1].width
-    if validation:
-        widest = max(validation.widest(), min(chosen, TUNED.dozen))
-        chosen = max(validation.narrowest(), min(chosen, TUNED.dozen, validation.widest()))
-    teams = _finished(job, search, [it for it in path if it.width <= max(widest, chosen, 1)])
-    widths = [count_columns(team) for team in teams]
-    temperatures = [validation.temperature(width) if validation else 1.0 for width in widths]
-    return freeze_front(job.problem, teams, temperatures).at_most(max(chosen, 1))
-
-
-def _finished(job: Job, search: Search, path: list[Fitted]) -> list[list[Member]]:
-    """Teams fitted for the last time and rounded, one for each number of columns."""
-    problem, fitter, basis = job.problem, search.fitter, search.fitter.basis
-    basis.keep_only(slot for team in path for slot in team.sums.slots.tolist())
-    hurried = job.control.should_stop() or job.control.deadline < np.inf
-    if len(basis.points.rows) < len(problem.labels) and not hurried:
-        rows, weights = stratified_sample(problem.labels, problem.weights, _FINAL_ROWS, job.seed)
-        basis.move_to(rows, weights * basis.points.weights.sum(dtype=float) / weights.sum())
-    by_width: dict[int, list[Member]] = {}
-    for team in path:
-        team = team if hurried else _without_idle_bids(search, fitter.fit(team.sums, effort=2))
-        members = list(map(Member, team.sums.roles.tolist(), to_formulas(fitter, team.sums)))
-        by_width[count_columns(members)] = members
-    return [by_width[width] for width in sorted(by_width)]
-
-
-def _without_idle_bids(search: Search, team: Fitted) -> Fitted:
-    """Each class keeps one bid, for its probability, and any others only if they win a point."""
-    roles, bids = team.sums.roles, search.fitter.outputs(team.sums)
-    won = np.bincount(bids.argmax(axis=0), minlength=len(roles)) > 0
-    for action in set(roles.tolist()) - set(roles[won].tolist()):
-        won[np.argmax(np.where(roles == action, bids.mean(axis=1), -np.inf))] = True
-    return team if won.all() else search.fitter.fit(anchored(team.sums.rows(np.flatnonzero(won))))
+    if search.generation == 1 and control.should_stop():
+        return None
+    return bids_on(fold[1], search.fitter, paths_of(search), widths)

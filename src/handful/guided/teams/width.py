@@ -1,4 +1,4 @@
-"""Inner validation: how wide a team the rows can support, and how sure it should be.
+"""Inner validation: which path to trust at each width, how wide to go, and how sure to be.
 
 Rescoring finished teams would leak the choice of columns, so each fold runs a search of its own.
 """
@@ -11,82 +11,102 @@ import numpy as np
 from handful.engine.arrays import Floats, Ints
 from handful.engine.sampling import stratified_sample
 from handful.guided.constants import TUNED
-from handful.guided.search import Search
-from handful.guided.teams.path import path_of
+from handful.guided.fitter import Fitter
+from handful.guided.paths import EVOLVED, STEADY, Paths, within
 from handful.model.auction import class_bids, probabilities
 from handful.sbb.freezing import fit_temperature
 
-_HELD_OUT = 4000  # the most rows of a fold that are scored
-_CALIBRATED = 1500  # the most rows that set a temperature
+_SCORED = 4000  # the most rows of a fold
+_CALIBRATED = 10_000  # the most bids that set a temperature
+_DOUBT = 1e-3  # bounds what one row can cost
 
 
-class HeldOut(NamedTuple):
-    labels: Ints
-    weights: Floats
-    groups: Ints
-    bids: Floats  # (widths, classes, rows) each class's highest
+class Bids(NamedTuple):
+    """What a fold's teams say of some rows."""
+
+    labels: Ints  # (rows,)
+    weights: Floats  # (rows,)
+    groups: Ints  # (rows,)
+    highest: Floats  # (paths, widths, classes, rows) each class's highest bid
 
 
 def checked_widths(max_columns: int) -> list[int]:
     """0, 1, 2, ..., and then in steps of about a quarter."""
-    widths = [0]
-    while widths[-1] < max_columns:
-        widths.append(min(max_columns, widths[-1] + max(1, round(widths[-1] / 4))))
-    return widths
+    usual = 0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60, 80
+    return [*(it for it in usual if it < max_columns), *range(100, max_columns, 50), max_columns]
 
 
-def held_out(search: Search, rows: Ints, widths: Sequence[int]) -> HeldOut:
-    """What a fold's best team at each width bids on rows that its search never saw."""
-    problem, fitter, path = search.fitter.basis.problem, search.fitter, path_of(search).teams
-    part, weights = stratified_sample(problem.labels[rows], problem.weights[rows], _HELD_OUT, 0)
+def bids_on(rows: Ints, fitter: Fitter, paths: Paths, widths: Sequence[int]) -> Bids:
+    """Of each path's team at each width. This moves the fitter to a sample of those rows."""
+    basis, problem = fitter.basis, fitter.basis.problem
+    part, weights = stratified_sample(problem.labels[rows], problem.weights[rows], _SCORED, 0)
     rows = rows[part]
-    fitter.basis.keep_only(slot for team in path for slot in team.sums.slots.tolist())
-    fitter.basis.move_to(rows, weights)
-    bids = []
-    for width in widths:
-        sums = [team for team in path if team.width <= width][-1].sums
-        bids.append(class_bids(fitter.outputs(sums).astype(float), sums.roles, problem.n_classes))
+    teams = [[within(path, width).sums for width in widths] for path in paths]
+    basis.keep_only(slot for path in teams for sums in path for slot in sums.slots.tolist())
+    basis.move_to(rows, weights)
+    highest = [
+        [class_bids(fitter.outputs(it), it.roles, problem.n_classes) for it in path]
+        for path in teams
+    ]
     groups = rows if problem.groups is None else problem.groups[rows]
-    return HeldOut(problem.labels[rows], weights, groups, np.array(bids))
+    return Bids(problem.labels[rows], weights, groups, np.array(highest))
 
 
 class Validation:
-    """The folds' held-out rows together, compared width by width."""
+    """The folds' held-out rows together, compared by log-loss on the same rows."""
 
-    def __init__(self, widths: Sequence[int], folds: Sequence[HeldOut]) -> None:
+    def __init__(self, widths: Sequence[int], folds: Sequence[Bids]) -> None:
         joined = (np.concatenate(it, axis=-1) for it in zip(*folds, strict=True))
-        labels, weights, groups, bids = joined
-        self._widths = np.array(widths)
-        self._weights, self._groups = (
-            weights / weights.sum(),
-            np.unique(groups, return_inverse=True)[1],
-        )
-        rows, row_weights = stratified_sample(labels, weights, _CALIBRATED, 0)
-        self._temperatures = [
-            fit_temperature(it[:, rows], labels[rows], row_weights) for it in bids
-        ]
-        chances = [
-            probabilities(highest, temperature)[np.arange(len(labels)), labels]
-            for highest, temperature in zip(bids, self._temperatures, strict=True)
-        ]
-        self._log_losses = -np.log(np.array(chances) + 1e-3)
-        self._errors = 1.0 * (bids.argmax(axis=1) != labels)
+        labels, weights, groups, highest = joined
+        self._widths, self._weights = np.array(widths), weights / weights.sum()
+        self._groups = np.unique(groups, return_inverse=True)[1]
+        some, shares = stratified_sample(labels, weights, _CALIBRATED // highest.shape[2], 0)
+        self._temperatures = np.empty(highest.shape[:2])
+        losses = np.empty((*highest.shape[:2], len(labels)))
+        for at in np.ndindex(highest.shape[:2]):
+            self._temperatures[at] = fit_temperature(highest[at][:, some], labels[some], shares)
+            chances = probabilities(highest[at], float(self._temperatures[at]))
+            losses[at] = -np.log(chances[np.arange(len(labels)), labels] + _DOUBT)
+        # Few rows cannot tell the two apart, and with few rows the steady path is the safer.
+        evolved_wins = self._exceeds(losses[STEADY] - losses[EVOLVED], errors=1)
+        self._paths = np.where(evolved_wins, EVOLVED, STEADY)
+        self._losses = losses[self._paths, np.arange(len(widths))]  # (widths, rows)
 
-    def narrowest(self) -> int:
-        """The fewest columns that cannot be told from the best, by the keener measure."""
-        return int(self._like_the_best(self._log_losses).min())
-
-    def widest(self) -> int:
-        """The most columns that are not clearly worse than the best."""
-        return int(self._like_the_best(self._errors).max())
+    def place(self, width: int) -> tuple[int, int]:
+        """The path to trust at this width, and the place of the nearest checked width."""
+        at = min(int(np.searchsorted(self._widths, width)), len(self._widths) - 1)
+        return int(self._paths[at]), at
 
     def temperature(self, width: int) -> float:
-        return float(f"{np.interp(width, self._widths[1:], self._temperatures[1:]):.2g}")
+        return float(self._temperatures[self.place(max(width, 1))])
 
-    def _like_the_best(self, losses: Floats) -> Ints:
-        """The widths within two standard errors of the best, compared on the same rows."""
-        excess = losses - losses[np.argmin(losses @ self._weights)]
-        means = excess @ self._weights
-        shares = (excess - means[:, None]) * self._weights
-        errors = np.array([np.linalg.norm(np.bincount(self._groups, it)) for it in shares])
-        return self._widths[means <= np.maximum(2 * errors, TUNED.negligible)]
+    def harms(self, width: int) -> bool:
+        """Whether this width is clearly worse than the best of fewer columns."""
+        at = self.place(width)[1]
+        if at <= 1:
+            return False
+        best = 1 + np.argmin(self._losses[1:at] @ self._weights)
+        return bool(self._exceeds(self._losses[at] - self._losses[best], errors=2))
+
+    def best_width(self, proven: int) -> int:
+        """That of least loss, once each column is charged for; or 0 if it may be only luck.
+
+        `proven` is how many columns earn their price on the evolved path. Where that path is
+        trusted, more are taken only if they clearly help.
+        """
+        means = self._losses @ self._weights
+        best = int(np.argmin(means + TUNED.column_worth * means[0] * self._widths))
+        if not self._exceeds(self._losses[0] - self._losses[best], errors=TUNED.sure):
+            return 0
+        path, at = self.place(proven)
+        more_help = self._exceeds(self._losses[at] - self._losses[best], errors=1)
+        return (
+            proven if at < best and path == EVOLVED and not more_help else int(self._widths[best])
+        )
+
+    def _exceeds(self, differences: Floats, errors: float) -> Floats:
+        """Whether the mean of (..., rows) is above 0 by so many standard errors."""
+        means = differences @ self._weights
+        shares = (differences - means[..., None]) * self._weights
+        by_group = np.apply_along_axis(lambda it: np.bincount(self._groups, it), -1, shares)
+        return means > errors * np.linalg.norm(by_group, axis=-1)

@@ -1,0 +1,30 @@
+"""A search's results as paths: sums from narrow to wide, among which validation chooses."""
+
+from handful.guided.fitter import Fitted
+from handful.guided.search import Search
+from handful.guided.seeds import is_round
+
+Path = list[Fitted]  # each starts with no column
+Paths = tuple[Path, Path]
+EVOLVED, STEADY = 0, 1  # their places
+
+
+def paths_of(search: Search) -> Paths:
+    return _evolved(search), [search.elites[0], *search.steady.values()]
+
+
+def within(path: Path, width: int) -> Fitted:
+    """The widest that reads no more than so many columns."""
+    return [it for it in path if it.width <= width][-1]
+
+
+def _evolved(search: Search) -> Path:
+    """The elites that, columns aside, cost less than the last does under the same shrinkage."""
+    fitter, penalties = search.fitter, search.fitter.penalties
+    path = [search.elites[0]]
+    for width, elite in sorted(search.elites.items())[1:]:
+        if is_round(width) or width == max(search.elites):
+            rival = fitter.fit(path[-1].sums, width=width)
+            if elite.cost - penalties.column * (width - rival.width) < rival.cost:
+                path.append(elite)
+    return path

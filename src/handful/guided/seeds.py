@@ -1,0 +1,65 @@
+"""The first generation: sums of every width, by forward selection."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from handful.guided.fitter import Fitted, Fitter
+from handful.guided.moves import Moves
+from handful.guided.sums import Sums
+from handful.guided.vocabulary import Vocabulary
+
+
+def simplest(fitter: Fitter, vocabulary: Vocabulary) -> Fitted:
+    """A constant for each of the loss's roles, with any required columns."""
+    sums, problem = Sums.constants(fitter.loss.n_roles), fitter.basis.problem
+    is_open = np.arange(len(sums.roles)) >= len(sums.roles) - fitter.loss.freedom(len(sums.roles))
+    for column in np.flatnonzero(np.isin(problem.encoding.sources, [*fitter.basis.required])):
+        sums = sums.with_term(fitter.basis.slot(vocabulary.required(int(column))), is_open)
+    return fitter.fit(sums, effort=3)
+
+
+def forward(
+    moves: Moves, start: Fitted, limit: int, should_stop: Callable[[], bool]
+) -> Iterator[Fitted]:
+    """Add the best column each time, screening again whenever the width has grown by half."""
+    fitted, next_screen, sources = start, 0, moves.basis.sources
+    for step in range(limit):
+        if step >= next_screen:
+            moves.proposer.refresh(fitted, pairs=step == 0 and not moves.fitter.penalties.heavy)
+            next_screen = step + 1 + step // 2
+        offers = moves.proposer.wider(fitted)
+        fitting = [it for it in offers if len(fitted.sources | sources[it.slot]) <= limit]
+        if not fitting:
+            return
+        yield (fitted := moves.accept(fitted, fitting[0]))
+        if should_stop():
+            return
+
+
+def backward(moves: Moves, fitted: Fitted, should_stop: Callable[[], bool]) -> Iterator[Fitted]:
+    """Drop the least useful tenth each time, which keeps columns that help only together."""
+    while fitted.width and not should_stop():
+        yield fitted
+        fitted = moves.narrowed(fitted, fitted.width - 1 - fitted.width // 10)
+
+
+def steady_path(
+    moves: Moves, start: Fitted, limit: int, should_stop: Callable[[], bool]
+) -> dict[int, Fitted]:
+    """By width: columns chosen under heavy shrinkage, and then fitted under the usual one."""
+    light = moves.fitter
+    heavy = Fitter(light.basis, light.loss, light.penalties.steady())
+    chosen = list(
+        forward(Moves(heavy, moves.vocabulary), heavy.fit(start.sums), limit, should_stop)
+    )
+    return {
+        it.width: light.fit(it.sums, effort=2)
+        for it in chosen
+        if is_round(it.width) or it is chosen[-1]
+    }
+
+
+def is_round(width: int) -> bool:
+    """Whether a model of this width is kept. One column more in forty makes no difference."""
+    return width <= 20 or width % 5 == 0
