@@ -93,6 +93,11 @@ class Basis:
         )
         return slot
 
+    @property
+    def slots(self) -> list[int]:
+        """Those in use."""
+        return list(self._slots.values())
+
     def sources_of(self, slots: Ints) -> frozenset[int]:
         return frozenset(self.facts["sources"][slots].ravel().tolist()) - {-1}
 

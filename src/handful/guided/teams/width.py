@@ -98,11 +98,10 @@ class Validation:
         best = int(np.argmin(means + TUNED.column_worth * means[0] * self._widths))
         if not self._exceeds(self._losses[0] - self._losses[best], errors=TUNED.sure):
             return 0
-        path, at = self.place(proven)
+        at = self.place(proven)[1]
         more_help = self._exceeds(self._losses[at] - self._losses[best], errors=1)
-        return (
-            proven if at < best and path == EVOLVED and not more_help else int(self._widths[best])
-        )
+        is_sparse = at < best and EVOLVED in self._paths[at : best + 1]
+        return proven if is_sparse and not more_help else int(self._widths[best])
 
     def _exceeds(self, differences: Floats, errors: float) -> Floats:
         """Whether the mean of (..., rows) is above 0 by so many standard errors."""
