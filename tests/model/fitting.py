@@ -8,9 +8,9 @@ from handful.formula.table import Table
 from handful.sbb.freezing import Member, freeze_front
 
 
-def frozen(X, y, *bids, temperature=1.0, sample_weight=None, class_weight="balanced"):
+def frozen(X, y, *bids, temperature=1.0, sample_weight=None, **parameters):
     """`bids` has a formula for each class, or None where it makes no bid."""
-    estimator = TeamClassifier(class_weight=class_weight)
+    estimator = TeamClassifier(**parameters)
     problem = estimator._problem(Table.of(X), np.asarray(y), sample_weight, None)
     for column in range(problem.n_columns):
         problem.leaf(column)

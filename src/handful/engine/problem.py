@@ -76,10 +76,11 @@ class Problem:
     def evaluate(self, formulas: Sequence[Formula], rows: Ints | None = None) -> Floats:
         """The formulas on the training rows, exactly as a frozen model computes them."""
         part = slice(None) if rows is None else rows
-        columns: dict[Column, Any] = {
-            leaf: self.store.column(self._columns[leaf])[part] for leaf in _leaves(formulas)
-        }
-        return evaluate(formulas, columns, len(self.labels[part]))
+        return evaluate(formulas, self.cells(formulas, part), len(self.labels[part]))
+
+    def cells(self, formulas: Sequence[Formula], rows: Ints | slice) -> dict[Column, Any]:
+        """What the formulas read on these training rows."""
+        return {leaf: self.store.column(self._columns[leaf])[rows] for leaf in _leaves(formulas)}
 
     def schema(self, formulas: Iterable[Formula]) -> Schema:
         encoding, rules = self.encoding, self.encoding.rules

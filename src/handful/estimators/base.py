@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
 from joblib import effective_n_jobs
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -24,12 +25,14 @@ from handful.engine.sampling import stratified_sample
 from handful.engine.settings import require_count, require_positive
 from handful.errors import HandfulError
 from handful.estimators import targets
+from handful.estimators.annotated import by_row, training_table
 from handful.estimators.checking import warn_if_unlike_training
 from handful.estimators.choice import Choice
 from handful.estimators.columns import encode_columns
 from handful.estimators.progress import progress_bar
 from handful.estimators.warm_start import Paused
 from handful.formula.table import Table
+from handful.model.annotated import table_for
 
 CHECKPOINT_SECONDS = 5.0
 # What each second of max_time pays for, at a small part of that second.
@@ -77,16 +80,50 @@ class FormulaEstimator(BaseEstimator, ABC):
     ) -> Self:
         """Search for models of every size, and choose one.
 
-        X is an array, a sparse matrix, or a pandas or polars frame. Rows that share a value of
-        `groups` stay together in every inner split. `feature_names` names a matrix's columns.
+        Parameters
+        ----------
+        X : array, sparse matrix, pandas or polars frame, AnnData, or the X of `handful.read`
+            The training rows. Of an AnnData, its `X` is read, under its `var_names`.
+        y : array
+            Each row's class.
+        sample_weight : array or None
+            How many rows each row counts as.
+        groups : array or None
+            Rows that share a value, such as a patient's, stay together in every inner split.
+        feature_names : list of str or None
+            Names for the columns of a matrix.
+
+        With an AnnData, `y`, `sample_weight` and `groups` may each name a column of its `obs`.
+
+        Examples
+        --------
+        >>> TeamClassifier(20).fit(adata, "cell_type", groups="donor")
         """
         self._check_parameters()
-        table = Table.of(X, feature_names)
+        table = Table.of(training_table(X, self.require), feature_names)
+        y, sample_weight, groups = (by_row(X, it) for it in (y, sample_weight, groups))
         with self._minding() as control:
             job = self._job(table, y, sample_weight, groups, control)
             model, generations = self._search(job)
         self._remember(job.problem, model, generations)
         return self
+
+    def get_support(self, indices: bool = False) -> NDArray[Any]:
+        """Which of the training columns `model_` reads. A word counts as its text column.
+
+        Parameters
+        ----------
+        indices : bool
+            Whether to give their positions, in place of a mask.
+
+        Examples
+        --------
+        >>> X.loc[:, classifier.get_support()]
+        """
+        check_is_fitted(self, "model_")
+        mask = np.zeros(self.n_features_in_, bool)
+        mask[[self.model_.schema[name].position for name in self.model_.columns]] = True
+        return np.flatnonzero(mask) if indices else mask
 
     @abstractmethod
     def _search(self, job: Job) -> tuple[Any, int]:
@@ -211,7 +248,7 @@ class FormulaEstimator(BaseEstimator, ABC):
     def _table(self, X: Any) -> Table:
         """The rows to predict."""
         check_is_fitted(self, "model_")
-        table = Table.of(X)
+        table = table_for(X, self.model_)
         if table.names is None and table.width != self.n_features_in_:
             raise HandfulError(
                 f"X has {table.width} features, but {type(self).__name__} is expecting "

@@ -6,7 +6,10 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from handful.engine.job import Job, Terms
+from handful.engine.problem import Problem
+from handful.estimators.annotated import by_row
 from handful.estimators.base import FormulaEstimator
+from handful.estimators.importance import importances
 from handful.guided.settings import GuidedTeamSettings
 from handful.guided.teams.fit import fit_guided
 from handful.model.team import Team
@@ -15,7 +18,7 @@ from handful.sbb.settings import ClassicTeamSettings
 
 
 class TeamClassifier(ClassifierMixin, FormulaEstimator):
-    """A team of short formulas, over a handful of columns, that bid to label each row.
+    """A classifier of a few short formulas, over a handful of columns.
 
     Parameters
     ----------
@@ -60,15 +63,24 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
     Attributes
     ----------
     model_ : Team
-        The recommended team, chosen on the training rows alone.
+        The recommended model, chosen on the training rows alone.
     front_ : Front
-        The best team at each number of columns.
+        The best model at each number of columns.
+    feature_importances_ : array
+        For each training column, how far shuffling it moves the probabilities of `model_`. They
+        sum to 1, and are 0 for just the columns that it does not read.
     classes_, n_features_in_, feature_names_in_
         As in scikit-learn.
     n_generations_ : int
         How many generations ran.
     interrupted_ : bool
         Whether Ctrl-C cut the search short.
+
+    Examples
+    --------
+    >>> classifier = TeamClassifier(10, require=["age"], positive="relapse").fit(X, y)
+    >>> print(classifier.model_)
+    >>> classifier.predict(new_rows)
     """
 
     _settings_classes: ClassVar = {"guided": GuidedTeamSettings, "classic": ClassicTeamSettings}
@@ -111,6 +123,7 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         self.warm_start = warm_start
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's label. `X` is of any kind that `fit` takes."""
         table = self._table(X)
         return self.model_.predict(table, as_is=True)
 
@@ -121,6 +134,23 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         """
         table = self._table(X)
         return self.model_.predict_proba(table, as_is=True)
+
+    def decision_function(self, X: Any) -> NDArray[Any]:
+        """Each row's score, with scikit-learn's sign: above 0 means `classes_[1]`.
+
+        `model_.scores(X)` has the printed sign. With more than two classes, this is each class's
+        highest formula: shape (rows, classes).
+        """
+        table = self._table(X)
+        return self.model_.decision_function(table, as_is=True)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Plain accuracy, as in scikit-learn. `model_.evaluate(X, y)` gives balanced accuracy."""
+        return float(super().score(X, by_row(X, y), by_row(X, sample_weight)))
+
+    def _remember(self, problem: Problem, model: Any, generations: int) -> None:
+        super()._remember(problem, model, generations)
+        self.feature_importances_ = importances(problem, model)
 
     def _search(self, job: Job) -> tuple[Team, int]:
         fit = fit_guided if self.search == "guided" else fit_classic

@@ -10,11 +10,13 @@ from handful.engine.sampling import sample_rows
 from handful.engine.settings import require_count
 from handful.errors import HandfulError
 from handful.estimators import targets
+from handful.estimators.annotated import by_row, training_table
 from handful.estimators.checking import warn_if_unlike_training
 from handful.estimators.projector import FormulaProjector
 from handful.estimators.voting import TrainedJudge, majority
 from handful.formula.table import Table
 from handful.judges.classify import JUDGES
+from handful.model.annotated import table_for
 from handful.model.front import Front
 from handful.model.projection import Projection
 from handful.mog3p.classifiers import named
@@ -57,7 +59,8 @@ class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit the classifiers, after the projector if there is one, which gets `groups`."""
         require_count("n_projections", self.n_projections)
-        judges, table = self._judges(), Table.of(X)
+        judges, table = self._judges(), training_table(X)
+        y, groups = by_row(X, y), by_row(X, groups)
         classes, labels = targets.encode_labels(targets.check_labels(y, table.n_rows))
         best = sorted(self._front(table, y, groups), key=lambda it: it.merit, reverse=True)
         rows = sample_rows(labels, _TRAINING_ROWS)
@@ -73,7 +76,7 @@ class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with most votes. Of tied ones, that with the best projection among them."""
         check_is_fitted(self, "voters_")
-        table = Table.of(X)
+        table = table_for(X, self.voters_[0].projection.front)
         warn_if_unlike_training((it.projection for it in self.voters_), table)
         votes = (
             it.classifier.predict(it.projection.transform(table, as_is=True)) for it in self.voters_

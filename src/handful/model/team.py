@@ -19,6 +19,7 @@ from handful.formula.printing import quoted, to_lines, to_text
 from handful.formula.schema import Schema
 from handful.formula.sentences import Sentence
 from handful.model import auction, records, team_text
+from handful.model.annotated import row_names
 from handful.model.base import Model, Output
 from handful.model.evaluation import Evaluation, class_codes
 from handful.model.front import Front
@@ -150,8 +151,7 @@ class Team(Model):
         winners, labels = values.argmax(axis=0), self.classes[self._actions]
         names = np.array([f"bid{at + 1} ({label})" for at, label in enumerate(labels)], object)
         table = {"prediction": labels[winners], "winner": names[winners]}
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(table | dict(zip(names, values, strict=True)), index=index)
+        return pd.DataFrame(table | dict(zip(names, values, strict=True)), index=row_names(X))
 
     def outputs(self, X: Any, probabilities: bool, formula: bool) -> list[Output]:
         values = self._values(X, as_is=True)

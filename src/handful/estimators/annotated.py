@@ -1,0 +1,57 @@
+"""An AnnData as training rows."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from handful.errors import HandfulError, did_you_mean
+from handful.formula.table import Rules, Table
+from handful.io.formats.h5ad import from_anndata
+from handful.io.options import ReadOptions
+from handful.io.raw import Request, listed
+from handful.io.stored import Stored
+from handful.model.annotated import is_anndata
+
+
+def training_table(X: Any, require: Any = None) -> Table:
+    """Of an AnnData: all of `X`, so that positions hold, and then any required columns of `obs`."""
+    if not is_anndata(X):
+        return Table.of(X)
+    options = ReadOptions(feature_type=["all"] if "feature_types" in X.var else [])
+    raw = from_anndata(X, "The AnnData", Request(options))
+    matrix = raw.matrix.load() if isinstance(raw.matrix, Stored) else raw.matrix
+    names, lookups = list(raw.all_names), {}
+    wanted = (
+        [require]
+        if isinstance(require, str)
+        else require
+        if isinstance(require, Collection)
+        else []
+    )
+    for name in X.obs.columns.difference(names).intersection(list(wanted)):
+        if X.obs[name].dtype.kind in "biuf":
+            cells = X.obs[name].to_numpy(float, na_value=np.nan)
+        else:
+            codes, levels = pd.factorize(X.obs[name])
+            cells, lookups[len(names)] = (
+                np.where(codes < 0, np.nan, codes),
+                np.asarray(levels, object),
+            )
+        parts = [matrix, cells[:, None]]
+        matrix = sparse.hstack(parts, format="csr") if sparse.issparse(matrix) else np.hstack(parts)
+        names.append(name)
+    return Table(matrix, names, lookups, Rules(reading=tuple(raw.reading.items())))
+
+
+def by_row(X: Any, values: Any) -> Any:
+    """The values as they are or, given an AnnData and a name, that column of its `obs`."""
+    if not (is_anndata(X) and isinstance(values, str)):
+        return values
+    if values not in X.obs:
+        names = list(map(str, X.obs))
+        hint = did_you_mean(values, names) or f" It has {listed(names) or 'none'}."
+        raise HandfulError(f"The AnnData's obs has no column {values!r}.{hint}")
+    return X.obs[values]
