@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from handful.engine.problem import Problem
 from handful.engine.run import Control
+from handful.model.risks import Aim
 
 Terms = Literal["any", "linear", "pairs", "points"]
 
@@ -16,6 +17,7 @@ class Job(NamedTuple):
     control: Control
     threads: int
     terms: Terms = "any"
+    aim: Aim | None = None  # what the threshold of two classes is to be set for
 
     @property
     def required(self) -> frozenset[int]:

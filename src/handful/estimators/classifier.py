@@ -7,11 +7,13 @@ from sklearn.base import ClassifierMixin
 
 from handful.engine.job import Job, Terms
 from handful.engine.problem import Problem
+from handful.estimators import aims
 from handful.estimators.annotated import by_row
 from handful.estimators.base import FormulaEstimator
 from handful.estimators.importance import importances
 from handful.guided.settings import GuidedTeamSettings
 from handful.guided.teams.fit import fit_guided
+from handful.model.risks import Aim
 from handful.model.team import Team
 from handful.sbb.fit import fit_classic
 from handful.sbb.settings import ClassicTeamSettings
@@ -152,6 +154,19 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         super()._remember(problem, model, generations)
         self.feature_importances_ = importances(problem, model)
 
+    def _guided_only(self) -> list[str]:
+        aim = self._aim()
+        return super()._guided_only() + ([aim.measure] if aim else [])
+
+    def _aim(self) -> Aim | None:
+        return aims.chosen(self.sensitivity, self.specificity)
+
     def _search(self, job: Job) -> tuple[Team, int]:
-        fit = fit_guided if self.search == "guided" else fit_classic
-        return fit(job, self._settings())
+        if self.search == "classic":
+            return fit_classic(job, self._settings())
+        if aim := self._aim():
+            aims.check_rows(aim, job.problem)
+        model, generations = fit_guided(job._replace(aim=aim), self._settings())
+        if aim:
+            aims.check_model(aim, model, job.control.interrupted)
+        return model, generations

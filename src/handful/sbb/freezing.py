@@ -1,6 +1,8 @@
 """From a search's formulas to frozen teams, with every figure taken from those formulas."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from math import nan
 from typing import NamedTuple
 
 import numpy as np
@@ -67,27 +69,34 @@ def _as_rule(problem: Problem, team: Sequence[Member]) -> Sequence[Member]:
 def _freeze(
     problem: Problem, schema: Schema, team: Sequence[Member], temperature: float, kind: type[Team]
 ) -> Team:
-    bids = problem.evaluate([member.formula for member in team])
-    actions = np.array([member.action for member in team])
-    winners = bids.argmax(axis=0)
-    predicted = actions[winners]
-    weights = problem.sample_weights
-    won = np.bincount(winners, weights, len(team))
-    right = np.bincount(winners, weights * (predicted == problem.labels), len(team))
-    shares, precisions = won / won.sum(), right / np.where(won > 0, won, 1)
-    rows, row_weights = stratified_sample(problem.labels, weights, _CALIBRATED_ROWS, seed=0)
-    highest = class_bids(bids[:, rows], actions, problem.n_classes)
-    return kind(
+    rows, weights = stratified_sample(
+        problem.labels, problem.sample_weights, _CALIBRATED_ROWS, seed=0
+    )
+    bids = problem.evaluate([member.formula for member in team], rows)
+    highest = class_bids(bids, [member.action for member in team], problem.n_classes)
+    frozen = kind(
         schema=schema,
         classes=problem.classes,
-        bids=tuple(
-            Bid(*member, float(share), float(precision))
-            for member, share, precision in zip(team, shares, precisions, strict=True)
-        ),
+        bids=tuple(Bid(*member, nan, nan) for member in team),
         temperature=temperature,
-        risks=fit_risks(problem, highest, temperature, problem.labels[rows], row_weights),
-        score=detection(problem.labels, predicted, weights),
+        risks=fit_risks(problem, highest, temperature, problem.labels[rows], weights),
+        score=nan,
     )
+    return measured(problem, frozen)
+
+
+def measured(problem: Problem, team: Team) -> Team:
+    """With its figures on the training rows."""
+    winners, weights = problem.evaluate(team.formulas).argmax(axis=0), problem.sample_weights
+    predicted = np.array([bid.action for bid in team.bids])[winners]
+    won = np.bincount(winners, weights, len(team.bids))
+    right = np.bincount(winners, weights * (predicted == problem.labels), len(team.bids))
+    shares, precisions = won / won.sum(), right / np.where(won > 0, won, 1)
+    bids = tuple(
+        replace(bid, share=float(share), precision=float(precision))
+        for bid, share, precision in zip(team.bids, shares, precisions, strict=True)
+    )
+    return replace(team, bids=bids, score=detection(problem.labels, predicted, weights))
 
 
 def fit_temperature(highest: Floats, labels: Ints, weights: Floats) -> float:

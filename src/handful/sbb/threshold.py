@@ -1,0 +1,89 @@
+"""A threshold for a wanted sensitivity or specificity, from the inner folds' held-out rows.
+
+Each fold's model has a scale of its own. So a held-out score is taken as its rank among the scores
+of that model's training rows, and the final model is cut at the same rank among its own.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from handful.engine.arrays import Floats, Ints
+from handful.engine.problem import Problem
+from handful.engine.sampling import stratified_sample
+from handful.model.auction import class_bids
+from handful.model.risks import Aim
+from handful.model.team import Team
+from handful.sbb.freezing import measured
+
+_RANKED_ROWS = 20_000
+
+
+class Scored(NamedTuple):
+    """What a model of two classes says of some rows."""
+
+    labels: Ints  # (rows,)
+    weights: Floats  # (rows,)
+    highest: Floats  # (2, rows) each class's highest bid
+
+
+class Fold(NamedTuple):
+    held_out: Scored
+    training: Scored
+
+
+def with_threshold(problem: Problem, team: Team, aim: Aim, folds: Sequence[Fold]) -> Team:
+    """The team with its constant moved. `folds` are of models as wide as it is."""
+    is_sensitivity = aim.measure == "sensitivity"
+    wanted = int(problem.positive == is_sensitivity)  # the class whose rows are to be found
+    ranks, weights = np.concatenate([_held_out_ranks(it, wanted) for it in folds], axis=1)
+    rank = _lower_bound(ranks, weights, 1 - aim.share)
+    rows, weights = stratified_sample(problem.labels, problem.weights, _RANKED_ROWS, seed=0)
+    actions = [bid.action for bid in team.bids]
+    highest = class_bids(problem.evaluate(team.formulas, rows), actions, 2)
+    scores, below = _distribution(Scored(problem.labels[rows], weights, highest), wanted)
+    # Rows of one score cannot be parted, so the cut goes below all of them.
+    lowest = np.searchsorted(below[:-1], rank + 1e-12, side="right") - 1
+    cut = _between(scores[lowest - 1] if lowest else scores[0] - 1, scores[lowest])
+    moved = team.cut_at(cut if is_sensitivity else -cut)
+    return measured(problem, replace(moved, aim=aim))
+
+
+def _scores(rows: Scored, wanted: int) -> Floats:
+    return rows.highest[wanted] - rows.highest[1 - wanted]
+
+
+def _distribution(rows: Scored, wanted: int) -> tuple[Floats, Floats]:
+    """The distinct scores, and the share of rows below each and then 1. Each class is a half."""
+    scores, places = np.unique(_scores(rows, wanted), return_inverse=True)
+    shares = rows.weights / np.bincount(rows.labels, rows.weights)[rows.labels] / 2
+    return scores, np.append(0, np.bincount(places, shares).cumsum())
+
+
+def _held_out_ranks(fold: Fold, wanted: int) -> Floats:
+    """The ranks and weights of the class's held-out rows: shape (2, rows)."""
+    scores, below = _distribution(fold.training, wanted)
+    is_wanted = fold.held_out.labels == wanted
+    new = _scores(fold.held_out, wanted)[is_wanted]
+    ranks = (below[scores.searchsorted(new, "left")] + below[scores.searchsorted(new, "right")]) / 2
+    return np.array([ranks, fold.held_out.weights[is_wanted]])
+
+
+def _lower_bound(ranks: Floats, weights: Floats, missed: float) -> float:
+    """The rank that this share of new rows fall below.
+
+    A new row is below the k-th lowest of n with chance k/(n + 1), however few they are.
+    """
+    order = np.argsort(ranks, kind="stable")
+    new_row = np.average(weights, weights=weights) if len(weights) else 1.0
+    chances = weights[order].cumsum() / (weights.sum() + new_row)
+    return float(np.interp(missed, np.append(0, chances), np.append(0, ranks[order])))
+
+
+def _between(low: float, high: float) -> float:
+    """A short number near the middle."""
+    digits = math.ceil(-math.log10(max(high - low, 1e-300) / 2))
+    return round(float(low + high) / 2, digits)
