@@ -24,22 +24,36 @@ from handful.guided.teams.finishing import finish
 from handful.guided.teams.moves import TeamMoves
 from handful.guided.teams.styles import STYLES
 from handful.guided.teams.width import Bids, Validation, bids_on, checked_widths
+from handful.model.front import Front
 from handful.model.team import Team
+from handful.sbb.threshold import Fold, Scored, with_threshold
 
 _THREADED_CELLS = 200_000  # below this, threads would only wait for Python's lock
 
 
 def fit_guided(job: Job, settings: GuidedTeamSettings) -> tuple[Team, int]:
     """The recommended team, and how many generations the main search ran."""
-    search, validation = _search_and_validate(job, settings)
+    search, validation, folds = _search_and_validate(job, settings)
     paths = paths_of(search)
     teams, width = paths[EVOLVED], min(paths[EVOLVED], key=lambda it: it.cost).width
     if validation:
         teams, width = _trusted(paths, validation), validation.best_width(proven=width)
     temperatures = [validation.temperature(it.width) if validation else 1.0 for it in teams]
     front = finish(job, search.fitter, teams, temperatures)
+    if validation and job.aim:
+        front = Front(
+            with_threshold(job.problem, it, job.aim, _at(folds, validation.place(it.width)))
+            for it in front
+        )
     # A model of no columns would be of no use, even where none could be shown to help.
     return front.at_most(width if job.required else max(width, 1)), search.generation
+
+
+def _at(folds: Sequence[list[Bids]], place: tuple[int, int]) -> list[Fold]:
+    """What the folds' teams of one path and width said."""
+    return [
+        Fold(*(Scored(it.labels, it.weights, it.highest[place]) for it in fold)) for fold in folds
+    ]
 
 
 def _trusted(paths: Paths, validation: Validation) -> list[Fitted]:
@@ -54,7 +68,7 @@ def _trusted(paths: Paths, validation: Validation) -> list[Fitted]:
 
 def _search_and_validate(
     job: Job, settings: GuidedTeamSettings
-) -> tuple[Search, Validation | None]:
+) -> tuple[Search, Validation | None, list[list[Bids]]]:
     """There is no validation without inner folds, or if the run was stopped before their end."""
     problem, folds = job.problem, _inner_folds(job, settings)
     widths = checked_widths(settings.budget(job.max_columns).max_columns)
@@ -75,7 +89,7 @@ def _search_and_validate(
     )
     search, *checked = Parallel(threads, backend="threading")(delayed(it)() for it in tasks)
     is_complete = checked and all(it is not None for it in checked)
-    return search, Validation(widths, checked) if is_complete else None
+    return search, Validation(widths, [it[0] for it in checked]) if is_complete else None, checked
 
 
 def _inner_folds(job: Job, settings: GuidedTeamSettings) -> list[tuple[Ints, Ints]]:
@@ -115,11 +129,16 @@ def _fold(
     widths: Sequence[int],
     seed: int,
     control: Control,
-) -> Bids | None:
-    """None if the search was stopped before it had even its seeds."""
+) -> list[Bids] | None:
+    """Bids on its held-out rows and, for a threshold, on its training rows.
+
+    None if the search was stopped before it had even its seeds.
+    """
     if control.should_stop():
         return None
     search = _search(job, settings, fold[0], TUNED.fold_share, seed, control)
     if search.generation == 1 and control.should_stop():
         return None
-    return bids_on(fold[1], search.fitter, paths_of(search), widths)
+    paths, (training, held_out) = paths_of(search), fold
+    scored = [held_out, training] if job.aim else [held_out]
+    return [bids_on(rows, search.fitter, paths, widths) for rows in scored]
