@@ -136,3 +136,9 @@ def test_positive_is_a_label_or_its_text_and_needs_two_classes():
 )
 def test_a_turned_and_moved_formula_stays_a_plain_sum(text, expected):
     assert to_text(plus(negated(parse(text)), 0.3)) == expected
+
+
+@pytest.mark.parametrize(("positive", "constant"), [("well", "- 0.35"), ("relapse", "+ 0.35")])
+def test_rows_that_tie_but_for_rounding_are_moved_clear_of_0(positive, constant):
+    team = frozen(X, Y, "0", "0.1*n - 0.3", positive=positive)  # 0.1*3 is not quite 0.3
+    assert to_text(team.formulas[1]).endswith(constant)

@@ -19,7 +19,8 @@ from handful.model.team import Bid, Team
 from handful.sbb.calibration import fit_risks
 
 _CALIBRATED_ROWS = 20_000
-_NUDGE = 0.002  # twice the most that is added to a score so that a tie stays positive
+_NUDGE = 0.05  # the most that a score is moved so that no training row lies on 0
+_BLUR = 1e-9
 
 
 class Member(NamedTuple):
@@ -58,11 +59,14 @@ def _as_rule(problem: Problem, team: Sequence[Member]) -> Sequence[Member]:
         against, favour = [ZERO], [plus(favour[0], -level)]
     elif len(team) == 2 and (level := constant_of(favour[0])) is not None:
         against, favour = [ZERO], [plus(negated(against[0]), level)]
-    if team[0].action == positive:  # it won the ties, and is about to lose them
-        scores = problem.evaluate(favour).max(axis=0) - problem.evaluate(against).max(axis=0)
-        if (scores == 0).any():
-            nearest = np.abs(scores[scores != 0]).min(initial=_NUDGE)
-            favour = [plus(it, float(f"{nearest / 2:.0e}")) for it in favour]
+    # Tied rows go to the class that won them in the search. A sum's ties are blurred by rounding.
+    won_ties, is_sum = team[0].action == positive, against == [ZERO] and len(favour) == 1
+    if won_ties or is_sum:
+        gaps = np.abs(problem.evaluate(favour).max(axis=0) - problem.evaluate(against).max(axis=0))
+        is_tied = gaps <= _BLUR * min(gaps.max(), 1) * is_sum
+        if is_tied.any():
+            nudge = float(f"{gaps[~is_tied].min(initial=2 * _NUDGE) / 2:.0e}")
+            favour = [plus(it, nudge if won_ties else -nudge) for it in favour]
     return [Member(1 - positive, it) for it in against] + [Member(positive, it) for it in favour]
 
 
