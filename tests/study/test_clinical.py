@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 from study.cases import quick
 
-from handful import __version__, report, validate
+from handful import GuidedTeamSettings, __version__, report, validate
 
 STUDIES = np.array(["Lima", "Oslo", "Pune"])[np.arange(150) // 50]
 
@@ -75,3 +75,24 @@ def test_the_figures_draw_the_tables(study):
         (report.plot_decision, 1, found.decision["net_benefit"]),
     ):
         assert plot(study).data[at].y == pytest.approx(list(values), abs=1e-5)
+
+
+def test_a_gene_that_only_tracks_age_adds_nothing_and_a_marker_does():
+    X, y = patients(2, 400)
+    estimator = quick(require=["age"], settings=GuidedTeamSettings(brood=3))
+    echo, marker = (validate(estimator, it, y, cv=2) for it in (X.drop(columns="marker"), X))
+    assert echo.model.columns == ["age"]
+    assert "No gain is shown over age alone" in str(echo)
+    assert "The other columns add to age" in str(marker)
+    by_fold = X.groupby(marker.validation.predictions["fold"])
+    alone = [metrics.roc_auc_score(y[it.index] == "ill", it["age"]) for _, it in by_fold]
+    assert marker.validation.gain.loc["AUC", "other"] == pytest.approx(np.mean(alone), abs=0.005)
+
+
+def test_a_test_set_on_another_scale_is_scored_by_the_aligned_model():
+    far = 1_000 + 50 * NEW
+    study = validate(quick(), X, y, test=(far, NEW_Y), align=True)
+    assert study.validation.score == study.model.aligned_to(far).evaluate(far, NEW_Y).score > 0.7
+    assert "aligned to it" in str(study)
+    with pytest.warns(UserWarning, match="Too few rows to align"):
+        assert not validate(quick(), X, y, test=(far[:6], NEW_Y[:6]), align=True).validation

@@ -84,7 +84,7 @@ def test_a_generation_that_ctrl_c_cut_short_is_not_resumed_from(
     estimator = quick(kind, search, max_generations=2_000 if SETTINGS[kind, search] is None else 8)
     straight = to_bytes(estimator.fit(X, y).model_)
     monkeypatch.setattr(base, "CHECKPOINT_SECONDS", 0)
-    interrupt_at(monkeypatch, 25)
+    interrupt_at(monkeypatch, 40)
     with pytest.warns(UserWarning, match="Interrupted"):
         cut = validate(estimator, X, y, cv=0, folder=tmp_path)
     assert cut.interrupted

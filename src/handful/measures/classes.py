@@ -61,8 +61,7 @@ class Classified:
         return means
 
     def estimate(self, measure: str = BALANCED_ACCURACY) -> Estimate:
-        chance = 1 / max(len(self._present), 2) if measure == BALANCED_ACCURACY else 0.5
-        return self.design.share(self.means[measure], chance)
+        return self._design.share(self.means[measure])
 
     def measures(self) -> pd.DataFrame:
         """By measure: score, low, high and meaning. Those that these rows cannot give are NaN."""
@@ -72,7 +71,7 @@ class Classified:
         elif self.risks is not None:
             own = self.risks[np.arange(len(self.labels)), self.labels]
             errors = (np.einsum("ij,ij->i", self.risks, self.risks) - 2 * own + 1).clip(0)
-            score = brier(errors, self._weights, self.design)
+            score = brier(errors, self._weights, self._design)
             found["Brier score"] = (*score, _MEANINGS["Brier score"])
         return _frame(found)
 
@@ -105,7 +104,7 @@ class Classified:
             called=self.predicted == place,
             log_odds=np.log(risks.clip(_TINY)) - np.log(rest.clip(_TINY)),
             folds=np.zeros(len(risks), int) if self.folds is None else self.folds,
-            design=self.design,
+            design=self._design,
             weights=self._weights,
             counts=np.ones(len(risks)) if self.weights is None else self.weights,
         )
@@ -118,6 +117,11 @@ class Classified:
             for key, it in MEASURES.items()
             if share or not it.needs_prevalence
         }
+
+    @cached_property
+    def _design(self) -> Design:
+        score = balanced_accuracy(self.labels, self.predicted).value
+        return self.design.having_learned(score, chance=1 / max(len(self._present), 2))
 
     @cached_property
     def _present(self) -> list[int]:

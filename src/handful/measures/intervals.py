@@ -4,7 +4,7 @@ A measure says how far each row pulls it: the row's influence. Summed within gro
 give the cluster-robust variance of any measure, and of the difference between two.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import nan
 from typing import Any, NamedTuple, Self
 
@@ -55,6 +55,7 @@ class Design:
     groups: Array  # each row's, from 0 up
     units: Array  # each row's piece of evidence: its group if that has one outcome, else itself
     in_folds: bool
+    luck: float = 1.0  # the share of a variance that is due to the luck of training
 
     @classmethod
     def of(cls, labels: Array, groups: Array | None, in_folds: bool) -> Self:
@@ -65,7 +66,11 @@ class Design:
         is_pure = pure_groups(labels, groups)
         return cls(groups, np.where(is_pure[groups], groups, len(is_pure) + own), in_folds)
 
-    def share(self, mean: Mean, chance: float = 0.5) -> Estimate:
+    def having_learned(self, score: float, chance: float) -> Self:
+        """For one model's measures: all is luck at chance, and none at a perfect score."""
+        return replace(self, luck=min(1, (1 - score) / (1 - chance)))
+
+    def share(self, mean: Mean) -> Estimate:
         """Wilson's interval, on the number of independent rows that these are worth."""
         if np.isnan(share := mean.value):
             return UNKNOWN
@@ -73,7 +78,7 @@ class Design:
         variance, t = self._variance(mean.influences, mean.weights)
         if variance > 1e-24:  # errors that come in clusters are worth less than scattered ones
             worth = min(worth, share * (1 - share) / variance)
-        n = worth / self._overlap(min(1, (1 - share) / (1 - chance)))
+        n = worth / self._overlap
         centre, scale = share + t * t / (2 * n), 1 + t * t / n
         reach = t * np.sqrt(share * (1 - share) / n + t * t / (4 * n * n))
         low, high = (centre - reach) / scale, (centre + reach) / scale
@@ -86,7 +91,7 @@ class Design:
         variance, t = self._variance(mean.influences, mean.weights)
         # A few groups may agree by luck, but they are never worth more than their rows.
         variance = max(variance, np.square(np.bincount(self.units, mean.influences)).sum())
-        reach = float(t * np.sqrt((variance + least_variance) * self._overlap()))
+        reach = float(t * np.sqrt((variance + least_variance) * self._overlap))
         return Estimate(mean.value, mean.value - reach, mean.value + reach)
 
     def difference(self, own: Mean, other: Mean) -> Estimate:
@@ -107,13 +112,10 @@ class Design:
         variance = np.square(np.bincount(self.groups, influences)).sum() * n_groups / freedom
         return float(variance), float(stdtrit(freedom, 1 - LEVEL / 2))
 
-    def _overlap(self, luck: float = 1.0) -> float:
-        """The factor on a variance, given the share of it that is due to the luck of training.
-
-        In folds, each of two rows helps to train the model that is scored on the other, so that
-        share counts twice. It is the whole at chance, and shrinks as the model learns.
-        """
-        return 1 + luck * self.in_folds
+    @property
+    def _overlap(self) -> float:
+        """In folds, each of two rows trains the model that the other scores: luck counts twice."""
+        return 1 + self.luck * self.in_folds
 
 
 def pure_groups(labels: Array, groups: Array) -> NDArray[np.bool_]:

@@ -105,8 +105,6 @@ class Rows:
         classes, labels = encode(y, table.n_rows)
         data = Labelled(table, labels, targets.encode_groups(groups, table.n_rows))
         if test is not None:
-            if not isinstance(test, tuple | list) or len(test) not in (2, 3):
-                raise HandfulError("Give test as (X, y), or as (X, y, groups).")
             table, y, test_groups = Table.of(test[0]), *(*test, None)[1:3]
             classes, labels = encode(y, table.n_rows, classes)
             given = Labelled(table, labels, targets.encode_groups(test_groups, table.n_rows))

@@ -22,9 +22,10 @@ _SCORING = 0.25  # the time for that, as a share of the search's own limit
 
 
 def run_fold(rows: Rows, checkpoints: Checkpoints | None, kind: Kind, number: int) -> Outcome:
+    deadline = _deadline(kind, 1 + _SCORING)
     split = rows.folded.split(number)
     model = _search(kind.for_folds(rows), rows, split.train, checkpoints, (number, 0, 0))
-    return outcome(kind, model, split, rows.classes)
+    return outcome(kind, model, split, rows.classes, deadline)
 
 
 def run_shuffled(
@@ -40,24 +41,32 @@ def run_restart(rows: Rows, checkpoints: Checkpoints | None, kind: Kind, restart
     return _search(kind.estimator, rows, rows.data, checkpoints, (0, 0, restart))
 
 
-def outcome(kind: Kind, model: Any, split: Split, classes: NDArray[Any]) -> Outcome:
-    """Under a time limit, the wider models of the front may be left unscored."""
-    deadline = time.monotonic() + (kind.estimator.max_time or math.inf) * _SCORING
+def outcome(
+    kind: Kind, model: Any, split: Split, classes: NDArray[Any], deadline: float | None = None
+) -> Outcome:
+    """Under a time limit, the front's other models are scored only while there is time."""
+    start, deadline = time.monotonic(), deadline or _deadline(kind, _SCORING)
     prediction = kind.predict(model, split, classes)
+    seconds_each = time.monotonic() - start
     some = sample_rows(split.held_out.labels, _CURVE_ROWS)
     smaller = split._replace(held_out=split.held_out[some])
     by_model, by_width = {model: prediction.predicted[some]}, {}
     for width in sorted({it.width for it in model.front}):
         with suppress(HandfulError):  # a narrow model may have too little to be aligned by
             if (best := model.front.at_most(width)) not in by_model:
+                if time.monotonic() + seconds_each > deadline:
+                    break
                 by_model[best] = kind.predict(best, smaller, classes).predicted
             by_width[width] = by_model[best]
-        if time.monotonic() > deadline and by_width:
-            break
+    by_width = by_width or {model.width: by_model[model]}
     required = None
     if split.choice.required:
         required = kind.predict(model.front.at_most(0), split, classes)
     return Outcome(model, *prediction, split.held_out_rows[some], by_width, required)
+
+
+def _deadline(kind: Kind, share: float) -> float:
+    return time.monotonic() + (kind.estimator.max_time or math.inf) * share
 
 
 def _search(

@@ -12,6 +12,7 @@ from sklearn.base import clone
 
 from handful.engine.arrays import Floats
 from handful.errors import HandfulError, check_options
+from handful.estimators.annotated import by_row, training_table
 from handful.estimators.choice import Choice
 from handful.formula.checking import AS_IS
 from handful.study.checks import Checks, check_model, check_rows
@@ -111,10 +112,15 @@ def compare(
 
 
 def _study(estimator: Any, data: Any, plan: Plan, on_model: Any, with_rivals: bool) -> Study:
-    kind, (X, y, groups, test) = kind_of(estimator), data
+    kind, require = kind_of(estimator), getattr(estimator, "require", None)
+    (X, y, groups), test = _by_row(require, *data[:3]), data[3]
+    if test is not None:
+        if not isinstance(test, tuple | list) or len(test) not in (2, 3):
+            raise HandfulError("Give test as (X, y), or as (X, y, groups).")
+        test = _by_row(require, *test)
     estimator, n_folds = _seeded(estimator, plan), plan.folds(test is not None)
     rows = Rows.of(X, y, groups, test, n_folds, estimator.random_state, kind.encode)
-    choice = Choice.of(rows.data.table, estimator.only, getattr(estimator, "require", None))
+    choice = Choice.of(rows.data.table, estimator.only, require)
     rows = replace(rows, choice=choice, align=plan.align)
     if with_rivals and not rows.splits:
         raise HandfulError("A comparison needs held-out rows. Give --cv 2 or more, or --test.")
@@ -128,11 +134,19 @@ def _study(estimator: Any, data: Any, plan: Plan, on_model: Any, with_rivals: bo
         study = Study(results.estimator, rows, plan, checks, interrupted=results.interrupted)
         if checks.problem:
             results.refused = True
-            warnings.warn(f"The model refused the test set, so has no score. {AS_IS}", stacklevel=3)
+            remedy = checks.problem if plan.align else AS_IS
+            warnings.warn(
+                f"The model refused the test set, so has no score. {remedy}", stacklevel=3
+            )
             return study
-        return _gathered(study, results, groups, test and (*test, None)[2])
+        return _gathered(study, results, groups, test and test[2])
     # Ctrl-C came while it was gathered.
     return Study(results.estimator, rows, plan, checks, interrupted=True)
+
+
+def _by_row(require: Any, X: Any, y: Any, groups: Any = None) -> tuple[Any, Any, Any]:
+    """Of an AnnData, `y`, `groups` and the required columns may be names in its `obs`."""
+    return training_table(X, require), by_row(X, y), by_row(X, groups)
 
 
 def _seeded(estimator: Any, plan: Plan) -> Any:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from handful.formula.printing import printable
+from handful.model.card import Card
 from handful.model.layout import counted
 from handful.report.figures import risks, scores, stability
 from handful.report.figures.style import Figure
@@ -25,6 +26,8 @@ class TeamKind(ClassKind):
 
     @property
     def made_of(self) -> str:
+        if isinstance(self.evidence.model, Card):
+            return "A score card"
         return "One score" if self.evidence.model._has_one_score else super().made_of
 
     @property
@@ -34,9 +37,13 @@ class TeamKind(ClassKind):
         return "Each formula stands for one class, and the highest labels the row."
 
     def rule_of(self, model: Any) -> str:
-        return printable(
-            "“{positive}” if score > 0, otherwise “{negative}”.".format(**model._sides)
+        test = (
+            f"the total is {model.points.cutoff} or more"
+            if isinstance(model, Card)
+            else "score > 0"
         )
+        sides = model._sides
+        return printable(f"“{sides['positive']}” if {test}, otherwise “{sides['negative']}”.")
 
     def score_figure(self) -> Figure:
         return scores.against_columns(self.evidence, self.measure, self.evidence.curves)
