@@ -12,7 +12,7 @@ from handful.guided.teams.moves import anchored
 from handful.guided.teams.styles import STYLES
 from handful.model.front import Front
 from handful.model.team import Team
-from handful.sbb.freezing import Member, count_columns, freeze_front
+from handful.sbb.freezing import Member, freeze_front
 
 _FINAL_ROWS = 40_000  # the most rows on which weights get their last fit
 
@@ -27,13 +27,14 @@ def finish(
     if len(basis.points.rows) < len(problem.labels) and not hurried:
         rows, weights = stratified_sample(problem.labels, problem.weights, _FINAL_ROWS, job.seed)
         basis.move_to(rows, weights * basis.points.weights.sum(dtype=float) / weights.sum())
-    by_width = {}
+    style, rounded, scaled = STYLES[job.terms], [], []
     for team, temperature in zip(teams, temperatures, strict=True):
         sums = team.sums if hurried else _without_idle_bids(fitter, fitter.fit(team.sums, 2).sums)
-        formulas = STYLES[job.terms].to_formulas(fitter, sums)
-        members = list(map(Member, sums.roles.tolist(), formulas))
-        by_width[count_columns(members)] = members, temperature
-    return freeze_front(problem, *zip(*map(by_width.get, sorted(by_width)), strict=True))
+        formulas, scale = style.rounded(fitter, sums)
+        rounded.append(list(map(Member, sums.roles.tolist(), formulas)))
+        scaled.append(float(f"{temperature * scale:.3g}"))
+    by_width = {it.width: it for it in freeze_front(problem, rounded, scaled, style.model)}
+    return Front(by_width[width] for width in sorted(by_width))
 
 
 def _without_idle_bids(fitter: Fitter, sums: Sums) -> Sums:

@@ -1,0 +1,142 @@
+"""A card's terms: yes/no questions about one column, and the screen for promising ones."""
+
+from dataclasses import dataclass
+from random import Random
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from handful.engine.arrays import Floats, Ints
+from handful.errors import HandfulError
+from handful.formula.conditions import Sign
+from handful.formula.operators import Op
+from handful.guided.basis import Basis
+from handful.guided.cards.thresholds import round_thresholds
+from handful.guided.constants import TUNED
+from handful.guided.objective import Derivatives
+from handful.guided.screens import best_places
+from handful.guided.terms import Algebra, Term
+from handful.guided.vocabulary import Vocabulary
+
+# In the log odds of the share of rows below: a quarter of the middle rows, and a twelfth.
+_COARSE, _FINE = 1.0, 0.33
+
+
+@dataclass(frozen=True)
+class Question(Term):
+    """Whether a column has a value, or is a category. Its subclasses compare it with a number."""
+
+    sign: Sign  # for the higher cells: "has", "==", ">" or ">="
+    threshold: float
+    asks_lower: bool  # it is 1 for the rarer answer, so that all are shrunk alike
+    source: int  # what it counts as against the limit
+
+    def sources(self, inputs: Ints) -> frozenset[int]:
+        return frozenset([self.source])
+
+    def express(self, algebra: Algebra) -> Any:
+        column, threshold = algebra.column(self.column), algebra.number(self.threshold)
+        is_lower = self.sign == ">="
+        answer = algebra.call(Op.ABOVE, *((threshold, column) if is_lower else (column, threshold)))
+        if is_lower == self.asks_lower:
+            return answer
+        return algebra.call(Op.SUB, algebra.number(1.0), answer)
+
+
+class RoundCut(Question):
+    """At one of a column's few roundest thresholds."""
+
+    surcharge = 1.0
+
+
+class FineCut(Question):
+    """At one between those."""
+
+    surcharge = 2.0
+
+
+class _Questions(NamedTuple):
+    terms: list[Question]  # by rising threshold
+    bins: Ints  # (points,) how many of the thresholds each point is past
+
+
+class CardVocabulary(Vocabulary):
+    def __init__(self, basis: Basis, generator: Random) -> None:
+        if (count := basis.problem.n_classes) > 2:
+            raise HandfulError(
+                f"A score card tells two classes apart, and there are {count}. Merge them into "
+                'two, such as "severe" and "other", or choose other terms than "points".'
+            )
+        super().__init__(basis, generator, kinds=())
+        self._questions: dict[int, _Questions] = {}
+        self._next_source = int(basis.problem.encoding.sources.max()) + 1
+
+    def promising(self, derivatives: Derivatives, ridge: float, pairs: bool) -> list[list[Term]]:
+        """The best questions of the columns that pass the screen.
+
+        That would miss a column whose two ends are both a risk, so a few hundred all pass.
+        """
+        gains = self.screen.gains(derivatives, ridge)[0]
+        columns = best_places(gains, None if len(gains) <= TUNED.pool else TUNED.fresh)
+        found = [it for column in columns for it in self._best(column, derivatives, ridge)]
+        return [[term] for _, term in sorted(found, key=lambda it: -it[0])[: TUNED.pool // 2]]
+
+    def first(self, column: int) -> Term:
+        return self.generator.choice(self._of(column).terms)
+
+    def required(self, column: int) -> Term:
+        terms = self._of(column).terms
+        return terms[len(terms) // 2]
+
+    def _best(
+        self, column: int, derivatives: Derivatives, ridge: float
+    ) -> list[tuple[float, Term]]:
+        """Its two best questions by the score test, each with its gain."""
+        terms, bins = self._of(column)
+        gradients, hessians = (
+            np.bincount(bins, it[0], len(terms) + 1).cumsum() for it in derivatives
+        )
+        spread = hessians[:-1] * (1 - hessians[:-1] / (hessians[-1] + 1e-9))
+        gains = gradients[:-1] ** 2 / (2 * spread + ridge / 2)  # as scaled, a question is 0 or 2
+        gains -= [it.surcharge for it in terms]
+        return [(gains[at], terms[at]) for at in np.argsort(-gains, kind="stable")[:2]]
+
+    def _of(self, column: int) -> _Questions:
+        if column not in self._questions:
+            self._questions[column] = self._ask(column)
+        return self._questions[column]
+
+    def _ask(self, column: int) -> _Questions:
+        values, places = np.unique(self.basis.column(column), return_inverse=True)
+        below = np.bincount(places, self.basis.shares).cumsum()
+        by_split = self._splits(column, values, below[:-1])
+        splits = sorted(by_split)
+        terms = []
+        for split in splits:
+            kind, sign, threshold = by_split[split]
+            asks_lower = bool(split and below[split - 1] < 0.5)
+            terms.append(kind(column, sign, threshold, asks_lower, self._source(column)))
+        return _Questions(terms, np.searchsorted(splits, places, "right").astype(np.uint8))
+
+    def _splits(
+        self, column: int, values: Floats, below: Floats
+    ) -> dict[int, tuple[type[Question], Sign, float]]:
+        """A question for each way to split the distinct values, by how many it leaves below."""
+        encoding = self.basis.problem.encoding
+        source = encoding.derived.get(int(encoding.sources[column]))
+        if set(values[:3]) <= {0, 1} or (source and source.kind == "word") or len(values) < 2:
+            sign: Sign = "==" if column in encoding.levels else "has"
+            return {int(values[0] == 0): (Question, sign, 0.0)}
+        found: dict[int, tuple[type[Question], Sign, float]] = {}
+        for kind, step in ((RoundCut, _COARSE), (FineCut, _FINE)):
+            for threshold, goes_above in round_thresholds(values, below, step):
+                split = int(np.searchsorted(values, threshold, "left" if goes_above else "right"))
+                found.setdefault(split, (kind, ">=" if goes_above else ">", threshold))
+        return found
+
+    def _source(self, column: int) -> int:
+        """Each question counts as a column of its own, unless its column is required."""
+        if (source := int(self.basis.problem.encoding.sources[column])) in self.basis.required:
+            return source
+        self._next_source += 1
+        return self._next_source
