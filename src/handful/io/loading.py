@@ -14,10 +14,11 @@ from handful.io.raw import Raw, Request, find, folded
 from handful.io.sampling import stratified_sample
 from handful.io.stored import Stored
 
-MOST_ENTRIES = 100_000_000  # that are loaded whole: 2.4 GB with the search's copies
-# A sample has both of these at least. It gives 400 cells to each of 50 types.
-SAMPLE_ROWS = 20_000
-SAMPLE_ENTRIES = 20_000_000
+MOST_ENTRIES = 50_000_000  # that are loaded whole
+_BYTES_AN_ENTRY = 80  # at the peak of a search
+# A sample has both of these at least. It gives 200 cells to each of 50 types.
+SAMPLE_ROWS = 10_000
+SAMPLE_ENTRIES = 10_000_000
 _BLOCK_ROWS = 10_000  # a model makes its own columns dense
 
 
@@ -37,7 +38,7 @@ def loaded(raw: Raw, request: Request, expected: Expected | None) -> Iterator[Ra
 
 def _most_entries() -> int:
     """By the memory that the machine has, never by what is free, so that a run repeats."""
-    return min(MOST_ENTRIES, limits.memory() // (2 * limits.BYTES_A_CELL))
+    return min(MOST_ENTRIES, limits.memory() // _BYTES_AN_ENTRY)
 
 
 def _in_blocks(raw: Raw, mixing: Any) -> Iterator[Raw]:
