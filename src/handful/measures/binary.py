@@ -116,7 +116,7 @@ class Measure(NamedTuple):
 
 MEASURES = {
     "AUC": Measure(
-        "how often a {0} row outranks another",
+        "how often {0} rows outrank the others",
         lambda it: it.design.share(auc(it.truth, it.log_odds, it.folds)),
     ),
     "sensitivity": Measure("{0} rows that are found", lambda it: it.share(it.called, it.truth)),
