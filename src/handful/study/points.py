@@ -51,7 +51,9 @@ def as_points(stores: Sequence[Store]) -> Points:
 
 def _entries(store: Store) -> Any:
     shape = store.n_rows, len(store.places)
-    return sparse.csc_array((store.values, store.rows, store.starts), shape=shape)
+    # With wider starts, SciPy would widen the rows too.
+    starts = store.starts.astype(sparse.get_index_dtype(maxval=len(store.rows)))
+    return sparse.csc_array((store.values, store.rows, starts), shape=shape)
 
 
 def equal_rows(points: Points) -> Ints:
