@@ -33,9 +33,9 @@ def sample(folder, name, n_rows, seed):
     return train_test_split(X, y, train_size=n_rows, stratify=y, random_state=seed)
 
 
-def measure(rows, aim, terms, seed):
+def measure(rows, aim, **parameters):
     X, new_X, y, new_y = rows
-    classifier = TeamClassifier(10, terms=terms, random_state=seed, **{aim: TARGET})
+    classifier = TeamClassifier(10, **parameters, **{aim: TARGET})
     model = classifier.fit(X, y).model_
     sign, is_positive = (1, True) if aim == "sensitivity" else (-1, False)
     own = sign * model.scores(X, as_is=True)[(y == model.positive) == is_positive]
@@ -59,13 +59,17 @@ def main():
     parser.add_argument(
         "--repeats", type=int, default=30, help="of 60 rows; a third as many of 600"
     )
+    parser.add_argument("--generations", type=int)
     args = parser.parse_args()
+    options = {"terms": args.terms, "max_generations": args.generations}
     print(f"| Set | Rows | {args.aim.title()} | Its SD | The other | Best | From training |")
     print("|---|---|---|---|---|---|---|")
     for n_rows, repeats in ((60, args.repeats), (600, args.repeats // 3)):
         for name in args.sets:
             samples = (sample(args.data, name, n_rows, seed) for seed in range(repeats))
-            found = np.array([measure(it, args.aim, args.terms, n) for n, it in enumerate(samples)])
+            found = np.array(
+                [measure(it, args.aim, random_state=n, **options) for n, it in enumerate(samples)]
+            )
             reached, *rest = found.mean(axis=0)
             figures = " | ".join(f"{it:.3f}" for it in (reached, found[:, 0].std(), *rest))
             print(f"| {name} | {n_rows} | {figures} |", flush=True)

@@ -142,6 +142,10 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
 
         `model_.scores(X)` has the printed sign. With more than two classes, this is each class's
         highest formula: shape (rows, classes).
+
+        Examples
+        --------
+        >>> roc_auc_score(y, classifier.decision_function(X))
         """
         table = self._table(X)
         return self.model_.decision_function(table, as_is=True)

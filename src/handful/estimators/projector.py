@@ -72,6 +72,12 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
         How many generations ran.
     interrupted_ : bool
         Whether Ctrl-C cut the search short.
+
+    Examples
+    --------
+    >>> projector = FormulaProjector(only=panel).fit(X, y)
+    >>> print(projector.model_)
+    >>> points = projector.transform(new_rows)
     """
 
     _settings_classes: ClassVar = {

@@ -36,7 +36,17 @@ class Front(Sequence[M]):
             object.__setattr__(model, "front", self)
 
     def at_most(self, columns: int) -> M:
-        """The best model that reads this many columns or fewer, besides any that were required."""
+        """The best model that reads this many columns or fewer, besides any that were required.
+
+        Parameters
+        ----------
+        columns : int
+            With 0, it is the model of the required columns alone.
+
+        Examples
+        --------
+        >>> print(classifier.front_.at_most(5))
+        """
         if fitting := [model for model in self._models if model.width <= columns]:
             return max(fitting, key=lambda model: model.merit)
         fewest = min(model.width for model in self._models)

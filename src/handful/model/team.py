@@ -110,7 +110,19 @@ class Team(Model):
         return replace(subject, risks=rule, kind=kind)
 
     def predict(self, X: Any, *, as_is: bool = False) -> NDArray[Any]:
-        """The label of each row of an array, a sparse matrix or a data frame."""
+        """The label of each row.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or AnnData
+            With the model's `columns`, by name. Without names, the training columns in order.
+        as_is : bool
+            Whether to skip the check that the rows resemble the training rows.
+
+        Examples
+        --------
+        >>> adata.obs["type"] = model.predict(adata)
+        """
         return self.classes[self._actions[self.winners(X, as_is=as_is)]]
 
     def predict_proba(self, X: Any, *, as_is: bool = False) -> NDArray[np.float64]:
@@ -124,6 +136,11 @@ class Team(Model):
         """Each row's printed score, which is above 0 where the label is `positive`.
 
         With more than two classes, each class's highest formula: shape (rows, classes).
+        `X` and `as_is` are as in `predict`.
+
+        Examples
+        --------
+        >>> roc_auc_score(y == model.positive, model.scores(X))
         """
         highest = auction.class_bids(self._values(X, as_is), self._actions, len(self.classes))
         if len(self.classes) > 2:
@@ -144,7 +161,14 @@ class Team(Model):
         return self._values(X, as_is).argmax(axis=0)
 
     def explain(self, X: Any, *, as_is: bool = False) -> "pd.DataFrame":
-        """For each row: its `prediction`, the `winner` among the bids, and each bid's value."""
+        """For each row: its `prediction`, the `winner` among the formulas, and each one's value.
+
+        The frame keeps the names of the rows. `X` and `as_is` are as in `predict`.
+
+        Examples
+        --------
+        >>> model.explain(patients).loc["P017"]
+        """
         import pandas as pd  # slow to import, and predicting does not need it
 
         values = self._values(X, as_is)
@@ -219,6 +243,15 @@ class Team(Model):
         """Of two classes, the model that is positive where this one's score is above `cut`.
 
         Its constant moves, so that its own rule is "score > 0". No risk changes.
+
+        Parameters
+        ----------
+        cut : float
+            A score. Below 0 finds more positive rows, and above 0 raises fewer false alarms.
+
+        Examples
+        --------
+        >>> model.cut_at(-1.5).save("screening.json")
         """
         if not self.risks or not self._is_rule:
             raise HandfulError('Only a model that prints as "score > 0" has a threshold to move.')

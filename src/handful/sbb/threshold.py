@@ -4,9 +4,9 @@ Each fold's model has a scale of its own. So a held-out score is taken as its ra
 of that model's training rows, and the final model is cut at the same rank among its own.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -84,6 +84,7 @@ def _lower_bound(ranks: Floats, weights: Floats, missed: float) -> float:
 
 
 def _between(low: float, high: float) -> float:
-    """A short number near the middle."""
-    digits = math.ceil(-math.log10(max(high - low, 1e-300) / 2))
-    return round(float(low + high) / 2, digits)
+    """The shortest number that is clear of both."""
+    middle = float(low + high) / 2
+    short = (round(middle, digits) for digits in count())
+    return next(it for it in short if abs(it - middle) <= 0.4 * (high - low))
