@@ -44,7 +44,7 @@ def test_every_model_of_the_front_meets_the_aim_with_the_same_risks(measure, tmp
 
 
 def test_the_cut_is_at_the_kth_lowest_held_out_row_whatever_the_folds_scales():
-    x = np.arange(100.0)
+    x = np.arange(1.0, 101)
     y = x % 2 == 1
     held_out = np.arange(20.5, 96, 4)  # of 19, the second lowest leaves out 2/20 of new rows
     folds = [
