@@ -52,9 +52,3 @@ def test_the_columns_of_other_formats(tmp_path):
 def test_a_file_that_shares_no_name_is_refused(write, text):
     with pytest.raises(HandfulError, match="names no column of The frame, such as 'CD4'"):
         read_panel(write(text, "panel.txt"), read(TRAIN))
-
-
-def test_a_dataset_is_limited_to_some_columns(cells):
-    data = read(TRAIN.assign(site=["a", "b"]), normalize="cpm").limited_to(["site", *NAMES])
-    assert cells(data) == {"CD4": [1, 3], "LYZ": [9, 9], "site": ["a", "b"]}
-    assert data.kinds == {"count": 2, "category": 1}

@@ -36,7 +36,7 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
         if names[at] in text or names[at] in category:
             _as_text(raw, at)
         elif at in raw.lookups and at not in ids and at not in ignored:
-            kinds.settle(raw, at, None, options)
+            kinds.settle(raw, at, None, request)
     reasons = ignored | screening.idle_columns(raw) | ids
     if data.y is not None:
         reasons = screening.patient_codes(raw, data.y, rows) | reasons
@@ -94,24 +94,12 @@ def for_model(raw: Raw, request: Request, source: str, expected: Expected) -> Da
         raw.names, positions = None, {it.source: it.position for it in expected.schema.inputs}
     for name, kind in request.kinds.items():
         if (at := positions.get(name, -1)) in raw.lookups:
-            _settle_for_model(raw, at, kind, request, data.notes)
+            kinds.settle(raw, at, kind, request)
             if kind == "category":
                 levels = [*expected.levels.get(name, ()), *raw.lookups[at]]
                 data.notes.extend(kinds.near_twins(name, levels))
     notes = [*dict.fromkeys(raw.notes), *data.notes]
     return replace(data, X=_table(raw, rows, Rules()), notes=notes)
-
-
-def _settle_for_model(raw: Raw, at: int, kind: str, request: Request, notes: list[str]) -> None:
-    """Dates that do not show whether the day comes first are read as they were in training."""
-    try:
-        kinds.settle(raw, at, kind, request.options, request.lowest(raw.name(at)))
-    except HandfulError:
-        order: Any = request.remembered.get("date_order")
-        if kind != "date" or not order or request.options.date_order:
-            raise
-        kinds.settle(raw, at, kind, replace(request.options, date_order=order))
-        notes.append(f"{raw.name(at)!r} is read with --date-order {order}, as in training.")
 
 
 def _match_names(raw: Raw, request: Request, notes: list[str]) -> None:

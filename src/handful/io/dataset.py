@@ -1,8 +1,7 @@
 """What every reader ends in."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -48,18 +47,6 @@ class Dataset:
                 f"{self.subject_name!r}, so the test set is not new to the model. Move each to one "
                 "side or, if they only share a name, give --group none."
             )
-
-    def limited_to(self, names: Iterable[str]) -> "Dataset":
-        """With only those of its columns that are named. A row's total is then over those alone."""
-        X, wanted = self.X, set(names)
-        kept = [at for at in range(X.width) if X.name(at) in wanted]
-        places = {old: new for new, old in enumerate(kept)}
-        text, counts = (
-            tuple(places[at] for at in it if at in places) for it in (X.rules.text, X.rules.counts)
-        )
-        lookups = {places[at]: it for at, it in X.lookups.items() if at in places}
-        rules = replace(X.rules, text=text, counts=counts)
-        return replace(self, X=Table(X.data[:, kept], list(map(X.name, kept)), lookups, rules))
 
     @property
     def kinds(self) -> dict[str, int]:

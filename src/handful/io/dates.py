@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
-from handful.errors import HandfulError
 from handful.io.raw import listed
 
 _TIME = r"(?:[ T](?P<time>\d{1,2}:\d\d\S*(?: ?[AaPp][Mm])?))?"
@@ -35,38 +34,33 @@ def looks_like_date(cell: str) -> bool:
     return any(it.fullmatch(cell) for it in (_YEAR_FIRST, _YEAR_LAST, _WORDED))
 
 
-def read_dates(cells: Sequence[str], order: str | None) -> list[datetime | None]:
-    """Each cell's moment in UTC, or None if it is not a date."""
-    return [_date(cell, order) for cell in cells]
-
-
 def has_short_years(cells: Sequence[str]) -> bool:
     return any(it and len(it["year"]) == 2 for it in map(_YEAR_LAST.fullmatch, cells))
 
 
-def shown_order(cells: Sequence[str], name: str) -> str | None:
-    """Whether the day or the month comes first, if that matters."""
-    matches = [it for it in map(_YEAR_LAST.fullmatch, cells) if it and int(it["a"]) != int(it["b"])]
-    for match in matches:
+def shown_order(cells: Sequence[str]) -> str | None:
+    """Whether the day or the month comes first, if a number over 12 shows it."""
+    for match in filter(None, map(_YEAR_LAST.fullmatch, cells)):
         if max(int(match["a"]), int(match["b"])) > 12:
             return "dmy" if int(match["a"]) > 12 else "mdy"
-    if matches:
-        raise HandfulError(
-            f"Column {name!r} has dates such as {matches[0][0]!r}, where either the day or the "
-            "month may come first. Give --date-order dmy or --date-order mdy."
-        )
     return None
 
 
-def _date(cell: str, order: str | None) -> datetime | None:
+def first_in_doubt(cells: Sequence[str]) -> str | None:
+    """A date that would change if its day and month were swapped."""
+    matches = filter(None, map(_YEAR_LAST.fullmatch, cells))
+    return next((it[0] for it in matches if int(it["a"]) != int(it["b"])), None)
+
+
+def read_date(cell: str, order: str | None) -> datetime | None:
+    """Its moment in UTC, or None if it is not a date."""
     from dateutil.parser import parse
 
     text = cell
     if match := _YEAR_FIRST.fullmatch(cell) or _YEAR_LAST.fullmatch(cell):
         # Rewritten year first, because dateutil swaps a day and a month that do not fit.
-        month, day = match.group("a", "b")[
-            :: -1 if match.re is _YEAR_LAST and order == "dmy" else 1
-        ]
+        is_day_first = match.re is _YEAR_LAST and order == "dmy"
+        month, day = match.group("b", "a") if is_day_first else match.group("a", "b")
         year = match["year"]
         if len(year) == 2:
             year = str(datetime.strptime(year, "%y").year)

@@ -143,10 +143,9 @@ def _is_about_samples(name: str, cells: Texts, request: Request) -> bool:
 
 
 def _settle_samples(cells: Raw, faults: dict[str, str], request: Request) -> None:
-    lowest = request.lowest()
     for at in list(cells.lookups):
         try:
-            kinds.settle(cells, at, "number", request.options, lowest)
+            kinds.settle(cells, at, "number", request)
         except HandfulError as error:
             cause = str(error).partition(" When fitting")[0]
             faults[cells.name(at)] = (

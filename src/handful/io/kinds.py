@@ -12,9 +12,15 @@ from numpy.typing import NDArray
 from handful.errors import HandfulError
 from handful.formula.table import decoded
 from handful.io import skipping
-from handful.io.dates import has_short_years, looks_like_date, read_dates, shown_order
+from handful.io.dates import (
+    first_in_doubt,
+    has_short_years,
+    looks_like_date,
+    read_date,
+    shown_order,
+)
 from handful.io.options import ReadOptions
-from handful.io.raw import Raw, listed
+from handful.io.raw import Raw, Request, listed
 from handful.io.spelling import GAPS, beyond_limit, is_below_unknown_limit, is_padded, number
 
 _TRUTHS = {"true": 1.0, "false": 0.0}
@@ -27,11 +33,8 @@ _LIMIT_RULE = (
 )
 
 
-def settle(raw: Raw, at: int, kind: str | None, options: ReadOptions, lowest: float = 0) -> None:
-    """Convert a column that was read as text to this kind, or else to the kind that it shows.
-
-    `lowest` is its lowest value in a model's training rows.
-    """
+def settle(raw: Raw, at: int, kind: str | None, request: Request) -> None:
+    """Convert a column that was read as text to this kind, or else to the kind that it shows."""
     if kind in ("category", "word"):
         return
     cells: list[str] = [it or "" for it in raw.lookups[at]]
@@ -56,18 +59,19 @@ def settle(raw: Raw, at: int, kind: str | None, options: ReadOptions, lowest: fl
     if kind == "category":
         _refuse_units(raw, at, known)
     elif kind == "date":
-        order = options.date_order or shown_order(cells, raw.name(at))
-        dates = read_dates(cells, order)
-        _refuse_strays(raw, at, dates, counts, "dates", options)
+        order = request.options.date_order or _date_order(raw, at, cells, request)
+        dates = [read_date(it, order) for it in cells]
+        _refuse_strays(raw, at, dates, counts, "dates", request.options)
         raw.lookups[at] = np.array(dates, dtype="datetime64[s]")
         if order and has_short_years(cells):  # other programs take 01/02/03 year first
             raw.reading["date_order"] = order
     else:
         values = [beyond.get(code, it) for code, it in enumerate(numbers)]
-        _refuse_strays(raw, at, values, counts, "numbers", options)
+        _refuse_strays(raw, at, values, counts, "numbers", request.options)
         if beyond:
+            lowest = request.lowest(None if request.options.transpose else raw.name(at))
             _refuse_high_zero(raw, at, known, min([lowest, *(it for it in numbers if it)]))
-            raw.notes += [] if _LIMIT_RULE in raw.notes else [_LIMIT_RULE]
+            raw.notes.append(_LIMIT_RULE)
         _store(raw, at, np.array(values, dtype=float))
 
 
@@ -97,6 +101,19 @@ def _shown_kind(
         return "number"
     return (
         "date" if 2 * counts[list(map(looks_like_date, cells))].sum() > counts.sum() else "category"
+    )
+
+
+def _date_order(raw: Raw, at: int, cells: list[str], request: Request) -> str | None:
+    """As the cells show or, failing that, as in training."""
+    if (order := shown_order(cells)) or not (doubtful := first_in_doubt(cells)):
+        return order
+    if order := request.remembered.get("date_order"):
+        raw.notes.append(f"{raw.name(at)!r} is read with --date-order {order}, as in training.")
+        return order
+    raise HandfulError(
+        f"Column {raw.name(at)!r} has dates such as {doubtful!r}, where either the day or the "
+        "month may come first. Give --date-order dmy or --date-order mdy."
     )
 
 

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -121,13 +121,8 @@ def opened(path: FilePath, encoding: str | None) -> Iterator[Source]:
             yield Source(spool, name, encoding)
 
 
-@contextmanager
-def _stream(path: FilePath) -> Iterator[Any]:
-    if str(path) == "-":
-        yield sys.stdin.buffer
-    else:
-        with Path(path).open("rb") as file:
-            yield file
+def _stream(path: FilePath) -> Any:
+    return nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).open("rb")
 
 
 @contextmanager
