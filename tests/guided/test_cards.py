@@ -63,6 +63,15 @@ def test_a_required_column_is_on_the_card_beside_the_budget(patients):
     assert roc_auc_score(y == "lived", card.scores(X)) > 0.6
 
 
+def test_a_card_never_asks_the_same_thing_twice():
+    random = np.random.default_rng(0)
+    smokes, is_male = random.integers(0, 2, (2, 200))
+    sex = pd.Series(np.where(is_male, "m", "f")).mask(np.arange(200) < 5)
+    X = pd.DataFrame({"smokes": smokes, "never": 1 - smokes, "sex": sex, "void": 1.0})
+    front = fit(X, random.random(200) < expit(2 * smokes + 2 * is_male - 2)).front_
+    assert [it.width for it in front] == [0, 1, 2]
+
+
 def test_more_than_two_classes_are_refused():
     with pytest.raises(HandfulError, match="two classes apart, and there are 3"):
         fit(np.arange(30.0)[:, None], np.arange(30) % 3)

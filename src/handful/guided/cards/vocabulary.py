@@ -69,6 +69,7 @@ class CardVocabulary(Vocabulary):
             )
         super().__init__(basis, generator, kinds=())
         self._questions: dict[int, _Questions] = {}
+        self._flags: dict[bytes, _Questions] = {}  # by their answers, whichever way round
         self._next_source = int(basis.problem.encoding.sources.max()) + 1
 
     def promising(self, derivatives: Derivatives, ridge: float, pairs: bool) -> list[list[Term]]:
@@ -78,8 +79,10 @@ class CardVocabulary(Vocabulary):
         """
         gains = self.screen.gains(derivatives, ridge)[0]
         columns = best_places(gains, None if len(gains) <= TUNED.pool else TUNED.fresh)
-        found = [it for column in columns for it in self._best(column, derivatives, ridge)]
-        return [[term] for _, term in sorted(found, key=lambda it: -it[0])[: TUNED.pool // 2]]
+        found = dict(it for column in columns for it in self._best(column, derivatives, ridge))
+        return [
+            [it] for it in sorted(found, key=found.__getitem__, reverse=True)[: TUNED.pool // 2]
+        ]
 
     def first(self, column: int) -> Term:
         return self.generator.choice(self._of(column).terms)
@@ -90,7 +93,7 @@ class CardVocabulary(Vocabulary):
 
     def _best(
         self, column: int, derivatives: Derivatives, ridge: float
-    ) -> list[tuple[float, Term]]:
+    ) -> list[tuple[Term, float]]:
         """Its two best questions by the score test, each with its gain."""
         terms, bins = self._of(column)
         gradients, hessians = (
@@ -99,12 +102,27 @@ class CardVocabulary(Vocabulary):
         spread = hessians[:-1] * (1 - hessians[:-1] / (hessians[-1] + 1e-9))
         gains = gradients[:-1] ** 2 / (2 * spread + ridge / 2)  # as scaled, a question is 0 or 2
         gains -= [it.surcharge for it in terms]
-        return [(gains[at], terms[at]) for at in np.argsort(-gains, kind="stable")[:2]]
+        return [(terms[at], gains[at]) for at in np.argsort(-gains, kind="stable")[:2]]
 
     def _of(self, column: int) -> _Questions:
+        """Columns that say the same share their questions, or shrinkage would favour both."""
         if column not in self._questions:
-            self._questions[column] = self._ask(column)
+            chosen = self._rarer_of_two(column)
+            asked = self._ask(column) if chosen == column else self._of(chosen)
+            if len(asked.terms) == 1 and asked.terms[0].source not in self.basis.required:
+                asked = self._flags.setdefault((asked.bins ^ asked.bins[0]).tobytes(), asked)
+            self._questions[column] = asked
         return self._questions[column]
+
+    def _rarer_of_two(self, column: int) -> int:
+        """Of two categories one is asked for, so a missing cell goes with the commoner."""
+        encoding = self.basis.problem.encoding
+        if column not in encoding.levels:
+            return column
+        levels = np.flatnonzero(encoding.sources == encoding.sources[column]).tolist()
+        return (
+            min(levels, key=lambda it: self.basis.column(it).sum()) if len(levels) == 2 else column
+        )
 
     def _ask(self, column: int) -> _Questions:
         values, places = np.unique(self.basis.column(column), return_inverse=True)
