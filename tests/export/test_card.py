@@ -63,6 +63,11 @@ def test_another_cutoff_changes_the_labels_and_no_risk(loaded):
         assert card.risk_by_total == pytest.approx(CARD.risk_by_total)
 
 
+def test_a_missing_number_can_be_given_another_meaning(loaded):
+    text = CARD.to_text().replace("+3  yes", "+3  no").replace("age = 70", "age = 50")
+    assert (loaded(text).scores(ROWS) - CARD.scores(ROWS) == -3 * ROWS["age"].isna()).all()
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -66,10 +66,10 @@ def read(text: str, start: int, sentences: Sequence[Sentence]) -> printed.Printe
     found = printed.read(text[:start] + "\n".join([score, *blanks, *notes]), start, sentences)
     for condition, answer in answers.items():
         if answer != (actual := condition.if_missing(found.schema)):
-            name, fill = name_text(condition.leaf.name), found.schema[condition.leaf.name].fill
+            name = name_text(condition.leaf.name)
             raise HandfulError(
                 f"where {name} is missing, {condition} counts as {actual}. Write that, or for a "
-                f"number change the line: A missing cell counts as {name} = {number_text(fill)}"
+                f"number state another value in the line: A missing cell counts as {name} = ..."
             )
     return found
 
