@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 from study.cases import quick
 
-from handful import GuidedTeamSettings, __version__, report, validate
+from handful import GuidedTeamSettings, __version__, compare, report, validate
 
 STUDIES = np.array(["Lima", "Oslo", "Pune"])[np.arange(150) // 50]
 
@@ -87,6 +87,18 @@ def test_a_gene_that_only_tracks_age_adds_nothing_and_a_marker_does():
     by_fold = X.groupby(marker.validation.predictions["fold"])
     alone = [metrics.roc_auc_score(y[it.index] == "ill", it["age"]) for _, it in by_fold]
     assert marker.validation.gain.loc["AUC", "other"] == pytest.approx(np.mean(alone), abs=0.005)
+
+
+def test_a_card_is_held_to_the_required_column_itself_and_a_set_threshold_to_auc(tmp_path):
+    asked = {"terms": "points", "require": ["age"], "sensitivity": 0.9}
+    estimator = quick(**asked, settings=GuidedTeamSettings(brood=3))
+    study = compare(estimator, X, y, test=(NEW, NEW_Y))
+    by_age = metrics.roc_auc_score(NEW_Y == "ill", NEW["age"])
+    assert study.validation.gain.loc["AUC", "other"] == pytest.approx(by_age, abs=0.005)
+    assert study.comparison.sentence.startswith("In AUC")
+    report.write(study, tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert all(it in page for it in ("if the total is", "If missing", 'id="gain"', "L1 penalty"))
 
 
 def test_a_test_set_on_another_scale_is_scored_by_the_aligned_model():

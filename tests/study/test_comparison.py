@@ -117,7 +117,7 @@ def test_the_verdict_is_on_the_readable_rivals(errors, verdict):
     methods = {
         name: Classified("ab", labels, it, design) for name, it in zip(names, guesses, strict=True)
     }
-    found = TeamComparison(None, leads=lead_table(methods, {}))
+    found = TeamComparison(None, leads=lead_table(methods, {}), measure="balanced accuracy")
     assert found.verdict == verdict
     assert str(found).splitlines()[-1].startswith(f"Verdict: {verdict}.")
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from handful.measures.classes import BALANCED_ACCURACY
 from handful.model.layout import table_lines
 from handful.study.outcomes import pooled, stacked
 from handful.study.picture_rivals import ALL_COLUMNS, LIMITS, PICTURES_EXPLAINED
@@ -76,7 +77,10 @@ def compare_teams(rows: Rows, own: Validation, entries: dict[int, list[Entry]]) 
             held_out = own.kind.plain(rows, _pooled(rows, by_split, "predicted"))
             records.append((*key, _mean_columns(by_split), *held_out.estimate()))
     names = ["method", "setting", "columns", "score", "low", "high"]
-    return TeamComparison(pd.DataFrame(records, columns=names), leads=_leads(rows, own, entries))
+    # The other methods have balanced thresholds. Beside one that is not, only rankings compare.
+    measure = "AUC" if own.kind.estimator.model_.aim else BALANCED_ACCURACY
+    curves = pd.DataFrame(records, columns=names)
+    return TeamComparison(curves, leads=_leads(rows, own, entries), measure=measure)
 
 
 def _leads(rows: Rows, own: Validation, entries: dict[int, list[Entry]]) -> pd.DataFrame:
@@ -124,6 +128,7 @@ def compare_projections(
     }
     return ProjectionComparison(
         leads=lead_table({HANDFUL: own.held_out} | votes, {HANDFUL: own.folds["columns"].mean()}),
+        measure=BALANCED_ACCURACY,
         scores=scores,
         table=mean_table(scores, "detection"),
         tests=paired_tests(scores, "detection", HANDFUL, rows.n_folds),

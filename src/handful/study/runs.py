@@ -61,7 +61,7 @@ def outcome(
     by_width = by_width or {model.width: by_model[model]}
     required = None
     if split.choice.required:
-        required = kind.predict(model.front.at_most(0), split, classes)
+        required = kind.predict(kind.required_alone(model, split, classes), split, classes)
     return Outcome(model, *prediction, split.held_out_rows[some], by_width, required)
 
 

@@ -20,6 +20,7 @@ class Comparison:
     # method, measure, columns (a mean over the folds), score, low, high; and for the others,
     # Handful's lead, lead_low, lead_high and verdict.
     leads: pd.DataFrame
+    measure: str  # the one that decides
 
     title: ClassVar[str]  # of the table
     explained: ClassVar[dict[str, str]]  # each method, in a line
@@ -39,8 +40,7 @@ class Comparison:
             for verdict, phrase in phrases.items()
             if (methods := list(self._verdicts.index[self._verdicts == verdict]))
         ]
-        measure = self.leads["measure"].iloc[0]
-        return f"In {measure} on the same held-out rows, Handful {'; it '.join(clauses)}."
+        return f"In {self.measure} on the same held-out rows, Handful {'; it '.join(clauses)}."
 
     def listing(self) -> Listing:
         scores = self.leads.pivot(index="method", columns="measure", values="score")
@@ -52,7 +52,7 @@ class Comparison:
             + ["" if it.Index == HANDFUL else it.verdict]
             for it in self._deciding.itertuples()
         ]
-        header = ["method", "columns", *measures, f"lead in {measures[0]}", "Handful is"]
+        header = ["method", "columns", *measures, f"lead in {self.measure}", "Handful is"]
         return Listing(header, rows, "<" + ">" * (len(header) - 2) + "<")
 
     def __str__(self) -> str:
@@ -61,8 +61,7 @@ class Comparison:
 
     @property
     def _deciding(self) -> pd.DataFrame:
-        """Each method's first measure, which is the score."""
-        return self.leads.drop_duplicates("method").set_index("method")
+        return self.leads[self.leads["measure"] == self.measure].set_index("method")
 
     @property
     def _verdicts(self) -> pd.Series:

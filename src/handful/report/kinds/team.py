@@ -54,7 +54,7 @@ class TeamKind(ClassKind):
 
     def rivals(self, found: Validation) -> list[str]:
         curve = self.evidence.curves.query("method == 'ANOVA + logistic'").sort_values("columns")
-        if curve.empty:
+        if curve.empty or self.evidence.model.aim:  # its threshold is not a balanced one
             return []
         enough = curve[curve["columns"] >= len(self.evidence.model.columns)]
         rival = enough.iloc[0] if len(enough) else curve.iloc[-1]

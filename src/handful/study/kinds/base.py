@@ -106,6 +106,10 @@ class Kind(ABC):
         """The estimator, with any default settled that must not vary from fold to fold."""
         return self.estimator
 
+    def required_alone(self, model: Any, split: Split, classes: NDArray[Any]) -> Any:
+        """The model that a gain is measured over."""
+        return model.front.at_most(0)
+
     def check_prevalence(self, prevalence: Any, rows: Rows) -> None:
         """Refuse, before the search, what the model's `with_prevalence` would."""
         raise HandfulError("This model gives no risks for --prevalence to move. Leave it out.")

@@ -98,6 +98,14 @@ class TeamKind(ClassKind):
             return self.estimator
         return clone(self.estimator).set_params(positive=rows.classes.tolist()[place])
 
+    def required_alone(self, model: Any, split: Split, classes: NDArray[Any]) -> Any:
+        """A card coarsens a required column, and a mere echo of it would then seem to add."""
+        if self.estimator.terms != "points":
+            return super().required_alone(model, split, classes)
+        alone = {"terms": "any", "only": self.estimator.require, "positive": model.positive}
+        estimator, train = clone(self.estimator).set_params(**alone, verbose=False), split.train
+        return estimator.fit(train.table, classes[train.labels], groups=train.groups).model_
+
     def check_prevalence(self, prevalence: Any, rows: Rows) -> None:
         _training_risks(rows).at(prevalence, rows.classes)
 
