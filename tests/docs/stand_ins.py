@@ -20,6 +20,10 @@ def _expression(generator):
     table = pd.DataFrame(levels, probes, samples)
     table.iloc[:, :30].to_csv("expression.tsv", sep="\t")
     table.iloc[:, 30:].to_csv("new_patients.tsv", sep="\t")
+    other_lab = np.log2(table / 200).mul(np.linspace(0.6, 1.2, 40)).iloc[:, 16:].round(2)
+    other_lab.add_prefix("other_").to_csv("other_lab.tsv", sep="\t")
+    others = {"sample": "other_" + other_lab.columns, "diagnosis": diagnosis[16:]}
+    pd.DataFrame(others).to_csv("other_samples.csv", index=False)
     sheet = {"sample": samples, "diagnosis": diagnosis, "age": np.arange(40) * 7 % 45 + 20}
     pd.DataFrame(sheet).to_csv("samples.csv", index=False)
 

@@ -27,6 +27,9 @@ def predict(
         bool, Option("--probabilities", help="Add each class's risk.")
     ] = False,
     formula: Annotated[bool, Option("--formula", help="Add the formula that won the row.")] = False,
+    abstain: Annotated[
+        bool, Option("--abstain", help="Label rows unknown if uncertain or unlike every class.")
+    ] = False,
     prevalence: Prevalence = None,
     align: Align = False,
     as_is: AsIs = False,
@@ -43,7 +46,7 @@ def predict(
     held: list[Iterable[Any]] = []  # the lines of each block that is not yet written
     told: set[str] = set()
     for block in [whole] if align else read_blocks(data, chosen, reading):
-        outputs = chosen.outputs(block.X, probabilities, formula)
+        outputs = chosen.outputs(block.X, probabilities, formula, abstain)
         if check is None:
             id_name = [] if block.ids is None else [block.id_name or "id"]
             held.append([as_text([*id_name, *(it.name for it in outputs)])])

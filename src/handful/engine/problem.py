@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from handful.engine.arrays import Floats, Ints
 from handful.engine.store import Store
 from handful.formula.evaluate import evaluate
 from handful.formula.formula import Column, Formula
+from handful.formula.operators import LIMIT
 from handful.formula.schema import Input, Schema
 from handful.formula.table import Rules, Table
 
@@ -30,10 +31,13 @@ class Encoding:
     derived: dict[int, Input] = field(default_factory=dict)  # the words and dates, by source
     rules: Rules = field(default_factory=Rules)
     coded: frozenset[int] = frozenset()  # the sources whose categories match by value
+    compared: Set[str] = frozenset()  # the columns that are only compared with one another
     _fills: dict[int, float] = field(default_factory=dict)
 
     def fill(self, training: Store, column: int) -> float:
         """What stands in for a missing cell. It is kept, since filling the gaps could move it."""
+        if self.name(int(self.sources[column])) in self.compared:
+            return -LIMIT  # the only fill that no change of scale moves past another cell
         if column not in self._fills:
             self._fills[column] = _short_median(training.column(column))
         return self._fills[column]

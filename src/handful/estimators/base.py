@@ -19,16 +19,18 @@ from threadpoolctl import ThreadpoolController
 
 from handful.engine.checkpoint import Checkpoint, Checkpoints
 from handful.engine.job import Job, Terms
-from handful.engine.problem import Problem
+from handful.engine.problem import Encoding, Problem
 from handful.engine.run import Control
 from handful.engine.sampling import stratified_sample
 from handful.engine.settings import require_count, require_positive
+from handful.engine.store import Store
 from handful.errors import HandfulError
 from handful.estimators import targets
 from handful.estimators.annotated import by_row, training_table
 from handful.estimators.checking import warn_if_unlike_training
 from handful.estimators.choice import Choice
 from handful.estimators.columns import encode_columns
+from handful.estimators.comparable import as_measured, comparable
 from handful.estimators.progress import progress_bar
 from handful.estimators.warm_start import Paused
 from handful.formula.table import Table
@@ -147,8 +149,7 @@ class FormulaEstimator(BaseEstimator, ABC):
             groups = None if groups is None else groups[rows]
         choice = Choice.of(table, self.only, self.require)
         table = choice.narrowed(table)
-        allowed = choice.allowed
-        store, encoding = encode_columns(table, allowed) if allowed else encode_columns(table)
+        store, encoding, table = self._encoded(table, choice)
         choice.check_only(encoding)
         required = choice.required_sources(encoding)
         weighed = targets.weigh_classes(self._class_weight(), classes, codes, weights)
@@ -156,6 +157,12 @@ class FormulaEstimator(BaseEstimator, ABC):
         return Problem(
             store, encoding, classes, codes, weights, weighed, groups, table, required, positive
         )
+
+    def _encoded(self, table: Table, choice: Choice) -> tuple[Store, Encoding, Table]:
+        if self.terms != "pairs":
+            return *encode_columns(table, choice.allowed), table
+        compared, table = comparable(table, choice), as_measured(table)
+        return *encode_columns(table, compared.union(choice.required), compared), table
 
     def _class_weight(self) -> Any:
         return self.class_weight
@@ -198,6 +205,8 @@ class FormulaEstimator(BaseEstimator, ABC):
         if not isinstance(self.terms, str) or self.terms not in get_args(Terms):
             known = ", ".join(map(repr, get_args(Terms)))
             raise HandfulError(f"terms is {self.terms!r}. Give one of {known}.")
+        if self.terms == "pairs" and self.max_columns == 1:
+            raise HandfulError("A pair reads two columns. Allow 2 or more with max_columns.")
         if self.search == "classic" and (asked := self._guided_only()):
             raise HandfulError(
                 f"The classic search cannot follow {asked[0]}. Leave that out, or use the guided "

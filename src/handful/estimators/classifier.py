@@ -124,10 +124,10 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         self.verbose = verbose
         self.warm_start = warm_start
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's label. `X` is of any kind that `fit` takes."""
+    def predict(self, X: Any, *, abstain: bool = False) -> NDArray[Any]:
+        """Each row's label. With `abstain`, "unknown" if uncertain or unlike every class."""
         table = self._table(X)
-        return self.model_.predict(table, as_is=True)
+        return self.model_.predict(table, as_is=True, abstain=abstain)
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
         """Each class's risk at the training mix of classes, in the order of `classes_`.

@@ -30,7 +30,9 @@ from handful.formula.table import Table
 from handful.formula.words import count_words, vocabulary
 
 
-def encode_columns(table: Table, allowed: Set[str] | None = None) -> tuple[Store, Encoding]:
+def encode_columns(
+    table: Table, allowed: Set[str] | None = None, compared: Set[str] = frozenset()
+) -> tuple[Store, Encoding]:
     """Numbers first, with missing cells filled; then dates, categories and words, in order.
 
     Columns and words that are not `allowed` are left out, and the rest keep their positions.
@@ -73,7 +75,7 @@ def encode_columns(table: Table, allowed: Set[str] | None = None) -> tuple[Store
         raise HandfulError("No column holds numbers, or a category that occurs twice. Add some.")
     store, source = new_store(blocks), np.concatenate(sources)
     encoding = Encoding(
-        table.names, table.width, source, levels, derived, table.rules, frozenset(coded)
+        table.names, table.width, source, levels, derived, table.rules, frozenset(coded), compared
     )
     normalize(store, table, encoding)
     fill_missing(store, table, encoding, store)

@@ -13,6 +13,7 @@ FEWEST_COHORT_ROWS = 8  # the mean of fewer is off by over a third of a standard
 _MOST_CELLS = 2_000_000  # rows x columns x classes, in a step of fitting the mix
 _NOISE = 0.1  # of a column's variance: no other lab shows the classes as sharply as training
 _CHANCE = 3.0  # standard errors
+_FAIRLY_EVEN = 2 / 3  # the largest class's share
 _FAINT = 1 / 3  # of the contrast between classes that training showed
 
 _REMEDY = "Align to a larger cohort with every class in it, or fit with --terms pairs"
@@ -78,10 +79,13 @@ def _mix(scores: Floats, classes: Classes) -> Floats:
     classes = classes.blurred(_NOISE)
     mix = classes.mix_on_any_scale(scores)
     contrast, error = classes.contrast(scores)
+    evidence = classes.evidence(scores, mix)
     if _CHANCE * error < 1:
-        is_one_sided = contrast < min(_FAINT, 1 - _CHANCE * error)
+        # A long tail looks like a rare class, so only a fairly even mix can vouch for itself.
+        is_vouched = evidence > _CHANCE and mix.max() < _FAIRLY_EVEN
+        is_one_sided = contrast < min(_FAINT, 1 - _CHANCE * error) and not is_vouched
     else:  # too few columns mark the same classes, so only their shapes can tell
-        is_one_sided = contrast < _FAINT and classes.evidence(scores, mix) < -_CHANCE
+        is_one_sided = contrast < _FAINT and evidence < -_CHANCE
     if is_one_sided:
         raise HandfulError(
             "Cannot align: the cohort looks like one class alone, or the model's columns do not "
@@ -100,8 +104,8 @@ def _move(
     keeps_zero = is_amount(quantiles) and is_amount(trained) and (has_zeros or new == old)
     if not scaled.any():  # never detected, which says nothing of its scale
         return Move(new, old, 1.0, 0.0 if trained[0] == 0 else mean)
-    if keeps_zero and mean > 0:
-        return Move(new, old, mean / scaled.mean(), 0.0)
+    if keeps_zero:  # by the root mean square, which the background near 0 hardly moves
+        return Move(new, old, np.hypot(mean, deviation) / np.hypot(scaled.mean(), scaled.std()), 0)
     slope = deviation / scaled.std() if np.ptp(scaled) else 1.0
     offset = mean - slope * scaled.mean()
     return Move(new, old, slope, offset, None if has_zeros else float(new.back(scaled.mean())))

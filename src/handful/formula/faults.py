@@ -59,8 +59,8 @@ def shift(tally: Tally) -> str | None:
         return f"{ranges(tally)}. It is whole numbers, and looked like logs"
     if _has_lost_its_sign(tally) or _has_moved(tally, tally.unusual, _SHIFT_RATIO):
         return ranges(tally)
-    if tally.strange >= max(_ROWS_FOR_A_SHIFT, tally.known / 2):
-        return f"{ranges(tally)}. Most of its values are unlike those of any class"
+    if tally.strange >= max(_ROWS_FOR_A_SHIFT, _FAR_SHARE * tally.known):
+        return f"{ranges(tally)}. Many of its values are unlike those of any class"
     return None
 
 

@@ -35,6 +35,7 @@ FILLS = Sentence(
     fills=_FILLS,
     rest=Slot(r"(?:\s*,\s*0(?: elsewhere)?)?", lambda rest: ", 0 elsewhere" if rest else "", bool),
 )
+LOWEST = Sentence("A missing cell counts as lower than any number in {names}", names=NAMES)
 ZERO_FILLS = Sentence(
     "A missing cell counts as 0{elsewhere}", elsewhere=one_of({False: "", True: " elsewhere"})
 )

@@ -73,10 +73,12 @@ def choose_scales(
         pairs = zip(scales, new, old, strict=True)
         return float(np.mean([abs(skew(a.of(x)) - skew(b.of(y))) for (a, b), x, y in pairs]))
 
-    new_is_large, old_is_large = (np.max(np.abs(it)) > _HIGHEST_LOG for it in (new, old))
-    # Where only one side is too large to be logs, it needs less evidence, and the other more.
-    lean = _CLEARLY * (int(new_is_large) - int(old_is_large))
-    choices = [(plain, 0), (new_logged, _CLEARLY - lean), (old_logged, _CLEARLY + lean)]
+    choices = [(plain, 0.0)]
+    for scales, logged, other in ((new_logged, new, old), (old_logged, old, new)):
+        if np.max(logged) > _HIGHEST_LOG >= np.max(np.abs(other)):
+            choices.append((scales, 0.0))
+        elif np.mean([skew(it) for it in logged]) > _LONG_TAIL:
+            choices.append((scales, _CLEARLY))  # another mix of classes changes the skew too
     return min(choices, key=lambda it: mismatch(it[0]) + it[1])[0]
 
 

@@ -14,6 +14,7 @@ from handful.formula import notes, summary
 from handful.formula.cells import as_days, as_levels, as_numbers, code_value
 from handful.formula.counts import normalized, row_totals
 from handful.formula.formula import Column
+from handful.formula.operators import LIMIT
 from handful.formula.summary import Summary
 from handful.formula.table import Normalize, Table
 from handful.formula.words import WordRule, count_words
@@ -127,15 +128,15 @@ class Schema:
     def filled(
         self, cells: Mapping[str, Cells], leaves: Iterable[Column]
     ) -> dict[Column, NDArray[np.float64]]:
-        """The leaves as formulas read them. It fills the gaps of `cells` in place."""
+        """The leaves as formulas read them."""
         columns = {}
         for leaf in dict.fromkeys(leaves):
             source, (values, _, missing) = self[leaf.name], cells[leaf.name]
             if leaf.level is not None:
                 same = {it for it in set(values) if source.key(it) == source.key(leaf.level)}
                 values = np.array([it in same for it in values], dtype=float)
-            elif source.kind != "word":
-                values[missing] = source.fill
+            elif source.kind != "word" and missing.any():
+                values = np.where(missing, source.fill, values)
             columns[leaf] = values
         return columns
 
@@ -155,6 +156,9 @@ class Schema:
         if dates := [it.name for it in inputs if it.kind == "date"]:
             lines.append(notes.DATES.write(names=dates))
         numbers = [it for it in inputs if it.kind not in ("category", "word")]
+        if lowest := [it.name for it in numbers if it.fill == -LIMIT]:
+            lines.append(notes.LOWEST.write(names=lowest))
+            numbers = [it for it in numbers if it.fill != -LIMIT]
         if fills := [(it.name, it.fill) for it in numbers if it.fill]:
             lines.append(notes.FILLS.write(fills=fills, rest=len(fills) < len(numbers)))
         elif numbers:

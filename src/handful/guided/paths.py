@@ -10,7 +10,8 @@ EVOLVED, STEADY = 0, 1  # their places
 
 
 def paths_of(search: Search) -> Paths:
-    return _evolved(search), [search.elites[0], *search.steady.values()]
+    steady = [search.elites[0], *search.steady.values()]
+    return _evolved(search) if search.budget.evolves else steady, steady
 
 
 def within(path: Path, width: int) -> Fitted:

@@ -42,16 +42,18 @@ class Search:
 
     def advance(self, generations: int) -> None:
         for _ in range(generations):
-            if self.generation:
-                self._evolve()
-            else:
+            if not self.generation:
                 self._seed()
+            elif self.budget.evolves:
+                self._evolve()
             self.moves.end_generation([*self.elites.values(), *self.steady.values()])
             self.generation += 1
 
     def progress(self) -> float:
         if not self.generation:
             return 0.0
+        if not self.budget.evolves:
+            return 1.0
         recent = self._gains[-self.budget.patience :]
         if len(recent) == self.budget.patience and sum(recent) < TUNED.progress:
             return 1.0
@@ -60,6 +62,9 @@ class Search:
     def _seed(self) -> None:
         limit = self.budget.max_columns
         self._admit(best := self.start)
+        if not self.budget.evolves:
+            self.steady = steady_path(self.moves, self.start, limit, self.should_stop)
+            return
         for fitted in forward(self.moves, self.start, limit, self.should_stop):
             self._admit(fitted)
             best = min(best, fitted, key=lambda it: it.cost)

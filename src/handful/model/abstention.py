@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 from numpy.typing import NDArray
 
 from handful.formula.mixture import Classes
@@ -71,18 +71,39 @@ class Abstention(Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def fit(cls, signs: Signs, n_classes: int, held_out: Floats | None = None) -> Self:
-        """From training rows. They win by more than new rows will, as `held_out` margins show."""
+        """From training rows, and `held_out` margins as `_as_if_new` takes them."""
 
         def by_class(values: Floats) -> tuple[Usual, ...]:
             return tuple(Usual.of(values[signs.winners == at], values) for at in range(n_classes))
 
         margin = Usual.of(signs.margins, signs.margins)
         usual = cls(margin, by_class(signs.bids), by_class(signs.distances))
-        doubts = usual.doubts(signs)
-        least = np.quantile(signs.margins, _NARROW_SHARE)
-        most = np.quantile(doubts, 1 - _DOUBTFUL_SHARE, method="weibull")
-        return cls(
-            margin, usual.bids, usual.distances, rounded(least, margin.spread), rounded(most, 1)
+        expected = usual._as_if_new(signs, held_out)
+        least = np.quantile(expected.margins, _NARROW_SHARE, method="lower")
+        most = np.quantile(usual.doubts(expected), 1 - _DOUBTFUL_SHARE, method="weibull")
+        # Outwards, since many rows may tie at a limit, as where formulas count conditions.
+        least, most = least - margin.spread / 20, most + 0.05
+        return structs.replace(
+            usual, least_margin=rounded(least, margin.spread), most_doubt=rounded(most, 1)
+        )
+
+    def _as_if_new(self, signs: Signs, held_out: Floats | None) -> Signs:
+        """Training rows win by more than new rows will, and lie nearer to their class.
+
+        `held_out` has the margins of rows that inner folds left out, in spreads from the mean
+        margin of the rows that they kept. Each training row falls to the one of its rank.
+        """
+        falls = np.zeros(len(signs.margins))
+        if held_out is not None:
+            ranks = (signs.margins.argsort().argsort() + 0.5) / len(falls)
+            scores = _scores(signs.margins, [self.margin], 0)
+            falls = np.maximum(scores - np.quantile(held_out, ranks), 0)
+        spreads = np.array([it.spread for it in self.bids])[signs.winners]
+        rows = np.maximum(np.bincount(signs.winners)[signs.winners], _PRIOR_ROWS)
+        return signs._replace(
+            margins=signs.margins - falls * self.margin.spread,
+            bids=signs.bids - falls * spreads,
+            distances=signs.distances * (rows + 1) / (rows - 1),
         )
 
     def doubts(self, signs: Signs) -> Floats:
@@ -96,6 +117,13 @@ class Abstention(Struct, frozen=True, forbid_unknown_fields=True):
 
     def is_unknown(self, signs: Signs) -> NDArray[np.bool_]:
         return (signs.margins < self.least_margin) | (self.doubts(signs) > self.most_doubt)
+
+
+def with_unknown(labels: NDArray[Any], is_unknown: NDArray[np.bool_]) -> NDArray[Any]:
+    """Labels that are not text keep their type, in an array of objects."""
+    return np.where(
+        is_unknown, UNKNOWN, labels if labels.dtype.kind == "U" else labels.astype(object)
+    )
 
 
 def margins(highest: Floats) -> Floats:

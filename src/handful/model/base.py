@@ -1,7 +1,7 @@
 """What every frozen model has: formulas, and the schema that feeds them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -23,6 +23,7 @@ from handful.formula.schema import Cells, Input, Schema
 from handful.formula.sentences import Sentence
 from handful.formula.table import Table
 from handful.model.aligning import aligned
+from handful.model.annotated import table_for
 from handful.model.atomic import write_atomically
 from handful.model.file import to_bytes
 from handful.model.front import Front
@@ -115,11 +116,11 @@ class Model(ABC):
 
         Given the check of `earlier` rows of the same file, it adds these to that.
         """
-        table = Table.of(X)
+        table = table_for(X, self)
         return (earlier or self._new_check()).add(self._cells(table), table.n_rows)
 
     @abstractmethod
-    def outputs(self, X: Any, probabilities: bool, formula: bool) -> list[Output]:
+    def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:
         """What `handful predict` writes for these rows, which are not checked."""
 
     @abstractmethod
@@ -135,7 +136,7 @@ class Model(ABC):
         It needs no labels, but enough rows, and of several classes. The result is an ordinary
         model, alone on its front, for these rows and for single samples measured as they were.
         """
-        table = Table.of(X)
+        table = table_for(X, self)
         formulas, schema = aligned(self.subject, table)
         model = self.from_record(self.to_record(), formulas, schema, self.classes)
         model.check(table).raise_if_refused()  # for what no scale explains, such as empty columns
@@ -201,12 +202,15 @@ class Model(ABC):
 
     def _values(self, X: Any, as_is: bool) -> NDArray[np.float64]:
         """Each formula on each row: shape (formulas, rows)."""
-        table = Table.of(X)
+        table = table_for(X, self)
         cells = self._cells(table)
         if not as_is:
             self._new_check().add(cells, table.n_rows).raise_if_refused()
+        return self._evaluate(cells, table.n_rows)
+
+    def _evaluate(self, cells: Mapping[str, Cells], n_rows: int) -> NDArray[np.float64]:
         leaves = (leaf for formula in self.formulas for leaf in formula.leaves)
-        return evaluate(self.formulas, self.schema.filled(cells, leaves), table.n_rows)
+        return evaluate(self.formulas, self.schema.filled(cells, leaves), n_rows)
 
     def _notes(self, full: bool = False) -> list[str]:
         guards = guard_notes(self.formulas)

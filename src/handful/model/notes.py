@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from handful.errors import HandfulError
 from handful.formula import notes
 from handful.formula.formula import Column
+from handful.formula.operators import LIMIT
 from handful.formula.parsing import unquoted
 from handful.formula.printing import QUOTED_LEVEL, name_text, quoted
 from handful.formula.schema import Input, Kind, Schema
@@ -108,6 +109,8 @@ class Notes:
             self.schema = replace(self.schema, total=tuple(dict.fromkeys(it["names"])))
         elif it := notes.FILLS.read(line):
             self.fills.update(it["fills"])
+        elif it := notes.LOWEST.read(line):
+            self.fills |= dict.fromkeys(it["names"], -LIMIT)
         elif it := notes.SVMLIGHT.read(line):
             width = it["last"] + 1 - it["first"]
             self.schema = replace(self.schema, first_index=it["first"], width=width)

@@ -52,10 +52,10 @@ class Projection(Model):
         """
         return np.ascontiguousarray(self._values(X, as_is).T)
 
-    def outputs(self, X: Any, probabilities: bool, formula: bool) -> list[Output]:
-        if probabilities or formula:
+    def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:
+        if probabilities or formula or abstain:
             raise HandfulError(
-                "A projection makes no bids. Leave out --probabilities and --formula."
+                "A projection makes no bids. Leave out --probabilities, --formula and --abstain."
             )
         return list(map(Output, self.axis_names, self._values(X, as_is=True)))
 

@@ -10,6 +10,7 @@ from handful.formula.schema import Kind
 from handful.formula.summary import Share, Summary
 from handful.formula.table import Normalize
 from handful.formula.words import WordRule
+from handful.model.abstention import Abstention
 
 Count = Annotated[int, Meta(ge=0)]
 Number = Annotated[float, Meta(ge=-LIMIT, le=LIMIT)]
@@ -82,6 +83,7 @@ class TeamRecord(Record, tag="team", tag_field="kind"):
     bids: Annotated[list[BidRecord], Meta(min_length=1)]
     risks: RisksRecord | None = None
     aim: AimRecord | None = None
+    abstention: Abstention | None = None
 
     @property
     def formulas(self) -> list[str]:
@@ -93,6 +95,9 @@ class TeamRecord(Record, tag="team", tag_field="kind"):
         require(max(actions) < n_classes, "a bid is for a class that does not exist")
         in_order = actions == sorted(actions, reverse=n_classes == 2 and actions[0] == 1)
         require(in_order, "the bids are not in the order of their classes")
+        if doubt := self.abstention:
+            fits = len(doubt.bids) == len(doubt.distances) == n_classes
+            require(fits, "the limits for abstaining do not fit the classes")
         if it := self.risks:
             fits = len(it.mix) == len(it.shifts) == n_classes
             require(

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import isnan, nan
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from handful.errors import HandfulError
 from handful.export import kinds
 from handful.export.subject import Label, RiskRule, Subject
-from handful.formula.formula import Formula
+from handful.formula.formula import Formula, only_compared
 from handful.formula.operators import LIMIT
 from handful.formula.printing import quoted, to_lines, to_text
-from handful.formula.schema import Schema
+from handful.formula.schema import Cells, Schema
 from handful.formula.sentences import Sentence
 from handful.model import auction, records, team_text
-from handful.model.annotated import row_names
+from handful.model.abstention import UNKNOWN, Abstention, Signs, with_unknown
+from handful.model.annotated import row_names, table_for
 from handful.model.base import Model, Output
 from handful.model.evaluation import Evaluation, class_codes
 from handful.model.front import Front
@@ -84,6 +85,7 @@ class Team(Model):
     temperature: float  # bids are divided by this to give probabilities
     risks: Risks | None = None  # None in format version 1, which kept no mix of classes
     aim: Aim | None = None  # the sensitivity or specificity that the threshold was set for
+    abstention: Abstention | None = None  # None unless it comes from a fit, or its model file
 
     @property
     def formulas(self) -> list[Formula]:
@@ -109,7 +111,7 @@ class Team(Model):
             )
         return replace(subject, risks=rule, kind=kind)
 
-    def predict(self, X: Any, *, as_is: bool = False) -> NDArray[Any]:
+    def predict(self, X: Any, *, as_is: bool = False, abstain: bool = False) -> NDArray[Any]:
         """The label of each row.
 
         Parameters
@@ -118,12 +120,16 @@ class Team(Model):
             With the model's `columns`, by name. Without names, the training columns in order.
         as_is : bool
             Whether to skip the check that the rows resemble the training rows.
+        abstain : bool
+            Whether to give "unknown" for rows that are uncertain or unlike every class, as about
+            5% of the rows of known classes are.
 
         Examples
         --------
         >>> adata.obs["type"] = model.predict(adata)
         """
-        return self.classes[self._actions[self.winners(X, as_is=as_is)]]
+        labels = self.classes[self._actions[self.winners(X, as_is=as_is)]]
+        return with_unknown(labels, self._is_unknown(X)) if abstain else labels
 
     def predict_proba(self, X: Any, *, as_is: bool = False) -> NDArray[np.float64]:
         """Each class's risk at the mix of `prevalence`, in the order of `classes`.
@@ -177,10 +183,11 @@ class Team(Model):
         table = {"prediction": labels[winners], "winner": names[winners]}
         return pd.DataFrame(table | dict(zip(names, values, strict=True)), index=row_names(X))
 
-    def outputs(self, X: Any, probabilities: bool, formula: bool) -> list[Output]:
+    def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:
         values = self._values(X, as_is=True)
         winners = values.argmax(axis=0)
-        outputs = [Output("prediction", winners, list(self.classes[self._actions]))]
+        places = np.where(self._is_unknown(X), -1, winners) if abstain else winners
+        outputs = [Output("prediction", places, [*self.classes[self._actions], UNKNOWN])]
         if probabilities:
             by_class = zip(self._names, self._probabilities(values).T, strict=True)
             outputs += [Output(f"p_{name}", column) for name, column in by_class]
@@ -299,7 +306,7 @@ class Team(Model):
         ]
         record = records.RisksRecord(**vars(self.risks)) if self.risks else None
         aim = records.AimRecord(**vars(self.aim)) if self.aim else None
-        return records.TeamRecord(self.score, self.temperature, bids, record, aim)
+        return records.TeamRecord(self.score, self.temperature, bids, record, aim, self.abstention)
 
     @classmethod
     def from_record(
@@ -319,6 +326,7 @@ class Team(Model):
             temperature=record.temperature,
             risks=Risks(saved.mix, saved.shifts, saved.positive) if saved else None,
             aim=Aim(record.aim.measure, record.aim.share) if record.aim else None,
+            abstention=record.abstention,
         )
 
     @classmethod
@@ -376,6 +384,24 @@ class Team(Model):
     @property
     def _all_bid(self) -> bool:
         return len(set(self._actions)) == len(self.classes)
+
+    def signs(self, cells: Mapping[str, Cells], n_rows: int) -> Signs:
+        """What abstaining goes by, from the `cells` that the schema read."""
+        highest = auction.class_bids(
+            self._evaluate(cells, n_rows), self._actions, len(self.classes)
+        )
+        compared = only_compared(self.formulas)
+        scaled = [it for it in self._inputs if it.name not in compared]
+        return Signs.of(highest, self._names, scaled, cells)
+
+    def _is_unknown(self, X: Any) -> NDArray[np.bool_]:
+        if self.abstention is None:
+            raise HandfulError(
+                "This model does not say what its training rows were like, which abstaining needs. "
+                "Use the model.json of a fit by this version of Handful."
+            )
+        table = table_for(X, self)
+        return self.abstention.is_unknown(self.signs(self._cells(table), table.n_rows))
 
     def _probabilities(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         highest = auction.class_bids(values, self._actions, len(self.classes))

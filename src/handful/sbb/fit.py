@@ -3,6 +3,7 @@
 from handful.engine.job import Job
 from handful.engine.run import run
 from handful.model.team import Team
+from handful.sbb.abstaining import with_abstention
 from handful.sbb.champion import champion_front
 from handful.sbb.search import GENERATIONS, ClassicSearch
 from handful.sbb.settings import ClassicTeamSettings
@@ -15,4 +16,4 @@ def fit_classic(job: Job, settings: ClassicTeamSettings) -> tuple[Team, int]:
     (searching,) = job.control.parts([1], [0.75])  # under a time limit, leave some for the champion
     run(search, job.max_generations or GENERATIONS, searching)
     front = champion_front(job.problem, search.survivors(), max_columns, job.seed)
-    return front[-1], search.generation
+    return with_abstention(front[-1], job.problem), search.generation

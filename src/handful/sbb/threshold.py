@@ -23,11 +23,11 @@ _RANKED_ROWS = 20_000
 
 
 class Scored(NamedTuple):
-    """What a model of two classes says of some rows."""
+    """What a model says of some rows."""
 
     labels: Ints  # (rows,)
     weights: Floats  # (rows,)
-    highest: Floats  # (2, rows) each class's highest bid
+    highest: Floats  # (classes, rows) each class's highest bid
 
 
 class Fold(NamedTuple):

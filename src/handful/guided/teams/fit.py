@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from random import Random
 from typing import Any
@@ -26,6 +27,7 @@ from handful.guided.teams.styles import STYLES
 from handful.guided.teams.width import Bids, Validation, bids_on, checked_widths
 from handful.model.front import Front
 from handful.model.team import Team
+from handful.sbb.abstaining import with_abstention
 from handful.sbb.threshold import Fold, Scored, with_threshold
 
 _THREADED_CELLS = 200_000  # below this, threads would only wait for Python's lock
@@ -38,6 +40,8 @@ def fit_guided(job: Job, settings: GuidedTeamSettings) -> tuple[Team, int]:
     teams, width = paths[EVOLVED], min(paths[EVOLVED], key=lambda it: it.cost).width
     if validation:
         teams, width = _trusted(paths, validation), validation.best_width(proven=width)
+    if STYLES[job.terms].votes:  # more hold up better elsewhere, though they add nothing here
+        width = teams[-1].width
     temperatures = [validation.temperature(it.width) if validation else 1.0 for it in teams]
     front = finish(job, search.fitter, teams, temperatures)
     if validation and job.aim:
@@ -46,7 +50,9 @@ def fit_guided(job: Job, settings: GuidedTeamSettings) -> tuple[Team, int]:
             for it in front
         )
     # A model of no columns would be of no use, even where none could be shown to help.
-    return front.at_most(width if job.required else max(width, 1)), search.generation
+    team = front.at_most(width if job.required else max(width, 1))
+    folds_at = (lambda width: _at(folds, validation.place(width))) if validation else None
+    return with_abstention(team, job.problem, folds_at), search.generation
 
 
 def _at(folds: Sequence[list[Bids]], place: tuple[int, int]) -> list[Fold]:
@@ -116,7 +122,8 @@ def _search(
     fitter = new_fitter(job.problem, rows, loss, settings, seed)
     vocabulary = style.vocabulary(fitter.basis, Random(seed))
     moves = TeamMoves(fitter, vocabulary, settings.extra_bids if style.splits_bids else 0)
-    search = Search(moves, settings.budget(job.max_columns, share * style.effort))
+    budget = settings.budget(job.max_columns, share * style.effort)
+    search = Search(moves, replace(budget, evolves=not style.votes))
     search.should_stop = control.should_stop
     run(search, job.max_generations and max(1, round(job.max_generations * share)), control)
     return search
@@ -130,7 +137,7 @@ def _fold(
     seed: int,
     control: Control,
 ) -> list[Bids] | None:
-    """Bids on its held-out rows and, for a threshold, on its training rows.
+    """Bids on its held-out rows and on its training rows.
 
     None if the search was stopped before it had even its seeds.
     """
@@ -140,5 +147,4 @@ def _fold(
     if search.generation == 1 and control.should_stop():
         return None
     paths, (training, held_out) = paths_of(search), fold
-    scored = [held_out, training] if job.aim else [held_out]
-    return [bids_on(rows, search.fitter, paths, widths) for rows in scored]
+    return [bids_on(rows, search.fitter, paths, widths) for rows in (held_out, training)]

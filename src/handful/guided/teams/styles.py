@@ -10,6 +10,7 @@ from handful.guided.basis import Basis
 from handful.guided.cards.rounding import to_card
 from handful.guided.cards.vocabulary import CardVocabulary
 from handful.guided.fitter import Fitter
+from handful.guided.pairs import PairVocabulary
 from handful.guided.rounding import to_formulas
 from handful.guided.sums import Sums
 from handful.guided.terms import ANY, Plain
@@ -26,6 +27,7 @@ class Style(NamedTuple):
     vocabulary: Callable[[Basis, Random], Vocabulary]
     splits_bids: bool = False  # whether a class may have several
     effort: float = 1.0  # scales how long the search may run
+    votes: bool = False  # whether many even terms, which transfer, are wanted over the best fit
     reach: int = 1  # how many times one column can count against the limit
     # The formulas, and how many of their units make one of the sums'.
     rounded: Callable[[Fitter, Sums], tuple[list[Formula], float]] = _in_the_same_units
@@ -36,4 +38,5 @@ STYLES = {
     "any": Style(partial(Vocabulary, kinds=ANY), splits_bids=True),
     "linear": Style(partial(Vocabulary, kinds=(Plain,))),
     "points": Style(CardVocabulary, effort=0.2, reach=10, rounded=to_card, model=Card),
+    "pairs": Style(PairVocabulary, votes=True),
 }
