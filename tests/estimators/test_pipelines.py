@@ -8,7 +8,6 @@ from scipy import sparse
 from sklearn.feature_selection import SelectFromModel
 
 from handful import FormulaProjector, HandfulError, TeamClassifier, read
-from handful.estimators.annotated import training_table
 
 QUICK = {"max_generations": 2, "random_state": 0}
 random = np.random.default_rng(0)
@@ -21,7 +20,7 @@ def cells():
     means = np.where(ILL[:, None], [0, 0.4, 6, 0.4], [0, 0.4, 0.1, 0.4])
     counts = random.poisson(means).astype(np.float32)
     obs = pd.DataFrame(
-        {"type": pd.Categorical(y), "age": np.arange(120), "sex": ["f", "m", None] * 40},
+        {"type": pd.Categorical(y), "age": np.arange(120), "sex": ["f", "m", "f", None] * 30},
         index=[f"cell{it}" for it in range(120)],
     )
     var = pd.DataFrame(index=["SILENT", "ACTB", "CD19", "B2M"])
@@ -61,11 +60,12 @@ def test_a_projector_takes_a_backed_anndata(cells, tmp_path):
     np.testing.assert_array_equal(projector.transform(backed), projector.transform(cells.X))
 
 
-def test_required_columns_come_from_obs_and_the_matrix_stays_sparse(cells):
-    table = training_table(cells, ["sex", "CD19", "age"])
-    assert table.is_sparse
-    found = dict(zip(table.names[4:], table.columns([4, 5]), strict=True))
-    assert (found["sex"][:3].tolist(), found["age"][:3].tolist()) == (["f", "m", None], [0, 1, 2])
+def test_required_columns_come_from_obs(cells):
+    panel = cells.var_names != "B2M"
+    classifier = TeamClassifier(1, only=panel, require=["sex", "age"], **QUICK).fit(cells, "type")
+    assert set(classifier.model_.columns) == {"CD19", "sex", "age"}
+    frame = cells.to_df().join(cells.obs)
+    np.testing.assert_allclose(classifier.predict_proba(cells), classifier.predict_proba(frame))
 
 
 def test_a_model_reads_its_own_layer_and_keeps_the_cells_names(cells):

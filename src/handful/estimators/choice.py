@@ -23,10 +23,8 @@ class Choice:
 
     @classmethod
     def of(cls, table: Table, only: Any = None, require: Any = None) -> Self:
-        return cls(
-            None if only is None else _names("only", only, table),
-            () if require is None else _names("require", require, table),
-        )
+        required = () if require is None else _names("require", require, table)
+        return cls(None if only is None else _names("only", only, table, required), required)
 
     @property
     def allowed(self) -> frozenset[str] | None:
@@ -81,14 +79,18 @@ def _sources(encoding: Encoding) -> dict[str, int]:
     return {encoding.name(it): it for it in [*range(encoding.width), *encoding.derived]}
 
 
-def _names(parameter: str, given: Any, table: Table) -> tuple[str, ...]:
+def _names(
+    parameter: str, given: Any, table: Table, required: Collection[str] = ()
+) -> tuple[str, ...]:
     """From names, positions or a mask. Where a frame labels its columns by number, those count."""
     given = [given] if isinstance(given, str | Integral) else given
     if not isinstance(given, Collection) or (parameter == "only" and not len(given)):
         raise HandfulError(f"{parameter} is {given!r}. Give a list of column names or positions.")
     items = sorted(given, key=str) if isinstance(given, set | frozenset) else list(given)
     if items and all(isinstance(it, bool | np.bool_) for it in items):
-        if len(items) != table.width or not any(items):
+        # An AnnData's required columns of obs come after those that a mask of its genes covers.
+        uncovered = set(map(table.name, range(len(items), table.width))) - set(required)
+        if uncovered or len(items) > table.width or not any(items):
             raise HandfulError(
                 f"{parameter} is a mask of {len(items):,} values. Give one for each of the "
                 f"{table.width:,} columns, and make some True."
