@@ -59,6 +59,7 @@ def main():
     parser.add_argument(
         "--repeats", type=int, default=30, help="of 60 rows; a third as many of 600"
     )
+    parser.add_argument("--seed", type=int, default=100)
     parser.add_argument("--generations", type=int)
     args = parser.parse_args()
     options = {"terms": args.terms, "max_generations": args.generations}
@@ -66,7 +67,10 @@ def main():
     print("|---|---|---|---|---|---|---|")
     for n_rows, repeats in ((60, args.repeats), (600, args.repeats // 3)):
         for name in args.sets:
-            samples = (sample(args.data, name, n_rows, seed) for seed in range(repeats))
+            samples = (
+                sample(args.data, name, n_rows, seed)
+                for seed in range(args.seed, args.seed + repeats)
+            )
             found = np.array(
                 [measure(it, args.aim, random_state=n, **options) for n, it in enumerate(samples)]
             )

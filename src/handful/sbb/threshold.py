@@ -4,7 +4,7 @@ Each fold's model has a scale of its own. So a held-out score is taken as its ra
 of that model's training rows, and the final model is cut at the same rank among its own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
@@ -15,11 +15,13 @@ from handful.engine.arrays import Floats, Ints
 from handful.engine.problem import Problem
 from handful.engine.sampling import stratified_sample
 from handful.model.auction import class_bids
+from handful.model.front import Front
 from handful.model.risks import Aim
 from handful.model.team import Team
 from handful.sbb.freezing import measured
 
 _RANKED_ROWS = 20_000
+_NEIGHBOURS = 2  # to each side, on the front
 
 
 class Scored(NamedTuple):
@@ -35,12 +37,27 @@ class Fold(NamedTuple):
     training: Scored
 
 
-def with_threshold(problem: Problem, team: Team, aim: Aim, folds: Sequence[Fold]) -> Team:
-    """The team with its constant moved. `folds` are of models as wide as it is."""
-    is_sensitivity = aim.measure == "sensitivity"
-    wanted = int(problem.positive == is_sensitivity)  # the class whose rows are to be found
-    ranks, weights = np.concatenate([_held_out_ranks(it, wanted) for it in folds], axis=1)
-    rank = _lower_bound(ranks, weights, 1 - aim.share)
+def with_threshold(
+    problem: Problem, front: Front[Team], aim: Aim, folds_at: Callable[[int], Sequence[Fold]]
+) -> Front[Team]:
+    """Each team with its constant moved. `folds_at` gives the folds' models of a width."""
+    wanted = int(problem.positive == (aim.measure == "sensitivity"))  # the class to be found
+    held_out = [
+        np.hstack([_held_out_ranks(it, wanted) for it in folds_at(team.width)]) for team in front
+    ]
+    bounds = [_lower_bound(ranks, weights, 1 - aim.share) for ranks, weights in held_out]
+    teams = []
+    for at, (team, (ranks, weights)) in enumerate(zip(front, held_out, strict=True)):
+        # A width that did well on these rows may owe that to luck, and is the one that gets chosen.
+        # So its bound is lowered to its neighbours' mean, though by no more than one row.
+        nearby = [n for n, it in enumerate(front) if abs(n - at) <= _NEIGHBOURS and it.width]
+        usual = np.mean([bounds[n] for n in nearby or [at]])
+        least = _lower_bound(ranks, weights, 1 - aim.share - 1 / (len(ranks) + 1))
+        teams.append(_cut_at_rank(problem, team, aim, wanted, np.clip(usual, least, bounds[at])))
+    return Front(teams)
+
+
+def _cut_at_rank(problem: Problem, team: Team, aim: Aim, wanted: int, rank: float) -> Team:
     rows, weights = stratified_sample(problem.labels, problem.weights, _RANKED_ROWS, seed=0)
     actions = [bid.action for bid in team.bids]
     highest = class_bids(problem.evaluate(team.formulas, rows), actions, 2)
@@ -48,7 +65,7 @@ def with_threshold(problem: Problem, team: Team, aim: Aim, folds: Sequence[Fold]
     # Rows of one score cannot be parted, so the cut goes below all of them.
     lowest = np.searchsorted(below[:-1], rank + 1e-12, side="right") - 1
     cut = _between(scores[lowest - 1] if lowest else scores[0] - 1, scores[lowest])
-    moved = team.cut_at(cut if is_sensitivity else -cut)
+    moved = team.cut_at(cut if wanted == problem.positive else -cut)
     return measured(problem, replace(moved, aim=aim))
 
 

@@ -25,7 +25,6 @@ from handful.guided.teams.finishing import finish
 from handful.guided.teams.moves import TeamMoves
 from handful.guided.teams.styles import STYLES
 from handful.guided.teams.width import Bids, Validation, bids_on, checked_widths
-from handful.model.front import Front
 from handful.model.team import Team
 from handful.sbb.abstaining import with_abstention
 from handful.sbb.threshold import Fold, Scored, with_threshold
@@ -45,9 +44,8 @@ def fit_guided(job: Job, settings: GuidedTeamSettings) -> tuple[Team, int]:
     temperatures = [validation.temperature(it.width) if validation else 1.0 for it in teams]
     front = finish(job, search.fitter, teams, temperatures)
     if validation and job.aim:
-        front = Front(
-            with_threshold(job.problem, it, job.aim, _at(folds, validation.place(it.width)))
-            for it in front
+        front = with_threshold(
+            job.problem, front, job.aim, lambda width: _at(folds, validation.place(width))
         )
     # A model of no columns would be of no use, even where none could be shown to help.
     team = front.at_most(width if job.required else max(width, 1))
