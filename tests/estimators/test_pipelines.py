@@ -71,4 +71,7 @@ def test_required_columns_come_from_obs(cells):
 def test_a_model_reads_its_own_layer_and_keeps_the_cells_names(cells):
     cells.layers["counts"], cells.X = cells.X.copy(), cells.X * 0
     data = read(cells, target="type", layer="counts")
-    assert TeamClassifier(1, **QUICK).fit(data.X, data.y).score(cells, "type") > 0.9
+    classifier = TeamClassifier(1, **QUICK).fit(data.X, data.y)
+    table = classifier.model_.explain(cells)
+    assert table.index.equals(cells.obs_names)
+    assert np.mean(table["prediction"] == y) == classifier.score(cells, "type") > 0.9
