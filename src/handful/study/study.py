@@ -25,7 +25,8 @@ from handful.study.plan import Plan
 from handful.study.rows import TEST, Rows
 from handful.study.runs import outcome
 from handful.study.stability import Stability, stability
-from handful.study.validation import Validation, summarise
+from handful.study.summary import summarise
+from handful.study.validation import Validation
 
 PARTS = ("validation", "cross_validation", "stability", "checks", "comparison")
 _KEYWORDS = ("groups", "test", "on_model", *Plan.__annotations__)

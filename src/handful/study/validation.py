@@ -4,21 +4,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from handful.engine.arrays import Floats, Ints
+from handful.engine.arrays import Floats
 from handful.formula.printing import printable
-from handful.measures.intervals import LEVEL, UNKNOWN, Estimate, with_interval
+from handful.measures.intervals import LEVEL, Estimate, with_interval
 from handful.model.layout import Listing, counted, table_lines
 from handful.study.kinds.base import HeldOut, Kind
-from handful.study.leads import AHEAD, BEHIND, UNCLEAR, leads
-from handful.study.outcomes import Outcome
-from handful.study.rows import Rows
+from handful.study.leads import AHEAD, BEHIND, UNCLEAR
 from handful.study.statistics import permutation_p
 
 _ENOUGH_SHUFFLES = round(1 / LEVEL) - 1  # with fewer, p cannot fall to the level
-_MOST_GROUPS, _ROWS_A_GROUP = 30, 10  # more or smaller groups are patients, and not studies
 _WIDTHS_SHOWN = (1, 2, 5, 10, 20)
 _GAINS = {
     AHEAD: "The other columns add to {}",
@@ -132,7 +128,7 @@ class Validation:
         names = list(self.held_out.means)
         rows = [
             [printable(str(group)), f"{it['rows']:,.0f}"]
-            + [with_interval(Estimate(*it[_group_columns(name)])) for name in names]
+            + [with_interval(Estimate(*it[group_columns(name)])) for name in names]
             for group, it in self.groups.iterrows()
         ]
         return Listing(["group left out", "rows", *names], rows, "<>" + ">" * len(names))
@@ -152,79 +148,5 @@ def _paragraphs(parts: Iterable[list[str]]) -> str:
     return "\n\n".join("\n".join(it) for it in parts if it)
 
 
-def summarise(
-    kind: Kind, rows: Rows, outcomes: dict[int, Outcome], shuffled_scores: Floats, named: Any
-) -> Validation:
-    """`named` are the user's own groups of the data, or of the test set."""
-    groups, folds, held_out = rows.scored.groups, rows.folds(), kind.held_out(rows, outcomes)
-    required = {number: it.required for number, it in outcomes.items() if it.required}
-    return Validation(
-        kind=kind,
-        held_out=held_out,
-        **held_out.estimate()._asdict(),
-        chance=kind.chance(rows),
-        n_folds=rows.n_folds,
-        n_groups=None if groups is None else len(np.unique(groups)),
-        required=rows.choice.required,
-        is_aligned=rows.align,
-        shuffled_scores=shuffled_scores,
-        measures=held_out.measures(),
-        sizes=_sizes(kind, rows, outcomes),
-        folds=_folds(kind, rows.scored.labels, folds, outcomes),
-        models={number: it.model for number, it in outcomes.items()},
-        gain=leads(held_out, kind.held_out(rows, required)) if required else None,
-        groups=None if named is None else _groups(held_out, np.asarray(named)[rows.scored_rows]),
-        **kind.tables(rows, outcomes, held_out),
-    )
-
-
-def _groups(held_out: HeldOut, named: Any) -> pd.DataFrame | None:
-    codes, names = pd.factorize(named)
-    if not 1 < len(names) <= min(_MOST_GROUPS, len(named) / _ROWS_A_GROUP):
-        return None
-    records = []
-    for inside in (codes == it for it in range(len(names))):
-        own, record = held_out.within(inside), {"rows": inside.sum()}
-        for name in held_out.means:
-            found = own.estimate(name) if name in own.means else UNKNOWN
-            record |= dict(zip(_group_columns(name), found, strict=True))
-        records.append(record)
-    return pd.DataFrame(records, pd.Index(names, name="group"))
-
-
-def _group_columns(measure: str) -> list[str]:
+def group_columns(measure: str) -> list[str]:
     return [measure, f"{measure} low", f"{measure} high"]
-
-
-def _sizes(kind: Kind, rows: Rows, outcomes: dict[int, Outcome]) -> pd.DataFrame:
-    """From the narrowest width at which every fold has a model, to the widest that any has."""
-    curves = [it.by_width for it in outcomes.values()]
-    cut_short = [
-        max(it.by_width)
-        for it in outcomes.values()
-        if any(model.width > max(it.by_width) for model in it.model.front)
-    ]
-    narrowest = max(map(min, curves))
-    widest = max(narrowest, min(cut_short, default=max(map(max, curves))))
-    widths = range(narrowest, widest + 1)
-    some = np.concatenate([it.curve_rows for it in outcomes.values()])
-    predictions = (
-        np.concatenate([curve[max(it for it in curve if it <= width)] for curve in curves])
-        for width in widths
-    )
-    estimates = [kind.plain(rows, predicted, some).estimate() for predicted in predictions]
-    return pd.DataFrame(estimates, pd.Index(widths, name="columns"))
-
-
-def _folds(kind: Kind, labels: Ints, folds: Ints, outcomes: dict[int, Outcome]) -> pd.DataFrame:
-    records = [
-        {
-            "fold": number,
-            "rows": len(it.predicted),
-            "columns": len(it.model.columns),
-            "size": it.model.size,
-            "score": kind.score(labels[folds == number], it.predicted),
-        }
-        for number, it in outcomes.items()
-    ]
-    return pd.DataFrame(records).set_index("fold")
