@@ -12,7 +12,7 @@ class Constants(NamedTuple):
     steady_symbol: float = 0.02
     symbol: float = 0.25
     overshoot: float = 1.5
-    picture_ridge_by_width: float = 0.25  # wide tables need steadying, narrow ones their detail
+    picture_ridge_by_width: float = 1.0  # wide tables need steadying, narrow ones their detail
     picture_ridge_most: float = 3.0
     uneven_weights: float = 0.6  # rows of uneven weight are worth fewer rows, by about this power
 
