@@ -82,7 +82,7 @@ def test_no_move_changes_its_parent_or_passes_the_limit_on_bids():
     moves, parent = start(X[:, 0] * X[:, 1] > 0, 0, 1, 2)
     parent = moves.fitter.fit(random_sums(moves.fitter, terms_of(moves, parent), [0, 0, 1, 1]), 5)
     before = [it.copy() for it in parent.sums]
-    for move in moves.frequencies():
+    for move in moves.repertoire():
         children = [child for _ in range(5) for child in move(parent)]
         assert children, move
         assert all(set(it.sums.roles) == {0, 1} and len(it.sums.roles) <= 6 for it in children)

@@ -1,28 +1,26 @@
 """Every constant of the guided search that was chosen by trial, with its reason.
 
-Prices are in mentions: one mention is what a weight on a plain column must take off the loss.
+Prices are in nats of loss. Shrinkage is in rows: as firm a pull towards 0 as so many rows give.
 """
 
 from typing import NamedTuple
 
 
 class Constants(NamedTuple):
-    rows_a_column: float = 1.0
-    steady_rows: float = 500.0
-    steady_symbol: float = 0.02
-    symbol: float = 0.25
-    overshoot: float = 1.5
-    picture_ridge_by_width: float = 1.0  # wide tables need steadying, narrow ones their detail
-    picture_ridge_most: float = 3.0
+    # Shrinkage
+    rows_a_column: float = 1.5  # the same signal over more columns means smaller weights
+    steady_rows: float = 500.0  # while the steady path chooses, so that no few rows decide
+    picture_ridge_most: float = 3.0  # a picture's is scaled by columns / rows, up to this
     uneven_weights: float = 0.6  # rows of uneven weight are worth fewer rows, by about this power
 
-    # A kind of term that offers more ways to fit noise, or is harder to read, must earn more.
+    # Prices. A kind of term that offers more ways to fit noise must earn more.
     noticeable: float = 0.0005  # with many rows, less loss a row than this is no use to a reader
-    log_price: float = 0.3
-    threshold_price: float = 4.0
-    repeat_price: float = 2.0
-    pair_price: float = 5.5
-    bid_price: float = 8.0
+    symbol: float = 0.25  # for reading. A weight on a plain column is two symbols
+    log_price: float = 0.3  # so that a plain column wins a tie
+    threshold_price: float = 4.0  # the log of how many there are: three kinds at each knot
+    pair_price: float = 5.5  # beside the price of choosing the second column
+    repeat_price: float = 2.0  # for a second term of a column, which a reader must add up
+    bid_price: float = 8.0  # for a class's second formula, which can mend any few rows
 
     # Proposals
     pool: int = 150  # terms kept at hand, so that only a screen reads every column
@@ -32,43 +30,31 @@ class Constants(NamedTuple):
     knots: int = 16  # thresholds to choose from in a column
     zeros: float = 0.1  # the share of zeros from which has(x) is worth trying
     long_tail: float = 2.5  # the ratio of large to small values from which a log is
-    least_levels: int = 5
+    least_levels: int = 5  # entries that a sparse column needs for their level to mean anything
     pairs_every: int = 8  # generations, since screening pairs is dear
     pair_work: float = 6e8  # multiply-adds for one such screen
     pairs: int = 12  # that it adds to the pool
-
-    # How often each move is made
-    add_column: float = 2.0
-    add_term: float = 1.5
-    swap_column: float = 3.0
-    drop_column: float = 1.0
-    drop_term: float = 0.5
-    reshape_term: float = 1.5
-    split_bid: float = 0.8
-    split_many: float = 0.4
-    drop_bid: float = 0.4
-    rearrange: float = 1.0
-    move_term: float = 1.0
     greed: float = 0.7  # the best of a ranked list is taken half the time, the second a quarter
-    simple_share: float = 0.6  # of reshapings, those that try a term with no threshold
     split_columns: int = 8  # the most columns along which a bid is split
 
     # Budgets
-    work: float = 1.2e10  # multiply-adds in one search
+    work: float = 1.0e10  # multiply-adds in one search
     step_work: float = 2e6  # what a call costs in Python, as multiply-adds
-    patience: int = 5  # generations over which progress is judged
-    progress: float = 0.004  # the share of the cost that they must save
+    brood_a_width: int = 4  # the most moves for each elite, so that a narrow table is quick
+    overshoot: float = 1.5  # how far past the least costly width the evolved seeds go
+    patience: int = 4  # generations over which progress is judged
+    progress: float = 0.006  # the share of the cost that they must save
     unworthy: float = 0.25  # the attention for a width that costs more than a narrower one
     fit_steps: int = 15  # a child starts near its optimum
     fit_tolerance: float = 0.02  # nats
 
     # The choice of width
     fold_share: float = 0.2  # of the main search's budget, for each inner fold
-    held_out: int = 800
-    column_worth: float = 0.0012
-    sure: float = 1.5
-    favour: float = 3.0  # nats for a sure column, which steadies a picture of few rows
-    close: float = 0.02  # in classifiability, which a few rows decide
+    held_out: int = 600  # rows that are enough to choose on, so that a tall table runs one fold
+    column_worth: float = 0.0012  # the share of the loss with no columns that one must save
+    sure: float = 1.5  # standard errors by which the best width must beat no columns at all
+    usual_width: int = 15  # accurate and still readable, for when the rows cannot tell
+    close: float = 0.02  # in a picture's classifiability, which a few rows decide
     rounding_slack: float = 0.003  # the share by which rounding may raise the loss
 
     # What a picture pays, for each point, beside its log-loss
@@ -76,6 +62,7 @@ class Constants(NamedTuple):
     streak: float = 0.1  # for correlated axes, within classes and over all
     outlier: float = 0.1  # for straying beyond `reach` deviations from the class's centre
     reach: float = 3.0
+    pile: float = 1.0  # for sharing its place on an axis with every other point
 
 
 TUNED = Constants()

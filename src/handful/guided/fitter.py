@@ -66,12 +66,15 @@ class Fitter:
         price += TUNED.bid_price * penalties.nat * (len(sums.roles) - self.loss.n_roles)
         price += TUNED.repeat_price * penalties.nat * self._n_repeats(sums.slots, sources)
         price += penalties.column * len(sources)
+        loss += self.loss.flaws(self.basis.points, objective.outputs)
         saliency = sums.spread(saliencies(objective.packed, factors))
         return Fitted(sums, loss, loss + price, sources, saliency)
 
     def pruned(self, sums: Sums, effort: int = 1) -> Fitted:
         """Fitted, and without the entries that do not earn their price."""
         fitted = self.fit(sums, effort)
+        if self.penalties.heavy:  # entries are all but free
+            return fitted
         if effort > 1:  # saliency comes from the Hessian where fitting began, now far away
             fitted = self.fit(fitted.sums)
         used, saliency = fitted.sums.used, fitted.saliency

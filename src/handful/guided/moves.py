@@ -23,15 +23,10 @@ class Moves:
         self.proposer = Proposer(fitter, vocabulary)
         self._untried: dict[Fitted, list[Offer]] = {}  # in this generation
 
-    def frequencies(self) -> dict[Move, float]:
-        return {
-            self.add_column: TUNED.add_column,
-            self.add_term: TUNED.add_term,
-            self.swap_column: TUNED.swap_column,
-            self.drop_column: TUNED.drop_column,
-            self.drop_term: TUNED.drop_term,
-            self.reshape_term: TUNED.reshape_term,
-        }
+    def repertoire(self) -> list[Move]:
+        """Moves are drawn evenly from this list. Most are on columns, which matter most."""
+        on_columns = [self.add_column, self.swap_column]
+        return [*on_columns * 2, self.drop_column, self.add_term, self.drop_term, self.reshape_term]
 
     def add_column(self, parent: Fitted) -> Iterator[Fitted]:
         if parent not in self._untried:
@@ -76,7 +71,7 @@ class Moves:
         old = self.basis.terms[sums.slots[place]]
         column = self.generator.choice(old.columns)
         simple = [term for term in self.vocabulary.terms(Family.SIMPLE, column) if term != old]
-        if simple and self.generator.random() < TUNED.simple_share:
+        if simple and self.generator.getrandbits(1):
             slot = self.basis.slot(self.generator.choice(simple))
         else:
             slot = self.basis.slot(self.vocabulary.any(Family.THRESHOLD, column))

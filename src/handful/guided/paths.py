@@ -2,7 +2,7 @@
 
 from handful.guided.fitter import Fitted
 from handful.guided.search import Search
-from handful.guided.seeds import is_round
+from handful.guided.seeds import is_kept
 
 Path = list[Fitted]  # each starts with no column
 Paths = tuple[Path, Path]
@@ -24,7 +24,7 @@ def _evolved(search: Search) -> Path:
     fitter, penalties = search.fitter, search.fitter.penalties
     path = [search.elites[0]]
     for width, elite in sorted(search.elites.items())[1:]:
-        if is_round(width) or width == max(search.elites):
+        if is_kept(elite) or width == max(search.elites):
             rival = fitter.fit(path[-1].sums, width=width)
             if elite.cost - penalties.column * (width - rival.width) < rival.cost:
                 path.append(elite)

@@ -22,7 +22,7 @@ class Penalties:
         With few rows, some column always seems to mend the last errors. Shrinkage leaves errors
         on every row, so that no few rows choose the next column.
         """
-        return replace(self, heavy=True, symbol=self.symbol * TUNED.steady_symbol)
+        return replace(self, heavy=True, symbol=0.0)
 
     def ridge(self, n_columns: int) -> float:
         """The same signal spread over more columns means smaller weights, so more shrinkage."""

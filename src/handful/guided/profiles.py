@@ -24,7 +24,9 @@ class Profile:
         self.graded = bool(((cells > self._low) & (cells < high)).any())  # over two values
         self.positive = self.graded and self._low > 0
         others = cells[cells != 0]
-        self.zero_heavy = self.graded and len(others) < (1 - TUNED.zeros) * len(cells)
+        self.zero_heavy = (
+            self.graded and self._low == 0 and len(others) < (1 - TUNED.zeros) * len(cells)
+        )
         self.log_scale = _log_scale(others) if self.graded and self._low >= 0 else 0.0
         self.high_level = _high_level(others) if self.zero_heavy else None
         self._has_zero_end = 0 in (self._low, high)

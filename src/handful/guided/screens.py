@@ -75,13 +75,16 @@ class Screen:
         store = self.problem.store
         whole = np.flatnonzero(store.places >= 0)
         is_full = np.count_nonzero(store.whole, axis=1) > _FULL * store.n_rows
+        is_full |= store.whole.min(axis=1, initial=0) < 0  # 0 is then a level like any other
         values = scaled_columns(store, whole[is_full], self.rows, self.shares)
         shape = len(store.places), store.n_rows
-        entries = sparse.csr_array((store.values, store.rows, store.starts), shape)[:, self.rows]
-        cells = sparse.vstack([entries, sparse.csr_array(store.whole[np.ix_(~is_full, self.rows)])])
+        starts = store.starts.astype(sparse.get_index_dtype(maxval=len(store.rows)))  # as the rows
+        cells = sparse.csr_array((store.values, store.rows, starts), shape)[:, self.rows]
+        cells = sparse.vstack([cells, sparse.csr_array(store.whole[np.ix_(~is_full, self.rows)])])
         columns, kept = np.r_[: shape[0], whole[~is_full]], np.flatnonzero(np.diff(cells.indptr))
+        cells = cells[kept]
         full = _Block(whole[is_full], values, np.ones(len(values)))
-        return full, *self._sparse_blocks(columns[kept], cells[kept])
+        return full, *self._sparse_blocks(columns[kept], cells)
 
     def _sparse_blocks(self, columns: Ints, cells: Any) -> tuple[_Block, _Block]:
         """Columns with many zeros, as CSR rows: by presence, and by their level where present."""

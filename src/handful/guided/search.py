@@ -86,8 +86,8 @@ class Search:
             return self.elites[self.generator.choices(widths, attention)[0]]
 
         self.moves.proposer.refresh(parent(), pairs=self.generation % TUNED.pairs_every == 1)
-        moves = self.moves.frequencies()
-        for move in self.generator.choices(list(moves), list(moves.values()), k=self.budget.brood):
+        brood = min(self.budget.brood, TUNED.brood_a_width * len(widths))
+        for move in self.generator.choices(self.moves.repertoire(), k=brood):
             if self.should_stop():
                 break
             for child in move(parent()):

@@ -54,12 +54,11 @@ def steady_path(
         forward(Moves(heavy, moves.vocabulary), heavy.fit(start.sums), limit, should_stop)
     )
     return {
-        it.width: light.fit(it.sums, effort=2)
-        for it in chosen
-        if is_round(it.width) or it is chosen[-1]
+        it.width: light.fit(it.sums, effort=2) for it in chosen if is_kept(it) or it is chosen[-1]
     }
 
 
-def is_round(width: int) -> bool:
-    """Whether a model of this width is kept. One column more in forty makes no difference."""
-    return width <= 20 or width % 5 == 0
+def is_kept(fitted: Fitted) -> bool:
+    """Large models are dear to finish, and one more column changes little: keep round widths."""
+    width, step = fitted.width, 5 if fitted.width <= 30 else 10
+    return width <= 12 or width * len(fitted.sums.roles) <= 60 or width % step == 0

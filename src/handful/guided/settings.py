@@ -37,7 +37,7 @@ class GuidedSettings:
         require_count("brood", self.brood)
 
     def budget(self, max_columns: int | None, share: float = 1.0) -> Budget:
-        patience = max(2, round(TUNED.patience * (self.effort * share) ** 0.5))
+        patience = max(1, round(TUNED.patience * (self.effort * share) ** 0.5))
         work = TUNED.work * self.effort * share
         return Budget(max_columns or UNLIMITED_COLUMNS, self.brood, patience, work)
 

@@ -24,6 +24,10 @@ class Loss(ABC):
         is the diagonal, or any estimate of it that is not negative.
         """
 
+    def flaws(self, points: Points, outputs: Floats) -> float:
+        """Any loss that has no gradient. It counts only when sums are compared."""
+        return 0.0
+
     def freedom(self, n_sums: int) -> int:
         """How many of so many sums can change the loss independently."""
         return n_sums

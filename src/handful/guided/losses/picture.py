@@ -23,6 +23,11 @@ class PictureLoss(Loss):
     ) -> float:
         return _picture_loss(points, self.n_classes, outputs, gradients, hessians)
 
+    def flaws(self, points: Points, outputs: Floats) -> float:
+        """Points that share their place on an axis lie on a line, or on one spot."""
+        ordered = np.sort(outputs, axis=1)
+        return TUNED.pile * float(points.weights.sum() * np.mean(ordered[:, 1:] == ordered[:, :-1]))
+
     def idle_shift(self, sums: Sums, constants: Floats) -> Floats:
         return constants  # a picture is the same wherever its origin lies
 

@@ -42,7 +42,7 @@ def new_search(job: Job, settings: GuidedProjectionSettings, n_axes: int) -> Sea
     """A team's view of the columns prices them, fills the pool and gives the first axes."""
     problem, budget = job.problem, settings.budget(job.max_columns)
     rows = np.arange(len(problem.labels))
-    wideness = (problem.n_columns / len(rows)) ** TUNED.picture_ridge_by_width
+    wideness = problem.n_columns / len(rows)
     shrinkage = settings.shrinkage * min(wideness, TUNED.picture_ridge_most)
     settings = replace(settings, shrinkage=shrinkage)
     team_fitter = new_fitter(problem, rows, AuctionLoss(problem.n_classes), settings, job.seed)

@@ -5,7 +5,6 @@ from itertools import cycle
 
 import numpy as np
 
-from handful.guided.constants import TUNED
 from handful.guided.fitter import Fitted
 from handful.guided.moves import Move, Moves
 from handful.guided.sums import Sums
@@ -13,9 +12,8 @@ from handful.guided.terms import Family
 
 
 class PictureMoves(Moves):
-    def frequencies(self) -> dict[Move, float]:
-        own = {self.rearrange: TUNED.rearrange, self.move_term: TUNED.move_term}
-        return super().frequencies() | own
+    def repertoire(self) -> list[Move]:
+        return [*super().repertoire(), self.rearrange, self.move_term]
 
     def rearrange(self, parent: Fitted) -> Iterator[Fitted]:
         """Shake every term onto every axis, so that classes can pass each other; then prune."""

@@ -20,12 +20,8 @@ class TeamMoves(Moves):
         super().__init__(fitter, vocabulary)
         self.max_bids = fitter.loss.n_roles + extra_bids
 
-    def frequencies(self) -> dict[Move, float]:
-        return super().frequencies() | {
-            self.split_bid: TUNED.split_bid,
-            self.split_many: TUNED.split_many,
-            self.drop_bid: TUNED.drop_bid,
-        }
+    def repertoire(self) -> list[Move]:
+        return [*super().repertoire(), self.split_bid, self.split_many, self.drop_bid]
 
     def split_bid(self, parent: Fitted) -> Iterator[Fitted]:
         """Put two bids in place of one, each for its own part of a class, while that pays."""

@@ -58,6 +58,8 @@ class Validation:
     def __init__(self, widths: Sequence[int], folds: Sequence[Bids]) -> None:
         joined = (np.concatenate(it, axis=-1) for it in zip(*folds, strict=True))
         labels, weights, groups, highest = joined
+        # A class of a row or two is missing from its fold's training rows, and says only that.
+        weights = weights * (1 - 1 / (np.bincount(labels)[labels] + 0.1)) ** 2
         self._widths, self._weights = np.array(widths), weights / weights.sum()
         self._groups = np.unique(groups, return_inverse=True)[1]
         some, shares = stratified_sample(labels, weights, _CALIBRATED // highest.shape[2], 0)
@@ -67,9 +69,12 @@ class Validation:
             self._temperatures[at] = fit_temperature(highest[at][:, some], labels[some], shares)
             chances = probabilities(highest[at], float(self._temperatures[at]))
             losses[at] = -np.log(chances[np.arange(len(labels)), labels] + _DOUBT)
-        # Few rows cannot tell the two apart, and with few rows the steady path is the safer.
-        evolved_wins = self._exceeds(losses[STEADY] - losses[EVOLVED], errors=1)
-        self._paths = np.where(evolved_wins, EVOLVED, STEADY)
+        # Where they cannot be told apart, few rows are safer on the steady path. With many, the
+        # evolved one is as good and shorter.
+        margin = 1 if 1 / (self._weights @ self._weights) < TUNED.steady_rows else -1
+        self._paths = np.where(
+            self._exceeds(losses[STEADY] - losses[EVOLVED], margin), EVOLVED, STEADY
+        )
         self._losses = losses[self._paths, np.arange(len(widths))]  # (widths, rows)
 
     def place(self, width: int) -> tuple[int, int]:
@@ -91,17 +96,18 @@ class Validation:
     def best_width(self, proven: int) -> int:
         """That of least loss, once each column is charged for; or 0 if it may be only luck.
 
-        `proven` is how many columns earn their price on the evolved path. Where that path is
-        trusted, more are taken only if they clearly help.
+        Among widths that the rows cannot tell apart, it is the nearest to a usual one. But if the
+        evolved path is trusted, it is the nearest to `proven`, the columns that earn their price.
         """
-        means = self._losses @ self._weights
-        best = int(np.argmin(means + TUNED.column_worth * means[0] * self._widths))
-        if not self._exceeds(self._losses[0] - self._losses[best], errors=TUNED.sure):
+        worth = TUNED.column_worth * (self._losses[0] @ self._weights)
+        costs = self._losses + worth * self._widths[:, None]
+        best = int(np.argmin(costs @ self._weights))
+        if not self._exceeds(self._losses[0] - self._losses[best], TUNED.sure):
             return 0
-        at = self.place(proven)[1]
-        more_help = self._exceeds(self._losses[at] - self._losses[best], errors=1)
-        is_sparse = at < best and EVOLVED in self._paths[at : best + 1]
-        return proven if is_sparse and not more_help else int(self._widths[best])
+        alike = ~self._exceeds(costs - costs[best], errors=1) & (self._widths > 0)
+        widths, is_evolved = self._widths[alike], EVOLVED in self._paths[alike]
+        usual = max(proven, 1) if is_evolved else TUNED.usual_width
+        return int(widths[np.abs(np.log(widths / usual)).argmin()])
 
     def _exceeds(self, differences: Floats, errors: float) -> Floats:
         """Whether the mean of (..., rows) is above 0 by so many standard errors."""
