@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 class Constants(NamedTuple):
     # Shrinkage
-    rows_a_column: float = 1.5  # the same signal over more columns means smaller weights
+    rows_a_column: float = 1.5  # at 100 rows. The same signal over more columns is smaller weights
     steady_rows: float = 500.0  # while the steady path chooses, so that no few rows decide
     picture_ridge_most: float = 3.0  # a picture's is scaled by columns / rows, up to this
     uneven_weights: float = 0.6  # rows of uneven weight are worth fewer rows, by about this power

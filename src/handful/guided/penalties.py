@@ -11,6 +11,7 @@ class Penalties:
     """In nats of loss. They are settled before the search starts, from its training rows alone."""
 
     row: float  # the ridge that holds a weight at 0 as firmly as one row would
+    n_rows: float
     nat: float  # the least loss that matters
     symbol: float  # the price of a symbol in a formula
     column: float  # of reading a column: the log of how many there were to choose from
@@ -25,6 +26,7 @@ class Penalties:
         return replace(self, heavy=True, symbol=0.0)
 
     def ridge(self, n_columns: int) -> float:
-        """The same signal spread over more columns means smaller weights, so more shrinkage."""
-        rows = TUNED.steady_rows if self.heavy else TUNED.rows_a_column * max(n_columns, 2)
-        return self.row * rows
+        if self.heavy:
+            return self.row * TUNED.steady_rows
+        # Weights need less steadying as their standard errors fall.
+        return self.row * TUNED.rows_a_column * max(n_columns, 2) * (100 / self.n_rows) ** 0.5

@@ -30,10 +30,10 @@ def new_fitter(
     nat = max(1.0, n_rows * TUNED.noticeable)
     symbol, column = nat * TUNED.symbol * settings.parsimony, float(np.log(problem.n_columns))
     # Shrinkage is counted in rows, by the Hessian of a row where nothing is known.
-    bare = Fitter(basis, loss, Penalties(1.0, nat, symbol, column))
+    bare = Fitter(basis, loss, Penalties(1.0, n_rows, nat, symbol, column))
     hessians = bare.residuals(bare.fit(Sums.constants(loss.n_roles))).derivatives.hessians
     row = settings.shrinkage * float(hessians.sum(axis=1).mean()) / n_rows
-    return Fitter(basis, loss, Penalties(row, nat, symbol, column))
+    return Fitter(basis, loss, Penalties(row, n_rows, nat, symbol, column))
 
 
 def _as_evidence(weights: Floats) -> Floats:
