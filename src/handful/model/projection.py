@@ -59,7 +59,7 @@ class Projection(Model):
             )
         return list(map(Output, self.axis_names, self._values(X, as_is=True)))
 
-    def evaluate(self, X: Any, y: Any, *, as_is: bool = False) -> NoReturn:
+    def evaluate(self, X: Any, y: Any, **options: Any) -> NoReturn:
         raise HandfulError("A projection labels no rows. Give a team, or use `handful predict`.")
 
     @property
