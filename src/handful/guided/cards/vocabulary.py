@@ -80,9 +80,8 @@ class CardVocabulary(Vocabulary):
         gains = self.screen.gains(derivatives, ridge)[0]
         columns = best_places(gains, None if len(gains) <= TUNED.pool else TUNED.fresh)
         found = dict(it for column in columns for it in self._best(column, derivatives, ridge))
-        return [
-            [it] for it in sorted(found, key=found.__getitem__, reverse=True)[: TUNED.pool // 2]
-        ]
+        ranked = sorted(found, key=found.__getitem__, reverse=True)
+        return [[it] for it in ranked[: TUNED.pool // 2]]
 
     def first(self, column: int) -> Term:
         return self.generator.choice(self._of(column).terms)
@@ -120,9 +119,9 @@ class CardVocabulary(Vocabulary):
         if column not in encoding.levels:
             return column
         levels = np.flatnonzero(encoding.sources == encoding.sources[column]).tolist()
-        return (
-            min(levels, key=lambda it: self.basis.column(it).sum()) if len(levels) == 2 else column
-        )
+        if len(levels) != 2:
+            return column
+        return min(levels, key=lambda it: self.basis.column(it).sum())
 
     def _ask(self, column: int) -> _Questions:
         values, places = np.unique(self.basis.column(column), return_inverse=True)
