@@ -79,11 +79,11 @@ def test_a_class_of_two_parts_is_split_and_an_idle_bid_is_dropped():
 
 
 def test_no_move_changes_its_parent_or_passes_the_limit_on_bids():
-    moves, parent = start(X[:, 0] * X[:, 1] > 0, 0, 1, 2)
+    moves, parent = start(X[:, 0] * X[:, 1] * X[:, 2] + X[:, 0] ** 2 > 0.5, 0, 1, 2)
     parent = moves.fitter.fit(random_sums(moves.fitter, terms_of(moves, parent), [0, 0, 1, 1]), 5)
     before = [it.copy() for it in parent.sums]
-    for move in moves.repertoire():
-        children = [child for _ in range(5) for child in move(parent)]
+    for move in dict.fromkeys(moves.repertoire()):
+        children = [child for _ in range(20) for child in move(parent)]
         assert children, move
         assert all(set(it.sums.roles) == {0, 1} and len(it.sums.roles) <= 6 for it in children)
     assert all(map(np.array_equal, before, parent.sums))

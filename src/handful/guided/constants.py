@@ -54,6 +54,7 @@ class Constants(NamedTuple):
     column_worth: float = 0.0012  # the share of the loss with no columns that one must save
     sure: float = 1.5  # standard errors by which the best width must beat no columns at all
     usual_width: int = 15  # accurate and still readable, for when the rows cannot tell
+    favour: float = 3.0  # for a picture's column that is surely of use alone
     close: float = 0.02  # in a picture's classifiability, which a few rows decide
     rounding_slack: float = 0.003  # the share by which rounding may raise the loss
 

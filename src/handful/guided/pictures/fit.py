@@ -6,15 +6,16 @@ from random import Random
 import numpy as np
 
 from handful.engine.job import Job
-from handful.engine.run import run
+from handful.engine.run import Control, run
 from handful.guided.constants import TUNED
 from handful.guided.fitter import Fitted, Fitter
 from handful.guided.losses.auction import AuctionLoss
 from handful.guided.losses.picture import PictureLoss
 from handful.guided.moves import Moves
-from handful.guided.pictures.moves import PictureMoves, first_axes
+from handful.guided.pictures.moves import PictureMoves, first_axes, main_axes
 from handful.guided.rounding import to_formulas
 from handful.guided.search import Search
+from handful.guided.seeds import simplest, steady_path
 from handful.guided.settings import GuidedProjectionSettings
 from handful.guided.start import new_fitter
 from handful.guided.terms import SMOOTH
@@ -29,38 +30,54 @@ def fit_guided(job: Job, settings: GuidedProjectionSettings, n_axes: int) -> tup
     """The recommended projection, and how many generations ran."""
     jury = Jury(job.problem, settings, job.seed, job.control, job.threads)
     searching, _ = job.control.parts([3, 1], [0.6, 1.0])  # the rest is for the judges
-    search = new_search(job, settings, n_axes)
+    search, sure = _new_search(job, settings, n_axes, searching)
     search.should_stop = searching.should_stop
     run(search, job.max_generations, searching)
-    fitter, finalists = search.fitter, _finalists(search)
+    fitter, finalists = search.fitter, _finalists(search, sure)
     pictures = [tuple(to_formulas(fitter, fitter.fit(it.sums, 4).sums)) for it in finalists]
     front = freeze_front(jury, pictures, every_width=True)
     return _recommended(front, finalists[0].width), search.generation
 
 
-def new_search(job: Job, settings: GuidedProjectionSettings, n_axes: int) -> Search:
-    """A team's view of the columns prices them, fills the pool and gives the first axes."""
+def _new_search(
+    job: Job, settings: GuidedProjectionSettings, n_axes: int, control: Control
+) -> tuple[Search, frozenset[int]]:
+    """A search that starts from a classifier's view, and the columns that are surely of use."""
     problem, budget = job.problem, settings.budget(job.max_columns)
     rows = np.arange(len(problem.labels))
-    wideness = problem.n_columns / len(rows)
-    shrinkage = settings.shrinkage * min(wideness, TUNED.picture_ridge_most)
-    settings = replace(settings, shrinkage=shrinkage)
     team_fitter = new_fitter(problem, rows, AuctionLoss(problem.n_classes), settings, job.seed)
     teams = Moves(team_fitter, Vocabulary(team_fitter.basis, Random(job.seed), SMOOTH))
-    axes = first_axes(teams, n_axes, budget.max_columns)
-    fitter = Fitter(teams.basis, PictureLoss(n_axes, problem.n_classes), team_fitter.penalties)
-    moves = PictureMoves(fitter, teams.vocabulary)
+    # A narrow table's picture often lies in small differences between like columns, which
+    # shrinkage would hide. A wide table's needs all the steadying that it can get.
+    wideness = min(problem.n_columns / len(rows), TUNED.picture_ridge_most)
+    penalties = replace(team_fitter.penalties, row=team_fitter.penalties.row * wideness)
+    fitter = Fitter(teams.basis, PictureLoss(n_axes, problem.n_classes), penalties)
+    moves, bare = PictureMoves(fitter, teams.vocabulary), simplest(team_fitter, teams.vocabulary)
+    start = fitter.fit(first_axes(teams, bare, n_axes, budget.max_columns), effort=3)
     moves.proposer.pool = teams.proposer.pool
     # An axis left empty has no gradient to follow, so the narrowest sums come from wider ones.
-    budget = replace(budget, max_columns=budget.max_columns + 1, steady=False)
-    return Search(moves, budget, fitter.fit(axes, effort=3))
+    search = Search(moves, replace(budget, max_columns=budget.max_columns + 1, steady=False), start)
+    for width, team in steady_path(teams, bare, budget.max_columns, control.should_stop).items():
+        if width >= n_axes:
+            search.steady[width] = fitter.pruned(main_axes(team.sums, n_axes), effort=3)
+    gains = teams.vocabulary.screen.gains(team_fitter.residuals(bare).derivatives, 0.1)
+    is_sure = gains.max(axis=0) > penalties.column + np.log(problem.n_classes)
+    return search, frozenset(problem.encoding.sources[is_sure].tolist())
 
 
-def _finalists(search: Search) -> list[Fitted]:
-    """The elites within the user's limit that have a term on every axis, the least costly first."""
-    fitting = [it for it in search.elites.values() if it.width < search.budget.max_columns]
-    whole = [it for it in fitting if it.sums.used[:, 1:].any(axis=1).all()]
-    return sorted(whole or fitting, key=lambda it: it.cost)
+def _finalists(search: Search, sure: frozenset[int]) -> list[Fitted]:
+    """A picture of each width that has a term on every axis, the best first."""
+    penalties, best = search.fitter.penalties, dict(search.steady)
+    for width, elite in search.elites.items():
+        rival = best.get(width, elite)
+        # Evolution can pick a column by luck, so each of its own must earn its price again.
+        luck = penalties.column * len(elite.sources - rival.sources)
+        if width < search.budget.max_columns and elite.cost + luck <= rival.cost:
+            best[width] = elite
+    whole = [it for it in best.values() if it.sums.used[:, 1:].any(axis=1).all()]
+    # On a few rows, a sure column steadies the picture even when the loss is already small.
+    favour = penalties.column + TUNED.favour * penalties.nat
+    return sorted(whole or best.values(), key=lambda it: it.cost - favour * len(it.sources & sure))
 
 
 def _recommended(front: Front[Projection], width: int) -> Projection:

@@ -34,10 +34,9 @@ class PictureMoves(Moves):
             yield self.fitter.pruned(sums._replace(weights=weights, used=used), 2)
 
 
-def first_axes(teams: Moves, n_axes: int, max_columns: int) -> Sums:
-    """Each axis starts as one column of a greedy team, as an empty axis has no gradient."""
+def first_axes(teams: Moves, team: Fitted, n_axes: int, max_columns: int) -> Sums:
+    """Each axis starts as one column that joins this bare team: an empty axis has no gradient."""
     fitter, vocabulary, terms = teams.fitter, teams.vocabulary, []
-    team = fitter.fit(Sums.constants(fitter.loss.n_roles))
     teams.proposer.refresh(team)
     for _ in range(min(n_axes, max_columns)):
         if offers := teams.proposer.wider(team):
@@ -51,3 +50,10 @@ def first_axes(teams: Moves, n_axes: int, max_columns: int) -> Sums:
         sums = sums.with_term(fitter.basis.slot(term), axis)
     sums.weights[:, 1:] = sums.used[:, 1:]
     return sums
+
+
+def main_axes(team: Sums, n_axes: int) -> Sums:
+    """The directions in which a team's bids differ most, as axes over all its terms."""
+    bids = team.weights[:, 1:] - team.weights[:, 1:].mean(axis=0)
+    weights = np.pad(np.linalg.svd(bids)[2][:n_axes], ((0, 0), (1, 0)))
+    return Sums(team.slots, weights, np.ones(weights.shape, bool), np.arange(n_axes))

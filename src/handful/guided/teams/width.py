@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from handful.engine.arrays import Floats, Ints
+from handful.engine.arrays import Flags, Floats, Ints
 from handful.engine.sampling import stratified_sample
 from handful.guided.constants import TUNED
 from handful.guided.fitter import Fitter
@@ -109,7 +109,7 @@ class Validation:
         usual = max(proven, 1) if is_evolved else TUNED.usual_width
         return int(widths[np.abs(np.log(widths / usual)).argmin()])
 
-    def _exceeds(self, differences: Floats, errors: float) -> Floats:
+    def _exceeds(self, differences: Floats, errors: float) -> Flags:
         """Whether the mean of (..., rows) is above 0 by so many standard errors."""
         means = differences @ self._weights
         shares = (differences - means[..., None]) * self._weights
