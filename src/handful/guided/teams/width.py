@@ -69,9 +69,8 @@ class Validation:
             self._temperatures[at] = fit_temperature(highest[at][:, some], labels[some], shares)
             chances = probabilities(highest[at], float(self._temperatures[at]))
             losses[at] = -np.log(chances[np.arange(len(labels)), labels] + _DOUBT)
-        # Where they cannot be told apart, few rows are safer on the steady path. With many, the
-        # evolved one is as good and shorter.
-        margin = 1 if 1 / (self._weights @ self._weights) < TUNED.steady_rows else -1
+        # Few rows cannot tell the paths apart, and with few rows the steady one is the safer.
+        margin = int(1 / (self._weights @ self._weights) < TUNED.steady_rows)
         self._paths = np.where(
             self._exceeds(losses[STEADY] - losses[EVOLVED], margin), EVOLVED, STEADY
         )
