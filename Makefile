@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PLAIN := $(VENV)-plain
-READERS := arff detection_limits fuzz genes groups joining limits rows tables workbooks
+READERS := arff detection_limits fuzz genes groups joining limits panels rows tables workbooks
 
 .PHONY: demo test test-plain lint benchmarks
 

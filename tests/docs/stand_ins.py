@@ -1,5 +1,6 @@
 """Small generated files, with the names and the layouts of those that the pages read."""
 
+import anndata
 import numpy as np
 import pandas as pd
 
@@ -7,7 +8,7 @@ import pandas as pd
 def write_all():
     """Into the current folder."""
     generator = np.random.default_rng(0)
-    for write in (_expression, _messages, _crabs, _patients):
+    for write in (_expression, _messages, _crabs, _patients, _cells):
         write(generator)
 
 
@@ -59,3 +60,14 @@ def _patients(generator):
     table["died"] = np.where(generator.logistic(log_odds) > 0, "yes", "no")
     table.loc[::40, "systolic"] = np.nan
     table.to_csv("patients.csv", index=False)
+
+
+def _cells(generator):
+    genes = ["CD3D", "CD79A", "LYZ", "NKG7", "ACTB", "MALAT1"]
+    codes = np.arange(120) % 3
+    obs = pd.DataFrame({"cell_type": np.take(["T", "B", "monocyte"], codes)}).rename(index=str)
+    counts = generator.poisson(0.5 + 5 * np.eye(3, 6)[codes]).astype(np.float32)
+    cells = anndata.AnnData(counts, obs, pd.DataFrame(index=genes))
+    cells[:90].copy().write_h5ad("pbmc.h5ad")
+    cells[90:].copy().write_h5ad("new_cells.h5ad")
+    pd.Series(genes[:4]).to_csv("panel.txt", index=False, header=False)

@@ -193,6 +193,7 @@ def _notes(raw: Raw, rules: Rules, any_left_out: bool) -> list[str]:
     if rules.normalize == "cpm":
         notes.append(
             f"Counts are per million of each row's total, so predicting will need all "
-            f"{len(rules.counts):,} count columns. With --normalize log1p it would not."
+            f"{len(rules.counts):,} count columns, or all that --only allows. "
+            "With --normalize log1p it would not."
         )
     return notes
