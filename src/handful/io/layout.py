@@ -193,11 +193,11 @@ def _is_data(cells: list[str], request: Request) -> bool:
         # Samples may have numbers for names, but no two the same, and a sheet needs names.
         has_sheet = request.options.labels and request.options.target
         return len(set(rest)) < len(rest) or not has_sheet
-    if not request.expected.isdisjoint(map(folded, cells)):
-        return False
     if request.schema and all(re.fullmatch(r"x\d+", name) for name in request.kinds):
-        return any(map(is_value, cells))  # the model's training file had no header
-    return bool(first) and all(number(cell, None) is not None for cell in [first, *rest])
+        is_data = any(map(is_value, cells))  # the model's training file had no header
+    else:
+        is_data = bool(first) and all(number(cell, None) is not None for cell in [first, *rest])
+    return is_data and request.expected.isdisjoint(map(folded, cells))
 
 
 def is_value(cell: str) -> bool:

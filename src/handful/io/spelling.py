@@ -35,6 +35,8 @@ _FRACTIONS = {
 
 def number(cell: str, decimal: str | None) -> float | None:
     """A stripped cell's number: NaN for a gap, and None if it is neither."""
+    if cell.isdecimal():  # as counts are, and a wide table has many
+        return float(cell)
     cell = GAPS.get(cell, cell).translate(_AS_ASCII)
     if _GROUPED[decimal].fullmatch(cell):
         cell = re.sub(rf"[{'.' if decimal == 'comma' else ','}]|{_SPACES}", "", cell)
