@@ -62,4 +62,8 @@ def _down(grid: Grid) -> list[list[str]]:
     """The whole lines, since a name may hold a space or a comma, and the first columns."""
     lines = [text[:_START] for rows in grid.rows() for text in rows.texts()]
     rows = [grid.dialect.split(it)[:_NAMING_COLUMNS] for it in lines]
-    return [lines, *([it[at] for it in rows if at < len(it)] for at in range(_NAMING_COLUMNS))]
+    choices = [lines]
+    for at in range(_NAMING_COLUMNS):
+        cells = [row[at] for row in rows if at < len(row)]
+        choices += [cells[1:], cells]  # the first is a heading, unless the training set has it
+    return choices
