@@ -84,16 +84,19 @@ def test_on_noise_the_model_is_small_and_unsure():
 
 
 def test_inner_folds_search_without_their_held_out_groups(monkeypatch):
-    groups, seen, real = np.arange(90) // 3, [], guided_fit.bids_on
+    groups, seen, real = np.arange(90) // 3, {}, guided_fit.bids_on
 
     def spy(rows, fitter, *more):
-        seen.append((set(groups[fitter.basis.points.rows]), set(groups[rows])))
+        # The first rows that a fold scores are its held-out ones.
+        seen.setdefault(fitter, (set(groups[fitter.basis.points.rows]), set(groups[rows])))
         return real(rows, fitter, *more)
 
     monkeypatch.setattr(guided_fit, "bids_on", spy)
     TeamClassifier(3, max_generations=1).fit(normal(90, 9), groups % 2, groups=groups)
     assert len(seen) == 5
-    assert all(not inside & outside and len(inside | outside) == 30 for inside, outside in seen)
+    assert all(
+        not inside & outside and len(inside | outside) == 30 for inside, outside in seen.values()
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 class Constants(NamedTuple):
     # Shrinkage
     rows_a_column: float = 1.5  # at 100 rows. The same signal over more columns is smaller weights
-    steady_rows: float = 500.0  # while the steady path chooses, so that no few rows decide
+    steady_rows: float = 600.0  # while the steady path chooses, so that no few rows decide
     picture_ridge_most: float = 3.0  # a picture's is scaled by columns / rows, up to this
     uneven_weights: float = 0.6  # rows of uneven weight are worth fewer rows, by about this power
 
@@ -49,7 +49,7 @@ class Constants(NamedTuple):
     fit_tolerance: float = 0.02  # nats
 
     # The choice of width
-    fold_share: float = 0.2  # of the main search's budget, for each inner fold
+    fold_share: float = 0.15  # of the main search's budget, for each inner fold
     held_out: int = 600  # rows that are enough to choose on, so that a tall table runs one fold
     column_worth: float = 0.0012  # the share of the loss with no columns that one must save
     sure: float = 1.5  # standard errors by which the best width must beat no columns at all

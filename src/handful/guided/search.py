@@ -15,6 +15,8 @@ from handful.guided.moves import Moves
 from handful.guided.seeds import backward, forward, simplest, steady_path
 from handful.guided.settings import Budget
 
+_LEAST_OVERSHOOT = 5  # columns
+
 
 class Search:
     """Give it to `engine.run.run`, then read `elites`.
@@ -60,20 +62,18 @@ class Search:
         return (self.fitter.work - self._seed_work + 1) / (self.budget.work + 1)
 
     def _seed(self) -> None:
-        limit = self.budget.max_columns
-        self._admit(best := self.start)
-        if not self.budget.evolves:
-            self.steady = steady_path(self.moves, self.start, limit, self.should_stop)
-            return
-        for fitted in forward(self.moves, self.start, limit, self.should_stop):
+        """Grow the steady path, and fill the elites by forward selection and by elimination."""
+        moves, start, limit = self.moves, self.start, self.budget.max_columns
+        self._admit(best := start)
+        for fitted in forward(moves, start, limit, self.should_stop) if self.budget.evolves else ():
             self._admit(fitted)
             best = min(best, fitted, key=lambda it: it.cost)
-            if fitted.width > TUNED.overshoot * best.width + 5:
+            if fitted.width > TUNED.overshoot * best.width + _LEAST_OVERSHOOT:
                 break  # columns no longer earn their price
-        if self.budget.steady and not self.should_stop():
-            self.steady = steady_path(self.moves, self.start, limit, self.should_stop)
-        if self.steady:
-            for fitted in backward(self.moves, self.steady[max(self.steady)], self.should_stop):
+        if self.budget.steady and not (self.budget.evolves and self.should_stop()):
+            self.steady = steady_path(moves, start, limit, self.should_stop)
+        if self.steady and self.budget.evolves:
+            for fitted in backward(moves, self.steady[max(self.steady)], self.should_stop):
                 if fitted.width in self.elites:
                     self._admit(self.fitter.pruned(fitted.sums))
         self._seed_work = self.fitter.work
@@ -87,8 +87,9 @@ class Search:
 
         self.moves.proposer.refresh(parent(), pairs=self.generation % TUNED.pairs_every == 1)
         brood = min(self.budget.brood, TUNED.brood_a_width * len(widths))
+        enough = self.fitter.work + self.budget.work / 2  # moves are dear with many classes
         for move in self.generator.choices(self.moves.repertoire(), k=brood):
-            if self.should_stop():
+            if self.should_stop() or self.fitter.work > enough:
                 break
             for child in move(parent()):
                 self._admit(child)

@@ -24,12 +24,14 @@ def finish(
     problem, basis = job.problem, fitter.basis
     basis.keep_only(slot for team in teams for slot in team.sums.slots.tolist())
     hurried = job.control.should_stop() or job.control.deadline < np.inf
-    if len(basis.points.rows) < len(problem.labels) and not hurried:
+    has_more_rows = len(basis.points.rows) < len(problem.labels) and not hurried
+    if has_more_rows:
         rows, weights = stratified_sample(problem.labels, problem.weights, _FINAL_ROWS, job.seed)
         basis.move_to(rows, weights * basis.points.weights.sum(dtype=float) / weights.sum())
     style, rounded, scaled = STYLES[job.terms], [], []
     for team, temperature in zip(teams, temperatures, strict=True):
-        sums = team.sums if hurried else _without_idle_bids(fitter, fitter.fit(team.sums, 2).sums)
+        sums = fitter.fit(team.sums, 2).sums if has_more_rows else team.sums
+        sums = sums if hurried else _without_idle_bids(fitter, sums)
         formulas, scale = style.rounded(fitter, sums)
         rounded.append(list(map(Member, sums.roles.tolist(), formulas)))
         scaled.append(float(f"{temperature * scale:.3g}"))

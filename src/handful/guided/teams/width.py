@@ -95,8 +95,8 @@ class Validation:
     def best_width(self, proven: int) -> int:
         """That of least loss, once each column is charged for; or 0 if it may be only luck.
 
-        Among widths that the rows cannot tell apart, it is the nearest to a usual one. But if the
-        evolved path is trusted, it is the nearest to `proven`, the columns that earn their price.
+        Among widths that the rows cannot tell apart, the steady path takes the nearest to a usual
+        one. The evolved path takes the nearest to `proven`, the columns that earn their price.
         """
         worth = TUNED.column_worth * (self._losses[0] @ self._weights)
         costs = self._losses + worth * self._widths[:, None]
@@ -104,8 +104,9 @@ class Validation:
         if not self._exceeds(self._losses[0] - self._losses[best], TUNED.sure):
             return 0
         alike = ~self._exceeds(costs - costs[best], errors=1) & (self._widths > 0)
-        widths, is_evolved = self._widths[alike], EVOLVED in self._paths[alike]
-        usual = max(proven, 1) if is_evolved else TUNED.usual_width
+        widths, usual = self._widths[alike], TUNED.usual_width
+        if EVOLVED in self._paths[alike]:
+            usual = max(proven, 1) if self._paths[best] == EVOLVED else self._widths[best]
         return int(widths[np.abs(np.log(widths / usual)).argmin()])
 
     def _exceeds(self, differences: Floats, errors: float) -> Flags:
