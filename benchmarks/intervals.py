@@ -46,8 +46,10 @@ def passes_shuffled(n_rows, seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=300)
-    runs, met = parser.parse_args().runs, True
-    for n_rows in (60, 600):
+    parser.add_argument("--rows", type=int, nargs="+", default=[60, 600])
+    options, met = parser.parse_args(), True
+    runs = options.runs
+    for n_rows in options.rows:
         shares = np.mean([covers(n_rows, seed) for seed in range(runs)], axis=0)
         passed = np.mean([passes_shuffled(n_rows, seed) for seed in range(runs // 3)])
         figures = ", ".join(f"{name} {it:.1%}" for name, it in zip(MEASURES, shares, strict=True))

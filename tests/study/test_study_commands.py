@@ -53,6 +53,12 @@ def test_a_test_set_needs_only_the_columns_that_may_be_chosen(run):
     assert shown in run("score o test.csv --target y --group who")
 
 
+def test_a_projection_is_not_scored_and_takes_no_option_of_a_classifier(run):
+    Path("p.txt").write_text("axis   formula\n-----  -------\naxis1  c0\naxis2  c1\n")
+    assert "labels no rows" in run("score p.txt test.csv --target y", 1)
+    assert "--terms does not apply" in run(f"compare train.csv {QUICK} --axes 2 --terms pairs", 1)
+
+
 def test_fit_validates_by_default_and_saves_the_tables(run):
     out = run(f"fit train.csv {QUICK} --group who --restarts 1 --permutations 1")
     assert "60 rows in 10 groups, the whole search repeated in 5 folds" in out
