@@ -1,15 +1,17 @@
-"""Run the benchmarks behind docs/benchmarks.md, one after another. It takes about an hour."""
+"""Run the benchmarks behind docs/benchmarks.md, one after another. It takes about two hours."""
 
 import argparse
 import subprocess
 import sys
 from pathlib import Path
 
-GENERATED = ["startup", "throughput", "scale", "reading"]
+GENERATED = ["startup", "throughput", "scale", "reading", "atlas", "intervals"]
 ON_DATA = [
     *("teams", "narrow", "ablation", "classic"),
+    *("risks", "new_data", "cohorts", "abstaining", "thresholds", "cards"),
     *("pictures", "mog3p_speed", "panel_speed", "report_size"),
     *("study_checks shuffles", "study_checks jobs", "study_checks limits"),
+    *("study_checks copies", "study_checks copies_at_scale"),
 ]
 WITH_WEKA = ["weka_agreement", "weka_c45"]
 

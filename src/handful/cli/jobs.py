@@ -20,7 +20,8 @@ def default_jobs(table: Table) -> int:
         return 1
     cells = table.data.nnz if table.is_sparse else table.n_rows * table.width
     each = _PROCESS_BYTES + cells * limits.BYTES_A_CELL
-    return max(1, min(_idle_cores(), MOST, limits.memory() // 2 // each))
+    most = 1 if table.rules.stands_for else MOST  # a sampled file is meant to need little memory
+    return max(1, min(_idle_cores(), most, limits.memory() // 2 // each))
 
 
 def _idle_cores() -> int:
