@@ -9,6 +9,7 @@ from handful.engine.arrays import Floats, Ints
 from handful.engine.problem import Problem
 from handful.formula.operators import OPERATORS, Op
 from handful.guided.scaling import rescale, standardise
+from handful.guided.studies import Studies
 from handful.guided.terms import Algebra, Family, Intercept, Term
 
 INTERCEPT = 0  # its slot
@@ -24,6 +25,7 @@ _FACTS = np.dtype(
         ("shrunk", float),  # the share of the ridge that it bears
         ("size", float),
         ("surcharge", float),
+        ("discord", float),  # nats, for how far the training studies disagree about it
         ("is_pair", float),
         ("sources", np.int64, 2),  # padded with -1
     ]
@@ -62,7 +64,7 @@ class Basis:
         self.points = Points(rows.astype(np.int32), labels, weights.astype(np.float32))
         self._places = np.full(len(self.problem.labels), -1, np.int32)  # each row's, as a point
         self._places[rows] = np.arange(len(rows))
-        self.shares = weights / weights.sum()
+        self.shares, self.studies = weights / weights.sum(), Studies(self.problem, rows)
         self.values: Floats = np.empty((len(self.facts), len(rows)), np.float32)  # (slots, points)
         for term, slot in self._slots.items():
             rescale(
@@ -88,6 +90,7 @@ class Basis:
             shrunk,
             term.size,
             term.surcharge,
+            self.studies.price(self.values[slot]),
             is_pair,
             [*sources, -1, -1][:2],
         )

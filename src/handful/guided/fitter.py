@@ -115,9 +115,8 @@ class Fitter:
     def choice_prices(self, slots: Ints) -> Floats:
         """(terms,) what each costs once, however many sums use it."""
         facts, penalties = self.basis.facts, self.penalties
-        return (
-            penalties.nat * facts["surcharge"][slots] + penalties.column * facts["is_pair"][slots]
-        )
+        prices = penalties.nat * facts["surcharge"][slots] + facts["discord"][slots]
+        return prices + penalties.column * facts["is_pair"][slots]
 
     def charge(self, passes_over_points: float) -> None:
         self.work += passes_over_points * len(self.basis.points.rows) + TUNED.step_work

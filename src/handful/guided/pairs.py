@@ -24,6 +24,7 @@ from handful.guided.vocabulary import Vocabulary
 _SAFE_GAP = 0.15  # as a share of a row's columns: no platform is taken to move a rank further
 _WORK = 6e6  # cells of pairs that one screen reads
 _GROWTH = 1 / 6  # new pairs in a screen, for each paired column: few, so that the screen decides
+_FEW_CLASSES = 5  # so many can each have pairs of their own, which transfer better than shared
 _FEWEST_SIDES, _MOST_SIDES = 20, 200  # the columns tried on each side of a pair, for each sum
 
 
@@ -49,17 +50,21 @@ class PairVocabulary(Vocabulary):
 
     def promising(self, derivatives: Derivatives, ridge: float, pairs: bool) -> list[list[Term]]:
         """Pair up a few more columns. Where cells tie, it matters which is on the left."""
-        gradients = derivatives.gradients
-        count = math.ceil(max(2, len(self._pairs) * _GROWTH) / len(gradients))
-        work = _WORK / gradients.size
+        studies, n_sums = self.basis.studies, len(derivatives.gradients)
+        gradients = studies.split(derivatives.gradients)
+        count = math.ceil(max(2, len(self._pairs) * _GROWTH) / n_sums)
+        work = _WORK / derivatives.gradients.size
         sides = int(np.clip(math.sqrt(work), _FEWEST_SIDES, _MOST_SIDES))
-        for trends in gradients @ self._ranks:
+        for at, trends in enumerate(
+            studies.agreed(np.array([it @ self._ranks for it in gradients]))
+        ):
             if self._is_free.sum() > 1:
                 rising, falling = (
                     np.array(best_places(np.where(self._is_free, it, -np.inf), sides))
                     for it in (-trends, trends)
                 )
-                self._pair_up(rising, falling, self._gains(rising, falling, gradients), count)
+                judges = gradients[:, [at]] if n_sums <= _FEW_CLASSES else gradients
+                self._pair_up(rising, falling, self._gains(rising, falling, judges), count)
         found = reversed(dict.fromkeys(self._pairs.values()))
         return [[it, Above(it.other, it.column)] for it in found]
 
@@ -69,11 +74,8 @@ class PairVocabulary(Vocabulary):
     def _gains(self, left: Ints, right: Ints, gradients: Floats) -> Floats:
         """How well each pair's chance of holding goes with the gradients: (left, right)."""
         lefts, rights = (self._ranks[:, it].toarray() / _SAFE_GAP for it in (left, right))
-        gains = [
-            np.square(gradients @ np.clip(ranks[:, None] - rights, -1, 1)).sum(axis=0)
-            for ranks in lefts.T
-        ]
-        return np.array(gains)
+        slopes = [gradients @ np.clip(ranks[:, None] - rights, -1, 1) for ranks in lefts.T]
+        return np.square(self.basis.studies.agreed(np.stack(slopes, axis=2))).sum(axis=0)
 
     def _pair_up(self, left: Ints, right: Ints, gains: Floats, count: int) -> None:
         for _ in range(count):
