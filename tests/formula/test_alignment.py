@@ -95,6 +95,7 @@ def test_what_cannot_be_told_is_refused():
         (TEAM, there[:60], "one class alone"),
         (one_column, there[:60], "one class alone"),
         (TEAM, there.assign(a=there.a.where(there.index > 5, -999)), "-999.*missing"),
+        (TEAM, there.drop(columns="b"), "'b', which the data lacks.*--only FILE"),
         (TEAM, there.assign(a=np.nan), "'a' has a value in 0"),
     ]:
         with pytest.raises(HandfulError, match=cause):
