@@ -13,6 +13,7 @@ FEWEST_COHORT_ROWS = 8  # the mean of fewer is off by over a third of a standard
 _MOST_CELLS = 2_000_000  # rows x columns x classes, in a step of fitting the mix
 _NOISE = 0.1  # of a column's variance: no other lab shows the classes as sharply as training
 _CHANCE = 3.0  # standard errors
+_WILD = 9  # the kurtosis of an exponential column
 _FAIRLY_EVEN = 2 / 3  # the largest class's share
 _FAINT = 1 / 3  # of the contrast between classes that training showed
 
@@ -63,15 +64,25 @@ def is_as_in_training(cohort: Mapping[str, Floats], summaries: Mapping[str, Summ
     classes = Classes.of([summaries[name] for name in cohort])
     columns = [_clipped(name, cohort[name], summaries[name]) for name in cohort]
     values = _sample(np.transpose(columns), classes)
-    mix = classes.mix_as_measured(values)
+    trained = np.array([max(summaries[name].rows, 2 * FEWEST_ROWS) for name in cohort])
+    # Long tails lead the likeliest mix astray, so an even one is tried too.
+    mixes = classes.mix_as_measured(values), classes.even
+    return any(_explains(classes, mix, values, trained) for mix in mixes)
+
+
+def _explains(classes: Classes, mix: Floats, values: Floats, trained: Floats) -> bool:
+    """`trained` has the number of training rows behind each column."""
     deviations = np.maximum(classes.deviation(mix), classes.deviation(classes.even) / 4)
     scores = (values - classes.mean(mix)) / deviations
-    trained = np.array([max(summaries[name].rows, 2 * FEWEST_ROWS) for name in cohort])
-    error = np.sqrt(1 / len(values) + 1 / (trained * np.sum(classes.even * mix) / np.sum(mix**2)))
-    shifts = np.nanmean(scores, axis=0) / error
-    # The spread of a long-tailed column is far less sure than its mean.
-    stretches = np.log(np.nanstd(scores, axis=0) + 0.25) - np.log(1.25)
-    misses = np.maximum(np.abs(shifts), np.abs(stretches) / error / 1.5)
+    means, spreads = np.nanmean(scores, axis=0), np.nanstd(scores, axis=0)
+    error = np.sqrt(1 / len(values) + np.sum(mix**2) * len(mix) / trained)
+    shifts = means / np.maximum(spreads, 1)
+    # A spread is less sure than a mean, and the more so the longer the column's tail.
+    kurtosis = np.nanmean(((scores - means) / (spreads + 1e-9)) ** 4, axis=0)
+    stretches = np.log((spreads + 0.25) / 1.25) / np.maximum(np.sqrt(kurtosis) / 2, 1.5)
+    if (is_wild := kurtosis > _WILD).any():  # a few rows decide each, so they count only together
+        shifts[is_wild], stretches[is_wild] = (np.median(it[is_wild]) for it in (shifts, stretches))
+    misses = np.maximum(np.abs(shifts), np.abs(stretches)) / error
     return bool(np.mean(misses**2) < _CHANCE + 4 / len(misses) and misses.max() < 2 * _CHANCE)
 
 
