@@ -24,11 +24,12 @@ def evaluate(formulas: Sequence[Formula], columns: Columns, n_rows: int) -> NDAr
     return result
 
 
+@np.errstate(all="ignore")
 def _evaluate_block(formula: Formula, columns: Columns, block: slice) -> Any:
     values: list[Any] = []
     for node in formula.nodes:
         if isinstance(node, Call):
-            values.append(OPERATORS[node.op](*(values[at] for at in node.operands)))
+            values.append(OPERATORS[node.op].held(*(values[at] for at in node.operands)))
         elif isinstance(node, Column):
             values.append(columns[node][block])
         else:

@@ -59,7 +59,13 @@ class Operator:
 
     def __call__(self, *operands: Any) -> Any:
         with np.errstate(all="ignore"):
-            return np.maximum(np.minimum(self.meaning(*operands), LIMIT), -LIMIT)
+            return self.held(*operands)
+
+    def held(self, *operands: Any) -> Any:
+        """The same, for a caller that has silenced NumPy's warnings itself."""
+        value = self.meaning(*operands)
+        out = value if np.ndim(value) else None  # an array is new, so it can be overwritten
+        return np.maximum(np.minimum(value, LIMIT, out=out), -LIMIT, out=out)
 
 
 def _divide(a: Any, b: Any) -> Any:

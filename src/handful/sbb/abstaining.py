@@ -13,7 +13,7 @@ from handful.model.front import Front
 from handful.model.team import Team
 from handful.sbb.threshold import Fold
 
-_ROWS = 4000  # enough to place a limit that one row in twenty passes
+_ROWS = 1500  # enough to place a limit that one row in twenty passes
 
 
 def with_abstention(
