@@ -169,7 +169,7 @@ def test_a_projection_is_shown_and_applied(run):
     Projection(schema=SCHEMA, classes=np.array([0, 1]), axes=axes, **figures).save("p.json")
     assert run("predict p.json new.csv").out == "axis1,axis2\n4.0,1.5\n4.0,0.5\n-3.0,-0.5\n"
     assert "axis1  a + b" in run("show p.json").out
-    assert "makes no bids" in run("predict p.json new.csv --formula", 1).err
+    assert "gives no labels" in run("predict p.json new.csv --formula", 1).err
 
 
 def test_show_picks_from_the_front(run):

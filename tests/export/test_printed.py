@@ -82,7 +82,7 @@ def test_moving_a_class_up_makes_it_win_ties(loaded):
     [
         ("no     b", "no     b +", "line 5: Cannot read the formula"),
         ("no     b", "noo    b", "line 5: 'noo' is not on the line of classes.*Did you mean 'no'"),
-        ("yes    c", "no     c", "line 7: move this bid up"),
+        ("yes    c", "no     c", "line 7: move this formula up"),
         ("yes    c", 'yes    a == "x"', "both as a category and as a number"),
         ("yes    c", "\nyes    c", "line 8: .* not a sentence"),
         ("counts as", "count as", "not a sentence"),

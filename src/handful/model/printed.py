@@ -128,7 +128,7 @@ def _by_class(rows: list[_Row], classes: NDArray[Any] | None) -> tuple[NDArray[A
                 f"correct it.{did_you_mean(row.name, names)}"
             )
         if above and bidding.index(row.name) < bidding.index(above.name):
-            raise HandfulError(f"line {row.line}: move this bid up to the others for its class")
+            raise HandfulError(f"line {row.line}: move this formula up to the others for its class")
     if len(names) < 2:
         raise HandfulError("a model needs two classes or more. Add a formula for another")
     order, listed = list(range(len(names))), [names.index(it) for it in bidding]

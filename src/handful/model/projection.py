@@ -55,7 +55,7 @@ class Projection(Model):
     def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:
         if probabilities or formula or abstain:
             raise HandfulError(
-                "A projection makes no bids. Leave out --probabilities, --formula and --abstain."
+                "A projection gives no labels. Leave out --probabilities, --formula and --abstain."
             )
         return list(map(Output, self.axis_names, self._values(X, as_is=True)))
 

@@ -92,9 +92,9 @@ class TeamRecord(Record, tag="team", tag_field="kind"):
     def check(self, n_classes: int) -> None:
         actions = [bid.action for bid in self.bids]
         require(n_classes > 1, "a team has fewer than two classes")
-        require(max(actions) < n_classes, "a bid is for a class that does not exist")
+        require(max(actions) < n_classes, "a formula is for a class that does not exist")
         in_order = actions == sorted(actions, reverse=n_classes == 2 and actions[0] == 1)
-        require(in_order, "the bids are not in the order of their classes")
+        require(in_order, "the formulas are not in the order of their classes")
         if doubt := self.abstention:
             fits = len(doubt.bids) == len(doubt.distances) == n_classes
             require(fits, "the limits for abstaining do not fit the classes")

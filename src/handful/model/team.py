@@ -1,52 +1,37 @@
-"""The frozen classifier."""
+"""The frozen classifier: what it says of rows, and the other teams that it can be made into."""
 
-import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from math import isnan, nan
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from math import nan
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.export import kinds
-from handful.export.subject import Label, RiskRule, Subject
-from handful.formula.formula import Formula, only_compared
+from handful.formula.formula import only_compared
 from handful.formula.operators import LIMIT
-from handful.formula.printing import quoted, to_lines, to_text
-from handful.formula.schema import Cells, Schema
-from handful.formula.sentences import Sentence
-from handful.model import auction, records, team_text
-from handful.model.abstention import UNKNOWN, Abstention, Signs, with_unknown
+from handful.formula.printing import to_text
+from handful.formula.schema import Cells
+from handful.model import auction, team_text
+from handful.model.abstention import UNKNOWN, Signs, with_unknown
 from handful.model.annotated import row_names, table_for
-from handful.model.base import Model, Output
+from handful.model.base import Output
 from handful.model.evaluation import Evaluation, class_codes
 from handful.model.front import Front
-from handful.model.layout import Listing, counted
-from handful.model.notes import classes_note
-from handful.model.positive import positive_class
 from handful.model.printed import Printed
-from handful.model.risks import Aim, Risks, short_share
-from handful.model.sums import ZERO, plus
+from handful.model.risks import Risks
+from handful.model.sums import plus
+from handful.model.team_display import TeamDisplay
+from handful.model.team_parts import Bid
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_FORMULA_WIDTH = 56
-
-
-@dataclass(frozen=True)
-class Bid:
-    action: int  # the class, as its place in Team.classes
-    formula: Formula
-    share: float  # of the training rows, those that it won; NaN if read from printed text
-    precision: float  # of the rows that it won, those of its class
-
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Team(Model):
+class Team(TeamDisplay):
     """A fitted classifier, from `TeamClassifier.model_` or `handful.load`.
 
     Each class has formulas, and the highest labels the row; the earlier wins a tie. Two classes
@@ -74,42 +59,6 @@ class Team(Model):
     >>> print(model)
     >>> model.predict(new_rows), model.scores(new_rows)
     """
-
-    record_type: ClassVar = records.TeamRecord
-    header: ClassVar = ("class", "formula")
-    sentences: ClassVar[Sequence[Sentence]] = team_text.SENTENCES
-    export_kind: ClassVar = kinds.TEAM
-    score_name: ClassVar = "balanced accuracy"
-
-    bids: tuple[Bid, ...]  # class by class; of two classes, the positive one's come last
-    temperature: float  # bids are divided by this to give probabilities
-    risks: Risks | None = None  # None in format version 1, which kept no mix of classes
-    aim: Aim | None = None  # the sensitivity or specificity that the threshold was set for
-    abstention: Abstention | None = None  # None unless it comes from a fit, or its model file
-
-    @property
-    def formulas(self) -> list[Formula]:
-        return [bid.formula for bid in self.bids]
-
-    @property
-    def subject(self) -> Subject:
-        subject = super().subject
-        if self.risks is None:
-            return subject
-        rule = RiskRule(
-            classes=self._class_labels(),
-            actions=self._actions.tolist(),
-            temperature=max(self.temperature, 1 / LIMIT),
-            offsets=self.offsets.tolist(),
-            positive=self.risks.positive,
-            notes=self.risk_notes,
-        )
-        kind = subject.kind
-        if self._is_rule:
-            kind = kind._replace(
-                summary=team_text.RULE.write(title="A Handful model: ", cut=0, **self._sides)
-            )
-        return replace(subject, risks=rule, kind=kind)
 
     def predict(self, X: Any, *, as_is: bool = False, abstain: bool = False) -> NDArray[Any]:
         """The label of each row.
@@ -220,18 +169,6 @@ class Team(Model):
         said = self._actions[winners], team._probabilities(values)
         return Evaluation(team, labels, truth, *said, positive, groups, mix)
 
-    @property
-    def positive(self) -> Any:
-        """Of two classes, the one that the score and the risk are of. Otherwise None."""
-        return self.classes.tolist()[self._positive] if len(self.classes) == 2 else None
-
-    @property
-    def prevalence(self) -> dict[Any, float] | None:
-        """The share of each class that the risks assume. A version 1 model kept none."""
-        if self.risks is None:
-            return None
-        return dict(zip(self.classes.tolist(), self.risks.mix, strict=True))
-
     def with_prevalence(self, prevalence: Any) -> Self:
         """The same team, and its front, with risks for another mix of classes. No label changes.
 
@@ -269,66 +206,6 @@ class Team(Model):
         risks = self.risks.shifted(self._positive, cut)
         return replace(self, bids=bids, risks=risks, score=nan, aim=None)
 
-    @property
-    def offsets(self) -> NDArray[np.float64]:
-        """What the softmax adds to each class's highest bid / `temperature`."""
-        return self.risks.offsets(self.temperature) if self.risks else np.zeros(len(self.classes))
-
-    @property
-    def rule(self) -> str | None:
-        """Of two classes, a sentence that gives the risk above which the label is positive."""
-        if self.risks is None or self.risks.positive is None or not self._all_bid:
-            return None
-        weights = np.exp(self.offsets - self.offsets.max())
-        risk = short_share(weights[self._positive] / weights.sum())
-        return team_text.THRESHOLD.write(label=self._names[self._positive], risk=risk)
-
-    @property
-    def risk_notes(self) -> list[str]:
-        """Sentences on how the risks are found, what they assume, and where the threshold lies."""
-        notes = team_text.risk_notes(self.risks, self._names, self.temperature, self._is_rule)
-        if self.risks and not self._all_bid:
-            notes.append(team_text.SILENT.write())
-        if self.rule:
-            notes.append(self.rule)
-        if self.aim:
-            notes.append(team_text.AIM.write(**vars(self.aim)))
-        return notes
-
-    @property
-    def merit(self) -> tuple[float, ...]:
-        return (self.width,)  # a team joins a front only by beating every smaller one
-
-    def to_record(self) -> records.TeamRecord:
-        bids = [
-            records.BidRecord(it.action, to_text(it.formula), it.share, it.precision)
-            for it in self.bids
-        ]
-        record = records.RisksRecord(**vars(self.risks)) if self.risks else None
-        aim = records.AimRecord(**vars(self.aim)) if self.aim else None
-        return records.TeamRecord(self.score, self.temperature, bids, record, aim, self.abstention)
-
-    @classmethod
-    def from_record(
-        cls, record: Any, formulas: Sequence[Formula], schema: Schema, classes: NDArray[Any]
-    ) -> Self:
-        record.check(len(classes))
-        bids = tuple(
-            Bid(it.action, formula, records.figure(it.share), records.figure(it.precision))
-            for it, formula in zip(record.bids, formulas, strict=True)
-        )
-        saved = record.risks
-        return cls(
-            schema=schema,
-            classes=classes,
-            bids=bids,
-            score=records.figure(record.score),
-            temperature=record.temperature,
-            risks=Risks(saved.mix, saved.shifts, saved.positive) if saved else None,
-            aim=Aim(record.aim.measure, record.aim.share) if record.aim else None,
-            abstention=record.abstention,
-        )
-
     @classmethod
     def from_printed(cls, printed: Printed) -> Self:
         said = printed.said
@@ -350,40 +227,6 @@ class Team(Model):
             )
         cut = said.get(team_text.RULE, {}).get("cut")
         return team.cut_at(cut) if cut else team
-
-    @property
-    def _actions(self) -> NDArray[np.intp]:
-        return np.array([bid.action for bid in self.bids])
-
-    @property
-    def _positive(self) -> int:
-        stated = self.risks.positive if self.risks else None
-        return positive_class(self._names, [1, 1]) if stated is None else stated
-
-    @property
-    def _is_rule(self) -> bool:
-        """Whether it reads as "positive if score > 0", in which a tie is negative."""
-        is_last = self.risks is not None and self.risks.positive == self.bids[-1].action
-        return is_last and self._all_bid
-
-    @property
-    def _has_one_score(self) -> bool:
-        return self._is_rule and self.formulas[:-1] == [ZERO]
-
-    @property
-    def _sides(self) -> dict[str, str]:
-        return {
-            "positive": self._names[self._positive],
-            "negative": self._names[1 - self._positive],
-        }
-
-    @property
-    def _names(self) -> list[str]:
-        return [str(it) for it in self.classes]
-
-    @property
-    def _all_bid(self) -> bool:
-        return len(set(self._actions)) == len(self.classes)
 
     def signs(self, cells: Mapping[str, Cells], n_rows: int) -> Signs:
         """What abstaining goes by, from the `cells` that the schema read."""
@@ -411,48 +254,3 @@ class Team(Model):
 
     def _risks_at(self, prevalence: Any) -> Risks:
         return (self.risks or Risks.equal(self._names)).at(prevalence, self.classes)
-
-    def _labels(self) -> list[Label]:
-        labels = self._class_labels()
-        return [labels[bid.action] for bid in self.bids]
-
-    def _class_labels(self) -> list[Label]:
-        classes = self.classes.astype(str) if self.classes.dtype.kind in "mM" else self.classes
-        labels = (np.asarray(it).item() for it in classes)
-        return [it if isinstance(it, Label) else str(it) for it in labels]
-
-    def _title(self) -> str:
-        extent = f"on {counted(len(self.columns), 'column')}, size {self.size}"
-        if self._is_rule:
-            return team_text.RULE.write(title=f"A rule {extent}: ", cut=0, **self._sides)
-        return f"{counted(len(self.bids), 'formula')} {extent}."
-
-    def _listing(self) -> Listing:
-        if self._has_one_score:
-            return Listing((), [[team_text.score_text(self.formulas[-1])]], "<")
-        rows = [
-            [
-                _label_text(str(self.classes[bid.action])),
-                "\n".join(to_lines(bid.formula, _FORMULA_WIDTH)),
-                f"{bid.share:.1%}",
-                f"{bid.precision:.1%}" if bid.share else "",
-            ]
-            for bid in self.bids
-        ]
-        if isnan(self.score):
-            return Listing(self.header, [row[:2] for row in rows], "<<")
-        return Listing([*self.header, "rows", "correct"], rows, "<<>>")
-
-    def _notes(self, full: bool = False) -> list[str]:
-        notes = super()._notes(full)
-        if not self._is_rule:
-            return [team_text.HIGHEST.write(), *self.risk_notes, *notes]
-        plain = classes_note(np.array(sorted(self._names)))  # which the rule says already
-        difference = [] if self._has_one_score else [team_text.DIFFERENCE.write(**self._sides)]
-        return [*difference, *self.risk_notes, *(it for it in notes if it != plain)]
-
-
-def _label_text(label: str) -> str:
-    """In quotes if it could be taken for another part of the table."""
-    is_plain = label.isprintable() and re.fullmatch(r'[^\s"#]\S*( \S+)*', label)
-    return label if is_plain else quoted(label, '"')

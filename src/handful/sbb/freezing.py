@@ -15,7 +15,8 @@ from handful.formula.schema import Schema
 from handful.model.auction import class_bids, detection
 from handful.model.front import Front
 from handful.model.sums import ZERO, constant_of, negated, plus
-from handful.model.team import Bid, Team
+from handful.model.team import Team
+from handful.model.team_parts import Bid
 from handful.sbb.calibration import fit_risks
 
 _CALIBRATED_ROWS = 20_000
