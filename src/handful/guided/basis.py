@@ -44,12 +44,14 @@ class Basis:
     """Each term in use has a slot, which holds its values: centred, scaled, then made float32.
 
     A term's centre and scale are fixed when it enters, so weights keep their meaning on other rows.
+    `slot` may replace `values` and `facts`, and reuses the slots that `keep_only` frees: so hold
+    neither array across a call.
     """
 
     def __init__(self, problem: Problem, rows: Ints, weights: Floats) -> None:
         self.problem, self.required = problem, problem.required
         self.terms: list[Term] = []
-        self.sources: list[frozenset[int]] = []  # the inputs that each reads, but the required
+        self.sources: list[frozenset[int]] = []  # by slot, without the required
         self.facts = np.zeros(0, _FACTS)
         self._slots: dict[Term, int] = {}
         self._free: list[int] = []
@@ -75,6 +77,7 @@ class Basis:
             )
 
     def slot(self, term: Term) -> int:
+        """The term's slot. A new term is computed first."""
         if (slot := self._slots.get(term)) is not None:
             return slot
         if not self._free:
@@ -82,7 +85,9 @@ class Basis:
         slot = self._slots[term] = self._free.pop()
         sources = term.sources(self.problem.encoding.sources) - self.required
         self.terms[slot], self.sources[slot] = term, sources
-        shrunk = 1.0 if sources else _REQUIRED_SHARE if term.columns else _INTERCEPT_SHARE
+        shrunk = 1.0
+        if not sources:
+            shrunk = _REQUIRED_SHARE if term.columns else _INTERCEPT_SHARE
         moments = standardise(self._raw(term), self.shares, self.values[slot])
         is_pair = term.family is Family.PAIR
         self.facts[slot] = (

@@ -27,8 +27,8 @@ class Fitted:
     sums: Sums
     loss: float  # with shrinkage
     cost: float  # with prices too
-    sources: frozenset[int]  # the input columns that it reads
-    saliency: Floats  # (sums, terms) what each entry saves
+    sources: frozenset[int]  # those that it reads, but the required
+    saliency: Floats  # (sums, terms) how much the loss would rise without each entry
 
     @property
     def width(self) -> int:
@@ -40,11 +40,13 @@ class Residuals(NamedTuple):
 
     derivatives: Derivatives
     packed: Packed
-    factors: Floats
+    factors: Floats  # the Cholesky factors of `hessians.py`
     ridge: float
 
 
 class Fitter:
+    """Fits the weights of sums by L-BFGS, and prices them. What it returns is the caller's own."""
+
     def __init__(self, basis: Basis, loss: Loss, penalties: Penalties) -> None:
         self.basis, self.loss, self.penalties = basis, loss, penalties
         self.work = 0.0  # counted, not timed, so that budgets are the same on every machine
@@ -59,7 +61,7 @@ class Fitter:
         objective = Objective(self.basis, self.loss, sums, self.ridge(sums, width or len(sources)))
         tolerance = TUNED.fit_tolerance * penalties.nat / effort
         loss, factors = minimise(objective, TUNED.fit_steps * effort, tolerance)
-        self._charge_for(objective, factors)
+        self._count_fit(objective, factors)
         sums = sums._replace(weights=sums.spread(objective.packed.weights))
         price = self.term_prices(sums.slots) @ sums.used.sum(axis=0)
         price += self.choice_prices(sums.slots).sum()
@@ -79,7 +81,7 @@ class Fitter:
             fitted = self.fit(fitted.sums)
         used, saliency = fitted.sums.used, fitted.saliency
         idle = used & (saliency < self.term_prices(fitted.sums.slots))
-        idle[:, 0] = False
+        idle[:, 0] = False  # the intercepts stay
         # A term's best entry goes only by a move of its own, as it may be all that reads a column.
         idle[np.where(used, saliency, -1).argmax(axis=0), np.arange(idle.shape[1])] = False
         if not idle.any():
@@ -91,7 +93,7 @@ class Fitter:
         objective = Objective(self.basis, self.loss, fitted.sums, ridge)
         objective.evaluate()
         factors = objective.factorise()
-        self._charge_for(objective, factors)
+        self._count_fit(objective, factors)
         return Residuals(objective.derivatives, objective.packed, factors, ridge)
 
     def outputs(self, sums: Sums) -> Floats:
@@ -105,7 +107,7 @@ class Fitter:
         return Objective(self.basis, self.loss, sums, 0.0).evaluate()[0]
 
     def ridge(self, sums: Sums, width: int) -> float:
-        """Lighter where one sum speaks for two, or a third would be added only to share it."""
+        """Scaled by the share of free sums, or one more would be added only to share weights."""
         return self.penalties.ridge(width) * self.loss.freedom(len(sums.roles)) / len(sums.roles)
 
     def term_prices(self, slots: Ints) -> Floats:
@@ -118,13 +120,13 @@ class Fitter:
         prices = penalties.nat * facts["surcharge"][slots] + facts["discord"][slots]
         return prices + penalties.column * facts["is_pair"][slots]
 
-    def charge(self, passes_over_points: float) -> None:
+    def count_work(self, passes_over_points: float) -> None:
         self.work += passes_over_points * len(self.basis.points.rows) + TUNED.step_work
 
     def _n_repeats(self, slots: Ints, sources: frozenset[int]) -> int:
         """How many terms there are beyond one for each column, which a reader must add up."""
         return max(0, int(np.sum(self.basis.facts["sources"][slots, 0] >= 0)) - len(sources))
 
-    def _charge_for(self, objective: Objective, factors: Floats) -> None:
+    def _count_fit(self, objective: Objective, factors: Floats) -> None:
         each = 2 * len(factors) + _LOSS_WORK * len(objective.outputs)
-        self.charge(objective.evaluations * each + factors.size / 2)
+        self.count_work(objective.evaluations * each + factors.size / 2)

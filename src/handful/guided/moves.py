@@ -21,10 +21,10 @@ class Moves:
         self.fitter, self.basis = fitter, fitter.basis
         self.vocabulary, self.generator = vocabulary, vocabulary.generator
         self.proposer = Proposer(fitter, vocabulary)
-        self._untried: dict[Fitted, list[Offer]] = {}  # in this generation
+        self._untried: dict[Fitted, list[Offer]] = {}  # by parent, in this generation
 
     def repertoire(self) -> list[Move]:
-        """Moves are drawn evenly from this list. Most are on columns, which matter most."""
+        """Moves are drawn evenly from this list. Columns matter most, and get more turns."""
         on_columns = [self.add_column, self.swap_column]
         return [*on_columns * 2, self.drop_column, self.add_term, self.drop_term, self.reshape_term]
 
@@ -41,7 +41,7 @@ class Moves:
 
     def drop_column(self, parent: Fitted) -> Iterator[Fitted]:
         if sources := self._weakest_first(parent):
-            weak = sources[int(len(sources) * self.generator.random() ** 2)]
+            weak = sources[int(len(sources) * self.generator.random() ** 2)]  # mostly an early one
             yield self.fitter.fit(self._without_sources(parent, [weak]))
 
     def swap_column(self, parent: Fitted) -> Iterator[Fitted]:
@@ -53,10 +53,11 @@ class Moves:
                 yield self.accept(smaller, offer)
 
     def drop_term(self, parent: Fitted) -> Iterator[Fitted]:
+        """Drop one of the entries that save least beyond their price."""
         sums = parent.sums
         surplus = np.where(sums.used, parent.saliency - self.fitter.term_prices(sums.slots), np.inf)
         surplus -= self.fitter.choice_prices(sums.slots) * (sums.used.sum(axis=0) == 1)
-        surplus[:, 0] = np.inf
+        surplus[:, 0] = np.inf  # the intercepts stay
         if (count := int(np.isfinite(surplus).sum())) > 0:
             dropped = np.zeros_like(sums.used)
             dropped.flat[np.argsort(surplus, axis=None)[self._early(count)]] = True
@@ -81,7 +82,7 @@ class Moves:
             yield self.fitter.pruned(sums._replace(slots=slots))
 
     def accept(self, parent: Fitted, offer: Offer) -> Fitted:
-        return self.fitter.pruned(parent.sums.with_term(offer.slot, offer.rows))
+        return self.fitter.pruned(parent.sums.with_term(offer.slot, offer.joins))
 
     def narrowed(self, fitted: Fitted, width: int) -> Fitted:
         """Without its least useful columns, until it reads no more than so many."""
@@ -97,6 +98,7 @@ class Moves:
         self.basis.keep_only([*self.proposer.pool, *held])
 
     def _weakest_first(self, fitted: Fitted) -> list[int]:
+        """Its sources, by the saliency of the terms that read them."""
         worth = dict.fromkeys(sorted(fitted.sources), 0.0)
         saved = fitted.saliency.sum(axis=0).tolist()
         for slot, saving in zip(fitted.sums.slots.tolist(), saved, strict=True):

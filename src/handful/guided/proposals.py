@@ -16,8 +16,10 @@ from handful.guided.vocabulary import Vocabulary
 
 
 class Offer(NamedTuple):
+    """A term that some sums could take."""
+
     slot: int
-    rows: Flags  # (sums,) those that it should join
+    joins: Flags  # (sums,) those that it should join
     profit: float  # what the cost should fall by
 
 
@@ -30,19 +32,19 @@ class Proposer:
     def refresh(self, fitted: Fitted, pairs: bool = False) -> None:
         """Screen columns against what these sums get wrong. No other step reads them all."""
         residuals = self.fitter.residuals(fitted)
-        derivatives = open_part(self.fitter.loss, residuals.derivatives)
+        derivatives = _open_part(self.fitter.loss, residuals.derivatives)
         promising = self.vocabulary.promising(derivatives, residuals.ridge, pairs)
         options = [[self.basis.slot(term) for term in terms] for terms in promising if terms]
         slots = np.array([slot for it in options for slot in it], np.int64)
-        profits = self._merit(slots, derivatives, residuals.ridge)
+        profits = self._rough_profits(slots, derivatives, residuals.ridge)
         merit = dict(zip(slots.tolist(), profits - self.fitter.choice_prices(slots), strict=True))
         self._promote([max(it, key=merit.__getitem__) for it in options])
 
-    def _merit(self, slots: Ints, derivatives: Derivatives, ridge: float) -> Floats:
-        """A rough profit for each term, if it joined the sums where it pays, or else the best."""
+    def _rough_profits(self, slots: Ints, derivatives: Derivatives, ridge: float) -> Floats:
+        """(terms,) if each joined the sums where it pays, or else the best."""
         variances = self.basis.facts["variance"][slots]
         profits = rough_gains(self.basis.values[slots], variances, derivatives, ridge).T
-        self.fitter.charge(profits.size / 2 + len(slots))
+        self.fitter.count_work(profits.size / 2 + len(slots))
         profits -= self.fitter.term_prices(slots)
         return np.maximum(profits, 0).sum(axis=0) + np.minimum(profits.max(axis=0), 0)
 
@@ -57,7 +59,7 @@ class Proposer:
         """Terms that some of the sums lack, and other terms of their columns, best first."""
         sums, vocabulary, terms = fitted.sums, self.vocabulary, []
         columns = self.basis.columns_of(sums.slots)
-        for x in vocabulary.generator.choices(columns, k=TUNED.reshaped) if columns else ():
+        for x in vocabulary.generator.choices(columns, k=TUNED.reshaped if columns else 0):
             y = vocabulary.generator.choice(columns)
             terms.append(vocabulary.sibling(x))
             terms.append(vocabulary.any(Family.THRESHOLD, x))
@@ -72,27 +74,27 @@ class Proposer:
         derivatives, packed, factors, ridge = residuals
         slots = self._shortlist(fitted, residuals, np.array(candidates, np.int64))
         profits = gains(self.basis.values, packed, *derivatives, factors, slots, ridge)
-        self.fitter.charge(len(slots) * (len(factors) + 4 * len(profits)))
+        self.fitter.count_work(len(slots) * (len(factors) + 4 * len(profits)))
         profits -= self.fitter.term_prices(slots)
-        taken = sums.used @ (sums.slots[:, None] == slots)
+        taken = sums.used @ (sums.slots[:, None] == slots)  # (sums, terms), like `profits`
         profits[taken] = -np.inf
         profits[: _n_constant(loss, len(profits))] = -np.inf
         places, joins = np.arange(len(slots)), profits > 0
         if loss.freedom(len(profits)) < len(profits):  # a term that every sum has is one too many
             joins[np.where(taken, np.inf, profits).argmin(axis=0), places] = False
         joins[profits.argmax(axis=0), places] = True
-        totals = np.where(joins, profits, 0).sum(axis=0) - self._entry_prices(fitted, slots)
+        totals = np.where(joins, profits, 0).sum(axis=0) - self._joining_prices(fitted, slots)
         return [Offer(int(slots[at]), joins[:, at], totals[at]) for at in best_places(totals)]
 
     def _shortlist(self, fitted: Fitted, residuals: Residuals, slots: Ints) -> Ints:
         slots = slots[self.basis.facts["scale"][slots] > 0]
         if len(slots) <= TUNED.shortlist:
             return slots
-        derivatives = open_part(self.fitter.loss, residuals.derivatives)
-        merit = self._merit(slots, derivatives, residuals.ridge)
-        return slots[best_places(merit - self._entry_prices(fitted, slots), TUNED.shortlist)]
+        derivatives = _open_part(self.fitter.loss, residuals.derivatives)
+        merit = self._rough_profits(slots, derivatives, residuals.ridge)
+        return slots[best_places(merit - self._joining_prices(fitted, slots), TUNED.shortlist)]
 
-    def _entry_prices(self, fitted: Fitted, slots: Ints) -> Floats:
+    def _joining_prices(self, fitted: Fitted, slots: Ints) -> Floats:
         """What each term would cost once: for itself, and for the columns that it brings in."""
         sources = self.basis.facts["sources"][slots]
         held = np.fromiter((-1, *fitted.sources), np.int64)
@@ -109,7 +111,7 @@ class Proposer:
             del self.pool[next(iter(self.pool))]
 
 
-def open_part(loss: Loss, derivatives: Derivatives) -> Derivatives:
+def _open_part(loss: Loss, derivatives: Derivatives) -> Derivatives:
     """Those of the sums that may take terms."""
     first = _n_constant(loss, len(derivatives.gradients))
     return Derivatives(derivatives.gradients[first:], derivatives.hessians[first:])

@@ -14,11 +14,12 @@ from handful.guided.sums import Sums
 from handful.guided.terms import Algebra
 
 _TOLERANCES = 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-4, 1e-6  # how far one term may move a sum
+_SLACK = 0.05  # nats, for a loss so near 0 that any rounding is a large share of it
 
 
 def to_formulas(fitter: Fitter, sums: Sums) -> list[Formula]:
     """A formula for each sum, its weightiest term first."""
-    allowed = fitter.plain_loss(sums) * (1 + TUNED.rounding_slack) + 0.05
+    allowed = fitter.plain_loss(sums) * (1 + TUNED.rounding_slack) + _SLACK
     for tolerance in _TOLERANCES:
         raw, short = _rounded(fitter, sums, tolerance)
         if fitter.plain_loss(short) <= allowed:
@@ -37,7 +38,8 @@ def _rounded(fitter: Fitter, sums: Sums, tolerance: float) -> tuple[Floats, Sums
     # An axis keeps its first term even if that never varies, and then has no raw weight.
     for row, place in zip(*np.nonzero(sums.weights[:, 1:] * (scales[1:] > 0)), strict=True):
         weight, scale = sums.weights[row, place + 1], scales[place + 1]
-        raw[row, place + 1] = rounded(weight / scale, min(tolerance, abs(weight) / 8) / scale)
+        leeway = min(tolerance, abs(weight) / 8)  # so that no small weight is rounded away
+        raw[row, place + 1] = rounded(weight / scale, leeway / scale)
     # The constants come last, and absorb what rounding did to each term's mean.
     offsets = raw @ centres
     constants = sums.weights[:, 0] - offsets

@@ -12,7 +12,10 @@ from handful.guided.constants import TUNED
 from handful.guided.objective import Derivatives
 from handful.guided.scaling import scaled_columns
 
-_FULL = 2 / 3  # a column with more zeros than this leaves is screened by its entries
+_FULL = 2 / 3  # a column with a smaller share of non-zero cells is screened by those alone
+_LEVEL_LUCK = 0.5  # nats: a column's levels are its second chance, and luck gains this from one
+_PAIR_CLIP = 2.5  # deviations, so that no one row makes a product seem of use
+_PAIR_SUMS = 3  # pairs are tested against so many sums, those that err most
 
 
 class _Block(NamedTuple):
@@ -21,6 +24,7 @@ class _Block(NamedTuple):
     columns: Ints
     values: Any  # float32 (columns, points), dense or sparse
     variances: Floats  # (columns,)
+    luck: float = 0.0  # nats to take off each gain
 
 
 class Screen:
@@ -36,11 +40,9 @@ class Screen:
     def gains(self, derivatives: Derivatives, ridge: float) -> Floats:
         """How much the loss might fall if each column joined each sum: (sums, columns)."""
         gains = np.zeros((self.problem.n_columns, len(derivatives.gradients)), np.float32)
-        for (columns, values, variances), luck in zip(self._blocks, (0, 0, 0.5), strict=True):
-            # A column's levels are its second chance, and luck alone gains half a nat from one.
-            gains[columns] += np.maximum(
-                rough_gains(values, variances, derivatives, ridge) - luck, 0
-            )
+        for columns, values, variances, luck in self._blocks:
+            rough = rough_gains(values, variances, derivatives, ridge)
+            gains[columns] += np.maximum(rough - luck, 0)
         return gains.T
 
     def pairs(self, derivatives: Derivatives, merit: Floats) -> list[tuple[int, int]]:
@@ -54,11 +56,11 @@ class Screen:
         columns = np.array(best_places(np.where(common, merit, -np.inf), count), np.int64)
         if len(columns) < 2:
             return []
-        terms = np.clip(scaled_columns(store, columns, self.rows, self.shares), -2.5, 2.5)
+        terms = scaled_columns(store, columns, self.rows, self.shares).clip(-_PAIR_CLIP, _PAIR_CLIP)
         masses = np.square(derivatives.gradients).sum(axis=1) + 1e-9
         tests = (
             np.square((terms * derivatives.gradients[s]) @ terms.T) / masses[s]
-            for s in best_places(masses, 3)
+            for s in best_places(masses, _PAIR_SUMS)
         )
         # The product of two columns that go together varies more.
         spread = 1 + np.square((terms * self.shares.astype(np.float32)) @ terms.T)
@@ -72,6 +74,7 @@ class Screen:
 
     @cached_property
     def _blocks(self) -> tuple[_Block, _Block, _Block]:
+        """The full columns; and the others, by presence and by level."""
         store = self.problem.store
         whole = np.flatnonzero(store.places >= 0)
         is_full = np.count_nonzero(store.whole, axis=1) > _FULL * store.n_rows
@@ -81,7 +84,8 @@ class Screen:
         starts = store.starts.astype(sparse.get_index_dtype(maxval=len(store.rows)))  # as the rows
         cells = sparse.csr_array((store.values, store.rows, starts), shape)[:, self.rows]
         cells = sparse.vstack([cells, sparse.csr_array(store.whole[np.ix_(~is_full, self.rows)])])
-        columns, kept = np.r_[: shape[0], whole[~is_full]], np.flatnonzero(np.diff(cells.indptr))
+        columns = np.concatenate([np.arange(shape[0]), whole[~is_full]])  # of the rows of `cells`
+        kept = np.flatnonzero(np.diff(cells.indptr))
         cells = cells[kept]
         full = _Block(whole[is_full], values, np.ones(len(values)))
         return full, *self._sparse_blocks(columns[kept], cells)
@@ -106,7 +110,7 @@ class Screen:
         shares = like(np.ones(cells.nnz)) @ self.shares
         # has(x) is twice as large once scaled.
         present = _Block(columns, like(np.full(cells.nnz, 2)), 4 * shares * (1 - shares))
-        return present, _Block(columns[varied], scaled, scaled.power(2) @ self.shares)
+        return present, _Block(columns[varied], scaled, scaled.power(2) @ self.shares, _LEVEL_LUCK)
 
 
 def rough_gains(terms: Any, variances: Floats, derivatives: Derivatives, ridge: float) -> Floats:

@@ -5,7 +5,6 @@ the columns once, makes a brood of moves from random elites, and keeps the child
 """
 
 from collections.abc import Callable
-from itertools import accumulate
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from handful.guided.seeds import backward, forward, simplest, steady_path
 from handful.guided.settings import Budget
 
 _LEAST_OVERSHOOT = 5  # columns
+_IMPROVED = 0.99  # of its former cost: an elite that gained less has nothing new to pass down
 
 
 class Search:
@@ -38,7 +38,7 @@ class Search:
         self.generation = 0
         self.elites: dict[int, Fitted] = {}  # by width
         self.steady: dict[int, Fitted] = {}  # by width: seeds that never evolve
-        self.should_stop: Callable[[], bool] = bool  # asked between moves
+        self.should_stop: Callable[[], bool] = lambda: False  # asked between moves
         self._gains: list[float] = []  # what each generation took off the elites' log cost
         self._seed_work = 0.0
 
@@ -63,20 +63,33 @@ class Search:
 
     def _seed(self) -> None:
         """Grow the steady path, and fill the elites by forward selection and by elimination."""
-        moves, start, limit = self.moves, self.start, self.budget.max_columns
-        self._admit(best := start)
-        for fitted in forward(moves, start, limit, self.should_stop) if self.budget.evolves else ():
+        self._admit(self.start)
+        if self.budget.evolves:
+            self._select_forward()
+            if self.budget.steady and not self.should_stop():
+                self._grow_steady()
+                self._eliminate_backward()
+        else:
+            self._grow_steady()
+        self._seed_work = self.fitter.work
+
+    def _select_forward(self) -> None:
+        best = self.start
+        for fitted in forward(self.moves, self.start, self.budget.max_columns, self.should_stop):
             self._admit(fitted)
             best = min(best, fitted, key=lambda it: it.cost)
             if fitted.width > TUNED.overshoot * best.width + _LEAST_OVERSHOOT:
-                break  # columns no longer earn their price
-        if self.budget.steady and not (self.budget.evolves and self.should_stop()):
-            self.steady = steady_path(moves, start, limit, self.should_stop)
-        if self.steady and self.budget.evolves:
-            for fitted in backward(moves, self.steady[max(self.steady)], self.should_stop):
-                if fitted.width in self.elites:
-                    self._admit(self.fitter.pruned(fitted.sums))
-        self._seed_work = self.fitter.work
+                break  # more columns have long stopped lowering the cost
+
+    def _grow_steady(self) -> None:
+        self.steady = steady_path(self.moves, self.start, self.budget.max_columns, self.should_stop)
+
+    def _eliminate_backward(self) -> None:
+        if not self.steady:
+            return
+        for fitted in backward(self.moves, self.steady[max(self.steady)], self.should_stop):
+            if fitted.width in self.elites:
+                self._admit(self.fitter.pruned(fitted.sums))
 
     def _evolve(self) -> None:
         widths, attention = self._attention()
@@ -105,18 +118,19 @@ class Search:
             self.elites[child.width] = child
 
     def _attention(self) -> tuple[list[int], list[float]]:
-        """Most goes to narrow sums, where a column matters most, and to those worth their price."""
-        widths = sorted(self.elites)
-        costs = [self.elites[width].cost for width in widths]
-        worthy = [cost <= least for cost, least in zip(costs, accumulate(costs, min), strict=True)]
-        return widths, [
-            (1 if is_worthy else TUNED.unworthy) * min(width + 0.5, 3) / (width + 2)
-            for width, is_worthy in zip(widths, worthy, strict=True)
-        ]
+        """The widths, and the odds that each one's elite is drawn as a parent."""
+        widths, odds, least_cost = sorted(self.elites), [], np.inf
+        for width in widths:
+            cost = self.elites[width].cost
+            least_cost = min(least_cost, cost)
+            # Highest at 3 columns and then falling, since a column matters most in narrow sums.
+            rise = min(width + 0.5, 3)
+            odds.append((1 if cost <= least_cost else TUNED.unworthy) * rise / (width + 2))
+        return widths, odds
 
     def _pass_down(self, before: dict[int, float]) -> None:
         """Try each improved elite without its weakest column, lest that column get the credit."""
         for width in range(max(self.elites), 1, -1):
-            elite = self.elites.get(width)
-            if elite and elite.cost < 0.99 * before.get(width, np.inf) and not self.should_stop():
+            elite, target = self.elites.get(width), _IMPROVED * before.get(width, np.inf)
+            if elite and elite.cost < target and not self.should_stop():
                 self._admit(self.moves.narrowed(elite, width - 1))

@@ -9,11 +9,14 @@ from handful.guided.moves import Moves
 from handful.guided.sums import Sums
 from handful.guided.vocabulary import Vocabulary
 
+_NARROW, _FEW_WEIGHTS = 12, 60  # within either, a model of every width is kept
+
 
 def simplest(fitter: Fitter, vocabulary: Vocabulary) -> Fitted:
     """A constant for each of the loss's roles, with any required columns."""
     sums, problem = Sums.constants(fitter.loss.n_roles), fitter.basis.problem
-    is_open = np.arange(len(sums.roles)) >= len(sums.roles) - fitter.loss.freedom(len(sums.roles))
+    n_sums = len(sums.roles)
+    is_open = np.arange(n_sums) >= n_sums - fitter.loss.freedom(n_sums)  # the rest are references
     for column in np.flatnonzero(np.isin(problem.encoding.sources, [*fitter.basis.required])):
         sums = sums.with_term(fitter.basis.slot(vocabulary.required(int(column))), is_open)
     return fitter.fit(sums, effort=3)
@@ -29,10 +32,11 @@ def forward(
             moves.proposer.refresh(fitted, pairs=step == 0 and not moves.fitter.penalties.heavy)
             next_screen = step + 1 + step // 2
         offers = moves.proposer.wider(fitted)
-        fitting = [it for it in offers if len(fitted.sources | sources[it.slot]) <= limit]
-        if not fitting:
+        allowed = [it for it in offers if len(fitted.sources | sources[it.slot]) <= limit]
+        if not allowed:
             return
-        yield (fitted := moves.accept(fitted, fitting[0]))
+        fitted = moves.accept(fitted, allowed[0])
+        yield fitted
         if should_stop():
             return
 
@@ -60,5 +64,6 @@ def steady_path(
 
 def is_kept(fitted: Fitted) -> bool:
     """Large models are dear to finish, and one more column changes little: keep round widths."""
-    width, step = fitted.width, 5 if fitted.width <= 30 else 10
-    return width <= 12 or width * len(fitted.sums.roles) <= 60 or width % step == 0
+    width = fitted.width
+    is_small = width <= _NARROW or width * len(fitted.sums.roles) <= _FEW_WEIGHTS
+    return is_small or width % (5 if width <= 30 else 10) == 0

@@ -7,7 +7,7 @@ from handful.guided.constants import TUNED
 from handful.judges.panel import Fitness
 from handful.mog3p.settings import ProjectionSettings
 
-UNLIMITED_COLUMNS = 100  # where a guided search stops if it is given no limit
+_MOST_COLUMNS = 100  # where a guided search stops if it is given no limit
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class GuidedSettings:
     def budget(self, max_columns: int | None, share: float = 1.0) -> Budget:
         patience = max(1, round(TUNED.patience * (self.effort * share) ** 0.5))
         work = TUNED.work * self.effort * share
-        return Budget(max_columns or UNLIMITED_COLUMNS, self.brood, patience, work)
+        return Budget(max_columns or _MOST_COLUMNS, self.brood, patience, work)
 
 
 @dataclass(frozen=True, kw_only=True)

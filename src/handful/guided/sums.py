@@ -28,10 +28,10 @@ class Sums(NamedTuple):
         table[self.used] = entries
         return table
 
-    def with_term(self, slot: int, rows: Flags) -> "Sums":
-        """With a term added to some of the sums, at no weight."""
+    def with_term(self, slot: int, joins: Flags) -> "Sums":
+        """With a term added to the flagged sums (sums,), at no weight."""
         grown = self.over([*self.slots.tolist(), slot])
-        grown.used[:, grown.slots == slot] |= rows[:, None]
+        grown.used[:, grown.slots == slot] |= joins[:, None]
         return grown
 
     def without(self, dropped: Flags) -> "Sums":
@@ -41,8 +41,8 @@ class Sums(NamedTuple):
         weights = (self.weights * used).compress(kept, axis=1)
         return Sums(self.slots[kept], weights, used.compress(kept, axis=1), self.roles)
 
-    def rows(self, rows: Ints) -> "Sums":
-        """These sums, put in the order of their roles."""
+    def subset(self, rows: Ints) -> "Sums":
+        """The sums of these rows, in the order of their roles, without terms that none uses."""
         rows = rows[np.argsort(self.roles[rows], kind="stable")]
         chosen = Sums(self.slots, self.weights[rows], self.used[rows], self.roles[rows])
         return chosen.without(np.zeros(len(self.slots), np.bool_))

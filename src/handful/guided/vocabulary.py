@@ -14,6 +14,8 @@ from handful.guided.terms import Cap, Family, Floor, Has, Kinds, Plain, Product,
 
 
 class Vocabulary:
+    """A subclass can bring its own terms and its own screen, as pairs and cards do."""
+
     def __init__(self, basis: Basis, generator: Random, kinds: Kinds) -> None:
         self.basis, self.kinds, self.generator = basis, kinds, generator
         self.screen = Screen(basis.problem, basis.points.rows, basis.shares)
@@ -25,15 +27,14 @@ class Vocabulary:
         by_sum = self.screen.gains(derivatives, ridge)
         total = by_sum.sum(axis=0)
         columns = best_places(np.where(total > 0, total, -np.inf), TUNED.fresh)
-        for row in by_sum if len(by_sum) > 1 else ():
-            columns += best_places(
-                np.where(row > 0, row, -np.inf), max(2, TUNED.fresh // len(by_sum))
-            )
+        if len(by_sum) > 1:  # each sum also gets its own best, lest a small class be passed over
+            count = max(2, TUNED.fresh // len(by_sum))
+            for row in by_sum:
+                columns += best_places(np.where(row > 0, row, -np.inf), count)
         found = [self.openings(column) for column in dict.fromkeys(columns)]
-        for x, y in (
-            self.screen.pairs(derivatives, total) if pairs and Product in self.kinds else ()
-        ):
-            found += [[self.product(x, y)], self.openings(x), self.openings(y)]
+        if pairs and Product in self.kinds:
+            for x, y in self.screen.pairs(derivatives, total):
+                found += [[self.product(x, y)], self.openings(x), self.openings(y)]
         return found
 
     def terms(self, family: Family, column: int, other: int | None = None) -> list[Term]:
@@ -47,14 +48,14 @@ class Vocabulary:
         return self.generator.choice(terms) if terms else self.first(column)
 
     def first(self, column: int) -> Term:
-        """The term in which a screened column is offered: by its presence, if it is mostly 0."""
+        """A column's plainest term: its presence, if it is mostly 0."""
         problem = self.basis.problem
         if problem.store.places[column] >= 0 or column in problem.encoding.levels:
             return Plain(column)
         return Has(column) if Has in self.kinds else self.terms(Family.SIMPLE, column)[-1]
 
     def openings(self, column: int) -> list[Term]:
-        """The terms in which a screened column is tried."""
+        """The terms in which a screened column is tried. The list is shared: do not change it."""
         if column not in self._openings:
             terms = [*self.terms(Family.SIMPLE, column), *self.tamed(column)]
             if (level := self._profile(column).high_level) is not None:
@@ -75,7 +76,6 @@ class Vocabulary:
         return self.first(column)
 
     def product(self, column: int, other: int) -> Term:
-        column, other = sorted((column, other))
         return Product.propose(self._profile(column), self._profile(other), self.generator)
 
     def tamed(self, column: int) -> list[Term]:
@@ -87,6 +87,7 @@ class Vocabulary:
         standardise(cells, self.basis.shares, scaled)
         if not tame(cells, self.basis.shares, scaled):
             return []
+        # `tame` has clipped the cells in place.
         is_cap = high - cells.max() > cells.min() - low
         knot = rounded(cells.max() if is_cap else cells.min(), float(np.ptp(cells)) / 20)
         return [Cap(column, knot) if is_cap else Floor(column, knot)]

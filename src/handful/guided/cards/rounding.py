@@ -52,7 +52,7 @@ def to_card(fitter: Fitter, sums: Sums) -> tuple[list[Formula], float]:
     constant = loss.mean_score / worth - float(points @ loss.means)
     sign = 1 if basis.problem.positive else -1  # the fitted score is that of the second class
     score = _conditions(basis, slots, sign * points, sign * constant)
-    return [ZERO, score.formula][::sign], 1 / worth
+    return [ZERO, score.formula] if sign > 0 else [score.formula, ZERO], 1 / worth
 
 
 def _answers(basis: Basis, slots: list[int]) -> Floats:
@@ -89,7 +89,10 @@ def _whole_points(loss: _Quadratic) -> Ints:
     steps = np.vstack([np.zeros(len(weights)), np.eye(len(weights)), -np.eye(len(weights))])
     found = []
     for points in np.unique(allowed(np.round(multipliers[:, None] * weights)), axis=0):
-        while best := loss.saved(moved := allowed(points + steps)).round(9).argmax():
+        while True:
+            moved = allowed(points + steps)
+            if not (best := loss.saved(moved).round(9).argmax()):  # the first step stays put
+                break
             points = moved[best]
         found.append(points)
     return found[loss.saved(np.array(found)).argmax()].astype(int)

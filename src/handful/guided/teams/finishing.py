@@ -30,7 +30,7 @@ def finish(
         basis.move_to(rows, weights * basis.points.weights.sum(dtype=float) / weights.sum())
     style, rounded, scaled = STYLES[job.terms], [], []
     for team, temperature in zip(teams, temperatures, strict=True):
-        sums = fitter.fit(team.sums, 2).sums if has_more_rows else team.sums
+        sums = fitter.fit(team.sums, effort=2).sums if has_more_rows else team.sums
         sums = sums if hurried else _without_idle_bids(fitter, sums)
         formulas, scale = style.rounded(fitter, sums)
         rounded.append(list(map(Member, sums.roles.tolist(), formulas)))
@@ -45,4 +45,4 @@ def _without_idle_bids(fitter: Fitter, sums: Sums) -> Sums:
     won = np.bincount(bids.argmax(axis=0), minlength=len(roles)) > 0
     for role in set(roles.tolist()) - set(roles[won].tolist()):
         won[np.argmax(np.where(roles == role, bids.mean(axis=1), -np.inf))] = True
-    return sums if won.all() else fitter.fit(anchored(sums.rows(np.flatnonzero(won)))).sums
+    return sums if won.all() else fitter.fit(anchored(sums.subset(np.flatnonzero(won)))).sums

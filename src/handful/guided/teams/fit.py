@@ -30,6 +30,8 @@ from handful.sbb.abstaining import with_abstention
 from handful.sbb.threshold import Fold, Scored, with_threshold
 
 _THREADED_CELLS = 200_000  # below this, threads would only wait for Python's lock
+_SEARCH_TIME = 0.75  # of a time limit. The rest is for freezing
+_FEW_ROWS = 500  # under this there are five inner folds, and otherwise three
 
 
 def fit_guided(job: Job, settings: GuidedTeamSettings) -> tuple[Team, int]:
@@ -43,18 +45,17 @@ def fit_guided(job: Job, settings: GuidedTeamSettings) -> tuple[Team, int]:
         width = teams[-1].width
     temperatures = [validation.temperature(it.width) if validation else 1.0 for it in teams]
     front = finish(job, search.fitter, teams, temperatures)
-    if validation and job.aim:
-        front = with_threshold(
-            job.problem, front, job.aim, lambda width: _at(folds, validation.place(width))
-        )
+    folds_at = partial(_folds_at, folds, validation) if validation else None
+    if folds_at and job.aim:
+        front = with_threshold(job.problem, front, job.aim, folds_at)
     # A model of no columns would be of no use, even where none could be shown to help.
     team = front.at_most(width if job.required else max(width, 1))
-    folds_at = (lambda width: _at(folds, validation.place(width))) if validation else None
     return with_abstention(team, job.problem, folds_at), search.generation
 
 
-def _at(folds: Sequence[list[Bids]], place: tuple[int, int]) -> list[Fold]:
-    """What the folds' teams of one path and width said."""
+def _folds_at(folds: Sequence[list[Bids]], validation: Validation, width: int) -> list[Fold]:
+    """What the folds' teams of this width said, on the path that is trusted there."""
+    place = validation.place(width)
     return [
         Fold(*(Scored(it.labels, it.weights, it.highest[place]) for it in fold)) for fold in folds
     ]
@@ -76,10 +77,12 @@ def _search_and_validate(
     """There is no validation without inner folds, or if the run was stopped before their end."""
     problem, folds = job.problem, _inner_folds(job, settings)
     widths = checked_widths(settings.budget(job.max_columns).max_columns)
-    widths = widths[: np.searchsorted(widths, problem.n_columns * STYLES[job.terms].reach) + 1]
+    widths = widths[
+        : np.searchsorted(widths, problem.n_columns * STYLES[job.terms].sources_a_column) + 1
+    ]
     seeds = np.random.SeedSequence(job.seed).generate_state(1 + len(folds)).tolist()
-    work = [1.0] + [2 * TUNED.fold_share] * len(folds)  # with their seeds
-    ends = 0.75 * np.cumsum(work) / sum(work)  # under a time limit, leave some for freezing
+    work = [1.0] + [2 * TUNED.fold_share] * len(folds)  # twice, as seeding is not budgeted
+    ends = _SEARCH_TIME * np.cumsum(work) / sum(work)
     main, *parts = job.control.parts(work, ends.tolist())
     tasks: list[partial[Any]] = [
         partial(_search, job, settings, np.arange(len(problem.labels)), 1.0, seeds[0], main)
@@ -88,9 +91,8 @@ def _search_and_validate(
         partial(_fold, job, settings, fold, widths, seed, control)
         for fold, seed, control in zip(folds, seeds[1:], parts, strict=True)
     ]
-    threads = (
-        job.threads if problem.store.whole.size + len(problem.store.values) > _THREADED_CELLS else 1
-    )
+    n_cells = problem.store.whole.size + len(problem.store.values)
+    threads = job.threads if n_cells > _THREADED_CELLS else 1
     search, *checked = Parallel(threads, backend="threading")(delayed(it)() for it in tasks)
     is_complete = checked and all(it is not None for it in checked)
     return search, Validation(widths, [it[0] for it in checked]) if is_complete else None, checked
@@ -101,8 +103,9 @@ def _inner_folds(job: Job, settings: GuidedTeamSettings) -> list[tuple[Ints, Int
     labels, weights = job.problem.labels, job.problem.weights
     count = needed = settings.inner_folds
     if count is None:
-        count, worth = 5 if len(labels) < 500 else 3, weights.sum() ** 2 / (weights @ weights)
-        needed = math.ceil(count * TUNED.held_out / worth)
+        count = 5 if len(labels) < _FEW_ROWS else 3
+        effective_rows = weights.sum() ** 2 / (weights @ weights)
+        needed = math.ceil(count * TUNED.held_out / effective_rows)
     if not count:
         return []
     numbers = fold_numbers(labels, job.problem.groups, count, job.seed)
@@ -110,7 +113,7 @@ def _inner_folds(job: Job, settings: GuidedTeamSettings) -> list[tuple[Ints, Int
         (np.flatnonzero(numbers != n), np.flatnonzero(numbers == n)) for n in np.unique(numbers)
     ]
     usable = [(inside, outside) for inside, outside in folds if len(np.unique(labels[inside])) > 1]
-    return usable[: needed if job.problem.groups is None else count]
+    return usable[:needed] if job.problem.groups is None else usable
 
 
 def _search(

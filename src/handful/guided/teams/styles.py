@@ -27,8 +27,8 @@ class Style(NamedTuple):
     vocabulary: Callable[[Basis, Random], Vocabulary]
     splits_bids: bool = False  # whether a class may have several
     effort: float = 1.0  # scales how long the search may run
-    votes: bool = False  # whether many even terms, which transfer, are wanted over the best fit
-    reach: int = 1  # how many times one column can count against the limit
+    votes: bool = False  # if so, no evolution and the widest model: many even terms transfer best
+    sources_a_column: int = 1  # how many times one column can count against the limit
     # The formulas, and how many of their units make one of the sums'.
     rounded: Callable[[Fitter, Sums], tuple[list[Formula], float]] = _in_the_same_units
     model: type[Team] = Team
@@ -37,6 +37,6 @@ class Style(NamedTuple):
 STYLES = {
     "any": Style(partial(Vocabulary, kinds=ANY), splits_bids=True),
     "linear": Style(partial(Vocabulary, kinds=(Plain,))),
-    "points": Style(CardVocabulary, effort=0.2, reach=10, rounded=to_card, model=Card),
+    "points": Style(CardVocabulary, effort=0.2, sources_a_column=10, rounded=to_card, model=Card),
     "pairs": Style(PairVocabulary, votes=True),
 }

@@ -58,7 +58,7 @@ class Validation:
     def __init__(self, widths: Sequence[int], folds: Sequence[Bids]) -> None:
         joined = (np.concatenate(it, axis=-1) for it in zip(*folds, strict=True))
         labels, weights, groups, highest = joined
-        # A class of a row or two is missing from its fold's training rows, and says only that.
+        # A class of a row or two is all but missing from its fold's training rows: discount it.
         weights = weights * (1 - 1 / (np.bincount(labels)[labels] + 0.1)) ** 2
         self._widths, self._weights = np.array(widths), weights / weights.sum()
         self._groups = np.unique(groups, return_inverse=True)[1]
@@ -96,7 +96,7 @@ class Validation:
         """That of least loss, once each column is charged for; or 0 if it may be only luck.
 
         Among widths that the rows cannot tell apart, the steady path takes the nearest to a usual
-        one. The evolved path takes the nearest to `proven`, the columns that earn their price.
+        one. The evolved path takes the nearest to `proven`, the width of least cost.
         """
         worth = TUNED.column_worth * (self._losses[0] @ self._weights)
         costs = self._losses + worth * self._widths[:, None]
