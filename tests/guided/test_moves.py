@@ -72,7 +72,7 @@ def test_a_class_of_two_parts_is_split_and_an_idle_bid_is_dropped():
     assert split.sums.roles.tolist() == [0, 1, 1]
     assert split.loss < parent.loss / 2
     moves, parent = start(X[:, 0] > NOISE, 0)
-    spare = moves.fitter.fit(parent.sums.rows(np.array([0, 1, 1])))
+    spare = moves.fitter.fit(parent.sums.subset(np.array([0, 1, 1])))
     dropped = best_child(moves.drop_bid, spare)
     assert dropped.sums.roles.tolist() == [0, 1]
     assert dropped.cost == pytest.approx(parent.cost, rel=0.01)

@@ -23,7 +23,9 @@ def path(*weights):
 
 
 def test_checked_widths_run_from_none_to_the_limit():
-    assert checked_widths(22) == [0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 22]
+    assert checked_widths(22, 1000) == [0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 22]
+    assert checked_widths(10**12, 7) == [0, 1, 2, 3, 4, 5, 6, 8]
+    assert checked_widths(10**12, 160)[-3:] == [100, 150, 200]
 
 
 def test_the_choice_stops_where_columns_stop_helping_and_the_front_where_they_harm():

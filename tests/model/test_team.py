@@ -129,3 +129,17 @@ def test_a_failed_save_leaves_nothing_behind(tmp_path):
     with pytest.raises(HandfulError, match="Cannot write"):
         team((0, "0")).save(tmp_path / "folder")
     assert [it.name for it in tmp_path.iterdir()] == ["folder"]
+
+
+def test_a_front_too_large_to_load_is_saved_without_its_largest_others(tmp_path, monkeypatch):
+    sums = ("a", "a + 1", "2*a + 1", "3*a + 10")
+    front = Front(team((0, "0"), (1, it)) for it in sums)
+    monkeypatch.setattr("handful.model.file.MAX_FORMULA_TEXT", 18)
+    with pytest.warns(UserWarning, match="leaves out its 1 largest"):
+        front[3].save(tmp_path / "model.json")
+    loaded = load(tmp_path / "model.json")
+    assert loaded.formulas == front[3].formulas
+    assert [it.formulas for it in loaded.front] == [front[at].formulas for at in (0, 1, 3)]
+    monkeypatch.setattr("handful.model.file.MAX_FORMULA_TEXT", 5)
+    with pytest.raises(HandfulError, match="Save a smaller model"):
+        front[3].save(tmp_path / "model.json")

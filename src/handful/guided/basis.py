@@ -1,7 +1,7 @@
 """The values of terms on the points of one search."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,14 +67,15 @@ class Basis:
         self._places = np.full(len(self.problem.labels), -1, np.int32)  # each row's, as a point
         self._places[rows] = np.arange(len(rows))
         self.shares, self.studies = weights / weights.sum(), Studies(self.problem, rows)
-        self.values: Floats = np.empty((len(self.facts), len(rows)), np.float32)  # (slots, points)
-        for term, slot in self._slots.items():
-            rescale(
-                self._raw(term),
-                self.facts["centre"][slot],
-                self.facts["scale"][slot],
-                self.values[slot],
-            )
+        self._compute_values()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A checkpoint leaves out the values, which for a narrow table are all its data."""
+        return {name: it for name, it in vars(self).items() if name != "values"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._compute_values()
 
     def slot(self, term: Term) -> int:
         """The term's slot. A new term is computed first."""
@@ -131,6 +132,13 @@ class Basis:
         cells = np.zeros(len(self.points.rows) + 1)  # the last takes the rows that are not points
         cells[self._places.take(store.rows[entries])] = store.values[entries]
         return cells[:-1]
+
+    def _compute_values(self) -> None:
+        shape = len(self.facts), len(self.points.rows)
+        self.values: Floats = np.empty(shape, np.float32)  # (slots, points)
+        centres, scales = self.facts["centre"], self.facts["scale"]
+        for term, slot in self._slots.items():
+            rescale(self._raw(term), centres[slot], scales[slot], self.values[slot])
 
     def _raw(self, term: Term) -> Floats:
         if not term.columns:

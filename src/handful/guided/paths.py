@@ -11,7 +11,10 @@ EVOLVED, STEADY = 0, 1  # their places
 
 def paths_of(search: Search) -> Paths:
     steady = [search.elites[0], *search.steady.values()]
-    return _evolved(search) if search.budget.evolves else steady, steady
+    if not search.budget.evolves:
+        return steady, steady
+    evolved = _evolved(search)
+    return evolved, steady if search.is_seeded else evolved  # an early stop leaves no steady path
 
 
 def within(path: Path, width: int) -> Fitted:

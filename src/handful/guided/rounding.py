@@ -6,7 +6,7 @@ from handful.engine.arrays import Floats
 from handful.formula.formula import Call, Formula
 from handful.formula.operators import Op
 from handful.formula.simplify import Simplifier
-from handful.guided.basis import Basis
+from handful.guided.basis import INTERCEPT, Basis
 from handful.guided.constants import TUNED
 from handful.guided.fitter import Fitter
 from handful.guided.profiles import rounded
@@ -19,6 +19,10 @@ _SLACK = 0.05  # nats, for a loss so near 0 that any rounding is a large share o
 
 def to_formulas(fitter: Fitter, sums: Sums) -> list[Formula]:
     """A formula for each sum, its weightiest term first."""
+    # In a study matched on a required column, that column's weight is 0. It is still to be read.
+    is_required = [it != INTERCEPT and not fitter.basis.sources[it] for it in sums.slots]
+    unread = sums.used & is_required & ~sums.weights.any(axis=0)
+    sums = sums._replace(weights=np.where(unread, _TOLERANCES[-1], sums.weights))
     allowed = fitter.plain_loss(sums) * (1 + TUNED.rounding_slack) + _SLACK
     for tolerance in _TOLERANCES:
         raw, short = _rounded(fitter, sums, tolerance)

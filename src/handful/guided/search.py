@@ -36,6 +36,7 @@ class Search:
         self.fitter, self.generator = moves.fitter, moves.generator
         self.start = start or simplest(self.fitter, moves.vocabulary)
         self.generation = 0
+        self.is_seeded = False  # seeding that is cut short starts again if the search goes on
         self.elites: dict[int, Fitted] = {}  # by width
         self.steady: dict[int, Fitted] = {}  # by width: seeds that never evolve
         self.should_stop: Callable[[], bool] = lambda: False  # asked between moves
@@ -44,7 +45,7 @@ class Search:
 
     def advance(self, generations: int) -> None:
         for _ in range(generations):
-            if not self.generation:
+            if not self.is_seeded:
                 self._seed()
             elif self.budget.evolves:
                 self._evolve()
@@ -52,7 +53,7 @@ class Search:
             self.generation += 1
 
     def progress(self) -> float:
-        if not self.generation:
+        if not self.is_seeded:
             return 0.0
         if not self.budget.evolves:
             return 1.0
@@ -71,7 +72,7 @@ class Search:
                 self._eliminate_backward()
         else:
             self._grow_steady()
-        self._seed_work = self.fitter.work
+        self._seed_work, self.is_seeded = self.fitter.work, not self.should_stop()
 
     def _select_forward(self) -> None:
         best = self.start

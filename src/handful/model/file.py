@@ -2,7 +2,8 @@
 
 import operator
 import re
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from os import PathLike
@@ -40,15 +41,40 @@ class Saved(NamedTuple):
 
 
 def to_bytes(model: Any) -> bytes:
+    front = _loadable_front(model)
     record = records.FileRecord(
         format="handful-model",
         version=VERSION,
         schema=msgspec.convert(model.schema, records.SchemaRecord, from_attributes=True),
         classes=_classes_record(model.classes),
-        chosen=model.front.index(model),
-        front=[it.to_record() for it in model.front],
+        chosen=list(front).index(model),
+        front=list(front.values()),
     )
     return msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n"
+
+
+def _loadable_front(model: Any) -> dict[Any, Any]:
+    """The record of each model of its front, less the largest others if loading would refuse."""
+    front = {it: it.to_record() for it in model.front}
+    others = [it for it in front if it is not model]
+    while _length(front.values()) > MAX_FORMULA_TEXT:
+        if not others:
+            raise HandfulError(
+                f"The model's formulas are past the {MAX_FORMULA_TEXT:,} characters that a file "
+                "may hold. Save a smaller model of its front, or give the columns shorter names."
+            )
+        del front[others.pop()]
+    if lost := len(model.front) - len(front):
+        warnings.warn(
+            f"The front is too large for one file, which leaves out its {lost} largest other "
+            "models. To keep one of them, save it to a file of its own.",
+            stacklevel=4,
+        )
+    return front
+
+
+def _length(front: Iterable[Any]) -> int:
+    return sum(len(formula) for record in front for formula in record.formulas)
 
 
 @contextmanager
@@ -60,10 +86,8 @@ def decoded(path: str | PathLike[str], text: str, kinds: Sequence[type]) -> Iter
         record = msgspec.json.decode(text, type=layout[reduce(operator.or_, kinds)])
         require(record.chosen < len(record.front), "the chosen model is not on the front")
         require(len(set(map(type, record.front))) == 1, "the front mixes kinds of model")
-        length = sum(len(formula) for it in record.front for formula in it.formulas)
-        require(
-            length <= MAX_FORMULA_TEXT, f"its formulas are past {MAX_FORMULA_TEXT:,} characters"
-        )
+        is_short = _length(record.front) <= MAX_FORMULA_TEXT
+        require(is_short, f"its formulas are past {MAX_FORMULA_TEXT:,} characters")
         yield Saved(_schema(record.schema), _classes(record.classes), record.chosen, record.front)
     except (msgspec.DecodeError, ValueError, OverflowError) as error:
         raise _damaged(path, error) from None

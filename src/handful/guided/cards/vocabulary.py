@@ -1,6 +1,7 @@
 """A card's terms: yes/no questions about one column, and the screen for promising ones."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 from random import Random
 from typing import Any, NamedTuple
 
@@ -57,7 +58,7 @@ class FineCut(Question):
 
 class _Questions(NamedTuple):
     terms: list[Question]  # by rising threshold
-    bins: Ints  # (points,) how many of the thresholds each point is past
+    edges: Floats  # (terms,) the lowest value that is past each threshold
 
 
 class CardVocabulary(Vocabulary):
@@ -69,8 +70,13 @@ class CardVocabulary(Vocabulary):
             )
         super().__init__(basis, generator, kinds=())
         self._questions: dict[int, _Questions] = {}
-        self._flags: dict[bytes, _Questions] = {}  # by their answers, whichever way round
+        self._flags: dict[bytes, _Questions] = {}  # by a hash of their answers, either way round
+        self._binned: dict[int, Ints] = {}  # by column
         self._next_source = int(basis.problem.encoding.sources.max()) + 1
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A checkpoint leaves out the copy of the data."""
+        return vars(self) | {"_binned": {}}
 
     def promising(self, derivatives: Derivatives, ridge: float, pairs: bool) -> list[list[Term]]:
         """The best questions of the columns that pass the screen.
@@ -94,7 +100,8 @@ class CardVocabulary(Vocabulary):
         self, column: int, derivatives: Derivatives, ridge: float
     ) -> list[tuple[Term, float]]:
         """Its two best questions by the score test, each with its gain."""
-        terms, bins = self._of(column)
+        asked = self._of(column)
+        terms, bins = asked.terms, self._bins(asked)
         gradients, hessians = (
             np.bincount(bins, it[0], len(terms) + 1).cumsum() for it in derivatives
         )
@@ -109,9 +116,18 @@ class CardVocabulary(Vocabulary):
             chosen = self._rarer_of_two(column)
             asked = self._ask(column) if chosen == column else self._of(chosen)
             if len(asked.terms) == 1 and asked.terms[0].source not in self.basis.required:
-                asked = self._flags.setdefault((asked.bins ^ asked.bins[0]).tobytes(), asked)
+                bins = self._bins(asked)
+                asked = self._flags.setdefault(sha256((bins ^ bins[0]).tobytes()).digest(), asked)
             self._questions[column] = asked
         return self._questions[column]
+
+    def _bins(self, asked: _Questions) -> Ints:
+        """(points,) how many of the thresholds each point is past."""
+        column = asked.terms[0].column
+        if column not in self._binned:
+            bins = np.searchsorted(asked.edges, self.basis.column(column), "right")
+            self._binned[column] = bins.astype(np.uint8)
+        return self._binned[column]
 
     def _rarer_of_two(self, column: int) -> int:
         """Of two categories one is asked for, so a missing cell goes with the commoner."""
@@ -133,7 +149,7 @@ class CardVocabulary(Vocabulary):
             kind, sign, threshold = by_split[split]
             asks_lower = bool(split and below[split - 1] < 0.5)
             terms.append(kind(column, sign, threshold, asks_lower, self._source(column)))
-        return _Questions(terms, np.searchsorted(splits, places, "right").astype(np.uint8))
+        return _Questions(terms, np.append(values, np.inf)[splits])
 
     def _splits(
         self, column: int, values: Floats, below: Floats

@@ -45,4 +45,7 @@ def _without_idle_bids(fitter: Fitter, sums: Sums) -> Sums:
     won = np.bincount(bids.argmax(axis=0), minlength=len(roles)) > 0
     for role in set(roles.tolist()) - set(roles[won].tolist()):
         won[np.argmax(np.where(roles == role, bids.mean(axis=1), -np.inf))] = True
-    return sums if won.all() else fitter.fit(anchored(sums.subset(np.flatnonzero(won)))).sums
+    rest = sums.subset(np.flatnonzero(won))
+    if won.all() or not fitter.basis.reads_required(rest.slots):
+        return sums
+    return fitter.fit(anchored(rest)).sums

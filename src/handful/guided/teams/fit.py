@@ -1,6 +1,7 @@
 """A whole guided fit: the search, cheap searches in inner folds, and the choice of a team."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -50,7 +51,17 @@ def fit_guided(job: Job, settings: GuidedTeamSettings) -> tuple[Team, int]:
         front = with_threshold(job.problem, front, job.aim, folds_at)
     # A model of no columns would be of no use, even where none could be shown to help.
     team = front.at_most(width if job.required else max(width, 1))
+    _warn_of_unread(job, team)
     return with_abstention(team, job.problem, folds_at), search.generation
+
+
+def _warn_of_unread(job: Job, team: Team) -> None:
+    for name in sorted(set(map(job.problem.encoding.name, job.required)) - set(team.columns)):
+        warnings.warn(
+            f"The required column {name!r} has one value in the rows that were searched, so it "
+            "has no weight and the model does not read it.",
+            stacklevel=5,
+        )
 
 
 def _folds_at(folds: Sequence[list[Bids]], validation: Validation, width: int) -> list[Fold]:
@@ -76,10 +87,8 @@ def _search_and_validate(
 ) -> tuple[Search, Validation | None, list[list[Bids]]]:
     """There is no validation without inner folds, or if the run was stopped before their end."""
     problem, folds = job.problem, _inner_folds(job, settings)
-    widths = checked_widths(settings.budget(job.max_columns).max_columns)
-    widths = widths[
-        : np.searchsorted(widths, problem.n_columns * STYLES[job.terms].sources_a_column) + 1
-    ]
+    n_sources = problem.n_columns * STYLES[job.terms].sources_a_column
+    widths = checked_widths(settings.budget(job.max_columns).max_columns, n_sources)
     seeds = np.random.SeedSequence(job.seed).generate_state(1 + len(folds)).tolist()
     work = [1.0] + [2 * TUNED.fold_share] * len(folds)  # twice, as seeding is not budgeted
     ends = _SEARCH_TIME * np.cumsum(work) / sum(work)
@@ -145,7 +154,7 @@ def _fold(
     if control.should_stop():
         return None
     search = _search(job, settings, fold[0], TUNED.fold_share, seed, control)
-    if search.generation == 1 and control.should_stop():
+    if not search.is_seeded:
         return None
     paths, (training, held_out) = paths_of(search), fold
     return [bids_on(rows, search.fitter, paths, widths) for rows in (held_out, training)]

@@ -30,10 +30,13 @@ class Bids(NamedTuple):
     highest: Floats  # (paths, widths, classes, rows) each class's highest bid
 
 
-def checked_widths(max_columns: int) -> list[int]:
-    """0, 1, 2, ..., and then in steps of about a quarter."""
+def checked_widths(max_columns: int, n_sources: int) -> list[int]:
+    """0, 1, 2, ..., and then in steps of about a quarter, until one is as wide as any model."""
     usual = 0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60, 80
-    return [*(it for it in usual if it < max_columns), *range(100, max_columns, 50), max_columns]
+    widest = min(max_columns, n_sources)
+    widths = [*usual, *range(100, widest + 100, 50)]
+    last = next(it for it in widths if it >= widest)
+    return [*(it for it in widths if it < widest), min(last, max_columns)]
 
 
 def bids_on(rows: Ints, fitter: Fitter, paths: Paths, widths: Sequence[int]) -> Bids:
