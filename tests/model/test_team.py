@@ -12,6 +12,7 @@ from scipy.special import softmax
 from handful import Front, HandfulError, Team, load
 from handful.formula.parsing import parse
 from handful.formula.schema import Input, Schema
+from handful.model.risks import Risks
 from handful.model.team import Bid
 
 SCHEMA = Schema((Input("a", 0, fill=5.0), Input("b", 2), Input("c", 3, "category")), 4, True)
@@ -143,3 +144,18 @@ def test_a_front_too_large_to_load_is_saved_without_its_largest_others(tmp_path,
     monkeypatch.setattr("handful.model.file.MAX_FORMULA_TEXT", 5)
     with pytest.raises(HandfulError, match="Save a smaller model"):
         front[3].save(tmp_path / "model.json")
+
+
+def test_labels_may_be_named_in_an_anndata_s_obs():
+    obs = pd.DataFrame({"donor": [1, 2, 3]}, index=list("pqr"))
+    adata = pytest.importorskip("anndata").AnnData(np.array([[-1.0, 0], [1, 0], [-1, 0]]), obs)
+    adata.var_names = ["a", "b"]
+    model = team((0, "0"), (1, "a"))
+    obs["kind"] = adata.obs["kind"] = model.classes[[0, 1, 1]]
+    named = model.evaluate(adata, "kind", groups="donor")
+    assert str(named) == str(model.evaluate(adata, obs["kind"], groups=obs["donor"]))
+
+
+def test_classes_left_out_of_a_prevalence_get_short_shares():
+    names = list("abcd")
+    assert Risks.equal(names).at({"a": 0.5}, np.array(names)).mix == (0.5, 0.167, 0.167, 0.167)

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from handful.errors import HandfulError, did_you_mean
 from handful.formula.table import Rules, Table
 from handful.io.formats.h5ad import from_anndata
 from handful.io.options import ReadOptions
-from handful.io.raw import Request, listed
+from handful.io.raw import Request
 from handful.io.stored import Stored
 from handful.model.annotated import is_anndata
 
@@ -44,14 +43,3 @@ def training_table(X: Any, require: Any = None) -> Table:
         matrix = sparse.hstack(parts, format="csr") if sparse.issparse(matrix) else np.hstack(parts)
         names.append(name)
     return Table(matrix, names, lookups, Rules(reading=tuple(raw.reading.items())))
-
-
-def by_row(X: Any, values: Any) -> Any:
-    """The values as they are or, given an AnnData and a name, that column of its `obs`."""
-    if not (is_anndata(X) and isinstance(values, str)):
-        return values
-    if values not in X.obs:
-        names = list(map(str, X.obs))
-        hint = did_you_mean(values, names) or f" It has {listed(names) or 'none'}."
-        raise HandfulError(f"The AnnData's obs has no column {values!r}.{hint}")
-    return X.obs[values]

@@ -26,7 +26,7 @@ from handful.engine.settings import require_count, require_positive
 from handful.engine.store import Store
 from handful.errors import HandfulError
 from handful.estimators import targets
-from handful.estimators.annotated import by_row, training_table
+from handful.estimators.annotated import training_table
 from handful.estimators.checking import warn_if_unlike_training
 from handful.estimators.choice import Choice
 from handful.estimators.columns import encode_columns
@@ -34,7 +34,7 @@ from handful.estimators.comparable import as_measured, comparable
 from handful.estimators.progress import progress_bar
 from handful.estimators.warm_start import Paused
 from handful.formula.table import Table
-from handful.model.annotated import table_for
+from handful.model.annotated import by_row, table_for
 
 CHECKPOINT_SECONDS = 5.0
 # What each second of max_time pays for, at a small part of that second.

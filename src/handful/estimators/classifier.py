@@ -8,11 +8,11 @@ from sklearn.base import ClassifierMixin
 from handful.engine.job import Job, Terms
 from handful.engine.problem import Problem
 from handful.estimators import aims
-from handful.estimators.annotated import by_row
 from handful.estimators.base import FormulaEstimator
 from handful.estimators.importance import importances
 from handful.guided.settings import GuidedTeamSettings
 from handful.guided.teams.fit import fit_guided
+from handful.model.annotated import by_row
 from handful.model.risks import Aim
 from handful.model.team import Team
 from handful.sbb.fit import fit_classic

@@ -10,13 +10,13 @@ from handful.engine.sampling import sample_rows
 from handful.engine.settings import require_count
 from handful.errors import HandfulError
 from handful.estimators import targets
-from handful.estimators.annotated import by_row, training_table
+from handful.estimators.annotated import training_table
 from handful.estimators.checking import warn_if_unlike_training
 from handful.estimators.projector import FormulaProjector
 from handful.estimators.voting import TrainedJudge, majority
 from handful.formula.table import Table
 from handful.judges.classify import JUDGES
-from handful.model.annotated import table_for
+from handful.model.annotated import by_row, table_for
 from handful.model.front import Front
 from handful.model.projection import Projection
 from handful.mog3p.classifiers import named

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from handful.errors import HandfulError, did_you_mean
+from handful.formula.faults import listed
 from handful.formula.table import Table
 
 
@@ -16,6 +18,17 @@ def table_for(X: Any, model: Any) -> Table:
     from handful.io.reading import read  # which itself imports the models
 
     return read(X, model=model).X
+
+
+def by_row(X: Any, values: Any) -> Any:
+    """The values as they are or, given an AnnData and a name, that column of its `obs`."""
+    if not (is_anndata(X) and isinstance(values, str)):
+        return values
+    if values not in X.obs:
+        names = list(map(str, X.obs))
+        hint = did_you_mean(values, names) or f" It has {listed(names) or 'none'}."
+        raise HandfulError(f"The AnnData's obs has no column {values!r}.{hint}")
+    return X.obs[values]
 
 
 def row_names(X: Any) -> Any:

@@ -77,7 +77,8 @@ class Risks:
             for at, share in enumerate(self.mix)
         ]
         if len(mix) > 2:
-            return replace(self, mix=tuple(mix))
+            short = (it if at in given else short_share(it) for at, it in enumerate(mix))
+            return replace(self, mix=tuple(short))
         positive = int(mix[1] <= mix[0]) if self.positive is None else self.positive
         return replace(self, mix=pair(mix[positive], positive), positive=positive)
 

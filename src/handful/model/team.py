@@ -16,7 +16,7 @@ from handful.formula.printing import to_text
 from handful.formula.schema import Cells
 from handful.model import auction, team_text
 from handful.model.abstention import UNKNOWN, Signs, with_unknown
-from handful.model.annotated import row_names, table_for
+from handful.model.annotated import by_row, row_names, table_for
 from handful.model.base import Output
 from handful.model.evaluation import Evaluation, class_codes
 from handful.model.front import Front
@@ -150,7 +150,9 @@ class Team(TeamDisplay):
         """How the team does on labelled rows. Print the result for a summary.
 
         Intervals respect `groups`. With a `prevalence`, risks are judged at that mix of classes.
+        With an AnnData, `y` and `groups` may each name a column of its `obs`.
         """
+        y, groups = by_row(X, y), by_row(X, groups)
         values = self._values(X, as_is)
         winners = values.argmax(axis=0)
         labels, truth = class_codes(y, self.classes, len(winners))

@@ -12,9 +12,10 @@ from sklearn.base import clone
 
 from handful.engine.arrays import Floats
 from handful.errors import HandfulError, check_options
-from handful.estimators.annotated import by_row, training_table
+from handful.estimators.annotated import training_table
 from handful.estimators.choice import Choice
 from handful.formula.checking import AS_IS
+from handful.model.annotated import by_row
 from handful.study.checks import Checks, check_model, check_rows
 from handful.study.execution import Results, execute
 from handful.study.kinds.base import Kind
