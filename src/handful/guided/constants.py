@@ -1,4 +1,4 @@
-"""Every constant of the guided search that was chosen by trial, with its reason.
+"""The constants of the guided search that were chosen by trial, each with its reason.
 
 Prices are in nats of loss. Shrinkage is in rows: as firm a pull towards 0 as so many rows give.
 """
@@ -9,13 +9,14 @@ from typing import NamedTuple
 class Constants(NamedTuple):
     # Shrinkage
     rows_a_column: float = 1.5  # at 100 rows. The same signal over more columns is smaller weights
+    ridge_by_rows: float = 0.75  # the power by which more rows need less steadying
     steady_rows: float = 600.0  # while the steady path chooses, so that no few rows decide
     picture_ridge_most: float = 3.0  # a picture's is scaled by columns / rows, up to this
     uneven_weights: float = 0.6  # rows of uneven weight are worth fewer rows, by about this power
 
     # Prices. A kind of term that offers more ways to fit noise must earn more.
     noticeable: float = 0.0005  # with many rows, less loss a row than this is no use to a reader
-    symbol: float = 0.25  # for reading. A weight on a plain column is two symbols
+    symbol: float = 0.5  # for reading. A weight on a plain column is two symbols
     log_price: float = 0.3  # so that a plain column wins a tie
     threshold_price: float = 4.0  # the log of how many there are: three kinds at each knot
     pair_price: float = 5.5  # beside the price of choosing the second column
@@ -38,12 +39,12 @@ class Constants(NamedTuple):
     split_columns: int = 8  # the most columns along which a bid is split
 
     # Budgets
-    work: float = 1.0e10  # multiply-adds in one search
+    work: float = 1.2e10  # multiply-adds in one search
     step_work: float = 2e6  # what a call costs in Python, as multiply-adds
-    brood_a_width: int = 4  # the most moves for each elite, so that a narrow table is quick
+    brood_a_width: int = 5  # the most moves for each elite, so that a narrow table is quick
     overshoot: float = 1.5  # how far past the least costly width the evolved seeds go
-    patience: int = 4  # generations over which progress is judged
-    progress: float = 0.006  # the share of the cost that they must save
+    patience: int = 5  # generations over which progress is judged
+    progress: float = 0.005  # the share of the cost that they must save
     unworthy: float = 0.25  # the attention for a width that costs more than a narrower one
     fit_steps: int = 15  # a child starts near its optimum
     fit_tolerance: float = 0.02  # nats
@@ -51,7 +52,7 @@ class Constants(NamedTuple):
     # The choice of width
     fold_share: float = 0.15  # of the main search's budget, for each inner fold
     held_out: int = 600  # rows that are enough to choose on, so that a tall table runs one fold
-    column_worth: float = 0.0012  # the share of the loss with no columns that one must save
+    column_worth: float = 0.0016  # the share of the loss with no columns that one must save
     sure: float = 1.5  # standard errors by which the best width must beat no columns at all
     usual_width: int = 15  # accurate and still readable, for when the rows cannot tell
     favour: float = 3.0  # for a picture's column that is surely of use alone

@@ -28,5 +28,5 @@ class Penalties:
     def ridge(self, n_columns: int) -> float:
         if self.heavy:
             return self.row * TUNED.steady_rows
-        # Weights need less steadying as their standard errors fall.
-        return self.row * TUNED.rows_a_column * max(n_columns, 2) * (100 / self.n_rows) ** 0.5
+        fewness = (100 / self.n_rows) ** TUNED.ridge_by_rows
+        return self.row * TUNED.rows_a_column * max(n_columns, 2) * fewness

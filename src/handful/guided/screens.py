@@ -13,6 +13,7 @@ from handful.guided.objective import Derivatives
 from handful.guided.scaling import scaled_columns
 
 _FULL = 2 / 3  # a column with a smaller share of non-zero cells is screened by those alone
+_DENSE = 0.2  # the share of entries from which a dense product is the quicker
 _LEVEL_LUCK = 0.5  # nats: a column's levels are its second chance, and luck gains this from one
 _PAIR_CLIP = 2.5  # deviations, so that no one row makes a product seem of use
 _PAIR_SUMS = 3  # pairs are tested against so many sums, those that err most
@@ -109,8 +110,13 @@ class Screen:
         scaled = like(levels / np.repeat(np.maximum(spreads, 1e-9), counts))[varied]
         shares = like(np.ones(cells.nnz)) @ self.shares
         # has(x) is twice as large once scaled.
-        present = _Block(columns, like(np.full(cells.nnz, 2)), 4 * shares * (1 - shares))
-        return present, _Block(columns[varied], scaled, scaled.power(2) @ self.shares, _LEVEL_LUCK)
+        present, variances = like(np.full(cells.nnz, 2)), scaled.power(2) @ self.shares
+        if cells.nnz > _DENSE * len(columns) * len(self.rows):
+            present, scaled = present.toarray(), scaled.toarray()
+        return (
+            _Block(columns, present, 4 * shares * (1 - shares)),
+            _Block(columns[varied], scaled, variances, _LEVEL_LUCK),
+        )
 
 
 def rough_gains(terms: Any, variances: Floats, derivatives: Derivatives, ridge: float) -> Floats:

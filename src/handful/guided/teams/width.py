@@ -99,7 +99,7 @@ class Validation:
         """That of least loss, once each column is charged for; or 0 if it may be only luck.
 
         Among widths that the rows cannot tell apart, the steady path takes the nearest to a usual
-        one. The evolved path takes the nearest to `proven`, the width of least cost.
+        one. The evolved path takes the narrowest, or else `proven`, its width of least cost.
         """
         worth = TUNED.column_worth * (self._losses[0] @ self._weights)
         costs = self._losses + worth * self._widths[:, None]
@@ -107,10 +107,13 @@ class Validation:
         if not self._exceeds(self._losses[0] - self._losses[best], TUNED.sure):
             return 0
         alike = ~self._exceeds(costs - costs[best], errors=1) & (self._widths > 0)
-        widths, usual = self._widths[alike], TUNED.usual_width
-        if EVOLVED in self._paths[alike]:
-            usual = max(proven, 1) if self._paths[best] == EVOLVED else self._widths[best]
-        return int(widths[np.abs(np.log(widths / usual)).argmin()])
+        widths = self._widths[alike]
+        if self._paths[best] == EVOLVED:
+            # The folds search less than the main run, which may have found what they could not.
+            return int(widths[0]) if self.harms(proven) else max(proven, int(widths[0]))
+        if EVOLVED in self._paths[alike]:  # a few columns may be all that there is
+            return int(self._widths[best])
+        return int(widths[np.abs(np.log(widths / TUNED.usual_width)).argmin()])
 
     def _exceeds(self, differences: Floats, errors: float) -> Flags:
         """Whether the mean of (..., rows) is above 0 by so many standard errors."""
