@@ -58,6 +58,15 @@ def test_a_model_of_counts_reads_log_ratios(normalize):
     assert np.mean(frozen(table, Y, "0", sums).aligned_to(X - 8).predict(X - 8) == y) > 0.93
 
 
+def test_counts_whose_logs_lie_close_together_are_not_taken_for_flags():
+    counts = (200 + 10 * TRAIN).round()
+    table = Table(counts, rules=Rules(counts=(0, 1, 2, 3), normalize="log1p"))
+    team = frozen(table, Y, "0", "a - b + c - d - 0.14")
+    X, y = cohort(40, 40, 1)
+    logs = np.log2(200 + 10 * X)
+    assert np.mean(team.aligned_to(logs).predict(logs) == y) > 0.93
+
+
 def test_the_result_is_an_ordinary_model_for_single_samples(tmp_path):
     moved = TEAM.aligned_to(LABS["counts"](cohort(40, 40, 1)[0]))
     moved.save(tmp_path / "lab.json")

@@ -30,7 +30,7 @@ def aligned(model: Subject, table: Table) -> tuple[list[Formula], Schema]:
     cells, compared = schema.cells(table, schema.inputs), only_compared(model.formulas)
     summaries = {
         it.name: it.summary
-        for it in schema.inputs
+        for it in model.inputs
         if it.summary and it.name not in compared and _has_a_scale(it, it.summary)
     }
     for name in summaries:
@@ -73,7 +73,10 @@ def _has_a_scale(source: Input, trained: Summary) -> bool:
     """Dates, words and flags mean the same in every lab."""
     if source.kind not in ("number", "count") or len(set(trained.quantiles)) < 2:
         return False
-    return not (trained.whole and trained.quantiles[-1] - trained.quantiles[0] <= 1)
+    lowest, *_, highest = trained.quantiles
+    if source.kind == "count" and lowest > 0:  # its quantiles are normalised, and may lie close
+        return True
+    return not (trained.whole and highest - lowest <= 1)
 
 
 def _moved(source: Input, trained: Summary, move: Move, cells: Cells) -> Input:
