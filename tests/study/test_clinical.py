@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 from study.cases import quick
 
-from handful import GuidedTeamSettings, __version__, compare, report, validate
+from handful import GuidedTeamSettings, HandfulError, __version__, compare, read, report, validate
 
 STUDIES = np.array(["Lima", "Oslo", "Pune"])[np.arange(150) // 50]
 
@@ -108,3 +108,37 @@ def test_a_test_set_on_another_scale_is_scored_by_the_aligned_model():
     assert "aligned to it" in str(study)
     with pytest.warns(UserWarning, match="Too few rows to align"):
         assert not validate(quick(), X, y, test=(far[:6], NEW_Y[:6]), align=True).validation
+
+
+@pytest.mark.parametrize(("terms", "align"), [("linear", True), ("pairs", False)])
+def test_log_ratios_can_test_a_model_of_counts(terms, align):
+    ill = np.arange(80) % 2 == 0
+    ratios = np.random.default_rng(0).normal(np.outer(ill - 0.5, [3, -3, 0]), 1)
+    ratios = pd.DataFrame(ratios, columns=list("abc"))
+    counts = (200 * 2**ratios).round()
+    asked = {"X": read(counts[:40], normalize="log1p").X, "y": ill[:40]}
+    asked["test"] = ratios[40:], ill[40:]
+    study = validate(quick(terms=terms), **asked, align=align)
+    at_home = study.model.evaluate(counts[40:], ill[40:]).score
+    assert study.validation.score == pytest.approx(at_home, abs=0.051)
+    assert at_home > 0.85
+    with pytest.raises(HandfulError, match=r"cannot be a raw count.*--align"):
+        validate(quick(), **asked, as_is=True)
+
+
+def test_a_small_test_set_on_another_scale_is_not_taken_for_copies_of_one_row():
+    ill = np.arange(54) % 2 == 0
+    counts = np.random.default_rng(0).poisson(200 + 60 * np.outer(ill, np.arange(12) < 3))
+    test = np.log2(counts[30:]), ill[30:]
+    assert "(24 rows, test set" in str(
+        validate(quick(terms="pairs"), counts[:30], ill[:30], test=test)
+    )
+
+
+@pytest.mark.filterwarnings("error:The model reaches")
+def test_the_required_columns_alone_raise_no_warning_about_the_card():
+    asked = {"terms": "points", "require": ["flag"], "sensitivity": 0.8}
+    estimator = quick(**asked, settings=GuidedTeamSettings(brood=3))
+    train, new = (it.assign(flag=np.arange(150) % 2) for it in (X, NEW))
+    found = validate(estimator, train, y, test=(new, NEW_Y)).validation
+    assert found.gain.loc["balanced accuracy", "other"] == 0.5  # it gave every row one label

@@ -37,9 +37,12 @@ class Checks:
 
 
 def check_rows(
-    rows: Rows, as_is: bool = False, seconds: float | None = None
+    rows: Rows, as_is: bool = False, seconds: float | None = None, any_scale: bool = False
 ) -> tuple[Rows, Checks]:
-    """Before the search: the rows with their copies grouped, and none on both sides of a test."""
+    """Before the search: the rows with their copies grouped, and none on both sides of a test.
+
+    With `any_scale`, the model will cope with a test set on another scale.
+    """
     if not rows.splits and seconds and len(rows.data.labels) > seconds * _ROWS_A_SECOND:
         return rows, Checks()  # no score is at stake, and looking would break the time limit
     # A test set need hold only the columns that a model may read.
@@ -50,9 +53,11 @@ def check_rows(
     if test := rows.test:
         check_row_names(rows.data.table, test.table)
         test_store = encode_like(test.table, store, encoding)
-        if not as_is:
-            check_table(test.table, table, rows.classes[rows.data.labels]).raise_if_refused()
-        rows = _with_new_test(rows, test, store, test_store)
+        if not any_scale:
+            found = check_table(test.table, table, rows.classes[rows.data.labels])
+            if not as_is:
+                found.raise_if_refused()
+        rows = _with_new_test(rows, test, (store, test_store), as_is or any_scale)
         if n_left_out := len(test.labels) - len(rows.scored_rows):
             remarks.append(
                 f"Left out of the score: {counted(n_left_out, 'test row')} with a copy or near "
@@ -102,7 +107,9 @@ def _check_test(model: Any, rows: Rows, as_is: bool) -> tuple[str | None, list[s
     return None if as_is else found.problem, [found.problem] if found.problem else found.remarks
 
 
-def _with_new_test(rows: Rows, test: Labelled, *stores: Store) -> Rows:
+def _with_new_test(
+    rows: Rows, test: Labelled, stores: tuple[Store, Store], may_differ: bool
+) -> Rows:
     """Given the stores of the training rows and of the test set."""
     points, n_training = as_points(stores), len(rows.data.labels)
     labels = np.concatenate([rows.data.labels, test.labels])
@@ -112,7 +119,9 @@ def _with_new_test(rows: Rows, test: Labelled, *stores: Store) -> Rows:
     if len(np.unique(test.labels[~is_copy])) < 2:
         raise overlap_error("Only one class has test rows that are not copies of training rows")
     new_rows = np.flatnonzero(~is_copy) if is_copy.any() else None
-    return replace(rows, test=_grouped(test, sets[n_training:]), new_rows=new_rows)
+    # Seen from the training rows, all the rows on another scale may look like copies of one.
+    own = find_copies(as_points(stores[1:]), test.labels) if may_differ else sets[n_training:]
+    return replace(rows, test=_grouped(test, own), new_rows=new_rows)
 
 
 def _grouped(data: Labelled, sets: Ints) -> Labelled:

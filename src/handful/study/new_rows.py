@@ -1,6 +1,7 @@
 """Held-out rows in the columns of a training store, for methods that read every column."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -43,7 +44,8 @@ def encode_like(table: Table, store: Store, encoding: Encoding) -> Store:
         blocks.append(_known_block(cells, columns, encoding))
         order += columns
     new = new_store([as_matrix(new_store(blocks))[:, np.argsort(order)]])
-    normalize(new, table, encoding)
+    with suppress(HandfulError):  # no counts, but another lab's logs: the model is to judge those
+        normalize(new, table, encoding)
     fill_missing(new, table, encoding, store)
     return new
 

@@ -128,8 +128,8 @@ def _study(estimator: Any, data: Any, plan: Plan, on_model: Any, with_rivals: bo
         raise HandfulError("A comparison needs held-out rows. Give --cv 2 or more, or --test.")
     if plan.prevalence is not None:
         kind.check_prevalence(plan.prevalence, rows)
-    any_scale = plan.as_is or plan.align or getattr(estimator, "terms", None) == "pairs"
-    rows, checks = check_rows(rows, any_scale, plan.max_time or estimator.max_time)
+    any_scale = plan.align or getattr(estimator, "terms", None) == "pairs"
+    rows, checks = check_rows(rows, plan.as_is, plan.max_time or estimator.max_time, any_scale)
     rows.folded.check_folds()
     with execute(estimator, rows, plan, on_model, with_rivals) as results:
         checks = check_model(checks, results.estimator.model_, rows, groups, plan.as_is)

@@ -1,5 +1,6 @@
 """A team labels each held-out row itself, and gives each class a probability."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -104,7 +105,9 @@ class TeamKind(ClassKind):
             return super().required_alone(model, split, classes)
         alone = {"terms": "any", "only": self.estimator.require, "positive": model.positive}
         estimator, train = clone(self.estimator).set_params(**alone, verbose=False), split.train
-        return estimator.fit(train.table, classes[train.labels], groups=train.groups).model_
+        # A warning of this fit would be taken for one about the user's model.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            return estimator.fit(train.table, classes[train.labels], groups=train.groups).model_
 
     def check_prevalence(self, prevalence: Any, rows: Rows) -> None:
         _training_risks(rows).at(prevalence, rows.classes)
