@@ -65,6 +65,19 @@ def test_the_browser_gives_the_models_risks(page, case):
     np.testing.assert_allclose(found, model.predict_proba(rows, as_is=True), atol=1e-9)
 
 
+def test_a_card_shows_its_total_and_a_tie_goes_to_the_otherwise(page):
+    script = """([values, rules]) => {
+        globalThis.REPORT = { classes: [["died", ""], ["lived", ""]] };
+        globalThis.element = (tag, properties, ...children) => children;
+        const { headline, header, rows } = Outcomes.label(values, rules);
+        return [headline, header[1], rows[0][1][0]];
+    }"""
+    rules = label_rules(written()["card"][0])  # its score is the total - 3.5
+    assert page.evaluate(script, [[0, 1.5], rules]) == ["died", "Total", "5"]
+    rules = label_rules(written()["one rule"][0])
+    assert page.evaluate(script, [[0, 0], rules]) == ["lived", "Score", "0"]
+
+
 @settings(max_examples=40)
 @given(formulas())
 def test_the_browser_equals_numpy_on_any_formula(page, formula):

@@ -27,8 +27,10 @@ const Outcomes = {
   label(values, rules) {
     const { highest, winner, shares } = auction(values, rules);
     const hasOneScore = rules.scored !== null;
+    const isCard = rules.totalAtZero !== null;
     const shown = (value, at) => {
       if (hasOneScore && at !== rules.scored) return "";
+      if (isCard) return brief(value + rules.totalAtZero);
       return value === -Infinity ? "none" : brief(value);
     };
     const rows = REPORT.classes.map(([name, colour], at) => {
@@ -42,7 +44,8 @@ const Outcomes = {
         numberCell(percent(shares[at])),
       );
     });
-    const header = ["Class", hasOneScore ? "Score" : "Formula", "", "Probability"];
+    const heading = isCard ? "Total" : hasOneScore ? "Score" : "Formula";
+    const header = ["Class", heading, "", "Probability"];
     return { headline: REPORT.classes[winner][0], header, rows };
   },
 

@@ -70,6 +70,7 @@ def label_rules(model: Any) -> dict[str, Any]:
     return {
         "actions": [it.action for it in model.bids],
         "scored": model.bids[-1].action if model._has_one_score else None,
+        "totalAtZero": -model.points.constant if isinstance(model, Card) else None,
         "temperature": model.temperature,
         "offsets": model.offsets.tolist(),
         "givesRisks": model.prevalence is not None,
