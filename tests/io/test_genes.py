@@ -98,6 +98,13 @@ def test_new_data_that_lies_the_other_way_is_recognised(write, team_of, content,
         read(write(content), model=team_of("MYC", MYC="number"), transpose=transpose)
 
 
+@pytest.mark.parametrize("name", ["GA_1007_at", "GA.1"])
+def test_so_is_new_data_whose_rows_repeat_a_name(write, team_of, name):
+    team = team_of(f"`{name}`", **{name: "number"})
+    with pytest.raises(HandfulError, match="Add --transpose"):
+        read(write("gene,probe,s1,s2\nGA,1001_at,1,2\nGA,1007_at,3,4\n"), model=team)
+
+
 @pytest.mark.parametrize(
     ("name", "top"),
     [

@@ -248,7 +248,7 @@ def test_ids_copies_and_unlabelled_rows_are_left_out_and_named():
     data = read(frame, target="class")
     assert data.X.names == ["ID2", "size"]
     assert data.ids.tolist() == [f"s{n}" for n in range(29)]
-    assert str(data).splitlines()[:8] == [
+    assert str(data).splitlines()[:9] == [
         "The frame: 29 rows by 2 columns (2 number).",
         "Classes in 'class': a (15), b (14).",
         "Left out 'name', 'patient_id': an ID.",
@@ -256,6 +256,7 @@ def test_ids_copies_and_unlabelled_rows_are_left_out_and_named():
         "Left out 'code': a copy of the label.",
         "Left out 'remark': free text, which --text reads as words.",
         "Left out 'blank': empty.",
+        "--keep puts a column back.",
         "Rows without a label, which were skipped: 1.",
     ]
     chosen = read(frame, target="class", keep=["N", "code"], drop="size", group="patient_id")

@@ -164,3 +164,17 @@ def test_ctrl_c_in_validation_keeps_the_model_and_resume_finishes(run, monkeypat
 def test_bad_options_get_a_message_and_leave_nothing(run, options, message):
     assert message in run(f"fit train.csv {QUICK} {options}", 1)
     assert not Path("o").exists()
+
+
+def test_a_required_column_of_a_sheet_in_any_letter_case_and_the_reports_command(run):
+    table = pd.read_csv("train.csv").drop(columns="who").query("y != 'cat'").rename_axis("sample")
+    table.drop(columns=["y", "c3"]).to_csv("data.csv")
+    table[["y", "c3"]].to_csv("sheet.csv")
+    fit = "fit data.csv --labels sheet.csv --target y --out o --generations 1 --cv 0"
+    assert "makes the labels" in run(f"{fit} --require y", 1)
+    assert "sensitivity of 80%" in run(f"{fit} --require C3 --sensitivity 80%")
+    assert list(load("o/model.json").required) == ["c3"]
+    assert "--labels SHEET" in run("predict o data.csv", 1)
+    command = "predict o/model.json data.csv --labels sheet.csv"
+    assert command in Path("o/report.html").read_text("utf-8")
+    assert run(command).count("bee") > 10

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from handful.cli.using import read_share
 from handful.io.options import DateOrder, Decimal, Format, Normalize, ReadOptions
 
 Data = Annotated[str, Argument(metavar="DATA", help="A data file, or - for standard input.")]
@@ -56,10 +57,14 @@ class StudyOptions:
     ] = None
     positive: Annotated[str | None, _model("Of two classes, the one to find.", "CLASS")] = None
     sensitivity: Annotated[
-        float | None, _model("Set the threshold to find this share of it: 0.9.", "SHARE")
+        float | None,
+        _model(
+            "Set the threshold to find this share of it: 0.9 or 90%.", "SHARE", parser=read_share
+        ),
     ] = None
     specificity: Annotated[
-        float | None, _model("Or to clear this share of the other class.", "SHARE")
+        float | None,
+        _model("Or to clear this share of the other class.", "SHARE", parser=read_share),
     ] = None
     prevalence: Annotated[
         list[str] | None, _model("Give risks for this share: 0.01, 1%, or CLASS=0.01.", "SHARE")

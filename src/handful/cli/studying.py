@@ -23,7 +23,6 @@ INTERRUPTED = 130  # what a shell reports after Ctrl-C
 _PLANNED = ("cv", "permutations", "restarts", "as_is", "align", "max_time", "scheduler", "resume")
 _PASSED_ON = ("max_columns", "search", "terms", "positive", "sensitivity", "specificity")
 _UNREPEATED = ("overwrite", "resume", "scheduler", "jobs")  # they never change the result
-_PREDICTING = ANY_READING.keys() - {"labels"}
 _NOT_SETTINGS = (*_UNREPEATED, "out", "test", "test_labels", "as_is", "align", "only")
 
 
@@ -48,8 +47,14 @@ def run_study(
             say(f"\n{study}\n")
         words = [name, data, *["--axes", str(axes)] * bool(axes)]
         command = shlex.join(["handful", *words, *_flags(reading), *_flags(asked)])
-        again = [str(output.path / MODEL), data, *_flags(reading, _PREDICTING)]
+        again = [str(output.path / MODEL), data, *_flags(reading, _predicting(reading))]
         _save_evidence(study, output, train, test, command=command, predict_arguments=again)
+
+
+def _predicting(reading: ReadOptions) -> Container[str]:
+    """The options that `predict` needs too. A sample sheet is one if it may hold inputs."""
+    asked = reading.require or reading.keep or reading.category or reading.text
+    return ANY_READING.keys() - (set() if reading.target and asked else {"labels"})
 
 
 def _checksums(
@@ -106,11 +111,12 @@ def _estimator(
     from handful.cli.jobs import default_jobs
     from handful.estimators.classifier import TeamClassifier
     from handful.estimators.projector import FormulaProjector
+    from handful.io.raw import spelled
 
     given = {
         **{name: getattr(asked, name) for name in _PASSED_ON},
         "only": asked.only and _panel(asked.only, train),
-        "require": list(reading.require) or None,
+        "require": [spelled(it, train.X.names or ()) for it in reading.require] or None,
         "max_generations": asked.generations,
         "n_jobs": default_jobs(train.X) if asked.jobs is None else asked.jobs,
         "random_state": asked.seed,

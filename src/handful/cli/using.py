@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
 
 from handful.cli.results import load_model
 from handful.cli.terminal import tell
@@ -76,6 +76,12 @@ def read_prevalence(options: list[str]) -> float | dict[str, float]:
             f"--prevalence is {text!r}. Give a share such as 0.01 or 1%, or CLASS=0.01."
         )
     return {label: _share(number, sign) for label, number, sign in re.findall(named, text)}
+
+
+def read_share(text: str) -> float:
+    if not (found := re.fullmatch(_SHARE, text)):
+        raise BadParameter("give a share such as 0.9 or 90%")
+    return _share(*found.groups())
 
 
 def _share(number: str, percent_sign: str) -> float:

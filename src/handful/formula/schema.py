@@ -225,8 +225,9 @@ def _located(needed: Sequence[str], names: list[str], who: str = "The model read
         more = f" and {len(absent) - _NAMES_SHOWN:,} more" * (len(absent) > _NAMES_SHOWN)
         raise HandfulError(
             f"{who} {', '.join(map(repr, absent[:_NAMES_SHOWN]))}{more}, which the data lacks. "
-            f"Add or rename {'that column' if len(absent) == 1 else 'those columns'}, or fit "
-            "again among this data's columns with --only FILE (in Python, only=)."
+            f"Add or rename {'that column' if len(absent) == 1 else 'those columns'}, give a "
+            "sample sheet's columns with --labels SHEET, or fit again among this data's columns "
+            "with --only FILE (in Python, only=)."
             + did_you_mean(absent[0], counts.keys() - set(needed))
         )
     if repeated := [name for name in needed if counts[name] > 1]:

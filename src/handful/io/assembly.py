@@ -1,5 +1,6 @@
 """From a Raw table to a Dataset: which columns are inputs, and of what kind."""
 
+import re
 import shlex
 from collections import Counter
 from dataclasses import replace
@@ -13,7 +14,7 @@ from handful.formula.table import Rules, Table
 from handful.io import groups, identifiers, kinds, screening
 from handful.io.dataset import Dataset
 from handful.io.expected import Expected
-from handful.io.raw import Raw, Request, coded, find, folded, listed
+from handful.io.raw import Raw, Request, coded, find, folded, listed, spelled
 from handful.io.roles import with_ids_like, with_roles, with_subjects
 
 
@@ -26,7 +27,13 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
     )
     data, rows = with_roles(raw, request, source, None)
     roles = {find(it, raw.known_names, "") for it in request.roles} | {data.target}
-    asked = text | category | keep | set(options.require)
+    required = {spelled(it, raw.known_names) for it in options.require}  # or words of a text
+    if barred := sorted(required & (roles | drop)):
+        raise HandfulError(
+            f"--require names {barred[0]!r}, which another option makes the labels, the IDs or the "
+            "groups, or drops. Leave out one of the two options."
+        )
+    asked = text | category | keep | required
     _add_extras(raw, asked - roles)
     names = raw.all_names
     ids = {at: why for at, why in screening.named_ids(raw).items() if names[at] not in asked}
@@ -53,8 +60,9 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
         raise _nothing_left(left_out)
     raw = raw.with_columns(inputs)
     table = _table(raw, rows, _rules(raw, request, text, sum(at < n_measured for at in inputs)))
-    notes = [*dict.fromkeys(raw.notes), *data.notes, *groups.notes(data)]
-    notes += _notes(raw, table.rules, any_left_out=bool(reasons))
+    notes = ["--keep puts a column back."] * bool(reasons)
+    notes += [*dict.fromkeys(raw.notes), *data.notes, *groups.notes(data)]
+    notes += _notes(raw, table.rules)
     used = roles | asked | {data.group_name}
     if unused := [it for it in raw.extras if it not in used and not identifiers.is_id(it)]:
         notes.append(f"Not inputs unless --keep names them: {listed(unused)}.")
@@ -127,7 +135,9 @@ def _check_orientation(raw: Raw, request: Request, source: str) -> None:
     if not raw.names or not request.kinds.keys().isdisjoint(raw.names):
         return
     row_names = raw.texts(0) if raw.ids is None else raw.ids
-    if found := [it for it in row_names if it in request.kinds]:
+    # A repeated name is in the model with a suffix: GA_p2, or GA.1.
+    wanted = {*request.kinds, *(re.split(r"[_.]", it)[0] for it in request.kinds)}
+    if found := [it for it in row_names if it in wanted]:
         remedy = "Leave out" if request.options.transpose else "Add"
         raise HandfulError(
             f"The model reads {found[0]!r}, which names a row of {source} and not a column. "
@@ -183,8 +193,8 @@ def _table(raw: Raw, rows: Any, rules: Rules) -> Table:
     return table if len(rows) == table.n_rows else table.rows(rows)
 
 
-def _notes(raw: Raw, rules: Rules, any_left_out: bool) -> list[str]:
-    notes = ["--keep puts a column back."] * any_left_out
+def _notes(raw: Raw, rules: Rules) -> list[str]:
+    notes = []
     for at in sorted(raw.lookups.keys() - set(rules.text)):
         notes += kinds.near_twins(raw.name(at), raw.lookups[at].tolist())
     values = raw.matrix.data if sparse.issparse(raw.matrix) else raw.matrix

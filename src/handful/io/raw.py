@@ -220,13 +220,22 @@ def distinct(names: Iterable[Any]) -> list[str]:
     return given
 
 
+def spelled(name: str, names: Sequence[str]) -> str:
+    """The one of `names` that differs from it only in letter case, or else the name itself."""
+    alike = [] if name in names else _alike(name, names)
+    return alike[0] if len(alike) == 1 else name
+
+
+def _alike(name: str, names: Sequence[str]) -> list[str]:
+    wanted = folded(name)
+    return [it for it in names if folded(it) == wanted]
+
+
 def find(name: str, names: Sequence[str], option: str, what: str = "column") -> str:
     """The one of `names` that the user means, whatever its letter case."""
-    if name in names:
-        return name
-    wanted = folded(name)
-    if len(alike := [it for it in names if folded(it) == wanted]) == 1:
-        return alike[0]
+    if (found := spelled(name, names)) in names:
+        return found
+    alike = _alike(name, names)
     hint = f" Did you mean {listed(alike)}?" if alike else did_you_mean(name, names[-100_000:])
     raise HandfulError(
         f"{option} is {name!r}, but the data has no such {what}."
