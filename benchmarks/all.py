@@ -10,6 +10,7 @@ ON_DATA = [
     *("teams", "narrow", "ablation", "classic"),
     *("risks", "new_data", "cohorts", "abstaining", "thresholds", "cards"),
     *("pictures", "mog3p_speed", "panel_speed", "report_size"),
+    "pictures --sets coil20 sc_pbmc_facs --umap coil20 sc_pbmc_facs",
     *("study_checks shuffles", "study_checks jobs", "study_checks limits"),
     *("study_checks copies", "study_checks copies_at_scale"),
 ]

@@ -1,4 +1,4 @@
-"""Guided projections beside LDA: how well seven classifiers label held-out rows from two axes."""
+"""Guided projections beside LDA and UMAP: how well seven classifiers label new rows from two axes."""
 
 import time
 import warnings
@@ -51,12 +51,25 @@ def lda(X, y, train):
     return model.fit(X[train], y[train]).transform(X)
 
 
+def supervised_umap(X, y, train):
+    """Of standardised columns; if there are over 700, of the best by ANOVA."""
+    from umap import UMAP
+
+    X = X[:, peers.by_anova(X[train], y[train])[:700]]
+    X = X.log1p().toarray() if sparse.issparse(X) else X
+    X = StandardScaler().fit(X[train]).transform(X)
+    model = UMAP(random_state=0).fit(X[train], np.unique(y, return_inverse=True)[1][train])
+    points, others = np.empty((len(y), 2)), np.setdiff1d(np.arange(len(y)), train)
+    points[train], points[others] = model.embedding_, model.transform(X[others])
+    return points
+
+
 def run(folder, name, train, test, seed):
     X, y, names, _ = datasets.load(folder, name)
     FormulaProjector(max_generations=2).fit(np.eye(8), np.arange(8) % 2)  # loads the kernels
     start = time.perf_counter()
     model = FormulaProjector(random_state=seed).fit(X[train], y[train], feature_names=names).model_
-    seconds, points = time.perf_counter() - start, model.transform(X)
+    seconds, points = time.perf_counter() - start, model.transform(X, as_is=True)
     scores = [held_out_score(it, y, train, test) for it in (points, lda(X, y, train))]
     return [*scores, len(model.columns), model.size, seconds], model, points, test
 
@@ -90,6 +103,11 @@ def main(args):
         print(f"{name:10}", *(f"{it:8.3f}" for it in rows[-1]), flush=True)
     summary = [*np.mean(rows, axis=0)[:2], *np.median(rows, axis=0)[2:]]
     print(f"{'all':10}", *(f"{it:8.3f}" for it in summary), " (means of scores, then medians)")
+    for name in args.umap:
+        X, y, _, _ = datasets.load(args.data, name)
+        splits = datasets.splits(args.data, name, args.shuffle)
+        scores = [held_out_score(supervised_umap(X, y, it[0]), y, *it) for it in splits]
+        print(f"{name:10} {np.mean(scores):8.3f} for supervised UMAP", flush=True)
     if args.plot:
         draw(args.plot, args.data, firsts)
         print(*(f"\n{name}: {first[1]}" for name, first in firsts.items()), sep="\n")
@@ -99,6 +117,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)
     parser = datasets.parser(__doc__)
     parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument("--umap", nargs="*", default=[], help="sets to draw with UMAP too")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--shuffle", type=int, default=0, help="draw fresh splits with this seed")
     parser.add_argument("--jobs", type=int, default=2)

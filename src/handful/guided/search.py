@@ -57,10 +57,13 @@ class Search:
             return 0.0
         if not self.budget.evolves:
             return 1.0
-        recent = self._gains[-self.budget.patience :]
-        if len(recent) == self.budget.patience and sum(recent) < TUNED.progress:
+        # Sums that share a role have many local optima, so where splitting pays, search longer.
+        best = min(self.elites.values(), key=lambda it: it.cost)
+        longer = min(len(best.sums.roles) // self.fitter.loss.n_roles, TUNED.longest)
+        patience = self.budget.patience * longer
+        if len(self._gains) >= patience and sum(self._gains[-patience:]) < TUNED.progress:
             return 1.0
-        return (self.fitter.work - self._seed_work + 1) / (self.budget.work + 1)
+        return (self.fitter.work - self._seed_work + 1) / (self.budget.work * longer + 1)
 
     def _seed(self) -> None:
         """Grow the steady path, and fill the elites by forward selection and by elimination."""
