@@ -1,4 +1,4 @@
-"""Guided projections beside LDA and UMAP: how well seven classifiers label new rows from two axes."""
+"""Guided projections beside LDA and UMAP: how well seven classifiers do on the two axes."""
 
 import time
 import warnings
