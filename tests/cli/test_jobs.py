@@ -5,6 +5,7 @@ import pytest
 
 from handful.cli import jobs
 from handful.cli.jobs import MOST
+from handful.formula.table import Rules
 
 
 @pytest.mark.parametrize(
@@ -26,7 +27,10 @@ def test_the_default_is_the_idle_cores_that_memory_allows(
     monkeypatch.setattr(jobs.psutil, "cpu_percent", lambda **_: loads)
     monkeypatch.setattr(jobs.joblib, "cpu_count", lambda: allowed)
     monkeypatch.setattr(jobs.limits, "memory", lambda: gigabytes * 2**30)
-    assert jobs.default_jobs(SimpleNamespace(is_sparse=False, n_rows=rows, width=100)) == expected
+    table = SimpleNamespace(is_sparse=False, n_rows=rows, width=100, rules=Rules())
+    assert jobs.default_jobs(table) == expected
+    table.rules = SimpleNamespace(stands_for=(("T cell", 100_000),))
+    assert jobs.default_jobs(table) == 1
 
 
 def test_with_no_temporary_folder_there_is_one_job(monkeypatch):

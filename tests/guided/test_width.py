@@ -47,3 +47,10 @@ def test_the_evolved_path_is_trusted_only_where_it_is_better():
 
 def test_the_temperature_undoes_overconfidence():
     assert validation(path(6, 6, 6)).temperature(3) == pytest.approx(3, rel=0.15)
+
+
+def test_constant_bids_that_differ_by_rounding_give_even_chances():
+    labels, bids = np.arange(600) % 6, np.zeros((2, 1, 6, 600))
+    bids[:, :, 1:5], bids[:, :, 5] = -1e-9, -0.2
+    found = Validation([0], [Bids(labels, np.ones(600), np.arange(600), bids)])
+    assert found.temperature(0) > 1

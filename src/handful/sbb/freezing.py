@@ -104,8 +104,13 @@ def measured(problem: Problem, team: Team) -> Team:
     return replace(team, bids=bids, score=detection(problem.labels, predicted, weights))
 
 
-def fit_temperature(highest: Floats, labels: Ints, weights: Floats) -> float:
-    """The temperature, to two digits, with the least log-loss given each class's highest bid."""
+def fit_temperature(
+    highest: Floats, labels: Ints, weights: Floats, guess: float | None = None
+) -> float:
+    """The temperature, to two digits, with the least log-loss given each class's highest bid.
+
+    It is sought near `guess`, or for bids of unknown scale, near their usual gap.
+    """
     behind = highest - highest.max(axis=0)
     doubt = 1 / (len(labels) + 2)  # Platt's allowance, so that no errors does not mean certainty
 
@@ -116,7 +121,7 @@ def fit_temperature(highest: Floats, labels: Ints, weights: Floats) -> float:
         return float(weights @ (np.log(np.exp(logits).sum(axis=0)) - right))
 
     gaps = -behind[np.isfinite(behind) & (behind < -1e-100)]
-    power = np.log10(np.median(gaps)) if gaps.size else 0.0
+    power = np.log10(guess or (np.median(gaps) if gaps.size else 1.0))
     for step in (1.0, 0.2, 0.04):
         power = min((power + step * k for k in (0, -1, 1, -2, 2, -3, 3)), key=log_loss)
     return float(f"{10.0**power:.2g}")

@@ -69,7 +69,9 @@ class Validation:
         self._temperatures = np.empty(highest.shape[:2])
         losses = np.empty((*highest.shape[:2], len(labels)))
         for at in np.ndindex(highest.shape[:2]):
-            self._temperatures[at] = fit_temperature(highest[at][:, some], labels[some], shares)
+            self._temperatures[at] = fit_temperature(
+                highest[at][:, some], labels[some], shares, 1.0
+            )
             chances = probabilities(highest[at], float(self._temperatures[at]))
             losses[at] = -np.log(chances[np.arange(len(labels)), labels] + _DOUBT)
         # Few rows cannot tell the paths apart, and with few rows the steady one is the safer.
