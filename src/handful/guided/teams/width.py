@@ -80,6 +80,7 @@ class Validation:
             self._exceeds(losses[STEADY] - losses[EVOLVED], margin), EVOLVED, STEADY
         )
         self._losses = losses[self._paths, np.arange(len(widths))]  # (widths, rows)
+        self._worth = TUNED.column_worth * (self._losses[0] @ self._weights)  # of one column
 
     def place(self, width: int) -> tuple[int, int]:
         """The path to trust at this width, and the place of the nearest checked width."""
@@ -95,7 +96,7 @@ class Validation:
         if at <= 1:
             return False
         best = 1 + np.argmin(self._losses[1:at] @ self._weights)
-        return bool(self._exceeds(self._losses[at] - self._losses[best], errors=2))
+        return bool(self._exceeds(self._losses[at] - self._losses[best] - self._worth, errors=2))
 
     def best_width(self, proven: int) -> int:
         """That of least loss, once each column is charged for; or 0 if it may be only luck.
@@ -103,8 +104,7 @@ class Validation:
         Among widths that the rows cannot tell apart, the steady path takes the nearest to a usual
         one. The evolved path takes the narrowest, or else `proven`, its width of least cost.
         """
-        worth = TUNED.column_worth * (self._losses[0] @ self._weights)
-        costs = self._losses + worth * self._widths[:, None]
+        costs = self._losses + self._worth * self._widths[:, None]
         best = int(np.argmin(costs @ self._weights))
         if not self._exceeds(self._losses[0] - self._losses[best], TUNED.sure):
             return 0
