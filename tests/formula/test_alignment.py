@@ -96,6 +96,21 @@ def test_rows_from_the_training_source_move_nothing(mix):
     assert TEAM.aligned_to(cohort(*mix, seed=3)[0]).formulas == TEAM.formulas
 
 
+@pytest.mark.parametrize("lab", LABS)
+@pytest.mark.parametrize("mix", [(60, 60), (96, 24), (24, 96)])
+def test_a_column_on_the_training_scale_stays_while_the_others_move(lab, mix):
+    def ages(y):
+        return np.random.default_rng(len(y)).normal(62 + 10 * y, 12).round()
+
+    team = frozen(TRAIN.assign(age=ages(Y)), Y, "0", "a - b + c - d + 2*(age > 85) - 4")
+    X, y = cohort(*mix, seed=1)
+    moved = team.aligned_to(LABS[lab](X).assign(age=ages(y)))
+    assert "age > 85)" in str(moved)
+    assert moved.schema["age"] == team.schema["age"]
+    assert moved.schema["a"] != team.schema["a"]
+    assert "age > 85)" not in str(team.aligned_to(LABS[lab](X).assign(age=ages(y) + 15)))
+
+
 def test_what_cannot_be_told_is_refused():
     there = LABS["shifted"](cohort(60, 60, 1)[0])
     one_column = frozen(TRAIN.assign(a=TRAIN.a + 4 * Y), Y, "0", "a - 11")

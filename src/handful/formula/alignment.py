@@ -1,11 +1,11 @@
 """Finding, without labels, how each column of a new cohort maps to the training scale."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 import numpy as np
 
 from handful.errors import HandfulError
-from handful.formula.mixture import Classes
+from handful.formula.mixture import Classes, class_labels
 from handful.formula.scales import Move, Scale, choose_scales, is_amount
 from handful.formula.summary import FEWEST_ROWS, MOST_ROWS, PERCENTILES, Floats, Summary
 
@@ -20,11 +20,15 @@ _FAINT = 1 / 3  # of the contrast between classes that training showed
 _REMEDY = "Align to a larger cohort with every class in it, or fit with --terms pairs"
 
 
-def find_moves(cohort: Mapping[str, Floats], summaries: Mapping[str, Summary]) -> dict[str, Move]:
+def find_moves(
+    cohort: Mapping[str, Floats], summaries: Mapping[str, Summary], refused: Container[str]
+) -> dict[str, Move]:
+    """For the columns that the check `refused`, and any others that are off the training scale."""
     names, olds = list(cohort), [summaries[name] for name in cohort]
     columns = [_clipped(name, cohort[name], summaries[name]) for name in names]
     known = [it[~np.isnan(it)] for it in columns]
-    classes = Classes.of(olds)
+    labels = class_labels(olds)
+    classes = Classes.of(olds, labels)
     scales = choose_scales(known, olds)
     values = np.transpose([new.of(it) for (new, _), it in zip(scales, columns, strict=True)])
     moments = [
@@ -40,7 +44,15 @@ def find_moves(cohort: Mapping[str, Floats], summaries: Mapping[str, Summary]) -
     return {
         name: _move(known[at], olds[at], *scales[at], *target)
         for at, (name, target) in enumerate(zip(names, targets, strict=True))
+        if name in refused or _has_shifted(known[at], olds[at], labels, mix)
     }
+
+
+def _has_shifted(values: Floats, summary: Summary, labels: list[str], mix: Floats) -> bool:
+    """Whether a mean and a spread of its own fit a column better than training's, by the BIC."""
+    trained = np.array([max(summary.rows, 2 * FEWEST_ROWS)])
+    misses = _misses(Classes.of([summary], labels), mix, values[:, None], trained)
+    return bool(np.sum(misses**2) > 2 * np.log(len(values)))
 
 
 def _clipped(name: str, values: Floats, summary: Summary) -> Floats:
@@ -71,7 +83,15 @@ def is_as_in_training(cohort: Mapping[str, Floats], summaries: Mapping[str, Summ
 
 
 def _explains(classes: Classes, mix: Floats, values: Floats, trained: Floats) -> bool:
-    """`trained` has the number of training rows behind each column."""
+    misses = _misses(classes, mix, values, trained).max(axis=0)
+    return bool(np.mean(misses**2) < _CHANCE + 4 / len(misses) and misses.max() < 2 * _CHANCE)
+
+
+def _misses(classes: Classes, mix: Floats, values: Floats, trained: Floats) -> Floats:
+    """How many standard errors each column's mean and spread lie from the mix's: (2, columns).
+
+    `trained` has the number of training rows behind each column.
+    """
     deviations = np.maximum(classes.deviation(mix), classes.deviation(classes.even) / 4)
     scores = (values - classes.mean(mix)) / deviations
     means, spreads = np.nanmean(scores, axis=0), np.nanstd(scores, axis=0)
@@ -82,8 +102,7 @@ def _explains(classes: Classes, mix: Floats, values: Floats, trained: Floats) ->
     stretches = np.log((spreads + 0.25) / 1.25) / np.maximum(np.sqrt(kurtosis) / 2, 1.5)
     if (is_wild := kurtosis > _WILD).any():  # a few rows decide each, so they count only together
         shifts[is_wild], stretches[is_wild] = (np.median(it[is_wild]) for it in (shifts, stretches))
-    misses = np.maximum(np.abs(shifts), np.abs(stretches)) / error
-    return bool(np.mean(misses**2) < _CHANCE + 4 / len(misses) and misses.max() < 2 * _CHANCE)
+    return np.abs([shifts, stretches]) / error
 
 
 def _mix(scores: Floats, classes: Classes) -> Floats:

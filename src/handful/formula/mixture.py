@@ -23,7 +23,7 @@ class Classes(NamedTuple):
     @classmethod
     def of(cls, summaries: Sequence[Summary], labels: Sequence[str] = ()) -> Self:
         """A class with too few rows in some column is taken to be like that whole column."""
-        labels = labels or sorted({it.label for summary in summaries for it in summary.classes})
+        labels = labels or class_labels(summaries)
         places = {label: at for at, label in enumerate(labels)}
         table = np.empty((2, max(len(labels), 1), len(summaries)))
         for column, summary in enumerate(summaries):
@@ -110,6 +110,10 @@ class Classes(NamedTuple):
         single = Classes(self.mean(mix)[None], self.deviation(mix)[None])
         mixed = np.logaddexp.reduce(self.log_densities(values) + np.log(mix), axis=1)
         return float(mixed.sum() - single.log_densities(values).sum())
+
+
+def class_labels(summaries: Sequence[Summary]) -> list[str]:
+    return sorted({it.label for summary in summaries for it in summary.classes})
 
 
 def _memberships(log_densities: Floats, mix: Floats) -> Floats:

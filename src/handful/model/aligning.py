@@ -42,7 +42,8 @@ def aligned(model: Subject, table: Table) -> tuple[list[Formula], Schema]:
     cohort = {name: cells[name].values for name in summaries}
     is_refused = Check(schema.inputs, compared).add(cells, table.n_rows).problem
     stays = not cohort or (not is_refused and is_as_in_training(cohort, summaries))
-    moves = {} if stays else find_moves(cohort, summaries)
+    refused = {name for name in cohort if Check([schema[name]]).add(cells, table.n_rows).problem}
+    moves = {} if stays else find_moves(cohort, summaries, refused)
     inputs = [
         _moved(it, summaries[it.name], moves[it.name], cells[it.name]) if it.name in moves else it
         for it in schema.inputs
