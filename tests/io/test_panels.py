@@ -16,6 +16,8 @@ TEXTS = {
     "markers.csv": "T,CD4\nmonocyte,LYZ\nNK,NKG7\n",
     "cohort.csv": "A title\n\nCD4;LYZ;NKG7\n1;2;3\n1;2;3\n",
     "counts.tsv": "probe\ts1\ts2\nCD4\t1\t2\nLYZ\t1\t2\nNKG7\t1\t2\n",
+    "titled.tsv": "# A title\nprobe\ts1\ts2\nsex\tf\tm\nCD4\t1\t2\nLYZ\t1\t2\nNKG7\t1\t2\n",
+    "samples.csv": "sample,CD4,LYZ,NKG7\ns1,1,2,3\ns2,1,2,3\n",
     "a.arff": "@relation r\n" + "".join(f"@attribute {it} real\n" for it in NAMES) + "@data\nbad",
 }
 

@@ -1,7 +1,8 @@
 """The names that --only gives: a list of them, or the columns of another data file."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
+from itertools import dropwhile
 
 from handful.errors import HandfulError
 from handful.io.dataset import Dataset
@@ -25,7 +26,7 @@ def read_panel(path: FilePath, train: Dataset) -> list[str]:
     best: list[str] = []
     n_best = -1
     with opened(path, None) as source:
-        for choices in _choices(source, train):
+        for choices in _choices(source, train, spellings):
             for names in choices:
                 if (n_shared := len(spellings.keys() & map(folded, names))) > n_best:
                     best, n_best = names, n_shared
@@ -40,13 +41,14 @@ def read_panel(path: FilePath, train: Dataset) -> list[str]:
     return list(dict.fromkeys(it if it in known else spellings.get(folded(it), it) for it in names))
 
 
-def _choices(source: Source, train: Dataset) -> Iterator[list[list[str]]]:
+def _choices(source: Source, train: Dataset, known: Container[str]) -> Iterator[list[list[str]]]:
     """Lists that may be the names: first those across the file, which are quick to read."""
     kind = format_of(source)
     if kind in ("csv", "excel"):
         grid = reader(kind).grid_of(source, Request(ReadOptions(), all_text=True))
-        yield [cells for _, cells in grid.head]
-        yield _down(grid)
+        across = [cells for _, cells in grid.head]
+        yield across if len(across) == 1 else [_past_headings(it, known) for it in across]
+        yield _down(grid, known)
         return
     # Like a model of format version 1, this takes every type of feature, and names that repeat.
     schema = replace(train.schema, reading=())
@@ -58,12 +60,17 @@ def _choices(source: Source, train: Dataset) -> Iterator[list[list[str]]]:
         yield [[it or "" for it in cells] for cells in columns if cells is not None]
 
 
-def _down(grid: Grid) -> list[list[str]]:
+def _down(grid: Grid, known: Container[str]) -> list[list[str]]:
     """The whole lines, since a name may hold a space or a comma, and the first columns."""
     lines = [text[:_START] for rows in grid.rows() for text in rows.texts()]
     rows = [grid.dialect.split(it)[:_NAMING_COLUMNS] for it in lines]
     choices = [lines]
     for at in range(_NAMING_COLUMNS):
         cells = [row[at] for row in rows if at < len(row)]
-        choices += [cells[1:], cells]  # the first is a heading, unless the training set has it
+        choices.append(_past_headings(cells, known))
     return choices
+
+
+def _past_headings(cells: list[str], known: Container[str]) -> list[str]:
+    """In a table, titles and the corner cell come before the names."""
+    return list(dropwhile(lambda it: folded(it) not in known, cells))
