@@ -213,3 +213,12 @@ def test_light_commands_import_nothing_heavy(command, barred):
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
     assert "typer" in imported
     assert not imported & barred
+
+
+@pytest.mark.parametrize(("terms", "needs_all"), [("linear", True), ("pairs", False)])
+def test_only_a_model_of_row_totals_is_said_to_need_every_count(run, terms, needs_all):
+    rows = np.random.default_rng(0).poisson(50, (30, 3))
+    lines = [f"{a},{b},{c},{'up' if a > b else 'down'}\n" for a, b, c in rows]
+    Path("train.csv").write_text("a,b,c,class\n" + "".join(lines))
+    written = run(f"{FIT} --normalize cpm --terms {terms} --jobs 1 --out o")
+    assert ("will need all 3 count columns" in written.out) == needs_all

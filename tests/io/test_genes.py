@@ -74,7 +74,6 @@ def test_a_kept_column_of_the_sheet_is_an_input_but_not_a_count(write, cells):
     data = read(path, keep="age", normalize="cpm", **options)
     assert cells(data) == GENES | {"age": [40, 52, 61]}
     assert data.kinds == {"count": 2, "number": 1}
-    assert "predicting will need all 2 count columns" in str(data)
 
 
 def test_a_version_1_model_reads_repeated_names_in_the_files_order(write, cells, team_of):

@@ -24,6 +24,10 @@ _PLANNED = ("cv", "permutations", "restarts", "as_is", "align", "max_time", "sch
 _PASSED_ON = ("max_columns", "search", "terms", "positive", "sensitivity", "specificity")
 _UNREPEATED = ("overwrite", "resume", "scheduler", "jobs")  # they never change the result
 _NOT_SETTINGS = (*_UNREPEATED, "out", "test", "test_labels", "as_is", "align", "only")
+_NEEDS_EVERY_COUNT = (
+    "Counts are per million of each row's total, so predicting will need all {:,} count columns, "
+    "or all that --only allows. With --normalize log1p it would not.\n"
+)
 
 
 def run_study(
@@ -37,6 +41,8 @@ def run_study(
     name = "compare" if with_rivals else "fit" if axes is None else "project"
     with open_output(asked.out, asked.overwrite, asked.resume) as output:
         train = _read_labelled(data, reading)
+        if reading.normalize == "cpm" and asked.terms != "pairs":  # no total changes a comparison
+            say(_NEEDS_EVERY_COUNT.format(len(train.X.rules.counts)))
         test = _read_test(train, reading, asked)
         estimator = _estimator(asked, reading, axes, train)
         if not output.begin(*_checksums(train, test, asked, (name, axes, estimator.only))):

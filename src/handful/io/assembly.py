@@ -200,10 +200,4 @@ def _notes(raw: Raw, rules: Rules) -> list[str]:
     values = raw.matrix.data if sparse.issparse(raw.matrix) else raw.matrix
     if gaps := np.count_nonzero(np.isnan(values)):
         notes.append(f"Missing cells: {gaps:,}.")
-    if rules.normalize == "cpm":
-        notes.append(
-            f"Counts are per million of each row's total, so predicting will need all "
-            f"{len(rules.counts):,} count columns, or all that --only allows. "
-            "With --normalize log1p it would not."
-        )
     return notes
