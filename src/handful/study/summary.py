@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 
 from handful.engine.arrays import Floats, Ints
+from handful.guided.studies import MOST_STUDIES, ROWS_A_STUDY
 from handful.measures.intervals import UNKNOWN
 from handful.study.kinds.base import HeldOut, Kind
 from handful.study.leads import leads
 from handful.study.outcomes import Outcome
 from handful.study.rows import Rows
 from handful.study.validation import Validation, group_columns
-
-_MOST_GROUPS, _ROWS_A_GROUP = 30, 10  # more or smaller groups are patients, and not studies
 
 
 def summarise(
@@ -44,7 +43,7 @@ def summarise(
 
 def _groups(held_out: HeldOut, named: Any) -> pd.DataFrame | None:
     codes, names = pd.factorize(named)
-    if not 1 < len(names) <= min(_MOST_GROUPS, len(named) / _ROWS_A_GROUP):
+    if not 1 < len(names) <= min(MOST_STUDIES, len(named) / ROWS_A_STUDY):
         return None
     records = []
     for inside in (codes == it for it in range(len(names))):
