@@ -56,7 +56,7 @@ def test_the_verdict_is_on_the_file_and_not_on_a_block(run, monkeypatch, held):
 
 @pytest.mark.parametrize("share", ["0.01", "1%", "case=0.01", "case=1%,control=99%"])
 def test_another_prevalence(run, share):
-    assert 'assume that 1% of rows are "case"' in run(f"show model.json --prevalence {share}").out
+    assert "p = 1% is its share" in run(f"show model.json --prevalence {share}").out
 
 
 def test_a_prevalence_changes_the_risks_of_every_command_and_no_label(run):
@@ -70,6 +70,6 @@ def test_a_prevalence_changes_the_risks_of_every_command_and_no_label(run):
     assert [row[0] for row in before] == [row[0] for row in after]
     odds = [float(rows[1][1]) / float(rows[1][2]) for rows in (before, after)]
     assert odds[1] / odds[0] == pytest.approx((1 / 99) / (10 / 90))
-    assert "that 1% of" in run("score model.json g.csv --target status --prevalence 0.01").out
+    assert "p = 1% is" in run("score model.json g.csv --target status --prevalence 0.01").out
     assert "mass" in run("export model.json --to sql --prevalence 0.01").out
     assert "Give a share" in run("show model.json --prevalence rare", 1).err

@@ -36,7 +36,8 @@ def test_a_card_prints_its_conditions_and_the_risk_of_each_total():
     lines = [" ".join(it.split()) for it in str(CARD).splitlines()]
     assert lines[0].endswith('5 conditions: "died" if the total is 4 or more, otherwise "lived".')
     assert {"age >= 65 +3 yes", "age > 80 +2 no", "has(vaccinated) -1 no"} <= set(lines)
-    assert f"4 {risk(4):.1%}" in lines
+    at = next(at for at, line in enumerate(lines) if line.startswith("total"))
+    assert dict(zip(lines[at].split(), lines[at + 1].split(), strict=True))["4"] == f"{risk(4):.1%}"
     assert CARD.risk_by_total == pytest.approx({it: risk(it) for it in totals(ROWS)})
     assert (CARD.width, len(CARD.columns)) == (5, 4)
 

@@ -32,10 +32,10 @@ def loaded(tmp_path):
 
 def test_a_disease_that_sorts_first_has_the_score_and_the_printed_risk_is_the_model_s():
     team = frozen(X, Y, "0", "-2*x - 0.5*n + 0.3", temperature=1.7)
-    title, _, score, _, risk, mix, *_ = str(team).splitlines()
+    title, _, score, _, risk, *_ = str(team).splitlines()
     assert title.endswith('"relapse" if score > 0, otherwise "well".')
     assert score == "score = 2*x + 0.5*n - 0.3"
-    assert mix == 'Risks assume that 25% of rows are "relapse".'
+    assert risk.endswith("where p = 25% is its share of the rows.")
     scores = 2 * X.x + 0.5 * X.n - 0.3
     risks = eval(
         re.search("is (1/.*), where", risk)[1], {"exp": np.exp, "score": scores, "p": 0.25}
@@ -142,3 +142,11 @@ def test_a_turned_and_moved_formula_stays_a_plain_sum(text, expected):
 def test_rows_that_tie_but_for_rounding_are_moved_clear_of_0(positive, constant):
     team = frozen(X, Y, "0", "0.1*n - 0.3", positive=positive)  # 0.1*3 is not quite 0.3
     assert to_text(team.formulas[1]).endswith(constant)
+
+
+@pytest.mark.parametrize("bids", [("0", "-1"), ("x*x + 1", "0")])
+def test_a_model_that_gives_one_label_says_so_and_still_loads(bids, loaded):
+    team = frozen(X, Y, *bids)
+    assert 'It gave "relapse" to every row' in str(team).splitlines()[1]
+    assert set(loaded(str(team)).predict(X)) == {"relapse"}
+    assert "every row" not in str(frozen(X, Y, "x - 0.5", "0"))

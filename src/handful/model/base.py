@@ -190,6 +190,10 @@ class Model(ABC):
     @abstractmethod
     def _listing(self) -> Listing: ...
 
+    def _heading(self) -> str:
+        """The title, and anything that a reader must not miss."""
+        return self._title()
+
     def _new_check(self) -> Check:
         return Check(self._inputs, any_scale=only_compared(self.formulas))
 
@@ -222,14 +226,14 @@ class Model(ABC):
         ]
 
     def _text(self, full: bool) -> str:
-        lines = [self._title(), "", *table_lines(*self._listing()), "", *self._notes(full)]
+        lines = [self._heading(), "", *table_lines(*self._listing()), "", *self._notes(full)]
         return "\n".join(lines).rstrip()
 
     def __str__(self) -> str:
         return self._text(full=False)
 
     def _repr_html_(self) -> str:
-        return table_html(self._title(), self._listing(), self._notes())
+        return table_html(self._heading(), self._listing(), self._notes())
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {counted(len(self.columns), 'column')}, size {self.size}>"

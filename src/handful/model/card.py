@@ -85,9 +85,10 @@ class Card(Team):
         return card_text.condition_table(self.points, self.schema)
 
     def _text(self, full: bool) -> str:
-        tables = ("\n".join(table_lines(*it)) for it in self.tables)
-        return "\n\n".join([self._title(), *tables, "\n".join(self._notes(full))])
+        conditions, risks = self.tables
+        parts = table_lines(*conditions), *card_text.across(risks), self._notes(full)
+        return "\n\n".join([self._heading(), *map("\n".join, parts)])
 
     def _repr_html_(self) -> str:
         conditions, risks = self.tables
-        return table_html(self._title(), conditions) + table_html("", risks, self._notes())
+        return table_html(self._heading(), conditions) + table_html("", risks, self._notes())

@@ -32,7 +32,8 @@ SCORE = Sentence(
 
 _ROW = re.compile(r"\s*(.*\S)\s+([-+]?[0-9]{1,3})(?:\s+(yes|no))?\s*")
 _NO_ROW = re.compile(r"[-\s]+|\s*#.*")
-_RISK_ROW = re.compile(r"\s*total\s+risk\s*|[-\s]*-\s*|[-0-9to\s]+[<>]?[0-9.]+%\s*")
+_RISK_ROW = re.compile(r"\s*(?:total[-0-9to\s]+|risk[<>0-9.%\s]+)")
+_TOTALS_A_LINE = 11
 
 
 def condition_table(points: Points, schema: Schema) -> Listing:
@@ -49,6 +50,19 @@ def risk_table(risk_by_total: Mapping[int, float]) -> Listing:
         first, *rest = group
         rows.append([f"{first} to {rest[-1]}" if rest else str(first), risk])
     return Listing(("total", "risk"), rows, ">>")
+
+
+def across(risks: Listing) -> list[list[str]]:
+    """The table of risks on its side, as pairs of lines, since a card may have dozens of totals."""
+    pairs = []
+    for start in range(0, len(risks.rows), _TOTALS_A_LINE):
+        totals, chances = "total", "risk "
+        for total, risk in risks.rows[start : start + _TOTALS_A_LINE]:
+            width = max(len(total), len(risk)) + 2
+            totals += total.rjust(width)
+            chances += risk.rjust(width)
+        pairs.append([totals, chances])
+    return pairs
 
 
 def _risk_text(risk: float) -> str:

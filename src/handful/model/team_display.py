@@ -72,6 +72,15 @@ class TeamDisplay(TeamParts):
         return notes
 
     @property
+    def one_label_note(self) -> str | None:
+        """A sentence, if the rows behind `score` all got the same label."""
+        given = {self._names[bid.action] for bid in self.bids if bid.share > 0}
+        if len(given) != 1:
+            return None
+        label = quoted(given.pop(), '"')
+        return f"It gave {label} to every row that it was scored on, so it told no classes apart."
+
+    @property
     def _sides(self) -> dict[str, str]:
         return {
             "positive": self._names[self._positive],
@@ -93,6 +102,9 @@ class TeamDisplay(TeamParts):
             return team_text.RULE.write(title=f"A rule {extent}: ", cut=0, **self._sides)
         return f"{counted(len(self.bids), 'formula')} {extent}."
 
+    def _heading(self) -> str:
+        return "\n".join(filter(None, [self._title(), self.one_label_note]))
+
     def _listing(self) -> Listing:
         if self._has_one_score:
             return Listing((), [[team_text.score_text(self.formulas[-1])]], "<")
@@ -113,9 +125,10 @@ class TeamDisplay(TeamParts):
         notes = super()._notes(full)
         if not self._is_rule:
             return [team_text.HIGHEST.write(), *self.risk_notes, *notes]
-        plain = classes_note(np.array(sorted(self._names)))  # which the rule says already
+        # The title says these already.
+        implied = classes_note(np.array(sorted(self._names))), None if full else self.rule
         difference = [] if self._has_one_score else [team_text.DIFFERENCE.write(**self._sides)]
-        return [*difference, *self.risk_notes, *(it for it in notes if it != plain)]
+        return [it for it in (*difference, *self.risk_notes, *notes) if it not in implied]
 
 
 def _label_text(label: str) -> str:

@@ -48,9 +48,10 @@ DIFFERENCE = Sentence(
     negative=TEXT,
 )
 LOGISTIC = Sentence(
-    "The risk of {label} is 1/(1 + exp(-{shift}/{temperature})*(1 - p)/p), where p is its share "
-    "of the rows",
+    "The risk of {label} is 1/(1 + exp(-{shift}/{temperature})*(1 - p)/p), where p = {share} "
+    "is its share of the rows",
     label=TEXT,
+    share=PERCENT,
     shift=Slot(
         rf"score|\(score [-+] {_DIGITS}\)",
         _shifted_score,
@@ -118,10 +119,11 @@ def risk_notes(
     formula = PROPORTIONAL.write(temperature=temperature, shifts=shifts)
     if (positive := risks.positive) is None:
         return [formula, MIX.write(shares=zip(names, risks.mix, strict=True))]
+    label, share = names[positive], risks.mix[positive]
     if is_rule:
         shift = risks.shifts[positive] - risks.shifts[1 - positive]
-        formula = LOGISTIC.write(label=names[positive], shift=shift, temperature=temperature)
-    return [formula, PREVALENCE.write(share=risks.mix[positive], label=names[positive])]
+        return [LOGISTIC.write(label=label, share=share, shift=shift, temperature=temperature)]
+    return [formula, PREVALENCE.write(share=share, label=label)]
 
 
 def read_members(printed: Printed) -> tuple[NDArray[Any], list[tuple[int, Formula]]]:
@@ -159,7 +161,7 @@ def read_risks(said: Said, names: list[str]) -> Risks | None:
     """None if the text states no mix of classes, as in version 1."""
     if not said.keys() & {RULE, LOGISTIC, THRESHOLD, PROPORTIONAL, PREVALENCE, MIX}:
         return None
-    classes, stated = np.array(names), said.get(PREVALENCE)
+    classes, stated = np.array(names), said.get(PREVALENCE, said.get(LOGISTIC))
     if RULE in said:
         label = said[RULE]["positive"]
         stated = stated or {"label": label, "share": 0.5}
@@ -172,7 +174,7 @@ def read_risks(said: Said, names: list[str]) -> Risks | None:
         shares = dict(said[MIX]["shares"] if MIX in said else ())
         mix, positive = tuple(shares.get(name, 0.0) for name in names), 1
     if min(mix) <= 0:
-        raise HandfulError('a line "Risks assume ..." must give every class a share above 0%')
+        raise HandfulError("the lines on risks must give every class a share above 0%")
     shifts = [0.0] * len(names)
     for name, shift in said.get(PROPORTIONAL, {}).get("shifts", ()):
         shifts[class_place(name, classes)] = shift
