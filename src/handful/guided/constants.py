@@ -30,7 +30,7 @@ class Constants(NamedTuple):
     reshaped: int = 4  # of a parent's columns, those tried in other kinds of term
     knots: int = 16  # thresholds to choose from in a column
     zeros: float = 0.1  # the share of zeros from which has(x) is worth trying
-    long_tail: float = 2.5  # the ratio of large to small values from which a log is
+    long_tail: float = 5.0  # the ratio of large to small values from which a log is
     least_levels: int = 5  # entries that a sparse column needs for their level to mean anything
     pairs_every: int = 8  # generations, since screening pairs is dear
     pair_work: float = 6e8  # multiply-adds for one such screen
