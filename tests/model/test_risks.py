@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,7 +29,7 @@ def test_risks_are_those_of_bayes_rule_and_the_printed_rule_gives_the_labels():
     team = frozen(X, Y, "x - 0.5", "0")
     risks = team.predict_proba(X)[:, 0]
     np.testing.assert_allclose(risks, expit(X.x - 0.5 + np.log(0.04 / 0.96)), rtol=1e-9)
-    assert 'The label is "stroke" if the risk is above 4%.' in team.to_text()
+    assert 'The label is "stroke" if the risk is above 4%.' in str(team)
     np.testing.assert_array_equal(team.predict(X) == "stroke", risks > 0.04)
 
 
@@ -109,8 +111,10 @@ def test_a_bad_prevalence_is_named(prevalence, message):
 def test_editing_the_rule_alone_is_refused_as_it_would_change_no_label(tmp_path):
     team = frozen(X, Y, "x - 0.5", "0")
     with pytest.raises(HandfulError, match="Delete the line"):
-        reloaded(team, tmp_path, lambda _: team.to_text().replace("above 4%", "above 10%"))
-    edited = reloaded(team, tmp_path, lambda text: text.replace("= 4%", "= 1%"))
+        reloaded(team, tmp_path, lambda text: text.replace("above 4%", "above 10%"))
+    edited = reloaded(
+        team, tmp_path, lambda text: re.sub("The label.*", "", text).replace("= 4%", "= 1%")
+    )
     assert edited.prevalence["stroke"] == 0.01
 
 

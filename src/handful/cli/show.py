@@ -19,7 +19,7 @@ def show(
     align: AlignTo = None,
     full: Annotated[
         bool,
-        Option("--full", help="For editing: add every detail, and the training summaries."),
+        Option("--full", help="For editing: add a row total's columns and the training summaries."),
     ] = False,
     reading: ReadOptions,
 ) -> None:

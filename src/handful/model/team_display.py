@@ -125,10 +125,9 @@ class TeamDisplay(TeamParts):
         notes = super()._notes(full)
         if not self._is_rule:
             return [team_text.HIGHEST.write(), *self.risk_notes, *notes]
-        # The title says these already.
-        implied = classes_note(np.array(sorted(self._names))), None if full else self.rule
+        plain = classes_note(np.array(sorted(self._names)))  # which the rule says already
         difference = [] if self._has_one_score else [team_text.DIFFERENCE.write(**self._sides)]
-        return [it for it in (*difference, *self.risk_notes, *notes) if it not in implied]
+        return [*difference, *self.risk_notes, *(it for it in notes if it != plain)]
 
 
 def _label_text(label: str) -> str:
