@@ -57,7 +57,8 @@ def prepared(model, rows):
     """With the columns that a target without loops asks for."""
     extra = {
         it.name: [
-            float(words(text, model.schema.word_rule).count(it.word)) for text in rows[it.text]
+            float(words(text, model.schema.word_rule).count(it.word))
+            for text in rows[it.text].fillna("")
         ]
         for it in model.schema.inputs
         if it.word
