@@ -71,7 +71,7 @@ def predict(n_rows=1_000_000):
         padded = sparse.hstack([X, sparse.csr_array((len(X), table.shape[1] - 100))])
         team = TeamClassifier(20, max_generations=1, random_state=0).fit(padded, y).front_[-1]
         start = time.perf_counter()
-        team.predict(table)
+        team.predict(table, as_is=True)
         seconds = time.perf_counter() - start
         print(f"predict {n_rows:,} rows by {team!r}, {title}: {seconds:.2f} s", flush=True)
 
