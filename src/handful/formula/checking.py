@@ -4,6 +4,7 @@ Only plain differences refuse a table. Another mix of classes, an extreme patien
 is new data as it should be, and gets at most a remark.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
@@ -46,6 +47,7 @@ class Check:
         ]
         self.rows = 0
         self.far_rows = 0  # with a value far outside its training range, or an unknown category
+        self.doubts: Counter[str] = Counter()  # rows, by what the model finds doubtful in them
 
     def add(self, cells: Mapping[str, Cells], n_rows: int) -> "Check":
         is_far = np.zeros(n_rows, bool)
@@ -79,6 +81,9 @@ class Check:
                 f"Rows with a value unlike any in training: {self.far_rows:,} of {self.rows:,}, "
                 f"in {names}. Their results are less sure."
             )
+        for doubt, count in self.doubts.items():
+            if count:
+                remarks.append(f"{doubt}: {count:,} of {self.rows:,}. Their results are less sure.")
         if empty := [it.input.source for it in self._tallies if is_mostly_missing(it)]:
             remarks.append(f"Mostly missing, unlike in training: {listed(empty)}.")
         return remarks

@@ -66,7 +66,10 @@ class Model(ModelDisplay):
         >>> model.check(new_rows).problem
         """
         table = table_for(X, self)
-        return (earlier or self._new_check()).add(self._cells(table), table.n_rows)
+        cells = self._cells(table)
+        check = (earlier or self._new_check()).add(cells, table.n_rows)
+        check.doubts.update(self._doubts(cells, table.n_rows))
+        return check
 
     @abstractmethod
     def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:

@@ -101,6 +101,10 @@ class ModelParts(ABC):
     def _new_check(self) -> Check:
         return Check(self._inputs, any_scale=only_compared(self.formulas))
 
+    def _doubts(self, cells: Mapping[str, Cells], n_rows: int) -> dict[str, int]:
+        """For the check's remarks: how many rows have a doubtful result, by "Rows with ..."."""
+        return {}
+
     def _cells(self, table: Table) -> dict[str, Cells]:
         if table.names is None and not self.schema.width and self._inputs:
             raise HandfulError(
