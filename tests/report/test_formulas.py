@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from plain import EDGES, formulas
 
 from handful import Team
-from handful.export.reading import MISSING
 from handful.formula.parsing import parse
 from handful.formula.printing import to_text
+from handful.formula.spellings import MISSING
 from handful.formula.words import MARKS, UNSPACED
 from handful.report.fields import blank_fields, sources
 from handful.report.javascript import as_function

@@ -11,10 +11,10 @@ from collections.abc import Collection
 
 from handful.errors import HandfulError
 from handful.export.subject import Subject
-from handful.formula.cells import TRUTHS, code_value
+from handful.formula.cells import code_value
 from handful.formula.schema import Input
+from handful.formula.spellings import LOOSE_TRUTHS, TRUTHS
 
-_TRUTHS = dict.fromkeys(["true", "t", "yes"], "true") | dict.fromkeys(["false", "f", "no"], "false")
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # Numbers, dates, times, percentages and prices, in any spelling.
@@ -31,8 +31,8 @@ def spellings(source: Input, level: str, is_retyped: bool) -> list[str]:
         found += [level.lower(), level.title(), level.upper()]
     if is_retyped and _WHOLE.fullmatch(level):
         found.append(f"{level}.0")
-    if is_retyped and level.lower() in _TRUTHS:
-        found.append(_TRUTHS[level.lower()])
+    if is_retyped and level.lower() in LOOSE_TRUTHS:
+        found.append(LOOSE_TRUTHS[level.lower()])
     return list(dict.fromkeys(found))
 
 
@@ -58,7 +58,7 @@ def needs_text(source: Input, named: Collection[str]) -> bool:
 def _typed_value(level: float | str | None) -> float | str | None:
     if not isinstance(level, str):
         return level
-    return _TRUTHS.get(level.lower()) or code_value(level)
+    return LOOSE_TRUTHS.get(level.lower()) or code_value(level)
 
 
 def _is_lost(source: Input, level: str) -> bool:

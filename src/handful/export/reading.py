@@ -19,9 +19,6 @@ from handful.formula.schema import Input, Kind
 CELL_LIMIT = 1e120
 MOST_SUMMED = 100  # columns of a row total that a target without loops adds up itself
 
-# Marks for a missing number or date, in lower case.
-MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?", ".")
-
 _NUMBER = Span(-CELL_LIMIT, CELL_LIMIT, sys.float_info.min)
 _COUNT = _NUMBER._replace(low=0.0)
 
@@ -70,6 +67,9 @@ class Reading:
         value = self._parsed(source.name, source.kind, source.fill)
         if source.kind == "number":
             self._refusals.append(apply("abs", value) > CELL_LIMIT)
+        if codes := self.schema.missing_codes(source.name):
+            value = step(value, _with(_NUMBER, source.fill), f"{source.name}_given")
+            value = cases([(apply("==", value, code), source.fill) for code in codes], value)
         return step(value, _with(_NUMBER, source.fill), source.name)
 
     def _cell(self, name: str, kind: Kind) -> Expr:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.formula.operators import LIMIT
+from handful.formula.spellings import TRUTHS
 
 CODE = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)")  # a category that is written as a number
-TRUTHS = ("true", "false")
 
 
 def as_numbers(cells: NDArray[Any], name: str) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """What turns a user's table into the columns that formulas read."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +22,7 @@ from handful.formula.words import WordRule, count_words
 
 Kind = Literal["number", "count", "date", "category", "word"]
 
+MISSING_IN = "missing in "  # before a column's name, the option of `reading` that has its codes
 _NAMES_SHOWN = 10
 
 
@@ -70,15 +72,21 @@ class Schema:
 
     @classmethod
     def of(cls, inputs: Iterable[Input], training: Table) -> Self:
-        rules = training.rules
+        rules, inputs = training.rules, tuple(inputs)
+        own = {MISSING_IN + source.name for source in inputs}
+        reading = [
+            (option, value)
+            for option, value in rules.reading
+            if option in own or not option.startswith(MISSING_IN)
+        ]
         return cls(
-            inputs=tuple(inputs),
+            inputs=inputs,
             width=training.width,
             named=training.names is not None,
             normalize=rules.normalize,
             total=tuple(map(training.name, rules.counts)) if rules.normalize == "cpm" else (),
             first_index=rules.first_index,
-            reading=rules.reading,
+            reading=tuple(reading),
         )
 
     def summarised(self, training: Table, labels: NDArray[Any], classes: NDArray[Any]) -> Self:
@@ -107,6 +115,11 @@ class Schema:
     @cached_property
     def _by_name(self) -> dict[str, Input]:
         return {it.name: it for it in self.inputs}
+
+    def missing_codes(self, name: str) -> list[float]:
+        """The numbers, such as -999, that stood for a missing cell of this column in training."""
+        codes = dict(self.reading).get(MISSING_IN + name, "")
+        return [float(code) for code in re.findall(r"-?[0-9]+(?:\.[0-9]+)?", codes)]
 
     def read(self, table: Table, leaves: Iterable[Column]) -> dict[Column, NDArray[np.float64]]:
         """The values of these leaves. Only a row total touches any other column of the table."""
@@ -201,6 +214,8 @@ class Schema:
             levels = as_levels(stored)
             return Cells(levels, levels, np.array([it is None for it in levels], bool))
         raw = (as_days if source.kind == "date" else as_numbers)(stored, source.name)
+        if codes := self.missing_codes(source.name):
+            raw[np.isin(raw, codes)] = np.nan
         if source.kind == "count" and self.normalize:
             return Cells(normalized(raw, self.normalize, totals), raw, np.isnan(raw))
         return Cells(raw, raw, np.isnan(raw))

@@ -1,8 +1,9 @@
 """Whether a column of text cells holds numbers, booleans, dates or categories."""
 
 import re
+import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
 
@@ -10,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
+from handful.formula.schema import MISSING_IN
+from handful.formula.spellings import MISSING, MISSING_CODES, REGISTRY_MARKS, TRUTHS, missing_codes
 from handful.formula.table import decoded
 from handful.io import skipping
 from handful.io.dates import (
@@ -20,30 +23,133 @@ from handful.io.dates import (
     shown_order,
 )
 from handful.io.options import ReadOptions
-from handful.io.raw import Raw, Request, listed
-from handful.io.spelling import GAPS, beyond_limit, is_below_unknown_limit, is_padded, number
+from handful.io.raw import Raw, Request, folded, listed
+from handful.io.spelling import (
+    beyond_limit,
+    is_below_unknown_limit,
+    is_padded,
+    number,
+    number_and_unit,
+)
 
-_TRUTHS = {"true": 1.0, "false": 0.0}
-_WITH_UNIT = re.compile(r"([$€£¥]?) ?[-+]?\d[\d.,]*\s?([^\d\s.,-][^\d]{0,11})?")
 _FEW_LEVELS = 5  # so few doses, such as "10 mg", are categories as they stand
 _FEW_ROWS = 20  # that an error advises to skip
+_FAULTS_SHOWN = 5
 _LIMIT_RULE = (
     "Cells beyond a limit of detection are read as numbers: "
     "<0.5 as half of 0.5, <LOD as 0, and >90 as 90."
 )
 
 
+class _UnreadableCells(HandfulError):
+    """A column's fault, in parts, so that those of all columns can be told at once."""
+
+    def __init__(self, column: str, cause: str, remedy: str, stray_rows: str = "") -> None:
+        super().__init__(f"{cause} {remedy}")
+        self.column, self.cause, self.stray_rows = column, cause, stray_rows
+
+
+def settle_for_fitting(raw: Raw, kinds: Mapping[int, str | None], request: Request) -> None:
+    """Give these columns their kinds, or for None the kind that they show, and find their gaps."""
+    _settle_all(raw, kinds, request, {})
+    if request.options.normalize or not isinstance(raw.matrix, np.ndarray):
+        return  # counts have no such codes
+    ends = [extreme.reduce(raw.matrix, initial=np.nan) for extreme in (np.fmin, np.fmax)]
+    # A sample sheet's column needs --keep to be an input at all.
+    kept = set(map(folded, request.options.keep)) - set(map(folded, raw.extras))
+    found = {
+        at: codes
+        for at in np.flatnonzero(np.isin(ends, MISSING_CODES).any(axis=0)).tolist()
+        if at in kinds and at not in raw.lookups
+        if folded(raw.name(at)) not in kept
+        if (codes := missing_codes(raw.matrix[:, at]))
+    }
+    for at, codes in found.items():
+        raw.reading[MISSING_IN + raw.name(at)] = ", ".join(map(str, codes))
+    _empty_codes(raw, found, ", as it is far from the other values")
+    if any(raw.name(at) not in raw.extras for at in found):
+        raw.notes.append("If such a value is real, --keep the column.")
+
+
+def settle_for_model(
+    raw: Raw, positions: Mapping[str, int], request: Request, named: Mapping[str, list[Any]]
+) -> None:
+    """Read the model's columns as in training. `named` has the levels that its formulas name."""
+    assert request.schema is not None
+    places = {name: positions[name] for name in request.kinds if name in positions}
+    places = {name: at for name, at in places.items() if at < raw.matrix.shape[1]}
+    kinds = {at: request.kinds[name] for name, at in places.items()}
+    _settle_all(raw, kinds, request, {at: named.get(name, []) for name, at in places.items()})
+    for name, at in places.items():
+        if kinds[at] == "category" and at in raw.lookups:
+            raw.notes += near_twins(name, [*named.get(name, ()), *raw.lookups[at]])
+    if isinstance(raw.matrix, np.ndarray):
+        codes = {at: request.schema.missing_codes(name) for name, at in places.items()}
+        _empty_codes(raw, codes, ", as in training")
+
+
+def _settle_all(
+    raw: Raw, kinds: Mapping[int, str | None], request: Request, named: Mapping[int, list[Any]]
+) -> None:
+    faults = []
+    for at in [at for at in kinds if at in raw.lookups and kinds[at] != "word"]:
+        try:
+            settle(raw, at, kinds[at], request)
+        except _UnreadableCells as fault:
+            faults.append(fault)
+        if at in raw.lookups and raw.lookups[at].dtype.kind == "O":
+            marks = set(REGISTRY_MARKS).difference(named.get(at, ()))
+            raw.lookups[at] = np.where(
+                [it in marks for it in raw.lookups[at]], None, raw.lookups[at]
+            )
+    if len(faults) > 1:
+        raise _all_at_once(faults, is_fitting=request.schema is None)
+    if faults:
+        raise HandfulError(str(faults[0]))
+
+
+def _all_at_once(faults: list[_UnreadableCells], is_fitting: bool) -> HandfulError:
+    columns = [fault.column for fault in faults]
+    remedy = "Correct such cells, or leave them empty."
+    if faults[0].stray_rows and len({fault.stray_rows for fault in faults}) == 1:
+        remedy += faults[0].stray_rows
+    elif is_fitting:
+        drops = " ".join(f"--drop {shlex.quote(column)}" for column in columns)
+        remedy += f" To fit without these columns, add {drops}"
+    else:
+        remedy += f" They are in {listed(columns, len(columns))}."
+    causes = "".join(f"\n  {fault.cause}" for fault in faults[:_FAULTS_SHOWN])
+    return HandfulError(
+        f"{len(faults):,} columns have cells that cannot be read:{causes}\n{remedy}"
+    )
+
+
+def _empty_codes(raw: Raw, codes: Mapping[int, Sequence[float]], why: str) -> None:
+    columns = defaultdict(list)
+    for at in filter(codes.get, codes):
+        for code in np.intersect1d(raw.matrix[:, at], codes[at]):
+            columns[code].append(at)
+    if columns:
+        raw.matrix = raw.matrix.copy()  # it may be the caller's own
+    for code, places in columns.items():
+        raw.matrix[:, places] = np.where(
+            raw.matrix[:, places] == code, np.nan, raw.matrix[:, places]
+        )
+        names = listed([raw.name(at) for at in places])
+        raw.notes.append(f"In {names}, {code:.0f} is read as a missing cell{why}.")
+
+
 def settle(raw: Raw, at: int, kind: str | None, request: Request, is_input: bool = True) -> None:
     """Convert a column that was read as text to this kind, or else to the kind that it shows."""
     if kind in ("category", "word"):
         return
-    cells: list[str] = [it or "" for it in raw.lookups[at]]
+    cells: list[str] = [it if it and it.lower() not in MISSING else "" for it in raw.lookups[at]]
     codes = raw.stored(at)
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=len(cells))
-    known = [it for it, count in zip(cells, counts, strict=True) if count and it not in GAPS]
-    counts[[it in GAPS for it in cells]] = 0
-    if kind != "date" and known and all(it.lower() in _TRUTHS for it in known):
-        _store(raw, at, np.array([_TRUTHS.get(it.lower(), np.nan) for it in cells]))
+    known = [it for it, count in zip(cells, counts, strict=True) if count and it]
+    counts[[not it for it in cells]] = 0
+    if kind != "date" and known and all(it.lower() in TRUTHS for it in known):
+        _store(raw, at, np.array([TRUTHS.get(it.lower(), np.nan) for it in cells]))
         return
     if kind is None and (raw.name(at) in raw.declared or is_padded(known)):
         return
@@ -143,15 +249,17 @@ def _refuse_strays(
         remedies += f" If it is negative, write -{owed[1] or owed[2]}."
     if what == "numbers" and re.fullmatch(r"[-+]?[\d.,]+", cell):
         remedies += " If it is a number, give --decimal."
+    stray_rows = ""
     if raw.can_skip and raw.lines is not None and len(rows) <= _FEW_ROWS:
         spans = [(int(raw.lines[row]),) * 2 for row in rows]
-        remedies += f" {skipping.advice(spans, options.skip_rows)} leaves out such rows."
-    if is_input:
-        remedies += " When fitting, --category or --drop can name the column instead."
-    raise HandfulError(
-        f"Column {raw.name(at)!r} should hold {what}, but {raw.row_name(rows[0])} has "
-        f"{cell[:60]!r}. {remedies}"
-    )
+        stray_rows = f" {skipping.advice(spans, options.skip_rows)} leaves out such rows."
+    remedies += stray_rows
+    name = raw.name(at)
+    cause = f"Column {name!r} should hold {what}, but {raw.row_name(rows[0])} has {cell[:60]!r}."
+    if not is_input:
+        raise HandfulError(f"{cause} {remedies}")
+    remedies += " When fitting, --category or --drop can name the column instead."
+    raise _UnreadableCells(name, cause, remedies, stray_rows)
 
 
 def _refuse_high_zero(raw: Raw, at: int, known: list[str], lowest: float) -> None:
@@ -165,10 +273,15 @@ def _refuse_high_zero(raw: Raw, at: int, known: list[str], lowest: float) -> Non
 
 
 def _refuse_units(raw: Raw, at: int, known: list[str]) -> None:
-    matches = [it for it in map(_WITH_UNIT.fullmatch, known) if it]
-    if len(matches) > max(_FEW_LEVELS, len(known) / 2) and len({it.groups() for it in matches}) < 3:
-        raise HandfulError(
-            f"Column {raw.name(at)!r} has cells such as {matches[0][0]!r}: numbers with a unit, or "
-            "with another decimal mark than the file's. Leave only the number in each cell, "
-            "or name the column in --category or --drop."
+    units = {}
+    for cell in known:
+        digits, unit = number_and_unit(cell)
+        if any(number(digits, mark) is not None for mark in ("point", "comma")):
+            units[cell] = unit
+    if len(units) > max(_FEW_LEVELS, len(known) / 2) and len(set(units.values())) < 3:
+        raise _UnreadableCells(
+            raw.name(at),
+            f"Column {raw.name(at)!r} has cells such as {next(iter(units))!r}: numbers with a "
+            "unit, or with another decimal mark than the file's.",
+            "Leave only the number in each cell, or name the column in --category or --drop.",
         )

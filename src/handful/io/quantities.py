@@ -8,23 +8,16 @@ from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.formula.cells import as_numbers
+from handful.formula.spellings import MISSING, missing_codes
 from handful.io import kinds
 from handful.io.dates import looks_like_date
 from handful.io.layout import is_value
 from handful.io.raw import Raw, Request, Texts, coded
-from handful.io.spelling import GAPS, decimal_mark, is_padded
+from handful.io.spelling import decimal_mark, is_padded, number_and_unit
 from handful.measures.outcomes import DATES_AS_TIMES
 
-# How registries such as TCGA and GEO say that they do not know.
-_UNKNOWN = re.compile(r"(?i)\[?(unknown|missing|not (available|applicable|reported))\]?|'?-+")
-_WITH_UNIT = re.compile(
-    r"(?P<sign>[-+\u2212]?)(?P<before>[$€£¥]?) ?(?P<number>[<>≤≥= ]*[-+\u2212]?[\d.,' ]*\d"
-    r"(?:[eE][-+]?\d+)?)\s?(?P<after>[x\u00d7] ?10\^?\d+/\w+"
-    r"|(?:[^\W\d_]|[%‰°$€£¥])[^\s\d]*[23]?(?: ?[^\s\d]+)?)?"
-)
 _OUTLIVED = re.compile(r"^[>≥]=? *|(?<=\d) ?\+(?!\d)")  # >60, or 60+
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
-_NINES = re.compile(r"-9+|99+")
 _CELLS_SAMPLED = 1000
 
 
@@ -36,7 +29,7 @@ def are_known(cells: Texts) -> NDArray[np.bool_]:
 def are_quantities(cells: Texts) -> bool:
     """Whether most are numbers, with or without one unit. Codes such as 001 or 12B are not."""
     sample = [it for it in cells[:: 1 + len(cells) // _CELLS_SAMPLED] if not _is_unknown(it)]
-    numbers, units = zip(*map(_parted, sample), strict=True) if sample else ((), ())
+    numbers, units = zip(*map(number_and_unit, sample), strict=True) if sample else ((), ())
     is_numeric = 2 * sum(map(is_value, numbers)) > len(sample)
     return is_numeric and len(set(units) - {""}) <= 3 and not is_padded(sample)
 
@@ -49,15 +42,8 @@ def without_open_ends(times: Texts) -> tuple[Texts, NDArray[np.bool_]]:
 
 
 def missing_code(numbers: NDArray[np.float64]) -> float | None:
-    """A value such as -9 or 999, if several rows have it and it lies apart from all the others."""
-    known = numbers[~np.isnan(numbers)]
-    for code in (known.min(), known.max()):
-        others = known[known != code]
-        if not (_NINES.fullmatch(f"{code:.15g}") and 1 < len(known) - len(others) < len(others)):
-            continue
-        if code < 0 <= others.min() or np.abs(others - code).min() > np.ptp(others) > 0:
-            return float(code)
-    return None
+    """A value such as -9 or 999, if it lies apart from all the others."""
+    return next(iter(missing_codes(numbers)), None)
 
 
 def read_quantities(
@@ -71,7 +57,7 @@ def read_quantities(
     known = list(filter(None, cells))
     if looks_like_date(known[0]) or (len(known) > 2 and all(map(_COMPACT_DATE.fullmatch, known))):
         raise HandfulError(f"{name!r} {DATES_AS_TIMES}")
-    numbers, units = zip(*map(_parted, cells), strict=True)
+    numbers, units = zip(*map(number_and_unit, cells), strict=True)
     unit = _one_unit(name, cells, numbers, units)
     # It may come from a sample sheet, or be the file's only column of fractions.
     sample = [[it] for it in numbers[:_CELLS_SAMPLED]]
@@ -84,15 +70,7 @@ def read_quantities(
 
 
 def _is_unknown(cell: str | None) -> bool:
-    return cell is None or cell in GAPS or bool(_UNKNOWN.fullmatch(cell))
-
-
-def _parted(cell: str) -> tuple[str, str]:
-    """A cell's number and its unit, which is the same in 1 month and 2 Months."""
-    if not (match := _WITH_UNIT.fullmatch(cell)):
-        return cell, ""
-    unit = re.sub(r"(?<=[a-z]{2})s$", "", (match["after"] or "").lower())
-    return match["sign"] + match["number"], match["before"] + unit
+    return cell is None or cell.lower() in MISSING or not cell.strip("'-")
 
 
 def _one_unit(name: str, cells: list[str], numbers: Any, units: Any) -> str | None:

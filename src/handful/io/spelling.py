@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from handful.errors import HandfulError
+from handful.formula.spellings import GAP_MARKS, REGISTRY_MARKS
 
-_GAPS = ["", "?", ".", "NA", "N/A", "#N/A", "<NA>", "NaN", "NULL"]
-GAPS = {spelled: "nan" for gap in _GAPS for spelled in (gap, gap.lower())}
-NO_LABEL = frozenset(_GAPS)  # in lower case, they are words
+NO_LABEL = frozenset(GAP_MARKS + REGISTRY_MARKS)  # in lower case, they are words
+GAPS = {spelled: "nan" for gap in NO_LABEL for spelled in (gap, gap.lower())}
 
 _AS_ASCII = str.maketrans("\u2212\uff0d\uff0e", "--.")  # a minus sign, and full-width signs
 _SPACES = "[ \u00a0\u202f'\u2019]"
@@ -23,6 +23,11 @@ _GROUPED = {
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234 could each be about one or a thousand
 _LIMIT = re.compile(r"([<>≤≥])=? *(.+)")
 _BELOW = re.compile(r"(?i)(?:<=?|≤|below) *(?:l?lo[dq]|m?[dqr]l|min)|bl?lo[dq]|b[dq]l|blq|oor *<")
+_WITH_UNIT = re.compile(
+    r"(?P<sign>[-+\u2212]?)(?P<before>[$€£¥]?) ?(?P<number>[<>≤≥= ]*[-+\u2212]?[\d.,' ]*\d"
+    r"(?:[eE][-+]?\d+)?)\s?(?P<after>[x\u00d7] ?10\^?\d+/\w+"
+    r"|(?:[^\W\d_]|[%‰°$€£¥])[^\s\d]*[23]?(?: ?[^\s\d]+)?)?"
+)
 _FRACTIONS = {
     decimal: re.compile(
         rf"^[ <>]*(?!{_EITHER} *$)[-+]?(?:\d*|\d{{1,3}}(?:(?:{other}|{_SPACES})\d{{3}})+)"
@@ -46,6 +51,14 @@ def number(cell: str, decimal: str | None) -> float | None:
         return float(cell.replace(",", ".") if decimal == "comma" else cell)
     except ValueError:
         return None
+
+
+def number_and_unit(cell: str) -> tuple[str, str]:
+    """A cell's number and its unit, which is the same in 1 month and 2 Months."""
+    if not (match := _WITH_UNIT.fullmatch(cell)):
+        return cell, ""
+    unit = re.sub(r"(?<=[a-z]{2})s$", "", (match["after"] or "").lower())
+    return match["sign"] + match["number"], match["before"] + unit
 
 
 def beyond_limit(cell: str, decimal: str | None) -> float | None:

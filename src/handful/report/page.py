@@ -13,8 +13,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from handful.export.reading import MISSING
 from handful.formula.printing import guard_notes, number_text, printable
+from handful.formula.spellings import MISSING
 from handful.formula.words import MARKS, UNSPACED
 from handful.io.dataset import Dataset
 from handful.model.atomic import write_atomically

@@ -1,6 +1,6 @@
 """Reading cells in a workbook, as templates."""
 
-from handful.export.reading import MISSING
+from handful.formula.spellings import MISSING
 
 IS_MISSING = f'OR(ISNA({{0}}),ISNUMBER(FIND("|"&LOWER(TRIM({{0}}))&"|","|{"|".join(MISSING)}|")))'
 TRIMMED = 'TRIM(CLEAN(SUBSTITUTE({0},"\u00a0"," ")))'

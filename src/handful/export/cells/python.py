@@ -1,17 +1,19 @@
 """The Python export's functions for reading cells."""
 
-from handful.export.program import Program
-from handful.export.reading import CELL_LIMIT, MISSING
+from handful.export.program import BREAK, Program, wrapped
+from handful.export.reading import CELL_LIMIT
 from handful.formula.cells import CODE
 from handful.formula.operators import LIMIT
 from handful.formula.printing import number_text
+from handful.formula.spellings import MISSING
 from handful.formula.words import MARKS, UNSPACED, WORD
 
+_MARKS = wrapped(f",{BREAK}".join(map(repr, MISSING)).join("()"), "    ")
 # Each with the kinds of expression that need it.
 _HELPERS = {
     "number count date missing": f"""
 def missing(cell):
-    marks = {MISSING}
+    marks = {_MARKS}
     return cell is None or str(cell).strip().lower() in marks
 """,
     "number count": f"""

@@ -1,12 +1,14 @@
 """The R export's functions for reading cells."""
 
 from handful.export.program import BREAK, Program, wrapped
-from handful.export.reading import CELL_LIMIT, MISSING
+from handful.export.reading import CELL_LIMIT
 from handful.formula.cells import CODE
 from handful.formula.operators import LIMIT
 from handful.formula.printing import number_text
+from handful.formula.spellings import MISSING
 from handful.formula.words import MARKS, UNSPACED
 
+_MARKS = wrapped(f",{BREAK}".join(f'"{mark}"' for mark in MISSING), "  ")
 # Each with the kinds of expression that need it.
 _HELPERS = {
     "cell": r"""
@@ -30,7 +32,7 @@ cells <- function(name) {
 }""",
     "number count date": f"""
 absent <- function(x) {{
-  marks <- c({", ".join(f'"{it}"' for it in MISSING)})
+  marks <- c({_MARKS})
   if (is.character(x)) is.na(x) | tolower(x) %in% marks else is.na(x)
 }}""",
     "number count": f"""

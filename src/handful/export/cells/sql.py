@@ -1,9 +1,10 @@
 """Reading cells in the SQL that SQLite, DuckDB and PostgreSQL share, as templates."""
 
-from handful.export.reading import MISSING
+from handful.formula.spellings import MISSING
 
 REAL = "CAST({} AS DOUBLE PRECISION)"
-IS_MISSING = f"{{0}} IN {MISSING}"
+_MARKS = ",\0".join("'" + mark.replace("'", "''") + "'" for mark in MISSING)
+IS_MISSING = f"{{0}} IN ({_MARKS})"
 _DIGITS = "0123456789"
 SPACES = " \t\u00a0\u3000"
 # SQLite would read the start of any other text as a number, and the others would stop.
