@@ -9,20 +9,28 @@ from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 
-# These answer the column's name, and so mean the opposite under a name such as "censored".
+# The words for what happened, in lower case. Labels, cells and columns' names all use these.
+_DEATH_WORD = "dead|died|deaths?|deceased|expired"
+EVENT_WORD = re.compile(
+    f"{_DEATH_WORD}|events?|relapsed?|recur(red|rence)?|progress(ed|ion)|fail(ed|ure)|metastasis"
+)
+NO_EVENT_WORD = re.compile("alive|living|surviv(ed|ors?|ing)|cens(or|ored|oring)?|cnsr|remission")
+
+_NEGATED = rf"(no[nt]?|never|without)[-_ ]?({EVENT_WORD.pattern})"
+# These answer the column's name, and so may mean the opposite under "censored" or "event_free".
 _YES = re.compile(r"1|true|t|yes|y")
 _NO = re.compile(r"0|false|f|no|n")
-_OPPOSITE_NAME = re.compile(r"cens|cnsr|alive|living|survived|survivor")
-_DOUBTFUL_NAME = re.compile(r"(?!.*(event|status|death|dead)).*(surviv|free)")
-# These say what happened. cBioPortal puts 1: or 0: before them.
-_DEATH = re.compile(r"dead|died|death|deceased|expired")
-_EVENT = re.compile(
-    rf"1 ?:.+|{_DEATH.pattern}|event|relapsed?|recurre(d|nce)|progress(ed|ion)|fail(ed|ure)"
-    r"|metastasis|recurred/progressed"
+_DOUBTFUL_NAME = re.compile(
+    rf"{NO_EVENT_WORD.pattern}|{_NEGATED}|^(?!.*(event|status|death|dead)).*surviv"
+    r"|free(.?(of|from)|(?!.*event|.*surviv.*status))"
 )
+# These say what happened. cBioPortal puts 1: or 0: before them. A death "of other causes" may or
+# may not be the event, and so matches neither.
+_DEATH = re.compile(rf"({_DEATH_WORD})(\W+(.+free\)?|with.+|of disease))?")
+_EVENT = re.compile(rf"1 ?:.+|{_DEATH.pattern}|{EVENT_WORD.pattern}|recurred/progressed")
 _NO_EVENT = re.compile(
-    r"0 ?:.+|(alive|living|censor|surviv|lost).*|.*free|none|remission"
-    rf"|no[nt]?[-_ ]?({_EVENT.pattern})"
+    rf"0 ?:.+|({NO_EVENT_WORD.pattern}|surviv|lost).*|none|{_NEGATED}"
+    rf"|(?!.*({_DEATH_WORD})).*free|death.?free"
 )
 _SHOWN = 6
 
@@ -82,7 +90,7 @@ def _means_event(value: Any) -> bool | None:
 def _plain_events(values: set[str], name: str) -> set[str]:
     events = {it for it in values if _means_event(it)}
     kinds = {"death" if _YES.fullmatch(it) or _DEATH.search(it) else it for it in events}
-    is_reversed = _OPPOSITE_NAME.search(name.lower()) or _DOUBTFUL_NAME.match(name.lower())
+    is_reversed = _DOUBTFUL_NAME.search(name.lower())
     is_answer = any(_YES.fullmatch(it) or _NO.fullmatch(it) for it in values)
     if None in map(_means_event, values) or len(kinds) > 1 or (is_reversed and is_answer):
         several = " Put commas between several; in Python, give a list." * (len(values) > 2)

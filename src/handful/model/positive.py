@@ -7,13 +7,17 @@ from typing import Any
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError, did_you_mean
+from handful.measures.events import EVENT_WORD, NO_EVENT_WORD
 
 # Any one of these words marks a label. A negative word wins: "no tumour", "disease free".
-_POSITIVE = """true yes pos positive +ve present detected case cases patient patients disease
-diseased sick ill affected infected abnormal cancer tumor tumour malignant event relapse recurrence
-dead died death deceased spam fraud"""
-_NEGATIVE = """false no not non none never without free neg negative -ve absent undetected control
-controls ctrl healthy normal unaffected uninfected benign alive living survived censored other"""
+_POSITIVE = re.compile(
+    rf"{EVENT_WORD.pattern}|true|yes|pos|positive|\+ve|present|detected|cases?|patients?|diseased?"
+    "|sick|ill|affected|infected|abnormal|cancer|tumou?r|malignant|spam|fraud"
+)
+_NEGATIVE = re.compile(
+    f"{NO_EVENT_WORD.pattern}|false|no|not|non|none|never|without|free|neg|negative|-ve|absent"
+    "|undetected|controls?|ctrl|healthy|normal|unaffected|uninfected|benign|other"
+)
 # These mark labels only against each other, since 1 and 2, or B and T, say nothing.
 _OPPOSITES = {("1", "0"), ("1", "-1"), ("+", "-"), ("y", "n"), ("t", "f"), ("t", "n"), ("p", "n")}
 _WORD = re.compile(r"[-+]ve\b|^-?[0-9.]+$|[^\W_]+|[-+]$")
@@ -46,10 +50,10 @@ def _mark(name: str, other: str) -> int:
     """1 for positive, -1 for negative or 0, by the words in which the two labels differ."""
     own, others = _words(name) - _words(other), _words(other) - _words(name)
     is_negation = re.fullmatch(f"(?:non?|not|un){re.escape(other)}", name, re.IGNORECASE)
-    if is_negation or _words(name) == {"0"} or own & set(_NEGATIVE.split()):
+    if is_negation or _words(name) == {"0"} or any(map(_NEGATIVE.fullmatch, own)):
         return -1
     is_opposite = (" ".join(own), " ".join(others)) in _OPPOSITES
-    return int(is_opposite or bool(own & set(_POSITIVE.split())))
+    return int(is_opposite or any(map(_POSITIVE.fullmatch, own)))
 
 
 def _words(name: str) -> set[str]:
