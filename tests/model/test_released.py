@@ -111,8 +111,9 @@ def test_the_text_holds_all_that_the_file_does(path):
 
 
 @pytest.mark.parametrize(
-    "written", [*sorted(RELEASED.glob(f"*-{VERSION}.json")), *CURRENT], ids=lambda it: it.stem
+    "written", [*sorted(RELEASED.glob("*-2.json")), *CURRENT], ids=lambda it: it.stem
 )
-def test_what_is_written_changes_only_with_the_version(written, tmp_path):
+def test_saving_a_file_of_version_2_again_changes_only_its_version(written, tmp_path):
     load(written).save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(written.read_bytes())
+    expected = json.loads(written.read_bytes()) | {"version": VERSION}
+    assert json.loads((tmp_path / "again.json").read_bytes()) == expected

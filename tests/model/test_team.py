@@ -67,7 +67,7 @@ def test_using_a_model_loads_neither_numba_nor_scikit_learn(saved):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda it: it.update(version=3), "Upgrade Handful"),
+        (lambda it: it.update(version=99), "Upgrade Handful"),
         (lambda it: it.update(format="other"), "not a Handful model"),
         (lambda it: it.update(chosen=2), "not on the front"),
         (lambda it: it.pop("schema"), "damaged.*schema"),

@@ -16,6 +16,7 @@ from scipy.special import stdtrit
 Array = NDArray[Any]
 
 LEVEL = 0.05
+FEWEST_ROWS = 10  # fewer say next to nothing of how large an error can be
 _WIDEST = 30.0  # the log of the most by which a limit may differ from its estimate
 
 
@@ -32,6 +33,8 @@ def with_interval(found: Estimate, sign: str = "") -> str:
     """Such as "0.812 (0.700 to 0.890)". A `sign` of "+" marks a difference."""
     if np.isnan(found.score):
         return ""
+    if np.isnan(found.low):
+        return f"{printed(found, sign)[0]} (too few rows to say)"
     return "{} ({} to {})".format(*printed(found, sign))
 
 
@@ -123,6 +126,8 @@ class Design:
 
     def positive(self, mean: Mean) -> Estimate:
         """The same on the log scale, for an error, of which a few bad misses make the most."""
+        if len(self.groups) < FEWEST_ROWS:
+            return Estimate(mean.value, nan, nan)
         found = self.normal(mean)
         factor = float(np.exp(min((found.high - found.score) / (found.score or 1), _WIDEST)))
         return Estimate(found.score, found.score / factor, found.score * factor)

@@ -21,7 +21,7 @@ from handful.formula.schema import Input, Schema
 from handful.model import records
 from handful.model.records import require
 
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 64 * 2**20
 MAX_FORMULA_TEXT = 4_000_000  # characters in all, which bounds the time to load
 

@@ -1,4 +1,4 @@
-"""The layout of a model file. Version 1 lacks some fields, and their defaults are what it means."""
+"""The layout of a model file. Older versions lack some fields, and mean their defaults."""
 
 from math import nan
 from typing import Annotated, Generic, Literal, TypeVar
