@@ -16,6 +16,10 @@ _SUFFIXES = {
     "csv": ".csv .tsv .tab .gct",
     "excel": ".xlsx .xlsm .xlsb .xls .ods",
     "parquet": ".parquet .pq",
+    "spss": ".sav .zsav",
+    "stata": ".dta",
+    "sas": ".sas7bdat .xpt",
+    "rds": ".rds",
     "h5ad": ".h5ad",
     "mtx": ".mtx .mm",
     "svmlight": ".svm .svmlight .libsvm",
@@ -23,14 +27,16 @@ _SUFFIXES = {
     "arff": ".arff",
 }
 _SIGNATURES = {b"PAR1": "parquet", b"\x89HDF": "h5ad", b"PK\x03\x04": "excel", b"%%Ma": "mtx"}
-_MODULES = {"csv": "delimited", "parquet": "frames", "mtx": "market"}
+_MODULES = {"csv": "delimited", "parquet": "frames", "mtx": "market"} | dict.fromkeys(
+    ["spss", "stata", "sas", "rds"], "statistics"
+)
 _ONLY_FOR = {
     "sheet": ["excel"],
     "layer": ["h5ad"],
     "feature_type": ["h5ad", "mtx"],
     "separator": ["csv"],
     "skip_rows": ["csv", "excel"],
-    "transpose": ["csv", "excel", "parquet", "mtx", "npz"],
+    "transpose": ["csv", "excel", "parquet", "rds", "mtx", "npz"],
 }
 
 
