@@ -68,6 +68,13 @@ CASES = {
     "accents": level("Größe|Grosse|Größe", "Größe"),
     "another encoding": level("Größe|Grosse|Größe", "Größe", ALL, encoding="cp1252"),
     "missing marks": number("1|?|.|NA|N/A|#N/A|<NA>|NaN|NULL|null|| 2 | NA", 5),
+    "registries' marks": number("1|'--|[Not Available]|[unknown]|Not Reported|--|2", 5),
+    "codes for missing": number(
+        "1|-999|-999.0|99|-998|7|", 5, reading=(("missing in v", "-999, 99"),)
+    ),
+    "codes for missing, filled low": number(
+        "1|999|998|7", 5, fill=2.0, reading=(("missing in v", "999"),)
+    ),
     "exponents": number("1e3|-2.5E-2|+7|.5|6.", 5),
     "truths": number("TRUE|FALSE||TRUE", 0.5, ["postgresql"], fill=0.0),
     "thousands": number('"1,234.5"|950|"12,000"', 1000, ALL),
@@ -119,6 +126,7 @@ def labels(files):
     found = {}
     for name, (model, path) in files.items():
         options = dict(CASES[name].reading, encoding=CASES[name].encoding)
+        options.pop("missing in v", None)  # which only a model says
         found[name] = model.predict(read(path, model=model, **options).X, as_is=True).tolist()
         assert len(set(found[name])) == 2, name
     return found

@@ -151,3 +151,22 @@ def test_ids_match_in_another_letter_case(write):
 def test_a_list_of_labels_as_r_writes_it(write):
     data = read(write("a,b\n" + "1,2\n" * 3), labels=write('"ill"\nNA\n"NA"\n', "labels.txt"))
     assert data.y.tolist() == ["ill", "NA"]
+
+
+@pytest.mark.parametrize("key", ["PATIENT_ID", "sample", ""])
+@pytest.mark.parametrize("suffixes", [("-01", "-11A"), ("T", "N")])
+def test_samples_join_the_patient_whose_id_begins_theirs(write, key, suffixes):
+    samples = [(number, f"P{number}{end}") for number in range(1, 13) for end in suffixes]
+    data = write(
+        "sample,g\n" + "".join(f"{name},{at**2 % 7}\n" for at, (_, name) in enumerate(samples))
+    )
+    rows = "".join(f"P{number},{'abc'[number % 3]}\n" for number in range(11, 0, -1))
+    found = read(data, labels=write(f"{key},y\n{rows}", "patients.csv"), target="y")
+    assert found.y.tolist() == ["abc"[number % 3] for number, _ in samples[:22]]
+    assert found.groups.tolist() == [f"P{number}" for number, _ in samples[:22]]
+
+
+def test_a_sample_that_two_patients_begin_is_not_joined(write):
+    data = write("sample,g\nA-1-T,1.5\nB-1-T,7\nC-1-T,2\n")
+    sheet = write("patient,y\nA,a\nA-1,b\nB-1,a\nC-1,b\n", "patients.csv")
+    assert read(data, labels=sheet, target="y").ids.tolist() == ["B-1-T", "C-1-T"]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,10 +71,13 @@ class Key:
 class Join:
     ours: Key  # of the data
     theirs: Key  # of the sheet
+    by_prefix: bool = False  # the data's IDs are the sheet's with a suffix, as samples of patients
 
     @cached_property
     def matches(self) -> dict[str, str]:
         """The sheet's spelling of each of the data's IDs that it has."""
+        if self.by_prefix:
+            return _by_prefix(self.ours.values, self.theirs.values)
         known = set(self.theirs.values)
         found = {it: it for it in self.ours.values if it in known}
         if len(found) < min(len(self.ours.values), len(known)):
@@ -150,8 +154,13 @@ class Join:
 def best_join(ours: Sequence[Key], theirs: Sequence[Key], where: str) -> Join | None:
     """The surest pair of keys, or None if no pair has IDs in common."""
     both_have_ids = has_id(ours) and has_id(theirs)
-    pairs = (Join(mine, other) for mine in ours for other in theirs)
-    joins = [it for it in pairs if it.is_plausible(both_have_ids)]
+    pairs = list(product(ours, theirs))
+    exact = (Join(*pair) for pair in pairs)
+    suffixed = (
+        Join(*pair, by_prefix=True) for pair in pairs if pair[0].rank == pair[1].rank == Rank.ID
+    )
+    joins = [join for join in exact if join.is_plausible(both_have_ids)]
+    joins = joins or [join for join in suffixed if join.matches]
     if not joins:
         return None
     best = max(joins, key=lambda it: it.strength)
@@ -170,6 +179,17 @@ def best_join(ours: Sequence[Key], theirs: Sequence[Key], where: str) -> Join | 
 
 def has_id(keys: Sequence[Key]) -> bool:
     return any(it.rank == Rank.ID for it in keys)
+
+
+def _by_prefix(samples: list[str], patients: list[str]) -> dict[str, str]:
+    """Each sample's patient, if just one begins it. P1 begins P1-T and P1T, but not P10."""
+    known, found = _by_plain_form(patients), {}
+    for sample in samples:
+        form = _plain_form(sample)
+        starts = [form[: part.end()] for part in re.finditer(r"\d+|[^\W\d]+", form)]
+        if len(owners := {known[start] for start in starts if start in known}) == 1:
+            found[sample] = owners.pop()
+    return found
 
 
 def _by_plain_form(ids: list[str]) -> dict[str, str]:

@@ -127,6 +127,13 @@ def attach_sheet(raw: Raw, sheet: Raw, request: Request, where: str) -> Raw:
         joined = np.append(cells, np.array([None]))[rows]
         if not join or name != join.theirs.name or name not in raw.known_names:
             raw.extras[name] = joined
+    # A patient's samples must stay together, whatever the sheet calls its IDs.
+    if (
+        join
+        and len(set(join.matches.values())) < len(join.matches)
+        and "patient" not in raw.known_names
+    ):
+        raw.extras["patient"] = texts(map(join.matches.get, join.ours.cells))
     raw.declared |= sheet.declared
     raw.notes += [f"{where}: {note}" for note in sheet.notes]
     return raw.with_rows(_samples(raw, join, request)) if join else raw
