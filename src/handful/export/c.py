@@ -93,6 +93,8 @@ class _C(Program):
         return f"row->{self.members[name]}"
 
     def function(self, expr: Expr, args: list[str]) -> str:
+        if expr.kind == "missing" and self.reading.cells[expr.args[0].value] == "category":
+            return f'!{args[0]} || is_level({args[0]}, "")'
         if expr.kind == "is":  # is_level trims the cell
             args = [args[0], self.string(expr.args[1].value.strip())]
         return _SPELLINGS["or"].join(args) if expr.kind == "or" else super().function(expr, args)

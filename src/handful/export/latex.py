@@ -90,7 +90,7 @@ def _names(subject: Subject) -> list[str | None]:
     if subject.is_rule and subject.formulas[:-1] == [parse("0")]:
         return [None, r"\mathrm{score}"]
     if subject.figures and not subject.labels:
-        return [rf"\mathrm{{{subject.figures[0]}}}"]
+        return [rf"\mathrm{{{subject.figures[0]}}}", *[None for _ in subject.formulas[1:]]]
     whose = [rf"(\text{{{_text(str(it))}}})" for it in subject.labels or subject.outputs]
     return [
         rf"\mathrm{{{subject.kind.output}}}_{{{at}}}{it * bool(subject.labels)}"

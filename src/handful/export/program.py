@@ -149,6 +149,7 @@ class Program:
         rule = self.subject.rule
         results = rule.results(outputs, self.arithmetic) if rule else []
         codes = self._write([it for result in results for it in result.values], self.later_steps)
+        self.kinds |= {expr.kind for expr in codes}
         return [
             Function(
                 result,
