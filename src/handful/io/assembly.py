@@ -11,9 +11,10 @@ from scipy import sparse
 
 from handful.errors import HandfulError
 from handful.formula.table import Rules, Table
-from handful.io import endpoints, groups, identifiers, kinds, screening
+from handful.io import groups, identifiers, kinds, screening
 from handful.io.dataset import Dataset
 from handful.io.expected import Expected
+from handful.io.leaks import codes, endpoints, repeats, series
 from handful.io.raw import Raw, Request, coded, find, folded, listed, spelled
 from handful.io.roles import with_ids_like, with_roles, with_subjects
 
@@ -36,30 +37,44 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
     asked = text | category | keep | required
     _add_extras(raw, asked - roles)
     names = raw.all_names
-    ids = {at: why for at, why in screening.named_ids(raw).items() if names[at] not in asked}
+    ids = {
+        at: why
+        for at, why in screening.named_ids(raw).items()
+        if names[at] not in asked and not codes.is_measurement(raw, at, data, rows)
+    }
     ignored = {names.index(it): screening.IGNORED for it in raw.ignored - asked}
-    ignored |= {at: why for at, why in endpoints.named(raw, data).items() if names[at] not in asked}
+    ignored |= {at: why for at, why in endpoints.published(raw, data) if names[at] not in asked}
     wanted = [at for at, name in enumerate(names) if name not in roles and name not in drop]
     for at in wanted:
         if names[at] in text or names[at] in category:
             _as_text(raw, at)
         elif at in raw.lookups and at not in ids and at not in ignored:
             kinds.settle(raw, at, None, request)
-    reasons = screening.idle_columns(raw) | ignored | ids
-    if data.y is not None:
-        reasons = screening.patient_codes(raw, data.y, rows) | reasons
-        reasons = endpoints.copies(raw, data, rows) | reasons
+    reasons = codes.without_measurements(raw, screening.idle_columns(raw), data, rows)
+    reasons |= ignored | ids
+    taken = asked | {*data.outcome_names}
+    reasons = endpoints.giveaways(raw, data, rows, roles) | reasons
     id_names = [names[at] for at in sorted(reasons) if reasons[at] == screening.ID]
-    data = with_subjects(data, raw, rows, request, id_names, asked | {*data.outcome_names})
+    data = with_subjects(data, raw, rows, request, id_names, taken)
+    is_open = not options.group and not identifiers.is_patient(data.subject_name or "")
+    skipped = taken | roles | {names[at] for at in reasons}
+    if data.groups is None and is_open and (code := codes.patient_code(raw, data, rows, skipped)):
+        data = groups.grouped(data, code, raw.cells(code)[rows], is_given=False)
+        reasons |= {at: screening.ID for at in wanted if names[at] == code}
+    repeats.refuse_intervals(raw, data, rows)
     reasons = {at: reasons[at] for at in wanted if at in reasons and names[at] not in asked}
     left_out = {names[at]: why for at, why in reasons.items()}
+    endpoints.ask_if_unclear(left_out)
     if data.ids is None and (found := [it for it in left_out if left_out[it] == screening.ID]):
         data = replace(data, ids=raw.cells(found[0])[rows], id_name=found[0])
     left_out |= dict.fromkeys(sorted(drop), "--drop")
     inputs = [at for at in wanted if at not in reasons]
     if not inputs:
         raise _nothing_left(left_out)
+    if data.groups is None and not options.group:
+        data = series.with_blocks(raw, data, rows, inputs)
     raw = raw.with_columns(inputs)
+    data, rows = repeats.counted_once(raw, data, rows, asked)
     table = _table(raw, rows, _rules(raw, request, text, sum(at < n_measured for at in inputs)))
     notes = ["--keep puts a column back."] * bool(reasons)
     notes += [*dict.fromkeys(raw.notes), *data.notes, *groups.notes(data)]
@@ -153,8 +168,8 @@ def _add_extras(raw: Raw, wanted: Any) -> None:
     taken = set(raw.names or ())
     for name in [it for it in raw.extras if it in wanted and it not in taken]:
         raw.names = [*raw.all_names, name]
-        codes, raw.lookups[len(raw.names) - 1] = coded(raw.extras[name])
-        raw.matrix = _side_by_side(raw.matrix, codes[:, None])
+        cells, raw.lookups[len(raw.names) - 1] = coded(raw.extras[name])
+        raw.matrix = _side_by_side(raw.matrix, cells[:, None])
 
 
 def _side_by_side(*parts: Any) -> Any:
@@ -165,8 +180,8 @@ def _side_by_side(*parts: Any) -> Any:
 
 def _as_text(raw: Raw, at: int) -> None:
     if at not in raw.lookups:
-        codes, raw.lookups[at] = coded(raw.texts(at))
-        raw.matrix = _side_by_side(raw.matrix[:, :at], codes[:, None], raw.matrix[:, at + 1 :])
+        cells, raw.lookups[at] = coded(raw.texts(at))
+        raw.matrix = _side_by_side(raw.matrix[:, :at], cells[:, None], raw.matrix[:, at + 1 :])
 
 
 def _rules(raw: Raw, request: Request, text: set[str], n_measured: int) -> Rules:

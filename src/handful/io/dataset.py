@@ -40,11 +40,14 @@ class Dataset:
     time : str or None
         For survival, the name of the column of times.
     groups : ndarray or None
-        Each row's patient or sample, if any has several rows. Pass it on as `groups=`.
+        Each row's patient or sample, if any has several rows, or its block of time. Pass it on
+        as `groups=`.
     subjects : ndarray or None
         Each row's patient or sample, whether or not any repeats.
     subject_name : str or None
         The name of their column.
+    blocked_by : str or None
+        What puts the rows in order, if `groups` are blocks of time.
     ids : ndarray or None
         Each row's ID.
     id_name : str or None
@@ -74,6 +77,7 @@ class Dataset:
     groups: NDArray[np.object_] | None = None
     subjects: NDArray[np.object_] | None = None
     subject_name: str | None = None
+    blocked_by: str | None = None
     ids: NDArray[np.object_] | None = None
     id_name: str | None = None
     left_out: dict[str, str] = field(default_factory=dict)

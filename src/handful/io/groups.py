@@ -67,6 +67,12 @@ def notes(data: Dataset) -> list[str]:
     """What groups the rows, and which classes cannot be told from the one group that holds them."""
     if data.groups is None:
         return []
+    if data.blocked_by:
+        return [
+            f"In the order of {data.blocked_by}, each outcome is like those just before it, so "
+            f"validation holds out {len(set(data.groups))} blocks of time. If the rows are "
+            "independent, give --group none."
+        ]
     found = [
         f"Grouped by {data.group_name!r}: {counted(len(set(data.groups)), 'group')}, never parted "
         "in validation. --group names another column, or none."

@@ -15,7 +15,7 @@ _NUMBER = r"[\W_]?(id|identifier|no\.?|nr\.?|num|number|code|barcode|name|key|#)
 def _naming(nouns: str, abbreviations: str) -> re.Pattern[str]:
     """`patient`, `PatientID`, `bcr_patient_barcode` or `id_patient`, but not `is_patient`."""
     noun = f"({nouns.replace(' ', '|')})"
-    forms = [f"{noun}({_NUMBER})?", rf".*[\W_]{noun}[\W_]?(id|barcode)", rf"id[\W_]?{noun}"]
+    forms = [f"_?{noun}({_NUMBER})?", rf".*[\W_]{noun}[\W_]?(id|barcode)", rf"id[\W_]?{noun}"]
     return re.compile("|".join([*forms, *abbreviations.split()]), re.IGNORECASE)
 
 

@@ -3,11 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+from handful.errors import HandfulError
 from handful.io import groups, identifiers, screening
 from handful.io.dataset import Dataset
 from handful.io.expected import Expected
 from handful.io.outcomes import read_outcomes
 from handful.io.raw import Raw, Request, Texts, find, folded
+from handful.model.layout import counted
 
 
 def with_roles(
@@ -30,8 +32,22 @@ def with_roles(
     )
     if options.group_column:
         name, cells = _column(raw, options.group_column, "--group")
+        if data.y is not None:
+            _check_groups(raw, name, cells, rows)
         data = groups.grouped(data, name, cells[rows], is_given=True)
     return data, rows
+
+
+def _check_groups(raw: Raw, name: str, cells: Texts, rows: Any) -> None:
+    """A row of an unknown hospital could be of the one that is held out."""
+    if missing := [row for row in rows.tolist() if cells[row] is None]:
+        lines = ",".join(raw.row_name(row).removeprefix("row ") for row in missing)
+        skip = f", or add --skip-rows {lines}" if raw.can_skip and len(missing) <= 50 else ""
+        raise HandfulError(
+            f"{name!r} has {counted(len(set(cells[rows]) - {None}), 'group')}, but is empty in "
+            f"{counted(len(missing), 'row')}, such as {raw.row_name(missing[0])}. Fill in such "
+            f"cells, or delete their rows{skip}."
+        )
 
 
 def _column(raw: Raw, name: str, option: str) -> tuple[str, Texts]:
@@ -67,6 +83,6 @@ def with_ids_like(train: Dataset, data: Dataset, raw: Raw, rows: Any, request: R
         return groups.grouped(data, name, raw.cells(name)[rows], is_given=False)
     if train.subject_name == groups.ROW_NAMES and raw.ids is not None:
         return groups.grouped(data, groups.ROW_NAMES, raw.ids[rows], is_given=False)
-    if train.groups is not None:
+    if train.group_name:
         data.notes.append(f"It has no {train.subject_name!r} to show that its rows are new ones.")
     return data

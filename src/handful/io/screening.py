@@ -1,4 +1,4 @@
-"""Columns that would let a model cheat or that say nothing, and so are left out."""
+"""Columns that are no measurements: IDs, row numbers, free text and empty ones."""
 
 import re
 from collections import Counter
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from handful.formula.table import Table
 from handful.io import identifiers
+from handful.io.leaks.evidence import CHANCE
 from handful.io.raw import Raw, Texts, folded
 from handful.io.spelling import GAPS, number
 
@@ -19,15 +20,11 @@ ROW_NUMBER = "a row number"
 EMPTY = "empty"
 PROSE = "free text, which --text reads as words"
 IGNORED = "marked as no input under the header"
-COPY = "a copy of the label"
 
 # In fewer rows, a measurement is too likely to look like one of these by chance.
 MANY_VALUES = 10
 _ROWS_TO_RISE = 20
-_ROWS_SAMPLED = 20  # of each class, to rule out nearly every column at once
 _CELLS_SAMPLED = 10_000
-_ROWS_FOR_A_CODE = 10  # on average. A code with more is rather a category
-_CHANCE = 1e-3  # that some measurement of a table passes for a row number
 
 
 def tally(cells: Texts) -> Counter[str]:
@@ -108,46 +105,6 @@ def idle_columns(raw: Raw) -> dict[int, str]:
     return found
 
 
-def patient_codes(raw: Raw, labels: NDArray[Any], rows: NDArray[np.intp]) -> dict[int, str]:
-    """Columns of many codes such as P01, each with a few rows that are all of one class."""
-    found = {}
-    for at, levels in raw.lookups.items():
-        if levels.dtype.kind != "O" or len(levels) * _ROWS_FOR_A_CODE < len(rows):
-            continue
-        if len({re.sub(r"\d+", "0", it or "") for it in levels[:_ROWS_SAMPLED]}) > 1:
-            continue
-        pairs = {it for it in zip(raw.texts(at)[rows], labels.tolist(), strict=True) if it[0]}
-        if MANY_VALUES < len({code for code, _ in pairs}) == len(pairs):
-            found[at] = ID
-    return found
-
-
-def label_copies(raw: Raw, labels: NDArray[Any], rows: NDArray[np.intp]) -> dict[int, str]:
-    """The columns that, on these rows, have one value for each class and no two the same."""
-    _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
-    if len(firsts) < 2 or len(rows) < max(_ROWS_TO_RISE, 2 * len(firsts)):
-        return {}
-    members = [np.flatnonzero(codes == it)[:_ROWS_SAMPLED] for it in range(len(firsts))]
-    sample = np.concatenate(members)
-    own, first = (_marked(raw.matrix[rows[it]]) for it in (sample, firsts[codes[sample]]))
-    steady = np.ravel((own != first).sum(axis=0)) == 0
-    varied = np.ravel((raw.matrix[rows[firsts[:1]]] != raw.matrix[rows[firsts[1:2]]]).sum(axis=0))
-    suspects = np.flatnonzero(steady & (varied > 0)).tolist()
-    found = {}
-    for at, cells in zip(suspects, Table(raw.matrix).columns(suspects), strict=True):
-        values = _marked(cells[rows])
-        if len(set(values[firsts])) == len(firsts) and (values == values[firsts][codes]).all():
-            found[at] = COPY
-    return found
-
-
-def _marked(part: Any) -> Any:
-    """With missing cells equal to each other."""
-    values = part if isinstance(part, np.ndarray) else part.data
-    values[np.isnan(values)] = np.inf
-    return part
-
-
 def _worded_reason(lookup: NDArray[Any], codes: NDArray[np.float64]) -> str | None:
     if not len(codes):
         return EMPTY
@@ -178,7 +135,7 @@ def _suspects(matrix: Any) -> list[int]:
         turns = (steps > 0).any(axis=0) & (steps < 0).any(axis=0)
         span, n_rows = np.fmax.reduce(head) - np.fmin.reduce(head), matrix.shape[0]
     # Spread any wider, a column could well have no repeats by chance.
-    is_wide = span > n_rows + n_rows**2 / (2 * np.log(matrix.shape[1] / _CHANCE))
+    is_wide = span > n_rows + n_rows**2 / (2 * np.log(matrix.shape[1] / CHANCE))
     return columns[~repeats & ~(turns & is_wide)].tolist()
 
 
@@ -190,7 +147,10 @@ def is_row_number(cells: NDArray[np.float64], width: int) -> bool:
     n_rows, steps = len(numbers), np.diff(numbers)
     if n_rows < MANY_VALUES or len(np.unique(numbers)) < n_rows:
         return False
-    span = np.ptp(numbers) + 1
-    chance = np.prod(1 - np.arange(n_rows) / span)  # the birthday problem
     rises = n_rows >= _ROWS_TO_RISE and ((steps > 0).all() or (steps < 0).all())
-    return bool(rises or span == len(cells) == n_rows or chance * width < _CHANCE)
+    return bool(rises or np.ptp(numbers) + 1 == len(cells) == n_rows or is_crowded(numbers, width))
+
+
+def is_crowded(numbers: NDArray[np.float64], width: int) -> bool:
+    """Whether so many whole measurements in this range would repeat: the birthday problem."""
+    return bool(np.prod(1 - np.arange(len(numbers)) / (np.ptp(numbers) + 1)) * width < CHANCE)

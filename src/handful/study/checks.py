@@ -11,9 +11,9 @@ from handful.engine.store import Store
 from handful.errors import HandfulError
 from handful.estimators.checking import check_table
 from handful.estimators.columns import encode_columns
+from handful.io.leaks.copies import near_copies
 from handful.model.layout import counted
 from handful.study.copies import find_copies, linked
-from handful.study.echoes import find_echoes
 from handful.study.gaps import Gap, Partition, find_gaps
 from handful.study.new_rows import encode_like
 from handful.study.overlap import check_repeats, check_row_names, copied_rows, overlap_error
@@ -104,8 +104,8 @@ def check_model(checks: Checks, model: Any, rows: Rows, groups: Any, as_is: bool
         remarks = [*checks.remarks, *(f"In the test set: {it[0].lower()}{it[1:]}" for it in said)]
         checks = replace(checks, remarks=remarks, problem=problem)
     if quantities := rows.target.quantities(rows.classes[rows.data.labels]):
-        echoes = find_echoes(model, rows.data.table, quantities)
-        checks = replace(checks, remarks=[*checks.remarks, *echoes])
+        copies = near_copies(model, rows.data.table, quantities)
+        checks = replace(checks, remarks=[*checks.remarks, *copies])
     strata = rows.target.strata(rows.classes, rows.data.labels)
     partitions = [Partition(rows.target.stratum, *strata)]
     if groups is not None:

@@ -1,0 +1,301 @@
+"""Columns that are known only once the outcome is, and so would give it away.
+
+A column that is known at the start may foretell the event ever so well, but not who will be
+censored, or when. That is what tells a leak from a strong predictor.
+"""
+
+import re
+import shlex
+from collections.abc import Collection, Iterator
+from itertools import permutations
+from math import lgamma, log
+
+import numpy as np
+from scipy import sparse
+
+from handful.errors import HandfulError
+from handful.formula.cells import as_days
+from handful.formula.table import decoded
+from handful.io.dataset import Dataset
+from handful.io.leaks import copies
+from handful.io.leaks.evidence import (
+    CHANCE,
+    Array,
+    keeps_order,
+    rank_z,
+    shortlist,
+    spread_out,
+    words,
+    z_needed,
+)
+from handful.io.raw import Raw, listed
+from handful.io.screening import MANY_VALUES
+from handful.measures.events import events_of, may_be_state, says_what_happened
+
+LATER = "known only after follow-up, like the outcome"
+OTHER_HALF = "known only after follow-up. For survival, give --time COL --event COL, not --target"
+_UNCLEAR = "unclear"
+
+_PUBLISHED = re.compile(
+    r"(os|pfs|pfi|dfs|dfi|rfs|dss|efs|dmfs)( (time|days|months|status|event))?"  # TCGA, cBioPortal
+    r"|(.* )?(vital status|days to (death|last .*)|cause of death|new tumor event.*)"
+    r"|(person neoplasm cancer|tumor) status|treatment outcome first course"
+    r"|cnsr|evntdesc|cnsdtdsc|adt|srcdom|srcvar|srcseq"  # CDISC's ADTTE
+)
+_ENDPOINT = re.compile(
+    r"(surv(ival|ived)?|follow(up)?|fup?|death|dead|died|deceased|alive|relapsed?|progression"
+    r"|recur(red|rence)?|cens(or|ored)?|event)(time|days|months|years|status)?"
+)
+_PLAIN = re.compile(r"times?|days|weeks|months|years|duration|status|outcome|overall|to|up")
+_EARLIER = {"since", "prior", "previous", "history", "family"}
+_CLOCK = re.compile(r"(?<![A-Za-z])(?i:age|year|date)|(?<=[a-z])(Age|Year|Date)")
+_CLOSING = {"last", "end", "exit", "stop", "final"}
+_MOST_CLOCKS = 30
+_MOST_ROWS = 1_000  # of the events, and of the censored
+_FEW_STATES = 3
+_Z_IF_NAMED = 2.0
+_TRACKS, _MAY_TRACK = 0.75, 0.67  # concordance with both the events' and the censored times
+_DECIDES, _MAY_DECIDE = 10, 3  # a level's ratio of hazards
+_NEAR = 0.8  # of a row's time
+_ROUNDING = 0.25  # of the spread of follow-up, which ages in whole years may be off by
+_SHARE_EQUAL = 0.25  # of rows, in which another endpoint has the same time: the last visit's
+
+
+def published(raw: Raw, data: Dataset) -> Iterator[tuple[int, str]]:
+    """The endpoints that a standard defines, if the outcome is survival or half of it."""
+    if data.outcome != "survival" and not _is_half(data):
+        return
+    names = {at: " ".join(words(name)) for at, name in _names(raw).items()}
+    stems = {name.removesuffix(" months") for name in names.values() if name.endswith(" months")}
+    stems &= {name.removesuffix(" status") for name in names.values() if name.endswith(" status")}
+    pairs = {f"{stem} {half}" for stem in stems for half in ("months", "status")}  # cBioPortal's
+    has_genes = raw.is_measured or len(names) > raw.matrix.shape[0]
+    for at, name in names.items():
+        is_paired = name in pairs and raw.name(at).isupper()
+        if is_paired or (_PUBLISHED.fullmatch(name) and not (has_genes and name == "efs")):
+            yield at, LATER if data.outcome == "survival" else OTHER_HALF
+
+
+def giveaways(
+    raw: Raw, data: Dataset, rows: Array, roles: Collection[str | None]
+) -> dict[int, str]:
+    """Why each column that the cells show to hold the outcome is left out, by position."""
+    if data.y is None:
+        return {}
+    if data.outcome == "survival":
+        of_events = dict.fromkeys(copies.label_copies(raw, data.y["event"], rows), copies.COPY)
+        return _later(raw, data.y, rows, roles) | of_events
+    found = dict.fromkeys(_other_half(raw, data, rows) if _is_half(data) else (), OTHER_HALF)
+    if data.outcome == "classes":
+        return found | copies.label_copies(raw, data.y, rows)
+    return found | copies.number_copies(raw, data.y, rows, data.target or "")
+
+
+def ask_if_unclear(left_out: dict[str, str]) -> None:
+    if names := [name for name, why in left_out.items() if why == _UNCLEAR]:
+        raise HandfulError(
+            f"It is unclear whether {listed(names, len(names))} would be known when follow-up "
+            "starts: the cells tell much about how it ended. For what was recorded later, add "
+            f"{' '.join(f'--drop {shlex.quote(name)}' for name in names)}. For what is known at "
+            "the start, give --keep in place of --drop."
+        )
+
+
+def _names(raw: Raw) -> dict[int, str]:
+    """In a bag of words, "time" is a word."""
+    return {} if sparse.issparse(raw.matrix) else dict(enumerate(raw.names or ()))
+
+
+def _hints_at_endpoint(name: str) -> bool:
+    own = words(name.replace("5-FU", "a drug"))
+    return any(map(_ENDPOINT.fullmatch, own)) and _EARLIER.isdisjoint(own)
+
+
+def _says_no_more(name: str) -> bool:
+    """As `relapse_status` and `time` do, but not `cell_death` or `clotting_time`."""
+    own = words(re.sub(r"\(.*\)", "", name))
+    return bool(own) and all(_ENDPOINT.fullmatch(word) or _PLAIN.fullmatch(word) for word in own)
+
+
+def _is_half(data: Dataset) -> bool:
+    """Whether the target is an event without its time, or a time without its event."""
+    if data.y is None:
+        return False
+    name = data.target or ""
+    is_named = _says_no_more(name) or bool(_PUBLISHED.fullmatch(" ".join(words(name))))
+    if data.outcome == "number":
+        return is_named
+    states = np.unique(data.y).tolist()
+    is_event = (is_named or _hints_at_endpoint(name)) and any(map(may_be_state, states))
+    return len(states) <= _FEW_STATES and (is_event or any(map(says_what_happened, states)))
+
+
+def _other_half(raw: Raw, data: Dataset, rows: Array) -> Iterator[int]:
+    """The event beside a time; or beside an event, its time and what spells it out."""
+    assert data.y is not None
+    named = [at for at, name in _names(raw).items() if _says_no_more(name)]
+    flags = [at for at in named if len(np.unique(raw.stored(at))) <= _FEW_STATES]
+    if data.outcome == "number":
+        yield from named if flags else ()
+        return
+    try:
+        events, is_plain = events_of(data.y, data.target or "", None, False), True
+    except HandfulError:
+        events, is_plain = data.y == data.y[0], False
+    for at in set(named) - set(flags) - raw.lookups.keys():
+        z = rank_z(raw.stored(at)[rows], events)
+        shorter = -z if is_plain else abs(z)  # an event cuts follow-up short
+        bar = _Z_IF_NAMED if words(raw.name(at)) == ["duration"] else -_Z_IF_NAMED
+        if shorter > bar or _hints_at_endpoint(raw.name(at)):
+            yield from [at, *flags]
+    for at in raw.lookups:
+        if _spells_out(raw.stored(at)[rows], events):
+            yield at
+
+
+def _later(raw: Raw, y: Array, rows: Array, roles: Collection[str | None]) -> dict[int, str]:
+    sides = [spread_out(np.flatnonzero(y["event"] == side), _MOST_ROWS) for side in (True, False)]
+    suspects = shortlist(raw, rows, y["time"]) | shortlist(raw, rows, y["event"]) | {*raw.lookups}
+    suspects |= {at for at, name in _names(raw).items() if _hints_at_endpoint(name)}
+    found = dict.fromkeys(_last_dates(raw, y["time"], rows), LATER)
+    sample = np.concatenate(sides)
+    part, y = raw.with_rows(np.sort(rows[sample])), y[np.sort(sample)]
+    columns = {at: part.stored(at) for at in sorted(suspects) if raw.name(at) not in roles}
+    hazards = [_cumulative_hazard(y["time"], ended) for ended in (y["event"], ~y["event"])]
+    other_times = []
+    for at, x in columns.items():
+        name, width = raw.name(at), raw.matrix.shape[1]
+        is_number = at not in raw.lookups
+        if is_number and _is_other_time(x, y["time"], name):
+            found[at] = copies.COPY if keeps_order(x, y["time"]) else LATER
+            other_times.append(x)
+        elif _restates_times(x[y["event"]], y["time"][y["event"]], width):
+            found[at] = LATER
+        elif is_number and len(np.unique(x)) > _FEW_STATES:
+            is_filled = 1.0 * np.isnan(x)
+            why = _by_tracking(x, y, name, width) or _by_level(is_filled, y, hazards, "", width)
+            found.setdefault(at, why)
+        else:
+            found.setdefault(at, _by_level(x, y, hazards, name, width))
+    for at, x in columns.items():
+        if any(_is_flag_of(x, other < y["time"], len(columns)) for other in other_times):
+            found[at] = LATER
+    return {at: why for at, why in found.items() if why}
+
+
+def _is_other_time(x: Array, times: Array, name: str) -> bool:
+    """It often equals the time. Or it never passes it, as a transplant's cannot, by no luck."""
+    shared = times[x == times]
+    if len(shared) >= _SHARE_EQUAL * np.isfinite(x).sum() and len(np.unique(shared)) > MANY_VALUES:
+        return True
+    by_chance = np.searchsorted(np.sort(times), x[~np.isnan(x)]).sum() / len(x)
+    # A strong predictor may lie below every time too, but would not crowd against them.
+    crowds = len(np.unique(x[x > _NEAR * times])) > MANY_VALUES
+    is_named = bool(re.search("(?i)time|days|months", name))
+    return by_chance > MANY_VALUES and not (x > times).any() and (crowds or is_named)
+
+
+def _restates_times(x: Array, times: Array, width: int) -> bool:
+    """No predictor puts the events in just their order, as "dead within a year" does."""
+    x, times = x[np.isfinite(x)], times[np.isfinite(x)]
+    ties = sum(lgamma(count + 1) for count in np.unique(x, return_counts=True)[1])
+    is_no_luck = ties - lgamma(len(x) + 1) < 2 * log(CHANCE) - log(width)
+    return is_no_luck and len(np.unique(times)) > MANY_VALUES and keeps_order(x, times)
+
+
+def _by_tracking(x: Array, y: Array, name: str, width: int) -> str:
+    """A running total grows with the follow-up of censored rows, as with that of the others."""
+    x, y = x[np.isfinite(x)], y[np.isfinite(x)]
+    leads = []  # for each row, by what share the rows that outlast it are higher rather than lower
+    for ended in (y["event"], ~y["event"]):
+        outlasts = y["time"] > y["time"][ended, None]
+        signs = (outlasts & (x > x[ended, None])).sum(1) - (outlasts & (x < x[ended, None])).sum(1)
+        counts = outlasts.sum(axis=1)
+        if np.count_nonzero(counts) < MANY_VALUES:
+            return ""
+        leads.append((signs.sum() / counts.sum(), signs.sum() / np.sqrt(counts @ counts / 3)))
+    (of_events, _), (of_censored, z) = leads
+    concordance = 0.5 + min(abs(of_events), abs(of_censored)) / 2
+    is_named = _hints_at_endpoint(name) or _says_no_more(name)
+    if of_events * of_censored <= 0 or abs(z) < (z_needed(1 if is_named else width)):
+        return ""
+    if concordance >= _TRACKS or (is_named and z > 0):
+        return LATER
+    return _UNCLEAR if concordance >= _MAY_TRACK and z > 0 else ""
+
+
+def _by_level(x: Array, y: Array, hazards: list[Array], name: str, width: int) -> str:
+    """A level that is set by the event has many events, and is spared from censoring too."""
+    if _spells_out(x, y["event"]):
+        return LATER
+    levels = np.unique(x, return_inverse=True)[1]
+    if not levels.any() or y["event"].all():
+        return ""
+    _, event_z, event_ratio = _log_rank(levels, y["event"], hazards[0])
+    censored, censored_z, censored_ratio = _log_rank(levels, ~y["event"], hazards[1])
+    bar = z_needed(width * len(censored))
+    is_spared = (censored_z < -bar) & (censored_ratio < 1 / 2) & (event_z > 0)
+    # Where one level holds the censored rows, the rest may be many small ones.
+    is_haven = (censored_z > bar) & (censored_ratio > 2)
+    ratio = max(event_ratio[is_spared].max(initial=0), 1 / event_ratio[is_haven].min(initial=1))
+    if ratio >= _DECIDES or (is_spared & (censored == 0)).any():
+        return LATER
+    if _hints_at_endpoint(name) and abs(event_z).max() > _Z_IF_NAMED:
+        is_plain = _says_no_more(name) or censored_z[event_z.argmax()] < -_Z_IF_NAMED
+        return LATER if is_plain else _UNCLEAR
+    return _UNCLEAR if ratio >= _MAY_DECIDE else ""
+
+
+def _cumulative_hazard(times: Array, ended: Array) -> Array:
+    """Nelson and Aalen's, at each row's time: how many such ends the row could expect."""
+    _, codes, counts = np.unique(times, return_inverse=True, return_counts=True)
+    return np.cumsum(np.bincount(codes, ended) / np.cumsum(counts[::-1])[::-1])[codes]
+
+
+def _log_rank(levels: Array, ended: Array, hazard: Array) -> tuple[Array, Array, Array]:
+    """For each level against the rest: its ends, their excess as a z, and the ratio of hazards."""
+    seen, expected, total = np.bincount(levels, ended), np.bincount(levels, hazard), ended.sum()
+    z = (seen - expected) / np.sqrt(np.maximum(expected * (1 - expected / total), 1))
+    return (
+        seen,
+        z,
+        (seen + 0.5) / (expected + 0.5) * (total - expected + 0.5) / (total - seen + 0.5),
+    )
+
+
+def _spells_out(x: Array, events: Array) -> bool:
+    """Whether each level, or the gap, is all events or all censored, as a cause of death is."""
+    _, levels, counts = np.unique(x, return_inverse=True, return_counts=True)
+    seen = np.bincount(levels, events)
+    rarer = min(events.sum(), (~events).sum())
+    is_pure = np.minimum(seen, counts - seen).sum() <= 0.02 * rarer
+    return bool(is_pure and rarer >= MANY_VALUES and len(counts) <= len(x) / MANY_VALUES)
+
+
+def _is_flag_of(x: Array, is_earlier: Array, width: int) -> bool:
+    """Another endpoint that ends before follow-up does was reached, so its flag is always set."""
+    states = np.unique(x[is_earlier & ~np.isnan(x)])
+    if len(states) != 1 or len(np.unique(x)) > _FEW_STATES:
+        return False
+    is_set = x[~np.isnan(x)] == states[0]
+    return bool(is_set.mean() ** np.sum(is_earlier & ~np.isnan(x)) * width < CHANCE)
+
+
+def _last_dates(raw: Raw, times: Array, rows: Array) -> Iterator[int]:
+    """The date or the age at the end of follow-up: by name, or as another plus the time."""
+    clocks = {}
+    for at, name in enumerate(raw.names or ()):
+        if at in raw.lookups and raw.lookups[at].dtype.kind == "M":
+            clocks[at] = as_days(decoded(raw.stored(at)[rows], raw.lookups[at]), name)
+            if _CLOSING.intersection(words(name)) or _hints_at_endpoint(name):
+                yield at
+        elif at not in raw.lookups and len(clocks) < _MOST_CLOCKS and _CLOCK.search(name):
+            clocks[at] = raw.stored(at)[rows]
+    for start, end in permutations(list(clocks)[:_MOST_CLOCKS], 2):
+        spans = clocks[end] - clocks[start]
+        is_known = np.isfinite(spans) & (times > 0)
+        spans, own = spans[is_known], times[is_known]
+        if len(spans) > MANY_VALUES and (unit := np.median(spans / own)) > 0:
+            misfit, spread = (np.median(abs(spans - fit)) for fit in (unit * own, np.median(spans)))
+            if misfit < _ROUNDING * spread:
+                yield end

@@ -1,0 +1,84 @@
+"""Rows in time, whose outcome is like that of the rows just before them.
+
+A hidden row's neighbours would then give it away to any column that drifts, so the folds must be
+blocks of time.
+"""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from handful.formula.cells import as_days
+from handful.formula.table import decoded
+from handful.io.dataset import Dataset
+from handful.io.leaks.evidence import Array, ranks, spread_out, words, z_needed
+from handful.io.raw import Raw
+
+_CLOCK = re.compile(r"t|time(stamp)?|date|year|yr|quarter|month|week|day|hour|period|step")
+_BLOCKS = 5  # one for each fold, so that few hidden rows have a neighbour in training
+_LEAST_TIMES = 20
+_COLUMNS_SAMPLED = 50
+_DEPENDS = 0.3  # the correlation of one time with the next
+_WANDERS = 0.8  # the same, where nothing but the cells says that the rows are in order of time
+
+
+def is_clock(name: str) -> bool:
+    return bool(_CLOCK.fullmatch((words(name) or [""])[-1]))
+
+
+def with_blocks(raw: Raw, data: Dataset, rows: Array, inputs: list[int]) -> Dataset:
+    """Survival is left alone, as late entry shortens follow-up whatever the outcome."""
+    if data.y is None or data.outcome == "survival" or sparse.issparse(raw.matrix):
+        return data
+    _, y, counts = np.unique(data.y, return_inverse=True, return_counts=True)
+    series = y == counts.argmax() if data.outcome == "classes" else y
+    sample = spread_out(np.array(inputs), _COLUMNS_SAMPLED).tolist()
+
+    def drifts(times: Array, clock: int | None) -> list[float]:
+        others = [at for at in sample if at != clock and at not in raw.lookups]
+        return [_autocorrelation(raw.stored(at)[rows], times) for at in others]
+
+    for at, name in enumerate(() if raw.is_measured else raw.names or ()):
+        is_date = at in raw.lookups and raw.lookups[at].dtype.kind == "M"
+        if not is_date and (at in raw.lookups or name == data.target or not is_clock(name)):
+            continue
+        times = raw.stored(at)[rows]
+        times = as_days(decoded(times, raw.lookups[at]), name) if is_date else times
+        if _autocorrelation(series, times) < _DEPENDS or _is_sorted(y, times, data):
+            continue
+        # A curve over a number of days may be the very law that is sought.
+        if is_date or max(drifts(times, at), default=0) >= _DEPENDS:
+            return _blocked(data, times, repr(name))
+    if data.outcome == "number" and len(inputs) > 2 and not _is_sorted(y, rows, data):
+        if _autocorrelation(y, rows) >= _WANDERS and np.median(drifts(rows, None) or 0) >= _WANDERS:
+            return _blocked(data, rows, "the file")
+    return data
+
+
+def _autocorrelation(values: Array, times: Array) -> float:
+    """Of ranks at one time with those at the next, about any steady trend; 0 if it may be luck."""
+    _, steps, counts = np.unique(times, return_inverse=True, return_counts=True)
+    if len(counts) < _LEAST_TIMES or not np.ptp(values := ranks(values)):
+        return 0.0
+    errors = values - np.polyval(np.polyfit(steps, values, 1), steps)
+    means = np.bincount(steps, errors) / counts
+    shared = means[1:] @ means[:-1]
+    if errors.var() < 1e-9 or shared * np.sqrt(len(means)) <= z_needed(1) * (means @ means):
+        return 0.0
+    return float(shared / len(means) / errors.var())
+
+
+def _is_sorted(y: Array, times: Array, data: Dataset) -> bool:
+    """Whether the rows are merely in the order of their outcomes, perhaps in a few batches."""
+    steps = np.diff(y[np.argsort(times, kind="stable")])
+    if data.outcome == "classes":
+        return bool(np.count_nonzero(steps) <= y.max())
+    return bool(min(np.sum(steps > 0), np.sum(steps < 0)) <= 0.05 * np.count_nonzero(steps))
+
+
+def _blocked(data: Dataset, times: Array, by: str) -> Dataset:
+    blocks = (ranks(times) * _BLOCKS // len(times)).astype(int)
+    names = np.array([f"block {block + 1}" for block in range(_BLOCKS)], dtype=object)
+    return replace(data, groups=names[blocks], blocked_by=by)
