@@ -191,12 +191,11 @@ def test_a_time_is_an_input_of_other_outcomes():
 def test_other_endpoints_are_left_out_by_name_or_by_their_cells():
     other = generator.uniform(1, 90, N)
     later = {
-        **dict.fromkeys(
-            ["PFS_MONTHS", "days_to_last_follow_up", "rtime", "rfstime", "OS.time"], other
-        ),
+        **dict.fromkeys(["PFS_MONTHS", "days_to_last_follow_up", "rfstime", "OS.time"], other),
         **dict.fromkeys(["relapse", "DSS", "cause_of_death"], EVENTS[::-1]),
         "span": (NUMBERS * 30.4).round(),
         "spell": np.where(EVENTS, NUMBERS * other / 90, NUMBERS),
+        "rtime": np.minimum(NUMBERS, other),
         "gone": EVENTS,
         "txtime": np.where(EVENTS[::-1], np.nan, NUMBERS * (1 - other / 300)),
         "chapter": np.where(EVENTS, np.resize(["heart", "lung"], N), "NA"),

@@ -45,11 +45,14 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
     ignored = {names.index(it): screening.IGNORED for it in raw.ignored - asked}
     ignored |= {at: why for at, why in endpoints.published(raw, data) if names[at] not in asked}
     wanted = [at for at, name in enumerate(names) if name not in roles and name not in drop]
+    given: dict[int, str | None] = {}
     for at in wanted:
         if names[at] in text or names[at] in category:
             _as_text(raw, at)
-        elif at in raw.lookups and at not in ids and at not in ignored:
-            kinds.settle(raw, at, None, request)
+            given[at] = "word" if names[at] in text else "category"
+        elif at not in ids and at not in ignored:
+            given[at] = None
+    kinds.settle_for_fitting(raw, given, request)
     reasons = codes.without_measurements(raw, screening.idle_columns(raw), data, rows)
     reasons |= ignored | ids
     taken = asked | {*data.outcome_names}
@@ -118,12 +121,7 @@ def for_model(raw: Raw, request: Request, source: str, expected: Expected) -> Da
             [at for at, it in enumerate(raw.all_names) if folded(it) not in roles]
         )
         raw.names, positions = None, {it.source: it.position for it in expected.schema.inputs}
-    for name, kind in request.kinds.items():
-        if (at := positions.get(name, -1)) in raw.lookups:
-            kinds.settle(raw, at, kind, request)
-            if kind == "category":
-                levels = [*expected.levels.get(name, ()), *raw.lookups[at]]
-                data.notes.extend(kinds.near_twins(name, levels))
+    kinds.settle_for_model(raw, positions, request, expected.levels)
     notes = [*dict.fromkeys(raw.notes), *data.notes]
     return replace(data, X=_table(raw, rows, Rules()), notes=notes)
 

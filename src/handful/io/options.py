@@ -7,7 +7,21 @@ from typing import Any, Literal, get_args
 
 from handful.errors import HandfulError
 
-Format = Literal["csv", "excel", "parquet", "h5ad", "mtx", "svmlight", "npz", "arff", "docword"]
+Format = Literal[
+    "csv",
+    "excel",
+    "parquet",
+    "spss",
+    "stata",
+    "sas",
+    "rds",
+    "h5ad",
+    "mtx",
+    "svmlight",
+    "npz",
+    "arff",
+    "docword",
+]
 Normalize = Literal["log1p", "cpm"]  # as in formula.table, which is too slow to import for --help
 Decimal = Literal["point", "comma"]
 DateOrder = Literal["dmy", "mdy"]

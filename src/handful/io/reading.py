@@ -67,8 +67,9 @@ def read(
     Parameters
     ----------
     data : path, pandas.DataFrame or AnnData
-        A file of text, Excel, Parquet, h5ad, Matrix Market, svmlight, npz, ARFF or UCI Bag of
-        Words; or "-" for standard input. Of a very large h5ad file, a sample of the rows is read.
+        A file of text, Excel, Parquet, SPSS, Stata, SAS, RDS, h5ad, Matrix Market, svmlight, npz,
+        ARFF or UCI Bag of Words; or "-" for standard input. Of a very large h5ad file, a sample of
+        the rows is read.
     target : str, optional
         The column to predict: classes or a number.
     outcome : {"classes", "number"}, optional
@@ -82,7 +83,7 @@ def read(
         Read a new file as the training file was read: the same columns, of the same kinds.
     group : str, optional
         The column whose rows must stay together in validation. By default, a patient's or a
-        sample's ID that repeats. Give "none" if the rows are independent.
+        sample's ID that repeats, or blocks of time. Give "none" if the rows are independent.
     id : str, optional
         The column of row IDs.
     text : str or list of str, optional
@@ -101,8 +102,8 @@ def read(
     names, row_names : path, optional
         Files with a matrix's column names, and its row IDs, one a line.
     format : str, optional
-        "csv", "excel", "parquet", "h5ad", "mtx", "svmlight", "npz", "arff" or "docword", if
-        neither the file's name nor its start shows which.
+        "csv", "excel", "parquet", "spss", "stata", "sas", "rds", "h5ad", "mtx", "svmlight", "npz",
+        "arff" or "docword", if neither the file's name nor its start shows which.
     transpose : bool, default False
         The file has a sample in each column, as tables of genes do.
     header : bool, default True

@@ -30,23 +30,30 @@ from handful.io.leaks.evidence import (
 )
 from handful.io.raw import Raw, listed
 from handful.io.screening import MANY_VALUES
-from handful.measures.events import events_of, may_be_state, says_what_happened
+from handful.measures.events import (
+    EVENT_WORD,
+    NO_EVENT_WORD,
+    events_of,
+    may_be_state,
+    says_what_happened,
+)
 
 LATER = "known only after follow-up, like the outcome"
 OTHER_HALF = "known only after follow-up. For survival, give --time COL --event COL, not --target"
 _UNCLEAR = "unclear"
 
 _PUBLISHED = re.compile(
-    r"(os|pfs|pfi|dfs|dfi|rfs|dss|efs|dmfs)( (time|days|months|status|event))?"  # TCGA, cBioPortal
+    r"(os|pfs|pfi|dfs|dfi|rfs|dss|efs|dmfs)( ?(time|days|months|status|event))?"  # TCGA, cBioPortal
     r"|(.* )?(vital status|days to (death|last .*)|cause of death|new tumor event.*)"
     r"|(person neoplasm cancer|tumor) status|treatment outcome first course"
     r"|cnsr|evntdesc|cnsdtdsc|adt|srcdom|srcvar|srcseq"  # CDISC's ADTTE
 )
 _ENDPOINT = re.compile(
-    r"(surv(ival|ived)?|follow(up)?|fup?|death|dead|died|deceased|alive|relapsed?|progression"
-    r"|recur(red|rence)?|cens(or|ored)?|event)(time|days|months|years|status)?"
+    rf"({EVENT_WORD.pattern}|{NO_EVENT_WORD.pattern}|surv(ival)?|follow(up)?|fup?)"
+    r"(time|days|months|years|stat|status)?"
 )
 _PLAIN = re.compile(r"times?|days|weeks|months|years|duration|status|outcome|overall|to|up")
+_TIMED = re.compile(r"(?i)time|days|months")
 _EARLIER = {"since", "prior", "previous", "history", "family"}
 _CLOCK = re.compile(r"(?<![A-Za-z])(?i:age|year|date)|(?<=[a-z])(Age|Year|Date)")
 _CLOSING = {"last", "end", "exit", "stop", "final"}
@@ -117,12 +124,20 @@ def _says_no_more(name: str) -> bool:
     return bool(own) and all(_ENDPOINT.fullmatch(word) or _PLAIN.fullmatch(word) for word in own)
 
 
+def _is_time_to(name: str) -> bool:
+    return _hints_at_endpoint(name) and bool(_TIMED.search(name))
+
+
 def _is_half(data: Dataset) -> bool:
     """Whether the target is an event without its time, or a time without its event."""
     if data.y is None:
         return False
     name = data.target or ""
-    is_named = _says_no_more(name) or bool(_PUBLISHED.fullmatch(" ".join(words(name))))
+    is_named = (
+        _says_no_more(name)
+        or _is_time_to(name)
+        or bool(_PUBLISHED.fullmatch(" ".join(words(name))))
+    )
     if data.outcome == "number":
         return is_named
     states = np.unique(data.y).tolist()
@@ -133,7 +148,7 @@ def _is_half(data: Dataset) -> bool:
 def _other_half(raw: Raw, data: Dataset, rows: Array) -> Iterator[int]:
     """The event beside a time; or beside an event, its time and what spells it out."""
     assert data.y is not None
-    named = [at for at, name in _names(raw).items() if _says_no_more(name)]
+    named = [at for at, name in _names(raw).items() if _says_no_more(name) or _is_time_to(name)]
     flags = [at for at in named if len(np.unique(raw.stored(at))) <= _FEW_STATES]
     if data.outcome == "number":
         yield from named if flags else ()
@@ -148,9 +163,8 @@ def _other_half(raw: Raw, data: Dataset, rows: Array) -> Iterator[int]:
         bar = _Z_IF_NAMED if words(raw.name(at)) == ["duration"] else -_Z_IF_NAMED
         if shorter > bar or _hints_at_endpoint(raw.name(at)):
             yield from [at, *flags]
-    for at in raw.lookups:
-        if _spells_out(raw.stored(at)[rows], events):
-            yield at
+    if _hints_at_endpoint(data.target or "") or any(map(says_what_happened, set(data.y))):
+        yield from (at for at in raw.lookups if _spells_out(raw.stored(at)[rows], events))
 
 
 def _later(raw: Raw, y: Array, rows: Array, roles: Collection[str | None]) -> dict[int, str]:
@@ -191,7 +205,7 @@ def _is_other_time(x: Array, times: Array, name: str) -> bool:
     by_chance = np.searchsorted(np.sort(times), x[~np.isnan(x)]).sum() / len(x)
     # A strong predictor may lie below every time too, but would not crowd against them.
     crowds = len(np.unique(x[x > _NEAR * times])) > MANY_VALUES
-    is_named = bool(re.search("(?i)time|days|months", name))
+    is_named = bool(_TIMED.search(name))
     return by_chance > MANY_VALUES and not (x > times).any() and (crowds or is_named)
 
 
