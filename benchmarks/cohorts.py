@@ -1,7 +1,8 @@
 """From one study to another: balanced accuracy, averaged over each set's test cohorts.
 
 Every model is fitted on the training studies alone, on at most 20 columns. A cohort that aligning
-refuses counts as chance. Each class of a cohort is also given alone, which aligning should refuse.
+refuses counts as chance. Whole cohorts are aligned with mix="same". Thinned ones, and each class
+alone, are aligned with their mix stated.
 """
 
 import warnings
@@ -82,8 +83,12 @@ def as_is(model):
     return lambda new: model.predict(new, as_is=True)
 
 
-def aligned(model):
-    return lambda new: model.aligned_to(new).predict(new)
+def aligned(model, mix="same"):
+    return lambda new: model.aligned_to(new, mix).predict(new)
+
+
+def mix_of(y):
+    return pd.Series(y).value_counts(normalize=True).to_dict()
 
 
 def score(predict, X, y, refusals):
@@ -91,7 +96,7 @@ def score(predict, X, y, refusals):
         found = balanced_accuracy_score(y, predict(X))
     except HandfulError:
         refusals.append(True)
-        return 1 / len(set(y))
+        return 1 / max(len(set(y)), 2)
     refusals.append(False)
     return found
 
@@ -120,12 +125,13 @@ def measure(folder, name, seed, refusals):
     studies = np.load(folder / f"{name}.npz")["cohort"]
     training = X[~is_test], y[~is_test], studies[~is_test]
     model, generator = fit(*training, seed), np.random.default_rng(0)
+    widest = model.front.at_most(COLUMNS)
     methods = {
         "As is": as_is(model),
         "Pairs": fit(*training, seed, "pairs").predict,
         "k-TSP": k_tsp(*training[:2]),
         "Aligned": aligned(model),
-        "Aligned, widest": aligned(model.front.at_most(COLUMNS)),
+        "Aligned, widest": aligned(widest),
         "Aligned peer": aligned_peer(*training),
     }
     results = []
@@ -133,15 +139,17 @@ def measure(folder, name, seed, refusals):
         new, truth = X[studies == study], y[studies == study]
         row = {it: score(methods[it], new, truth, refusals.setdefault(it, [])) for it in methods}
         draws = list(thinned(truth, generator))
-        for it in ("Aligned", "Aligned, widest", "Aligned peer"):
-            refused = refusals.setdefault(f"{it}, 4:1", [])
-            row[f"{it}, 4:1"] = np.mean(
-                [score(methods[it], new[r], truth[r], refused) for r in draws]
-            )
+        for name, chosen in ("Aligned", model), ("Aligned, widest", widest), ("Aligned peer", None):
+            refused, scores = refusals.setdefault(f"{name}, 4:1", []), []
+            for rows in draws:
+                predict = aligned(chosen, mix_of(truth[rows])) if chosen else methods[name]
+                scores.append(score(predict, new[rows], truth[rows], refused))
+            row[f"{name}, 4:1"] = np.mean(scores)
+        refused, scores = refusals.setdefault("Aligned, one class", []), []
         for label in np.unique(truth):
             if (alone := truth == label).sum() >= FEWEST_COHORT_ROWS:
-                refused = refusals.setdefault("Aligned, one class", [])
-                score(methods["Aligned"], new[alone], truth[alone], refused)
+                scores.append(score(aligned(model, {label: 1}), new[alone], truth[alone], refused))
+        row["Aligned, one class"] = np.mean(scores)
         results.append(row)
     return dict(pd.DataFrame(results).mean()) | at_home(*training, seed)
 

@@ -1,14 +1,22 @@
-"""Moving a model to another lab's scale, without labels."""
+"""Moving a model to another lab's scale, given the mix of its cohort."""
 
 import io
 import shlex
+from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
 from model.fitting import frozen
 
-from handful import HandfulError, Projection, load
+from handful import (
+    FormulaRegressor,
+    FormulaSurvival,
+    GuidedFormulaSettings,
+    HandfulError,
+    Projection,
+    load,
+)
 from handful.cli.app import main
 from handful.formula.evaluate import evaluate
 from handful.formula.formula import Column
@@ -17,6 +25,7 @@ from handful.formula.printing import to_text
 from handful.formula.scales import Move, Scale
 from handful.formula.substitution import substituted
 from handful.formula.table import Rules, Table
+from handful.model.aligning import completed
 
 EFFECTS = np.array([2, -2, 2, -2])
 
@@ -38,13 +47,13 @@ LABS = {
 
 
 @pytest.mark.parametrize("lab", LABS)
-@pytest.mark.parametrize("mix", [(60, 60), (96, 24), (24, 96)])
+@pytest.mark.parametrize("mix", [(60, 60), (96, 24), (24, 96), (0, 120), (120, 0)])
 def test_the_labels_are_those_that_the_training_lab_would_give(lab, mix):
     X, _ = cohort(*mix, seed=1)
     there = LABS[lab](X)
     with pytest.raises(HandfulError, match=r"(?s)--align.*--terms pairs"):
         TEAM.predict(there)
-    assert np.mean(TEAM.aligned_to(there).predict(there) == TEAM.predict(X)) > 0.96
+    assert np.mean(TEAM.aligned_to(there, mix[0] / 120).predict(there) == TEAM.predict(X)) > 0.96
 
 
 @pytest.mark.parametrize("normalize", [None, "log1p", "cpm"])
@@ -55,7 +64,7 @@ def test_a_model_of_counts_reads_log_ratios(normalize):
     )
     sums = "a - b + c - d - 2.8" if normalize == "log1p" else "log(a*c/b/d) - 2.8"
     X, y = cohort(30, 90, 1)
-    assert np.mean(frozen(table, Y, "0", sums).aligned_to(X - 8).predict(X - 8) == y) > 0.93
+    assert np.mean(frozen(table, Y, "0", sums).aligned_to(X - 8, 0.25).predict(X - 8) == y) > 0.93
 
 
 def test_counts_whose_logs_lie_close_together_are_not_taken_for_flags():
@@ -64,11 +73,11 @@ def test_counts_whose_logs_lie_close_together_are_not_taken_for_flags():
     team = frozen(table, Y, "0", "a - b + c - d - 0.14")
     X, y = cohort(40, 40, 1)
     logs = np.log2(200 + 10 * X)
-    assert np.mean(team.aligned_to(logs).predict(logs) == y) > 0.93
+    assert np.mean(team.aligned_to(logs, "same").predict(logs) == y) > 0.93
 
 
 def test_the_result_is_an_ordinary_model_for_single_samples(tmp_path):
-    moved = TEAM.aligned_to(LABS["counts"](cohort(40, 40, 1)[0]))
+    moved = TEAM.aligned_to(LABS["counts"](cohort(40, 40, 1)[0]), "same")
     moved.save(tmp_path / "lab.json")
     (tmp_path / "lab.txt").write_text(moved.to_text())
     X, y = cohort(15, 15, 2)
@@ -87,13 +96,13 @@ def test_a_projection_lands_where_it_would_have():
     picture = Projection(schema=TEAM.schema, classes=TEAM.classes, axes=axes, **figures)
     X, _ = cohort(200, 100, 1)
     there = LABS["shifted"](X)
-    misses = picture.aligned_to(there).transform(there) - picture.transform(X)
+    misses = picture.aligned_to(there, {True: 2 / 3}).transform(there) - picture.transform(X)
     assert (np.abs(misses).mean(axis=0) < 0.2 * picture.transform(X).std(axis=0)).all()
 
 
 @pytest.mark.parametrize("mix", [(50, 50), (10, 90), (60, 0)])
 def test_rows_from_the_training_source_move_nothing(mix):
-    assert TEAM.aligned_to(cohort(*mix, seed=3)[0]).formulas == TEAM.formulas
+    assert TEAM.aligned_to(cohort(*mix, seed=3)[0], mix[0] / sum(mix)).formulas == TEAM.formulas
 
 
 @pytest.mark.parametrize("lab", LABS)
@@ -104,26 +113,23 @@ def test_a_column_on_the_training_scale_stays_while_the_others_move(lab, mix):
 
     team = frozen(TRAIN.assign(age=ages(Y)), Y, "0", "a - b + c - d + 2*(age > 85) - 4")
     X, y = cohort(*mix, seed=1)
-    moved = team.aligned_to(LABS[lab](X).assign(age=ages(y)))
+    moved = team.aligned_to(LABS[lab](X).assign(age=ages(y)), y.mean())
     assert "age > 85)" in str(moved)
     assert moved.schema["age"] == team.schema["age"]
     assert moved.schema["a"] != team.schema["a"]
-    assert "age > 85)" not in str(team.aligned_to(LABS[lab](X).assign(age=ages(y) + 15)))
+    assert "age > 85)" not in str(team.aligned_to(LABS[lab](X).assign(age=ages(y) + 15), y.mean()))
 
 
 def test_what_cannot_be_told_is_refused():
     there = LABS["shifted"](cohort(60, 60, 1)[0])
-    one_column = frozen(TRAIN.assign(a=TRAIN.a + 4 * Y), Y, "0", "a - 11")
     for team, rows, cause in [
         (TEAM, there[57:63], "Too few rows"),
-        (TEAM, there[:60], "one class alone"),
-        (one_column, there[:60], "one class alone"),
         (TEAM, there.assign(a=there.a.where(there.index > 5, -999)), "-999.*missing"),
         (TEAM, there.drop(columns="b"), "'b', which the data lacks.*--only FILE"),
         (TEAM, there.assign(a=np.nan), "'a' has a value in 0"),
     ]:
         with pytest.raises(HandfulError, match=cause):
-            team.aligned_to(rows)
+            team.aligned_to(rows, "same")
 
 
 def test_flags_categories_and_compared_columns_stay():
@@ -131,7 +137,7 @@ def test_flags_categories_and_compared_columns_stay():
         return X.assign(smoker=X.index % 2, sex=np.where(X.index % 3, "f", "m"))
 
     team = frozen(more(TRAIN), Y, "0", 'a - b + (c > d) + 0.1*smoker + 0.2*(sex == "m") - 2.5')
-    moved = team.aligned_to(more(cohort(60, 60, 1)[0] + 20))
+    moved = team.aligned_to(more(cohort(60, 60, 1)[0] + 20), "same")
     assert '(c > d) + 0.1*smoker + 0.2*(sex == "m")' in to_text(moved.formulas[-1])
 
 
@@ -171,30 +177,120 @@ def test_the_commands_agree(tmp_path, monkeypatch, capsys):
     there = LABS["counts"](cohort(40, 20, 1)[0])
     there.to_csv("lab.csv", index=False)
     TEAM.save("model.json")
-    moved = TEAM.aligned_to(there)
-    written = run("predict model.json lab.csv --align")
+    moved = TEAM.aligned_to(there, 0.67)
+    written = run("predict model.json lab.csv --align --mix 67%")
     assert (pd.read_csv(io.StringIO(written)).prediction == moved.predict(there)).all()
-    assert run("export model.json --to sql --align lab.csv") == moved.export("sql")
-    (tmp_path / "lab.txt").write_text(run("show model.json --align lab.csv --full"))
+    assert run("export model.json --to sql --align lab.csv --mix True=0.67") == moved.export("sql")
+    (tmp_path / "lab.txt").write_text(run("show model.json --align lab.csv --mix False=33% --full"))
     assert run("predict lab.txt lab.csv") == written
+    assert run("predict model.json lab.csv --align --prevalence 67%") == written
+    there.assign(y=np.arange(60) < 40).to_csv("known.csv", index=False)
+    assert "On 60 rows" in run("score model.json known.csv --target y --align --mix 67%")
+    for options, advice in ("--align", "Add --mix same"), ("--mix same", "Add --align"):
+        with pytest.raises(SystemExit):
+            main(shlex.split(f"predict model.json lab.csv {options}"))
+        assert advice in capsys.readouterr().err
 
 
-def test_separate_causes_are_not_taken_for_one_class():
-    """Columns that each add to the outcome need not rise and fall together in a mixed cohort."""
+def test_columns_need_not_fall_into_classes():
     X = pd.DataFrame(np.random.default_rng(0).normal(8, 1, (1400, 4)), columns=list("abcd"))
     team = frozen(X[:400], X[:400].sum(axis=1) > 32, "0", "a + b + c + d - 32")
     there = LABS["shifted"](X[400:])
-    assert np.mean(team.aligned_to(there).predict(there) == team.predict(X[400:])) > 0.95
+    assert np.mean(team.aligned_to(there, "same").predict(there) == team.predict(X[400:])) > 0.95
 
 
-def test_one_class_is_known_by_its_levels_though_its_genes_rise_and_fall_together():
-    def rows(y, seed):
-        random = np.random.default_rng(seed)
-        tendency = 2 * y + random.normal(0, 0.6, len(y))
-        logs = np.arange(12) + np.outer(tendency, [1, -1] * 6) + random.normal(0, 1, (len(y), 12))
-        return pd.DataFrame(logs).add_prefix("g")
+@pytest.mark.parametrize(
+    ("mix", "advice"),
+    [
+        (None, "Add --mix same.*assumes that each class is as common as in training"),
+        ("equal", "Add --mix same"),
+        (20, "from 0 to 1"),
+        (np.nan, "from 0 to 1"),
+        ({True: 0.7, False: 0.7}, "add up to 1.4"),
+        ({True: 0, False: 0}, "add up to 0"),
+        ({"ill": 0.2}, "not one of the model's classes"),
+    ],
+)
+def test_the_mix_must_be_stated(mix, advice):
+    with pytest.raises(HandfulError, match=advice):
+        TEAM.aligned_to(LABS["shifted"](TRAIN), mix)
 
-    team = frozen(rows(Y, 0), Y, "0", " + ".join(f"g{i} - g{i + 1}" for i in range(0, 12, 2)))
-    team.aligned_to(2 * rows(Y, 1) + 30)
-    with pytest.raises(HandfulError, match="one class alone"):
-        team.aligned_to(2 * rows(np.ones(80), 1) + 30)
+
+def test_a_model_aligned_to_controls_labels_later_cases():
+    moved = TEAM.aligned_to(LABS["shifted"](cohort(0, 60, 1)[0]), mix=0)
+    assert moved.predict(LABS["shifted"](cohort(40, 0, 2)[0])).mean() > 0.9
+
+
+@pytest.mark.parametrize("prevalence", [0.1, 0.9])
+def test_same_is_the_training_mix_whatever_the_risks_assume(prevalence):
+    X, y = cohort(40, 360, 0)
+    team = frozen(X, y, "0", "a - b + c - d - 4").with_prevalence(prevalence)
+    there = LABS["shifted"](X)
+    assert np.mean(team.aligned_to(there, "same").predict(there) == team.predict(X)) > 0.99
+
+
+def test_classes_without_a_share_divide_the_rest_as_in_training():
+    assert completed({"a": 0.7}, {"a": 0.2, "b": 0.2, "c": 0.6}) == pytest.approx(
+        {"a": 0.7, "b": 0.075, "c": 0.225}
+    )
+
+
+def patients(n_rows, seed):
+    """Ten genes, each at its own level, that follow how ill a patient is."""
+    random = np.random.default_rng(seed)
+    illness = random.normal(size=n_rows)
+    logs = 4 + np.arange(10) + np.outer(illness, [1, -1] * 5) + random.normal(size=(n_rows, 10))
+    return pd.DataFrame(logs).add_prefix("g"), illness
+
+
+@cache
+def model_of(outcome):
+    X, illness = patients(600, 0)
+    options = {"terms": "linear", "require": list(X), "max_generations": 1}
+    options["settings"] = GuidedFormulaSettings(inner_folds=0)
+    if outcome == "number":
+        return FormulaRegressor(**options).fit(X, illness).model_
+    event, end = np.random.default_rng(1).exponential([np.exp(-illness), np.full(600, 0.4)])
+    y = pd.DataFrame({"event": event < end, "time": np.minimum(event, end)})  # most are censored
+    return FormulaSurvival(**options).fit(X, y).model_
+
+
+@pytest.mark.parametrize("outcome", ["number", "survival"])
+def test_a_number_or_a_risk_is_aligned_only_once_its_outcomes_are_said_to_be_the_same(outcome):
+    model, (X, _) = model_of(outcome), patients(400, 1)
+    gains, offsets = np.random.default_rng(0).uniform(1, 9, (2, 10))
+    expected = model.predict(X)
+    for there in X * gains + offsets, (2**X * gains).round():
+        misses = model.aligned_to(there, mix="same").predict(there) - expected
+        assert np.sqrt(np.mean(misses**2)) < 0.15 * expected.std()
+    for mix in None, 0.2:
+        with pytest.raises(HandfulError, match=r"needs --mix same.*assumes.*sicker"):
+            model.aligned_to(there, mix)
+
+
+@pytest.mark.parametrize("n_columns", [1, 2, 3])
+def test_rows_beyond_the_training_range_are_not_told_to_align(n_columns):
+    random = np.random.default_rng(0)
+    mild = pd.DataFrame(random.uniform(0, 20, (100, n_columns))).add_prefix("t")
+    hot = pd.DataFrame(random.uniform(30, 50, (20, n_columns))).add_prefix("t")
+    problem = frozen(mild, mild.t0 > 10, "0", " + ".join(mild)).check(hot).problem
+    assert "extrapolate" in problem
+    assert "align" not in problem
+
+
+def test_one_column_in_other_units_is_not_told_to_align():
+    assert "align" not in TEAM.check(TRAIN.assign(a=1000 * TRAIN.a)).problem
+
+
+@pytest.mark.parametrize("log", [np.log, np.log1p, np.log10])
+@pytest.mark.parametrize("median", [3, 40])
+def test_one_logged_column_is_refused_though_it_lies_within_the_training_range(log, median):
+    def with_crp(X, y, seed):
+        return X.assign(crp=median * np.random.default_rng(seed).lognormal(0.6 * y - 0.3, 0.8))
+
+    team = frozen(with_crp(TRAIN, Y, 0), Y, "0", "a - b + c - d + 0.01*crp - 4")
+    X, y = cohort(25, 25, 1)
+    X = with_crp(X, y, 1)
+    assert "'crp' runs from" in team.check(X.assign(crp=log(X.crp))).problem
+    for seed in range(20):
+        assert team.check(with_crp(*cohort(0, 50, seed), seed + 2)).problem is None

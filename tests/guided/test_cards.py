@@ -67,7 +67,7 @@ def test_a_card_aligned_to_other_units_is_still_a_card():
     y = np.arange(300) % 2
     X = np.random.default_rng(0).normal(10, 1, (300, 4)) + np.outer(y, [3, -3, 2, -2])
     card = fit(X, y, max_columns=4).front_[-1]
-    aligned = card.aligned_to(18 * X + 5)
+    aligned = card.aligned_to(18 * X + 5, mix="same")
     assert [*aligned.points.by_condition.values()] == [*card.points.by_condition.values()]
     assert np.mean(aligned.predict(18 * X + 5) == card.predict(X)) > 0.97
 

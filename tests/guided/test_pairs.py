@@ -64,7 +64,7 @@ def test_no_increasing_change_of_a_row_changes_a_label_or_is_refused(tmp_path):
         rows = frame(changed)[team().columns]
         assert (load(tmp_path / "pairs.json").predict(rows, abstain=True) == expected).all()
         assert (load(tmp_path / "pairs.txt").predict(rows) == team().predict(frame(X))).all()
-        assert team().aligned_to(rows).formulas == team().formulas
+        assert team().aligned_to(rows, mix="same").formulas == team().formulas
 
 
 def test_sparse_counts_give_the_model_of_dense_ones():

@@ -223,6 +223,6 @@ def test_aligning_moves_the_formula_and_nothing_else(model):
     bands = np.digitize(rows["age"] + random.normal(0, 9, 300), [55, 65])
     schema = model.schema.summarised(Table.of(rows), bands, np.array(["a", "b", "c"]))
     model, months = replace(model, schema=schema), rows.assign(age=rows["age"] * 12)
-    aligned = model.aligned_to(months)
+    aligned = model.aligned_to(months, mix="same")
     np.testing.assert_allclose(aligned.predict(months), model.predict(rows), atol=0.15)
     assert aligned.subject.notes == model.subject.notes

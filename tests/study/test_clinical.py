@@ -1,5 +1,7 @@
 """What a study of two classes reports: its measures, each study left out, and its methods."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,11 +105,27 @@ def test_a_card_is_held_to_the_required_column_itself_and_a_set_threshold_to_auc
 
 def test_a_test_set_on_another_scale_is_scored_by_the_aligned_model():
     far = 1_000 + 50 * NEW
-    study = validate(quick(), X, y, test=(far, NEW_Y), align=True)
-    assert study.validation.score == study.model.aligned_to(far).evaluate(far, NEW_Y).score > 0.7
+    study = validate(quick(), X, y, test=(far, NEW_Y), align=True, mix="same")
+    assert (
+        study.validation.score
+        == study.model.aligned_to(far, "same").evaluate(far, NEW_Y).score
+        > 0.7
+    )
     assert "aligned to it" in str(study)
     with pytest.warns(UserWarning, match="Too few rows to align"):
-        assert not validate(quick(), X, y, test=(far[:6], NEW_Y[:6]), align=True).validation
+        assert not validate(
+            quick(), X, y, test=(far[:6], NEW_Y[:6]), align=True, mix="same"
+        ).validation
+
+
+def test_a_study_asks_for_the_mix_before_it_searches_and_aligns_at_it():
+    test = 1_000 + 50 * NEW, NEW_Y
+    with pytest.raises(HandfulError, match="Add --mix same"):
+        validate(quick(), X, y, test=test, align=True, on_model=pytest.fail)
+    for asked in {"mix": 0.2}, {"prevalence": 0.2}:
+        study = validate(quick(), X, y, test=test, align=True, **asked)
+        assert study.validation.score == study.model.aligned_to(test[0], 0.2).evaluate(*test).score
+        assert re.search("assuming a mix of .*20%", study.methods)
 
 
 @pytest.mark.parametrize(("terms", "align"), [("linear", True), ("pairs", False)])
@@ -118,7 +136,7 @@ def test_log_ratios_can_test_a_model_of_counts(terms, align):
     counts = (200 * 2**ratios).round()
     asked = {"X": read(counts[:40], normalize="log1p").X, "y": ill[:40]}
     asked["test"] = ratios[40:], ill[40:]
-    study = validate(quick(terms=terms), **asked, align=align)
+    study = validate(quick(terms=terms), **asked, align=align, mix="same" if align else None)
     at_home = study.model.evaluate(counts[40:], ill[40:]).score
     assert study.validation.score == pytest.approx(at_home, abs=0.051)
     assert at_home > 0.85

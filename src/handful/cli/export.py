@@ -9,7 +9,15 @@ from typer import Option
 
 from handful.cli import options
 from handful.cli.terminal import harmless, tell
-from handful.cli.using import AlignTo, At, Prevalence, aligned_to_file, chosen_model
+from handful.cli.using import (
+    AlignTo,
+    At,
+    Mix,
+    Prevalence,
+    aligned_to_file,
+    chosen_model,
+    stated_mix,
+)
 from handful.errors import HandfulError
 from handful.export import Target
 from handful.io.options import ReadOptions
@@ -24,6 +32,7 @@ def export(
     at: At = None,
     prevalence: Prevalence = None,
     align: AlignTo = None,
+    mix: Mix = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write here, not on standard output.")
     ] = None,
@@ -40,9 +49,9 @@ def export(
             raise HandfulError(f"{out} is not a file. Give --out a file's name.")
         if not overwrite:
             raise HandfulError(f"{out} exists. Give another --out, or add --overwrite.")
-    content = aligned_to_file(chosen_model(model, columns, prevalence, at), align, reading).export(
-        to
-    )
+    chosen = chosen_model(model, columns, prevalence, at)
+    chosen = aligned_to_file(chosen, align, reading, stated_mix(align, mix, prevalence))
+    content = chosen.export(to)
     if out is not None:
         write_atomically(out, content if isinstance(content, bytes) else content.encode())
         tell(f"Saved {out}")

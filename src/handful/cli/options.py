@@ -87,6 +87,9 @@ class StudyOptions:
     align: Annotated[
         bool, _study("First move the model to the test set's scale.", None, "--align")
     ] = False
+    mix: Annotated[
+        list[str] | None, _study("For --align, its mix: same, 20%, or CLASS=0.2.", "SHARE")
+    ] = None
     as_is: Annotated[
         bool, _study("Test even on rows unlike the training rows.", None, "--as-is")
     ] = False

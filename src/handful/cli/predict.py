@@ -11,7 +11,17 @@ from typer import Option
 from handful.cli import options
 from handful.cli.help import CLASSES
 from handful.cli.terminal import as_text, tell
-from handful.cli.using import Align, AsIs, At, Prevalence, aligned, chosen_model, judge
+from handful.cli.using import (
+    Align,
+    AsIs,
+    At,
+    Mix,
+    Prevalence,
+    aligned,
+    chosen_model,
+    judge,
+    stated_mix,
+)
 from handful.io.options import ReadOptions
 
 # No row is written until so many have been checked. A taller file is judged again at its end.
@@ -34,6 +44,7 @@ def predict(
     abstain: Annotated[bool, _classes("--abstain", "Write unknown for doubtful rows.")] = False,
     prevalence: Prevalence = None,
     align: Align = False,
+    mix: Mix = None,
     as_is: AsIs = False,
     reading: ReadOptions,
 ) -> None:
@@ -41,11 +52,12 @@ def predict(
     from handful.io.reading import read, read_blocks
 
     chosen = chosen_model(model, columns, prevalence, at)
+    stated = stated_mix(align, mix, prevalence)
     told: set[str] = set()
     if align:  # every row has a say before the first is labelled
         whole = read(data, model=chosen, **vars(reading))
         _tell_new(whole.notes, told)
-        chosen = aligned(chosen, whole.X)
+        chosen = aligned(chosen, whole.X, stated)
     check, streaming = None, False
     held: list[Iterable[Any]] = []  # the lines of each block that is not yet written
     for block in [whole] if align else read_blocks(data, chosen, reading):

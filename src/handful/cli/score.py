@@ -6,7 +6,16 @@ from typing import Any
 from handful.cli import options
 from handful.cli.results import load_model
 from handful.cli.terminal import say, tell
-from handful.cli.using import Align, AsIs, Prevalence, aligned, judge, read_prevalence
+from handful.cli.using import (
+    Align,
+    AsIs,
+    Mix,
+    Prevalence,
+    aligned,
+    judge,
+    read_prevalence,
+    stated_mix,
+)
 from handful.errors import HandfulError
 from handful.io.options import ReadOptions
 
@@ -20,15 +29,17 @@ def score(
     prevalence: Prevalence = None,
     as_is: AsIs = False,
     align: Align = False,
+    mix: Mix = None,
     reading: ReadOptions,
 ) -> None:
     """Measure a model on rows whose outcome is known."""
     from handful.io.reading import read
 
     chosen = load_model(model, columns)
-    mix = {"prevalence": read_prevalence(prevalence)} if prevalence else {}
-    if mix:
-        chosen.with_prevalence(**mix)  # refused by a model that has no classes
+    stated = stated_mix(align, mix, prevalence)
+    asked = {"prevalence": read_prevalence(prevalence)} if prevalence else {}
+    if asked:
+        chosen.with_prevalence(**asked)  # refused by a model that has no classes
     dataset = read(data, model=chosen, **vars(_with_outcome_of(chosen, reading)))
     if dataset.y is None:
         raise HandfulError(
@@ -38,8 +49,8 @@ def score(
     for note in dataset.notes:
         tell(note)
     if align:
-        chosen = aligned(chosen, dataset.X)
-    result = chosen.evaluate(dataset.X, dataset.y, as_is=True, groups=dataset.groups, **mix)
+        chosen = aligned(chosen, dataset.X, stated)
+    result = chosen.evaluate(dataset.X, dataset.y, as_is=True, groups=dataset.groups, **asked)
     judge(chosen.check(dataset.X), as_is)
     say(result.with_model())
 

@@ -6,7 +6,15 @@ from typer import Option
 
 from handful.cli import options
 from handful.cli.terminal import say
-from handful.cli.using import AlignTo, At, Prevalence, aligned_to_file, chosen_model
+from handful.cli.using import (
+    AlignTo,
+    At,
+    Mix,
+    Prevalence,
+    aligned_to_file,
+    chosen_model,
+    stated_mix,
+)
 from handful.io.options import ReadOptions
 
 
@@ -18,6 +26,7 @@ def show(
     at: At = None,
     prevalence: Prevalence = None,
     align: AlignTo = None,
+    mix: Mix = None,
     full: Annotated[
         bool,
         Option("--full", help="Print all of it, to edit and load again."),
@@ -25,7 +34,8 @@ def show(
     reading: ReadOptions,
 ) -> None:
     """Print a saved model, and list its smaller alternatives."""
-    chosen = aligned_to_file(chosen_model(model, columns, prevalence, at), align, reading)
+    chosen = chosen_model(model, columns, prevalence, at)
+    chosen = aligned_to_file(chosen, align, reading, stated_mix(align, mix, prevalence))
     say(chosen.to_text().rstrip() if full else chosen)
     if len(chosen.front) > 1:
         say("\nThe best model for each number of columns. --columns K picks one.\n")

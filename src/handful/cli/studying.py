@@ -12,7 +12,7 @@ from handful.cli.options import ANY_READING, StudyOptions
 from handful.cli.output import OutputFolder, open_output
 from handful.cli.results import METHODS, MODEL, REPORT, TABLES, save_tables
 from handful.cli.terminal import say, tell
-from handful.cli.using import read_prevalence
+from handful.cli.using import read_prevalence, stated_mix
 from handful.errors import HandfulError
 from handful.io.options import ReadOptions
 
@@ -24,7 +24,7 @@ INTERRUPTED = 130  # what a shell reports after Ctrl-C
 _PLANNED = ("cv", "permutations", "restarts", "as_is", "align", "max_time", "scheduler", "resume")
 _PASSED_ON = ("max_columns", "search", "terms", "positive", "sensitivity", "specificity")
 _UNREPEATED = ("overwrite", "resume", "scheduler", "jobs")  # they never change the result
-_NOT_SETTINGS = (*_UNREPEATED, "out", "test", "test_labels", "as_is", "align", "only")
+_NOT_SETTINGS = (*_UNREPEATED, "out", "test", "test_labels", "as_is", "align", "mix", "only")
 NEEDS_CLASSES = (
     "A picture draws classes apart, so give --target a column of classes; if its numbers are "
     "codes, add --outcome classes. To predict a number or survival, use handful fit."
@@ -115,6 +115,7 @@ def _study(
         test=test and (test.X, test.y, test.groups),
         on_model=save_and_show,
         prevalence=read_prevalence(asked.prevalence) if asked.prevalence else None,
+        mix=stated_mix(asked.align, asked.mix, None),
         folder=output.unfinished,
         **{name: getattr(asked, name) for name in _PLANNED},
     )
@@ -193,7 +194,9 @@ def _save_evidence(
         _leave_unfinished(output)
     if study.checks.problem:
         output.publish_unfinished()
-        remedy = "--as-is in place of --align" if study.plan.align else "--align or --as-is"
+        remedy = "--as-is in place of --align and --mix" if study.plan.align else "--as-is"
+        if not study.plan.align and "--align" in study.checks.problem:
+            remedy = "either --align with --mix, or --as-is"
         raise HandfulError(
             f"The model is in {output.model}. To score it on that test set, give the same command "
             f"with --resume and {remedy}, and without --overwrite."

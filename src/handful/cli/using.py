@@ -26,6 +26,10 @@ Align = Annotated[bool, Option("--align", help="First move the model to this lab
 AlignTo = Annotated[
     Path | None, Option(metavar="FILE", help="First move the model to this file's scale.")
 ]
+Mix = Annotated[
+    list[str] | None,
+    Option(metavar="SHARE", help="For --align, that lab's mix: same, 20%, or CLASS=0.2."),
+]
 
 _SHARE = r"\s*([-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?)\s*(%?)\s*"
 
@@ -41,16 +45,30 @@ def chosen_model(
     return model.with_prevalence(read_prevalence(prevalence)) if prevalence else model
 
 
-def aligned(model: Any, X: Any) -> Any:
-    moved = model.aligned_to(X)
+def stated_mix(align: object, mix: list[str] | None, prevalence: list[str] | None) -> Any:
+    """As `aligned_to` takes it. --prevalence serves where there is no --mix."""
+    if not mix:
+        return read_prevalence(prevalence) if prevalence else None
+    if not align:
+        raise HandfulError("--mix describes a cohort to align to. Add --align, or leave it out.")
+    return "same" if mix == ["same"] else read_prevalence(mix, "--mix", "same, a share")
+
+
+def aligned(model: Any, X: Any, mix: Any) -> Any:
+    moved = model.aligned_to(X, mix)
     if moved.formulas == model.formulas:
         tell("The model suits the scale of this data already, so aligning changed nothing.")
+        return moved
+    if mix == "same":
+        assumed = "their outcomes to be spread as in training"
     else:
-        tell(f"Aligned to these {len(X):,} rows, taking them to be a mix like the training rows.")
+        shares = mix if isinstance(mix, dict) else {model.classes[model.risks.positive]: mix}
+        assumed = ", ".join(f'{100 * share:g}% to be "{label}"' for label, share in shares.items())
+    tell(f"Aligned to these {len(X):,} rows, taking {assumed}.")
     return moved
 
 
-def aligned_to_file(model: Any, path: Path | None, reading: ReadOptions) -> Any:
+def aligned_to_file(model: Any, path: Path | None, reading: ReadOptions, mix: Any) -> Any:
     if path is None:
         if reading != ReadOptions():
             raise HandfulError("Options on reading a file need one. Add --align FILE.")
@@ -60,7 +78,7 @@ def aligned_to_file(model: Any, path: Path | None, reading: ReadOptions) -> Any:
     dataset = read(path, model=model, **vars(reading))
     for note in dataset.notes:
         tell(note)
-    return aligned(model, dataset.X)
+    return aligned(model, dataset.X, mix)
 
 
 def judge(check: Any, as_is: bool) -> None:
@@ -71,16 +89,16 @@ def judge(check: Any, as_is: bool) -> None:
         tell(remark)
 
 
-def read_prevalence(options: list[str]) -> float | dict[str, float]:
+def read_prevalence(
+    options: list[str], flag: str = "--prevalence", wanted: str = "a share"
+) -> float | dict[str, float]:
     """The values of --prevalence, as `with_prevalence` takes them."""
     text = ",".join(options)
     if alone := re.fullmatch(_SHARE, text):
         return _share(*alone.groups())
     named = rf"(.+?)={_SHARE}(?:,\s*|$)"
     if re.sub(named, "", text) or not text:
-        raise HandfulError(
-            f"--prevalence is {text!r}. Give a share such as 0.01 or 1%, or CLASS=0.01."
-        )
+        raise HandfulError(f"{flag} is {text!r}. Give {wanted} such as 0.01 or 1%, or CLASS=0.01.")
     return {label: _share(number, sign) for label, number, sign in re.findall(named, text)}
 
 

@@ -1,111 +1,112 @@
-"""Finding, without labels, how each column of a new cohort maps to the training scale."""
+"""How each column of a new cohort maps to the training scale, given its mix of classes."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
+from statistics import NormalDist
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from handful.errors import HandfulError
-from handful.formula import makeup
-from handful.formula.makeup import Makeup
-from handful.formula.mixture import Classes, class_labels
 from handful.formula.scales import Move, Scale, choose_scales, is_amount
-from handful.formula.summary import FEWEST_ROWS, MOST_ROWS, PERCENTILES, Floats, Summary
+from handful.formula.summary import FEWEST_ROWS, PERCENTILES, Floats, Summary
 
 FEWEST_COHORT_ROWS = 8  # the mean of fewer is off by over a third of a standard deviation
-_MOST_CELLS = 2_000_000  # rows x columns x classes, in a step of fitting the mix
-_CHANCE = 3.0  # standard errors
-_WILD = 9  # the kurtosis of an exponential column
+_WIDTH_IN_SPREADS = 3.3  # of a normal column, from the 5th to the 95th percentile
+_RIDGE = 0.01  # settles the training mix where the columns cannot tell classes apart
+
+
+class Classes(NamedTuple):
+    """One column's mean and standard deviation in each training class."""
+
+    centres: Floats
+    spreads: Floats
+
+    @classmethod
+    def of(cls, summary: Summary, labels: Sequence[str]) -> Self:
+        """A class with too few rows is taken to be like the whole column."""
+        _, low, _, median, _, high, _ = summary.quantiles
+        whole = median, (high - low) / _WIDTH_IN_SPREADS
+        known = {label: (centre, spread) for label, centre, spread in summary.classes}
+        return cls(*np.transpose([known.get(label, whole) for label in labels]))
+
+    def mixed(self, shares: Floats) -> tuple[float, float]:
+        """The mean and standard deviation of a cohort with these shares of the classes."""
+        mean = shares @ self.centres
+        deviation = np.sqrt(shares @ (self.spreads**2 + (self.centres - mean) ** 2))
+        # A column may be constant in one class, but a slope of 0 could not be undone.
+        return float(mean), float(max(deviation, np.ptp(self.centres) / 100, 1e-150))
+
+
+def training_shares(summaries: Sequence[Summary], labels: Sequence[str]) -> Floats:
+    """Of the classes. A model does not keep them, but they give each column its training mean."""
+    even = np.full(len(labels), 1 / len(labels))
+    offsets, misses = np.zeros((len(labels), len(summaries))), np.zeros(len(summaries))
+    for at, summary in enumerate(summaries):
+        classes = Classes.of(summary, labels)
+        mean, deviation = classes.mixed(even)
+        offsets[:, at] = (classes.centres - mean) / deviation
+        misses[at] = (_mean(summary) - mean) / deviation
+    change = np.linalg.solve(offsets @ offsets.T + _RIDGE * np.eye(len(labels)), offsets @ misses)
+    shares = np.maximum(even + change, 0.01 * even)
+    return shares / shares.sum()
+
+
+def _mean(summary: Summary) -> float:
+    """From the quantiles, joined by straight lines on a normal probability plot."""
+    end = min(_clipped_share(summary), 0.04)
+    scores = np.vectorize(NormalDist().inv_cdf)
+    knots = scores(np.clip(np.divide(PERCENTILES, 100), end, 1 - end))
+    return float(np.interp(scores(np.arange(0.001, 1, 0.002)), knots, summary.quantiles).mean())
 
 
 def find_moves(
     cohort: Mapping[str, Floats],
     summaries: Mapping[str, Summary],
     refused: Container[str],
-    graded: bool,
+    mix: Mapping[str, float],
 ) -> dict[str, Move]:
     """For the columns that the check `refused`, and any others that are off the training scale."""
-    names, olds = list(cohort), [summaries[name] for name in cohort]
-    columns = [_clipped(name, cohort[name], summaries[name]) for name in names]
-    known = [it[~np.isnan(it)] for it in columns]
-    labels = class_labels(olds)
-    classes = Classes.of(olds, labels)
-    scales = choose_scales(known, olds)
-    values = np.transpose([new.of(it) for (new, _), it in zip(scales, columns, strict=True)])
-    moments = [
-        old.moments(classes.centres[:, at], classes.spreads[:, at])
-        for at, (_, old) in enumerate(scales)
-    ]
-    classes = Classes(*np.transpose(moments, (1, 2, 0)))
-    usual = makeup.usual_mix(olds, labels)
-    found = makeup.likeliest(_sample(values, classes), classes, usual, graded)
-    targets = zip(classes.mean(found.for_means), classes.deviation(found.for_spreads), strict=True)
-    return {
-        name: _move(known[at], olds[at], *scales[at], *target)
-        for at, (name, target) in enumerate(zip(names, targets, strict=True))
-        if name in refused or _has_shifted(known[at], olds[at], labels, found)
-    }
+    if not cohort:
+        return {}
+    shares = np.array(list(mix.values()))
+    columns = [_clipped(name, cohort[name], summaries[name]) for name in cohort]
+    scales = choose_scales(columns, [summaries[name] for name in cohort])
+    moves = {}
+    for name, values, (new, old) in zip(cohort, columns, scales, strict=True):
+        summary = summaries[name]
+        classes = Classes.of(summary, list(mix))
+        if name in refused or _has_shifted(values, summary, classes, shares):
+            target = Classes(*old.moments(*classes)).mixed(shares)
+            moves[name] = _move(values, summary, new, old, *target)
+    return moves
 
 
-def _has_shifted(values: Floats, summary: Summary, labels: list[str], found: Makeup) -> bool:
+def _has_shifted(values: Floats, summary: Summary, classes: Classes, shares: Floats) -> bool:
     """Whether a mean and a spread of its own fit a column better than training's, by the BIC."""
-    trained = np.array([max(summary.rows, 2 * FEWEST_ROWS)])
-    misses = _misses(Classes.of([summary], labels), found, values[:, None], trained)
-    return bool(np.sum(misses**2) > 2 * np.log(len(values)))
+    mean, deviation = classes.mixed(shares)
+    scores = (values - mean) / deviation
+    spread = scores.std()
+    error = np.sqrt(1 / len(values) + np.sum(shares**2) * len(shares) / max(summary.rows, 1))
+    shift = scores.mean() / max(spread, 1)
+    # A spread is less sure than a mean, and the more so the longer the column's tail.
+    kurtosis = np.mean(((scores - scores.mean()) / (spread + 1e-9)) ** 4)
+    stretch = np.log((spread + 0.25) / 1.25) / max(np.sqrt(kurtosis) / 2, 1.5)
+    return bool((shift**2 + stretch**2) / error**2 > 2 * np.log(len(values)))
+
+
+def _clipped_share(summary: Summary) -> float:
+    return (FEWEST_ROWS - 1) / max(summary.rows, 2 * FEWEST_ROWS)
 
 
 def _clipped(name: str, values: Floats, summary: Summary) -> Floats:
-    """With as large a share of its ends held in as the summary had."""
-    if (count := np.count_nonzero(~np.isnan(values))) < FEWEST_COHORT_ROWS:
+    """The known values, with as large a share of the ends held in as the summary had."""
+    values, share = values[~np.isnan(values)], _clipped_share(summary)
+    if len(values) < FEWEST_COHORT_ROWS:
         raise HandfulError(
-            f"Too few rows to align: {name!r} has a value in {count}, and needs "
-            f"{FEWEST_COHORT_ROWS} or more. {makeup.REMEDY}."
+            f"Too few rows to align: {name!r} has a value in {len(values)}, and needs "
+            f"{FEWEST_COHORT_ROWS} or more. Align to a larger cohort, or fit with --terms pairs."
         )
-    share = (FEWEST_ROWS - 1) / max(summary.rows, 2 * FEWEST_ROWS)
-    return values.clip(*np.nanquantile(values, [share, 1 - share]))
-
-
-def _sample(rows: Floats, classes: Classes) -> Floats:
-    most = min(max(_MOST_CELLS // classes.centres.size, 1000), MOST_ROWS)
-    return rows if len(rows) <= most else np.random.default_rng(0).choice(rows, most, replace=False)
-
-
-def is_as_in_training(
-    cohort: Mapping[str, Floats], summaries: Mapping[str, Summary], graded: bool
-) -> bool:
-    """Whether the cohort's outcomes could explain each column's mean and spread, but for chance."""
-    olds = [summaries[name] for name in cohort]
-    classes = Classes.of(olds)
-    columns = [_clipped(name, cohort[name], summaries[name]) for name in cohort]
-    values = _sample(np.transpose(columns), classes)
-    trained = np.array([max(it.rows, 2 * FEWEST_ROWS) for it in olds])
-    # Long tails lead the likeliest mix astray, so an even one is tried too.
-    guesses = [Makeup(it, it) for it in (classes.mix_as_measured(values), classes.even)]
-    if graded:
-        guesses += makeup.shifts_of(makeup.usual_mix(olds, class_labels(olds)))
-    return any(_explains(classes, it, values, trained) for it in guesses)
-
-
-def _explains(classes: Classes, guess: Makeup, values: Floats, trained: Floats) -> bool:
-    misses = _misses(classes, guess, values, trained).max(axis=0)
-    return bool(np.mean(misses**2) < _CHANCE + 4 / len(misses) and misses.max() < 2 * _CHANCE)
-
-
-def _misses(classes: Classes, guess: Makeup, values: Floats, trained: Floats) -> Floats:
-    """How many standard errors each column's mean and spread lie from the guess: (2, columns).
-
-    `trained` has the number of training rows behind each column.
-    """
-    deviations = classes.deviation(guess.for_spreads).clip(classes.deviation(classes.even) / 4)
-    scores = (values - classes.mean(guess.for_means)) / deviations
-    means, spreads = np.nanmean(scores, axis=0), np.nanstd(scores, axis=0)
-    error = np.sqrt(1 / len(values) + np.sum(guess.for_means**2) * len(classes.even) / trained)
-    shifts = means / np.maximum(spreads, 1)
-    # A spread is less sure than a mean, and the more so the longer the column's tail.
-    kurtosis = np.nanmean(((scores - means) / (spreads + 1e-9)) ** 4, axis=0)
-    stretches = np.log((spreads + 0.25) / 1.25) / np.maximum(np.sqrt(kurtosis) / 2, 1.5)
-    if (is_wild := kurtosis > _WILD).any():  # a few rows decide each, so they count only together
-        shifts[is_wild], stretches[is_wild] = (np.median(it[is_wild]) for it in (shifts, stretches))
-    return np.abs([shifts, stretches]) / error
+    return values.clip(*np.quantile(values, [share, 1 - share]))
 
 
 def _move(

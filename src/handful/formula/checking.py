@@ -14,6 +14,7 @@ from handful.formula.faults import (
     gaps,
     is_measured,
     is_mostly_missing,
+    is_rescaled,
     listed,
     plain_fault,
     ranges,
@@ -27,11 +28,13 @@ _MOST = 0.75
 _COLUMNS_FOR_ONE_ROW = 5  # a row that is far off in so many, and in most, is no extreme patient
 _COLUMNS_PER_ODD_ONE = 100  # among thousands of genes a few always differ; in a model none may
 _COLUMNS_NAMED = 5
+_COLUMNS_OF_A_PLATFORM = 5  # so many seldom all leave their range but for a change of scale
 
 _ACROSS = (
-    "For another lab or platform, add --align (in Python, model.aligned_to(X)), "
-    'or fit with --terms pairs (terms="pairs").'
+    "If another lab or platform measured it, add --align and --mix (in Python, "
+    'model.aligned_to(X, mix)), or fit with --terms pairs (terms="pairs").'
 )
+_BEYOND = "If the values are right, the model must extrapolate to these rows, and may be far off."
 AS_IS = "To use it anyway, add --as-is (in Python, as_is=True)."
 
 
@@ -61,8 +64,10 @@ class Check:
     def problem(self) -> str | None:
         """Why the rows cannot be trusted, with the columns and both ranges; None if they can."""
         if faults := self._on_another_scale():
-            message = _message("is not measured as the training rows were", faults, "Convert")
-            return f"{message}\n{_ACROSS}"
+            message = _message(
+                "is not measured as the training rows were", [*faults.values()], "Convert"
+            )
+            return "\n".join([message, *self._advice(faults)])
         if faults := self._mostly_missing():
             return _message("is mostly missing", faults, "Fill in")
         return None
@@ -88,17 +93,32 @@ class Check:
             remarks.append(f"Mostly missing, unlike in training: {listed(empty)}.")
         return remarks
 
-    def _on_another_scale(self) -> list[str]:
-        plain = [fault for it in self._tallies if (fault := plain_fault(it))]
+    def _on_another_scale(self) -> dict[str, str]:
+        """The faults, by column."""
+        plain = {it.input.name: fault for it in self._tallies if (fault := plain_fault(it))}
         if len(plain) > len(self._tallies) // _COLUMNS_PER_ODD_ONE:
             return plain
         # Weaker signs count only when most columns show them.
         measured = [it for it in self._tallies if is_measured(it) and it.nonzero]
-        shifted = [fault for it in measured if (fault := shift(it))]
+        shifted = {it.input.name: fault for it in measured if (fault := shift(it))}
         if 2 * len(shifted) > len(measured):
             return shifted
-        far = [ranges(it) for it in measured if it.far == it.known]
-        return far if len(far) >= max(_COLUMNS_FOR_ONE_ROW, _MOST * len(measured)) else []
+        far = {it.input.name: ranges(it) for it in measured if it.far == it.known}
+        return far if len(far) >= max(_COLUMNS_FOR_ONE_ROW, _MOST * len(measured)) else {}
+
+    def _advice(self, faulty: Collection[str]) -> list[str]:
+        """Aligning erases real differences, so it is advised only on signs of another platform."""
+        measured = [tally for tally in self._tallies if is_measured(tally)]
+        odd = [tally for tally in measured if tally.input.name in faulty and not tally.coded]
+        moved = [
+            tally
+            for tally in measured
+            if tally.nonzero and not tally.coded and (tally.input.name in faulty or shift(tally))
+        ]
+        is_plain = len(moved) >= _COLUMNS_OF_A_PLATFORM or any(map(is_rescaled, moved))
+        if is_plain and len(moved) > max(1, len(measured) / 2):
+            return [_ACROSS]
+        return [_BEYOND] if any(tally.outside for tally in odd) else []
 
     def _mostly_missing(self) -> list[str]:
         """One empty column among several is filled by the model's printed rule."""

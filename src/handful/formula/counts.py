@@ -40,5 +40,5 @@ def _not_a_count(name: str, row: int, value: float) -> HandfulError:
     return HandfulError(
         f"Column {name!r} has {value:g} in row {row + 1}, which cannot be a raw count. "
         "Normalise only raw counts. To give another lab's logs to a model of counts, add --align "
-        "(in Python, model.aligned_to(X))."
+        "and --mix (in Python, model.aligned_to(X, mix))."
     )

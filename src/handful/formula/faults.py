@@ -1,11 +1,14 @@
 """What a column's tally can show to be wrong with it, in words."""
 
 from collections.abc import Iterable
+from math import log, log1p, log2, sqrt
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from handful.formula.summary import HIGHEST_LOG, Floats
+from handful.formula.scales import skew
+from handful.formula.summary import HIGHEST_LOG, PERCENTILES, Floats
 from handful.formula.tally import MISSING_CODES, Tally
 
 _FEWEST_ROWS = 3  # fewer odd rows may be odd patients
@@ -16,6 +19,8 @@ _ROWS_FOR_A_LOST_SIGN = 40  # if a sixth are negative, so many have none once in
 _SHIFT_RATIO, _PLAIN_RATIO = 10, 100  # by which a column's values have shrunk
 _CODED_SHARE = 0.02  # of a column's rows: fewer may really have that value
 _NAMES_SHOWN = 5
+_SKEWED = 1 / 3  # the upper half of a column is then twice as wide as the lower
+_CHANCE = 0.001  # that a file of the lowest class alone seems to have lost its tail
 
 
 def is_measured(tally: Tally) -> bool:
@@ -47,6 +52,8 @@ def plain_fault(tally: Tally) -> str | None:
             return f"{ranges(tally)}. If {tally.code:g} means missing, leave those cells empty"
         if is_enough(tally.far, _FAR_SHARE) or _has_moved(tally, tally.outside, _PLAIN_RATIO):
             return ranges(tally)
+        if _has_lost_its_tail(tally):
+            return f"{ranges(tally)}. It has lost its long tail, as if it were logs"
     return None
 
 
@@ -61,6 +68,12 @@ def shift(tally: Tally) -> str | None:
     if tally.strange >= max(_ROWS_FOR_A_SHIFT, _FAR_SHARE * tally.known):
         return f"{ranges(tally)}. Many of its values are unlike those of any class"
     return None
+
+
+def is_rescaled(tally: Tally) -> bool:
+    """Whether it is more than the training range carried further, as in extrapolation."""
+    is_logged = _is_logs_for_counts(tally) or _is_counts_for_logs(tally)
+    return is_logged or tally.far == tally.known or tally.is_smaller(_SHIFT_RATIO)
 
 
 def code_among(values: Floats) -> float | None:
@@ -102,6 +115,24 @@ def _has_lost_its_sign(tally: Tally) -> bool:
     _, _, quartile, *_ = tally.summary.quantiles
     was_signed = quartile < 0 and all(it.centre < it.spread for it in tally.summary.classes)
     return was_signed and tally.lowest >= 0 and tally.known >= _ROWS_FOR_A_LOST_SIGN
+
+
+def _has_lost_its_tail(tally: Tally) -> bool:
+    """As when an amount is given as its log, which can lie wholly within the training range."""
+    quantiles, top = np.array(tally.summary.quantiles), tally.highest
+    has_tail = quantiles[0] >= 0 and quantiles[2] > 0 and skew(quantiles) > _SKEWED
+    if not has_tail or not 0 < top < log2(1 + 2 * quantiles[-1]):
+        return False
+    # The share of rows that stay below the top: in training, and in each class if log-normal.
+    shares = [np.interp(top, quantiles, PERCENTILES) / 100]
+    for _, centre, spread in tally.summary.classes:
+        if centre <= 0 or spread <= 0:
+            return False
+        variance = log1p((spread / centre) ** 2)
+        shares.append(NormalDist(log(centre) - variance / 2, sqrt(variance)).cdf(log(top)))
+    # New rows can be no surer a sign than the training rows of a class are a guide.
+    rows = min(tally.known, tally.summary.rows / max(len(tally.summary.classes), 1))
+    return tally.known >= _ROWS_FOR_A_SHIFT and bool(max(shares) ** rows < _CHANCE)
 
 
 def _has_moved(tally: Tally, odd_rows: int, ratio: float) -> bool:

@@ -11,7 +11,8 @@ import numpy as np
 from msgspec import Struct, structs
 from numpy.typing import NDArray
 
-from handful.formula.mixture import Classes
+from handful.formula.alignment import Classes
+from handful.formula.operators import LIMIT
 from handful.formula.scales import Scale, is_amount, log_scale
 from handful.formula.schema import Cells, Input
 from handful.formula.summary import Floats, Number, rounded
@@ -21,6 +22,7 @@ UNKNOWN = "unknown"
 _NARROW_SHARE, _DOUBTFUL_SHARE = 0.015, 0.045  # of known rows; they overlap, and make about 5%
 _MOST_CREDIT = 1.0  # spreads: a row that wins by miles may still be like no class
 _PRIOR_ROWS = 3  # with which a class's figures are drawn towards those of all rows
+_TAILS = 8  # degrees of freedom: one wild cell must not decide a row's distance
 
 
 class Signs(NamedTuple):
@@ -148,7 +150,16 @@ def _distances(
         if it.summary and len(set(it.summary.quantiles)) > 1 and it.kind != "date":
             quantiles = np.array(it.summary.quantiles)
             scale = log_scale(quantiles) if is_amount(quantiles) else Scale()
-            classes = Classes(*scale.moments(*Classes.of([it.summary], names)))
-            found = classes.distances(scale.of(cells[it.name].values)[:, None], winners)[:, 0]
+            classes = Classes(*scale.moments(*Classes.of(it.summary, names)))
+            offsets = scale.of(cells[it.name].values) - classes.centres[winners]
+            scores = np.clip(offsets / _steady_spreads(classes)[winners], -LIMIT, LIMIT)
+            found = np.log1p(scores**2 / _TAILS)
             total, count = total + np.nan_to_num(found), count + ~np.isnan(found)
     return total / np.maximum(count, 1)
+
+
+def _steady_spreads(classes: Classes) -> Floats:
+    """A class's own spread comes from few rows, so it is drawn towards that of all classes."""
+    within = np.mean(classes.spreads**2)
+    pooled = within + (within + classes.centres.var()) / 100 + 1e-302
+    return np.sqrt((classes.spreads**2 + pooled) / 2)

@@ -1,27 +1,81 @@
 """A model's formulas and schema, moved to the scale of a new cohort."""
 
+import shlex
+from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Real
+from typing import Any
 
 import numpy as np
 from msgspec import structs
+from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.export import kinds
 from handful.export.subject import Subject
 from handful.formula import summary
-from handful.formula.alignment import find_moves, is_as_in_training
+from handful.formula.alignment import Classes, find_moves, training_shares
 from handful.formula.checking import Check
 from handful.formula.faults import code_among
 from handful.formula.formula import Formula, only_compared
-from handful.formula.mixture import Classes
 from handful.formula.scales import Move
 from handful.formula.schema import Cells, Input, Schema
 from handful.formula.substitution import shortened, substituted
 from handful.formula.summary import ClassSummary, Floats, Summary
 from handful.formula.table import Table
+from handful.model.positive import class_place
+
+SAME = "same"
+_ASK_FOR_CLASSES = (
+    "Aligning needs the cohort's mix of classes: without labels, a cohort with more cases cannot "
+    'be told from one on another scale. Add --mix same (in Python, mix="same"), which assumes '
+    "that each class is as common as in training. Or give the shares, such as --mix {0}=0.2 "
+    "(mix={{{1!r}: 0.2}}). For a cohort of one class, its share is 1."
+)
+_ASK_FOR_OUTCOMES = (
+    'Aligning a model of a number or of survival needs --mix same (in Python, mix="same"). That '
+    "assumes that the cohort's outcomes are spread as in training, and puts every difference down "
+    "to measurement. Do not align rows that really differ, such as sicker patients: they would "
+    "get the predictions of the training rows."
+)
 
 
-def aligned(model: Subject, table: Table) -> tuple[list[Formula], Schema]:
+def stated_shares(mix: Any, classes: NDArray[Any], positive: int | None) -> dict[str, float]:
+    """Those that `mix` gives, by class. "same" gives none, so that all are as in training."""
+    if isinstance(mix, str) and mix == SAME:
+        return {}
+    if not len(classes):
+        raise HandfulError(_ASK_FOR_OUTCOMES)
+    example = classes.tolist()[-1 if positive is None else positive]
+    if hasattr(mix, "items") and len(mix):
+        given = {str(classes[class_place(label, classes)]): share for label, share in mix.items()}
+    elif isinstance(mix, Real) and positive is not None:
+        given = {str(classes[positive]): mix}
+    else:
+        raise HandfulError(_ASK_FOR_CLASSES.format(shlex.quote(str(example)), example))
+    for share in given.values():
+        if not isinstance(share, Real) or not 0 <= float(share) <= 1:
+            raise HandfulError(f"The mix has a share of {share!r}. Give one from 0 to 1, or 20%.")
+    total = sum(given.values())
+    if total > 1.011 or (total < 0.989 and len(given) == len(classes)):  # thirds may be 0.33 each
+        raise HandfulError(
+            f"The shares of the mix add up to {total:g}. Make them add up to 1, or to less if "
+            "some classes are left out."
+        )
+    return {label: float(share) for label, share in given.items()}
+
+
+def completed(stated: Mapping[str, float], training: Mapping[str, float]) -> dict[str, float]:
+    """Classes without a stated share divide the rest as they did in training."""
+    others = {label: share for label, share in training.items() if label not in stated}
+    rest = max(1 - sum(stated.values()), 0)
+    shares = {label: rest * share / sum(others.values()) for label, share in others.items()}
+    shares.update(stated)
+    return {label: share / sum(shares.values()) for label, share in shares.items()}
+
+
+def aligned(
+    model: Subject, table: Table, classes: NDArray[Any], stated: Mapping[str, float]
+) -> tuple[list[Formula], Schema]:
     if not any(it.summary for it in model.inputs) and model.inputs:
         raise HandfulError(
             "This model has no summaries of its training columns, which aligning needs. Use the "
@@ -41,11 +95,12 @@ def aligned(model: Subject, table: Table) -> tuple[list[Formula], Schema]:
                 "missing, leave those cells empty."
             )
     cohort = {name: cells[name].values for name in summaries}
-    is_refused = Check(schema.inputs, compared).add(cells, table.n_rows).problem
-    graded = model.kind in (kinds.REGRESSION, kinds.SURVIVAL)
-    stays = not cohort or (not is_refused and is_as_in_training(cohort, summaries, graded))
     refused = {name for name in cohort if Check([schema[name]]).add(cells, table.n_rows).problem}
-    moves = {} if stays else find_moves(cohort, summaries, refused, graded)
+    # For a number or a time, the classes are bands of the outcome.
+    summarised = {label for trained in summaries.values() for label, _, _ in trained.classes}
+    labels = sorted(summarised.union(map(str, classes))) or [""]
+    training = dict(zip(labels, training_shares([*summaries.values()], labels), strict=True))
+    moves = find_moves(cohort, summaries, refused, completed(stated, training))
     inputs = [
         _moved(it, summaries[it.name], moves[it.name], cells[it.name]) if it.name in moves else it
         for it in schema.inputs
@@ -89,7 +144,14 @@ def _moved(source: Input, trained: Summary, move: Move, cells: Cells) -> Input:
     width = found.quantiles[-1] - found.quantiles[0]
     fill = summary.rounded(move.back(source.fill), width / 100)
     classes = _moved_classes(trained, move, cells.values[~cells.missing], width)
-    return replace(source, fill=fill, summary=structs.replace(found, classes=classes))
+    # The cohort may lack a class that later rows have, so the range reaches every class.
+    lowest, *inner, highest = found.quantiles
+    for _, centre, spread in classes:
+        low = summary.rounded(centre - spread, width)
+        lowest = min(lowest, low if lowest < 0 else max(low, 0.0))
+        highest = max(highest, summary.rounded(centre + spread, width))
+    moved = structs.replace(found, quantiles=(lowest, *inner, highest), classes=classes)
+    return replace(source, fill=fill, summary=moved)
 
 
 def _moved_classes(
@@ -98,13 +160,13 @@ def _moved_classes(
     if not trained.classes:
         return ()
     labels = [it.label for it in trained.classes]
-    centres, spreads = move.old.moments(*Classes.of([trained], labels))
+    centres, spreads = move.old.moments(*Classes.of(trained, labels))
     centres, spreads = move.new.moments_back(
         (centres - move.offset) / move.slope, spreads / move.slope
     )
     # The cohort may be noisier than training was.
-    spreads = np.maximum(spreads, np.median(np.abs(values - centres).min(axis=0)))
+    spreads = np.maximum(spreads, np.median(np.abs(values - centres[:, None]).min(axis=0)))
     return tuple(
         ClassSummary(label, summary.rounded(centre, width), summary.rounded(spread, width))
-        for label, centre, spread in zip(labels, centres.ravel(), spreads.ravel(), strict=True)
+        for label, centre, spread in zip(labels, centres, spreads, strict=True)
     )

@@ -16,7 +16,7 @@ from handful.formula.checking import Check
 from handful.formula.formula import Formula
 from handful.formula.schema import Schema
 from handful.formula.sentences import Sentence
-from handful.model.aligning import aligned
+from handful.model.aligning import aligned, stated_shares
 from handful.model.annotated import row_names, table_for
 from handful.model.atomic import write_atomically
 from handful.model.display import ModelDisplay
@@ -146,16 +146,20 @@ class Model(ModelDisplay):
         """
         raise HandfulError("This model gives no risks of classes. Leave out the prevalence.")
 
-    def aligned_to(self, X: Any) -> Self:
+    def aligned_to(self, X: Any, mix: Any = None) -> Self:
         """The same model, with its constants moved to the scale of a cohort from another lab.
 
-        It needs no outcomes. It does need enough rows, as varied as the training rows were: not
-        one class alone, or only the worst cases.
+        Each column gets the mean and spread that a cohort of this mix had in training. So every
+        other difference is put down to measurement, even one that is real.
 
         Parameters
         ----------
         X : array, sparse matrix, data frame or AnnData
-            The new cohort.
+            The new cohort, of 8 rows or more.
+        mix : "same", float or dict
+            What the cohort holds, which must be stated. "same" is outcomes as in training. For
+            classes it may be the positive class's share, from 0 to 1, or shares by label. Classes
+            that are left out divide the rest as in training. Risks keep their prevalence.
 
         Returns
         -------
@@ -165,10 +169,12 @@ class Model(ModelDisplay):
 
         Examples
         --------
-        >>> model.aligned_to(X).predict(new_rows)
+        >>> model.aligned_to(X, mix="same").predict(new_rows)
         """
+        risks = getattr(self, "risks", None)  # only a classifier has a positive class
+        stated = stated_shares(mix, self.classes, risks and risks.positive)
         table = table_for(X, self)
-        formulas, schema = aligned(self.subject, table)
+        formulas, schema = aligned(self.subject, table, self.classes, stated)
         model = self.from_record(self.to_record(), formulas, schema, self.classes)
         model.check(table).raise_if_refused()  # for what no scale explains, such as empty columns
         return model.named(*self.outcome_names)

@@ -58,7 +58,7 @@ def _how_good(kind: Kind) -> tuple[str, list[str]]:
     rows = counted(len(found.predictions), "row")
     how = f"The search never saw these {rows} of the test set."
     if found.is_aligned:
-        how += " The model was aligned to them, without their labels."
+        how += f" The model was aligned to them, {kind.evidence.study.rows.assumption}."
     if found.n_folds:
         how = f"The whole search was repeated in {found.n_folds} folds."
     return f"{measure.title} {measure.written(found.score)}", [

@@ -109,5 +109,6 @@ def encode(split: Split, classes: Any = None) -> Matrices:
     if split.cohort is None or not data.is_dense:
         return data
     ours, theirs = data.dense(slice(None))
-    moved = StandardScaler().fit(ours).inverse_transform(StandardScaler().fit_transform(theirs))
+    training = StandardScaler().fit(ours, sample_weight=split.weights)
+    moved = training.inverse_transform(StandardScaler().fit_transform(theirs))
     return replace(data, held_out=sparse.csc_array(moved))

@@ -36,7 +36,7 @@ _REFERENCES = {
 def methods(study: "Study") -> str:
     sentences = _fitting(study)
     for found in filter(None, (study.cross_validation, study.validation)):
-        sentences += _scoring(found)
+        sentences += _scoring(found, study.rows.assumption)
     if study.validation:
         sentences += _intervals(study, study.validation)
     else:
@@ -67,7 +67,7 @@ def _fitting(study: "Study") -> list[str]:
     return [*sentences, *kind.decisions()]
 
 
-def _scoring(found: Validation) -> list[str]:
+def _scoring(found: Validation, assumption: str) -> list[str]:
     rows = counted(len(found.predictions), "row")
     if found.n_folds:
         how = (
@@ -79,7 +79,7 @@ def _scoring(found: Validation) -> list[str]:
     else:
         how = f"The final model was scored on a test set of {rows} that took no part in the fit."
         if found.is_aligned:
-            how += " Its constants were first moved to that set's scale, without the labels."
+            how += f" Its constants were first moved to that set's scale, {assumption}."
     figures = ", ".join(
         f"{it.Index} {with_interval(Estimate(it.score, it.low, it.high))}"
         for it in found.measures.dropna().itertuples()

@@ -19,6 +19,7 @@ class Plan:
     restarts: int = 0
     as_is: bool = False
     align: bool = False
+    mix: Any = None
     prevalence: Any = None
     max_time: float | None = None
     scheduler: str | None = None
@@ -32,8 +33,14 @@ class Plan:
         require_count("restarts", self.restarts, 0)
         if self.max_time is not None:
             require_positive("max_time", self.max_time)
+        if self.mix is not None and not self.align:
+            raise HandfulError("mix describes a test set to align to. Add align=True.")
         if self.resume and self.folder is None:
             raise HandfulError("There is nothing to resume from. Give the folder of the first run.")
+
+    @property
+    def test_mix(self) -> Any:
+        return self.prevalence if self.mix is None else self.mix
 
     def folds(self, has_test: bool) -> int:
         if self.align and not has_test:

@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from handful.engine.arrays import Ints
+from handful.engine.arrays import Floats, Ints
 from handful.engine.folds import fold_numbers
 from handful.errors import HandfulError
 from handful.estimators import targets
 from handful.estimators.choice import Choice
 from handful.formula.table import Table
 from handful.measures.intervals import Design, pure_groups
+from handful.model.aligning import SAME, completed, stated_shares
+from handful.model.positive import class_place, positive_class
 from handful.study.targets import CLASSES, Target
 
 TEST = 0  # the split of all the rows against the test set. Folds count from 1
@@ -54,10 +56,12 @@ class Split(NamedTuple):
     held_out_rows: Ints  # places among the scored rows
     choice: Choice = ANY_COLUMN  # the columns that any method may read
     cohort: Table | None = None  # the whole test set, if models are aligned to it
+    mix: Any = SAME  # that of the cohort
+    weights: Floats | None = None  # which give the training rows that mix
 
     def aligned(self, model: Any) -> Any:
         """The model as it is applied to the held-out rows."""
-        return model if self.cohort is None else model.aligned_to(self.cohort)
+        return model if self.cohort is None else model.aligned_to(self.cohort, self.mix)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +77,7 @@ class Rows:
     choice: Choice = ANY_COLUMN
     align: bool = False
     target: Target = CLASSES
+    mix: Any = SAME  # of the test set, if models are aligned to it
 
     @classmethod
     def of(
@@ -98,6 +103,35 @@ class Rows:
             given = Labelled(table, labels, targets.encode_groups(test_groups, table.n_rows))
             _check_apart(groups, test_groups)
         return cls(data, given, classes, n_folds, seed, target=target)
+
+    def aligned(self, mix: Any, positive: Any) -> "Rows":
+        """With models aligned to the test set. A wrong `mix` is refused now, before any search."""
+        classes, place = self.classes if self.target is CLASSES else np.array([]), None
+        if len(classes) == 2 and positive is not None:
+            place = class_place(positive, classes)
+        elif len(classes) == 2:
+            place = positive_class([*self._shares], [*self._shares.values()])
+        stated = stated_shares(mix, classes, place)
+        return replace(self, align=True, mix=completed(stated, self._shares) if stated else SAME)
+
+    @property
+    def assumption(self) -> str:
+        """What aligning took for granted."""
+        if self.mix == SAME:
+            return "assuming that the outcomes are spread as in training"
+        shares = (f"{100 * share:.3g}% {label}" for label, share in self.mix.items())
+        return f"assuming a mix of {', '.join(shares)}"
+
+    @property
+    def _shares(self) -> dict[str, float]:
+        shares = np.bincount(self.data.labels) / len(self.data.labels)
+        return dict(zip(map(str, self.classes), shares.tolist(), strict=False))
+
+    def _weights(self) -> Floats | None:
+        if self.mix == SAME:
+            return None
+        weights = [self.mix[label] / share for label, share in self._shares.items()]
+        return np.array(weights)[self.data.labels]
 
     @cached_property
     def folded(self) -> "Rows":
@@ -156,7 +190,8 @@ class Rows:
         if self.test:
             inside, outside = np.arange(len(self.data.labels)), np.arange(len(self.scored.labels))
             cohort = self.test.table if self.align else None
-            return Split(self.data, self.scored, inside, outside, self.choice, cohort)
+            aligning = cohort, self.mix, self._weights()
+            return Split(self.data, self.scored, inside, outside, self.choice, *aligning)
         data = Labelled(self.data.table, self.labels(shuffle), self.data.groups)
         is_held_out = self.folds(shuffle) == number
         inside, outside = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)

@@ -135,6 +135,7 @@ def validate(
     restarts: int = 0,
     as_is: bool = False,
     align: bool = False,
+    mix: Any = None,
     prevalence: Any = None,
     max_time: float | None = None,
     scheduler: str | None = None,
@@ -168,6 +169,8 @@ def validate(
         Score a test set even if it is plainly unlike the training rows.
     align : bool
         Move the model's constants to the test set's scale before it is scored.
+    mix : "same", float or dict, optional
+        The test set's mix, as in the model's `aligned_to`. `align` needs it, or `prevalence`.
     prevalence : float or dict, optional
         For a classifier, the mix of classes that its risks are to assume.
     max_time : float, optional
@@ -206,6 +209,7 @@ def compare(
     restarts: int = 0,
     as_is: bool = False,
     align: bool = False,
+    mix: Any = None,
     prevalence: Any = None,
     max_time: float | None = None,
     scheduler: str | None = None,
@@ -217,7 +221,7 @@ def compare(
 
     Parameters
     ----------
-    estimator, X, y, groups, test, cv, permutations, restarts, as_is, align
+    estimator, X, y, groups, test, cv, permutations, restarts, as_is, align, mix
         As in `validate`.
     prevalence, max_time, scheduler, folder, resume, on_model
         As in `validate`.
@@ -254,7 +258,9 @@ def _study(
     estimator, n_folds = _seeded(estimator, plan), plan.folds(test is not None)
     rows = Rows.of(X, y, groups, test, n_folds, estimator.random_state, kind.target)
     choice = Choice.of(rows.data.table, estimator.only, require)
-    rows = replace(rows, choice=choice, align=plan.align)
+    rows = replace(rows, choice=choice)
+    if plan.align:
+        rows = rows.aligned(plan.test_mix, getattr(estimator, "positive", None))
     if with_rivals and not rows.splits:
         raise HandfulError("A comparison needs held-out rows. Give --cv 2 or more, or --test.")
     if plan.prevalence is not None:
