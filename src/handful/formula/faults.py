@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from handful.formula.scales import skew
-from handful.formula.summary import HIGHEST_LOG, PERCENTILES, Floats
-from handful.formula.tally import MISSING_CODES, Tally
+from handful.formula.summary import HIGHEST_LOG, PERCENTILES
+from handful.formula.tally import Tally
 
 _FEWEST_ROWS = 3  # fewer odd rows may be odd patients
 _FAR_SHARE = 0.25  # of a column's rows: as when a second batch is in other units
@@ -74,17 +74,6 @@ def is_rescaled(tally: Tally) -> bool:
     """Whether it is more than the training range carried further, as in extrapolation."""
     is_logged = _is_logs_for_counts(tally) or _is_counts_for_logs(tally)
     return is_logged or tally.far == tally.known or tally.is_smaller(_SHIFT_RATIO)
-
-
-def code_among(values: Floats) -> float | None:
-    """A code for a missing cell, told on any scale: it repeats, far from all other values."""
-    for code in MISSING_CODES:
-        others = values[(values != code) & ~np.isnan(values)]
-        if abs(code) > 1 and np.sum(values == code) > 1 and len(np.unique(others)) > 1:
-            gap = max(others.min() - code, code - others.max())
-            if gap > np.ptp(others) or code < 0 <= others.min():
-                return code
-    return None
 
 
 def _is_logs_for_counts(tally: Tally) -> bool:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.formula.operators import LIMIT
+from handful.formula.spellings import LOOSE_TRUTHS
 
 PERCENTILES = (0, 5, 25, 50, 75, 95, 100)
 FEWEST_ROWS = 3  # a figure from fewer would give their values away
@@ -18,8 +19,6 @@ MOST_ROWS = 20_000
 HIGHEST_LOG = 30  # no count or intensity reaches 2^30
 _ROWS_OF_A_RARE_CLASS = 30
 _MOST_LEVELS = 200
-# Kept even from one row: they give nobody away, and some databases merge their spellings.
-_TRUTHS = ("true", "t", "yes", "false", "f", "no")
 
 Number = Annotated[float, Meta(ge=-LIMIT, le=LIMIT)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -68,7 +67,10 @@ def missing_share(is_missing: NDArray[np.bool_], labels: NDArray[Any]) -> float:
 def of_levels(levels: NDArray[np.object_], missing: float) -> Summary:
     counts = Counter(level for level in levels.tolist() if level is not None)
     commonest = sorted(counts, key=lambda level: (-counts[level], level))[:_MOST_LEVELS]
-    kept = sorted(level for level in commonest if counts[level] > 1 or level.lower() in _TRUTHS)
+    # Truths are kept even from one row: they give nobody away, and databases merge their spellings.
+    kept = sorted(
+        level for level in commonest if counts[level] > 1 or level.lower() in LOOSE_TRUTHS
+    )
     other = 1 - sum(counts[level] for level in kept) / max(counts.total(), 1)
     return Summary(missing, levels=tuple(kept), other=round(other, 2))
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.formula.schema import Cells, Input
+from handful.formula.spellings import MISSING_CODES
 from handful.formula.summary import FEWEST_ROWS, Summary
 
 _FAR_RATIO = 3  # a positive column cannot fall by a whole range, so a ratio serves below it
@@ -18,7 +19,6 @@ _ROWS_FOR_HALF = (
 _ROWS_FOR_A_SIGN = 100  # so many rows, or many zeros, show that a column is never negative
 _STRANGE_SPREADS = 3
 _NEAR = 0.1  # no change of unit moves a value by so small a share, though later years do
-MISSING_CODES = (-9999, -999, -99, -9, -1, 99, 999, 9999, 99999)
 
 
 @dataclass
@@ -88,7 +88,8 @@ class Tally:
         is_far = _beyond(values, *self._widened_range(1))
         is_impossible = is_far | ((values < 0) & (lowest >= 0))
         suspects = values[is_impossible]
-        if (codes := suspects[np.isin(suspects, MISSING_CODES)]).size:
+        # Only a training range can show that -1 is no measurement.
+        if (codes := suspects[np.isin(suspects, (-1, *MISSING_CODES))]).size:
             self.coded, self.code = self.coded + codes.size, codes[0]
             is_far |= values == self.code
         return is_far

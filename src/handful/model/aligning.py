@@ -15,10 +15,10 @@ from handful.export.subject import Subject
 from handful.formula import summary
 from handful.formula.alignment import Classes, find_moves, training_shares
 from handful.formula.checking import Check
-from handful.formula.faults import code_among
 from handful.formula.formula import Formula, only_compared
 from handful.formula.scales import Move
 from handful.formula.schema import Cells, Input, Schema
+from handful.formula.spellings import missing_codes
 from handful.formula.substitution import shortened, substituted
 from handful.formula.summary import ClassSummary, Floats, Summary
 from handful.formula.table import Table
@@ -89,9 +89,9 @@ def aligned(
         if it.summary and it.name not in compared and _has_a_scale(it, it.summary)
     }
     for name in summaries:
-        if code := code_among(cells[name].raw):
+        if codes := missing_codes(cells[name].raw):
             raise HandfulError(
-                f"{name!r} has rows of {code:g}, far from its other values. If that means "
+                f"{name!r} has rows of {codes[0]}, far from its other values. If that means "
                 "missing, leave those cells empty."
             )
     cohort = {name: cells[name].values for name in summaries}
