@@ -53,7 +53,7 @@ def plain_fault(tally: Tally) -> str | None:
         if is_enough(tally.far, _FAR_SHARE) or _has_moved(tally, tally.outside, _PLAIN_RATIO):
             return ranges(tally)
         if _has_lost_its_tail(tally):
-            return f"{ranges(tally)}. It has lost its long tail, as if it were logs"
+            return f"{ranges(tally)}. It looks like logs, having lost its long tail"
     return None
 
 
@@ -72,7 +72,9 @@ def shift(tally: Tally) -> str | None:
 
 def is_rescaled(tally: Tally) -> bool:
     """Whether it is more than the training range carried further, as in extrapolation."""
-    is_logged = _is_logs_for_counts(tally) or _is_counts_for_logs(tally)
+    is_logged = (
+        _is_logs_for_counts(tally) or _is_counts_for_logs(tally) or _has_lost_its_tail(tally)
+    )
     return is_logged or tally.far == tally.known or tally.is_smaller(_SHIFT_RATIO)
 
 
