@@ -51,7 +51,7 @@ def duckdb(cases, folder, options=""):
             with suppress(duckdb.Error):
                 table = f"read_csv('{path}'{options})"
                 connection.execute(f"CREATE OR REPLACE TABLE data AS FROM {table}")
-                results[name] = [it for (it,) in connection.execute(model.export("sql")).fetchall()]
+                results[name] = [it[0] for it in connection.execute(model.export("sql")).fetchall()]
     return results
 
 
@@ -76,7 +76,7 @@ def postgresql(cases, folder):
                     copy.write(path.read_bytes())
                 for column in columns:
                     _give_type(connection, column, error)
-                results[name] = [it for (it,) in connection.execute(model.export("sql"))]
+                results[name] = [it[0] for it in connection.execute(model.export("sql"))]
     return results
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from handful import Card, Projection, Team
 from handful.formula.formula import Builder, Column
-from handful.formula.operators import OPERATORS, Binding, Op
+from handful.formula.operators import LIMIT, OPERATORS, Binding, Op
 from handful.formula.parsing import parse
 from handful.formula.printing import name_text, quoted, to_text
 from handful.formula.schema import Input, Schema
@@ -125,6 +125,17 @@ def _guided():
     return {
         "guided team": (team(bids, fills), rows),
         "guided axes": (projection([GUIDED, "x"], fills), rows),
+    }
+
+
+def _gaps_in_pairs():
+    """A model of pairs takes a missing cell for lower than any number."""
+    rows = pd.DataFrame(product([-1e100, 0.0, np.nan, 2.0], repeat=2), columns=["a", "b"])
+    inputs = [Input("a", 0, fill=-LIMIT), Input("b", 1, fill=-LIMIT)]
+    score = "2*(a > b) - 0.5*(b > a) - 1"
+    return {
+        "pairs with gaps": (team([("no", "0"), ("yes", score)], inputs), rows),
+        "survival of pairs with gaps": (survival(score, inputs), rows),
     }
 
 
@@ -263,6 +274,7 @@ def written():
     cases["long and deep"] = projection([long_sum, deep]), _tangled()[1][:5]
     cases |= {"shared steps": _tangled(), "dates": _dates(), "codes": _codes()}
     cases |= {"words": _words("pairs"), "words of version 1": _words("runs")}
+    cases |= _gaps_in_pairs()
     return cases | _guided() | _ties() | _risks() | _outcomes() | _odd() | _counts()
 
 

@@ -110,8 +110,8 @@ def query(connection, model, rows, mark="?"):
         header = ["prediction", *model.subject.figures]
     else:
         header = [it.name for it in model.outputs(rows, False, False, False)]
-    assert [it[0] for it in cursor.description] == header
-    return [list(row) for row in cursor.fetchall()]
+    assert [it[0] for it in cursor.description][: len(header) + 1] == [*header, "handful_row"]
+    return [list(row[: len(header)]) for row in cursor.fetchall()]
 
 
 def sqlite(cases, folder):

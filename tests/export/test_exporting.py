@@ -110,14 +110,31 @@ def test_sqlite_reads_imported_text_and_names_an_absent_column():
     with closing(sqlite3.connect(":memory:")) as connection:
         connection.execute("CREATE TABLE data (a, b)")
         connection.executemany("INSERT INTO data VALUES (?, ?)", [(7, 2), ("", "2"), ("NA", 0)])
-        assert connection.execute(model.export("sql")).fetchall() == [(3.5,), (4.5,), (0,)]
+        assert [row[0] for row in connection.execute(model.export("sql"))] == [3.5, 4.5, 0]
         with pytest.raises(sqlite3.OperationalError, match="no such column"):
             connection.execute(models.projection(["c"]).export("sql"))
+
+
+def test_a_query_keeps_each_rows_key_beside_its_results():
+    """An update moves a row in PostgreSQL. The table's other columns have the names of steps."""
+    query = TEAM.export("sql")
+    with (
+        closing(sqlite3.connect(":memory:")) as sqlite,
+        runners.module("duckdb").connect() as duckdb,
+        runners.postgres_server() as postgres,
+    ):
+        for connection in (sqlite, duckdb, postgres):
+            connection.execute("CREATE TABLE data (id TEXT, a REAL, b REAL, bid1 REAL)")
+            connection.execute("INSERT INTO data VALUES ('p', 0, 1, 9), ('q', 0, 1, 9)")
+            connection.execute("UPDATE data SET a = 2 WHERE id = 'p'")
+            found = connection.execute(f"SELECT id, prediction FROM ({query}) AS scored").fetchall()
+            assert dict(found) == {"p": "up", "q": "down"}
 
 
 def test_duckdb_and_postgresql_read_their_own_dates_and_whole_numbers():
     inputs = [Input("day", 0, "date"), Input("time", 1, "date")]
     query = models.projection(["day", "time", "n/m"], inputs).export("sql")
+    results = f"SELECT axis1, axis2, axis3 FROM ({query}) AS scored"
     table = """CREATE TABLE data AS SELECT DATE '1970-03-01' AS day, 7 AS n, 2 AS m,
         TIMESTAMPTZ '1970-01-02 12:00:00+00' AS time"""
     with runners.module("duckdb").connect() as duckdb, runners.postgres_server() as postgres:
@@ -125,7 +142,7 @@ def test_duckdb_and_postgresql_read_their_own_dates_and_whole_numbers():
             connection.execute(table)
             for zone in ("UTC", "Asia/Kolkata", "America/New_York"):
                 connection.execute(f"SET TimeZone = '{zone}'")
-                assert connection.execute(query).fetchall() == [(59, 1.5, 3.5)]
+                assert connection.execute(results).fetchall() == [(59, 1.5, 3.5)]
 
 
 def test_the_python_export_is_a_command_that_needs_only_the_standard_library(tmp_path):

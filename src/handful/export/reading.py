@@ -66,7 +66,10 @@ class Reading:
             return self._normalized(source)
         value = self._parsed(source.name, source.kind, source.fill)
         if source.kind == "number":
-            self._refusals.append(apply("abs", value) > CELL_LIMIT)
+            # The limit is on cells. A fill that stands for "lower than any number" lies beyond it.
+            is_fill = apply("==", value, source.fill)
+            exempt = [(is_fill, 0.0)] if abs(source.fill) > CELL_LIMIT else []
+            self._refusals.append(cases(exempt, apply("abs", value)) > CELL_LIMIT)
         if codes := self.schema.missing_codes(source.name):
             value = step(value, _with(_NUMBER, source.fill), f"{source.name}_given")
             value = cases([(apply("==", value, code), source.fill) for code in codes], value)

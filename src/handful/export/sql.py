@@ -21,6 +21,8 @@ from handful.export.subject import Subject
 from handful.formula.printing import number_text
 
 _MOST_COLUMNS = 1600  # of a PostgreSQL table; SQLite allows 2,000
+_ROW, _CELLS = "handful_row", "numbered AS data"
+_NUMBERED = f"numbered AS MATERIALIZED (\n  SELECT row_number() OVER () AS {_ROW}, * FROM data\n)"
 _LOADING = (
     "It reads the table `data`. Columns of text are safest: SQLite's .import makes them, and so "
     "does DuckDB's read_csv with all_varchar = true."
@@ -53,6 +55,7 @@ _SPELLINGS = {
 
 class _Sql(Program):
     spellings = _SPELLINGS
+    reserved = (_ROW,)
     arithmetic = Arithmetic(_SPELLINGS, "error", underflow_is_error=True)
 
     def number(self, value: float) -> str:
@@ -101,7 +104,8 @@ def write(subject: Subject) -> str:
         *program.notes("gives NULL"),
         *program.spelling_notes(_LOADING),
         "For SQLite 3.35, DuckDB and PostgreSQL 12, or later.",
-        "To keep a key beside each result, add it to the first SELECT and to the last.",
+        f"Each row's results are followed by its number, {_ROW}, and by its own columns, so any "
+        "key stays beside them. Match rows by that key: a database may store them in any order.",
     ]
     steps = sorted(program.all_steps, key=lambda it: it.layer)
     layers = [list(group) for _, group in groupby(steps, key=lambda it: it.layer)]
@@ -110,15 +114,18 @@ def write(subject: Subject) -> str:
     # Unless it is materialized, a step is worked out again wherever it is read.
     tables = [
         f"{name} AS MATERIALIZED (\n{_select(layer, source)}\n)"
-        for name, layer, source in zip(names, layers, ["data", *names], strict=False)
+        for name, layer, source in zip(names, layers, [_CELLS, *names], strict=False)
     ]
     if subject.labels:
         columns = [_winner(program), *_values(program, program.figures, subject.figures)]
     else:
         columns = _values(program, program.figures or subject.outputs, subject.results)
-    result = "SELECT\n  " + ",\n  ".join(columns)
-    return "\n".join(
-        [comments("--", notes), "WITH " + ", ".join(tables), result, f"FROM {names[-1]}\n"]
+    results = ",\n  ".join([_ROW, *columns])
+    tables = [_NUMBERED, *tables, f"answers AS (\nSELECT\n  {results}\nFROM {names[-1]}\n)"]
+    shown = ", ".join(f"answers.{_quoted(name)}" for name in subject.results)
+    return (
+        f"{comments('--', notes)}\nWITH {', '.join(tables)}\nSELECT {shown}, numbered.*\n"
+        f"FROM numbered JOIN answers USING ({_ROW})\nORDER BY numbered.{_ROW}\n"
     )
 
 
@@ -137,7 +144,7 @@ def _check(program: _Sql) -> None:
             "another column of the training table. Rename one and fit again, or export to "
             "another target."
         )
-    if (width := len(program.all_steps)) > _MOST_COLUMNS:
+    if (width := len(program.all_steps) + 1) > _MOST_COLUMNS:
         raise HandfulError(
             f"This model takes {width:,} steps, and a query can hold {_MOST_COLUMNS:,}. "
             "Export a smaller one with --columns, or to another target."
@@ -155,7 +162,7 @@ def _select(layer: list[Step], source: str) -> str:
         is_constant = re.fullmatch(r"[-0-9.e]+", it.code)
         return f'{REAL.format(it.code) if is_constant else wrapped(it.code, "    ")} AS "{it.name}"'
 
-    columns = ",\n    ".join(["*"] * (source != "data") + [column(it) for it in layer])
+    columns = ",\n    ".join([_ROW if source == _CELLS else "*", *map(column, layer)])
     return f"  SELECT\n    {columns}\n  FROM {source}"
 
 
