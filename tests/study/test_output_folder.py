@@ -24,7 +24,8 @@ def run(command):
 
 
 def result(folder=Path("o")):
-    files = (it for it in folder.rglob("*") if it.is_file() and "unfinished" not in it.parts)
+    working = {"unfinished", ".handful.lock"}
+    files = (it for it in folder.rglob("*") if it.is_file() and working.isdisjoint(it.parts))
     return {it.relative_to(folder).as_posix(): it.read_bytes() for it in files}
 
 
@@ -76,6 +77,12 @@ def test_a_second_run_is_turned_away_and_the_earlier_stays_until_the_end(
     assert capsys.readouterr().err.count("Another run is writing to o") == 6
     assert result().keys() == {*earlier, "tables/mine.csv"}
     assert all(result()[it] != earlier[it] for it in ("model.json", "report.html"))
+
+
+def test_the_lock_leaves_nothing_behind():
+    assert not Path("o/.handful.lock").exists()
+    assert run("fit train.csv --target absent --out new/o") == 1
+    assert not Path("new").exists()
 
 
 def test_no_moment_of_replacing_mixes_two_runs(earlier, monkeypatch):

@@ -3,19 +3,20 @@
 A run locks it, makes its files in `unfinished/`, and moves them into place at the end.
 """
 
-import os
 import shutil
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from handful.cli.results import METHODS, MODEL, REPORT, TABLES, check_writable, unwritable
 from handful.errors import HandfulError
 
 UNFINISHED = "unfinished"
+_LOCK = ".handful.lock"
 _TABLE_PARTS = ("validation", "cross_validation", "stability", "comparison", "checks")
 # The end of a finished run's report, by which --resume knows it. Then come two checksums.
 _FINISHED = "\n<!-- finished "
@@ -135,35 +136,32 @@ def open_output(path: Path, overwrite: bool, resume: bool) -> Iterator[OutputFol
     check_writable(path)
     made = [it for it in (path.absolute(), *path.absolute().parents) if not it.exists()]
     path.mkdir(parents=True, exist_ok=True)
-    with _locked(path):
-        try:
+    try:
+        with _locked(path):
             yield OutputFolder(path, overwrite, resume)
-        finally:
-            with suppress(OSError):  # only empty folders go
-                for folder in made:
-                    folder.rmdir()
+    finally:
+        with suppress(OSError):  # only empty folders go
+            for folder in made:
+                folder.rmdir()
 
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
     """The system frees the lock when the process ends, however it does."""
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
-
     with ExitStack() as stack:
         try:
-            handle = os.open(folder, os.O_RDONLY)
-            stack.callback(os.close, handle)
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            stack.enter_context(FileLock(folder / _LOCK, blocking=False))
+        except Timeout:
             raise HandfulError(
                 f"Another run is writing to {folder}. Wait for it to end, or give another --out."
             ) from None
         except OSError:  # some network file systems have no locks
             pass
-        yield
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows keeps an open file, and filelock then removes it
+                (folder / _LOCK).unlink()
 
 
 def _evidence(folder: Path) -> list[Path]:
