@@ -96,6 +96,7 @@ class Screen:
         shape = len(store.places), store.n_rows
         starts = store.starts.astype(sparse.get_index_dtype(maxval=len(store.rows)))  # as the rows
         cells = sparse.csr_array((store.values, store.rows, starts), shape)[:, self.rows]
+        cells.eliminate_zeros()  # a cell that was filled in may be a stored 0
         cells = sparse.vstack([cells, sparse.csr_array(store.whole[np.ix_(~is_full, self.rows)])])
         columns = np.concatenate([np.arange(shape[0]), whole[~is_full]])  # of the rows of `cells`
         kept = np.flatnonzero(np.diff(cells.indptr))

@@ -41,6 +41,7 @@ def as_points(stores: Sequence[Store]) -> Points:
     share = len(chosen) / is_dense.sum() if is_dense.any() else 1
     kept = np.flatnonzero(~is_dense & (generator.random(len(is_dense)) < share))
     rest = sparse.vstack([_entries(it)[:, kept] for it in stores], format="csc")
+    rest.eliminate_zeros()  # a cell that was filled in may be a stored 0
     counts = np.diff(rest.indptr)
     rest.data = np.arcsinh(rest.data / np.repeat(abs(rest).sum(axis=0) / counts.clip(1), counts))
     rest = rest.astype(np.float32)
