@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,6 +24,8 @@ def table(yes, no, name="status"):
         ("TRUE", "FALSE"),
         ("Dead", "alive"),
         ("deceased", "Living"),
+        ("Dead, disease-free", "Alive, disease-free"),
+        ("DEAD WITH TUMOR", "tumor free"),
         ("relapse", "censored"),
         ("relapse", "no relapse"),
         ("Yes", "no"),
@@ -44,7 +48,13 @@ def test_events_as_people_write_them_in_either_order(yes, no):
         (0, 1, "Alive"),
         (False, True, "is_censored"),
         (0, 1, "overall_survival"),
+        (0, 1, "event_free"),
+        (0, 1, "DeathFree"),
+        ("no", "yes", "free_from_event"),
+        (0, 1, "disease_free_status"),
+        (0, 1, "no_relapse"),
         ("dead", "relapse", "status"),
+        ("Died of disease", "Died of other causes", "status"),
     ],
 )
 def test_unclear_events_are_asked_about_and_the_remedy_works(yes, no, name):
@@ -53,6 +63,23 @@ def test_unclear_events_are_asked_about_and_the_remedy_works(yes, no, name):
     read = survival_of(table(yes, no, name), positive=str(yes))
     assert read["event"].tolist() == EVENTS
     assert survival_of(read, positive=str(yes))["event"].tolist() == EVENTS
+
+
+@pytest.mark.parametrize("name", ["event_free_survival_event", "relapse_free_survival_status"])
+def test_a_name_may_say_that_it_is_the_event_of_an_endpoint(name):
+    assert survival_of(table(1, 0, name))["event"].tolist() == EVENTS
+
+
+@pytest.mark.parametrize("name", ["cens", "censor", "event"])
+def test_the_first_field_of_a_structured_array_is_the_event_unless_told(name):
+    y = np.array(list(zip(EVENTS, TIMES, strict=True)), [(name, bool), ("time", float)])
+    assert survival_of(y)["event"].tolist() == EVENTS
+    read = survival_of(y, positive=False)
+    assert read.dtype == SURVIVAL
+    # A study joins, samples and sends on what was read, and each fold is given `positive` again.
+    for again in (read, pickle.loads(pickle.dumps(np.concatenate([read, read])[np.arange(5)]))):
+        twice = survival_of(survival_of(again, positive=False), positive=False)
+        assert twice["event"].tolist() == [not event for event in EVENTS]
 
 
 def test_several_states_may_be_the_event():

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
+from handful.formula.spellings import TRUTHS
 from handful.io.raw import Texts
 from handful.io.spelling import is_padded, number
 
@@ -21,7 +22,7 @@ def read_labels(
     values: dict[Any, Any] = {it: it for it in spelled}
     kind = None if classes is None else classes.dtype.kind
     numbers = {it: number(it, decimal) for it in spelled}
-    if kind == "b" and all(it.lower() in ("true", "false") for it in spelled):
+    if kind == "b" and all(it.lower() in TRUTHS for it in spelled):
         values = {it: it.lower() == "true" for it in spelled}
     elif kind in (None, "i", "u", "f") and None not in numbers.values() and not is_padded(spelled):
         known = {it: value for it, value in numbers.items() if value is not None and value == value}

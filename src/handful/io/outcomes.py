@@ -1,5 +1,6 @@
 """What is to be predicted of each row: its class, a number, or the time to an event."""
 
+import re
 import shlex
 from dataclasses import dataclass
 from typing import Any
@@ -13,12 +14,13 @@ from handful.io.classes import MANY, are_classes, are_fractions, check_classes
 from handful.io.expected import Expected
 from handful.io.labels import read_labels
 from handful.io.options import Outcome
-from handful.io.raw import Raw, Request, find, folded, listed
-from handful.measures.events import events_of, noted, recalled
-from handful.measures.outcomes import SURVIVAL
+from handful.io.raw import Raw, Request, Texts, find, folded, listed
+from handful.measures.events import events_of, names_false, noted, recalled
+from handful.measures.outcomes import survival_array
 
 _FEW_CODES = 5  # numbers, which few would think of as a quantity
 _ROWS_SAMPLED = 1000
+_PLINK_PHENOTYPE = re.compile(r"PHENOTYPE|PHENO\d*")
 
 
 @dataclass(frozen=True)
@@ -57,20 +59,32 @@ def read_outcomes(raw: Raw, request: Request, expected: Expected | None) -> Outc
     return _classes_or_numbers(raw, target, request, expected)
 
 
+def _outcome_cells(raw: Raw, name: str) -> Texts:
+    """PLINK writes an unknown phenotype as -9 or, where controls are 1 and cases 2, as 0."""
+    cells = raw.cells(name)
+    if not _PLINK_PHENOTYPE.fullmatch(name) or {"IID", "#IID"}.isdisjoint(raw.known_names):
+        return cells
+    codes = set(cells.tolist()) - {None, "-9"}
+    unknown = ["-9", "0"] if "2" in codes and codes <= {"0", "1", "2"} else ["-9"]
+    return np.where(np.isin(cells, unknown), np.array(None), cells)
+
+
 def _classes_or_numbers(
     raw: Raw, name: str, request: Request, expected: Expected | None
 ) -> Outcomes:
-    cells = raw.cells(name)
+    cells = _outcome_cells(raw, name)
     y, rows = read_labels(cells, name, raw.decimal, expected.classes if expected else None)
     classes, counts = np.unique(y, return_counts=True)
     notes = kinds.near_twins(name, classes.tolist())
     if not expected:
         is_open = not (request.options.outcome or raw.outcome)
         may_be_numbers = is_open and quantities.are_quantities(cells[rows])
-        if is_open and not are_classes(classes, len(y)):
+        if is_open and not are_classes(classes, counts):
             if may_be_numbers:
                 return _numbers(raw, name, request, is_training=True)
             _refuse_names(classes, len(y), name)
+        if y.dtype.kind == "i" and len(classes) > 2 and classes[0] < -1:
+            notes += _check_codes(y.astype(float), name, request, is_training=True)
         if are_fractions(classes, len(y)):
             y = y.astype(str)  # the estimators take such labels only as words
         check_classes(classes.astype(str), len(y), repr(name))
@@ -94,7 +108,7 @@ def _refuse_names(values: NDArray[Any], n_rows: int, name: str) -> None:
 
 
 def _numbers(raw: Raw, name: str, request: Request, is_training: bool) -> Outcomes:
-    cells = raw.cells(name)
+    cells = _outcome_cells(raw, name)
     numbers, notes = quantities.read_quantities(cells, name, raw, request)
     rows = np.flatnonzero(~np.isnan(numbers))
     if is_training and np.ptp(numbers[rows]) == 0:
@@ -183,8 +197,7 @@ def _survival(raw: Raw, time: str, event: str, request: Request, is_training: bo
             )
         notes.append(f"Events at a time such as {example!r}, which count as censored: {n_later:,}.")
     rows = np.flatnonzero(has_time & has_state)
-    y = np.empty(len(rows), SURVIVAL)
-    y["event"], y["time"] = (had_event & ~outlived)[rows], times[rows]
+    y = survival_array((had_event & ~outlived)[rows], times[rows], names_false(positive))
     if meant := sorted(set(cells[had_event])):
         notes.insert(0, f"The event is {listed(meant)} in {event!r}; other rows are censored.")
     notes += _skipped(raw, rows, "a time or an event")

@@ -58,6 +58,10 @@ def events_of(cells: Any, name: str, positive: Any, needs_events: bool) -> NDArr
     return events
 
 
+def names_false(positive: Any) -> bool:
+    return any(_plain(value) in ("false", "0") for value in np.ravel(positive))
+
+
 def noted(name: str, positive: Any) -> str:
     """How a model remembers what marks the event, for a column of this name."""
     return f"{name}={','.join(map(str, np.atleast_1d(positive)))}"

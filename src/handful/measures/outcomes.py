@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.measures.events import events_of, noted, recalled
+from handful.measures.events import events_of, names_false, noted, recalled
 
 SURVIVAL = np.dtype([("event", np.bool_), ("time", np.float64)])  # as in scikit-survival
+# The same type, marked so that events that were read by `positive=False` are not reversed again.
+_REVERSED = np.dtype(SURVIVAL, metadata={"reversed": True})
 DATES_AS_TIMES = (
     "holds dates, but a time is how long a row was followed. Subtract the date on which "
     "follow-up began, and give that number of days."
@@ -59,30 +61,44 @@ def survival_of(
     may remember it. Rows that are only scored, such as one fold's, need no event among them.
     """
     events, times = _events_and_times(_given(y))
-    if _is_read(y):
-        positive = None
-    elif positive is None:
-        positive = recalled(dict(reading), str(events.name))
-    outcomes = np.empty(len(times), SURVIVAL)
-    outcomes["time"] = numbers_of(times, "time")
-    if (negative := np.flatnonzero(outcomes["time"] < 0)).size:
+    name = str(events.name)
+    if positive is None:
+        positive = recalled(dict(reading), name)
+    if _is_read(y, positive):
+        name, positive = "event", None
+    numbers = numbers_of(times, "time")
+    if (negative := np.flatnonzero(numbers < 0)).size:
         raise HandfulError(
-            f"Row {negative[0] + 1} has the time {outcomes['time'][negative[0]]:g}, but a time is "
+            f"Row {negative[0] + 1} has the time {numbers[negative[0]]:g}, but a time is "
             "how long a row was followed: 0 or more. Correct such rows, or drop them."
         )
-    outcomes["event"] = events_of(events, str(events.name), positive, needs_events)
+    is_reversed = _is_marked(y) or names_false(positive)
+    return survival_array(events_of(events, name, positive, needs_events), numbers, is_reversed)
+
+
+def survival_array(events: Any, times: Any, is_reversed: bool) -> NDArray[np.void]:
+    """`is_reversed` says that the events were written as false or 0."""
+    outcomes = np.empty(len(times), _REVERSED if is_reversed else SURVIVAL)
+    outcomes["event"], outcomes["time"] = events, times
     return outcomes
 
 
 def event_reading(y: Any, positive: Any) -> dict[str, str]:
     """What a model is to remember of how these events were read."""
-    if positive is None or _is_read(y):
+    if positive is None or _is_read(y, positive):
         return {}
     return {"event": noted(str(_events_and_times(_given(y))[0].name), positive)}
 
 
-def _is_read(y: Any) -> bool:
-    return isinstance(y, np.ndarray) and y.dtype == SURVIVAL
+def _is_read(y: Any, positive: Any) -> bool:
+    """Whether true in the first field is the event, whatever its name, as in scikit-survival."""
+    if not (isinstance(y, np.ndarray) and y.dtype.names and y.dtype[0].kind == "b"):
+        return False
+    return positive is None or _is_marked(y) or (y.dtype == SURVIVAL and not names_false(positive))
+
+
+def _is_marked(y: Any) -> bool:
+    return isinstance(y, np.ndarray) and y.dtype.metadata == _REVERSED.metadata
 
 
 def survival_names(y: Any) -> tuple[str, ...]:
