@@ -19,7 +19,7 @@ from handful.guided.settings import GuidedFormulaSettings
 from handful.measures.outcomes import event_reading, survival_names, survival_of
 from handful.measures.survival import concordance
 from handful.model.annotated import by_row
-from handful.model.baseline import Baseline, as_times
+from handful.model.baseline import as_times, check_followed
 from handful.model.survival import Survival
 
 
@@ -31,7 +31,13 @@ class Curve:
     y: Floats
     start: float  # its value before the first time
 
+    @property
+    def domain(self) -> tuple[float, float]:
+        """The times at which it is known: from 0 to the end of follow-up."""
+        return 0.0, float(self.x[-1])
+
     def __call__(self, times: Any) -> Any:
+        check_followed(as_times(np.ravel(times)), self.domain[1])
         return np.r_[self.start, self.y][np.searchsorted(self.x, times, side="right")]
 
 
@@ -233,5 +239,6 @@ class FormulaSurvival(SingleFormulaEstimator):
         if self.times is None:
             return fit_survival(job, self._settings(), None)
         outcomes: Any = job.problem.outcomes
-        Baseline([outcomes["time"].max()], [0]).at(self.times)  # refuses now what it would later
-        return fit_survival(job, self._settings(), as_times(self.times).tolist())
+        times = as_times(self.times)
+        check_followed(times, outcomes["time"].max())
+        return fit_survival(job, self._settings(), times.tolist())

@@ -14,7 +14,6 @@ from handful.measures.intervals import Array, Design, Estimate, Mean, measure_ta
 
 C_INDEX = "C-index"
 _MEANING = "how often, of two rows, the one with the higher risk has its event first"
-_CURVE_POINTS = 500
 
 
 def concordance(
@@ -36,18 +35,17 @@ def _harrell(outcomes: Array, risks: Array, weights: Array | None, folds: Array 
 def kaplan_meier(outcomes: Array) -> pd.DataFrame:
     """The steps of the curve from time 0: time, at_risk, survival, and its 95% low and high.
 
-    The interval is Greenwood's, on the log-log scale. A long curve is thinned to 500 steps.
+    The interval is Greenwood's, on the log-log scale.
     """
     times = np.sort(outcomes["time"])
     curve = stats.ecdf(stats.CensoredData.right_censored(outcomes["time"], ~outcomes["event"])).sf
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         interval = curve.confidence_interval(method="log-log")  # NaN where survival is 0 or 1
-    kept = np.unique(np.linspace(0, len(curve.quantiles) - 1, _CURVE_POINTS).round().astype(int))
-    steps, survival = np.r_[0, curve.quantiles[kept]], np.r_[1, curve.probabilities[kept]]
+    steps, survival = np.r_[0, curve.quantiles], np.r_[1, curve.probabilities]
     frame = pd.DataFrame({"time": steps, "at_risk": len(times) - times.searchsorted(steps)})
     frame["survival"] = survival
     for name, limit in (("low", interval.low), ("high", interval.high)):
-        frame[name] = pd.Series(np.r_[1, limit.probabilities[kept]]).fillna(frame["survival"])
+        frame[name] = pd.Series(np.r_[1, limit.probabilities]).fillna(frame["survival"])
     return frame
 
 

@@ -52,12 +52,7 @@ class Baseline:
                 f"This model knows survival only at {', '.join(map(number_text, self.times))}. "
                 "For other times use its model.json, or the text of `handful show --full`."
             )
-        if times.max() > self.times[-1]:
-            end = number_text(self.times[-1])
-            raise HandfulError(
-                f"Follow-up ended at {end}, so survival at {number_text(times.max())} is unknown. "
-                f"Give times up to {end}, in the units of the training times."
-            )
+        check_followed(times, self.times[-1])
         return np.array([0.0, *self.hazards])[np.searchsorted(self.times, times, side="right")]
 
     def cumulative_hazard(self, risks: NDArray[np.float64], times: Any) -> NDArray[np.float64]:
@@ -65,6 +60,14 @@ class Baseline:
         with np.errstate(divide="ignore"):  # before the first step
             logs = np.add.outer(risks, np.log(self.at(times)))
         return np.exp(np.minimum(logs, EXP_LIMIT))
+
+
+def check_followed(times: NDArray[np.float64], end: float) -> None:
+    if times.max() > end:
+        raise HandfulError(
+            f"Follow-up ended at {number_text(end)}, so survival at {number_text(times.max())} is "
+            f"unknown. Give times up to {number_text(end)}, in the units of the training times."
+        )
 
 
 def as_times(times: Any) -> NDArray[np.float64]:

@@ -8,13 +8,15 @@ import numpy as np
 from handful.formula.evaluate import evaluate
 from handful.formula.formula import Call, Column, Formula
 from handful.formula.operators import EXP_LIMIT, Op
-from handful.formula.printing import to_text
+from handful.formula.printing import printable, to_text
 from handful.formula.schema import Schema
 from handful.formula.summary import PERCENTILES
 from handful.model.layout import Listing
 from handful.model.sums import terms_of
 
 _HEADER = "term", "hazard ratio", "comparing", "per unit"
+_SIDES = {Op.ABOVE: "true against false", Op.HAS: "present against absent"}
+_MOST_NAMED = 3  # levels
 _RANGES = (25, 75), (5, 95), (0, 100)  # the first in which a term varies
 
 
@@ -31,7 +33,8 @@ class HazardRatio(NamedTuple):
 def hazard_ratios(formula: Formula, schema: Schema) -> list[HazardRatio]:
     found = []
     for weight, term in terms_of(formula)[0]:
-        low, high, compares = _typical_range(term, schema)
+        sides = _two_sides(term, formula, schema)
+        low, high, compares = (0.0, 1.0, sides) if sides else _typical_range(term, schema)
         unit, whole = np.exp(np.minimum([weight, weight * (high - low)], EXP_LIMIT)).tolist()
         found.append(HazardRatio(to_text(term), weight, unit, low, high, whole, compares))
     return found
@@ -56,11 +59,19 @@ def _ratio_text(ratio: float) -> str:
     return f"{ratio:.{int(np.clip(zeros + 2, 2, 9))}f}" if 0.1 <= ratio < 100 else f"{ratio:.2g}"
 
 
-def _is_yes_or_no(term: Formula) -> bool:
+def _two_sides(term: Formula, formula: Formula, schema: Schema) -> str | None:
+    """What a term that is 1 or 0 compares. A level is set against those that have no term."""
     root = term.nodes[-1]
     if isinstance(root, Call):
-        return root.op in (Op.ABOVE, Op.HAS)
-    return isinstance(root, Column) and root.level is not None
+        return _SIDES.get(root.op)
+    if not isinstance(root, Column) or root.level is None:
+        return None
+    source = schema[root.name]
+    named = {source.key(leaf.level) for leaf in formula.leaves if leaf.name == root.name}
+    levels = source.summary.levels if source.summary and not source.summary.other else ()
+    others = [level for level in levels if source.key(level) not in named]
+    rest = " or ".join(others) if 0 < len(others) <= _MOST_NAMED else "the rest"
+    return printable(f"{root.level} against {rest}")
 
 
 def _typical_range(term: Formula, schema: Schema) -> tuple[float, float, str]:
@@ -69,8 +80,6 @@ def _typical_range(term: Formula, schema: Schema) -> tuple[float, float, str]:
     Any others stay at the high end, since a centred product is flat at their medians. Moving them
     too would compare rows that never occur, wherever the columns are correlated.
     """
-    if _is_yes_or_no(term):
-        return 0.0, 1.0, "yes with no"
     for percentiles, moved in product(_RANGES, term.leaves):
         ends = {leaf: _ends(leaf, schema, percentiles) for leaf in term.leaves}
         if not all(ends.values()):

@@ -113,7 +113,7 @@ class SurvivalEvaluation(OutcomeEvaluation):
             hazards = self.model.baseline.cumulative_hazard(self.predicted[rows], times)
             for time, expected in zip(times, np.exp(-hazards).mean(axis=0), strict=True):
                 counts = len(outcomes), int(outcomes["event"].sum())
-                found.append((name, time, *counts, _observed(outcomes, time), expected))
+                found.append((name, time, *counts, _observed(self.curves[name], time), expected))
         columns = ["group", "time", "rows", "events", "observed", "expected"]
         return pd.DataFrame(found, columns=columns).set_index(["group", "time"])
 
@@ -137,9 +137,7 @@ class SurvivalEvaluation(OutcomeEvaluation):
         return [table_lines(header, rows, "<" + ">" * (len(header) - 1)), [note]]
 
 
-def _observed(outcomes: NDArray[Any], time: float) -> float:
+def _observed(curve: pd.DataFrame, time: float) -> float:
     """Kaplan-Meier's estimate, or NaN if survivors were not followed for that long."""
-    until = outcomes.copy()  # so that the curve ends at that time, however it is thinned
-    until["event"] &= until["time"] <= time
-    survival = float(kaplan_meier(until)["survival"].iloc[-1])
-    return np.nan if survival and outcomes["time"].max() < time else survival
+    survival = float(curve["survival"][curve["time"] <= time].iloc[-1])
+    return np.nan if survival and curve["time"].max() < time else survival

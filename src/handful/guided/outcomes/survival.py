@@ -28,14 +28,15 @@ def fit_survival(
     """The recommended model, and how many generations the main search ran."""
     outcomes = job.problem.outcomes
     freeze = partial(_frozen, tuple(times or _usual_times(outcomes)), settings.is_exact)
-    return fit_formula(job, settings, CoxLoss(job.problem), freeze)
+    return fit_formula(job, settings, CoxLoss(job.problem, not settings.is_exact), freeze)
 
 
 def _usual_times(outcomes: Any) -> list[float]:
     """Round times by which about a quarter, a half and three quarters of the events have come."""
-    quartiles = np.quantile(outcomes["time"][outcomes["event"]], [0.25, 0.5, 0.75])
-    end = outcomes["time"].max()
-    return sorted({rounded(it, min(it / 4, end - it)) for it in quartiles})
+    times, end = outcomes["time"][outcomes["event"]], outcomes["time"].max()
+    quartiles = np.quantile(times, [0.25, 0.5, 0.75])
+    # Before the first event, everyone's survival would be exactly 1.
+    return sorted({max(rounded(it, min(it / 4, end - it)), times.min()) for it in quartiles})
 
 
 def _frozen(

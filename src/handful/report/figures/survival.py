@@ -13,6 +13,7 @@ from handful.study.validation import Validation
 
 _DASHES = {"low": "solid", "middle": "7px,3px", "high": "solid"}
 _MOST_MARKED = 1_000  # rows, past which the marks of censoring would hide the curves
+_MOST_STEPS = 500  # that are drawn of a curve
 _LEAST_P = 0.001
 _BESIDE_COUNTS: dict[str, Any] = {"showline": False, "ticklabelstandoff": 8}
 
@@ -64,7 +65,8 @@ def _chances(**more: Any) -> dict[str, Any]:
 
 
 def _curve(curve: pd.DataFrame, group: str, colour: str) -> list[Trace]:
-    curve = curve.round({"low": 4, "high": 4})
+    drawn = np.unique(np.linspace(0, len(curve) - 1, _MOST_STEPS).round().astype(int))
+    curve = curve.iloc[drawn].round({"low": 4, "high": 4})
     low, high = (curve[it].to_numpy().repeat(2)[:-1] for it in ("low", "high"))
     steps = style.line(f"{group.capitalize()} risk", curve["time"], curve["survival"], colour)
     steps["line"] |= {"shape": "hv", "dash": _DASHES[group]}
