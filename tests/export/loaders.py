@@ -36,7 +36,7 @@ def sqlite(cases, folder):
     results = {}
     for name, (model, path) in cases.items():
         script = f".mode csv\n.separator {_separator(path)}\n.import '{path}' data\n.mode list\n"
-        script += f".nullvalue NULL\n{model.export('sql')};"
+        script += f".nullvalue NULL\nSELECT prediction FROM ({model.export('sql')});"
         command = [program("sqlite3"), "-bail", "-init", os.devnull]
         done = subprocess.run(command, input=script, capture_output=True, encoding="utf-8")
         labels = [None if it == "NULL" else it for it in done.stdout.split()]
