@@ -63,6 +63,7 @@ _FEW_STATES = 3
 _Z_IF_NAMED = 2.0
 _TRACKS, _MAY_TRACK = 0.75, 0.67  # concordance with both the events' and the censored times
 _DECIDES, _MAY_DECIDE = 10, 3  # a level's ratio of hazards
+_STRAYS = 0.02
 _NEAR = 0.8  # of a row's time
 _ROUNDING = 0.25  # of the spread of follow-up, which ages in whole years may be off by
 _SHARE_EQUAL = 0.25  # of rows, in which another endpoint has the same time: the last visit's
@@ -164,7 +165,7 @@ def _other_half(raw: Raw, data: Dataset, rows: Array) -> Iterator[int]:
         if shorter > bar or _hints_at_endpoint(raw.name(at)):
             yield from [at, *flags]
     if _hints_at_endpoint(data.target or "") or any(map(says_what_happened, set(data.y))):
-        yield from (at for at in raw.lookups if _spells_out(raw.stored(at)[rows], events))
+        yield from (at for at in raw.lookups if _impurity(raw.stored(at)[rows], events) <= _STRAYS)
 
 
 def _later(raw: Raw, y: Array, rows: Array, roles: Collection[str | None]) -> dict[int, str]:
@@ -186,8 +187,8 @@ def _later(raw: Raw, y: Array, rows: Array, roles: Collection[str | None]) -> di
         elif _restates_times(x[y["event"]], y["time"][y["event"]], width):
             found[at] = LATER
         elif is_number and len(np.unique(x)) > _FEW_STATES:
-            is_filled = 1.0 * np.isnan(x)
-            why = _by_tracking(x, y, name, width) or _by_level(is_filled, y, hazards, "", width)
+            is_blank = np.isnan(x) | (x == 0)
+            why = _by_tracking(x, y, name, width) or _by_level(is_blank, y, hazards, "", width)
             found.setdefault(at, why)
         else:
             found.setdefault(at, _by_level(x, y, hazards, name, width))
@@ -240,7 +241,7 @@ def _by_tracking(x: Array, y: Array, name: str, width: int) -> str:
 
 def _by_level(x: Array, y: Array, hazards: list[Array], name: str, width: int) -> str:
     """A level that is set by the event has many events, and is spared from censoring too."""
-    if _spells_out(x, y["event"]):
+    if (impurity := _impurity(x, y["event"])) == 0:
         return LATER
     levels = np.unique(x, return_inverse=True)[1]
     if not levels.any() or y["event"].all():
@@ -257,7 +258,7 @@ def _by_level(x: Array, y: Array, hazards: list[Array], name: str, width: int) -
     if _hints_at_endpoint(name) and abs(event_z).max() > _Z_IF_NAMED:
         is_plain = _says_no_more(name) or censored_z[event_z.argmax()] < -_Z_IF_NAMED
         return LATER if is_plain else _UNCLEAR
-    return _UNCLEAR if ratio >= _MAY_DECIDE else ""
+    return _UNCLEAR if ratio >= _MAY_DECIDE or impurity <= _STRAYS else ""
 
 
 def _cumulative_hazard(times: Array, ended: Array) -> Array:
@@ -277,13 +278,13 @@ def _log_rank(levels: Array, ended: Array, hazard: Array) -> tuple[Array, Array,
     )
 
 
-def _spells_out(x: Array, events: Array) -> bool:
-    """Whether each level, or the gap, is all events or all censored, as a cause of death is."""
+def _impurity(x: Array, events: Array) -> float:
+    """0 if each level is all events or all censored, as with a cause of death. 1 says nothing."""
     _, levels, counts = np.unique(x, return_inverse=True, return_counts=True)
-    seen = np.bincount(levels, events)
-    rarer = min(events.sum(), (~events).sum())
-    is_pure = np.minimum(seen, counts - seen).sum() <= 0.02 * rarer
-    return bool(is_pure and rarer >= MANY_VALUES and len(counts) <= len(x) / MANY_VALUES)
+    seen, rarer = np.bincount(levels, events), min(events.sum(), (~events).sum())
+    if rarer < MANY_VALUES or len(counts) > len(x) / MANY_VALUES:
+        return 1.0
+    return float(np.minimum(seen, counts - seen).sum() / rarer)
 
 
 def _is_flag_of(x: Array, is_earlier: Array, width: int) -> bool:

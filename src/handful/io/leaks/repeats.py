@@ -57,13 +57,13 @@ def counted_once(
         return data, rows
     if varied:
         raise HandfulError(
-            f"{len(rows):,} rows hold the follow-up of only {len(firsts):,} in {data.group_name!r}, "
+            f"{len(rows):,} rows repeat the outcomes of {len(firsts):,} in {data.group_name!r}, "
             f"and differ only in {listed(varied)}. Those with more rows would count for more. To "
             f"count each once, add {' '.join(f'--drop {shlex.quote(name)}' for name in varied)}. "
             "To count every row, give --keep in place of --drop."
         )
     firsts.sort()
-    note = f"Rows that only repeat a {data.group_name!r}, and were skipped: {len(rows) - len(firsts):,}."
+    note = f"Each {data.group_name!r} counts once. Repeats skipped: {len(rows) - len(firsts):,}."
     by_row = {name: getattr(data, name) for name in ("y", "subjects", "ids")}
     once = {name: cells[firsts] for name, cells in by_row.items() if cells is not None}
     return replace(data, **once, groups=None, notes=[*data.notes, note]), rows[firsts]

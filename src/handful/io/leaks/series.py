@@ -34,12 +34,7 @@ def with_blocks(raw: Raw, data: Dataset, rows: Array, inputs: list[int]) -> Data
         return data
     _, y, counts = np.unique(data.y, return_inverse=True, return_counts=True)
     series = y == counts.argmax() if data.outcome == "classes" else y
-    sample = spread_out(np.array(inputs), _COLUMNS_SAMPLED).tolist()
-
-    def drifts(times: Array, clock: int | None) -> list[float]:
-        others = [at for at in sample if at != clock and at not in raw.lookups]
-        return [_autocorrelation(raw.stored(at)[rows], times) for at in others]
-
+    sample = [at for at in spread_out(np.array(inputs), _COLUMNS_SAMPLED) if at not in raw.lookups]
     for at, name in enumerate(() if raw.is_measured else raw.names or ()):
         is_date = at in raw.lookups and raw.lookups[at].dtype.kind == "M"
         if not is_date and (at in raw.lookups or name == data.target or not is_clock(name)):
@@ -49,12 +44,20 @@ def with_blocks(raw: Raw, data: Dataset, rows: Array, inputs: list[int]) -> Data
         if _autocorrelation(series, times) < _DEPENDS or _is_sorted(y, times, data):
             continue
         # A curve over a number of days may be the very law that is sought.
-        if is_date or max(drifts(times, at), default=0) >= _DEPENDS:
+        others = (raw.stored(other)[rows] for other in sample if other != at)
+        if is_date or any(_autocorrelation(x, times) >= _DEPENDS for x in others):
             return _blocked(data, times, repr(name))
-    if data.outcome == "number" and len(inputs) > 2 and not _is_sorted(y, rows, data):
-        if _autocorrelation(y, rows) >= _WANDERS and np.median(drifts(rows, None) or 0) >= _WANDERS:
+    if data.outcome == "number" and _wanders(y) and not _is_sorted(y, rows, data):
+        n_wandering = sum(_wanders(raw.stored(at)[rows]) for at in sample)
+        if n_wandering > max(1, len(sample) / 2):
             return _blocked(data, rows, "the file")
     return data
+
+
+def _wanders(x: Array) -> bool:
+    """In small steps from row to row. A setting of an experiment stays put for many rows."""
+    moves = 2 * np.count_nonzero(x[1:] != x[:-1]) > len(x)
+    return bool(moves) and _autocorrelation(x, np.arange(len(x))) >= _WANDERS
 
 
 def _autocorrelation(values: Array, times: Array) -> float:
