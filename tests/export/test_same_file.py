@@ -70,7 +70,7 @@ CASES = {
     "missing marks": number("1|?|.|NA|N/A|#N/A|<NA>|NaN|NULL|null|| 2 | NA", 5),
     "registries' marks": number("1|'--|[Not Available]|[unknown]|Not Reported|--|2", 5),
     "codes for missing": number(
-        "1|-999|-999.0|99|-998|7|", 5, reading=(("missing in v", "-999, 99"),)
+        "1|-999|-999.0|99|-998||7", 5, reading=(("missing in v", "-999, 99"),)
     ),
     "codes for missing, filled low": number(
         "1|999|998|7", 5, fill=2.0, reading=(("missing in v", "999"),)

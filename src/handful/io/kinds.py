@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 from unicodedata import normalize
 
@@ -57,15 +58,20 @@ def settle_for_fitting(raw: Raw, kinds: Mapping[int, str | None], request: Reque
     ends = [extreme.reduce(raw.matrix, initial=np.nan) for extreme in (np.fmin, np.fmax)]
     # A sample sheet's column needs --keep to be an input at all.
     kept = set(map(folded, request.options.keep)) - set(map(folded, raw.extras))
-    found = {
-        at: codes
-        for at in np.flatnonzero(np.isin(ends, MISSING_CODES).any(axis=0)).tolist()
-        if at in kinds and at not in raw.lookups
-        if folded(raw.name(at)) not in kept
-        if (codes := missing_codes(raw.matrix[:, at]))
-    }
-    for at, codes in found.items():
-        raw.reading[MISSING_IN + raw.name(at)] = ", ".join(map(str, codes))
+    # In a table that has -8 and -10, -9 is a number like those. So is 99 among genes' counts, but
+    # elsewhere one column's 98 and 100 say nothing of another's 99.
+    is_ordinary = cache(lambda code: all((raw.matrix == code + step).any() for step in (-1, 1)))
+    found = {}
+    for at in np.flatnonzero(np.isin(ends, MISSING_CODES).any(axis=0)).tolist():
+        if at not in kinds or at in raw.lookups or folded(raw.name(at)) in kept:
+            continue
+        if codes := [
+            code
+            for code in missing_codes(raw.matrix[:, at])
+            if (code > 0 and not raw.is_measured) or not is_ordinary(code)
+        ]:
+            found[at] = codes
+            raw.reading[MISSING_IN + raw.name(at)] = ", ".join(map(str, codes))
     _empty_codes(raw, found, ", as it is far from the other values")
     if any(raw.name(at) not in raw.extras for at in found):
         raw.notes.append("If such a value is real, --keep the column.")
