@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from handful import HandfulError, read
+from handful.io.leaks.series import only_drifts
 
 N = 260
 SURVIVAL = {"time": "t", "event": "e"}
@@ -201,3 +202,12 @@ def test_independent_rows_keep_their_folds_even_if_sorted_by_outcome():
     noise = np.random.default_rng(0).normal(size=200)
     for y in (noise, np.sort(noise), np.arange(200) // 70):
         assert read(table.assign(y=y), target="y").groups is None
+
+
+def test_series_that_only_drift_together_are_told_from_related_ones():
+    table, steps = walks(0), np.arange(200)
+    blocks, (a, b) = read(table, target="y").groups, table[["a", "b"]].to_numpy().T
+    assert only_drifts(a + steps, b + steps, blocks)
+    assert not only_drifts(a + b / 3, a, blocks)
+    season = 9 * np.sin(steps / 30)
+    assert not only_drifts(season + np.random.default_rng(0).normal(0, 3, 200), season, blocks)

@@ -13,13 +13,15 @@ from scipy import sparse
 from handful.formula.cells import as_days
 from handful.formula.table import decoded
 from handful.io.dataset import Dataset
-from handful.io.leaks.evidence import Array, ranks, spread_out, words, z_needed
+from handful.io.leaks.evidence import Array, rank_z, ranks, spread_out, words, z_needed
 from handful.io.raw import Raw
 
 _CLOCK = re.compile(r"t|time(stamp)?|date|year|yr|quarter|month|week|day|hour|period|step")
-_BLOCKS = 5  # one for each fold, so that few hidden rows have a neighbour in training
+# One for each fold, so that few hidden rows have a neighbour in training.
+_BLOCKS = [f"block {number}" for number in range(1, 6)]
 _LEAST_TIMES = 20
 _COLUMNS_SAMPLED = 50
+_Z_OF_STEPS = 2.0
 _DEPENDS = 0.3  # the correlation of one time with the next
 _WANDERS = 0.8  # the same, where nothing but the cells says that the rows are in order of time
 
@@ -82,6 +84,21 @@ def _is_sorted(y: Array, times: Array, data: Dataset) -> bool:
 
 
 def _blocked(data: Dataset, times: Array, by: str) -> Dataset:
-    blocks = (ranks(times) * _BLOCKS // len(times)).astype(int)
-    names = np.array([f"block {block + 1}" for block in range(_BLOCKS)], dtype=object)
-    return replace(data, groups=names[blocks], blocked_by=by)
+    blocks = (ranks(times) * len(_BLOCKS) // len(times)).astype(int)
+    return replace(data, groups=np.array(_BLOCKS, dtype=object)[blocks], blocked_by=by)
+
+
+def only_drifts(outcomes: Array, predicted: Array, groups: Array) -> bool:
+    """Granger and Newbold's spurious regression, in blocks of time.
+
+    Two series that happen to drift the same way score well even on a hidden block. But then the
+    errors wander too, and the steps of one series say nothing of the other's.
+    """
+    if not set(groups) <= set(_BLOCKS):
+        return False
+    is_inside = groups[1:] == groups[:-1]
+    z = rank_z(np.diff(outcomes)[is_inside], np.diff(predicted)[is_inside])
+    errors = outcomes - predicted
+    for block in set(groups):
+        errors[groups == block] -= errors[groups == block].mean()
+    return z < _Z_OF_STEPS and _autocorrelation(errors, np.arange(len(errors))) > 1 / 2
