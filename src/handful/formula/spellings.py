@@ -11,7 +11,8 @@ REGISTRY_MARKS = (
     *("[Unknown]", "[Discrepancy]", "[Pending]"),
 )
 _WORDS = ("--", "NaT", "unknown", "missing", "not available", "not applicable", "not reported")
-# All that stands for a missing number or date, in lower case.
+# All that stands for a missing number or date, in lower case. Joined, it must fit the 255
+# characters of a text in an Excel formula.
 MISSING = tuple(mark.lower() for mark in (*GAP_MARKS, *REGISTRY_MARKS, *_WORDS))
 MISSING_CODES = (-9, *(sign * (10**digits - 1) for digits in range(2, 10) for sign in (-1, 1)))
 

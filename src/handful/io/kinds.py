@@ -105,9 +105,8 @@ def _settle_all(
             faults.append(fault)
         if at in raw.lookups and raw.lookups[at].dtype.kind == "O":
             marks = set(REGISTRY_MARKS).difference(named.get(at, ()))
-            raw.lookups[at] = np.where(
-                [it in marks for it in raw.lookups[at]], None, raw.lookups[at]
-            )
+            levels = [None if level in marks else level for level in raw.lookups[at]]
+            raw.lookups[at] = np.array(levels, dtype=object)
     if len(faults) > 1:
         raise _all_at_once(faults, is_fitting=request.schema is None)
     if faults:
