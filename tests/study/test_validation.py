@@ -172,7 +172,7 @@ def test_a_time_limit_is_shared_among_the_searches(monkeypatch):
     assert [study.estimator.max_time, *limits] == [20] * 4
 
 
-@pytest.mark.parametrize(("max_time", "at_once", "each"), [(6, 1, 1.2), (60, 2, 24)])
+@pytest.mark.parametrize(("max_time", "at_once", "each"), [(6, 1, 1.2), (60, 2, 16)])
 def test_a_time_limit_counts_only_on_the_jobs_that_it_gets(max_time, at_once, each, monkeypatch):
     parallel, sizes = executor.Parallel, set()
     monkeypatch.setattr(executor, "Parallel", lambda n, **more: sizes.add(n) or parallel(1, **more))

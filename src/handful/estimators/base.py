@@ -1,6 +1,6 @@
 """What the estimators share: checking the input, and minding a run."""
 
-import time
+import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ from handful.engine.arrays import Ints
 from handful.engine.checkpoint import Checkpoint, Checkpoints
 from handful.engine.job import Job, Terms
 from handful.engine.problem import Encoding, Problem
-from handful.engine.run import Control
+from handful.engine.run import Control, Cuts, clock
 from handful.engine.sampling import stratified_sample
 from handful.engine.settings import require_count, require_positive
 from handful.engine.store import Store
@@ -72,6 +72,7 @@ class FormulaEstimator(BaseEstimator, ABC):
     verbose: bool
     warm_start: bool
     _checkpoints: Checkpoints | None = None  # where a study has this fit write its checkpoints
+    _held_to: Cuts | None = None  # where time ran out for the fit that this one is to test
     _paused: Paused | None = None  # what a warm start goes on from
 
     def fit(
@@ -199,7 +200,7 @@ class FormulaEstimator(BaseEstimator, ABC):
         self._paused = Paused.of(self, problem, seed, max_rows) if self.warm_start else None
         if self._paused:
             control.checkpoint = Checkpoint(self._paused.states, problem, None)
-        elif self._checkpoints is not None:
+        elif self._checkpoints is not None and not self._held_to:  # resuming would add steps
             control.checkpoint = Checkpoint(self._checkpoints, problem, CHECKPOINT_SECONDS)
         return Job(
             problem, self.max_columns, self.max_generations, seed, control, threads, self.terms
@@ -270,7 +271,7 @@ class FormulaEstimator(BaseEstimator, ABC):
     @contextmanager
     def _minding(self) -> Iterator[Control]:
         """The time limit, progress bar and Ctrl-C handling of one fit."""
-        control = Control(deadline=time.monotonic() + (self.max_time or float("inf")))
+        control = Control(clock() + (self.max_time or math.inf), held_to=self._held_to or {})
         # One BLAS thread sums in one order, whatever the machine.
         one_thread = _libraries().limit(limits=1, user_api="blas")
         with (
@@ -279,9 +280,14 @@ class FormulaEstimator(BaseEstimator, ABC):
             control.catching_interrupts(),
         ):
             yield control
-        self.interrupted_ = control.interrupted
+        self.interrupted_, self._cuts_ = control.interrupted, control.cuts
         if control.interrupted:
             warnings.warn("Interrupted: keeping the best model so far.", stacklevel=4)
+        elif control.cuts:
+            warnings.warn(
+                "The time limit cut the search short. More time may find a better model.",
+                stacklevel=4,
+            )
 
     def _table(self, X: Any) -> Table:
         """The rows to predict."""

@@ -73,7 +73,10 @@ def search_with_folds(
         if control.should_stop():
             return None
         search = search_on(fold.training, task.fold_share, seed, control)
-        return task.scored(search, fold, widths) if search.is_seeded else None
+        if not search.is_seeded:
+            control.cuts[control.place] = 0  # its steps came to nothing
+            return None
+        return task.scored(search, fold, widths)
 
     runs: list[partial[Any]] = [
         partial(search_on, np.arange(len(problem.labels)), 1.0, seeds[0], main),

@@ -1,7 +1,6 @@
 """Judging individuals, whatever their genome, from the values of their axes."""
 
 import math
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,7 +12,7 @@ import numpy as np
 from handful.engine.arrays import Floats, Ints
 from handful.engine.folds import fold_numbers
 from handful.engine.problem import Problem
-from handful.engine.run import Control
+from handful.engine.run import Control, clock
 from handful.engine.sampling import stratified_sample
 from handful.errors import HandfulError
 from handful.mog3p.axes import standardised
@@ -122,8 +121,8 @@ class Jury:
     def _is_overdue(self) -> bool:
         """Whether the grace has run out that began when the run was first seen to be stopped."""
         if self.control.should_stop():
-            self._give_up_at = min(self._give_up_at, time.monotonic() + _GRACE_SECONDS)
-        return time.monotonic() > self._give_up_at
+            self._give_up_at = min(self._give_up_at, clock() + _GRACE_SECONDS)
+        return clock() > self._give_up_at
 
 
 def _folds(labels: Ints, groups: Ints | None, n_folds: int, seed: int) -> Ints:

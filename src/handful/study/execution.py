@@ -16,7 +16,7 @@ from typing import Any
 import joblib
 from sklearn.base import clone
 
-from handful.engine.run import plain_interrupts
+from handful.engine.run import Cuts, plain_interrupts
 from handful.estimators.progress import progress_bar
 from handful.estimators.warm_start import decisive_parameters
 from handful.study.checkpoints import SignedCheckpoints, open_checkpoints
@@ -59,16 +59,7 @@ def execute(
             _executor(rows, checkpoints, estimator._threads(), plan) as executor,
         ):
             limited = _time_limited(estimator, rows, plan, executor.size)
-            _run_all(
-                limited,
-                rows,
-                y,
-                plan,
-                _runs(limited, rows, plan, with_rivals),
-                executor,
-                on_model,
-                results,
-            )
+            _run_all(limited, rows, y, plan, with_rivals, executor, on_model, results)
         with _catching_interrupts(results):
             yield results
         if checkpoints and not (results.interrupted or results.refused):
@@ -88,18 +79,23 @@ def _run_all(
     rows: Rows,
     y: Any,
     plan: Plan,
-    runs: dict[str, Run],
+    with_rivals: bool,
     executor: Executor,
     on_model: Any,
     results: Results,
 ) -> None:
-    kept = (
-        {name: executor.checkpoints.get(name) for name in (_FINAL, *runs)}
-        if executor.checkpoints
-        else {}
-    )
-    results.runs = {name: pickle.loads(it) for name, it in kept.items() if it}
-    threads = executor.start({name: it for name, it in runs.items() if name not in results.runs})
+    def unfinished(cuts: Cuts) -> dict[str, Run]:
+        runs = _runs(estimator, rows, plan, with_rivals, cuts)
+        return {name: run for name, run in runs.items() if name not in results.runs}
+
+    names = list(unfinished({}))
+    if executor.checkpoints:
+        kept = {name: executor.checkpoints.get(name) for name in (_FINAL, *names)}
+        results.runs = {name: pickle.loads(saved) for name, saved in kept.items() if saved}
+    # Under a time limit the other searches wait, to be held to the work that this one gets done.
+    # It then has one thread, as each of them will.
+    is_first = bool(estimator.max_time and names)
+    threads = 1 if is_first else executor.start(unfinished({}))
     start, final = time.process_time(), results.runs.pop(_FINAL, None)
     fitted = clone(estimator)
     vars(fitted).update(final or _fit_final(estimator, rows, y, executor.checkpoints, threads))
@@ -115,11 +111,13 @@ def _run_all(
         return
     # With a handler of our own, a search in this process raises, and gives no half-made result.
     with on_interrupt(_raise), progress_bar(estimator.verbose, "Validating") as report:
+        if is_first:
+            executor.start(unfinished(fitted._cuts_))
         for name, result in executor.results(seconds):
             results.runs[name] = result
             save_result(executor.checkpoints, name, result)
             if report:
-                report(len(results.runs) / len(runs))
+                report(len(results.runs) / len(names))
 
 
 def _fit_final(
@@ -135,10 +133,10 @@ def _fit_final(
     return learned
 
 
-def _runs(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool) -> dict[str, Run]:
+def _runs(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool, cuts: Cuts) -> dict[str, Run]:
     """Every run but the one on all the rows, the most needed first."""
     kind = kind_of(estimator)
-    search = partial(partial, kind=kind)
+    search = partial(partial, kind=kind, cuts=cuts)
     folds = range(1, rows.folded.n_folds + 1)
     runs: dict[str, Run] = {f"fold-{it}": search(run_fold, number=it) for it in folds}
     if with_rivals:
@@ -152,11 +150,11 @@ def _runs(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool) -> dict[str
 
 
 def _time_limited(estimator: Any, rows: Rows, plan: Plan, at_once: int) -> Any:
-    """Every search gets the same time, or the folds would not speak for the model."""
+    """Every search gets the same time. That of all the rows runs first, and alone."""
     if plan.max_time is None:
         return estimator
-    searches = 1 + plan.restarts + rows.folded.n_folds * (1 + plan.permutations)
-    share = _SEARCHING / math.ceil(searches / at_once) if searches > 1 else 1
+    others = plan.restarts + rows.folded.n_folds * (1 + plan.permutations)
+    share = _SEARCHING / (1 + math.ceil(others / at_once)) if others else 1
     seconds = min(plan.max_time * share, estimator.max_time or math.inf)
     return clone(estimator).set_params(max_time=seconds)
 

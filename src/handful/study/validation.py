@@ -126,7 +126,7 @@ class Validation:
 
     @property
     def better_than_chance(self) -> bool:
-        """Whether the score beats chance or, for a number, the order of the rows does."""
+        """Whether the score beats chance or, for a number or two classes, the ranking does."""
         return self.score_beats_chance or bool(self.kind.other_evidence(self))
 
     @property
@@ -218,6 +218,8 @@ class Validation:
         sizes = ", ".join(f"{score:z.3f} with {width}" for width, score in shown.items())
         besides = ", besides the required" * bool(self.required)
         lines = [f"By columns allowed{besides}: {sizes}."] * (len(shown) > 1)
+        if self.n_folds and self.kind.estimator._cuts_:
+            lines.append("The time limit cut the search short, and no fold was given more work.")
         return [*lines, *filter(None, [self.gain_verdict])]
 
 

@@ -14,7 +14,7 @@ from sklearn.base import clone
 from handful.estimators.classifier import TeamClassifier
 from handful.formula.printing import printable
 from handful.measures.classes import Classified
-from handful.measures.intervals import percent
+from handful.measures.intervals import Estimate, percent, with_interval
 from handful.model.risks import Risks
 from handful.study import team_rivals
 from handful.study.comparison import TeamComparison
@@ -63,6 +63,18 @@ class TeamKind(ClassKind):
         if len(rows.classes) > 2:
             tables["class_measures"] = held_out.class_measures()
         return tables
+
+    def other_evidence(self, validation: Validation) -> str | None:
+        """A threshold can bring balanced accuracy down to chance, but does not move the AUC."""
+        if validation.roc is None:
+            return None
+        auc = Estimate(*validation.measures.loc["AUC", list(Estimate._fields)])
+        if not auc.low > 0.5:
+            return None
+        return (
+            f"It ranks the rows better than chance, with an AUC of {with_interval(auc)}, but at "
+            "this threshold balanced accuracy does not show it."
+        )
 
     def in_brief(self, validation: Validation) -> str:
         scores, positive = validation.measures["score"].dropna(), self.estimator.model_.positive
