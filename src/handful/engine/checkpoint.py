@@ -20,6 +20,13 @@ class Checkpoints(Protocol):
     def __setitem__(self, name: str, content: bytes, /) -> None: ...
 
 
+class _Unpickler(pickle.Unpickler):
+    outside: dict[str, Any]  # not in a closure: only the garbage collector frees a class
+
+    def persistent_load(self, name: str) -> Any:
+        return self.outside[name]
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     checkpoints: Checkpoints
@@ -46,14 +53,10 @@ class Checkpoint:
 
     def restore(self, search: Any) -> None:
         """Bring a new search to the saved state, if there is one."""
-        outside = self._outside(search)
-
-        class Unpickler(pickle.Unpickler):
-            def persistent_load(self, name: str) -> Any:
-                return outside[name]
-
         if content := self.checkpoints.get(self.name):
-            vars(search).update(Unpickler(BytesIO(content)).load())
+            unpickler = _Unpickler(BytesIO(content))
+            unpickler.outside = self._outside(search)
+            vars(search).update(unpickler.load())
 
     def _outside(self, search: Any) -> dict[str, Any]:
         borrowed = {name: getattr(search, name) for name in _BORROWED if hasattr(search, name)}

@@ -109,19 +109,24 @@ def fit_temperature(
 ) -> float:
     """The temperature, to two digits, with the least log-loss given each class's highest bid.
 
-    It is sought near `guess`, or for bids of unknown scale, near their usual gap.
+    Rows that are all labelled rightly would drive it to 0. So, as in Platt's smoothed targets,
+    about one row in them all is taken to be wrong: by the median gap, which no wild bid can move.
+    It is sought near `guess`, or for bids of unknown scale, near that gap.
     """
     behind = highest - highest.max(axis=0)
-    doubt = 1 / (len(labels) + 2)  # Platt's allowance, so that no errors does not mean certainty
+    gaps = -behind[np.isfinite(behind) & (behind < -1e-100)]
+    if not gaps.size:  # the bids are all level, so any temperature will do
+        return guess or 1.0
+    gap, weights = np.median(gaps), weights / weights.sum()
+    doubt = 1 / (1 / (weights @ weights) + 2)  # by the effective number of rows
 
     def log_loss(power: float) -> float:
         # The floor keeps a few wild bids from flattening every probability.
         logits = np.maximum(behind / 10.0**power, -12)
-        right = (1 - doubt) * logits[labels, np.arange(len(labels))] + doubt * logits.mean(axis=0)
-        return float(weights @ (np.log(np.exp(logits).sum(axis=0)) - right))
+        losses = np.log(np.exp(logits).sum(axis=0)) - logits[labels, np.arange(len(labels))]
+        return float(weights @ losses + doubt * gap / 10.0**power)
 
-    gaps = -behind[np.isfinite(behind) & (behind < -1e-100)]
-    power = np.log10(guess or (np.median(gaps) if gaps.size else 1.0))
+    power = np.log10(guess or gap)
     for step in (1.0, 0.2, 0.04):
         power = min((power + step * k for k in (0, -1, 1, -2, 2, -3, 3)), key=log_loss)
     return float(f"{10.0**power:.2g}")
