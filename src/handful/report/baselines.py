@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import cache, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ def curves(study: Study) -> pd.DataFrame:
     """The other methods' rows of a comparison's `curves`. There may be none."""
     found, own = study.comparison, study.validation
     if found is None and own and not study.interrupted:
-        with _optional():
+        with _optional("the simple method that it shows beside the model"):
             entries = {it: _cheapest(study, own.kind, it) for it in study.rows.splits}
             found = own.kind.compare(study.rows, own, entries)
     if found is None:
@@ -57,9 +58,12 @@ def pictures(study: Study) -> Rivals:
 
 def _cheapest(study: Study, kind: Kind, number: int) -> list[Entry]:
     split = study.rows.split(number)
-    train = split.train[kind.target.sample(split.train.labels, TRAINING_ROWS)]
-    widest = max(it.width for it in study.model.front)
-    entries = kind.rivals[0](encode(split._replace(train=train), study.rows.classes))
+    if len(split.train.labels) > TRAINING_ROWS:
+        train = split.train[kind.target.sample(split.train.labels, TRAINING_ROWS)]
+        split = split._replace(train=train)
+    entries = kind.rivals[0](encode(split, study.rows.classes))
+    del split  # a copy of the table, which the method does not need
+    widest = max(model.width for model in study.model.front)
     return list(islice(entries, int(np.searchsorted(WIDTHS, widest)) + 1))
 
 
@@ -68,9 +72,10 @@ def _drawn(study: Study, split: Split, is_judged: bool) -> dict[str, Picture]:
         return {}
     some, found = judged_sample(split.train.labels), {}
     train, judges = split.train[some], judges_of(study.estimator)
-    with _optional():
-        data = encode(split._replace(train=train))
-        for name, method in BESIDE.items():
+    encoded = cache(partial(encode, split._replace(train=train)))
+    for name, method in BESIDE.items():
+        with _optional(name):
+            data = encoded()
             if (points := method(data, len(study.model.axes))) is not None:
                 votes = judge(points[0], data.labels, points[1], judges) if is_judged else {}
                 found[name] = Picture(split.train_rows[some], *points, votes)
@@ -93,11 +98,11 @@ def _unvalidated(study: Study) -> pd.DataFrame:
 
 
 @contextmanager
-def _optional() -> Iterator[None]:
+def _optional(method: str) -> Iterator[None]:
     """Rows that another method cannot take cost only that method's place on the page."""
-    with (
-        suppress(ValueError, RuntimeError, MemoryError),
-        warnings.catch_warnings(action="ignore"),
-        threadpool_limits(1),  # one order of summing, so the same seed gives the same page
-    ):
-        yield
+    try:
+        # One order of summing, so the same seed gives the same page.
+        with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+            yield
+    except (ValueError, RuntimeError, MemoryError) as error:
+        warnings.warn(f"The report leaves out {method}, which failed: {error!r}", stacklevel=1)

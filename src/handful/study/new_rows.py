@@ -43,7 +43,9 @@ def encode_like(table: Table, store: Store, encoding: Encoding) -> Store:
     for columns, cells in zip(by_position.values(), table.columns(list(by_position)), strict=True):
         blocks.append(_known_block(cells, columns, encoding))
         order += columns
-    new = new_store([as_matrix(new_store(blocks))[:, np.argsort(order)]])
+    new = new_store(blocks)
+    if order != sorted(order):
+        new = new_store([as_matrix(new)[:, np.argsort(order)]])
     with suppress(HandfulError):  # no counts, but another lab's logs: the model is to judge those
         normalize(new, table, encoding)
     fill_missing(new, table, encoding, store)
@@ -51,13 +53,15 @@ def encode_like(table: Table, store: Store, encoding: Encoding) -> Store:
 
 
 def as_matrix(store: Store) -> Any:
-    """A store as a CSC matrix of rows by columns."""
+    """A store as a CSC matrix of rows by columns. The two may share their cells."""
     shape = store.n_rows, len(store.places)
-    entries = sparse.csc_array((store.values, store.rows, store.starts), shape=shape)
-    whole = sparse.csc_array(store.whole.T)
-    ends = np.zeros(shape[1] + 1, np.int64)
-    ends[1:][store.places >= 0] = np.diff(whole.indptr)
-    return entries + sparse.csc_array((whole.data, whole.indices, ends.cumsum()), shape=shape)
+    ends = np.append(0, np.cumsum(store.places >= 0) * store.n_rows)
+    index = sparse.get_index_dtype(maxval=store.whole.size + len(store.values))
+    rows = np.tile(np.arange(store.n_rows, dtype=index), len(store.whole))
+    whole = sparse.csc_array((store.whole.ravel(), rows, ends.astype(index)), shape=shape)
+    if not len(store.values):
+        return whole
+    return whole + sparse.csc_array((store.values, store.rows, store.starts.astype(index)), shape)
 
 
 def _found_in(table: Table, encoding: Encoding) -> Encoding:

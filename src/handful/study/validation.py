@@ -8,7 +8,7 @@ import pandas as pd
 
 from handful.engine.arrays import Floats
 from handful.formula.printing import printable
-from handful.measures.intervals import LEVEL, Estimate, with_interval
+from handful.measures.intervals import FEWEST_ROWS, LEVEL, Estimate, with_interval
 from handful.model.layout import Listing, counted, table_lines
 from handful.study.kinds.base import HeldOut, Kind
 from handful.study.leads import AHEAD, BEHIND, UNCLEAR
@@ -130,6 +130,13 @@ class Validation:
         return self.score_beats_chance or bool(self.kind.other_evidence(self))
 
     @property
+    def _is_undecided(self) -> bool:
+        """Whether the rows show neither that the model beats chance, nor that it is poor."""
+        may_be_perfect = 1 - self.high < (1 - self.chance) / 10
+        is_open = len(self.predictions) < FEWEST_ROWS or may_be_perfect
+        return is_open and not self.better_than_chance
+
+    @property
     def verdict(self) -> str:
         """The same, in a sentence."""
         evidence = f"{self.chance:.3f}"
@@ -140,6 +147,8 @@ class Validation:
                 evidence += f", but it takes {_ENOUGH_SHUFFLES} to decide, so the interval does"
         if self.score_beats_chance:
             return f"That is better than chance ({evidence})."
+        if self._is_undecided:
+            return f"There are too few rows to say whether that is better than chance ({evidence})."
         nothing = f"That is no better than chance ({evidence}): nothing was found that holds up."
         return self.kind.other_evidence(self) or nothing
 
@@ -167,9 +176,12 @@ class Validation:
         rows += "" if self.n_groups is None else f" in {counted(self.n_groups, 'group')}"
         how = f"the whole search repeated in {self.n_folds} folds" if self.n_folds else "test set"
         how += ", with the model aligned to it" * self.is_aligned
+        interval = f", with a 95% interval of {self.low:z.3f} to {self.high:z.3f}"
+        if pd.isna(self.low):
+            interval = ""
         return [
             f"{self.kind.score_name} on held-out rows ({rows}, {how}):",
-            f"{self.score:z.3f}, with a 95% interval of {self.low:z.3f} to {self.high:z.3f}.",
+            f"{self.score:z.3f}{interval}.",
             self.verdict,
         ]
 
