@@ -162,7 +162,7 @@ def _time_limited(estimator: Any, rows: Rows, plan: Plan, at_once: int) -> Any:
 def _checkpoints(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool) -> Any:
     if plan.folder is None:
         return nullcontext()
-    rivals = with_rivals and ("aligned" if plan.align else "plain")
+    rivals = with_rivals and (f"aligned at {rows.mix}" if plan.align else "plain")
     asked = rows.folded.n_folds, plan.permutations, plan.restarts, plan.max_time, rivals
     settings = type(estimator).__name__, decisive_parameters(estimator), asked, version("handful")
     return open_checkpoints(
