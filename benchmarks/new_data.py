@@ -65,7 +65,7 @@ def main(fit=quick_front):
     every = sorted(it.stem for it in args.data.glob("*.npz"))
     header = ["Refused", "Before the search", "Whole", "One class", "One row", *CHANGES]
     print(f"| {' | '.join(header)} |\n{'|---' * len(header)}|")
-    for name in args.sets or [it for it in every if not it.startswith(("reg_", "surv_"))]:
+    for name in args.sets or [it for it in every if not it.startswith(("law_", "reg_", "surv_"))]:
         print(f"| {name} | {' | '.join(measure(args.data, name, fit))} |", flush=True)
 
 
