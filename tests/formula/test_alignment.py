@@ -294,3 +294,10 @@ def test_one_logged_column_is_refused_though_it_lies_within_the_training_range(l
     assert "'crp' runs from" in team.check(X.assign(crp=log(X.crp))).problem
     for seed in range(20):
         assert team.check(with_crp(*cohort(0, 50, seed), seed + 2)).problem is None
+
+
+def test_low_grades_and_negative_columns_are_not_taken_for_logs():
+    grades = np.random.default_rng(0).lognormal(0.7, 0.8, 200).round().clip(1, 10)
+    X = TRAIN.assign(grade=grades, a=TRAIN.a - 30)
+    team = frozen(X, Y, "0", "a + grade")
+    assert team.check(X[X.grade <= 2]).problem is None

@@ -34,7 +34,7 @@ class Classes(NamedTuple):
         mean = shares @ self.centres
         deviation = np.sqrt(shares @ (self.spreads**2 + (self.centres - mean) ** 2))
         # A column may be constant in one class, but a slope of 0 could not be undone.
-        return float(mean), float(max(deviation, np.ptp(self.centres) / 100, 1e-150))
+        return float(mean), max(float(deviation), float(np.ptp(self.centres)) / 100, 1e-150)
 
 
 def training_shares(summaries: Sequence[Summary], labels: Sequence[str]) -> Floats:

@@ -68,8 +68,8 @@ class Check:
                 "is not measured as the training rows were", [*faults.values()], "Convert"
             )
             return "\n".join([message, *self._advice(faults)])
-        if faults := self._mostly_missing():
-            return _message("is mostly missing", faults, "Fill in")
+        if empty := self._mostly_missing():
+            return _message("is mostly missing", empty, "Fill in")
         return None
 
     def raise_if_refused(self) -> None:

@@ -112,11 +112,10 @@ def _has_lost_its_tail(tally: Tally) -> bool:
     """As when an amount is given as its log, which can lie wholly within the training range."""
     quantiles, top = np.array(tally.summary.quantiles), tally.highest
     has_tail = quantiles[0] >= 0 and quantiles[2] > 0 and skew(quantiles) > _SKEWED
-    could_be_logs = tally.fractional and 0 < top < log2(1 + 2 * quantiles[-1])
-    if not (has_tail and could_be_logs):
+    if not (has_tail and tally.fractional and 0 < top < log2(1 + 2 * quantiles[-1])):
         return False
     # The share of rows that stay below the top: in training, and in each class if log-normal.
-    shares = [np.interp(top, quantiles, PERCENTILES) / 100]
+    shares = [float(np.interp(top, quantiles, PERCENTILES)) / 100]
     for _, centre, spread in tally.summary.classes:
         if centre <= 0 or spread <= 0:
             return False
