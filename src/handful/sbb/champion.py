@@ -86,4 +86,6 @@ class _Judge:
     def temperature(self, team: Sequence[Member]) -> float:
         bids = np.array([self.bids[member.formula] for member in team])
         highest = class_bids(bids, [member.action for member in team], self.n_classes)
-        return fit_temperature(highest, self.labels, self.weights)
+        # These rows chose the team, so each member and column may have won it one by luck.
+        choices = len(team) + count_columns(team)
+        return fit_temperature(highest, self.labels, self.weights, errors=choices)

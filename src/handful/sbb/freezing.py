@@ -20,6 +20,7 @@ from handful.model.team_parts import Bid
 from handful.sbb.calibration import fit_risks
 
 _CALIBRATED_ROWS = 20_000
+CALIBRATED_BIDS = 10_000  # the most that set a temperature
 _NUDGE = 0.05  # the most that a score is moved so that no training row lies on 0
 _BLUR = 1e-9
 
@@ -79,12 +80,18 @@ def _freeze(
     )
     bids = problem.evaluate([member.formula for member in team], rows)
     highest = class_bids(bids, [member.action for member in team], problem.n_classes)
+    # The folds' models were not rounded. This one may be no surer than its own rows allow.
+    labels = problem.labels[rows]
+    balanced = weights * problem.weights[rows] / problem.sample_weights[rows]
+    some, shares = stratified_sample(labels, balanced, CALIBRATED_BIDS // len(highest), seed=0)
+    least = fit_temperature(highest[:, some], labels[some], shares, temperature)
+    temperature = max(temperature, least)
     frozen = kind(
         schema=schema,
         classes=problem.classes,
         bids=tuple(Bid(*member, nan, nan) for member in team),
         temperature=temperature,
-        risks=fit_risks(problem, highest, temperature, problem.labels[rows], weights),
+        risks=fit_risks(problem, highest, temperature, labels, weights),
         score=nan,
     )
     return measured(problem, frozen)
@@ -105,12 +112,12 @@ def measured(problem: Problem, team: Team) -> Team:
 
 
 def fit_temperature(
-    highest: Floats, labels: Ints, weights: Floats, guess: float | None = None
+    highest: Floats, labels: Ints, weights: Floats, guess: float | None = None, errors: int = 1
 ) -> float:
     """The temperature, to two digits, with the least log-loss given each class's highest bid.
 
     Rows that are all labelled rightly would drive it to 0. So, as in Platt's smoothed targets,
-    about one row in them all is taken to be wrong: by the median gap, which no wild bid can move.
+    about so many `errors` are added: each by the median gap, which no wild bid can move.
     It is sought near `guess`, or for bids of unknown scale, near that gap.
     """
     behind = highest - highest.max(axis=0)
@@ -118,7 +125,7 @@ def fit_temperature(
     if not gaps.size:  # the bids are all level, so any temperature will do
         return guess or 1.0
     gap, weights = np.median(gaps), weights / weights.sum()
-    doubt = 1 / (1 / (weights @ weights) + 2)  # by the effective number of rows
+    doubt = errors / (1 / (weights @ weights) + 2)  # by the effective number of rows
 
     def log_loss(power: float) -> float:
         # The floor keeps a few wild bids from flattening every probability.

@@ -13,9 +13,8 @@ from handful.guided.folds import move_to_score
 from handful.guided.paths import Paths, within
 from handful.guided.width import Validation
 from handful.model.auction import class_bids, probabilities
-from handful.sbb.freezing import fit_temperature
+from handful.sbb.freezing import CALIBRATED_BIDS, fit_temperature
 
-_CALIBRATED = 10_000  # the most bids that set a temperature
 _DOUBT = 1e-3  # bounds what one row can cost
 
 
@@ -55,7 +54,7 @@ class TeamValidation(Validation):
         labels, weights, groups, highest = joined
         # A class of a row or two is all but missing from its fold's training rows: discount it.
         weights = weights * (1 - 1 / (np.bincount(labels)[labels] + 0.1)) ** 2
-        some, shares = stratified_sample(labels, weights, _CALIBRATED // highest.shape[2], 0)
+        some, shares = stratified_sample(labels, weights, CALIBRATED_BIDS // highest.shape[2], 0)
         self._temperatures = np.empty(highest.shape[:2])
         losses = np.empty((*highest.shape[:2], len(labels)))
         for at in np.ndindex(highest.shape[:2]):
