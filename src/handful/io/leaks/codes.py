@@ -114,9 +114,10 @@ def _counts_rows(raw: Raw, at: int, data: Dataset, rows: Array) -> bool:
     if data.y is None or np.isnan(x := raw.stored(at)[rows]).all():
         return True
     x, y = x[~np.isnan(x)], _ordered(data)[~np.isnan(x)]
-    is_crowded = screening.is_crowded(x, raw.matrix.shape[1]) or np.ptp(x) < 2 * len(x)
+    is_crowded = screening.is_crowded(x, raw.matrix.shape[1]) or bool(np.ptp(x) < 2 * len(x))
     if data.outcome == "classes":  # in a file sorted by class, anything that rises gives it away
-        return is_crowded or np.count_nonzero(np.diff(y[np.argsort(x)])) < 2 * len(np.unique(y))
+        n_changes = int(np.count_nonzero(np.diff(y[np.argsort(x)])))
+        return is_crowded or n_changes < 2 * len(np.unique(y))
     has_trend = abs(rank_correlation(x, y)) > 1 / 2 and x.min() > 1 and not keeps_order(x, y)
     return is_crowded and not has_trend
 

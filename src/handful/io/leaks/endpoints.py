@@ -184,14 +184,14 @@ def _later(raw: Raw, y: Array, rows: Array, roles: Collection[str | None]) -> di
         if is_number and _is_other_time(x, y["time"], name):
             found[at] = copies.COPY if keeps_order(x, y["time"]) else LATER
             other_times.append(x)
-        elif _restates_times(x[y["event"]], y["time"][y["event"]], width):
-            found[at] = LATER
-        elif is_number and len(np.unique(x)) > _FEW_STATES:
+            continue
+        verdicts = [found.get(at), _by_order(x[y["event"]], y["time"][y["event"]], width)]
+        if is_number and len(np.unique(x)) > _FEW_STATES:
             is_blank = np.isnan(x) | (x == 0)
-            why = _by_tracking(x, y, name, width) or _by_level(is_blank, y, hazards, "", width)
-            found.setdefault(at, why)
+            verdicts += _by_tracking(x, y, name, width), _by_level(is_blank, y, hazards, "", width)
         else:
-            found.setdefault(at, _by_level(x, y, hazards, name, width))
+            verdicts.append(_by_level(x, y, hazards, name, width))
+        found[at] = LATER if LATER in verdicts else next(filter(None, verdicts), "")
     for at, x in columns.items():
         if any(_is_flag_of(x, other < y["time"], len(columns)) for other in other_times):
             found[at] = LATER
@@ -210,12 +210,14 @@ def _is_other_time(x: Array, times: Array, name: str) -> bool:
     return by_chance > MANY_VALUES and not (x > times).any() and (crowds or is_named)
 
 
-def _restates_times(x: Array, times: Array, width: int) -> bool:
-    """No predictor puts the events in just their order, as "dead within a year" does."""
+def _by_order(x: Array, times: Array, width: int) -> str:
+    """A predictor may put a few events in just their order. "Dead within a year" puts them all."""
     x, times = x[np.isfinite(x)], times[np.isfinite(x)]
     ties = sum(lgamma(count + 1) for count in np.unique(x, return_counts=True)[1])
-    is_no_luck = ties - lgamma(len(x) + 1) < 2 * log(CHANCE) - log(width)
-    return is_no_luck and len(np.unique(times)) > MANY_VALUES and keeps_order(x, times)
+    log_chance = ties - lgamma(len(x) + 1) + log(width)
+    if log_chance > log(CHANCE**2) or len(set(times)) <= MANY_VALUES or not keeps_order(x, times):
+        return ""
+    return LATER if log_chance < log(CHANCE**4) else _UNCLEAR
 
 
 def _by_tracking(x: Array, y: Array, name: str, width: int) -> str:
@@ -251,7 +253,7 @@ def _by_level(x: Array, y: Array, hazards: list[Array], name: str, width: int) -
     bar = z_needed(width * len(censored))
     is_spared = (censored_z < -bar) & (censored_ratio < 1 / 2) & (event_z > 0)
     # Where one level holds the censored rows, the rest may be many small ones.
-    is_haven = (censored_z > bar) & (censored_ratio > 2)
+    is_haven = (censored_z > bar) & (censored_ratio > 2) & (2 * censored > censored.sum())
     ratio = max(event_ratio[is_spared].max(initial=0), 1 / event_ratio[is_haven].min(initial=1))
     if ratio >= _DECIDES or (is_spared & (censored == 0)).any():
         return LATER

@@ -46,7 +46,8 @@ def rank_z(x: Array, y: Array) -> float:
 
 def keeps_order(x: Array, y: Array) -> bool:
     """Whether x only rises, or only falls, as y rises. Either may have been rounded."""
-    return any((np.diff(signed[np.lexsort((signed, y))]) >= 0).all() for signed in (x, -x))
+    in_order = (signed[np.lexsort((signed, y))] for signed in (x, -x))
+    return any((values[1:] >= values[:-1]).all() for values in in_order)
 
 
 def spread_out(positions: Array, most: int) -> Array:
