@@ -47,9 +47,9 @@ class Executor(ExitStack):
         self._waiting = dict(runs)
         table = self._rows.data.table
         cells = table.data.nnz if table.is_sparse else table.n_rows * table.width
-        if self._is_timed and runs:
-            return 1  # the model of all the rows is done, so all start together
-        if not self._is_timed and cells * (1 + len(runs)) < _SURELY_WORTH_PROCESSES:
+        if self._is_timed:
+            return self._n_jobs  # the model of all the rows goes first, and then all start together
+        if cells * (1 + len(runs)) < _SURELY_WORTH_PROCESSES:
             return 1  # on so few cells, threads only wait for each other
         early, later = list(runs)[: self.size - 1], list(runs)[self.size - 1 :]
         if early:
