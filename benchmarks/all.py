@@ -10,6 +10,7 @@ ON_DATA = [
     *("teams", "narrow", "ablation"),
     *("risks", "new_data", "cohorts", "abstaining", "thresholds", "cards"),
     *("panels", "outcomes", "outcome_checks operon", "outcome_checks intervals"),
+    *("outcome_checks noise", "outcome_checks subgroups"),
     *("outcome_checks seconds", "outcome_checks scorers"),
     *("pictures", "mog3p_speed", "panel_speed", "report_size"),
     "pictures --sets coil20 sc_pbmc_facs --umap coil20 sc_pbmc_facs",

@@ -1,6 +1,7 @@
 """Numbers and survival: Operon beside us, intervals, time, and scikit-survival's scorers."""
 
 import time
+from itertools import product
 
 import datasets
 import numpy as np
@@ -73,6 +74,52 @@ def intervals(args):
         row(name, np.reshape(shares, (2, 10)).mean(axis=1))
 
 
+def noise(args):
+    """The same share by the size of the noise, as a mean of ten tables of 60 and of 300 rows."""
+    forms = {
+        "sum": lambda signal, errors: 40 + signal + errors,
+        "exp": lambda signal, errors: np.exp(signal + errors),
+    }
+    sizes = 1e-4, 1e-3, 1e-2, 0.1, 1
+    print(f"{'noise / signal':28}", *(f"{it:>8}" for it in sizes))
+    for (name, form), n in product(forms.items(), (60, 300)):
+        shares = []
+        for seed, size in enumerate(np.repeat(sizes, 10)):
+            draw = np.random.default_rng(seed)
+            X = draw.normal(size=(n + 2000, 10))
+            signal = X[:, :3] @ draw.uniform(0.5, 2, 3)
+            y = form(signal / signal.std(), size * draw.normal(size=len(X)))
+            fitted = FormulaRegressor(random_state=seed).fit(X[:n], y[:n])
+            low, high = fitted.predict_interval(X[n:]).T
+            shares.append(np.mean((low <= y[n:]) & (y[n:] <= high)))
+        row(f"{name}, {n} rows", np.reshape(shares, (len(sizes), -1)).mean(axis=1))
+
+
+def subgroups(args):
+    """Of 20 tables in which 1 row in 25 costs far more: the subgroup's predicted mean over its
+    training mean, and the share inside the interval of its rows, the others, and rows with a gap.
+    """
+    print(f"{'':28}", *(f"{it:>8}" for it in ("mean", "subgroup", "others", "gap")))
+    for name, by_threshold in {"by a flag": False, "by a threshold": True}.items():
+        found = []
+        for seed in range(20):
+            draw, n = np.random.default_rng(seed), 600
+            X = draw.normal(size=(n + 5000, 6))
+            is_marked = X[:, 2] > 1.75
+            X[:, 2] = X[:, 2] if by_threshold else is_marked
+            y = 1500 + 170 * X[:, 0] + 100 * draw.normal(size=len(X))
+            y += is_marked * 2500 * draw.lognormal(sigma=0.8, size=len(X))
+            fitted = FormulaRegressor(random_state=seed).fit(X[:n], y[:n])
+            ratio = fitted.predict(X[:n])[is_marked[:n]].mean() / y[:n][is_marked[:n]].mean()
+            gapped = np.c_[np.full(len(X), np.nan), X[:, 1:]]
+            shares = []
+            for table, rows in (X, is_marked), (X, ~is_marked), (gapped, ~is_marked):
+                low, high = fitted.model_.predict_interval(table, as_is=True).T
+                shares.append(((low <= y) & (y <= high))[n:][rows[n:]].mean())
+            found.append([ratio, *shares])
+        row(name, np.mean(found, axis=0))
+
+
 def three_outcomes(n_rows, n_columns):
     draw = np.random.default_rng(0)
     X = draw.standard_normal((n_rows, n_columns), np.float32)
@@ -111,7 +158,7 @@ def scorers(args):
 
 
 if __name__ == "__main__":
-    checks = {it.__name__: it for it in (operon, intervals, seconds, scorers)}
+    checks = {it.__name__: it for it in (operon, intervals, noise, subgroups, seconds, scorers)}
     parser = datasets.parser(__doc__)
     parser.add_argument("check", choices=list(checks))
     arguments = parser.parse_args()

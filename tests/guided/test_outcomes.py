@@ -104,7 +104,6 @@ def test_a_skewed_amount_gets_exp_of_a_sum_and_an_interval_that_grows():
     assert [is_inside[is_large].mean(), is_inside[~is_large].mean()] == pytest.approx(
         [0.9, 0.9], abs=0.05
     )
-    assert model.predict(100 * X, as_is=True).max() < 1.2 * y[:300].max()
 
 
 def test_a_sum_of_skewed_columns_stays_a_sum():

@@ -15,7 +15,7 @@ from handful import Front, HandfulError, load
 from handful.formula.schema import Input
 from handful.formula.summary import Summary
 from handful.formula.table import Table
-from handful.model.interval import Interval
+from handful.model.interval import Interval, Subgroup
 
 AGE = Input("age", 0, fill=60.0, summary=Summary(rows=99, quantiles=(30, 40, 50, 60, 70, 80, 90)))
 TOTAL = '0.05*age + 0.7*(stage == "III") - 3'
@@ -226,3 +226,37 @@ def test_aligning_moves_the_formula_and_nothing_else(model):
     aligned = model.aligned_to(months, mix="same")
     np.testing.assert_allclose(aligned.predict(months), model.predict(rows), atol=0.15)
     assert aligned.subject.notes == model.subject.notes
+
+
+UNEVEN = Interval(
+    -3,
+    3,
+    subgroups=(Subgroup("age > 50", -6, 6), Subgroup('stage == "III"', -20, 30)),
+    gaps=(("age", 3), ("stage", 1)),
+)
+
+
+def test_subgroups_and_missing_cells_widen_the_interval(loaded, tmp_path):
+    model = models.regression(TOTAL, UNEVEN, [AGE])
+    model.save(tmp_path / "model.json")
+    # The last row is filled in as 60, and lacks both cells: hypot(3, 3 + 1) is 2 more than 3.
+    expected = VALUES[:, None] + [[-3, 3], [-20, 30], [-6, 6], [-8, 8]]
+    for again in model, loaded(str(model)), load(tmp_path / "model.json"):
+        assert again.predict_interval(ROWS) == pytest.approx(expected)
+    assert model.evaluate(ROWS, VALUES + 7).measures.loc["interval coverage", "score"] == 0.5
+
+
+def test_a_subgroup_must_be_a_test_of_the_formulas_columns(loaded):
+    text = str(models.regression(TOTAL, UNEVEN, [AGE]))
+    for wrong in "weight > 50", "age + 50":
+        with pytest.raises(HandfulError, match="no test of the formula's columns"):
+            loaded(text.replace("age > 50", wrong))
+
+
+def test_aligning_moves_a_subgroups_threshold():
+    ages = pd.DataFrame({"age": np.random.default_rng(0).normal(60, 12, 300)})
+    source = models.regression("age", Interval(-1, 1, subgroups=(Subgroup("age > 70", -9, 9),)))
+    schema = source.schema.summarised(Table.of(ages), np.zeros(300, int), np.array(["all"]))
+    moved = replace(source, schema=schema).aligned_to(12 * ages, mix="same")
+    is_wide = np.ptp(moved.predict_interval(12 * ages), axis=1) > 3
+    assert np.mean(is_wide == (ages["age"] > 70)) > 0.97

@@ -113,7 +113,10 @@ def test_the_text_holds_all_that_the_file_does(path):
 @pytest.mark.parametrize(
     "written", [*sorted(RELEASED.glob("*-2.json")), *CURRENT], ids=lambda it: it.stem
 )
-def test_saving_a_file_of_version_2_again_changes_only_its_version(written, tmp_path):
+def test_saving_a_file_of_version_2_again_keeps_all_that_it_held(written, tmp_path):
     load(written).save(tmp_path / "again.json")
     expected = json.loads(written.read_bytes()) | {"version": VERSION}
+    for record in expected["front"]:
+        if "interval" in record:
+            record["interval"] |= {"subgroups": [], "gaps": []}
     assert json.loads((tmp_path / "again.json").read_bytes()) == expected

@@ -20,7 +20,7 @@ from study.cases import quick
 
 from handful import FormulaRegressor, FormulaSurvival, compare, read, report, validate
 from handful.formula.schema import Input
-from handful.model.interval import Interval
+from handful.model.interval import Interval, Subgroup
 
 NAME = "<b>%{x}</b> $y$"
 QUICK = {"max_columns": 2, "max_generations": 1, "random_state": 0}
@@ -53,7 +53,8 @@ def studies():
 
 @pytest.fixture(scope="module")
 def number(opened, studies):
-    model = regression(f"exp(min({SUM}, 9))", Interval(0.5, 2.5, relative=True)).named(NAME)
+    interval = Interval(0.5, 2.5, True, (Subgroup("c0 > 0.12", 0.2, 4),), (("c1", 0.9),))
+    model = regression(f"exp(min({SUM}, 9))", interval).named(NAME)
     studies["number"].estimator.model_ = model
     return opened(studies["number"]), studies["number"]
 
@@ -62,6 +63,14 @@ def number(opened, studies):
 def risk(opened, studies):
     studies["survival"].estimator.model_ = survival(SUM).named(NAME, "<i>died")
     return opened(studies["survival"]), studies["survival"]
+
+
+def test_an_empty_box_widens_the_interval(number):
+    (page, study), rows = number, X.assign(c1=np.nan)
+    type_in(page, rows.iloc[0], X.columns)
+    ends = page.locator("#values td:last-child").text_content().split(" to ")
+    expected = study.model.predict_interval(rows, as_is=True)[0]
+    assert [*map(float, ends)] == pytest.approx(expected, rel=1e-3)
 
 
 def test_a_typed_row_gets_its_number_its_interval_and_its_reasons(number):

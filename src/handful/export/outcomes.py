@@ -1,40 +1,17 @@
-"""From the one formula to a number's interval, or to a risk group and survival."""
+"""From the one formula to a risk group and survival."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-from handful.export.expression import Expr, apply, cases, constant, plus, step
+from handful.export.expression import Expr, apply, cases, step
 from handful.export.guards import Arithmetic
 from handful.export.kinds import Result
-from handful.formula.operators import Op
 from handful.formula.printing import number_text
 
 GROUPS = "low", "middle", "high"
 # Past these logarithms of a cumulative hazard, survival is 1 to the last digit, or below 1e-300.
 _LN_NONE, _LN_CERTAIN = -40.0, math.log(700)
-
-
-class NumberRule(NamedTuple):
-    ends: Sequence[float]  # of the interval, if there is one
-    relative: bool  # whether they multiply the prediction, and are not added to it
-    notes: Sequence[str]
-
-    def results(self, outputs: Sequence[Expr], arithmetic: Arithmetic) -> list[Result]:
-        (value,) = outputs
-        if self.relative:
-            unheld = replace(arithmetic, overflow="never")  # both factors are within 1e150
-            ends = [unheld.call(Op.MUL, value, constant(it)) for it in self.ends]
-            if value.span.low < 0:
-                ends = [arithmetic.call(op, *ends) for op in (Op.MIN, Op.MAX)]
-        else:
-            ends = [plus(value, it) for it in self.ends]
-        results = [Result("predict", "prediction", ["prediction"], [value])]
-        for name, end in zip(("low", "high"), ends, strict=False):
-            about = f"{name} end of the 90% interval"
-            results.append(Result(name, about, [name], [step(end, name=name)]))
-        return results
 
 
 class SurvivalRule(NamedTuple):

@@ -13,7 +13,7 @@ from handful.guided.profiles import rounded
 from handful.guided.sums import Sums
 from handful.guided.terms import Algebra
 
-_TOLERANCES = 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-4, 1e-6  # how far one term may move a sum
+_TOLERANCES = 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6  # how far one term may move a sum
 FINE, FINEST = _TOLERANCES[2], _TOLERANCES[-1]
 _SLACK = 0.05  # nats, for a loss so near 0 that any rounding is a large share of it
 

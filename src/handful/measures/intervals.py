@@ -40,7 +40,7 @@ def with_interval(found: Estimate, sign: str = "") -> str:
 
 def printed(found: Estimate, sign: str = "") -> list[str]:
     """Each to three decimals, unless those would hide an error in small units, or pad a large."""
-    if not sign and (0 < found.score <= found.high < 0.01 or found.score >= 10):
+    if not sign and ((found.score > 0 and np.nanmax(found) < 0.01) or found.score >= 10):
         return list(map(figure, found))
     return [f"{it:{sign}z.3f}" for it in found]
 

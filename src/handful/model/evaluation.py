@@ -151,9 +151,10 @@ def measure_lines(measures: "pd.DataFrame") -> list[str]:
     from handful.measures.intervals import Estimate, printed
 
     rows = []
-    for it in measures.dropna().itertuples():
+    for it in measures.dropna(subset="score").itertuples():
         score, low, high = printed(Estimate(it.score, it.low, it.high))
-        rows.append([it.Index, score, f"{low} to {high}", it.meaning])
+        interval = "too few rows" if np.isnan(it.low) else f"{low} to {high}"
+        rows.append([it.Index, score, interval, it.meaning])
     return table_lines(["measure", "score", "95% interval", "meaning"], rows, "<>><")
 
 

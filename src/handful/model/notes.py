@@ -79,6 +79,7 @@ class Notes:
 
     expected: Sequence[Sentence]  # the sentences of this kind of model alone
     said: dict[Sentence, dict[str, Any]] = field(default_factory=dict)  # the values in those
+    in_order: list[tuple[Sentence, dict[str, Any]]] = field(default_factory=list)  # with repeats
     classes: NDArray[Any] | None = None
     outcome_names: tuple[str, ...] = ()
     schema: Schema = field(default_factory=lambda: Schema((), width=0, named=True))
@@ -94,6 +95,7 @@ class Notes:
         for sentence in self.expected:
             if (values := sentence.read(line)) is not None:
                 self.said[sentence] = values
+                self.in_order.append((sentence, values))
                 return True
         return False
 

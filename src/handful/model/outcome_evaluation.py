@@ -62,6 +62,7 @@ class OutcomeEvaluation:
         return []
 
 
+@dataclass(frozen=True, eq=False)
 class RegressionEvaluation(OutcomeEvaluation):
     """What `Regression.evaluate` gives. Print it for a summary.
 
@@ -74,12 +75,14 @@ class RegressionEvaluation(OutcomeEvaluation):
         correlation, each with its 95% interval.
     outcomes, predicted : array
         Each row's true value, and its prediction.
+    bounds : array or None
+        Each row's 90% interval.
     """
 
+    bounds: NDArray[np.float64] | None = field(default=None, repr=False)
+
     def _measured(self, design: Design) -> Regressed:
-        interval = self.model.interval
-        bounds = interval.around(self.predicted) if interval else None
-        return Regressed(self.outcomes, self.predicted, design, bounds)
+        return Regressed(self.outcomes, self.predicted, design, self.bounds)
 
 
 class SurvivalEvaluation(OutcomeEvaluation):

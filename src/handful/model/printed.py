@@ -38,6 +38,7 @@ class Printed(NamedTuple):
     said: dict[Sentence, dict[str, Any]]  # the values in the sentences of its own kind
     outcome_names: tuple[str, ...]
     is_score: bool = False  # whether it has a lone formula, such as `score = ...`, and no table
+    in_order: Sequence[tuple[Sentence, dict[str, Any]]] = ()  # `said`, for sentences that repeat
 
     @property
     def formulas(self) -> list[Formula]:
@@ -66,7 +67,8 @@ def read(text: str, start: int, sentences: Sequence[Sentence], opening: str) -> 
     for line in text[:start].splitlines():  # a title may hold a rule
         notes.read_own(line)
     schema = notes.schema_for([leaf for row in rows for leaf in row.formula.leaves])
-    return Printed(rows, schema, notes.classes, notes.said, notes.outcome_names, is_score)
+    names = notes.outcome_names
+    return Printed(rows, schema, notes.classes, notes.said, names, is_score, notes.in_order)
 
 
 def _lone(lines: list[tuple[int, str]], opening: str) -> _Row:

@@ -126,10 +126,12 @@ class RegressionRecord(Record, tag="regression", tag_field="kind"):
     score: Annotated[float, Meta(le=1)] | None
     formula: str
     interval: Interval | None = None
+    outcome_range: tuple[Number, Number] | None = None
 
     @property
     def formulas(self) -> list[str]:
-        return [self.formula]
+        subgroups = self.interval.subgroups if self.interval else ()
+        return [self.formula, *(subgroup.condition for subgroup in subgroups)]
 
 
 class BaselineRecord(Record):
@@ -144,6 +146,7 @@ class SurvivalRecord(Record, tag="survival", tag_field="kind"):
     cutoffs: tuple[Number, Number]
     times: tuple[Number, ...]
     baseline: BaselineRecord
+    span: tuple[Number, Number] | None = None  # of the training rows' risks
 
     @property
     def formulas(self) -> list[str]:

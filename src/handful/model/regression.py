@@ -1,26 +1,28 @@
 """The frozen model of a number."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import nan
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.export import kinds
-from handful.export.outcomes import NumberRule
 from handful.export.subject import Subject
-from handful.formula.formula import Builder, Call, Constant, Formula
+from handful.formula.formula import Builder, Call, Column, Constant, Formula
 from handful.formula.operators import Op
+from handful.formula.parsing import parse
 from handful.formula.printing import name_text, to_text
-from handful.formula.schema import Schema
-from handful.formula.sentences import NAME, NUMBER, SIGNED, Sentence
+from handful.formula.schema import Cells, Schema
+from handful.formula.sentences import NAME, NUMBER, SIGNED, Sentence, Slot, listed, paired
 from handful.model import records
-from handful.model.annotated import by_row
+from handful.model.annotated import by_row, table_for
 from handful.model.base import Output
-from handful.model.interval import Interval
+from handful.model.interval import Interval, NumberRule, Subgroup
 from handful.model.layout import Listing, counted, equation
 from handful.model.notes import outcome_notes
 from handful.model.printed import Printed
@@ -30,8 +32,23 @@ if TYPE_CHECKING:
     from handful.model.outcome_evaluation import RegressionEvaluation
 
 _WITHIN = "The 90% interval, which should hold the true value of 9 in 10 new rows, is prediction "
-_ADDED = Sentence(_WITHIN + "{low} to prediction {high}", low=SIGNED, high=SIGNED)
-_RELATIVE = Sentence(_WITHIN + "* {low} to prediction * {high}", low=NUMBER, high=NUMBER)
+_WHERE, _CONDITION = "Where {condition}, it is prediction ", Slot(".+", str, str)
+_ADDED, _TIMES = "{low} to prediction {high}", "* {low} to prediction * {high}"
+# Each by whether the interval is relative.
+_INTERVAL = {
+    False: Sentence(_WITHIN + _ADDED, low=SIGNED, high=SIGNED),
+    True: Sentence(_WITHIN + _TIMES, low=NUMBER, high=NUMBER),
+}
+_SUBGROUP = {
+    False: Sentence(_WHERE + _ADDED, condition=_CONDITION, low=SIGNED, high=SIGNED),
+    True: Sentence(_WHERE + _TIMES, condition=_CONDITION, low=NUMBER, high=NUMBER),
+}
+_WIDENS, _REACHES = "A missing cell widens it, as it may move ", listed(paired(NAME, NUMBER, "±"))
+_GAPS = {
+    False: Sentence(_WIDENS + "the prediction: {gaps}", gaps=_REACHES),
+    True: Sentence(_WIDENS + "the prediction's logarithm: {gaps}", gaps=_REACHES),
+}
+_RANGE = Sentence("The training outcomes ran from about {low} to {high}", low=NUMBER, high=NUMBER)
 _IF_EDITED = "# If you change the formula, delete the interval below, or test it: `handful score`."
 
 
@@ -48,6 +65,9 @@ class Regression(SingleFormula):
         In the target's own units.
     interval : Interval or None
         The 90% interval is the prediction plus its `low` and `high` or, if `relative`, times them.
+        It is wider in a noisy subgroup, and for a row with a missing cell.
+    outcome_range : pair of floats, or None
+        About the lowest and the highest training outcome.
     outcome_names : tuple of str
         The target's name, if it is known.
     columns, required : list of str
@@ -70,11 +90,30 @@ class Regression(SingleFormula):
 
     record_type: ClassVar = records.RegressionRecord
     start: ClassVar = rf"(?:prediction|predicted[ \t]+(?P<name>{NAME.pattern}))[ \t]*=(?!=)"
-    sentences: ClassVar = (_ADDED, _RELATIVE)
+    sentences: ClassVar = (*_INTERVAL.values(), *_SUBGROUP.values(), *_GAPS.values(), _RANGE)
     export_kind: ClassVar = kinds.REGRESSION
     score_name: ClassVar = "R²"
 
     interval: Interval | None = None
+    outcome_range: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        for condition in self._conditions:
+            if not _is_test(condition) or not set(condition.leaves) <= set(self.formula.leaves):
+                raise HandfulError(
+                    f"{to_text(condition)} is no test of the formula's columns. Delete that "
+                    "subgroup's interval"
+                )
+        if self.interval:  # a column may have been edited out
+            names = {leaf.name for leaf in self.formula.leaves}
+            gaps = tuple(gap for gap in self.interval.gaps if gap[0] in names)
+            object.__setattr__(self, "interval", structs.replace(self.interval, gaps=gaps))
+        super().__post_init__()
+
+    @cached_property
+    def _conditions(self) -> list[Formula]:
+        subgroups = self.interval.subgroups if self.interval else ()
+        return [parse(subgroup.condition) for subgroup in subgroups]
 
     def predict(self, X: Any, *, as_is: bool = False) -> NDArray[np.float64]:
         """The formula's value for each row.
@@ -116,7 +155,10 @@ class Regression(SingleFormula):
         """
         if self.interval is None:
             raise HandfulError("This model states no interval. Use the model.json of its fit.")
-        return self.interval.around(self.predict(X, as_is=as_is))
+        predicted, *meets = self._values(X, as_is, more=self._conditions)
+        cells = self._cells(table_for(X, self))
+        missing = {name: column.missing.astype(float) for name, column in cells.items()}
+        return self.interval.around(predicted, meets, missing)
 
     def evaluate(
         self, X: Any, y: Any, *, as_is: bool = False, groups: Any = None, prevalence: None = None
@@ -150,60 +192,79 @@ class Regression(SingleFormula):
         if prevalence is not None:
             self.with_prevalence(prevalence)
         predicted = self.predict(X, as_is=as_is)
-        return RegressionEvaluation(self, numbers_of(by_row(X, y)), predicted, by_row(X, groups))
+        bounds = self.predict_interval(X, as_is=True) if self.interval else None
+        outcomes = numbers_of(by_row(X, y))
+        return RegressionEvaluation(self, outcomes, predicted, by_row(X, groups), bounds)
 
     def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:
         self._refuse_options(probabilities, formula, abstain)
         predicted = self.predict(X, as_is=True)
-        ends = self.interval.around(predicted).T if self.interval else ()
+        ends = self.predict_interval(X, as_is=True).T if self.interval else ()
         return [Output("prediction", predicted), *map(Output, ("low", "high"), ends)]
 
     @property
     def subject(self) -> Subject:
-        rule = NumberRule((), False, outcome_notes(self.outcome_names))
-        if it := self.interval:
-            rule = NumberRule(
-                (it.low, it.high), it.relative, [*rule.notes, *self._interval_notes()]
-            )
-        return replace(super().subject, rule=rule)
+        rule = NumberRule(self.interval, outcome_notes(self.outcome_names) + self._interval_notes())
+        return replace(super().subject, formulas=[self.formula, *self._conditions], rule=rule)
 
     def to_record(self) -> records.RegressionRecord:
-        return records.RegressionRecord(float(self.score), to_text(self.formula), self.interval)
+        formula = to_text(self.formula)
+        return records.RegressionRecord(
+            float(self.score), formula, self.interval, self.outcome_range
+        )
 
     @classmethod
     def from_record(
         cls, record: Any, formulas: Sequence[Formula], schema: Schema, classes: NDArray[Any]
     ) -> Self:
+        if interval := record.interval:  # aligning moves the conditions too
+            subgroups = tuple(
+                structs.replace(subgroup, condition=to_text(condition))
+                for subgroup, condition in zip(interval.subgroups, formulas[1:], strict=True)
+            )
+            interval = structs.replace(interval, subgroups=subgroups)
         return cls(
             schema=schema,
             score=records.figure(record.score),
             formula=formulas[0],
-            interval=record.interval,
+            interval=interval,
+            outcome_range=record.outcome_range,
         )
 
     @classmethod
     def from_printed(cls, printed: Printed) -> Self:
-        stated = [Interval(**ends, relative=it is _RELATIVE) for it, ends in printed.said.items()]
-        if len(stated) > 1:
-            raise HandfulError("it states two intervals. Keep one")
+        ends = printed.said.get(_RANGE)
         (row,) = printed.rows
         return cls(
             schema=printed.schema,
             score=nan,
             formula=row.formula,
-            interval=stated[0] if stated else None,
+            interval=_stated_interval(printed),
+            outcome_range=(ends["low"], ends["high"]) if ends else None,
             outcome_names=(NAME.read(row.name),) if row.name else printed.outcome_names,
         )
 
+    def _doubts(self, cells: Mapping[str, Cells], n_rows: int) -> dict[str, int]:
+        if self.outcome_range is None:
+            return {}
+        (low, high), (predicted,) = self.outcome_range, self._evaluate(cells, n_rows)
+        is_far = np.abs(predicted - (low + high) / 2) > high - low  # by half their range
+        rows = f"Rows with a prediction far outside the training outcomes ({low:g} to {high:g})"
+        return {rows: int(is_far.sum())}
+
     def _sums(self) -> list[Formula]:
-        """A skewed target's formula is exp(sum), or exp(min(sum, cap))."""
+        """A skewed target's formula is exp(sum). A ceiling may lie round it, or round its sum."""
         builder = Builder()
-        match builder.nodes[builder.include(self.formula)]:
+
+        def without_ceiling(place: int) -> int:
+            match builder.nodes[place]:
+                case Call(Op.MIN, (inner, top)) if isinstance(builder.nodes[top], Constant):
+                    return inner
+            return place
+
+        match builder.nodes[without_ceiling(builder.include(self.formula))]:
             case Call(Op.EXP, (inner,)):
-                match builder.nodes[inner]:
-                    case Call(Op.MIN, (capped, cap)) if isinstance(builder.nodes[cap], Constant):
-                        inner = capped
-                return [builder.formula(inner)]
+                return [builder.formula(without_ceiling(inner))]
         return self.formulas
 
     def _title(self) -> str:
@@ -221,7 +282,40 @@ class Regression(SingleFormula):
     def _outcome_notes(self) -> list[str]:
         return []  # the formula starts with the name
 
+    def _training_notes(self) -> list[str]:
+        if self.outcome_range is None:
+            return super()._training_notes()
+        low, high = self.outcome_range
+        return [_RANGE.write(low=low, high=high), *super()._training_notes()]
+
     def _interval_notes(self) -> list[str]:
-        if (it := self.interval) is None:
+        if (interval := self.interval) is None:
             return []
-        return [(_RELATIVE if it.relative else _ADDED).write(low=it.low, high=it.high)]
+        relative = interval.relative
+        lines = [_INTERVAL[relative].write(low=interval.low, high=interval.high)]
+        lines += [_SUBGROUP[relative].write(**structs.asdict(rows)) for rows in interval.subgroups]
+        return [*lines, _GAPS[relative].write(gaps=interval.gaps)] if interval.gaps else lines
+
+
+def _is_test(formula: Formula) -> bool:
+    match formula.nodes[-1]:
+        case Call(Op.ABOVE) | Column(level=str()):
+            return True
+    return False
+
+
+def _stated_interval(printed: Printed) -> Interval | None:
+    said = printed.said
+    forms = {form for of in (_INTERVAL, _SUBGROUP, _GAPS) for form in of if of[form] in said}
+    if len(forms) > 1:
+        raise HandfulError("it states two intervals. Keep one")
+    relative = True in forms
+    if _INTERVAL[relative] not in said:
+        return None
+    subgroups = (ends for sentence, ends in printed.in_order if sentence is _SUBGROUP[relative])
+    return Interval(
+        **said[_INTERVAL[relative]],
+        relative=relative,
+        subgroups=tuple(Subgroup(**ends) for ends in subgroups),
+        gaps=said.get(_GAPS[relative], {}).get("gaps", ()),
+    )

@@ -21,7 +21,7 @@ class Calculator:
         self._fields = {name: at for at, name in enumerate(fields.sources(models))}
         self._terms = list(dict.fromkeys(term.formula for it in models for term in kind.terms(it)))
         every = dict.fromkeys(
-            [*self._terms, *(formula for it in models for formula in it.formulas)]
+            [*self._terms, *(formula for it in models for formula in it.subject.formulas)]
         )
         self._places = {formula: at for at, formula in enumerate(every)}
 
@@ -37,7 +37,7 @@ class Calculator:
     def of_model(self, model: Any) -> dict[str, Any]:
         return {
             "fields": fields.places_read(model, self._fields),
-            "formulas": [self._places[it] for it in model.formulas],
+            "formulas": [self._places[it] for it in model.subject.formulas],
             "terms": [
                 {"of": it.place, "weight": it.weight, "at": self._places[it.formula]}
                 for it in self._kind.terms(model)

@@ -8,12 +8,13 @@ import numpy as np
 from handful.engine.arrays import Flags, Floats, Ints
 from handful.engine.problem import Problem
 from handful.formula.formula import Builder, Formula
-from handful.formula.operators import Op
+from handful.formula.operators import LIMIT, OPERATORS, Op
 from handful.guided.basis import Points
 from handful.guided.losses.base import OutcomeLoss
 from handful.guided.losses.noise import log_link_errors, noise_loss, noise_variance, plain_errors
 
 _WILD = 3.5**2  # in variances of the noise. Up to 1 row in 12 can then be wild
+_PILE = 5  # rows at the highest value, and twice as many as at any of the next few
 
 
 class SquaresLoss(OutcomeLoss):
@@ -55,7 +56,11 @@ class SquaresLoss(OutcomeLoss):
 
     def by_row(self, points: Points, outputs: Floats) -> Floats:
         errors = np.array([self.errors(points, it) for it in outputs])
-        return np.minimum(errors / noise_variance(errors[0], points.weights, self.wild), self.wild)
+        errors /= noise_variance(errors[0], points.weights, self.wild)
+        # As in the fit, a wild error counts by its log: a column that marks such rows has merit.
+        # What no model can explain of it is left out, lest it dwarf the other rows.
+        excess = np.log(np.maximum(errors / self.wild, 1))
+        return np.minimum(errors, self.wild) + self.wild * (excess - excess.min(axis=0))
 
     def errors(self, points: Points, outputs: Floats) -> Floats:
         """Each point's squared error, or what stands for it."""
@@ -64,6 +69,12 @@ class SquaresLoss(OutcomeLoss):
     def is_wild(self, points: Points, outputs: Floats) -> Flags:
         errors = self.errors(points, outputs)
         return errors > self.wild * noise_variance(errors, points.weights, self.wild)
+
+    def usual_mean(self, values: Floats, weights: Floats) -> float:
+        """The mean, with any values that are wild among these drawn in."""
+        centre, unit = SquaresLoss._scale(self, values)
+        reach = unit * self.wild**0.5
+        return float(np.average(values.clip(centre - reach, centre + reach), weights=weights))
 
     def predictions(self, outputs: Floats) -> Floats:
         """In the outcome's own units."""
@@ -95,16 +106,20 @@ class SkewedLoss(SquaresLoss):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        # exp would run away on a row unlike the others.
-        self._cap = float(np.ceil(10 * np.log(self.problem.outcomes.max())) / 10)
+        # Rows that pile up at the highest value show the top of a scale, which no row can pass.
+        values, counts = np.unique(problem.outcomes, return_counts=True)
+        is_piled = counts[-1] >= max(_PILE, 2 * counts[-_PILE:-1].max(initial=0))
+        self._ceiling = float(values[-1]) if is_piled else LIMIT
 
     def predictions(self, outputs: Floats) -> Floats:
-        return np.exp(np.minimum(super().predictions(outputs), self._cap))
+        return np.minimum(OPERATORS[Op.EXP](super().predictions(outputs)), self._ceiling)
 
     def prediction(self, total: Formula) -> Formula:
         builder = Builder()
-        capped = builder.call(Op.MIN, builder.include(total), builder.constant(self._cap))
-        return builder.formula(builder.call(Op.EXP, capped))
+        amount = builder.call(Op.EXP, builder.include(total))
+        if self._ceiling < LIMIT:
+            amount = builder.call(Op.MIN, amount, builder.constant(self._ceiling))
+        return builder.formula(amount)
 
     def _targets(self, points: Points) -> Floats:
         return self.problem.outcomes[points.rows] / np.exp(self.centre)

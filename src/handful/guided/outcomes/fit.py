@@ -19,6 +19,7 @@ from handful.guided.settings import GuidedFormulaSettings
 from handful.guided.start import move_to_final_rows
 from handful.guided.steady import forward_path
 from handful.guided.styles import STYLES
+from handful.guided.sums import Sums
 from handful.guided.width import chosen, recommended
 from handful.model.base import Model
 from handful.model.front import Front
@@ -33,6 +34,7 @@ class Finished(NamedTuple):
 
     formula: Formula
     held_out: tuple[Points, Floats] | None
+    sums: Sums  # before rounding
 
 
 def fit_formula(
@@ -50,6 +52,7 @@ def fit_formula(
     move_to_final_rows(job, search.fitter, models)
     # The weights are read as effects, so they keep more digits than a team's.
     effort, tolerance = (_EXACT_EFFORT, FINEST) if settings.is_exact else (EFFORT, FINE)
+
     finished = []
     for model in models:
         fitter, held_out = search.fitter, None
@@ -57,7 +60,8 @@ def fit_formula(
             fitter = shrunk(fitter, model.sums, validation.shrinkage(model.width))
             held_out = validation.points, validation.outputs(model.width)
         sums = fitter.fit(model.sums, effort).sums
-        finished.append(Finished(to_formulas(fitter, sums, tolerance)[0], held_out))
+        # The search's own loss judges the rounding, as only it knows how small the noise is.
+        finished.append(Finished(to_formulas(search.fitter, sums, tolerance)[0], held_out, sums))
     by_width = {it.width: it for it in freeze(search.fitter, finished)}
     front = Front(by_width[it] for it in sorted(by_width))
     return recommended(job, front, width), search.generation

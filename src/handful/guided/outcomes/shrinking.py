@@ -49,11 +49,12 @@ def held_out_outputs(search: Search, fold: Fold, widths: Sequence[int]) -> Outpu
 
 
 def _refits(fitter: Fitter, fitted: Fitted) -> list[Sums]:
-    """The same terms under each shrinkage, from firm to slack."""
-    refits = [fitted.sums]
-    for share in TUNED.shrinkages:
-        refits.append(shrunk(fitter, fitted.sums, share).fit(refits[-1], EFFORT).sums)
-    return refits[1:]
+    """The same terms under each shrinkage, from firm to slack.
+
+    Each starts afresh: coming from a firmer one, it would stop short where the noise is small.
+    """
+    fitters = (shrunk(fitter, fitted.sums, share) for share in TUNED.shrinkages)
+    return [firm.fit(fitted.sums, EFFORT).sums for firm in fitters]
 
 
 class OutcomeValidation(Validation):
@@ -66,7 +67,8 @@ class OutcomeValidation(Validation):
         losses = loss.by_row(self.points, values.reshape(-1, len(rows))).reshape(values.shape)
         # The firmest within a nat of the best, as a slack one can fail badly on other rows.
         totals = losses @ weights
-        is_close = totals <= totals.min(axis=2, keepdims=True) * (1 + 2 / len(rows))
+        least = totals.min(axis=2, keepdims=True)
+        is_close = totals <= least + np.abs(least) * 2 / len(rows)  # Cox's may be negative
         self._best, self._values = is_close.argmax(axis=2), values
         best = np.take_along_axis(losses, self._best[..., None, None], axis=2)[:, :, 0]
         groups = rows if problem.groups is None else problem.groups[rows]

@@ -91,8 +91,13 @@ const Outcomes = {
     };
   },
 
-  number([value], { target, ends, isRelative, sumsLogs }) {
-    const interval = ends.map((it) => (isRelative ? value * it : value + it)).sort((a, b) => a - b);
+  number([value, ...meets], { target, ends, isRelative, half = 0, gaps = [], sumsLogs }, _, row) {
+    const isMissing = (name) => row.some((field) => field.name === name && Cells.missing(field));
+    const moved = gaps.reduce((sum, [name, reach]) => sum + (isMissing(name) ? reach : 0), 0);
+    const extra = Math.hypot(half, moved) - half;
+    const widened = (end, by) => (isRelative ? value * end * Math.exp(by) : value + end + by);
+    const own = ends[1 + meets.lastIndexOf(1)] ?? [];
+    const interval = own.map((end, at) => widened(end, at ? extra : -extra)).sort((a, b) => a - b);
     // Enough digits to show the interval's width, however far from 0 it lies.
     const digits = Math.min(15, 3 + Math.ceil(Math.log10(1 + Math.abs(value / (interval[1] - interval[0])))) || 4);
     const range = interval.map((it) => brief(it, digits)).join(" to ");

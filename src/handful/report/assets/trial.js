@@ -76,7 +76,7 @@ function outcomeOf(model) {
   const row = rowOf(model, (at) => controls[at].value);
   const [values, typical] = [row, rowOf(model, (at) => REPORT.fields[at].usual)].map(calculate);
   const own = (all) => model.formulas.map((at) => all[at]);
-  const outcome = Outcomes[REPORT.outcome](own(values), model.rules, own(typical));
+  const outcome = Outcomes[REPORT.outcome](own(values), model.rules, own(typical), row);
   return {
     ...outcome,
     why: outcome.why ? reasons(outcome.why, model, row, values, typical) : [],

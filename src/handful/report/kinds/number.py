@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from handful.formula.printing import printable
 from handful.measures.outcomes import strata_of
 from handful.report.evidence import Bands
 from handful.report.figures import numbers
@@ -45,9 +46,12 @@ class NumberKind(SingleKind):
 
     def rules(self, model: Any) -> dict[str, Any]:
         interval = model.interval
-        return {
-            "target": self.target,
-            "ends": [interval.low, interval.high] if interval else [],
-            "isRelative": bool(interval and interval.relative),
-            "sumsLogs": model._sums() != model.formulas,
+        rules = {"target": self.target, "sumsLogs": model._sums() != model.formulas, "ends": []}
+        if interval is None:
+            return rules
+        return rules | {
+            "ends": [(rows.low, rows.high) for rows in (interval, *interval.subgroups)],
+            "isRelative": interval.relative,
+            "half": interval.half,
+            "gaps": [(printable(name), reach) for name, reach in interval.gaps],
         }

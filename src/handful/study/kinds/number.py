@@ -30,10 +30,9 @@ class NumberKind(Kind):
     def predict(self, model: Any, split: Split, classes: NDArray[Any]) -> Prediction:
         model = split.aligned(model)
         predicted = model.predict(split.held_out.table, as_is=True)
-        unknown = np.full((len(predicted), 2), np.nan)
-        return Prediction(
-            predicted, model.interval.around(predicted) if model.interval else unknown
-        )
+        if model.interval is None:
+            return Prediction(predicted, np.full((len(predicted), 2), np.nan))
+        return Prediction(predicted, model.predict_interval(split.held_out.table, as_is=True))
 
     def score(self, rows: Rows, labels: Ints, predicted: Floats, folds: Ints) -> float:
         return r_squared(rows.classes[labels], predicted)

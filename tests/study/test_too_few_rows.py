@@ -1,0 +1,23 @@
+"""A study of a few rows says that it cannot tell, and gives no absurd interval."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from handful import FormulaRegressor, FormulaSurvival, TeamClassifier, validate
+
+X = pd.DataFrame({"x": [1.5, 2.7, 3.1, 0.4, 2.2, 1.1]})
+CASES = {
+    "number": (FormulaRegressor, [2.2, 4.1, 9.7]),
+    "classes": (TeamClassifier, list("ababab")),
+    "survival": (FormulaSurvival, pd.DataFrame({"event": True, "time": [3, 5, 1, 4, 2, 6]})),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_few_rows_are_too_few_to_say(name):
+    kind, y = CASES[name]
+    found = validate(kind(max_generations=1, random_state=0), X[: len(y)], y, cv=3).validation
+    assert "too few rows to say" in found.verdict
+    assert "nan" not in str(found)
+    assert np.isnan(found.low) == (name == "number")
