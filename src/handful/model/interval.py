@@ -10,10 +10,11 @@ from msgspec import Struct, structs
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.export.expression import Expr, apply, constant, flag, step
+from handful.export.expression import Expr, apply, cases, constant, flag, step
 from handful.export.guards import Arithmetic
 from handful.export.kinds import Result
 from handful.formula.operators import LIMIT, OPERATORS, Op
+from handful.formula.schema import Schema
 
 
 class Subgroup(Struct, frozen=True, forbid_unknown_fields=True):
@@ -111,6 +112,7 @@ class NumberRule(NamedTuple):
 
     interval: Interval | None
     notes: Sequence[str]
+    schema: Schema
 
     def results(self, outputs: Sequence[Expr], arithmetic: Arithmetic) -> list[Result]:
         value, *meets = outputs
@@ -119,7 +121,9 @@ class NumberRule(NamedTuple):
             return results
         missing = {}
         if "missing" in arithmetic.functions:  # a symbol is never missing
-            missing = {name: _is_missing(name, arithmetic) for name, _ in self.interval.gaps}
+            missing = {
+                name: _is_missing(name, self.schema, arithmetic) for name, _ in self.interval.gaps
+            }
         ends = self.interval._ends(arithmetic.call, constant, value, meets, missing)
         if self.interval.relative and value.span.low < 0:
             ends = [arithmetic.call(op, *ends) for op in (Op.MIN, Op.MAX)]
@@ -129,7 +133,12 @@ class NumberRule(NamedTuple):
         return results
 
 
-def _is_missing(column: str, arithmetic: Arithmetic) -> Expr:
-    cell = Expr("cell", value=column)
-    text = apply("spelling", cell) if "spelling" in arithmetic.functions else cell
-    return flag(apply("missing", text), f"{column}_missing")
+def _is_missing(column: str, schema: Schema, arithmetic: Arithmetic) -> Expr:
+    operands = [Expr("cell", value=column)]
+    if "spelling" in arithmetic.functions:
+        operands.append(apply("spelling", operands[0]))
+    gap = flag(apply("missing", operands[-1]), f"{column}_missing")
+    if codes := schema.missing_codes(column):  # such as -999
+        value = step(apply("number", operands[0], 0, *operands[1:]), name=f"{column}_number")
+        gap = step(cases([(apply("==", value, code), 1) for code in codes], gap), gap.span)
+    return gap

@@ -204,7 +204,8 @@ class Regression(SingleFormula):
 
     @property
     def subject(self) -> Subject:
-        rule = NumberRule(self.interval, outcome_notes(self.outcome_names) + self._interval_notes())
+        notes = outcome_notes(self.outcome_names) + self._interval_notes()
+        rule = NumberRule(self.interval, notes, self.schema)
         return replace(super().subject, formulas=[self.formula, *self._conditions], rule=rule)
 
     def to_record(self) -> records.RegressionRecord:
