@@ -1,6 +1,6 @@
 """The frozen model of the time to an event."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import nan
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -15,7 +15,7 @@ from handful.export.outcomes import SurvivalRule, survival_column
 from handful.export.subject import Subject
 from handful.formula.formula import Formula
 from handful.formula.printing import to_text
-from handful.formula.schema import Schema
+from handful.formula.schema import Cells, Schema
 from handful.model import records, survival_text
 from handful.model.annotated import by_row
 from handful.model.base import Output
@@ -51,6 +51,8 @@ class Survival(SingleFormula):
         A risk below the first is low, and one above the second is high.
     times : tuple of float
         When survival is printed, predicted and exported. `at_times` changes them.
+    risk_range : pair of float, or None
+        The lowest and highest risk of the training rows. Risks far outside get a remark.
     outcome_names : tuple of str
         The names of the time and of the event, if they are known.
     columns, required : list of str
@@ -80,6 +82,7 @@ class Survival(SingleFormula):
     baseline: Baseline
     cutoffs: tuple[float, float]
     times: tuple[float, ...]
+    risk_range: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -269,6 +272,7 @@ class Survival(SingleFormula):
             cutoffs=self.cutoffs,
             times=self.times,
             baseline=records.BaselineRecord(**vars(self.baseline)),
+            span=self.risk_range,
         )
 
     @classmethod
@@ -283,6 +287,7 @@ class Survival(SingleFormula):
             baseline=Baseline(saved.times, saved.hazards, saved.complete),
             cutoffs=record.cutoffs,
             times=record.times,
+            risk_range=record.span,
         )
 
     @classmethod
@@ -300,6 +305,14 @@ class Survival(SingleFormula):
 
     def _survival(self, risks: NDArray[np.float64], times: Any) -> NDArray[np.float64]:
         return np.exp(-self.baseline.cumulative_hazard(risks, times))
+
+    def _doubts(self, cells: Mapping[str, Cells], n_rows: int) -> dict[str, int]:
+        if self.risk_range is None:
+            return {}
+        (low, high), (risks,) = self.risk_range, self._evaluate(cells, n_rows)
+        is_far = np.abs(risks - (low + high) / 2) > high - low  # by half their range
+        rows = f"Rows with a risk far outside those of training ({low:g} to {high:g})"
+        return {rows: int(is_far.sum())}
 
     def _title(self) -> str:
         columns = counted(len(self.columns), "column")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from math import ceil, floor
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,8 @@ def _frozen(
             baseline=Baseline(steps.tolist(), [float(f"{it:.6g}") for it in hazards]),
             cutoffs=_thirds(risks, weights),
             times=times,
+            # Rounded outwards, so that it holds every row and gives none away.
+            risk_range=(floor(10 * risks.min()) / 10, ceil(10 * risks.max()) / 10),
         )
         models.append(model)
     return models
