@@ -16,7 +16,7 @@ from handful.formula.printing import name_text, quoted, to_text
 from handful.formula.schema import Input, Schema
 from handful.formula.summary import Summary
 from handful.model.baseline import Baseline
-from handful.model.interval import Interval
+from handful.model.interval import Interval, Subgroup
 from handful.model.regression import Regression
 from handful.model.risks import Risks
 from handful.model.survival import Survival
@@ -188,6 +188,20 @@ def _outcomes():
     return {name: (model, rows) for name, model in cases.items()}
 
 
+def _uneven_intervals():
+    """Subgroups, and missing numbers and categories."""
+    rows = pd.DataFrame(product([0.5, 7, np.nan], ["a", "b", None]), columns=["x", "ward"])
+    subgroups = Subgroup("x > 3", 0.1, 5), Subgroup('ward == "a"', 0.2, 9)
+    gaps = ("x", 1.5), ("ward", 0.4)
+    total, inputs = 'x - 2*(ward == "a")', [Input("x", 0, fill=2.0)]
+    cases = {
+        "subgroups and gaps": regression(total, Interval(-1, 2, False, subgroups, gaps), inputs),
+        "skewed, with gaps": regression(f"exp({total})", Interval(0, 2, True, subgroups, gaps)),
+        "a missing category": regression('ward == "a"', Interval(-1, 1, gaps=gaps)),
+    }
+    return {name: (model, rows) for name, model in cases.items()}
+
+
 def card():
     score = (
         "3*(1 - (65 > age)) + 2*(age > 80) + 2*(90 > `=systolic`) - 1*has(vaccinated)"
@@ -274,7 +288,7 @@ def written():
     cases["long and deep"] = projection([long_sum, deep]), _tangled()[1][:5]
     cases |= {"shared steps": _tangled(), "dates": _dates(), "codes": _codes()}
     cases |= {"words": _words("pairs"), "words of version 1": _words("runs")}
-    cases |= _gaps_in_pairs()
+    cases |= _gaps_in_pairs() | _uneven_intervals()
     return cases | _guided() | _ties() | _risks() | _outcomes() | _odd() | _counts()
 
 
