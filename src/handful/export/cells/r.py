@@ -30,7 +30,7 @@ cells <- function(name) {
   if (!all(validEnc(x))) stop("Column ", name, " is not UTF-8. Give fileEncoding", call. = FALSE)
   trimws(enc2utf8(x), whitespace = "[\\h\\v]")
 }""",
-    "number count date": f"""
+    "number count date missing": f"""
 absent <- function(x) {{
   marks <- c({_MARKS})
   if (is.character(x)) is.na(x) | tolower(x) %in% marks else is.na(x)
