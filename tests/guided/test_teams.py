@@ -55,7 +55,8 @@ def test_words_enter_by_their_presence():
     X = sparse.csr_array(
         generator.integers(1, 9, (1200, 400)) * (generator.random((1200, 400)) < 0.1)
     )
-    model, score = held_out(X, X[:, [5, 300]].sum(axis=1) > 0)
+    # Presence and log1p both label every row rightly, so inner folds would choose by luck.
+    model, score = held_out(X, X[:, [5, 300]].sum(axis=1) > 0, inner_folds=0)
     assert (model.columns, score) == (["x5", "x300"], 1)
     assert model.bids[1].formula.operators <= {Op.HAS, Op.MUL, Op.ADD, Op.SUB}
 

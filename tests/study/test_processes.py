@@ -135,11 +135,11 @@ def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(
 ):
     killed, sent = tmp_path / "killed", []
 
-    def run_fold(rows, checkpoints, kind, number):
+    def run_fold(rows, checkpoints, kind, cuts, number):
         if number == 1 and not killed.exists():
             killed.touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return runs.run_fold(rows, checkpoints, kind, number)
+        return runs.run_fold(rows, checkpoints, kind, cuts, number)
 
     monkeypatch.setattr(execution, "run_fold", run_fold)
     monkeypatch.setattr(Rows, "__getstate__", lambda it: sent.append(it) or vars(it), raising=False)

@@ -67,14 +67,14 @@ def test_a_checkpoint_holds_no_table():
 
 def interrupt_at(monkeypatch, call, since=lambda: True):
     """Press Ctrl-C when a search asks, for the nth time, whether to stop."""
-    calls, should_stop = count(1), Control.should_stop
+    calls, is_stopped = count(1), Control.is_stopped
 
     def pressing(control):
         if since() and next(calls) == call:
             signal.raise_signal(signal.SIGINT)
-        return should_stop(control)
+        return is_stopped(control)
 
-    monkeypatch.setattr(Control, "should_stop", pressing)
+    monkeypatch.setattr(Control, "is_stopped", pressing)
 
 
 @EVERY_SEARCH
@@ -98,7 +98,7 @@ def unfinished(tmp_path, monkeypatch):
     search, begun = runs._search, []
 
     def pressing(*arguments):
-        begun.append(arguments[-1][0])
+        begun.append(arguments[-2][0])
         if begun == [1, 2, 3]:
             interrupt_at(monkeypatch, 1)
         return search(*arguments)
