@@ -19,7 +19,7 @@ _SLICE_SECONDS = 0.1
 Cuts = dict[tuple[int, ...], int]  # by the place of a fit's part, the steps that it had time for
 
 
-class _Clock(event.Listener):  # type: ignore[misc]
+class _Clock(event.Listener):
     """Seconds that stand still while Numba compiles or loads a kernel, which is no search."""
 
     def __init__(self) -> None:
