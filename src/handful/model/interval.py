@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -74,7 +75,11 @@ class Interval(Struct, frozen=True, forbid_unknown_fields=True):
 
         `meets` has each subgroup's flags, and `missing` each column's.
         """
-        ends = self._ends(lambda op, *args: OPERATORS[op](*args), float, predicted, meets, missing)
+
+        def unheld(op: Op, *operands: Any) -> Any:
+            return OPERATORS[op].meaning(*operands)
+
+        ends = self._ends(unheld, np.float64, predicted, meets, missing)
         return np.sort(np.column_stack(ends), axis=1)
 
     def _ends(
@@ -124,7 +129,8 @@ class NumberRule(NamedTuple):
             missing = {
                 name: _is_missing(name, self.schema, arithmetic) for name, _ in self.interval.gaps
             }
-        ends = self.interval._ends(arithmetic.call, constant, value, meets, missing)
+        unheld = replace(arithmetic, overflow="never")  # every operand is within 1e150
+        ends = self.interval._ends(unheld.call, constant, value, meets, missing)
         if self.interval.relative and value.span.low < 0:
             ends = [arithmetic.call(op, *ends) for op in (Op.MIN, Op.MAX)]
         for name, end in zip(("low", "high"), ends, strict=True):
