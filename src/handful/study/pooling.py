@@ -7,7 +7,9 @@ import pandas as pd
 
 from handful.engine.arrays import Floats
 from handful.guided.studies import MOST_STUDIES, ROWS_A_STUDY
+from handful.io.leaks.series import only_drifts
 from handful.measures.intervals import UNKNOWN
+from handful.measures.numbers import Regressed
 from handful.study.kinds.base import HeldOut, Kind
 from handful.study.leads import leads
 from handful.study.predictions import Outcome
@@ -21,7 +23,12 @@ def summarise(
     """`named` are the user's own groups of the data, or of the test set."""
     groups, held_out = rows.scored.groups, kind.held_out(rows, outcomes)
     required = {number: it.required for number, it in outcomes.items() if it.required}
+    drifts = False
+    if named is not None and isinstance(held_out, Regressed):
+        blocks = np.asarray(named)[rows.scored_rows]
+        drifts = only_drifts(held_out.outcomes, held_out.predicted, blocks)
     return Validation(
+        _only_drifts=drifts,
         kind=kind,
         held_out=held_out,
         **held_out.estimate()._asdict(),

@@ -109,6 +109,7 @@ class Validation:
     kaplan_meier: pd.DataFrame = None
     risk_groups: pd.DataFrame = None
     log_rank_p: Any = None
+    _only_drifts: bool = False
 
     @property
     def p_value(self) -> float | None:
@@ -120,6 +121,8 @@ class Validation:
     @property
     def score_beats_chance(self) -> bool:
         """By the permutations, if there are enough to reach 0.05; and otherwise by the interval."""
+        if self._only_drifts:
+            return False
         if self.p_value is not None and len(self.shuffled_scores) >= _ENOUGH_SHUFFLES:
             return self.p_value <= LEVEL
         return self.low > self.chance
@@ -127,6 +130,8 @@ class Validation:
     @property
     def better_than_chance(self) -> bool:
         """Whether the score beats chance or, for a number or two classes, the ranking does."""
+        if self._only_drifts:
+            return False
         return self.score_beats_chance or bool(self.kind.other_evidence(self))
 
     @property
@@ -139,6 +144,11 @@ class Validation:
     @property
     def verdict(self) -> str:
         """The same, in a sentence."""
+        if self._only_drifts:
+            return (
+                "That is no better than chance: the model drifts with the outcome, but does not "
+                "follow its steps from one time to the next. Nothing was found that holds up."
+            )
         evidence = f"{self.chance:.3f}"
         if self.p_value is not None:
             shuffles = counted(len(self.shuffled_scores), "shuffle")
