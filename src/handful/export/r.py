@@ -104,12 +104,14 @@ def _function(program: _R, function: Function) -> str:
         names = f",{BREAK}".join(program.string(str(it)) for it in result.keys)
         returned = f"`colnames<-`(cbind({f',{BREAK}'.join(values)}),{BREAK}c({names}))"
     lines = [
-        *([helpers(program).strip()] if any(it.layer == 0 for it in steps) else []),  # reads cells
         f"{outputs} <- unname(handful_{subject.kind.function}(data))",
         *(f"{it} <- {outputs}[, {at}]" for at, it in enumerate(subject.outputs, start=1)),
         *(f"{it.name} <- {wrapped(it.code, '', True)}" for it in steps),
         wrapped(returned, ""),
     ]
+    # The helpers are local to each function, to keep the user's names free.
+    if any("cells(" in line or "held(" in line for line in lines):
+        lines.insert(0, helpers(program).strip())
     body = textwrap.indent("\n".join(lines), "  ")
     return (
         f"\n# Each row's {result.about}.\nhandful_{result.name} <- function(data) {{\n{body}\n}}\n"
