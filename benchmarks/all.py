@@ -6,9 +6,19 @@ import sys
 from pathlib import Path
 
 GENERATED = ["startup", "throughput", "scale", "reading", "atlas", "intervals"]
+GENERATED += ["survival_claims"]
 ON_DATA = [
     *("teams", "narrow", "ablation"),
-    *("risks", "new_data", "cohorts", "abstaining", "thresholds", "cards"),
+    *(
+        "certainty",
+        "false_alarms",
+        "risks",
+        "new_data",
+        "cohorts",
+        "abstaining",
+        "thresholds",
+        "cards",
+    ),
     *("panels", "outcomes", "outcome_checks operon", "outcome_checks intervals"),
     *("outcome_checks noise", "outcome_checks subgroups"),
     *("outcome_checks seconds", "outcome_checks scorers"),
