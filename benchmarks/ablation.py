@@ -9,8 +9,8 @@ from scipy.special import softmax
 from sklearn.metrics import balanced_accuracy_score
 
 from handful import GuidedTeamSettings, TeamClassifier
-from handful.guided.steady import forward_path
-from handful.guided.styles import STYLES
+from handful.search.folds import STYLES
+from handful.search.seeds import forward_path
 
 # For each variant: the estimator's parameters, and what to replace in the search's style.
 VARIANTS = {

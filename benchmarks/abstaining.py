@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from handful import TeamClassifier
-from handful.formula.table import Table
+from handful.schema.table import Table
 
 SETS = {"sc_pbmc_facs": "y", "sc_zeisel": "y_coarse"}
 

@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
 
 from handful import HandfulError, TeamClassifier
-from handful.formula.alignment import FEWEST_COHORT_ROWS
+from handful.schema.align import FEWEST_COHORT_ROWS
 
 COLUMNS = 20
 THINNINGS = 5  # draws with each class as the common one

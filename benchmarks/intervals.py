@@ -17,7 +17,7 @@ from handful import (
     TeamClassifier,
     validate,
 )
-from handful.measures.outcomes import survival_of
+from handful.targets.times import survival_of
 
 SHIFTS, SHARES = (0.7, 1.2, 1.8), (0.5, 0.3)  # taken in turn
 WEIGHTS = np.array([1, 0.7, 0.4])  # of the three columns in twelve that matter

@@ -14,11 +14,11 @@ from threadpoolctl import threadpool_limits
 
 from handful import ClassicProjectionSettings, FormulaProjector
 from handful.engine.run import run
-from handful.formula.table import Table
-from handful.mog3p.freezing import freeze_front
-from handful.mog3p.jury import Jury
-from handful.mog3p.search import ClassicSearch
-from handful.mog3p.trees import project
+from handful.papers.mog3p.jury import Jury
+from handful.papers.mog3p.search import ClassicSearch
+from handful.papers.mog3p.trees import project
+from handful.schema.table import Table
+from handful.tasks.projection.search import freeze_front
 
 
 class RecordedSearch(ClassicSearch):

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from handful import GuidedTeamSettings, TeamClassifier
 from handful.estimators.checking import check_table
-from handful.formula.table import Table
+from handful.schema.table import Table
 
 SINGLE_ROWS = 200
 CHANGES = {

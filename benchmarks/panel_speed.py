@@ -22,9 +22,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from handful.engine.arrays import Floats, Ints
-from handful.judges.classify import JUDGES
-from handful.judges.panel import Panel
+from handful.arrays import Floats, Ints
+from handful.papers.judges.panel import JUDGES, Panel
 
 
 class ClassClusters(TransformerMixin, BaseEstimator):

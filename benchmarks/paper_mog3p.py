@@ -7,11 +7,9 @@ import pandas as pd
 import papers
 
 from handful import ClassicProjectionSettings, FormulaProjector
-from handful.judges.classify import JUDGES
-from handful.study.comparison import mean_table, paired_tests
-from handful.study.picture_rivals import rival_pictures
-from handful.study.pictures import draw
+from handful.papers.judges.panel import JUDGES
 from handful.study.rows import Rows
+from handful.tasks.projection.study import draw, mean_table, paired_tests, rival_pictures
 
 FITNESSES = ("minimum", "maximum", "mean")
 RIVALS = ("PCA", "MDS", "MDA", "All columns")

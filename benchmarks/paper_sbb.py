@@ -7,12 +7,12 @@ import pandas as pd
 import papers
 
 from handful import TeamClassifier
-from handful.engine.folds import fold_numbers
-from handful.formula.formula import Call
-from handful.model.auction import detection
-from handful.study import team_rivals
-from handful.study.matrices import encode
+from handful.formula.nodes import Call
+from handful.measures.classes import detection
+from handful.sampling import fold_numbers
+from handful.study.baselines import encode
 from handful.study.rows import Labelled, Split
+from handful.tasks.classification.study import c45, maxent
 
 COLOURS = {"classic": "C0", "guided": "C1", "C4.5": "C2", "MaxEnt": "C4"}
 COMPLEXITY = {
@@ -61,7 +61,7 @@ def comparators(data, folder):
         every = Labelled(data.X, labels, None)
         matrices = encode(Split(every[train], every[test], train, test))
         with warnings.catch_warnings(action="ignore"):  # of slow convergence
-            entries = [*team_rivals.c45(matrices), *team_rivals.maxent(matrices)]
+            entries = [*c45(matrices), *maxent(matrices)]
         rows = [(*it[:3], detection(labels[test], it.predicted)) for it in entries]
         pd.DataFrame(rows, columns=["method", "setting", "columns", "score"]).to_csv(path)
     return pd.read_csv(path).sort_values("columns", kind="stable")

@@ -6,7 +6,7 @@ import datasets
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from handful.engine.arrays import Floats, Ints
+from handful.arrays import Floats, Ints
 
 N_FOLDS = 10
 _OPERATORS = (

@@ -20,10 +20,10 @@ TURN = 500  # generations
 def serve(folder, name, seed):
     """Run a turn for each line of input and print its seconds. At the end, digest the teams."""
     from handful import ClassicTeamSettings, TeamClassifier
-    from handful.formula.table import Table
+    from handful.schema.table import Table
 
     try:
-        from handful.sbb.search import ClassicSearch
+        from handful.papers.sbb.search import ClassicSearch
     except ModuleNotFoundError:
         from handful.sbb.classic.search import ClassicSearch  # its place in 0.1.0
 

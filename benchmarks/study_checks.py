@@ -23,7 +23,7 @@ from handful import (
     TeamClassifier,
     validate,
 )
-from handful.study.checks import check_rows
+from handful.study.leaks.checks import check_rows
 from handful.study.rows import Rows
 
 SEARCHES = [

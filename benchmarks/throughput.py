@@ -12,7 +12,7 @@ from numba import njit
 from handful.engine.evaluator import new_block, run
 from handful.engine.store import new_store
 from handful.formula.operators import Op
-from handful.mog3p.trees import ARITY, to_code
+from handful.papers.mog3p.trees import ARITY, to_code
 
 N_COLUMNS, N_FUNCTIONS = 50, 20
 TREES_BY_ROWS = {100: 4_000, 10_000: 400}  # enough that the cost of a call does not count

@@ -13,9 +13,8 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.preprocessing import scale
 
-from handful.engine.arrays import Floats, Ints
-from handful.judges.classify import JUDGES, fit_judge
-from handful.judges.panel import Panel
+from handful.arrays import Floats, Ints
+from handful.papers.judges.panel import JUDGES, Panel, fit_judge
 
 SETS = ("wbc", "crabs", "wine", "vehicle", "sonar")
 WEKA_CLASSES = {

@@ -8,7 +8,7 @@ import numpy as np
 from projections import N_FOLDS, load, stratified_folds
 from weka_agreement import weka_predictions
 
-from handful.judges.sparse_c45 import sweep
+from handful.papers.judges.sparse_c45 import sweep
 
 MOST_GAP = 1.0  # points of accuracy
 

@@ -4,7 +4,7 @@ import math
 
 from hypothesis import strategies as st
 
-from handful.formula.formula import Builder, Column
+from handful.formula.nodes import Builder, Column
 from handful.formula.operators import Op
 
 ODD_NAMES = ["HLA-DRB1", "1", "a b", 'a"b', "exp", "r0", "select", "=1+1", "</script>", "β"]

@@ -5,54 +5,54 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from handful.errors import HandfulError as HandfulError
-    from handful.estimators.classifier import TeamClassifier as TeamClassifier
-    from handful.estimators.ensemble import ProjectionEnsemble as ProjectionEnsemble
-    from handful.estimators.projector import FormulaProjector as FormulaProjector
-    from handful.estimators.regressor import FormulaRegressor as FormulaRegressor
-    from handful.estimators.survival import FormulaSurvival as FormulaSurvival
-    from handful.guided.settings import GuidedFormulaSettings as GuidedFormulaSettings
-    from handful.guided.settings import GuidedProjectionSettings as GuidedProjectionSettings
-    from handful.guided.settings import GuidedTeamSettings as GuidedTeamSettings
     from handful.io.dataset import Dataset as Dataset
     from handful.io.reading import read as read
-    from handful.model.card import Card as Card
     from handful.model.front import Front as Front
     from handful.model.loading import load as load
-    from handful.model.projection import Projection as Projection
-    from handful.model.regression import Regression as Regression
-    from handful.model.survival import Survival as Survival
-    from handful.model.team import Team as Team
-    from handful.mog3p.mining import mine as mine
-    from handful.mog3p.settings import ClassicProjectionSettings as ClassicProjectionSettings
-    from handful.sbb.settings import ClassicTeamSettings as ClassicTeamSettings
+    from handful.papers.mog3p.settings import ClassicProjectionSettings as ClassicProjectionSettings
+    from handful.papers.sbb.settings import ClassicTeamSettings as ClassicTeamSettings
+    from handful.search.settings import GuidedFormulaSettings as GuidedFormulaSettings
     from handful.study.study import Study as Study
     from handful.study.study import compare as compare
     from handful.study.study import validate as validate
+    from handful.tasks.classification.estimator import TeamClassifier as TeamClassifier
+    from handful.tasks.classification.model import Team as Team
+    from handful.tasks.classification.search import GuidedTeamSettings as GuidedTeamSettings
+    from handful.tasks.projection.ensemble import ProjectionEnsemble as ProjectionEnsemble
+    from handful.tasks.projection.ensemble import mine as mine
+    from handful.tasks.projection.estimator import FormulaProjector as FormulaProjector
+    from handful.tasks.projection.model import Projection as Projection
+    from handful.tasks.projection.search import GuidedProjectionSettings as GuidedProjectionSettings
+    from handful.tasks.regression.estimator import FormulaRegressor as FormulaRegressor
+    from handful.tasks.regression.model import Regression as Regression
+    from handful.tasks.scorecard.model import Card as Card
+    from handful.tasks.survival.estimator import FormulaSurvival as FormulaSurvival
+    from handful.tasks.survival.model import Survival as Survival
 
 # Imported on first use, so that loading a model never loads Numba or scikit-learn.
 _HOMES = {
-    "Card": "model.card",
-    "ClassicProjectionSettings": "mog3p.settings",
-    "ClassicTeamSettings": "sbb.settings",
+    "Card": "tasks.scorecard.model",
+    "ClassicProjectionSettings": "papers.mog3p.settings",
+    "ClassicTeamSettings": "papers.sbb.settings",
     "Dataset": "io.dataset",
-    "FormulaProjector": "estimators.projector",
-    "FormulaRegressor": "estimators.regressor",
-    "FormulaSurvival": "estimators.survival",
+    "FormulaProjector": "tasks.projection.estimator",
+    "FormulaRegressor": "tasks.regression.estimator",
+    "FormulaSurvival": "tasks.survival.estimator",
     "Front": "model.front",
-    "GuidedFormulaSettings": "guided.settings",
-    "GuidedProjectionSettings": "guided.settings",
-    "GuidedTeamSettings": "guided.settings",
+    "GuidedFormulaSettings": "search.settings",
+    "GuidedProjectionSettings": "tasks.projection.search",
+    "GuidedTeamSettings": "tasks.classification.search",
     "HandfulError": "errors",
-    "Projection": "model.projection",
-    "ProjectionEnsemble": "estimators.ensemble",
-    "Regression": "model.regression",
+    "Projection": "tasks.projection.model",
+    "ProjectionEnsemble": "tasks.projection.ensemble",
+    "Regression": "tasks.regression.model",
     "Study": "study.study",
-    "Survival": "model.survival",
-    "Team": "model.team",
-    "TeamClassifier": "estimators.classifier",
+    "Survival": "tasks.survival.model",
+    "Team": "tasks.classification.model",
+    "TeamClassifier": "tasks.classification.estimator",
     "compare": "study.study",
     "load": "model.loading",
-    "mine": "mog3p.mining",
+    "mine": "tasks.projection.ensemble",
     "read": "io.reading",
     "validate": "study.study",
 }

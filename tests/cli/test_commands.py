@@ -14,8 +14,8 @@ from handful import Front, Projection, Team, TeamClassifier, load
 from handful.cli.app import main
 from handful.engine.run import Control
 from handful.formula.parsing import parse
-from handful.formula.schema import Input, Schema
-from handful.model.team import Bid
+from handful.schema.schema import Input, Schema
+from handful.tasks.classification.model import Bid
 
 SCHEMA = Schema((Input("a", 0), Input("b", 1)), 2, named=True)
 FIT = "fit train.csv --target class --generations 3 --cv 0"

@@ -3,9 +3,9 @@ from unittest.mock import Mock
 
 import pytest
 
-from handful.cli import jobs
-from handful.cli.jobs import MOST
-from handful.formula.table import Rules
+from handful.cli import studying as jobs
+from handful.cli.studying import MOST
+from handful.schema.table import Rules
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_the_default_is_the_idle_cores_that_memory_allows(
     monkeypatch.setattr(jobs, "MOST", MOST)
     monkeypatch.setattr(jobs.psutil, "cpu_percent", lambda **_: loads)
     monkeypatch.setattr(jobs.joblib, "cpu_count", lambda: allowed)
-    monkeypatch.setattr(jobs.limits, "memory", lambda: gigabytes * 2**30)
+    monkeypatch.setattr(jobs, "memory", lambda: gigabytes * 2**30)
     table = SimpleNamespace(is_sparse=False, n_rows=rows, width=100, rules=Rules())
     assert jobs.default_jobs(table) == expected
     table.rules = SimpleNamespace(stands_for=(("T cell", 100_000),))

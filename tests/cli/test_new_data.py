@@ -45,7 +45,7 @@ def test_another_scale_is_refused_before_anything_is_written(run, command):
 @pytest.mark.parametrize("held", [30, 1000])
 def test_the_verdict_is_on_the_file_and_not_on_a_block(run, monkeypatch, held):
     monkeypatch.setattr("handful.io.reading.BLOCK_CELLS", 20)
-    monkeypatch.setattr("handful.cli.predict.HELD_ROWS", held)
+    monkeypatch.setattr("handful.cli.commands.HELD_ROWS", held)
     for odd, status in [(4, 0), (40, 1)]:
         mass = ROWS.mass.mask(ROWS.index >= 100 - odd, 4.2)
         ROWS.assign(mass=mass).to_csv("tail.csv", index=False)

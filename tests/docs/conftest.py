@@ -7,7 +7,7 @@ from plotly.graph_objects import Figure
 
 from docs import stand_ins
 from handful.estimators import base
-from handful.study import plan
+from handful.study import rows as plan
 
 GENERATIONS = 2  # in place of a search's own budget
 FOLDS = 2  # where an example gives no number

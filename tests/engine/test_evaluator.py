@@ -6,10 +6,9 @@ from plain import EDGES, apply
 from scipy import sparse
 
 from handful.engine.evaluator import COLUMN, new_block, run
-from handful.engine.folds import fold_numbers
-from handful.engine.sampling import stratified_sample
 from handful.engine.store import gather, new_store
 from handful.formula.operators import Op
+from handful.sampling import fold_numbers, stratified_sample
 
 
 def operands():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from handful.engine.folds import fold_numbers
+from handful.sampling import fold_numbers
 
 
 @pytest.mark.parametrize("n_groups", [300, 20_000])

@@ -4,7 +4,7 @@ import pytest
 from scipy import sparse
 
 from handful import FormulaProjector, HandfulError, TeamClassifier
-from handful.formula.table import Rules, Table
+from handful.schema.table import Rules, Table
 
 y = np.arange(60) % 2
 COUNTS = np.random.default_rng(0).poisson(20 + np.outer(y, [60, 0, 25, 0, 0])).astype(float)

@@ -18,8 +18,8 @@ from handful import (
     load,
     read,
 )
-from handful.formula.table import Rules, Table
 from handful.model.file import to_bytes
+from handful.schema.table import Rules, Table
 
 X = np.random.default_rng(0).poisson([4, 4, 0.5, 3, 0.3, 2], (150, 6)).astype(float)
 y = (X[:, 0] - X[:, 1] + 3 * X[:, 2] > 1).astype(int)

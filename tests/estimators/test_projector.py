@@ -18,10 +18,10 @@ from sklearn.utils.estimator_checks import (
 )
 
 from handful import FormulaProjector, HandfulError, load
-from handful.formula.table import Rules, Table
-from handful.judges.panel import Panel
 from handful.model.file import to_bytes
-from handful.mog3p.axes import standardised
+from handful.papers.judges.panel import Panel
+from handful.papers.mog3p.classifiers import standardised
+from handful.schema.table import Rules, Table
 
 X, y = blobs()
 TINY = projector(max_generations=2, settings=small(population=8, judges=["naive_bayes"]))

@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from guided.parts import normal
-from guided.test_outcomes import followed
 from scipy import sparse
+from search.parts import normal
+from search.test_outcomes import followed
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler

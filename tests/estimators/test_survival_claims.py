@@ -6,10 +6,10 @@ import pytest
 from export import models
 
 from handful import FormulaSurvival, HandfulError, load, validate
-from handful.formula.schema import Input
-from handful.formula.summary import Summary
-from handful.measures.outcomes import survival_of
 from handful.measures.survival import kaplan_meier
+from handful.schema.schema import Input
+from handful.schema.summary import Summary
+from handful.targets.times import survival_of
 
 
 def fitted(X, y, **options):

@@ -3,9 +3,9 @@ import pytest
 from model.fitting import frozen
 
 from handful import GuidedTeamSettings, HandfulError, TeamClassifier, load
-from handful.formula.table import Table
-from handful.model.risks import Aim
-from handful.sbb.threshold import Fold, Scored, with_threshold
+from handful.schema.table import Table
+from handful.tasks.classification.risks import Aim
+from handful.tasks.classification.thresholds import Scored, ScoredFold, with_threshold
 
 QUICK = {"max_generations": 2, "random_state": 0}
 
@@ -48,7 +48,7 @@ def test_the_cut_is_at_the_kth_lowest_held_out_row_whatever_the_folds_scales():
     y = x % 2 == 1
     held_out = np.arange(20.5, 96, 4)  # of 19, the second lowest leaves out 2/20 of new rows
     folds = [
-        Fold(scored(scale(part), np.ones(len(part))), scored(scale(x), y))
+        ScoredFold(scored(scale(part), np.ones(len(part))), scored(scale(x), y))
         for part, scale in [(held_out[::2], np.exp), (held_out[1::2], lambda it: it / 9 - 50)]
     ]
     model = thresholded(x[:, None], y, Aim("sensitivity", 0.9), folds)
@@ -58,7 +58,9 @@ def test_the_cut_is_at_the_kth_lowest_held_out_row_whatever_the_folds_scales():
 def test_rows_of_one_score_all_stay_on_the_safe_side():
     x = np.repeat([0.0, 1, 1, 2], [40, 10, 10, 40])
     y = np.arange(100) >= 50  # a cut above 1 would find only 80%
-    model = thresholded(x[:, None], y, Aim("sensitivity", 0.9), [Fold(scored(x, y), scored(x, y))])
+    model = thresholded(
+        x[:, None], y, Aim("sensitivity", 0.9), [ScoredFold(scored(x, y), scored(x, y))]
+    )
     assert model.predict([[0], [1], [2]]).tolist() == [False, True, True]
 
 

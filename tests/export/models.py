@@ -9,18 +9,17 @@ import numpy as np
 import pandas as pd
 
 from handful import Card, Projection, Team
-from handful.formula.formula import Builder, Column
+from handful.formula.nodes import Builder, Column
 from handful.formula.operators import LIMIT, OPERATORS, Binding, Op
 from handful.formula.parsing import parse
 from handful.formula.printing import name_text, quoted, to_text
-from handful.formula.schema import Input, Schema
-from handful.formula.summary import Summary
-from handful.model.baseline import Baseline
-from handful.model.interval import Interval, Subgroup
-from handful.model.regression import Regression
-from handful.model.risks import Risks
-from handful.model.survival import Survival
-from handful.model.team import Bid
+from handful.schema.schema import Input, Schema
+from handful.schema.summary import Summary
+from handful.tasks.classification.model import Bid
+from handful.tasks.classification.risks import Risks
+from handful.tasks.regression.model import Interval, Regression, Subgroup
+from handful.tasks.survival.baseline_hazard import Baseline
+from handful.tasks.survival.model import Survival
 
 GUIDED = "0.8*has(w) + 1.2*log1p(2*x) - 0.4*(y > 3) + 0.1*(a - 5)*(b - 2) + 0.3*max(z, 7) + 2*u/v"
 EDGES = [0, 1, -1, 2, -2, 0.5, 7, 100, 1e-100, -1e-100, 1e100, -1e100]

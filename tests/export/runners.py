@@ -19,7 +19,7 @@ import pandas as pd
 import pytest
 
 from handful.export.reading import MOST_SUMMED
-from handful.formula.words import words
+from handful.schema.cells import words
 
 
 def lacking(what):

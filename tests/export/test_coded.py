@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from export import models, runners
 
-from handful.formula.schema import Input
-from handful.model.interval import Interval
+from handful.schema.schema import Input
+from handful.tasks.regression.model import Interval
 
 
 @pytest.mark.parametrize("target", ["python", "sqlite", "duckdb", "c", "r", "excel"])

@@ -15,11 +15,10 @@ from export import models, runners
 
 from handful import Front, HandfulError
 from handful.cli.app import main
-from handful.export.expression import Expr, constant
-from handful.export.guards import Arithmetic
+from handful.export.expression import Arithmetic, Expr, constant
 from handful.formula.operators import OPERATORS, Op
-from handful.formula.schema import Input
-from handful.formula.summary import Summary
+from handful.schema.schema import Input
+from handful.schema.summary import Summary
 
 TEAM = models.team([("down", "b"), ("up", "a")])
 SPACED = Input("v", 0, "category", summary=Summary(levels=("a", "a ")))

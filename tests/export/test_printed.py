@@ -6,7 +6,7 @@ import pytest
 from export import models
 
 from handful import Front, HandfulError, load, read
-from handful.formula.schema import Input
+from handful.schema.schema import Input
 
 TEAM = models.team([("no", "b"), ("yes", "a"), ("yes", "c")], [Input("a", 0, fill=2.0)])
 ROWS = pd.DataFrame({"a": [1, np.nan, 0], "b": [1, 1, 1], "c": [0, 0, 5]}, index=list("xyz"))

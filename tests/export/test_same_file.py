@@ -8,9 +8,9 @@ import pytest
 from export import loaders, models
 
 from handful import read
-from handful.formula.cells import can_match_by_value
-from handful.formula.schema import Input
-from handful.formula.summary import Summary
+from handful.schema.cells import can_match_by_value
+from handful.schema.schema import Input
+from handful.schema.summary import Summary
 
 AS_TEXT = ["python", "sqlite", "duckdb_text", "r_path", "pasted"]
 TYPED = ["duckdb", "postgresql", "r", "opened"]

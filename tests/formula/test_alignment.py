@@ -18,14 +18,12 @@ from handful import (
     load,
 )
 from handful.cli.app import main
-from handful.formula.evaluate import evaluate
-from handful.formula.formula import Column
+from handful.formula.nodes import Column, evaluate
 from handful.formula.parsing import parse
 from handful.formula.printing import to_text
-from handful.formula.scales import Move, Scale
-from handful.formula.substitution import substituted
-from handful.formula.table import Rules, Table
 from handful.model.aligning import completed
+from handful.schema.align import AffineMap, Scale, substituted
+from handful.schema.table import Rules, Table
 
 EFFECTS = np.array([2, -2, 2, -2])
 
@@ -152,7 +150,7 @@ def test_flags_categories_and_compared_columns_stay():
     ],
 )
 def test_a_rewritten_formula_equals_the_old_one_on_moved_values(text, new, old):
-    move = Move(Scale(new), Scale(old), 0.7, 0.4)
+    move = AffineMap(Scale(new), Scale(old), 0.7, 0.4)
     cells = dict(zip(map(Column, "xy"), np.random.default_rng(0).gamma(2, 3, (2, 99)), strict=True))
     moved = {leaf: move.old.back(0.7 * move.new.of(it) + 0.4) for leaf, it in cells.items()}
     rewritten = substituted(parse(text), {"x": move, "y": move}, {"x": 0, "y": 0})

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from plain import EDGES, ODD_NAMES, UNARY, apply, formulas
 
 from handful import HandfulError
-from handful.formula.evaluate import evaluate
-from handful.formula.formula import Builder, Column
+from handful.formula.nodes import Builder, Column, evaluate
 from handful.formula.operators import OPERATORS, Op
 from handful.formula.parsing import parse
 from handful.formula.printing import to_lines, to_text

@@ -1,6 +1,6 @@
 import pytest
 
-from handful.formula.words import words
+from handful.schema.cells import words
 
 
 @pytest.mark.parametrize(

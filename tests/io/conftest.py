@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from handful.formula.parsing import parse
-from handful.formula.schema import Input, Schema
-from handful.model.team import Bid, Team
+from handful.schema.schema import Input, Schema
+from handful.tasks.classification.model import Bid, Team
 
 
 @pytest.fixture

@@ -9,7 +9,8 @@ import pytest
 from scipy import sparse
 
 from handful import HandfulError, read
-from handful.io import limits, loading, stored
+from handful.io import stored
+from handful.io import stored as loading
 from handful.io.options import ReadOptions
 from handful.io.reading import read_blocks
 
@@ -75,7 +76,7 @@ def test_a_sheet_labels_the_sample(path, write):
 
 
 def test_a_machine_with_little_memory_samples_sooner(path, monkeypatch):
-    monkeypatch.setattr(limits, "memory", lambda: 30_000)
+    monkeypatch.setattr(stored, "memory", lambda: 30_000)
     assert read(path, target="kind").X.n_rows < 200
 
 

@@ -10,12 +10,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from handful import HandfulError, load, read
-from handful.estimators.columns import encode_columns
+from handful.engine.encoding import encode_columns
 from handful.formula.parsing import parse
 from handful.formula.printing import to_text
-from handful.formula.schema import Input
-from handful.io import grid, source
+from handful.io import source
+from handful.io.text import grid
 from handful.model.file import to_bytes
+from handful.schema.schema import Input
 
 fuzz = settings(deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
@@ -74,12 +75,12 @@ def test_edited_files(write, cells, team_of, name, data):
 def test_the_size_of_blocks_changes_nothing(write, cells, text):
     path = write(text)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("handful.io.layout._HEAD_ROWS", 2)
+        patch.setattr("handful.io.text.layout._HEAD_ROWS", 2)
         whole = outcome(path, cells)
         patch.setattr(source, "_BLOCK", 16)
         patch.setattr(grid, "_BLOCK_CELLS", 1)
         patch.setattr(grid, "_WIDE_BLOCK_CELLS", 1)
-        patch.setattr("handful.io.body._LAST_ROWS", 6)
+        patch.setattr("handful.io.text.layout._LAST_ROWS", 6)
         in_blocks = outcome(path, cells)
     assert (whole and whole[1]) == (in_blocks and in_blocks[1])
 

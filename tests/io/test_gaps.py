@@ -9,7 +9,7 @@ import pytest
 import handful
 from handful import read
 from handful.errors import HandfulError
-from handful.formula.spellings import missing_codes
+from handful.schema.spellings import missing_codes
 
 
 def patients(n_rows=100):

@@ -10,7 +10,7 @@ import pytest
 
 from handful import HandfulError, load, read
 from handful.formula.parsing import parse
-from handful.io import limits
+from handful.io import source as limits
 from handful.model import file as model_file
 
 BILLION = 10**9

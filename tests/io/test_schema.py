@@ -9,12 +9,12 @@ from scipy import sparse
 from sklearn.model_selection import cross_val_predict
 
 from handful import HandfulError, TeamClassifier, load, read
-from handful.formula.formula import Formula
-from handful.formula.summary import Summary
-from handful.formula.table import Rules, Table
+from handful.formula.nodes import Formula
 from handful.io import reading
 from handful.io.options import ReadOptions
-from handful.model.team import Bid, Team
+from handful.schema.summary import Summary
+from handful.schema.table import Rules, Table
+from handful.tasks.classification.model import Bid, Team
 
 
 def as_trained_and_as_saved(X, path, new=None):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import softmax
 from scipy.stats import entropy, norm
 
-from handful.judges.shuffle import new_stream, shuffled
+from handful.papers.judges.split import new_stream, shuffled
 
 
 def naive_bayes(train, labels, test):

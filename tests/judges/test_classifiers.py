@@ -12,10 +12,9 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 
 from handful.errors import HandfulError
-from handful.judges.classify import JUDGES, fit_judge
-from handful.judges.presort import presort
-from handful.judges.rbf import rbf_memberships
-from handful.judges.shuffle import new_stream, shuffled
+from handful.papers.judges.panel import JUDGES, fit_judge
+from handful.papers.judges.rbf import rbf_memberships
+from handful.papers.judges.split import new_stream, presort, shuffled
 
 
 @pytest.mark.parametrize("name", ["naive_bayes", "nearest_neighbour", "cart", "c45"])

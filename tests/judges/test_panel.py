@@ -7,8 +7,7 @@ import pytest
 from judges.samples import blobs, wild_axis
 
 from handful.errors import HandfulError
-from handful.judges.classify import JUDGES, fit_judge
-from handful.judges.panel import Panel
+from handful.papers.judges.panel import JUDGES, Panel, fit_judge
 
 FOLDS = np.arange(120) % 10
 

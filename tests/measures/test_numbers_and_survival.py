@@ -6,10 +6,11 @@ import pytest
 from export.runners import program, run
 from sklearn import metrics
 
-from handful.measures.intervals import Design, Estimate, percent, with_interval
+from handful.measures.intervals import Design, Estimate, with_interval
 from handful.measures.numbers import Regressed, r_squared
-from handful.measures.outcomes import SURVIVAL
 from handful.measures.survival import Ranked, concordance, kaplan_meier, log_rank
+from handful.targets.times import SURVIVAL
+from handful.wording import percent
 
 
 def followed(n_rows, seed=0):

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from handful import HandfulError
-from handful.measures.outcomes import SURVIVAL, numbers_of, strata_of, survival_of
+from handful.targets.base import strata_of
+from handful.targets.numbers import numbers_of
+from handful.targets.times import SURVIVAL, survival_of
 
 TIMES = [0, 5.5, 3, 9, 12]
 EVENTS = [True, False, True, False, False]

@@ -4,8 +4,9 @@ import numpy as np
 
 from handful import TeamClassifier
 from handful.formula.parsing import parse
-from handful.formula.table import Table
-from handful.sbb.freezing import Member, freeze_front
+from handful.papers.sbb.search import Member
+from handful.schema.table import Table
+from handful.tasks.classification.freezing import freeze_front
 
 
 def frozen(X, y, *bids, temperature=1.0, sample_weight=None, **parameters):

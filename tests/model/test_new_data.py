@@ -15,8 +15,8 @@ from sklearn.model_selection import cross_val_score
 
 from handful import HandfulError, Projection, TeamClassifier, load, read
 from handful.estimators.checking import check_table
-from handful.formula.table import Table
 from handful.model.file import to_bytes
+from handful.schema.table import Table
 
 
 def patients(n_rows, seed):

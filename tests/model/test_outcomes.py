@@ -12,10 +12,10 @@ from scipy.stats import somersd
 from sklearn.metrics import mean_absolute_error, r2_score
 
 from handful import Front, HandfulError, load
-from handful.formula.schema import Input
-from handful.formula.summary import Summary
-from handful.formula.table import Table
-from handful.model.interval import Interval, Subgroup
+from handful.schema.schema import Input
+from handful.schema.summary import Summary
+from handful.schema.table import Table
+from handful.tasks.regression.model import Interval, Subgroup
 
 AGE = Input("age", 0, fill=60.0, summary=Summary(rows=99, quantiles=(30, 40, 50, 60, 70, 80, 90)))
 TOTAL = '0.05*age + 0.7*(stage == "III") - 3'

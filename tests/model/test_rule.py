@@ -8,12 +8,11 @@ import pytest
 from model.fitting import frozen
 
 from handful import HandfulError, load
-from handful.formula.evaluate import evaluate
-from handful.formula.formula import Column
+from handful.formula.additive import negated, plus
+from handful.formula.nodes import Column, evaluate
 from handful.formula.parsing import parse
 from handful.formula.printing import to_text
-from handful.model.positive import marked_class
-from handful.model.sums import negated, plus
+from handful.targets.classes import marked_class
 
 random = np.random.default_rng(0)
 ILL = np.arange(400) % 4 == 0

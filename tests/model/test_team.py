@@ -11,9 +11,9 @@ from scipy.special import softmax
 
 from handful import Front, HandfulError, Team, load
 from handful.formula.parsing import parse
-from handful.formula.schema import Input, Schema
-from handful.model.risks import Risks
-from handful.model.team import Bid
+from handful.schema.schema import Input, Schema
+from handful.tasks.classification.model import Bid
+from handful.tasks.classification.risks import Risks
 
 SCHEMA = Schema((Input("a", 0, fill=5.0), Input("b", 2), Input("c", 3, "category")), 4, True)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from handful import ClassicProjectionSettings, FormulaProjector
-from handful.formula.table import Table
+from handful.schema.table import Table
 
 
 def blobs(n_rows=60, n_columns=6, n_classes=3, seed=0):

@@ -7,13 +7,12 @@ import pytest
 from mog3p.problems import blobs, problem_of, small
 
 from handful import ClassicProjectionSettings, HandfulError
-from handful.engine.checkpoint import Checkpoint
+from handful.engine.run import Checkpoint
 from handful.formula.operators import OPERATORS
-from handful.mog3p.jury import Jury
-from handful.mog3p.search import ClassicSearch
-from handful.mog3p.settings import FUNCTIONS
-from handful.mog3p.trees import depth, freeze, project
-from handful.mog3p.variation import Variation
+from handful.papers.mog3p.jury import Jury
+from handful.papers.mog3p.search import ClassicSearch
+from handful.papers.mog3p.settings import FUNCTIONS
+from handful.papers.mog3p.trees import Variation, depth, freeze, project
 
 X, y = blobs()
 

@@ -8,8 +8,8 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.preprocessing import scale
 
 from handful import HandfulError
-from handful.mog3p.axes import standardised
-from handful.mog3p.indices import INDICES, index_of
+from handful.papers.mog3p.classifiers import standardised
+from handful.papers.mog3p.indices import INDICES, index_of
 
 
 def wilks(points, labels):

@@ -14,12 +14,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, scale
 
 from handful import HandfulError
-from handful.judges.classify import JUDGES
-from handful.judges.panel import Panel
-from handful.mog3p.axes import standardised
-from handful.mog3p.indices import INDICES
-from handful.mog3p.jury import Jury
-from handful.mog3p.settings import ProjectionSettings
+from handful.papers.judges.panel import JUDGES, Panel
+from handful.papers.mog3p.classifiers import standardised
+from handful.papers.mog3p.indices import INDICES
+from handful.papers.mog3p.jury import Jury
+from handful.papers.mog3p.settings import ProjectionSettings
 
 X, y = blobs()
 POINTS = X[:, :2]
@@ -121,7 +120,7 @@ def test_a_slow_panel_scores_the_same_and_can_stop_within_an_individual(monkeypa
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_an_overdue_jury_judges_one_finalist_on_one_fold(monkeypatch, threads):
-    monkeypatch.setattr("handful.mog3p.jury._GRACE_SECONDS", -1)
+    monkeypatch.setattr("handful.papers.mog3p.jury._GRACE_SECONDS", -1)
     table, labels = blobs(n_classes=6)
     jury = jury_of(table, labels, folds=4, judges=["nearest_neighbour"])
     jury.control.interrupted, jury.threads = True, threads

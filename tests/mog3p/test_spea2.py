@@ -5,8 +5,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from handful.mog3p.archive import Archive, Individual
-from handful.mog3p.spea2 import non_dominated, select
+from handful.papers.mog3p.search import Archive, Individual, non_dominated, select
 
 
 def plain_spea2(points, size):

@@ -12,14 +12,14 @@ from hypothesis import given, settings
 from plain import EDGES, formulas
 
 from handful import Team
+from handful.export.javascript import as_function
 from handful.formula.parsing import parse
 from handful.formula.printing import to_text
-from handful.formula.spellings import MISSING
-from handful.formula.words import MARKS, UNSPACED
-from handful.report.fields import blank_fields, sources
-from handful.report.javascript import as_function
-from handful.report.kinds.team import label_rules
-from handful.report.typeset import MINUS, typeset
+from handful.report.calculator import blank_fields, sources
+from handful.report.text import MINUS, typeset
+from handful.schema.cells import MARKS, UNSPACED
+from handful.schema.spellings import MISSING
+from handful.tasks.classification.report import label_rules
 
 CELLS = [it for it in EDGES if abs(it) < 1e120]
 PAIRS = pd.DataFrame([(a, b) for a in CELLS for b in CELLS], columns=["a", "b"])

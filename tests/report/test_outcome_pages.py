@@ -19,8 +19,8 @@ from report.browsing import (
 from study.cases import quick
 
 from handful import FormulaRegressor, FormulaSurvival, compare, read, report, validate
-from handful.formula.schema import Input
-from handful.model.interval import Interval, Subgroup
+from handful.schema.schema import Input
+from handful.tasks.regression.model import Interval, Subgroup
 
 NAME = "<b>%{x}</b> $y$"
 QUICK = {"max_columns": 2, "max_generations": 1, "random_state": 0}

@@ -22,7 +22,7 @@ from report.browsing import (
 from study.cases import planted, quick
 
 from handful import Front, HandfulError, read, validate
-from handful.formula.schema import Input
+from handful.schema.schema import Input
 
 CLASSES = ["$x^2$ %{x}", "</script><!--", "<b>bold</b>&lt;"]
 COLUMNS = ["<img src=x onerror=f()>", "<a href=x>%{y}</a>"]

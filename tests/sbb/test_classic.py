@@ -7,12 +7,11 @@ from scipy import sparse
 
 from handful import ClassicTeamSettings, HandfulError, TeamClassifier
 from handful.formula.operators import Op
-from handful.formula.table import Table
 from handful.model.file import to_bytes
-from handful.sbb import programs as genome
-from handful.sbb.freezing import count_columns
-from handful.sbb.search import ClassicSearch
-from handful.sbb.streams import new_stream
+from handful.papers.sbb import programs as genome
+from handful.papers.sbb.search import ClassicSearch, count_columns
+from handful.papers.sbb.streams import new_stream
+from handful.schema.table import Table
 
 generator = np.random.default_rng(0)
 X = (generator.normal(size=(150, 70)) * (generator.random((150, 70)) < 0.6)).round(2)
@@ -113,7 +112,7 @@ def test_populations_and_cached_bids_stay_true_however_a_run_is_sliced():
 
 def test_a_column_cache_that_overflows_changes_nothing(monkeypatch):
     roomy = ClassicSearch(PROBLEM, ClassicTeamSettings(max_instructions=12), 70, 0)
-    monkeypatch.setattr("handful.sbb.columns._CAPACITY", 26)
+    monkeypatch.setattr("handful.papers.sbb.learners._CAPACITY", 26)
     cramped = ClassicSearch(PROBLEM, ClassicTeamSettings(max_instructions=12), 70, 0)
     for search in (roomy, cramped):
         search.advance(100)

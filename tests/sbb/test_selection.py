@@ -5,11 +5,10 @@ from functools import partial
 import numpy as np
 import pytest
 
-from handful.sbb.points import balance_points, keep_points, new_points, sample_points
-from handful.sbb.ranking import rank
-from handful.sbb.selection import rank_points, rank_teams
-from handful.sbb.streams import new_stream
-from handful.sbb.teams import auction, crossover, record_outcomes
+from handful.papers.sbb.points import balance_points, keep_points, new_points, sample_points
+from handful.papers.sbb.selection import rank, rank_points, rank_teams
+from handful.papers.sbb.streams import new_stream
+from handful.papers.sbb.teams import auction, crossover, record_outcomes
 
 
 def plain_merits(vectors, order, keep):

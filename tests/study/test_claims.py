@@ -9,11 +9,11 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from handful import TeamClassifier, validate
-from handful.engine.checkpoint import Checkpoint
+from handful.engine.run import Checkpoint
 from handful.engine.store import new_store
 from handful.report import baselines
-from handful.sbb.freezing import fit_temperature
-from handful.study.new_rows import as_matrix
+from handful.study.baselines import as_matrix
+from handful.tasks.classification.freezing import fit_temperature
 
 
 def shifted(n_rows, gap, seed):

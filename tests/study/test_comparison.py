@@ -12,16 +12,17 @@ from sklearn.preprocessing import StandardScaler
 from study.cases import JUDGES, planted, quick
 
 from handful import HandfulError, compare, read
-from handful.formula.table import Table
-from handful.judges.classify import fit_judge
-from handful.judges.sparse_c45 import sweep
 from handful.measures.classes import Classified
 from handful.measures.intervals import Design
-from handful.study import picture_rivals, team_rivals
-from handful.study.comparison import TeamComparison
-from handful.study.matrices import encode
+from handful.papers.judges.panel import fit_judge
+from handful.papers.judges.sparse_c45 import sweep
+from handful.schema.table import Table
+from handful.study.baselines import encode
+from handful.study.comparison import lead_table
 from handful.study.rows import Labelled, Split
-from handful.study.verdicts import lead_table
+from handful.tasks.classification import study as team_rivals
+from handful.tasks.classification.study import TeamComparison
+from handful.tasks.projection import study as picture_rivals
 
 X, y = planted()
 

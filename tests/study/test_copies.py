@@ -11,8 +11,8 @@ from study.cases import planted, quick
 
 from handful import HandfulError, read, validate
 from handful.estimators.base import FormulaEstimator
-from handful.study import points
-from handful.study.checks import check_rows
+from handful.study.leaks import copies as points
+from handful.study.leaks.checks import check_rows
 from handful.study.rows import Rows
 
 

@@ -8,9 +8,9 @@ import pytest
 from study.cases import quick
 
 from handful import validate
-from handful.formula.schema import Input
-from handful.formula.table import Table
-from handful.study.gaps import Partition, find_gaps
+from handful.schema.schema import Input
+from handful.schema.table import Table
+from handful.study.leaks.checks import Partition, find_gaps
 
 ROWS = np.arange(120)
 IS_CASE, SITE = ROWS % 2 == 1, ROWS // 40

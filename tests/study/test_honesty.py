@@ -6,8 +6,8 @@ from study.cases import noise, quick
 
 from handful import GuidedTeamSettings, read, validate
 from handful.estimators import base
-from handful.guided import folds as guided_folds
-from handful.mog3p import jury
+from handful.papers.mog3p import jury
+from handful.search import folds as guided_folds
 from handful.study.rows import shuffled
 
 

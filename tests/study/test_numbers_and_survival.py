@@ -17,10 +17,10 @@ from handful import (
     compare,
     validate,
 )
-from handful.measures.outcomes import survival_of
 from handful.measures.survival import concordance
-from handful.study import runs
 from handful.study.rows import shuffled
+from handful.study.run import execution as runs
+from handful.targets.times import survival_of
 
 BOTH = pytest.mark.parametrize("kind", [FormulaRegressor, FormulaSurvival])
 

@@ -11,7 +11,7 @@ from study.cases import planted
 
 from handful import load
 from handful.cli.app import main
-from handful.study import runs
+from handful.study.run import execution as runs
 
 FIT = "fit train.csv --target y --out o --generations 20 --search classic --cv 2"
 OTHER = f"{FIT} --seed 1"

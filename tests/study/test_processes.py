@@ -13,11 +13,11 @@ from study.cases import SETTINGS, contents, planted, quick
 
 import handful
 from handful import HandfulError, validate
-from handful.engine.checkpoint import Checkpoint
+from handful.engine.run import Checkpoint
 from handful.model.file import to_bytes
-from handful.study import execution, executor, runs
-from handful.study.cluster import DaskExecutor
 from handful.study.rows import Rows
+from handful.study.run import execution, executor
+from handful.study.run.executor import DaskExecutor
 
 X, y = planted(45)
 
@@ -73,7 +73,7 @@ def local():
 
 def test_two_jobs_give_the_bytes_of_one(local, monkeypatch):
     monkeypatch.setattr(executor, "_WORTH_PROCESSES", 0)
-    monkeypatch.setattr("handful.study.runs._search", pytest.fail)  # in this process
+    monkeypatch.setattr("handful.study.run.execution._search", pytest.fail)  # in this process
     assert contents(validate(quick(n_jobs=2), X, y, restarts=3)) == local
 
 
@@ -139,7 +139,7 @@ def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(
         if number == 1 and not killed.exists():
             killed.touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return runs.run_fold(rows, checkpoints, kind, cuts, number)
+        return run_fold(rows, checkpoints, kind, cuts, number)
 
     monkeypatch.setattr(execution, "run_fold", run_fold)
     monkeypatch.setattr(Rows, "__getstate__", lambda it: sent.append(it) or vars(it), raising=False)
@@ -152,7 +152,7 @@ def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(
 def test_a_cluster_that_cannot_do_the_runs_says_why(cluster, monkeypatch):
     options = {"cv": 2, "scheduler": cluster.scheduler_address}
     with monkeypatch.context() as patch:
-        patch.setattr("handful.study.cluster.version", lambda _: str(os.getpid()))
+        patch.setattr("handful.study.run.executor.version", lambda _: str(os.getpid()))
         with pytest.raises(HandfulError, match=f"Install version {os.getpid()} on"):
             validate(quick(), X, y, **options)
         patch.setattr(DaskExecutor, "_check_versions", lambda _: None)  # as if they joined later

@@ -10,10 +10,10 @@ from study.cases import SETTINGS, contents, planted, quick
 from handful import GuidedProjectionSettings, GuidedTeamSettings, HandfulError, validate
 from handful.engine.run import Control
 from handful.estimators import base
-from handful.estimators.warm_start import decisive_parameters
+from handful.estimators.base import decisive_parameters
 from handful.model.file import to_bytes
-from handful.study import runs
-from handful.study.checkpoints import SignedCheckpoints
+from handful.study.run import execution as runs
+from handful.study.run.checkpoints import SignedCheckpoints
 
 X, y = planted(45)
 EVERY_SEARCH = pytest.mark.parametrize(("kind", "search"), SETTINGS)
@@ -34,7 +34,7 @@ def test_a_warm_start_equals_a_straight_run(kind, search):
 def test_a_warm_start_goes_on_from_where_it_was_even_unseeded(monkeypatch):
     warm = quick(search="classic", warm_start=True, random_state=None).fit(X, y)
     first = to_bytes(warm.model_)
-    monkeypatch.setattr("handful.sbb.search.evolve", pytest.fail)
+    monkeypatch.setattr("handful.papers.sbb.search.evolve", pytest.fail)
     assert to_bytes(warm.fit(X, y).model_) == first
 
 

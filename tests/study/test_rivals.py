@@ -10,10 +10,11 @@ from scipy import sparse
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression
 
-from handful.measures.outcomes import survival_of
-from handful.study import lasso, number_rivals, team_rivals
-from handful.study.matrices import Matrices
-from handful.study.survival_rivals import Cox, ridge_weights
+from handful.study.baselines import _PATH, Matrices, first_penalty, lasso_path
+from handful.targets.times import survival_of
+from handful.tasks.classification.study import _balanced_logistic
+from handful.tasks.regression.study import _squares, forward
+from handful.tasks.survival.study import Cox, ridge_weights
 
 GENERATOR = np.random.default_rng(0)
 CELLS = GENERATOR.normal(size=(100, 5)) + GENERATOR.normal(size=(100, 1))
@@ -26,16 +27,16 @@ FOLLOWED = survival_of({"event": GENERATOR.random(100) < 0.7, "time": TIMES})
 @pytest.mark.parametrize(
     "derivatives",
     [
-        partial(number_rivals._squares, NUMBERS - NUMBERS.mean()),
-        partial(team_rivals._balanced_logistic, NUMBERS > 1),
+        partial(_squares, NUMBERS - NUMBERS.mean()),
+        partial(_balanced_logistic, NUMBERS > 1),
         Cox(FOLLOWED).derivatives,
     ],
 )
 def test_each_model_of_a_lasso_path_is_an_optimum(derivatives):
-    first = lasso.first_penalty(CELLS, derivatives)
-    path = list(lasso.lasso_path(CELLS, derivatives, first))
+    first = first_penalty(CELLS, derivatives)
+    path = list(lasso_path(CELLS, derivatives, first))
     assert [np.count_nonzero(path[it][0]) for it in (0, -1)] == [1, 5]
-    for (weights, intercept), share in zip(path, lasso._PATH, strict=True):
+    for (weights, intercept), share in zip(path, _PATH, strict=True):
         slopes = derivatives(CELLS @ weights + intercept)[0] @ CELLS / first
         expected = np.where(weights, -share * np.sign(weights), slopes.clip(-share, share))
         assert slopes == pytest.approx(expected, abs=0.005)
@@ -44,7 +45,7 @@ def test_each_model_of_a_lasso_path_is_an_optimum(derivatives):
 def test_forward_selection_agrees_with_scikit_learn():
     cells, every = sparse.csc_array(CELLS), np.arange(100)
     data = Matrices(cells, every, cells, np.arange(5), 5, NUMBERS)
-    entry = next(it for it in number_rivals.forward(data) if it.setting == 3)
+    entry = next(it for it in forward(data) if it.setting == 3)
     oracle = SequentialFeatureSelector(
         LinearRegression(), n_features_to_select=3, cv=[(every, every)]
     )

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from handful.engine.folds import fold_numbers
 from handful.measures.classes import Classified
 from handful.measures.intervals import Design
-from handful.study.statistics import paired_p, permutation_p
+from handful.sampling import fold_numbers
+from handful.study.task import paired_p, permutation_p
 
 
 def estimate(labels, predicted, groups, n_folds):

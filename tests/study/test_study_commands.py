@@ -10,7 +10,7 @@ from study.cases import planted
 
 from handful import load
 from handful.cli.app import main
-from handful.study import runs
+from handful.study.run import execution as runs
 
 QUICK = "--target y --out o --generations 20 --search classic"
 

@@ -6,13 +6,7 @@ import numpy as np
 import pytest
 from numba.core.compiler_lock import global_compiler_lock
 
-from handful import (
-    FormulaProjector,
-    FormulaRegressor,
-    FormulaSurvival,
-    TeamClassifier,
-    validate,
-)
+from handful import FormulaProjector, FormulaRegressor, FormulaSurvival, TeamClassifier, validate
 from handful.engine import run
 from handful.estimators import base
 

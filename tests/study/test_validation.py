@@ -9,9 +9,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from study.cases import JUDGES, contents, noise, planted, quick
 
 from handful import HandfulError, compare, validate
-from handful.formula.table import Table
 from handful.model.file import to_bytes
-from handful.study import executor, runs
+from handful.schema.table import Table
+from handful.study.run import execution as runs
+from handful.study.run import executor
 from handful.study.stability import find_substitutes, stability
 
 X, y = planted()

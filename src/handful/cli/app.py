@@ -11,15 +11,10 @@ from typing import Annotated
 import typer
 
 import handful
-from handful.cli.compare import compare
+from handful.cli.commands import export, predict, score, show
 from handful.cli.demo import demo
-from handful.cli.export import export
-from handful.cli.fit import fit
-from handful.cli.help import GroupedCommand
-from handful.cli.predict import predict
-from handful.cli.project import project
-from handful.cli.score import score
-from handful.cli.show import show
+from handful.cli.options import GroupedCommand
+from handful.cli.studying import compare, fit, project
 from handful.cli.terminal import say, tell
 from handful.errors import HandfulError
 

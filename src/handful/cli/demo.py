@@ -12,8 +12,7 @@ from typing import Annotated
 import typer
 
 from handful.cli import options
-from handful.cli.results import MODEL, check_writable
-from handful.cli.terminal import say
+from handful.cli.terminal import MODEL, check_writable, say
 from handful.errors import HandfulError
 
 _HELD_OUT = 4  # every fourth row
@@ -52,7 +51,7 @@ def _write_data(train: Path, test: Path) -> list[str]:
     """Returns the labels of the test rows."""
     from sklearn.datasets import load_breast_cancer
 
-    from handful.model.atomic import write_atomically
+    from handful.files import write_atomically
 
     data = load_breast_cancer()
     header = [*(name.replace(" ", "_") for name in data.feature_names), "diagnosis"]

@@ -1,16 +1,17 @@
 """The arguments and options that several commands take, each declared once."""
 
 import inspect
+import re
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
+from typer.core import TyperCommand
 
-from handful.cli import help as groups
-from handful.cli.using import read_share
+from handful.errors import HandfulError
 from handful.io.options import DateOrder, Decimal, Format, Normalize, ReadOptions, TargetKind
 
 Data = Annotated[str, Argument(metavar="DATA", help="A data file, or - for standard input.")]
@@ -21,6 +22,46 @@ Columns = Annotated[
     int | None, Option(min=0, metavar="K", help="Use the best saved model of up to K columns.")
 ]
 
+OUTCOME = "What to predict"
+RESULT = "The result"
+MODEL = "The model"
+CLASSES = "For classes"
+VALIDATION = "Testing it on new rows"
+SEARCH = "The search"
+COLUMNS = "Columns"
+FILES = "Files"
+RARE = "Rarely needed; an error or the manual says when"  # these are only named
+NOT_FOR_PICTURES = {
+    *("time", "event", "at", "require", "terms"),
+    *("positive", "sensitivity", "specificity", "prevalence"),
+}
+
+_Names = list[str] | None
+
+Command = Callable[..., None]
+
+Prevalence = Annotated[
+    list[str] | None,
+    Option(
+        metavar="SHARE", help="Give risks for this mix: 1%, or CLASS=0.01.", rich_help_panel=CLASSES
+    ),
+]
+At = Annotated[
+    list[float] | None, Option(metavar="TIME", help="A time at which to give survival. Repeatable.")
+]
+AsIs = Annotated[bool, Option("--as-is", help="Use even rows unlike the training rows.")]
+Align = Annotated[bool, Option("--align", help="First move the model to this lab's scale.")]
+AlignTo = Annotated[
+    Path | None, Option(metavar="FILE", help="First move the model to this file's scale.")
+]
+Mix = Annotated[
+    list[str] | None,
+    Option(metavar="SHARE", help="For --align, that lab's mix: same, 20%, or CLASS=0.2."),
+]
+
+_SHARE = r"\s*([-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?)\s*(%?)\s*"
+_GROUPS = (OUTCOME, RESULT, MODEL, CLASSES, VALIDATION, COLUMNS, FILES, SEARCH)
+
 
 def _in(group: str) -> Callable[..., Any]:
     def option(text: str, metavar: str | None, *flags: str, **settings: Any) -> Any:
@@ -29,11 +70,20 @@ def _in(group: str) -> Callable[..., Any]:
     return option
 
 
-_outcome, _result, _model = _in(groups.OUTCOME), _in(groups.RESULT), _in(groups.MODEL)
-_classes, _study, _search = _in(groups.CLASSES), _in(groups.VALIDATION), _in(groups.SEARCH)
-_column, _file, _rare = _in(groups.COLUMNS), _in(groups.FILES), _in(groups.RARE)
+_outcome, _result, _model = _in(OUTCOME), _in(RESULT), _in(MODEL)
+
+_classes, _study, _search = _in(CLASSES), _in(VALIDATION), _in(SEARCH)
+
+_column, _file, _rare = _in(COLUMNS), _in(FILES), _in(RARE)
+
 
 Generations = Annotated[int | None, _search("Search for just N rounds.", "N", min=1)]
+
+
+def read_share(text: str) -> float:
+    if not (found := re.fullmatch(_SHARE, text)):
+        raise BadParameter("give a share such as 0.9 or 90%")
+    return _share(*found.groups())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,12 +151,6 @@ class StudyOptions:
     ] = 0
 
 
-NOT_FOR_PICTURES = {
-    *("time", "event", "at", "require", "terms"),
-    *("positive", "sensitivity", "specificity", "prevalence"),
-}
-
-_Names = list[str] | None
 _OUTCOME = {
     "target": Annotated[str | None, _outcome("The column of classes or numbers.", "COL")],
     "time": Annotated[str | None, _outcome("For survival: how long each row was followed.", "COL")],
@@ -115,6 +159,7 @@ _OUTCOME = {
         str | None, _column("Keep rows that share it together: a patient's ID.", "COL")
     ],
 }
+
 # What a model's schema settles once it is fitted.
 _FITTING = _OUTCOME | {
     "outcome": Annotated[
@@ -126,6 +171,7 @@ _FITTING = _OUTCOME | {
     "keep": Annotated[_Names, _column("Use it, though it would be left out.", "COL")],
     "normalize": Annotated[Normalize | None, _column("For raw counts: log1p or cpm.", "RULE")],
 }
+
 ANY_READING = {
     "drop": Annotated[_Names, _column("Leave it out.", "COL")],
     "id": Annotated[str | None, _column("The column of row IDs.", "COL")],
@@ -144,8 +190,6 @@ ANY_READING = {
     "date_order": Annotated[DateOrder | None, _rare("For 01/02/2024: dmy or mdy.", "ORDER")],
     "encoding": Annotated[str | None, _rare("Of a text file, such as cp1250.", "NAME")],
 }
-
-Command = Callable[..., None]
 
 
 def reads_data(*, with_outcome: bool = False) -> Callable[[Command], Command]:
@@ -189,3 +233,59 @@ def _together(argument: str, kind: type, declared: dict[str, Any]) -> Callable[[
         return run
 
     return decorate
+
+
+def stated_mix(align: object, mix: list[str] | None, prevalence: list[str] | None) -> Any:
+    """As `aligned_to` takes it. --prevalence serves where there is no --mix."""
+    if not mix:
+        return read_prevalence(prevalence) if prevalence else None
+    if not align:
+        raise HandfulError("--mix describes a cohort to align to. Add --align, or leave it out.")
+    return "same" if mix == ["same"] else read_prevalence(mix, "--mix", "same, a share")
+
+
+def read_prevalence(
+    options: list[str], flag: str = "--prevalence", wanted: str = "a share"
+) -> float | dict[str, float]:
+    """The values of --prevalence, as `with_prevalence` takes them."""
+    text = ",".join(options)
+    if alone := re.fullmatch(_SHARE, text):
+        return _share(*alone.groups())
+    named = rf"(.+?)={_SHARE}(?:,\s*|$)"
+    if re.sub(named, "", text) or not text:
+        raise HandfulError(f"{flag} is {text!r}. Give {wanted} such as 0.01 or 1%, or CLASS=0.01.")
+    return {label: _share(number, sign) for label, number, sign in re.findall(named, text)}
+
+
+def _share(number: str, percent_sign: str) -> float:
+    return float(f"{float(number) / 100:.12g}") if percent_sign else float(number)
+
+
+class GroupedCommand(TyperCommand):
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        parameters: list[Any] = [it for it in self.params if not getattr(it, "hidden", False)]
+        arguments = [it for it in parameters if it.param_type_name == "argument"]
+        options = [it for it in parameters if it not in arguments]
+        needed = [*(it.metavar for it in arguments), *(_usage(it) for it in options if it.required)]
+        formatter.write_usage(ctx.command_path, " ".join([*needed, "[OPTIONS]"]))
+        formatter.write_paragraph()
+        formatter.write_text(self.help or "")
+        if arguments:
+            formatter.write_paragraph()
+            formatter.write_dl([(f"  {it.metavar}", it.help) for it in arguments])
+        for group in _GROUPS:
+            if members := [it for it in options if (it.rich_help_panel or RESULT) == group]:
+                with formatter.section(group):
+                    formatter.write_dl([(_usage(it).ljust(19), it.help) for it in members])
+        if rare := [_flag(it) for it in options if it.rich_help_panel == RARE]:
+            with formatter.section(RARE):
+                for start in range(0, len(rare), 5):
+                    formatter.write_text("  ".join(rare[start : start + 5]))
+
+
+def _flag(option: Any) -> str:
+    return str([*option.opts, *option.secondary_opts][-1])
+
+
+def _usage(option: Any) -> str:
+    return _flag(option) if option.is_flag else f"{_flag(option)} {option.metavar}"

@@ -12,7 +12,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from handful.cli.results import METHODS, MODEL, REPORT, TABLES, check_writable, unwritable
+from handful.cli.terminal import METHODS, MODEL, REPORT, TABLES, check_writable, unwritable
 from handful.errors import HandfulError
 
 UNFINISHED = "unfinished"
@@ -53,7 +53,7 @@ class OutputFolder:
         return True
 
     def save_model(self, model: Any) -> None:
-        from handful.model.atomic import write_atomically
+        from handful.files import write_atomically
 
         shutil.rmtree(self.staged, ignore_errors=True)
         self.staged.mkdir(parents=True)
@@ -75,8 +75,8 @@ class OutputFolder:
 
     def _publish(self) -> None:
         """The earlier files step aside first, so that not even a kill can mix two runs."""
-        from handful.model.atomic import write_atomically
-        from handful.study.executor import on_interrupt
+        from handful.files import write_atomically
+        from handful.study.run.executor import on_interrupt
 
         aside = self.staged / "earlier"
         try:
@@ -112,7 +112,7 @@ class OutputFolder:
             )
 
     def _discard_unfinished(self) -> None:
-        from handful.study.checkpoints import discard
+        from handful.study.run.checkpoints import discard
 
         shutil.rmtree(self.staged, ignore_errors=True)
         discard(self.unfinished)

@@ -1,20 +1,25 @@
-"""What `fit`, `project` and `compare` all do: read, study, print and save."""
+"""The commands that read, study, print and save: `fit`, `project` and `compare`."""
 
 import shlex
+import tempfile
 from collections.abc import Container
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+import joblib
+import psutil
 import typer
+from typer import Option
 
 import handful
-from handful.cli.options import ANY_READING, StudyOptions
+from handful.cli import options
+from handful.cli.options import ANY_READING, StudyOptions, read_prevalence, stated_mix
 from handful.cli.output import OutputFolder, open_output
-from handful.cli.results import METHODS, MODEL, REPORT, TABLES, save_tables
-from handful.cli.terminal import say, tell
-from handful.cli.using import read_prevalence, stated_mix
+from handful.cli.terminal import METHODS, MODEL, REPORT, TABLES, save_tables, say, tell
 from handful.errors import HandfulError
 from handful.io.options import ReadOptions
+from handful.io.source import BYTES_A_CELL, memory
+from handful.schema.table import Table
 
 if TYPE_CHECKING:
     from handful.io.dataset import Dataset
@@ -33,6 +38,9 @@ _NEEDS_EVERY_COUNT = (
     "Counts are per million of each row's total, so predicting will need all {:,} count columns, "
     "or all that --only allows. With --normalize log1p it would not.\n"
 )
+
+MOST = 8  # enough for the six searches of a default study, and modest on a shared server
+_PROCESS_BYTES = 700 * 2**20  # of a worker that compiles, before any data
 
 
 def run_study(
@@ -126,7 +134,6 @@ def _study(
 def _estimator(
     asked: StudyOptions, reading: ReadOptions, axes: int | None, train: "Dataset"
 ) -> Any:
-    from handful.cli.jobs import default_jobs
     from handful.io.raw import spelled
 
     given = {
@@ -175,8 +182,8 @@ def _save_evidence(
 ) -> None:
     """Write the tables and the report, and put the result in its place."""
     try:
-        from handful.model.atomic import write_atomically
-        from handful.report import write
+        from handful.files import write_atomically
+        from handful.report.page import write
 
         write_atomically(output.staged / METHODS, f"{study.methods}\n".encode())
         if tables := _tables(study, train, test):
@@ -241,8 +248,8 @@ def _flags(options: ReadOptions | StudyOptions, only: Container[str] | None = No
 
 def _read_labelled(data: str, reading: ReadOptions, like: "Dataset | None" = None) -> "Dataset":
     """Read a file, and say what was read."""
-    from handful.io.raw import listed
     from handful.io.reading import read
+    from handful.wording import listed
 
     dataset = read(data, model=like, **vars(reading))
     if dataset.y is None:
@@ -273,3 +280,61 @@ def _read_test(train: "Dataset", reading: ReadOptions, asked: StudyOptions) -> "
     test = _read_labelled(asked.test, replace(reading, labels=labels, row_names=None), train)
     test.check_apart(train)
     return test
+
+
+def default_jobs(table: Table) -> int:
+    """The idle cores, as far as half of the memory allows."""
+    try:
+        tempfile.gettempdir()
+    except OSError:  # joblib's workers need one
+        return 1
+    cells = table.data.nnz if table.is_sparse else table.n_rows * table.width
+    each = _PROCESS_BYTES + cells * BYTES_A_CELL
+    most = 1 if table.rules.stands_for else MOST  # a sampled file is meant to need little memory
+    return max(1, min(_idle_cores(), most, memory() // 2 // each))
+
+
+def _idle_cores() -> int:
+    """Starting a worker takes seconds of CPU, which on a busy core slows a small study down."""
+    idle = sum(1 - busy / 100 for busy in psutil.cpu_percent(interval=0.1, percpu=True))
+    return min(round(idle), joblib.cpu_count())  # which knows a container's limit
+
+
+@options.runs_study()
+def fit(data: options.Data, *, asked: options.StudyOptions, reading: ReadOptions) -> None:
+    """Find a formula, test it on held-out rows, and write a report.
+
+    Give --target COL, or --time COL --event COL. Repeat an option such as --drop to name several
+    columns.
+    """
+    run_study(data, reading, asked)
+
+
+@options.runs_study(without=options.NOT_FOR_PICTURES)
+def project(
+    data: options.Data,
+    *,
+    axes: Annotated[int, Option(min=2, max=3, metavar="N", help="2 axes, or 3.")] = 2,
+    survival: Annotated[str | None, Option("--time", "--event", hidden=True)] = None,
+    asked: options.StudyOptions,
+    reading: ReadOptions,
+) -> None:
+    """Find two or three formulas that draw the classes apart."""
+    if survival:
+        raise HandfulError(NEEDS_CLASSES)
+    run_study(data, reading, asked, axes)
+
+
+@options.runs_study()
+def compare(
+    data: options.Data,
+    *,
+    axes: Annotated[
+        int | None,
+        Option(min=2, max=3, metavar="N", help="Compare pictures with N axes, as project draws."),
+    ] = None,
+    asked: options.StudyOptions,
+    reading: ReadOptions,
+) -> None:
+    """As fit, beside other methods, and say which is ahead."""
+    run_study(data, reading, asked, axes, with_rivals=True)

@@ -1,15 +1,16 @@
 """How a function becomes a kernel."""
 
+import pickle
 import re
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-
-from handful.engine.cache import enable_cache
+from numba.core.serialize import dumps
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -59,3 +60,35 @@ def _fingerprint(module: str) -> int:
     source = path.read_text(encoding="utf-8")
     imported = re.findall(r"^from (handful\S*) import", source, re.MULTILINE)
     return zlib.crc32(repr([source, *map(_fingerprint, imported)]).encode())
+
+
+def enable_cache(compiled: Any) -> None:
+    """Numba has no public hook for this, which is one reason why its version is bounded."""
+    with suppress(RuntimeError):  # no writable cache folder: compile in every process instead
+        compiled.enable_caching()
+        compiled._cache._cache_file = _CheckedFiles(compiled._cache._cache_file)
+
+
+class _CheckedFiles:
+    """A kernel's index and data files. Damaged machine code would load, and so has a checksum."""
+
+    def __init__(self, files: Any) -> None:
+        self._files, self.flush = files, files.flush
+
+    def save(self, key: Any, data: Any) -> None:
+        content = dumps((key, data))
+        with suppress(Exception):  # such as a full disk: the kernel works all the same
+            self._files.save(key, (zlib.crc32(content), content))
+
+    def load(self, key: Any) -> Any:
+        """None has the kernel compiled again."""
+        try:
+            checksum, content = self._files.load(key) or (None, b"")
+        except Exception:  # a damaged pickle can raise nearly anything
+            with suppress(OSError):
+                self.flush()
+            return None
+        if checksum != zlib.crc32(content):
+            return None
+        saved_key, data = pickle.loads(content)
+        return data if saved_key == key else None  # two processes can claim one file name

@@ -8,12 +8,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from handful.engine.arrays import Floats, Ints
+from handful.arrays import Floats, Ints
 from handful.engine.compile import inline_kernel, lean_kernel
-from handful.engine.maths import cos, exp, log, remainder
+from handful.engine.maths import cos, exp, log, padded, remainder
 from handful.engine.store import Store, gather
-from handful.engine.vectors import padded
-from handful.formula.formula import Column, Formula
+from handful.formula.nodes import Column, Formula
 from handful.formula.operators import ANGLE_LIMIT, EXP_LIMIT, LIMIT, OPERATORS, QUOTIENT_LIMIT, Op
 from handful.formula.simplify import Simplifier
 

@@ -1,16 +1,14 @@
-"""exp, log, cos and remainder without branches or library calls, so that loops over them vectorise.
-
-Each is within a few units in the last place of the C library's, on the range that it states,
-unless it says otherwise.
-"""
+"""Maths for kernels that vectorises: exp, log and cos without branches, and loops over rows."""
 
 import math
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
-from handful.engine.compile import inline_kernel
-from handful.engine.intrinsics import bits_of, float_of, fma
+from handful.arrays import Floats
+from handful.engine.compile import inline_kernel, summing_kernel
 
 # Constants in several parts, whose sum is exact to far more digits than one float holds.
 _LN2 = (0.6931471805599453, 2.3190468138462996e-17)
@@ -25,6 +23,51 @@ _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _ROUNDER = 1.5 * 2.0**52  # adding this leaves a float's nearest integer in its low bits
 _NEGLIGIBLE = -64.0  # the log of a probability that counts as zero
 _F = np.float32
+
+_LANES = 32
+
+
+@intrinsic
+def popcount(_: Any, word: Any) -> Any:
+    """The number of set bits."""
+    return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(*args)
+
+
+@intrinsic
+def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """One of two integers, by a conditional move. The compiler would turn an `if` into a branch."""
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), build
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a*b + c with one rounding, in the type of c."""
+    return c(c, c, c), lambda _, builder, __, args: builder.fma(*args)
+
+
+@intrinsic
+def bits_of(_: Any, number: Any) -> Any:
+    """A float's bit pattern, as an integer of the same width."""
+    return _bitcast(number, types.int64 if number.bitwidth == 64 else types.int32)
+
+
+@intrinsic
+def float_of(_: Any, bits: Any) -> Any:
+    """The inverse of `bits_of`."""
+    return _bitcast(bits, types.float64 if bits.bitwidth == 64 else types.float32)
+
+
+def _bitcast(source: Any, target: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.bitcast(*args, context.get_value_type(target))
+
+    return target(source), build
 
 
 @inline_kernel
@@ -97,3 +140,67 @@ def remainder(a: float, b: float) -> float:
     """C's fmod, exactly, for |a/b| below 2^53."""
     rest = fma(-np.floor(abs(a) / abs(b)), abs(b), abs(a))
     return math.copysign(rest + abs(b) if rest < 0 else rest, a)
+
+
+@inline_kernel
+def padded(length: int) -> int:
+    """The next length at which a vectorised loop has no slow tail of single steps."""
+    return (length + _LANES - 1) // _LANES * _LANES
+
+
+@summing_kernel
+def total(a: Floats) -> float:
+    result: Any = a.dtype.type(0)
+    for i in range(len(a)):
+        result += a[i]
+    return result
+
+
+@summing_kernel
+def dot(a: Floats, b: Floats) -> float:
+    """Over the length of `a`."""
+    result: Any = a.dtype.type(0)
+    for i in range(len(a)):
+        result += a[i] * b[i]
+    return result
+
+
+@summing_kernel
+def add_scaled(target: Floats, factor: float, source: Floats) -> None:
+    """target += factor * source, over the length of `target`."""
+    times = target.dtype.type(factor)
+    for i in range(len(target)):
+        target[i] += times * source[i]
+
+
+@summing_kernel
+def fill(target: Floats, value: float) -> None:
+    for i in range(len(target)):
+        target[i] = value
+
+
+@summing_kernel
+def copy_into(target: Floats, source: Floats) -> None:
+    """Over the length of `source`."""
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@summing_kernel
+def exponentiate(scores: Floats, highest: Floats, out: Floats) -> None:
+    """A softmax before it is normalised: exp of how far each score lies below its row's highest.
+
+    `scores` and `out` are (classes, rows), and may be one array. `highest` (rows,) is filled in.
+    """
+    for i in range(len(highest)):
+        highest[i] = scores[0, i]
+    for label in range(1, len(scores)):
+        for i in range(len(highest)):
+            highest[i] = scores[label, i] if scores[label, i] > highest[i] else highest[i]
+    # Two loops, since one that read `scores` and wrote `out` would not vectorise in place.
+    for label in range(len(scores)):
+        row = out[label]
+        for i in range(len(highest)):
+            row[i] = scores[label, i] - highest[i]
+        for i in range(len(highest)):
+            row[i] = softmax_exp(row[i])

@@ -1,21 +1,19 @@
-"""What a search is given: encoded columns, class codes and weights."""
+"""What a search is given: encoded columns, outcomes and weights."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from handful.engine.arrays import Floats, Ints
+from handful.arrays import Floats, Ints
 from handful.engine.store import Store
-from handful.formula.evaluate import evaluate
-from handful.formula.formula import Column, Formula
+from handful.formula.nodes import Column, Formula, evaluate
 from handful.formula.operators import LIMIT
-from handful.formula.schema import Input, Schema
-from handful.formula.table import Rules, Table
+from handful.rounding import short_median
+from handful.schema.schema import Input, Schema
+from handful.schema.table import Rules, Table
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Encoding:
         if self.name(int(self.sources[column])) in self.compared:
             return -LIMIT  # the only fill that no change of scale moves past another cell
         if column not in self._fills:
-            self._fills[column] = _short_median(training.column(column))
+            self._fills[column] = short_median(training.column(column))
         return self._fills[column]
 
     def name(self, source: int) -> str:
@@ -52,21 +50,19 @@ class Encoding:
 class Problem:
     store: Store
     encoding: Encoding
-    classes: NDArray[Any]
-    labels: Ints  # (rows,) places in `classes`
+    outcomes: NDArray[Any]  # (rows,) each one's class, number, or event and time
+    strata: Ints  # (rows,) sets of like outcomes, which folds and samples keep in proportion
+    stratum_names: NDArray[Any]
     sample_weights: Floats  # (rows,) the user's own, all positive
     weights: Floats  # (rows,) those times the class weights, with a mean of 1
     groups: Ints | None  # (rows,) rows of one group stay together in any split
     table: Table  # the same rows as the user gave them
     required: frozenset[int] = frozenset()  # the sources that every model must read
-    positive: int | None = None  # of two classes, the place of the one that the score is of
-    # Each row's number, or its event and time. `classes` are then only bands of like rows.
-    outcomes: Any = None
     _columns: dict[Column, int] = field(default_factory=dict)
 
     @property
-    def n_classes(self) -> int:
-        return len(self.classes)
+    def n_rows(self) -> int:
+        return len(self.strata)
 
     @property
     def n_columns(self) -> int:
@@ -82,7 +78,7 @@ class Problem:
     def evaluate(self, formulas: Sequence[Formula], rows: Ints | None = None) -> Floats:
         """The formulas on the training rows, exactly as a frozen model computes them."""
         part = slice(None) if rows is None else rows
-        return evaluate(formulas, self.cells(formulas, part), len(self.labels[part]))
+        return evaluate(formulas, self.cells(formulas, part), len(self.strata[part]))
 
     def cells(self, formulas: Sequence[Formula], rows: Ints | slice) -> dict[Column, Any]:
         """What the formulas read on these training rows."""
@@ -104,19 +100,27 @@ class Problem:
             has_twin = spellings[found.source.lower()] > 1
             inputs[source] = replace(found, has_twin=has_twin, required=source in self.required)
         schema = Schema.of((inputs[source] for source in sorted(inputs)), self.table)
-        return schema.summarised(self.table, self.labels, self.classes)
+        return schema.summarised(self.table, self.strata, self.stratum_names)
 
 
-def _short_median(cells: Floats) -> float:
-    """The lower median, to four digits of itself or of the column's range, whichever is finer."""
-    known = cells[~np.isnan(cells)]
-    if not len(known):
-        return 0.0
-    middle = (len(known) - 1) // 2
-    median = float(np.partition(known, middle)[middle])
-    if not (scale := min(abs(median), float(np.ptp(known)))):
-        return median + 0.0
-    return round(median, max(0, 3 - math.floor(math.log10(scale))))
+@dataclass(frozen=True)
+class ClassProblem(Problem):
+    """Where the outcome is a class, each class is a stratum."""
+
+    positive: int | None = None  # of two classes, the place of the one that the score is of
+
+    @property
+    def classes(self) -> NDArray[Any]:
+        return self.stratum_names
+
+    @property
+    def labels(self) -> Ints:
+        """(rows,) places in `classes`."""
+        return self.strata
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
 
 
 def _leaves(formulas: Iterable[Formula]) -> set[Column]:

@@ -1,22 +1,85 @@
 """The run loop, where progress, Ctrl-C, time limits and checkpoints live."""
 
 import math
+import pickle
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Protocol
+from io import BytesIO
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from numba.core import event
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from handful.engine.checkpoint import Checkpoint
+from handful.engine.problem import Problem
+
+# What a search only borrows. A resumed one is handed these afresh.
+_BORROWED = ("jury", "settings", "should_stop")
 
 _SLICE_SECONDS = 0.1
 
 Cuts = dict[tuple[int, ...], int]  # by the place of a fit's part, the steps that it had time for
+
+P = TypeVar("P", bound=Problem, covariant=True)
+Terms = Literal["any", "linear", "pairs", "points"]
+
+_COMPILING = "Compiling the search (only the first run does)"
+
+
+class Checkpoints(Protocol):
+    """Where states are put. They are pickles, so it must return only what it was given."""
+
+    def get(self, name: str, /) -> bytes | None: ...
+
+    def __setitem__(self, name: str, content: bytes, /) -> None: ...
+
+
+class _Unpickler(pickle.Unpickler):
+    outside: dict[str, Any]  # not in a closure: only the garbage collector frees a class
+
+    def persistent_load(self, name: str) -> Any:
+        return self.outside[name]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    checkpoints: Checkpoints
+    problem: Problem
+    seconds: float | None  # between saves. None saves only at the end, however the run ended
+    name: str = "search"
+
+    def part(self, number: int) -> "Checkpoint":
+        return replace(self, name=f"{self.name}-{number}")
+
+    def is_due(self, last_saved: float) -> bool:
+        """Whether to save during the run, given the time.monotonic of the last save."""
+        return self.seconds is not None and time.monotonic() >= last_saved + self.seconds
+
+    def save(self, search: Any) -> None:
+        names = {id(it): name for name, it in self._outside(search).items()}
+
+        class Pickler(pickle.Pickler):
+            def persistent_id(self, it: Any) -> str | None:
+                return names.get(id(it))
+
+        Pickler(content := BytesIO(), protocol=5).dump(vars(search))
+        self.checkpoints[self.name] = content.getvalue()
+
+    def restore(self, search: Any) -> None:
+        """Bring a new search to the saved state, if there is one."""
+        if content := self.checkpoints.get(self.name):
+            unpickler = _Unpickler(BytesIO(content))
+            unpickler.outside = self._outside(search)
+            vars(search).update(unpickler.load())
+
+    def _outside(self, search: Any) -> dict[str, Any]:
+        borrowed = {name: getattr(search, name) for name in _BORROWED if hasattr(search, name)}
+        return borrowed | {"search": search, "problem": self.problem, "store": self.problem.store}
 
 
 class _Clock(event.Listener):
@@ -39,6 +102,7 @@ class _Clock(event.Listener):
 
 
 clock = _Clock()
+
 event.register("numba:compiler_lock", clock)
 
 
@@ -185,3 +249,52 @@ def _slices(search: Search, max_generations: int | None, control: Control) -> It
 
 def _done(search: Search, max_generations: int | None) -> float:
     return search.progress() if max_generations is None else search.generation / max_generations
+
+
+class Job(NamedTuple, Generic[P]):
+    problem: P
+    max_columns: int | None  # besides the required
+    max_generations: int | None
+    seed: int
+    control: Control
+    threads: int
+    terms: Terms = "any"
+
+    @property
+    def required(self) -> frozenset[int]:
+        """The sources, as in `Encoding.sources`, that every model must read."""
+        return self.problem.required
+
+
+class _OnCompile(event.Listener):
+    def __init__(self, tell: Callable[[], None]) -> None:
+        self.tell = tell
+
+    def on_start(self, _: object) -> None:
+        self.tell()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+@contextmanager
+def progress_bar(shown: bool, title: str = "Searching") -> Iterator[Callable[[float], None] | None]:
+    """Yields a function to call with the share of the work that is done, or None if not shown."""
+    if not shown:
+        yield None
+        return
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
+    live = console.is_terminal or console.is_jupyter
+    bar = Progress(*columns, TimeElapsedColumn(), console=console, transient=True, disable=not live)
+    task = bar.add_task(title, total=1)
+    told = False
+
+    def tell() -> None:
+        nonlocal told
+        if not told:
+            console.print(f"{_COMPILING} ...", highlight=False)
+        told = True
+
+    with bar, event.install_listener("numba:compile", _OnCompile(tell)):
+        yield lambda done: bar.update(task, completed=done)

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from handful.engine.arrays import Floats, Ints
+from handful.arrays import Floats, Ints
 from handful.engine.compile import lean_kernel
-from handful.engine.intrinsics import choose
-from handful.formula.table import widened
+from handful.engine.maths import choose
+from handful.schema.table import widened
 
 
 class Store(NamedTuple):

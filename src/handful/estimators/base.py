@@ -1,42 +1,47 @@
 """What the estimators share: checking the input, and minding a run."""
 
 import math
+import re
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import cache
 from numbers import Integral
 from typing import Any, ClassVar, Self, get_args
 
+import joblib
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 from threadpoolctl import ThreadpoolController
 
-from handful.engine.arrays import Ints
-from handful.engine.checkpoint import Checkpoint, Checkpoints
-from handful.engine.job import Job, Terms
-from handful.engine.problem import Encoding, Problem
-from handful.engine.run import Control, Cuts, clock
-from handful.engine.sampling import stratified_sample
-from handful.engine.settings import require_count, require_positive
+from handful.arrays import Ints
+from handful.engine.choice import Choice
+from handful.engine.encoding import as_measured, comparable, encode_columns
+from handful.engine.problem import ClassProblem, Encoding, Problem
+from handful.engine.run import (
+    Checkpoint,
+    Checkpoints,
+    Control,
+    Cuts,
+    Job,
+    Terms,
+    clock,
+    progress_bar,
+)
 from handful.engine.store import Store
-from handful.errors import HandfulError
-from handful.estimators import targets
-from handful.estimators.annotated import training_table
+from handful.errors import HandfulError, require_count, require_positive
 from handful.estimators.checking import warn_if_unlike_training
-from handful.estimators.choice import Choice
-from handful.estimators.columns import encode_columns
-from handful.estimators.comparable import as_measured, comparable
-from handful.estimators.progress import progress_bar
-from handful.estimators.warm_start import Paused
-from handful.formula.table import Table
-from handful.model.annotated import by_row, table_for
+from handful.io.annotated import by_row, table_for, training_table
+from handful.sampling import stratified_sample
+from handful.schema.table import Table
+from handful.targets.base import check_sample_weights, encode_groups
+from handful.targets.classes import check_labels, encode_labels, positive_place, weigh_classes
 
 CHECKPOINT_SECONDS = 5.0
 # What each second of max_time pays for, at a small part of that second.
@@ -44,6 +49,10 @@ _ROWS_A_SECOND, _CELLS_A_SECOND = 20_000, 2_000_000
 _LEAST_ROWS = 10_000
 
 _libraries = cache(ThreadpoolController)
+
+_HARMLESS = ("n_jobs", "verbose", "warm_start")  # parameters that never change a result
+_BUDGETS = ("max_generations", "max_time")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # in the repr of a user's own function
 
 
 def _affordable_rows(table: Table, seconds: float | None) -> int | None:
@@ -55,7 +64,47 @@ def _affordable_rows(table: Table, seconds: float | None) -> int | None:
     return max(_LEAST_ROWS, int(seconds * rate))
 
 
+@dataclass(frozen=True)
+class Paused:
+    data: str  # a checksum
+    parameters: dict[str, str]
+    seed: int
+    max_rows: int | None
+    states: dict[str, bytes]  # of its searches, by checkpoint
+
+    @classmethod
+    def of(cls, estimator: Any, problem: Problem, seed: int, max_rows: int | None) -> "Paused":
+        """The pause of this fit. It starts with the states of the last, which must match it."""
+        names, last = problem.encoding.names, estimator._paused
+        rows = (
+            problem.stratum_names,
+            problem.strata,
+            problem.weights,
+            problem.groups,
+            problem.outcomes,
+        )
+        data = joblib.hash((tuple(problem.store), rows, repr(names)))
+        parameters = decisive_parameters(estimator)
+        parameters = {name: it for name, it in parameters.items() if name not in _BUDGETS}
+        if last is None or not last.states:
+            return cls(data, parameters, seed, max_rows, {})
+        changed = [name for name, it in parameters.items() if it != last.parameters[name]]
+        if changed or data != last.data:
+            raise HandfulError(
+                f"A warm start goes on with the same search, but {[*changed, 'the data'][0]} has "
+                "changed. Change it back, or set warm_start=False."
+            )
+        done = getattr(estimator, "n_generations_", 0)
+        if (estimator.max_generations or done) < done:
+            raise HandfulError(
+                f"max_generations is the total, and {done:,} have run. Give {done:,} or more, "
+                "or set warm_start=False."
+            )
+        return cls(data, parameters, seed, max_rows, dict(last.states))
+
+
 class FormulaEstimator(BaseEstimator, ABC):
+    task: ClassVar[str]  # its tag in `registry.TASKS`
     _settings_classes: ClassVar[dict[str, type]]  # by the name of their search
     max_columns: int | None
     search: str
@@ -148,9 +197,9 @@ class FormulaEstimator(BaseEstimator, ABC):
         self, table: Table, y: Any, sample_weight: Any, groups: Any, max_rows: int | None = None
     ) -> Problem:
         labels = self._outcomes(y, table.n_rows)
-        weights = targets.check_sample_weights(sample_weight, table.n_rows)
+        weights = check_sample_weights(sample_weight, table.n_rows)
         weights *= table.rules.weights(labels)  # a sample stands for its whole file
-        groups = targets.encode_groups(groups, table.n_rows)
+        groups = encode_groups(groups, table.n_rows)
         if not weights.all():
             rows = np.flatnonzero(weights)
             table, labels, weights = table.rows(rows), labels[rows], weights[rows]
@@ -165,23 +214,26 @@ class FormulaEstimator(BaseEstimator, ABC):
         store, encoding, table = self._encoded(table, choice)
         choice.check_only(encoding)
         required = choice.required_sources(encoding)
-        weighed = targets.weigh_classes(self._class_weight(), classes, codes, weights)
+        weighed = weigh_classes(self._class_weight(), classes, codes, weights)
         problem = Problem(
-            store, encoding, classes, codes, weights, weighed, groups, table, required
+            store, encoding, labels, codes, classes, weights, weighed, groups, table, required
         )
-        return self._with_outcomes(problem, labels)
+        return self._with_outcomes(problem)
 
     def _outcomes(self, y: Any, n_rows: int) -> NDArray[Any]:
-        return targets.check_labels(y, n_rows)
+        labels = check_labels(y, n_rows)
+        if np.asarray(y).ndim == 2:
+            column_or_1d(labels[:, None], warn=True)  # scikit-learn's checks expect its warning
+        return labels
 
     def _classes(self, outcomes: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
         """What folds and samples keep in proportion, and each row's place among them."""
-        return targets.encode_labels(outcomes)
+        return encode_labels(outcomes)
 
-    def _with_outcomes(self, problem: Problem, outcomes: NDArray[Any]) -> Problem:
-        sizes = np.bincount(problem.labels, problem.sample_weights)
-        place = targets.positive_place(self.positive, problem.classes, sizes)
-        return replace(problem, positive=place)
+    def _with_outcomes(self, problem: Problem) -> Problem:
+        sizes = np.bincount(problem.strata, problem.sample_weights)
+        place = positive_place(self.positive, problem.stratum_names, sizes)
+        return ClassProblem(**vars(problem), positive=place)
 
     def _encoded(self, table: Table, choice: Choice) -> tuple[Store, Encoding, Table]:
         if self.terms != "pairs":
@@ -212,7 +264,7 @@ class FormulaEstimator(BaseEstimator, ABC):
 
     def _remember(self, problem: Problem, model: Any, generations: int) -> None:
         self.model_, self.front_, self.n_generations_ = model, model.front, generations
-        if problem.outcomes is None:
+        if isinstance(problem, ClassProblem):
             self.classes_ = problem.classes
         self.n_features_in_ = problem.encoding.width
         if problem.encoding.names is None:
@@ -309,3 +361,15 @@ class FormulaEstimator(BaseEstimator, ABC):
         tags.input_tags.string = True
         tags.target_tags.required = True
         return tags
+
+
+def decisive_parameters(estimator: Any) -> dict[str, str]:
+    """As text, which is the same in any process."""
+    parameters = estimator.get_params(deep=False)
+    seed = parameters["random_state"]  # a generator is drawn from only once
+    parameters["random_state"] = int(seed) if isinstance(seed, Integral) else None
+    for name in parameters.keys() & {"only", "require"}:  # the repr of a long array is cut short
+        if isinstance(columns := parameters[name], Collection) and not isinstance(columns, str):
+            parameters[name] = (sorted if isinstance(columns, Set) else list)(map(str, columns))
+    texts = {name: repr(it) for name, it in parameters.items() if name not in _HARMLESS}
+    return {name: _ADDRESS.sub("", it) for name, it in texts.items()}

@@ -1,20 +1,27 @@
-"""The check of new data for the estimators, and for a test set before there is any model."""
+"""What a fitted estimator says of its columns: their importance, and whether new ones are alike."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from handful.estimators.columns import column_inputs
-from handful.estimators.targets import check_labels, encode_labels
-from handful.formula.checking import Check
-from handful.formula.schema import Schema
-from handful.formula.table import Table
+from handful.arrays import Floats
+from handful.engine.encoding import column_inputs
+from handful.engine.problem import Problem
+from handful.formula.nodes import evaluate
 from handful.model.base import Model
+from handful.sampling import stratified_sample
+from handful.schema.check import Check
+from handful.schema.schema import Schema
+from handful.schema.table import Table
+from handful.targets.classes import check_labels, encode_labels
 
 _MOST_COLUMNS = 500  # a change of scale in a wider table shows in any so many
 _MOST_ROWS = 20_000
+
+_ROWS = 300
+_LEAST = 1e-6  # so that a column which the model reads is never 0, as the others are
 
 
 def warn_if_unlike_training(models: Iterable[Model], table: Table) -> None:
@@ -44,3 +51,30 @@ def _spread(places: Any, most: int) -> Any:
     if len(places) <= most:
         return places
     return places[np.linspace(0, len(places) - 1, most).astype(int)]
+
+
+def importances(problem: Problem, model: Model, results: Callable[[Floats], Floats]) -> Floats:
+    """For each of the table's columns, how far shuffling it moves the results. Sums to 1.
+
+    `results` makes (rows, results) of the formulas' values, which are (formulas, rows).
+    """
+    rows, weights = stratified_sample(problem.strata, problem.weights, _ROWS, seed=0)
+    cells = problem.cells(model.formulas, rows)
+    order = np.random.default_rng(0).permutation(len(rows))
+    positions = sorted({model.schema[name].position for name in model.columns})
+    # One long table: the rows as they are, then with each column shuffled in turn.
+    columns = {
+        leaf: np.concatenate(
+            [
+                values[order] if model.schema[leaf.name].position == it else values
+                for it in [None, *positions]
+            ]
+        )
+        for leaf, values in cells.items()
+    }
+    outputs = results(evaluate(model.formulas, columns, len(rows) * (1 + len(positions))))
+    outputs = outputs.reshape(1 + len(positions), len(rows), -1)
+    moves = np.abs(outputs[1:] - outputs[0]).sum(axis=2) @ (weights / weights.sum())
+    found = np.zeros(problem.encoding.width)
+    found[positions] = np.maximum(moves / (moves.sum() or 1), _LEAST)
+    return found / (found.sum() or 1)

@@ -1,19 +1,18 @@
 """What the estimators of one formula share."""
 
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from handful.engine.arrays import Ints
-from handful.engine.job import Terms
+from handful.arrays import Ints
 from handful.engine.problem import Problem
+from handful.engine.run import Terms
 from handful.errors import HandfulError
 from handful.estimators.base import FormulaEstimator
-from handful.estimators.importance import importances
-from handful.guided.settings import GuidedFormulaSettings
-from handful.measures.outcomes import strata_of
+from handful.estimators.checking import importances
+from handful.search.settings import GuidedFormulaSettings
+from handful.targets.base import strata_of
 
 
 class SingleFormulaEstimator(FormulaEstimator):
@@ -52,8 +51,8 @@ class SingleFormulaEstimator(FormulaEstimator):
             raise HandfulError("A formula cannot be fitted to 1 sample. Give more rows.")
         return strata_of(outcomes)
 
-    def _with_outcomes(self, problem: Problem, outcomes: NDArray[Any]) -> Problem:
-        return replace(problem, outcomes=outcomes)
+    def _with_outcomes(self, problem: Problem) -> Problem:
+        return problem
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

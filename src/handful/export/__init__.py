@@ -2,4 +2,4 @@
 
 from typing import Literal
 
-Target = Literal["python", "sql", "excel", "r", "c", "latex"]
+Language = Literal["python", "sql", "excel", "r", "c", "latex"]

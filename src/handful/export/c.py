@@ -2,11 +2,9 @@
 
 from functools import cached_property
 
-from handful.export.expression import Expr
-from handful.export.guards import Arithmetic
-from handful.export.kinds import Label
+from handful.export.expression import Arithmetic, Expr, Label
 from handful.export.program import BREAK, LOOSE, Function, Program, comments, wrapped, writable
-from handful.export.subject import Subject
+from handful.export.spec import ExportSpec
 from handful.formula.operators import LIMIT
 from handful.formula.printing import name_text, number_text
 
@@ -100,7 +98,7 @@ class _C(Program):
         return _SPELLINGS["or"].join(args) if expr.kind == "or" else super().function(expr, args)
 
 
-def write(subject: Subject) -> str:
+def write(subject: ExportSpec) -> str:
     program = _C(subject)
     notes = [
         *program.notes("gives -1, NAN or NULL, as each function says"),
@@ -126,12 +124,12 @@ def write(subject: Subject) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _classes(subject: Subject) -> list[Label]:
+def _classes(subject: ExportSpec) -> list[Label]:
     """Those that make no bid come last."""
     return list(dict.fromkeys([*subject.labels, *(subject.risks.classes if subject.risks else ())]))
 
 
-def _function(subject: Subject, function: Function) -> str:
+def _function(subject: ExportSpec, function: Function) -> str:
     result, steps, values = function
     returns, failure = ("const char *", "NULL") if result.is_text else ("double ", "NAN")
     filling, out, last = "", "", [f"return {wrapped(values[0], '    ')};"]

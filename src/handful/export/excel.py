@@ -3,7 +3,7 @@
 import io
 from typing import Any
 
-from handful.export.kinds import Label
+from handful.export.expression import Label
 from handful.export.sheets import (
     INPUT,
     NEXT_ROW,
@@ -18,18 +18,18 @@ from handful.export.sheets import (
     get_column_letter,
     put,
 )
-from handful.export.subject import Subject
+from handful.export.spec import ExportSpec
 from handful.formula.printing import to_text
 
 ROWS = 100  # that come with formulas
 
 
-def write(subject: Subject) -> bytes:
+def write(subject: ExportSpec) -> bytes:
     program, book = Excel(subject), Workbook()
     _data_sheet(book.active, program)
     _model_sheet(book.create_sheet("model"), program)
     if subject.risks and subject.points and subject.points.by_condition:
-        from handful.export.excel_card import add_card  # once openpyxl is known to be there
+        from handful.tasks.scorecard.export import add_card  # once openpyxl is known to be there
 
         add_card(book, subject, subject.points, subject.risks)
     book.save(content := io.BytesIO())

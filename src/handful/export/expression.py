@@ -1,12 +1,17 @@
-"""Plain arithmetic and tests with no hidden guard, which a target only has to spell."""
+"""The expressions that exports are written from, with the range of values that each can take."""
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, NamedTuple, Protocol
 
-from handful.export.spans import FLAG, Span
+import numpy as np
+
+from handful.formula.operators import ANGLE_LIMIT, EXP_LIMIT, LIMIT, OPERATORS, QUOTIENT_LIMIT, Op
+
+SMALLEST = math.ulp(0.0)
+_SLACK = 1.001  # for the last digit of a maths library
 
 _FOLDED: dict[str, Callable[..., Any]] = {
     "+": operator.add,
@@ -20,6 +25,73 @@ _FOLDED: dict[str, Callable[..., Any]] = {
     "ln": math.log,
     "sign": lambda a: float((a > 0) - (a < 0)),
 }
+
+_LN_SMALLEST = -745.0  # exp of less than this is about to round to 0
+_LN_NORMAL = -708.0  # and of less than this, to lose digits
+_SPLITTER = 2.0**27 + 1
+
+Label = bool | int | float | str
+
+
+class Span(NamedTuple):
+    low: float = -LIMIT
+    high: float = LIMIT
+    least: float = SMALLEST  # magnitude, 0 apart. It is 0 if the value can underflow
+
+    @property
+    def top(self) -> float:
+        return max(-self.low, self.high)
+
+    @property
+    def has_zero(self) -> bool:
+        return self.low <= 0 <= self.high
+
+    def held(self) -> "Span":
+        low, high = (max(-LIMIT, min(it, LIMIT)) for it in (self.low, self.high))
+        return Span(low, high, min(max(self.least, low, -high, SMALLEST), LIMIT))
+
+
+FLAG = Span(0.0, 1.0, 1.0)
+
+
+def span_of(op: Op, a: Span, b: Span = FLAG) -> Span:
+    """Of an operator's result, before that is held within ±LIMIT."""
+    match op:
+        case Op.ADD:
+            return _sum(a, b)
+        case Op.SUB:
+            return _sum(a, span_of(Op.NEG, b))
+        case Op.NEG:
+            return Span(-a.high, -a.low, a.least)
+        case Op.MUL:
+            corners = [x * y for x in a[:2] for y in b[:2]]
+            return Span(min(corners), max(corners), a.least * b.least)
+        case Op.DIV:
+            return Span(-a.top / b.least, a.top / b.least, a.least / max(b.top, SMALLEST))
+        case Op.MOD:
+            return Span(-min(a.top, b.top), min(a.top, b.top))
+        case Op.MIN | Op.MAX:
+            pick = min if op is Op.MIN else max
+            return Span(pick(a.low, b.low), pick(a.high, b.high), min(a.least, b.least))
+        case Op.COS:
+            return Span(-1.0, 1.0, 1e-30)  # no float64 is that near an odd multiple of π/2
+        case Op.EXP:
+            low, high = (math.exp(min(it, EXP_LIMIT)) for it in (a.low, a.high))
+            return Span(low / 2, high * _SLACK, low / 2)
+        case Op.LOG:
+            return Span(-746.0, EXP_LIMIT, 1e-17)
+        case Op.LOG1P:
+            return Span(0.0, math.log1p(a.top) * _SLACK, math.log1p(a.least) / 2)
+        case Op.POW:
+            return Span(0.0, math.inf, 0.0)
+        case Op.ABOVE | Op.HAS:
+            return FLAG
+
+
+def _sum(a: Span, b: Span) -> Span:
+    cancelled = max(a.least, b.least) * 2.0**-54
+    alone = [one.least for one, other in ((a, b), (b, a)) if other.has_zero]
+    return Span(a.low + b.low, a.high + b.high, max(min([cancelled, *alone]), SMALLEST))
 
 
 @dataclass(eq=False, repr=False)
@@ -112,3 +184,129 @@ def in_order(roots: Sequence[Expr]) -> list[Expr]:
         else:
             done[stack.pop()] = None
     return list(done)
+
+
+Branches = list[tuple[Expr, Expr | float]]
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """How a target calculates."""
+
+    functions: Container[str]  # any of held, min, max, log1p and fmod that it lacks is made up
+    overflow: Literal["infinite", "error", "never"] = "infinite"
+    underflow_is_error: bool = False
+
+    def call(self, op: Op, *operands: Expr) -> Expr:
+        if all(it.kind == "constant" for it in operands):
+            return constant(float(OPERATORS[op](*np.array([it.value for it in operands]))))
+        span = span_of(op, *(it.span for it in operands))
+        big = span.top > LIMIT and self.overflow != "never"
+        tiny = span.least == 0 and self.underflow_is_error
+        if op is Op.DIV:
+            return step(self._quotient(*operands, big=big, tiny=tiny), span.held())
+        value = self._unheld(op, operands[0], operands[-1], big, tiny)
+        return step(self._held(value) if big else value, span.held())
+
+    def _unheld(self, op: Op, a: Expr, b: Expr, big: bool, tiny: bool) -> Expr:
+        match op:
+            case Op.MUL if tiny:
+                lost = _ln(a) + _ln(b) < _LN_SMALLEST
+                return cases([(is_zero(a), 0), (is_zero(b), 0), (lost, 0)], a * b)
+            case Op.NEG:
+                return apply("neg", a)
+            case Op.MOD:
+                return self._remainder(a, b)
+            case Op.COS:
+                wild: Branches = [(abs(a) >= ANGLE_LIMIT, 0)] if a.span.top >= ANGLE_LIMIT else []
+                return cases(wild, apply("cos", a))
+            case Op.EXP:
+                over: Branches = [(a > EXP_LIMIT, LIMIT)] * big
+                return cases(over + [(a < _LN_SMALLEST, 0)] * tiny, apply("exp", a))
+            case Op.LOG:
+                return cases([(is_zero(a), 0)], _ln(a))
+            case Op.LOG1P:
+                return self._log1p(a)
+            case Op.POW:
+                return self._power(a, b, big)
+            case Op.MIN | Op.MAX if OPERATORS[op].spelling not in self.functions:
+                return cases([(a < b if op is Op.MIN else a > b, a)], b)
+            case Op.ABOVE:
+                return flag(a > b)
+            case Op.HAS:
+                return flag(a > 0 if a.span.low >= 0 else apply("!=", a, 0))
+        return apply(OPERATORS[op].spelling, a, b)
+
+    def _held(self, value: Expr) -> Expr:
+        if "held" in self.functions:
+            return apply("held", value)
+        step(value)
+        return cases([(value > LIMIT, LIMIT), (value < -LIMIT, -LIMIT)], value)
+
+    def _quotient(self, a: Expr, b: Expr, *, big: bool, tiny: bool) -> Expr:
+        branches: Branches = [(is_zero(b), 0)]
+        if big and self.overflow == "infinite":
+            return cases(branches, self._held(a / b))
+        if big:
+            branches += [(abs(a) > LIMIT * abs(b), LIMIT * apply("sign", a) * apply("sign", b))]
+        if tiny:
+            branches += [(is_zero(a), 0), (_ln(a) - _ln(b) < _LN_SMALLEST, 0)]
+        return cases(branches, a / b)
+
+    def _power(self, a: Expr, b: Expr, big: bool) -> Expr:
+        exponent = self.call(Op.MUL, b, self.call(Op.LOG, a))
+        branches: Branches = [(is_zero(a), cases([(is_zero(b), 1)], 0))]
+        if big:
+            branches += [(exponent > EXP_LIMIT, LIMIT)]
+        if self.overflow == "error":  # LibreOffice's POWER fails even for a subnormal result
+            branches += [(exponent < (_LN_SMALLEST if self.underflow_is_error else _LN_NORMAL), 0)]
+        return cases(branches, apply("pow", abs(a), b))
+
+    def _log1p(self, a: Expr) -> Expr:
+        if "log1p" in self.functions:
+            return apply("log1p", abs(a))
+        # 1 + a would lose a small a's digits.
+        small: Branches = [(abs(a) < 1e-5, 2 * abs(a) / (abs(a) + 2))] * (a.span.least < 1e-5)
+        return cases(small, apply("ln", abs(a) + 1))
+
+    def _remainder(self, a: Expr, b: Expr) -> Expr:
+        wild = abs(a) >= QUOTIENT_LIMIT * abs(b)
+        if "fmod" in self.functions:
+            return cases([(wild, 0)], apply("fmod", a, b))
+        # Dekker's exact product makes |a| - times*|b| exact. `times` may be one too many.
+        times = step(cases([(wild, 0), (abs(a) < abs(b), 0)], apply("floor", abs(a) / abs(b))))
+        (t, t_low), (d, d_low) = _halves(times), _halves(abs(b))
+        product = step(times * abs(b))
+        rest = step(abs(a) - product - (t * d - product + t * d_low + t_low * d + t_low * d_low))
+        sign = apply("sign", a)
+        return cases([(wild, 0), (rest < 0, sign * (rest + abs(b)))], sign * rest)
+
+
+def _ln(a: Expr) -> Expr:
+    return apply("ln", abs(a))
+
+
+def _halves(a: Expr) -> tuple[Expr, Expr]:
+    """Two numbers of 26 bits that add up to a."""
+    high = step(_SPLITTER * a - (_SPLITTER * a - a))
+    return high, a - high
+
+
+class Result(NamedTuple):
+    """A function of the formulas' values, which every target offers."""
+
+    name: str
+    about: str
+    columns: Sequence[str]  # a name for each value, in a table
+    values: Sequence[Expr]
+    keys: Sequence[Label] = ()  # what each value is for, unless it is a lone one
+    is_text: bool = False
+
+
+class Rule(Protocol):
+    """How a kind of model reads its formulas."""
+
+    @property
+    def notes(self) -> Sequence[str]: ...
+
+    def results(self, outputs: Sequence[Expr], arithmetic: Arithmetic) -> list[Result]: ...

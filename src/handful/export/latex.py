@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from handful.export.expression import Expr, constant, in_order
-from handful.export.subject import TIE_RULE, Subject
-from handful.formula.formula import Column
+from handful.export.spec import TIE_RULE, ExportSpec
+from handful.formula.nodes import Column
 from handful.formula.operators import OPERATORS, Binding, Op
 from handful.formula.parsing import parse
-from handful.formula.printing import guard_notes, number_text, printable
+from handful.formula.printing import guard_notes, number_text
+from handful.wording import printable
 
 _TERMS_A_LINE = 3
 _ANY, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = Binding
@@ -57,7 +58,7 @@ class _Math(NamedTuple):
     binding: Binding = Binding.ATOM
 
 
-def write(subject: Subject) -> str:
+def write(subject: ExportSpec) -> str:
     if subject.tables:
         tables = "\\quad\n".join(_table(*it) for it in subject.tables)
         return f"\\begin{{center}}\n{tables}\\end{{center}}\n{_notes(subject)}\n"
@@ -85,7 +86,7 @@ def write(subject: Subject) -> str:
     return f"% Needs amsmath.\n\\begin{{align*}}\n{body}\n\\end{{align*}}\n{_notes(subject)}\n"
 
 
-def _names(subject: Subject) -> list[str | None]:
+def _names(subject: ExportSpec) -> list[str | None]:
     """What each formula is called. Where one is the score, the other is 0 and is left out."""
     if subject.is_rule and subject.formulas[:-1] == [parse("0")]:
         return [None, r"\mathrm{score}"]
@@ -136,7 +137,7 @@ def _equation(name: str, math: _Math) -> str:
     return f"{name} &= " + " \\\\\n  &\\quad ".join(lines)
 
 
-def _notes(subject: Subject) -> str:
+def _notes(subject: ExportSpec) -> str:
     used = {op for formula in subject.formulas for op in formula.operators}
     notes = [subject.kind.summary if subject.is_rule else TIE_RULE] * bool(subject.labels)
     notes += subject.notes

@@ -8,13 +8,12 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from handful.errors import HandfulError
-from handful.export.expression import Expr, constant, in_order
-from handful.export.guards import Arithmetic
-from handful.export.kinds import Result
+from handful.export.expression import Arithmetic, Expr, Result, constant, in_order
 from handful.export.reading import CELL_LIMIT, Reading
-from handful.export.subject import Subject
+from handful.export.spec import ExportSpec
 from handful.formula.operators import OPERATORS, Binding
-from handful.formula.printing import guard_notes, name_text, number_text, printable
+from handful.formula.printing import guard_notes, name_text, number_text
+from handful.wording import printable
 
 BREAK = "\0"  # a space at which a line may wrap. Users' text never has one
 LOOSE = -1  # the binding of `a if b else c`
@@ -56,7 +55,7 @@ class Program:
     reserved: ClassVar[Sequence[str]] = ()
     cases_binding: ClassVar[int] = Binding.ATOM
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: ExportSpec) -> None:
         self.subject, self.reading = subject, Reading(subject, self.arithmetic)
         self.steps: list[Step] = []
         self.outputs: list[Step] = []

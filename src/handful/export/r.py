@@ -2,13 +2,14 @@
 
 import textwrap
 
-from handful.export.cells.r import helpers
-from handful.export.expression import Expr
-from handful.export.guards import Arithmetic
-from handful.export.kinds import Label
+from handful.export.expression import Arithmetic, Expr, Label
 from handful.export.program import BREAK, Function, Program, comments, wrapped, writable
-from handful.export.subject import Subject
+from handful.export.reading import CELL_LIMIT
+from handful.export.spec import ExportSpec
+from handful.formula.operators import LIMIT
 from handful.formula.printing import number_text
+from handful.schema.cells import CODE, MARKS, UNSPACED
+from handful.schema.spellings import MISSING
 
 # No fmod: R's %% takes the sign of the divisor, and is inexact for large quotients.
 _SPELLINGS = {
@@ -39,6 +40,117 @@ handful_predict <- function(data) {{
   classes[max.col(handful_bids(data), ties.method = "first")]
 }}
 """
+
+_MARKS = wrapped(f",{BREAK}".join(f'"{mark}"' for mark in MISSING), "  ")
+# Each with the kinds of expression that need it.
+_HELPERS = {
+    "cell": r"""
+if (is.character(data)) {  # a file, whose cells are kept as they are written
+  header <- strsplit(readLines(data, 1), "", useBytes = TRUE)[[1]]
+  sep <- names(which.max(sapply(c(",", ";", "\t", "|"), function(it) sum(header == it))))
+  data <- read.csv(data, sep = sep, colClasses = "character", na.strings = character(),
+                   check.names = FALSE, fill = FALSE, row.names = NULL, encoding = "UTF-8")
+}
+cells <- function(name) {
+  at <- match(name, trimws(names(data), whitespace = "[\\h\\v]"))
+  # read.csv turns a-b into a.b, and numbers the names that then clash.
+  if (is.na(at) && !paste0(make.names(name), ".1") %in% names(data))
+    at <- match(make.names(name), names(data))
+  if (is.na(at)) stop("The data lacks the column ", name, ". Give the file's path", call. = FALSE)
+  x <- if (is.factor(data[[at]])) as.character(data[[at]]) else data[[at]]
+  if (!is.character(x) || !length(x)) return(x)
+  Encoding(x) <- ifelse(Encoding(x) == "latin1", "latin1", "UTF-8")
+  if (!all(validEnc(x))) stop("Column ", name, " is not UTF-8. Give fileEncoding", call. = FALSE)
+  trimws(enc2utf8(x), whitespace = "[\\h\\v]")
+}""",
+    "number count date missing": f"""
+absent <- function(x) {{
+  marks <- c({_MARKS})
+  if (is.character(x)) is.na(x) | tolower(x) %in% marks else is.na(x)
+}}""",
+    "number count": f"""
+number <- function(name, fill) {{
+  x <- cells(name)
+  gap <- absent(x)
+  if (is.character(x)) x <- sub("^false$", "0", sub("^true$", "1", tolower(x)))$decimals
+  x <- suppressWarnings(as.numeric(x))
+  if (any(!gap & (is.na(x) | abs(x) > {number_text(CELL_LIMIT)})))
+    stop("Column ", name, " has a cell that is not a usable number", call. = FALSE)
+  replace(x, gap, fill)
+}}""",
+    "count": """
+count <- function(name) {
+  x <- number(name, 0)
+  if (any(x < 0)) stop("Column ", name, " has a negative count", call. = FALSE)
+  x
+}""",
+    "date": r"""
+days <- function(name, fill) {
+  x <- cells(name)
+  gap <- absent(x)
+  if (is.character(x)) {
+    x[!grepl("^\\d{4}-\\d\\d-\\d\\d([ T]\\d\\d:[-+:.0-9]+Z?)?$", x)] <- NA
+    x <- sub("Z$", "", sub("T", " ", x))
+    zone <- ifelse(grepl(" .*[-+]", x), gsub(":", "", sub(".*([-+])", "\\1", x)), "+")
+    time <- sub("^(\\S+ [0-9:]+).*", "\\1", x)
+    time <- paste0(time, substring("0000-00-00 00:00:00", nchar(time) + 1))
+    zone <- substr(paste0(zone, "0000"), 1, 5)
+    x <- as.POSIXct(paste(time, zone), format = "%Y-%m-%d %H:%M:%S %z", tz = "UTC")
+  }
+  if (any(is.na(x) & !gap)) stop("Column ", name, " needs dates like 2024-12-31", call. = FALSE)
+  replace(floor(as.numeric(as.POSIXct(x))) / 86400, gap, fill)
+}""",
+    "level words": """
+level <- function(name) {
+  x <- cells(name)
+  if (is.logical(x)) return(tolower(x))
+  if (is.numeric(x)) ifelse(x == round(x), sprintf("%.0f", as.numeric(x)), as.character(x))
+  else as.character(x)
+}""",
+    "only_text": """
+text <- function(name) {
+  x <- cells(name)
+  if (!is.character(x) && !all(is.na(x) & !is.nan(x)))
+    stop("Column ", name, " must be read as text. Give the file's path", call. = FALSE)
+  as.character(x)
+}""",
+    "code": f"""
+code <- function(x) as.numeric(ifelse(grepl(r"(^{CODE.pattern}$)", x, perl = TRUE), x, NA))""",
+    "words": r"""
+words <- function(name) {
+  text <- as.character(level(name))
+  text[is.na(text)] <- ""
+  if (tolower("\u00c9") != "\u00e9" && anyNA(iconv(text, "UTF-8", "ASCII")))
+    stop("Run R in a UTF-8 locale to read the column ", name, call. = FALSE)
+  # Unicode's two special cases of lower case: a dotted I, and a final sigma.
+  text <- gsub("\u0130", "i\u0307", text, fixed = TRUE)
+  final <- "([\\p{Lu}\\p{Ll}][\\p{Mn}'.:]*)\u03a3(?![\\p{Mn}'.:]*[\\p{Lu}\\p{Ll}])"
+  text <- tolower(gsub(final, "\\1\u03c2", text, perl = TRUE))
+  find <- function(pattern, x) regmatches(x, gregexpr(pattern, x, perl = TRUE))$words
+}
+times <- function(rows, word) vapply(rows, function(found) sum(found == word), numeric(1))""",
+    "held": f"\nheld <- function(x) pmax(-{number_text(LIMIT)}, pmin(x, {number_text(LIMIT)}))",
+}
+_IS_NA_WORD = """
+is_na_word <- function(x) {
+  if (anyNA(x)) stop("NA is a category here, and R lost it. Give the file's path", call. = FALSE)
+  x == "NA"
+}"""
+# With a decimal comma, a point marks thousands, and read.csv would have made 3.75 of 3.750.
+_DECIMAL_COMMA = """
+  if (is.character(x)) x <- chartr(",.", ".,", x)
+  else if (is.double(x) && name %in% thousands && any(!gap) && all(gap | abs(x) < 1000))
+    stop("Column ", name, " may have had thousands marks. Remove any, and give the file's path",
+         call. = FALSE)"""
+_RUNS = r"""
+  find("[\\p{L}\\p{N}]+", text)"""
+_PAIRS = r"""
+  unspaced <- {unspaced}
+  marks <- {marks}
+  runs <- paste0("[\\p{{L}}\\p{{N}}](?:[\\p{{L}}\\p{{N}}]|", marks, ")*")
+  pieces <- function(x) c(x, paste0(head(x, -1), x[-1]))
+  Map(function(found, stretches) c(found, unlist(lapply(strsplit(stretches, ""), pieces))),
+      find(runs, gsub(unspaced, " ", text, perl = TRUE)), find(unspaced, text))"""
 
 
 class _R(Program):
@@ -72,7 +184,7 @@ class _R(Program):
         return self.string(label) if isinstance(label, str) else repr(label).upper()
 
 
-def write(subject: Subject) -> str:
+def write(subject: ExportSpec) -> str:
     program = _R(subject)
     body = [helpers(program)]
     if "total" in program.kinds:
@@ -116,3 +228,17 @@ def _function(program: _R, function: Function) -> str:
     return (
         f"\n# Each row's {result.about}.\nhandful_{result.name} <- function(data) {{\n{body}\n}}\n"
     )
+
+
+def helpers(program: Program) -> str:
+    """The functions that this model's steps call."""
+    reading, subject = program.reading, program.subject
+    code = "".join(it for kinds, it in _HELPERS.items() if program.kinds & set(kinds.split()))
+    ranges = {"unspaced": f"[{UNSPACED}]+", "marks": f"[{MARKS}]"}
+    pairs = _PAIRS.format(**{name: program.string(it) for name, it in ranges.items()})
+    code = code.replace("$words", pairs if subject.schema.word_rule == "pairs" else _RUNS)
+    code = code.replace("$decimals", _DECIMAL_COMMA * reading.has_decimal_comma)
+    if reading.has_decimal_comma:
+        names = f",{BREAK}".join(map(program.string, reading.thousands))
+        code += f"\nthousands <- c({wrapped(names, '')})"
+    return code + _IS_NA_WORD * any(str(it.level).strip() == "NA" for it in subject.leaves)

@@ -1,18 +1,21 @@
 """From a row's cells to the values that formulas read: the schema, as expressions."""
 
+import re
 import sys
+from collections import Counter
+from collections.abc import Collection
 from functools import partial, reduce
 from operator import add
 
-from handful.export import levels
-from handful.export.expression import Expr, apply, cases, constant, flag, step
-from handful.export.guards import Arithmetic
-from handful.export.spans import Span
-from handful.export.subject import Subject
-from handful.formula.formula import Column
+from handful.errors import HandfulError
+from handful.export.expression import Arithmetic, Expr, Span, apply, cases, constant, flag, step
+from handful.export.spec import ExportSpec
+from handful.formula.nodes import Column
 from handful.formula.operators import Op
 from handful.formula.printing import name_text
-from handful.formula.schema import Input, Kind
+from handful.schema.cells import code_value
+from handful.schema.schema import ColumnType, Input
+from handful.schema.spellings import LOOSE_TRUTHS, TRUTHS
 
 # An export refuses a cell beyond this. With that much room below the limit on values, a weighted
 # sum provably stays within the limit, and needs no guard on each term.
@@ -22,6 +25,14 @@ MOST_SUMMED = 100  # columns of a row total that a target without loops adds up 
 _NUMBER = Span(-CELL_LIMIT, CELL_LIMIT, sys.float_info.min)
 _COUNT = _NUMBER._replace(low=0.0)
 
+_WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# Numbers, dates, times, percentages and prices, in any spelling.
+_RETYPED = re.compile(
+    rf"(?i)(?=.*\d)(?:{_MONTH}|[-+$€£(.])*[-\s\d](?:{_MONTH}|[-+\d\s.,:/%)$€£etz]|[ap]m)*(?<!\+)"
+    r"|[-+]?(?:nan|inf|infinity)|0x[\da-f]+"
+)
+
 
 class Reading:
     """`values` has each leaf's expression; `cells`, the columns that the user must supply.
@@ -29,9 +40,9 @@ class Reading:
     A step that only some targets need is made if the target has a function of that name.
     """
 
-    def __init__(self, subject: Subject, arithmetic: Arithmetic) -> None:
+    def __init__(self, subject: ExportSpec, arithmetic: Arithmetic) -> None:
         self.schema, self.arithmetic = subject.schema, arithmetic
-        self.cells: dict[str, Kind] = {}
+        self.cells: dict[str, ColumnType] = {}
         self.notes = subject.schema.notes([it.name for it in subject.inputs])
         rules = dict(subject.schema.reading)
         self.has_decimal_comma = rules.get("decimal") == "comma"
@@ -75,7 +86,7 @@ class Reading:
             value = cases([(apply("==", value, code), source.fill) for code in codes], value)
         return step(value, _with(_NUMBER, source.fill), source.name)
 
-    def _cell(self, name: str, kind: Kind) -> Expr:
+    def _cell(self, name: str, kind: ColumnType) -> Expr:
         self.cells[name] = kind
         return Expr("cell", value=name)
 
@@ -85,7 +96,7 @@ class Reading:
             self._made[key] = step(apply(function, operand), name=f"{column}_{suffix}")
         return self._made[key]
 
-    def _operands(self, name: str, kind: Kind) -> list[Expr]:
+    def _operands(self, name: str, kind: ColumnType) -> list[Expr]:
         """A number's or a date's cell. A target with no functions of its own gets its text too."""
         cell = self._cell(name, kind)
         if not self._has("spelling"):
@@ -93,7 +104,7 @@ class Reading:
         text = self._step("only_" * (name in self.as_text) + "spelling", name, cell, "text")
         return [text if kind == "date" else self._step("copy", name, cell, "cell"), text]
 
-    def _parsed(self, name: str, kind: Kind, fill: float) -> Expr:
+    def _parsed(self, name: str, kind: ColumnType, fill: float) -> Expr:
         cell, *text = self._operands(name, kind)
         value = apply(kind, cell, fill, *text)
         if self._has("unread"):
@@ -110,7 +121,7 @@ class Reading:
         if not level.isascii() and self._has("garbled"):
             misread = level.encode(errors="replace").decode("cp1252", "replace")
             self._refusals.append(apply("garbled", text, Expr("text", value=misread)))
-        spellings = levels.spellings(source, level, reader == "level" and self._has(reader))
+        spellings = level_spellings(source, level, reader == "level" and self._has(reader))
         tests = (apply("is", text, Expr("text", value=it)) for it in spellings)
         return reduce(partial(apply, "either"), tests)
 
@@ -159,12 +170,12 @@ class Reading:
         return self._count(name, name)
 
 
-def _needs_text(subject: Subject, source: Input) -> bool:
+def _needs_text(subject: ExportSpec, source: Input) -> bool:
     """Whether a loader that gives this column a type might change its meaning."""
     if source.kind == "date":  # 01/02/2024 could have been taken either way
         return "date_order" in dict(subject.schema.reading)
     named = [it.level for it in subject.leaves if it.name == source.name and it.level is not None]
-    return levels.needs_text(source, [it.strip() for it in named])
+    return needs_text(source, [it.strip() for it in named])
 
 
 def _may_reach_thousands(source: Input) -> bool:
@@ -176,3 +187,48 @@ def _may_reach_thousands(source: Input) -> bool:
 def _with(span: Span, fill: float) -> Span:
     least = min(span.least, constant(fill).span.least) if fill else span.least
     return Span(min(span.low, fill), max(span.high, fill), least)
+
+
+def level_spellings(source: Input, level: str, is_retyped: bool) -> list[str]:
+    """The texts that are this level; `is_retyped` adds what a loader's type makes of it."""
+    found = [level]
+    if source.by_value and level.lower() in TRUTHS:
+        found += [level.lower(), level.title(), level.upper()]
+    if is_retyped and _WHOLE.fullmatch(level):
+        found.append(f"{level}.0")
+    if is_retyped and level.lower() in LOOSE_TRUTHS:
+        found.append(LOOSE_TRUTHS[level.lower()])
+    return list(dict.fromkeys(found))
+
+
+def check_spaces(subject: ExportSpec) -> None:
+    """Exports ignore the spaces around a cell, but a model of a data frame may not have."""
+    for leaf in (it for it in subject.leaves if it.level is not None):
+        summary, level = subject.schema[leaf.name].summary, str(leaf.level)
+        for other in summary.levels if summary else ():
+            if other != level and other.strip() == level.strip():
+                raise HandfulError(
+                    f"Column {leaf.name!r} had both {level!r} and {other!r}, which an export "
+                    "cannot tell apart. Remove the spaces around its cells, and fit again."
+                )
+
+
+def needs_text(source: Input, named: Collection[str]) -> bool:
+    """Whether retyping would lose one of the levels that the formulas name."""
+    known = source.summary.levels if source.summary else ()
+    values = Counter(_typed_value(it) for it in {source.key(it.strip()) for it in (*named, *known)})
+    return any(values[_typed_value(it)] > 1 or _is_lost(source, it) for it in named)
+
+
+def _typed_value(level: float | str | None) -> float | str | None:
+    if not isinstance(level, str):
+        return level
+    return LOOSE_TRUTHS.get(level.lower()) or code_value(level)
+
+
+def _is_lost(source: Input, level: str) -> bool:
+    if isinstance(source.key(level), float):
+        return False
+    # Codes match as text if two were the same number; or in version 1, which has no summary.
+    is_old_code = source.summary is None and _WHOLE.fullmatch(level)
+    return not is_old_code and bool(_RETYPED.fullmatch(level))

@@ -4,21 +4,12 @@ import re
 from typing import Any
 
 from handful.errors import HandfulError, missing_library
-from handful.export.cells.excel import (
-    DATE_AS_TEXT,
-    FROM_TEXT,
-    IS_MISSING,
-    NUMBER_WITH_COMMA,
-    TRIMMED,
-    date_template,
-    number_template,
-)
-from handful.export.expression import Expr
-from handful.export.guards import Arithmetic
-from handful.export.kinds import Label
+from handful.export.expression import Arithmetic, Expr, Label
 from handful.export.program import BREAK, Program
 from handful.formula.operators import LIMIT
-from handful.formula.printing import number_text, printable
+from handful.formula.printing import number_text
+from handful.schema.spellings import MISSING
+from handful.wording import printable
 
 try:
     from openpyxl import Workbook as Workbook
@@ -31,6 +22,26 @@ except ImportError:
 ROW, NEXT_ROW = "\x01", "\x02"  # for rows' numbers. Users' control characters become CHAR()
 INPUT, RESULT = (PatternFill("solid", fgColor=it) for it in ("FFF2CC", "DDEBF7"))  # yellow, blue
 _MOST_COLUMNS, _LAST_ROW, _LONGEST_FORMULA = 16_384, 1_048_576, 8_192  # Excel's limits
+
+IS_MISSING = f'OR(ISNA({{0}}),ISNUMBER(FIND("|"&LOWER(TRIM({{0}}))&"|","|{"|".join(MISSING)}|")))'
+TRIMMED = 'TRIM(CLEAN(SUBSTITUTE({0},"\u00a0"," ")))'
+# NUMBERVALUE reads text alike in every locale. No number has a | to mark its thousands.
+FROM_TEXT = '_xlfn.NUMBERVALUE(TRIM({0}),"{mark}","|")'
+_IS_COMMA_LOCALE = 'MID(0.5&"",2,1)=","'
+
+
+def number_template(mark: str, otherwise: str) -> str:
+    from_text = FROM_TEXT.replace("{mark}", mark)
+    return f"IF({IS_MISSING},{{1}},IF(ISTEXT({{0}}),{from_text},{otherwise}))"
+
+
+def date_template(is_usable: str) -> str:
+    days = "ROUND(({0}-DATE(1970,1,1))*86400,0)/86400"
+    return (
+        f'IF({IS_MISSING},{{1}},IF(IF(ISTEXT({{0}}),MID({{0}},5,1)="-",{is_usable}),{days},NA()))'
+    )
+
+
 # No fmod: MOD takes the sign of the divisor, and fails for large quotients.
 _SPELLINGS = {
     **{it: f"{it.upper()}({{}})" for it in ("abs", "cos", "exp", "ln", "sign")},
@@ -148,3 +159,11 @@ def formula(code: str, row: int) -> str:
     if len(text) > _LONGEST_FORMULA:
         raise too_large()
     return text
+
+
+# Where the point is the decimal mark, 1,234 has been read as thousands.
+NUMBER_WITH_COMMA = number_template(
+    ",", f"IF(OR(ISLOGICAL({{0}}),{_IS_COMMA_LOCALE}),{{0}}+0,NA())"
+)
+
+DATE_AS_TEXT = date_template("FALSE")

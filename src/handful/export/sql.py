@@ -5,20 +5,11 @@ from collections import Counter
 from itertools import groupby
 
 from handful.errors import HandfulError
-from handful.export.cells.sql import (
-    IS_CODE,
-    IS_MISSING,
-    REAL,
-    SPACES,
-    date_template,
-    number_template,
-)
-from handful.export.expression import Expr
-from handful.export.guards import Arithmetic
-from handful.export.kinds import Label
+from handful.export.expression import Arithmetic, Expr, Label
 from handful.export.program import BREAK, Program, Step, comments, wrapped, writable
-from handful.export.subject import Subject
+from handful.export.spec import ExportSpec
 from handful.formula.printing import number_text
+from handful.schema.spellings import MISSING
 
 _MOST_COLUMNS = 1600  # of a PostgreSQL table; SQLite allows 2,000
 _ROW, _CELLS = "handful_row", "numbered AS data"
@@ -27,6 +18,62 @@ _LOADING = (
     "It reads the table `data`. Columns of text are safest: SQLite's .import makes them, and so "
     "does DuckDB's read_csv with all_varchar = true."
 )
+
+REAL = "CAST({} AS DOUBLE PRECISION)"
+_MARKS = ",\0".join("'" + mark.replace("'", "''") + "'" for mark in MISSING)
+IS_MISSING = f"{{0}} IN ({_MARKS})"
+SPACES = " \t\u00a0\u3000"
+_DIGITS = "0123456789"
+# SQLite would read the start of any other text as a number, and the others would stop.
+IS_CODE = (
+    f"ltrim(ltrim({{0}}, '+-'), '.{_DIGITS}') = ''\0AND {{0}} NOT LIKE '%.%.%'"
+    f"\0AND rtrim({{0}}, '+-.') <> ''"
+)
+_IS_NUMBER = (
+    f"ltrim(rtrim(ltrim({{2}}, '+-'), '{_DIGITS}'), '.{_DIGITS}') IN ('', 'e', 'e+', 'e-')"
+    "\0AND {2} NOT LIKE '%.%.%'\0AND trim({2}, '+-.e') <> ''"
+)
+_IS_DATE = (
+    "({0} LIKE '____-__-__' OR {0} LIKE '____-__-_____:__%')"
+    f"\0AND trim({{0}}, '{_DIGITS}-+:. tz') = ''"
+)
+
+
+def number_template(source: str) -> str:
+    """NULL for a cell that is no number. Its operands are the cell, its fill and its text."""
+    return (
+        f"CASE WHEN {IS_MISSING.format('{2}')} THEN {{1}}"
+        "\0WHEN {2} = 'true' THEN 1 WHEN {2} = 'false' THEN 0"
+        f"\0WHEN {_IS_NUMBER}\0THEN {REAL.format(source)} END"
+    )
+
+
+def date_template() -> str:
+    """Days since 1970 from a date's ISO text, since the three share no date function."""
+    text = "{0}"
+
+    def part(start: int | str, length: int = 2) -> str:
+        return REAL.format(f"'0' || substr({text}, {start}, {length})")
+
+    def zone(back: int, seconds: str) -> str:
+        sign = f"substr({text}, length({text}) - {back}, 1)"
+        has_zone = f"length({text}) > {16 + back} AND {sign} IN ('+', '-')"
+        return f"WHEN {has_zone}\0THEN CAST({sign} || '1' AS INTEGER)*({seconds})"
+
+    # Years that start in March put the leap day last.
+    early = f"CAST({part(6)} < 3 AS INTEGER)"
+    year, month = f"({part(1, 4)}\0- {early})", f"({part(6)}\0+ 12*{early} - 3)"
+    days = (
+        f"floor(365.25*{year})\0- floor({year}/100)\0+ floor({year}/400)"
+        f"\0+ floor((153*{month} + 2)/5)\0+ {part(9)} - 719469"
+    )
+    second = f"CASE WHEN substr({text}, 17, 1) = ':' THEN {part(18)} ELSE 0 END"
+    last, before = part(f"length({text}) - 1"), part(f"length({text}) - 4")
+    offset = f"CASE {zone(2, f'3600*{last}')}\0{zone(5, f'3600*{before} + 60*{last}')} ELSE 0 END"
+    seconds = f"86400*({days})\0+ 3600*{part(12)}\0+ 60*{part(15)}\0+ {second}\0- {offset}"
+    return f"CASE WHEN {IS_MISSING} THEN {{1}}\0WHEN {_IS_DATE}\0THEN ({seconds})/86400 END"
+
+
 # They share no min, max, log1p or remainder of reals, and `log` means ln in none.
 _SPELLINGS = {
     **{it: f"{it}({{}})" for it in ("abs", "cos", "exp", "floor", "ln", "sign")},
@@ -97,7 +144,7 @@ class _Sql(Program):
         return f"CASE {whens}{BREAK}ELSE {otherwise} END"
 
 
-def write(subject: Subject) -> str:
+def write(subject: ExportSpec) -> str:
     program = _Sql(subject)
     _check(program)
     notes = [

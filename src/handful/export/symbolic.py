@@ -5,11 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from handful.errors import HandfulError, missing_library
-from handful.export.expression import Expr, constant, in_order, step
-from handful.export.guards import Arithmetic
-from handful.export.spans import FLAG
-from handful.export.subject import Subject
-from handful.formula.formula import Column
+from handful.export.expression import FLAG, Arithmetic, Expr, constant, in_order, step
+from handful.export.spec import ExportSpec
+from handful.formula.nodes import Column
 from handful.formula.printing import quoted
 
 try:
@@ -71,7 +69,7 @@ _SPELLINGS: dict[str, Callable[..., Any]] = {
 }
 
 
-def to_sympy(subject: Subject) -> list[Any]:
+def to_sympy(subject: ExportSpec) -> list[Any]:
     arithmetic = Arithmetic(_SPELLINGS, "never")
     roots = subject.fold(_symbol, constant, arithmetic.call)
     if subject.rule and not subject.labels:

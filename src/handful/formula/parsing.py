@@ -5,7 +5,7 @@ import sys
 from typing import NamedTuple, NoReturn
 
 from handful.errors import HandfulError, did_you_mean
-from handful.formula.formula import Builder, Column, Formula
+from handful.formula.nodes import Builder, Column, Formula
 from handful.formula.operators import LIMIT, OPERATORS, Binding, Op
 from handful.formula.printing import FUNCTIONS, NAME, QUOTED_LEVEL, QUOTED_NAME, STEP
 

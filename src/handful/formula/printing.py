@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from handful.formula.formula import Call, Column, Constant, Formula
+from handful.formula.nodes import Call, Column, Constant, Formula
 from handful.formula.operators import OPERATORS, Binding, Op
+from handful.wording import printable
 
 NAME = r"[^\W\d]\w*"
 STEP = r"r[0-9]+"
@@ -56,11 +57,6 @@ def number_text(value: float) -> str:
 
 def quoted(text: str, mark: str) -> str:
     return mark + printable(text.replace("\\", "\\\\").replace(mark, "\\" + mark)) + mark
-
-
-def printable(text: str) -> str:
-    """Text with line breaks and terminal controls written as escapes."""
-    return "".join(c if c.isprintable() else f"\\u{{{ord(c):x}}}" for c in text)
 
 
 def _pieces(statement: str, width: int) -> list[str]:

@@ -10,13 +10,16 @@ import numpy as np
 from scipy import sparse
 
 from handful.errors import HandfulError
-from handful.formula.table import Rules, Table
-from handful.io import groups, identifiers, kinds, screening
-from handful.io.dataset import Dataset
-from handful.io.expected import Expected
-from handful.io.leaks import codes, endpoints, repeats, series
-from handful.io.raw import Raw, Request, coded, find, folded, listed, spelled
-from handful.io.roles import with_ids_like, with_roles, with_subjects
+from handful.io import identifiers
+from handful.io.column_types import near_twins, settle_for_fitting, settle_for_model
+from handful.io.dataset import Dataset, Expected
+from handful.io.exclusions import ID, IGNORED, PROSE, idle_columns, named_ids
+from handful.io.leaks import endpoints, repeats
+from handful.io.leaks.repeats import is_measurement, patient_code, with_blocks, without_measurements
+from handful.io.raw import Raw, Request, coded, find, folded, spelled
+from handful.io.samples.roles import group_notes, grouped, with_ids_like, with_roles, with_subjects
+from handful.schema.table import Rules, Table
+from handful.wording import listed
 
 
 def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
@@ -39,10 +42,10 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
     names = raw.all_names
     ids = {
         at: why
-        for at, why in screening.named_ids(raw).items()
-        if names[at] not in asked and not codes.is_measurement(raw, at, data, rows)
+        for at, why in named_ids(raw).items()
+        if names[at] not in asked and not is_measurement(raw, at, data, rows)
     }
-    ignored = {names.index(it): screening.IGNORED for it in raw.ignored - asked}
+    ignored = {names.index(it): IGNORED for it in raw.ignored - asked}
     ignored |= {at: why for at, why in endpoints.published(raw, data) if names[at] not in asked}
     wanted = [at for at, name in enumerate(names) if name not in roles and name not in drop]
     given: dict[int, str | None] = {}
@@ -52,35 +55,35 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
             given[at] = "word" if names[at] in text else "category"
         elif at not in ids and at not in ignored:
             given[at] = None
-    kinds.settle_for_fitting(raw, given, request)
-    reasons = codes.without_measurements(raw, screening.idle_columns(raw), data, rows)
+    settle_for_fitting(raw, given, request)
+    reasons = without_measurements(raw, idle_columns(raw), data, rows)
     reasons |= ignored | ids
     taken = asked | {*data.outcome_names}
     reasons = endpoints.giveaways(raw, data, rows, roles) | reasons
-    id_names = [names[at] for at in sorted(reasons) if reasons[at] == screening.ID]
+    id_names = [names[at] for at in sorted(reasons) if reasons[at] == ID]
     data = with_subjects(data, raw, rows, request, id_names, taken)
     is_open = not options.group and not identifiers.is_patient(data.subject_name or "")
     skipped = taken | roles | {names[at] for at in reasons}
-    if data.groups is None and is_open and (code := codes.patient_code(raw, data, rows, skipped)):
-        data = groups.grouped(data, code, raw.cells(code)[rows], is_given=False)
-        reasons |= {at: screening.ID for at in wanted if names[at] == code}
+    if data.groups is None and is_open and (code := patient_code(raw, data, rows, skipped)):
+        data = grouped(data, code, raw.cells(code)[rows], is_given=False)
+        reasons |= {at: ID for at in wanted if names[at] == code}
     repeats.refuse_intervals(raw, data, rows)
     reasons = {at: reasons[at] for at in wanted if at in reasons and names[at] not in asked}
     left_out = {names[at]: why for at, why in reasons.items()}
     endpoints.ask_if_unclear(left_out)
-    if data.ids is None and (found := [it for it in left_out if left_out[it] == screening.ID]):
+    if data.ids is None and (found := [it for it in left_out if left_out[it] == ID]):
         data = replace(data, ids=raw.cells(found[0])[rows], id_name=found[0])
     left_out |= dict.fromkeys(sorted(drop), "--drop")
     inputs = [at for at in wanted if at not in reasons]
     if not inputs:
         raise _nothing_left(left_out)
     if data.groups is None and not options.group:
-        data = series.with_blocks(raw, data, rows, inputs)
+        data = with_blocks(raw, data, rows, inputs)
     raw = raw.with_columns(inputs)
     data, rows = repeats.counted_once(raw, data, rows, asked)
     table = _table(raw, rows, _rules(raw, request, text, sum(at < n_measured for at in inputs)))
     notes = ["--keep puts a column back."] * bool(reasons)
-    notes += [*dict.fromkeys(raw.notes), *data.notes, *groups.notes(data)]
+    notes += [*dict.fromkeys(raw.notes), *data.notes, *group_notes(data)]
     notes += _notes(raw, table.rules)
     used = roles | asked | {data.group_name}
     if unused := [it for it in raw.extras if it not in used and not identifiers.is_id(it)]:
@@ -89,7 +92,7 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
 
 
 def _nothing_left(left_out: dict[str, str]) -> HandfulError:
-    if prose := [name for name, why in left_out.items() if why == screening.PROSE]:
+    if prose := [name for name, why in left_out.items() if why == PROSE]:
         return HandfulError(
             f"{prose[0]!r} is free text, and no other column is an input. To read its words, "
             f"add --text {shlex.quote(prose[0])}"
@@ -107,7 +110,7 @@ def for_model(raw: Raw, request: Request, source: str, expected: Expected) -> Da
     if expected.train:
         data = with_ids_like(expected.train, data, raw, rows, request)
     elif data.y is not None:
-        id_names = [raw.name(at) for at in screening.named_ids(raw)]
+        id_names = [raw.name(at) for at in named_ids(raw)]
         data = with_subjects(
             data, raw, rows, request, id_names, {*data.outcome_names, *request.kinds}
         )
@@ -121,7 +124,7 @@ def for_model(raw: Raw, request: Request, source: str, expected: Expected) -> Da
             [at for at, it in enumerate(raw.all_names) if folded(it) not in roles]
         )
         raw.names, positions = None, {it.source: it.position for it in expected.schema.inputs}
-    kinds.settle_for_model(raw, positions, request, expected.levels)
+    settle_for_model(raw, positions, request, expected.levels)
     notes = [*dict.fromkeys(raw.notes), *data.notes]
     return replace(data, X=_table(raw, rows, Rules()), notes=notes)
 
@@ -212,7 +215,7 @@ def _table(raw: Raw, rows: Any, rules: Rules) -> Table:
 def _notes(raw: Raw, rules: Rules) -> list[str]:
     notes = []
     for at in sorted(raw.lookups.keys() - set(rules.text)):
-        notes += kinds.near_twins(raw.name(at), raw.lookups[at].tolist())
+        notes += near_twins(raw.name(at), raw.lookups[at].tolist())
     values = raw.matrix.data if sparse.issparse(raw.matrix) else raw.matrix
     if gaps := np.count_nonzero(np.isnan(values)):
         notes.append(f"Missing cells: {gaps:,}.")

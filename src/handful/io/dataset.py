@@ -1,19 +1,18 @@
-"""What every reader ends in."""
+"""What every reader ends in, and what a model or a training set expects of a new file."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.formula.printing import printable
-from handful.formula.schema import Input, Schema
-from handful.formula.table import Table
 from handful.io.options import Outcome
-from handful.io.raw import listed
-from handful.model.layout import counted
+from handful.schema.schema import Input, Schema
+from handful.schema.table import Table
+from handful.wording import counted, listed, printable
 
 _CLASSES_SHOWN = 12
 
@@ -175,3 +174,43 @@ def _apart(*values: float) -> list[str]:
     """To six digits, or to as many as it takes to tell them apart."""
     spellings = ([f"{it:.{digits}g}" for it in values] for digits in (6, 12, 17))
     return next(it for it in spellings if len(set(it)) == len(set(values)))
+
+
+@dataclass(frozen=True)
+class Expected:
+    schema: Schema  # with only the inputs that are read
+    outcome: Outcome | None
+    classes: NDArray[Any] | None
+    levels: dict[str, list[Any]] = field(default_factory=dict)  # that formulas name, by column
+    train: Dataset | None = None
+
+    @classmethod
+    def by(cls, model: Any) -> "Expected":
+        """`model` is a model, a front, a fitted estimator or a training set."""
+        if isinstance(model, Dataset):
+            classes = np.unique(np.asarray(model.y)) if model.outcome == "classes" else None
+            return cls(model.schema, model.outcome, classes, train=model)
+        model = getattr(model, "model_", model)
+        models = list(model) if isinstance(model, Sequence) else [model]
+        if not models or not all(hasattr(member, "formulas") for member in models):
+            raise HandfulError(
+                f"model is a {type(model).__name__}, with no formulas. Give a fitted estimator, or "
+                "what handful.load returns."
+            )
+        levels = defaultdict(list)
+        for leaf in (leaf for it in models for formula in it.formulas for leaf in formula.leaves):
+            levels[leaf.name].append(leaf.level)
+        inputs = tuple(it for it in models[0].schema.inputs if it.name in levels)
+        schema = replace(models[0].schema, inputs=inputs)
+        return cls(schema, models[0].outcome, models[0].classes, levels)
+
+    @property
+    def is_version_1(self) -> bool:
+        """A model of that format knows nothing of the file that it was fitted on."""
+        has_summaries = any(it.summary for it in self.schema.inputs)
+        return not (self.train or self.schema.reading or has_summaries)
+
+    @property
+    def id_names(self) -> tuple[str, ...]:
+        names = (self.train.id_name, self.train.subject_name) if self.train else ()
+        return tuple(it for it in names if it)

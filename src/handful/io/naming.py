@@ -1,15 +1,25 @@
-"""Column names that repeat, as gene symbols do, and how a model tells them apart."""
+"""The names of a matrix's columns and rows: files that list them, and names that repeat."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
+from dataclasses import replace
 from typing import Any
 from zlib import crc32
 
+import numpy as np
+
 from handful.errors import HandfulError
 from handful.io.identifiers import are_row_numbers
-from handful.io.raw import Raw, Request, clean, distinct, folded, listed
+from handful.io.options import FilePath
+from handful.io.raw import Raw, Request, clean, distinct, find, folded, texts
+from handful.io.source import opened
+from handful.wording import listed
 
 ORDER = "column_order"  # what a model remembers, if only their order told its columns apart
+
+_GENES = "Gene Expression"
+_ALL = "all"
+_BETWEEN = "; "
 
 
 def column_names(given: Iterable[Any], request: Request) -> list[str]:
@@ -92,3 +102,71 @@ def _as_the_model_names(namings: Sequence[Sequence[str]], request: Request) -> l
 
 def _joined(name: str, probe: str) -> str:
     return f"{name}_{probe}" if name else probe
+
+
+def read_lines(path: FilePath, request: Request) -> list[str]:
+    with opened(path, request.options.encoding) as source:
+        lines = [line.strip() for line in source.lines()]
+    while lines and not lines[-1]:
+        lines.pop()
+    return lines
+
+
+def read_names(path: FilePath, request: Request) -> list[str]:
+    """Of lines with several tab-separated fields, the first."""
+    return [line.partition("\t")[0] for line in read_lines(path, request)]
+
+
+def apply_names(raw: Raw, request: Request) -> None:
+    n_rows, width = raw.matrix.shape
+    if path := request.options.names:
+        names = read_names(path, request)
+        check_count(names, width, str(path), "columns")
+        name_columns(raw, [names], request)
+    if path := request.options.row_names:
+        raw.ids = texts(read_names(path, request))
+        check_count(raw.ids, n_rows, str(path), "rows")
+
+
+def check_count(entries: Sized, expected: int, where: str, what: str) -> None:
+    if len(entries) != expected:
+        raise HandfulError(
+            f"{where} has {len(entries):,} entries, but the data has {expected:,} {what}. "
+            "Give one for each, with no header; or --transpose if the matrix lies the other way."
+        )
+
+
+def with_features(
+    raw: Raw, namings: Sequence[Sequence[str]], types: Sequence[str] | None, request: Request
+) -> Raw:
+    """With the columns of the types that are wanted, under their names."""
+    raw.is_measured = True
+    if types is None and request.options.feature_type and not request.schema:
+        raise HandfulError("The data does not give its features' types. Leave out --feature-type.")
+    counts = Counter(types or ())
+    chosen = _chosen(list(counts), request) if counts else []
+    if types is not None and len(chosen) < len(counts):
+        columns = np.flatnonzero([it in chosen for it in types]).tolist()
+        raw = replace(raw, matrix=raw.matrix[:, columns])
+        namings = [[names[at] for at in columns] for names in namings]
+        others = [f"{it} ({count:,})" for it, count in counts.items() if it not in chosen]
+        raw.notes.append(f"Left out {', '.join(others)}; --feature-type can choose those, or all.")
+    if counts and list(counts) != [_GENES]:
+        raw.reading["feature_type"] = _BETWEEN.join(chosen)
+    name_columns(raw, namings, request)
+    return raw
+
+
+def _chosen(types: list[str], request: Request) -> list[str]:
+    if given := request.options.feature_type:
+        found = [find(it, [*types, _ALL], "--feature-type", "type of feature") for it in given]
+        return [it for it in types if it in found or _ALL in found]
+    if remembered := request.remembered.get("feature_type"):
+        wanted = remembered.split(_BETWEEN)
+        if not set(wanted) & set(types):
+            raise HandfulError(
+                f"The model was fitted on {listed(wanted)}, but the data has only {listed(types)}. "
+                "If one of those holds the same, choose it with --feature-type."
+            )
+        return [it for it in types if it in wanted]
+    return [_GENES] if _GENES in types and not request.is_for_version_1 else types

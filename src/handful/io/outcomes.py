@@ -9,18 +9,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.io import kinds, quantities, screening
-from handful.io.classes import MANY, are_classes, are_fractions, check_classes
-from handful.io.expected import Expected
-from handful.io.labels import read_labels
+from handful.io.column_types import near_twins, settle
+from handful.io.dataset import Expected
+from handful.io.exclusions import is_id, is_row_number, tally
 from handful.io.options import Outcome
-from handful.io.raw import Raw, Request, Texts, find, folded, listed
-from handful.measures.events import events_of, names_false, noted, recalled
-from handful.measures.outcomes import survival_array
+from handful.io.raw import Raw, Request, Texts, coded, find, folded
+from handful.io.text.layout import is_value
+from handful.io.text.spelling import (
+    decimal_mark,
+    is_padded,
+    looks_like_date,
+    number,
+    number_and_unit,
+)
+from handful.schema.cells import as_numbers
+from handful.schema.spellings import MISSING, TRUTHS, missing_codes
+from handful.targets.classes import MANY, are_classes, are_fractions, check_classes
+from handful.targets.events import events_of, names_false, noted, recalled
+from handful.targets.numbers import DATES_AS_TIMES
+from handful.targets.times import survival_array
+from handful.wording import listed
 
 _FEW_CODES = 5  # numbers, which few would think of as a quantity
 _ROWS_SAMPLED = 1000
 _PLINK_PHENOTYPE = re.compile(r"PHENOTYPE|PHENO\d*")
+
+_OUTLIVED = re.compile(r"^[>≥]=? *|(?<=\d) ?\+(?!\d)")  # >60, or 60+
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
+_CELLS_SAMPLED = 1000
 
 
 @dataclass(frozen=True)
@@ -75,10 +91,10 @@ def _classes_or_numbers(
     cells = _outcome_cells(raw, name)
     y, rows = read_labels(cells, name, raw.decimal, expected.classes if expected else None)
     classes, counts = np.unique(y, return_counts=True)
-    notes = kinds.near_twins(name, classes.tolist())
+    notes = near_twins(name, classes.tolist())
     if not expected:
         is_open = not (request.options.outcome or raw.outcome)
-        may_be_numbers = is_open and quantities.are_quantities(cells[rows])
+        may_be_numbers = is_open and are_quantities(cells[rows])
         if is_open and not are_classes(classes, counts):
             if may_be_numbers:
                 return _numbers(raw, name, request, is_training=True)
@@ -109,14 +125,14 @@ def _refuse_names(values: NDArray[Any], n_rows: int, name: str) -> None:
 
 def _numbers(raw: Raw, name: str, request: Request, is_training: bool) -> Outcomes:
     cells = _outcome_cells(raw, name)
-    numbers, notes = quantities.read_quantities(cells, name, raw, request)
+    numbers, notes = read_quantities(cells, name, raw, request)
     rows = np.flatnonzero(~np.isnan(numbers))
     if is_training and np.ptp(numbers[rows]) == 0:
         raise HandfulError(
             f"{name!r} is {numbers[rows[0]]:g} in every row. Give --target a column that varies."
         )
     notes += _check_codes(numbers, name, request, is_training)
-    if is_training and (screening.is_id(name, cells) or screening.is_row_number(numbers, 1)):
+    if is_training and (is_id(name, cells) or is_row_number(numbers, 1)):
         notes.append(f"Warning: {name!r} looks like an ID or a row number. Check --target.")
     notes += _skipped(raw, rows, f"a value of {name!r}")
     return Outcomes(rows, numbers[rows], "number", name, notes=tuple(notes))
@@ -126,7 +142,7 @@ def _check_codes(
     numbers: NDArray[Any], name: str, request: Request, is_training: bool
 ) -> list[str]:
     """To skip such rows unasked would be a guess, and to keep them may spoil the whole fit."""
-    if folded(name) in request.kept or (code := quantities.missing_code(numbers)) is None:
+    if folded(name) in request.kept or (code := missing_code(numbers)) is None:
         return []
     doubt = (
         f"{name!r} is {code:.0f} in {np.count_nonzero(numbers == code):,} rows, unlike any other "
@@ -141,8 +157,8 @@ def _times(
     raw: Raw, time: str, request: Request, is_training: bool
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_], list[str]]:
     """Each row's time, whether it is written as one that the row outlived, and notes."""
-    cells, outlived = quantities.without_open_ends(raw.cells(time))
-    times, notes = quantities.read_quantities(cells, time, raw, request)
+    cells, outlived = without_open_ends(raw.cells(time))
+    times, notes = read_quantities(cells, time, raw, request)
     if (negative := np.flatnonzero(times < 0)).size:
         raise HandfulError(
             f"{time!r} is {times[negative[0]]:g} in {raw.row_name(negative[0])}, but a time is how "
@@ -158,7 +174,7 @@ def _times(
 
 
 def _refuse_swapped(raw: Raw, time: str, event: str) -> None:
-    times, events = (screening.tally(raw.cells(it)[:_ROWS_SAMPLED]) for it in (time, event))
+    times, events = (tally(raw.cells(it)[:_ROWS_SAMPLED]) for it in (time, event))
     if len(times) <= _FEW_CODES and len(events) > MANY:
         raise HandfulError(
             f"--time names {time!r}, which has only {listed(sorted(times))}, and --event names "
@@ -170,7 +186,7 @@ def _survival(raw: Raw, time: str, event: str, request: Request, is_training: bo
     _refuse_swapped(raw, time, event)
     times, outlived, notes = _times(raw, time, request, is_training)
     cells = raw.cells(event)
-    has_time, has_state = ~np.isnan(times), quantities.are_known(cells)
+    has_time, has_state = ~np.isnan(times), are_known(cells)
     if not has_state.any():
         raise HandfulError(f"No row has a value in {event!r}. Give --event the column of events.")
     positive = _positive(raw, event, request)
@@ -215,3 +231,100 @@ def _positive(raw: Raw, event: str, request: Request) -> Any:
 def _skipped(raw: Raw, rows: NDArray[np.intp], what: str) -> list[str]:
     count = raw.matrix.shape[0] - len(rows)
     return [f"Rows without {what}, which were skipped: {count:,}."] * bool(count)
+
+
+def read_labels(
+    cells: Texts, name: str, decimal: str | None, classes: NDArray[Any] | None
+) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The labels, and the rows that have one. They take the type of a model's `classes`."""
+    import pandas as pd  # slow to import, and predicting may not need it
+
+    codes, distinct = pd.factorize(cells)  # a missing cell gets -1
+    spelled = distinct.tolist()
+    values: dict[Any, Any] = {it: it for it in spelled}
+    kind = None if classes is None else classes.dtype.kind
+    numbers = {it: number(it, decimal) for it in spelled}
+    if kind == "b" and all(it.lower() in TRUTHS for it in spelled):
+        values = {it: it.lower() == "true" for it in spelled}
+    elif kind in (None, "i", "u", "f") and None not in numbers.values() and not is_padded(spelled):
+        known = {it: value for it, value in numbers.items() if value is not None and value == value}
+        if all(value.is_integer() and abs(value) < 2**53 for value in known.values()):
+            values = {it: int(value) for it, value in known.items()}
+        elif len(set(known.values())) == len(known):  # 1.1 and 1.10 may be different classes
+            values = known
+    is_label = np.array([*(it in values for it in spelled), False])
+    rows = np.flatnonzero(is_label[codes])
+    if not len(rows):
+        raise HandfulError(f"No row has a label in {name!r}. Give --target the column to predict.")
+    found = np.array([values[it] for it in spelled if it in values])
+    return found[(np.cumsum(is_label) - 1)[codes[rows]]], rows
+
+
+def are_known(cells: Texts) -> NDArray[np.bool_]:
+    unknown = {it for it in set(cells.tolist()) if _is_unknown(it)}
+    return np.array([it not in unknown for it in cells.tolist()], dtype=bool)
+
+
+def are_quantities(cells: Texts) -> bool:
+    """Whether most are numbers, with or without one unit. Codes such as 001 or 12B are not."""
+    sample = [it for it in cells[:: 1 + len(cells) // _CELLS_SAMPLED] if not _is_unknown(it)]
+    numbers, units = zip(*map(number_and_unit, sample), strict=True) if sample else ((), ())
+    is_numeric = 2 * sum(map(is_value, numbers)) > len(sample)
+    return is_numeric and len(set(units) - {""}) <= 3 and not is_padded(sample)
+
+
+def without_open_ends(times: Texts) -> tuple[Texts, NDArray[np.bool_]]:
+    """With >60 and 60+ as 60; and which rows those are, that outlived their time."""
+    plain = {it: it and _OUTLIVED.sub("", it) for it in set(times.tolist())}
+    ended = np.array([plain[it] for it in times.tolist()], dtype=object)
+    return ended, ended != times
+
+
+def missing_code(numbers: NDArray[np.float64]) -> float | None:
+    """A value such as -9 or 999, if it lies apart from all the others."""
+    return next(iter(missing_codes(numbers)), None)
+
+
+def read_quantities(
+    given: Texts, name: str, raw: Raw, request: Request
+) -> tuple[NDArray[np.float64], list[str]]:
+    """A column's numbers, with NaN for missing cells, and what the summary is to say of them."""
+    codes, levels = coded(given)
+    cells = ["" if _is_unknown(it) else it for it in levels]
+    if not any(cells):
+        raise HandfulError(f"No row has a value in {name!r}. Name a column that holds numbers.")
+    known = list(filter(None, cells))
+    if looks_like_date(known[0]) or (len(known) > 2 and all(map(_COMPACT_DATE.fullmatch, known))):
+        raise HandfulError(f"{name!r} {DATES_AS_TIMES}")
+    numbers, units = zip(*map(number_and_unit, cells), strict=True)
+    unit = _one_unit(name, cells, numbers, units)
+    # It may come from a sample sheet, or be the file's only column of fractions.
+    sample = [[it] for it in numbers[:_CELLS_SAMPLED]]
+    decimal = request.options.decimal or decimal_mark(sample, raw.decimal != "comma", raw.decimal)
+    column = Raw(codes[:, None], [name], {0: np.array(numbers, dtype=object)}, lines=raw.lines)
+    column.decimal, column.can_skip = decimal or raw.decimal, raw.can_skip
+    settle(column, 0, "number", Request(request.options), is_input=False)
+    notes = [f"{name!r} is read without its unit, {unit!r}."] * bool(unit)
+    return as_numbers(column.matrix[:, 0], name), notes + column.notes
+
+
+def _is_unknown(cell: str | None) -> bool:
+    return cell is None or cell.lower() in MISSING or not cell.strip("'-")
+
+
+def _one_unit(name: str, cells: list[str], numbers: Any, units: Any) -> str | None:
+    """The unit of every number but 0, if they have one."""
+    if not any(units):
+        return None
+    examples = {
+        unit: cell
+        for cell, number, unit in zip(cells, numbers, units, strict=True)
+        if re.search("[1-9]", number)
+    }
+    if len(examples) > 1:
+        first, second = list(examples.values())[:2]
+        raise HandfulError(
+            f"{name!r} has {first!r} and {second!r}, which may be in different units. Write "
+            "every cell as a number in one unit, or leave it empty."
+        )
+    return next(iter(examples), None)

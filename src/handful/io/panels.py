@@ -6,11 +6,12 @@ from itertools import dropwhile
 
 from handful.errors import HandfulError
 from handful.io.dataset import Dataset
-from handful.io.formats.choice import format_of, reader
-from handful.io.grid import Grid
+from handful.io.formats.choice import format_of, read_as, reader
 from handful.io.options import FilePath, ReadOptions
-from handful.io.raw import Request, clean, folded, listed
+from handful.io.raw import Request, clean, folded
 from handful.io.source import Source, opened
+from handful.io.text.grid import Grid
+from handful.wording import listed
 
 _NAMING_COLUMNS = 3  # genes in rows may have an ID, a symbol and a description
 _START = 1000  # characters of a row, in which to look for those
@@ -53,9 +54,9 @@ def _choices(source: Source, train: Dataset, known: Container[str]) -> Iterator[
     # Like a model of format version 1, this takes every type of feature, and names that repeat.
     schema = replace(train.schema, reading=())
     request = Request(ReadOptions(), schema, 1, is_for_version_1=True, names_only=True)
-    yield [next(reader(kind).read(source, request)).all_names]
+    yield [next(read_as(kind, source, request)).all_names]
     if kind == "parquet":
-        raw = next(reader(kind).read(source, Request(ReadOptions())))
+        raw = next(read_as(kind, source, Request(ReadOptions())))
         columns = [raw.ids, *map(raw.texts, sorted(raw.lookups)[:_NAMING_COLUMNS])]
         yield [[it or "" for it in cells] for cells in columns if cells is not None]
 

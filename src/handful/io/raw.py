@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError, did_you_mean
-from handful.formula.cells import as_levels
-from handful.formula.schema import Kind, Schema
-from handful.formula.table import Table, decoded
 from handful.io import identifiers
 from handful.io.options import Outcome, ReadOptions
+from handful.schema.cells import as_levels
+from handful.schema.schema import ColumnType, Schema
+from handful.schema.table import Table, decoded
+from handful.wording import listed
 
 Texts = NDArray[np.object_]  # str, with None for a missing cell
 
@@ -51,12 +52,12 @@ class Request:
         return bool(self.options.labels) or folded(name) in self.expected or self.is_text(name)
 
     @cached_property
-    def kinds(self) -> dict[str, Kind]:
+    def kinds(self) -> dict[str, ColumnType]:
         """The columns whose kind is settled before any is read."""
         if self.schema is not None:
-            total: dict[str, Kind] = dict.fromkeys(self.schema.total, "count")
+            total: dict[str, ColumnType] = dict.fromkeys(self.schema.total, "count")
             return total | {it.source: it.kind for it in self.schema.inputs}
-        given: dict[str, Kind] = dict.fromkeys(self.options.category, "category")
+        given: dict[str, ColumnType] = dict.fromkeys(self.options.category, "category")
         return given | dict.fromkeys(self.options.text, "word")
 
     @cached_property
@@ -242,8 +243,3 @@ def find(name: str, names: Sequence[str], option: str, what: str = "column") -> 
         f"{option} is {name!r}, but the data has no such {what}."
         + (hint or f" Give one of {listed(names, 12)}.")
     )
-
-
-def listed(names: Sequence[Any], most: int = 5) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(repr(str(name)[:60]) for name in names[:most]) + more

@@ -5,10 +5,10 @@ from dataclasses import fields, replace
 from typing import Any
 
 from handful.errors import HandfulError
-from handful.io import assembly, genes, loading, sheets
-from handful.io.dataset import Dataset
-from handful.io.expected import Expected
+from handful.io import assembly
+from handful.io.dataset import Dataset, Expected
 from handful.io.formats.choice import raws
+from handful.io.naming import apply_names
 from handful.io.options import (
     DateOrder,
     Decimal,
@@ -19,10 +19,9 @@ from handful.io.options import (
     TargetKind,
 )
 from handful.io.raw import Raw, Request
-from handful.io.sidecars import apply_names
+from handful.io.samples import genes, sheets
 from handful.io.source import blamed_on
-from handful.io.stored import Stored
-from handful.model.base import Model
+from handful.io.stored import Stored, loaded
 
 BLOCK_CELLS = 500_000
 
@@ -150,7 +149,7 @@ def read(
     return dataset
 
 
-def read_blocks(data: Any, model: Model, options: ReadOptions) -> Iterator[Dataset]:
+def read_blocks(data: Any, model: Any, options: ReadOptions) -> Iterator[Dataset]:
     """The rows to predict, in order. Tall text, Parquet and HDF5 files come a block at a time."""
     return _datasets(data, options, model, BLOCK_CELLS)
 
@@ -176,7 +175,7 @@ def _datasets(data: Any, options: ReadOptions, model: Any, cells: int | None) ->
 def _in_memory(raw: Raw, name: str, request: Request, expected: Expected | None) -> Iterator[Raw]:
     with blamed_on(name):
         is_stored = isinstance(raw.matrix, Stored)
-        yield from loading.loaded(raw, request, expected) if is_stored else [raw]
+        yield from loaded(raw, request, expected) if is_stored else [raw]
 
 
 def _with_labels(raw: Raw, request: Request) -> Raw:

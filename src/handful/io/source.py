@@ -1,4 +1,4 @@
-"""A file or standard input, as bytes or as lines of text."""
+"""A file or standard input, as bytes or lines, and the limits on its size."""
 
 import io
 import re
@@ -13,13 +13,14 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from zipfile import ZipFile
 
 import chardet
 import numpy as np
+import psutil
 from xopen import xopen
 
 from handful.errors import HandfulError, missing_library
-from handful.io import limits
 from handful.io.options import FilePath
 
 _COMPRESSED = (".gz", ".bz2", ".xz")
@@ -28,6 +29,15 @@ _BLOCK = 2**18  # characters
 # What Windows and spreadsheets save. With every encoding on offer, one accent is guessed wrongly.
 _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1251 cp932 gb18030 cp949"
 _WORD = re.compile(rb"[\x40-\xff]+")
+
+MAX_COLUMNS = 5_000_000
+MAX_ROWS = 100_000_000
+MAX_LINE = 2**27  # characters
+MAX_EXPANSION = 500  # times its own size, for a file that unpacks to over FREE_EXPANSION bytes
+FREE_EXPANSION = 2**26
+BYTES_A_CELL = 24  # a float64 as it is read, as it is handed on, and in the search's own copy
+
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 @dataclass
@@ -51,7 +61,7 @@ class Source:
         with self.open() as file:
             while chunk := file.read(_CHUNK):
                 unpacked += len(chunk)
-                limits.check_expansion(packed, unpacked)
+                check_expansion(packed, unpacked)
                 yield chunk
 
     @cached_property
@@ -84,10 +94,10 @@ class Source:
         _ = self.n_lines
         try:
             with io.TextIOWrapper(self.open(), self.encoding) as file:
-                while text := file.read(_BLOCK) + file.readline(limits.MAX_LINE):
-                    if len(text) - text.rfind("\n", 0, -1) >= limits.MAX_LINE:
+                while text := file.read(_BLOCK) + file.readline(MAX_LINE):
+                    if len(text) - text.rfind("\n", 0, -1) >= MAX_LINE:
                         raise HandfulError(
-                            f"{self.name} has a line past the limit of {limits.MAX_LINE:,} "
+                            f"{self.name} has a line past the limit of {MAX_LINE:,} "
                             "characters. Check that it is a table, or give a sparse format."
                         )
                     text = text.removeprefix("\ufeff").replace("\0", " ")  # pandas stops at a NUL
@@ -148,3 +158,50 @@ def extra(module: str, requirement: str) -> Any:
         return import_module(module)
     except ImportError:
         raise missing_library("Reading this format", requirement) from None
+
+
+def memory() -> int:
+    """The most bytes that this process may use."""
+    limits = [psutil.virtual_memory().total]
+    if hasattr(psutil, "RLIMIT_AS"):
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+    if _CONTAINER_LIMIT.exists() and (text := _CONTAINER_LIMIT.read_text().strip()).isdigit():
+        limits.append(int(text))
+    return min(limit for limit in limits if limit > 0)
+
+
+def check_shape(rows: int, columns: int, entries: int | None = None) -> None:
+    """Refuse a table that is too large. A sparse one gives its number of `entries`."""
+    for count, limit, what in ((columns, MAX_COLUMNS, "columns"), (rows, MAX_ROWS, "rows")):
+        if count > limit:
+            raise HandfulError(
+                f"The data claims {count:,} {what}, and the limit is {limit:,}. "
+                f"Check that the file is sound, or give fewer {what}."
+            )
+    cells = rows * columns if entries is None else entries + rows + columns
+    if (needed := cells * BYTES_A_CELL) > 2**24 and needed > memory():
+        raise HandfulError(
+            f"The data has {cells:,} cells, which need {needed / 2**30:,.1f} GB of the "
+            f"{memory() / 2**30:,.1f} GB of memory here. Give fewer rows or columns or, "
+            "if most cells are 0, a sparse format."
+        )
+
+
+def check_expansion(packed: int, unpacked: int) -> None:
+    if unpacked > max(FREE_EXPANSION, MAX_EXPANSION * packed):
+        raise HandfulError(
+            f"The file unpacks to over {MAX_EXPANSION} times its size, which is the limit. "
+            "If you trust it, give it uncompressed."
+        )
+
+
+def check_archive(path: Path) -> None:
+    """Refuse a zip archive (a workbook or .npz) by the sizes in its directory."""
+    with ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+    check_expansion(path.stat().st_size, unpacked)
+    if unpacked > memory():
+        raise HandfulError(
+            f"The file unpacks to {unpacked / 2**30:,.1f} GB, more than the memory here. "
+            "Give fewer rows or columns."
+        )

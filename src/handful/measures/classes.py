@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from handful.formula.printing import printable
-from handful.measures.binary import MEASURES, Binary, auc, brier
-from handful.measures.curves import CURVES
+from handful.measures.binary import CURVES, MEASURES, Binary, auc, brier
 from handful.measures.intervals import Array, Design, Estimate, Mean, measure_table
+from handful.wording import printable
 
 BALANCED_ACCURACY = "balanced accuracy"
 _MEANINGS = {
@@ -134,3 +134,11 @@ class Classified:
         if self.prevalence is None:
             return np.ones(len(self.labels)) if self.weights is None else self.weights
         return self.prevalence[self.labels] / np.bincount(self.labels)[self.labels]
+
+
+def detection(labels: NDArray[Any], predicted: NDArray[Any], weights: Any = None) -> float:
+    """Class-wise detection: the mean, over the class codes in `labels`, of each one's recall."""
+    weights = np.ones(len(labels)) if weights is None else weights
+    totals = np.bincount(labels, weights)
+    found = np.bincount(labels, weights * (labels == predicted))
+    return float(np.mean(found[totals > 0] / totals[totals > 0]))

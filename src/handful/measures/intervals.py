@@ -13,6 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from handful.wording import figure
+
 Array = NDArray[Any]
 
 LEVEL = 0.05
@@ -43,17 +45,6 @@ def printed(found: Estimate, sign: str = "") -> list[str]:
     if not sign and ((found.score > 0 and np.nanmax(found) < 0.01) or found.score >= 10):
         return list(map(figure, found))
     return [f"{it:{sign}z.3f}" for it in found]
-
-
-def figure(value: float) -> str:
-    """In a user's own units, to three digits or to the nearest whole number."""
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
-
-
-def percent(share: float) -> str:
-    """In whole percents, but with tenths or more where those would pass for none or all."""
-    decimals = next((it for it in range(4) if 0 < round(100 * share, it) < 100), 0)
-    return f"{share:.{max(decimals, int(0.99 < share < 1))}%}"
 
 
 def measure_table(found: dict[str, Any]) -> pd.DataFrame:

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from handful.measures.concordance import harrell
 from handful.measures.intervals import Array, Design, Estimate, Mean, measure_table
+from handful.measures.survival import harrell
 
 RANKS = "rank correlation"
 R_SQUARED, ERROR, COVERAGE = "R²", "mean absolute error", "interval coverage"

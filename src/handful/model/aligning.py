@@ -10,19 +10,25 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
+from handful.arrays import Floats
 from handful.errors import HandfulError
-from handful.export.subject import Subject
-from handful.formula import summary
-from handful.formula.alignment import Classes, find_moves, training_shares
-from handful.formula.checking import Check
-from handful.formula.formula import Formula, only_compared
-from handful.formula.scales import Move
-from handful.formula.schema import Cells, Input, Schema
-from handful.formula.spellings import missing_codes
-from handful.formula.substitution import shortened, substituted
-from handful.formula.summary import ClassSummary, Floats, Summary
-from handful.formula.table import Table
-from handful.model.positive import class_place
+from handful.export.spec import ExportSpec
+from handful.formula.nodes import Formula, only_compared
+from handful.rounding import rounded_for_range
+from handful.schema.align import (
+    AffineMap,
+    Classes,
+    find_moves,
+    shortened,
+    substituted,
+    training_shares,
+)
+from handful.schema.check import Check
+from handful.schema.schema import Cells, Input, Schema
+from handful.schema.spellings import missing_codes
+from handful.schema.summary import ClassSummary, Summary, of_numbers
+from handful.schema.table import Table
+from handful.targets.classes import class_place
 
 SAME = "same"
 _ASK_FOR_CLASSES = (
@@ -74,7 +80,7 @@ def completed(stated: Mapping[str, float], training: Mapping[str, float]) -> dic
 
 
 def aligned(
-    model: Subject, table: Table, classes: NDArray[Any], stated: Mapping[str, float]
+    model: ExportSpec, table: Table, classes: NDArray[Any], stated: Mapping[str, float]
 ) -> tuple[list[Formula], Schema]:
     if not any(it.summary for it in model.inputs) and model.inputs:
         raise HandfulError(
@@ -137,25 +143,25 @@ def _has_a_scale(source: Input, trained: Summary) -> bool:
     return not (trained.whole and highest - lowest <= 1)
 
 
-def _moved(source: Input, trained: Summary, move: Move, cells: Cells) -> Input:
+def _moved(source: Input, trained: Summary, move: AffineMap, cells: Cells) -> Input:
     """The input as if the model had been fitted in the cohort's lab."""
     one_class = np.zeros(len(cells.values), int)
-    found = summary.of_numbers(cells.values, cells.raw, trained.missing, one_class, [""])
+    found = of_numbers(cells.values, cells.raw, trained.missing, one_class, [""])
     width = found.quantiles[-1] - found.quantiles[0]
-    fill = summary.rounded(move.back(source.fill), width / 100)
+    fill = rounded_for_range(move.back(source.fill), width / 100)
     classes = _moved_classes(trained, move, cells.values[~cells.missing], width)
     # The cohort may lack a class that later rows have, so the range reaches every class.
     lowest, *inner, highest = found.quantiles
     for _, centre, spread in classes:
-        low = summary.rounded(centre - spread, width)
+        low = rounded_for_range(centre - spread, width)
         lowest = min(lowest, low if lowest < 0 else max(low, 0.0))
-        highest = max(highest, summary.rounded(centre + spread, width))
+        highest = max(highest, rounded_for_range(centre + spread, width))
     moved = structs.replace(found, quantiles=(lowest, *inner, highest), classes=classes)
     return replace(source, fill=fill, summary=moved)
 
 
 def _moved_classes(
-    trained: Summary, move: Move, values: Floats, width: float
+    trained: Summary, move: AffineMap, values: Floats, width: float
 ) -> tuple[ClassSummary, ...]:
     if not trained.classes:
         return ()
@@ -167,6 +173,6 @@ def _moved_classes(
     # The cohort may be noisier than training was.
     spreads = np.maximum(spreads, np.median(np.abs(values - centres[:, None]).min(axis=0)))
     return tuple(
-        ClassSummary(label, summary.rounded(centre, width), summary.rounded(spread, width))
+        ClassSummary(label, rounded_for_range(centre, width), rounded_for_range(spread, width))
         for label, centre, spread in zip(labels, centres, spreads, strict=True)
     )

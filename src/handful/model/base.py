@@ -1,8 +1,8 @@
-"""What can be done with every frozen model."""
+"""What every frozen model is made of, and what can be done with one."""
 
-from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, overload
@@ -11,21 +11,202 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.export.targets import export
-from handful.formula.checking import Check
-from handful.formula.formula import Formula
-from handful.formula.schema import Schema
-from handful.formula.sentences import Sentence
+from handful.export.expression import Label
+from handful.export.languages import export
+from handful.export.spec import ExportSpec, Naming
+from handful.files import write_atomically
+from handful.formula.additive import Term, named_terms
+from handful.formula.nodes import Formula, evaluate, only_compared
+from handful.formula.printing import guard_notes
+from handful.io.annotated import row_names, table_for
 from handful.model.aligning import aligned, stated_shares
-from handful.model.annotated import row_names, table_for
-from handful.model.atomic import write_atomically
-from handful.model.display import ModelDisplay
 from handful.model.file import to_bytes
+from handful.model.front import Front
+from handful.model.notes import classes_note, layout_notes, outcome_notes, summary_notes
 from handful.model.printed import Printed
-from handful.model.terms import Term, named_terms
+from handful.schema.check import Check
+from handful.schema.schema import Cells, Input, Schema
+from handful.schema.sentences import GUARDS, Sentence
+from handful.schema.table import Table
+from handful.wording import Listing, counted, table_html, table_lines
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ModelParts(ABC):
+    """The fields of a `Model`, what follows from them, and its formulas' values on rows."""
+
+    task: ClassVar[str]  # its tag in `registry.TASKS`, and in a model file
+    outcome: ClassVar[str]  # what its `y` is: "classes", "number" or "survival"
+    export_kind: ClassVar[Naming]
+    score_name: ClassVar[str]
+    outcome_parts: ClassVar[tuple[str, ...]] = ("target",)  # what `outcome_names` are of
+
+    schema: Schema
+    classes: NDArray[Any]
+    score: float  # on the training rows; NaN for a model read from printed text
+    outcome_names: tuple[str, ...] = ()  # empty if unknown
+    front: Front[Self] = field(init=False)  # the models of other sizes from the same search
+
+    def __post_init__(self) -> None:
+        if len(self.outcome_names) not in (0, len(self.outcome_parts)):
+            parts = " and of the ".join(self.outcome_parts)
+            raise HandfulError(f"This model takes the name of the {parts}, and no other.")
+        Front([self])
+
+    @property
+    @abstractmethod
+    def formulas(self) -> list[Formula]:
+        """Its formulas, in the order in which they are printed."""
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns that the model reads, in the training table's order."""
+        return [it.name for it in self._inputs]
+
+    @property
+    def required(self) -> list[str]:
+        """Those of `columns` that the fit was told to include."""
+        return [it.name for it in self._inputs if it.required]
+
+    @property
+    def width(self) -> int:
+        """How many columns count against `max_columns`: all but the required."""
+        return len(self.columns) - len(self.required)
+
+    @cached_property
+    def _inputs(self) -> list[Input]:
+        return self.subject.inputs
+
+    @property
+    def subject(self) -> ExportSpec:
+        """The model as the exports take it."""
+        return ExportSpec(self.formulas, self.schema, self._labels(), self.export_kind)
+
+    @property
+    def merit(self) -> tuple[float, ...]:
+        """Of two models on one front, the better has more."""
+        return (self.width,)  # a model joins a front only by beating every smaller one
+
+    @property
+    def size(self) -> int:
+        """Column mentions + constants + operators other than + - *. A shared step counts once."""
+        return sum(formula.size for formula in self.formulas)
+
+    @property
+    def figures(self) -> dict[str, str]:
+        """Its row in the table of its front."""
+        return {"columns": str(self.width), "training score": f"{self.score:z.3f}"}
+
+    def is_like(self, other: Any) -> bool:
+        """Whether the two can share a front."""
+        same_classes = self.classes.tolist() == other.classes.tolist()
+        return type(self) is type(other) and self.schema == other.schema and same_classes
+
+    def _with_front(self, **changes: Any) -> Self:
+        models: list[Any] = [replace(it, **changes) for it in self.front]
+        return Front(models)[self.front.index(self)]
+
+    def _labels(self) -> list[Label]:
+        """The class of each formula, if formulas have classes."""
+        return []
+
+    def _new_check(self) -> Check:
+        return Check(self._inputs, any_scale=only_compared(self.formulas))
+
+    def _doubts(self, cells: Mapping[str, Cells], n_rows: int) -> dict[str, int]:
+        """For the check's remarks: how many rows have a doubtful result, by "Rows with ..."."""
+        return {}
+
+    def _cells(self, table: Table) -> dict[str, Cells]:
+        if table.names is None and not self.schema.width and self._inputs:
+            raise HandfulError(
+                "A model read from printed text finds its columns by name. Give a data frame."
+            )
+        return self.schema.cells(table, self._inputs)
+
+    def _values(self, X: Any, as_is: bool, more: Sequence[Formula] = ()) -> NDArray[np.float64]:
+        """Each formula, and any `more` of the same columns, on each row: shape (formulas, rows)."""
+        table = table_for(X, self)
+        cells = self._cells(table)
+        if not as_is:
+            self._new_check().add(cells, table.n_rows).raise_if_refused()
+        return self._evaluate(cells, table.n_rows, more)
+
+    def _evaluate(
+        self, cells: Mapping[str, Cells], n_rows: int, more: Sequence[Formula] = ()
+    ) -> NDArray[np.float64]:
+        leaves = (leaf for formula in self.formulas for leaf in formula.leaves)
+        return evaluate([*self.formulas, *more], self.schema.filled(cells, leaves), n_rows)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ModelDisplay(ModelParts):
+    """A `Model` as text, and in a notebook."""
+
+    def to_text(self) -> str:
+        """The whole model as text: what `print` shows, and all that it leaves out for brevity.
+
+        Returns
+        -------
+        str
+            Edited or not, `handful.load` reads it from a file.
+
+        Examples
+        --------
+        >>> print(model.to_text())
+        """
+        return "\n".join([self._text(full=True), *self._training_notes()]) + "\n"
+
+    @abstractmethod
+    def _title(self) -> str: ...
+
+    @abstractmethod
+    def _listing(self) -> Listing: ...
+
+    def _figures(self) -> Listing | None:
+        """A table that only shows what follows from the rest."""
+        return None
+
+    def _heading(self) -> str:
+        """The title, and anything that a reader must not miss."""
+        return self._title()
+
+    def _notes(self, full: bool = False) -> list[str]:
+        guards = guard_notes(self.formulas)
+        return [
+            *self._outcome_notes(),
+            *[GUARDS.write(remark="; ".join(guards))] * bool(guards),
+            *self.schema.notes(self.columns),
+            *layout_notes(self.schema, self.columns, full),
+            *[classes_note(self.classes)] * bool(len(self.classes)),
+        ]
+
+    def _training_notes(self) -> list[str]:
+        """What the training rows were like, which ends the full text."""
+        return summary_notes(self._inputs)
+
+    def _outcome_notes(self) -> list[str]:
+        return outcome_notes(self.outcome_names)
+
+    def _text(self, full: bool) -> str:
+        tables = [table_lines(*it) for it in (self._listing(), self._figures()) if it]
+        parts = [[self._heading()], *tables, self._notes(full)]
+        return "\n\n".join(map("\n".join, parts)).rstrip()
+
+    def __str__(self) -> str:
+        return self._text(full=False)
+
+    def _repr_html_(self) -> str:
+        if figures := self._figures():
+            first = table_html(self._heading(), self._listing())
+            return first + table_html("", figures, self._notes())
+        return table_html(self._heading(), self._listing(), self._notes())
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {counted(len(self.columns), 'column')}>"
 
 
 class Output(NamedTuple):
@@ -260,3 +441,26 @@ class Model(ModelDisplay):
     def _term_texts(self) -> dict[Formula, str]:
         """For terms that print in a way of their own."""
         return {}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SingleFormula(Model):
+    """A model whose one formula gives each row's result."""
+
+    classes: NDArray[Any] = field(default_factory=lambda: np.array([], dtype=str))
+    formula: Formula
+
+    @property
+    def formulas(self) -> list[Formula]:
+        """Its one formula, in a list."""
+        return [self.formula]
+
+    def _results(self, values: NDArray[np.float64]) -> dict[str, Any]:
+        return {self.subject.results[0]: values[0]}
+
+    def _refuse_options(self, probabilities: bool, formula: bool, abstain: bool) -> None:
+        options = {"--probabilities": probabilities, "--formula": formula, "--abstain": abstain}
+        if given := [name for name, is_given in options.items() if is_given]:
+            raise HandfulError(
+                f"This model has one formula and no classes. Leave out {' and '.join(given)}."
+            )

@@ -1,4 +1,4 @@
-"""The model file, for any kind of model. It holds no code, no pickle and no training rows."""
+"""The model file, for any task. It holds no code, no pickle and no training rows."""
 
 import operator
 import re
@@ -6,26 +6,93 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
+from math import nan
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
+from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.formula.formula import Formula
+from handful.formula.nodes import Formula
+from handful.formula.operators import LIMIT
 from handful.formula.parsing import parse
-from handful.formula.schema import Input, Schema
-from handful.model import records
-from handful.model.records import require
+from handful.schema.cells import WordRule
+from handful.schema.schema import ColumnType, Input, Schema
+from handful.schema.summary import Share, Summary
+from handful.schema.table import Normalize
+
+Count = Annotated[int, Meta(ge=0)]
+Number = Annotated[float, Meta(ge=-LIMIT, le=LIMIT)]
+Figure = Share | None  # unknown for a model that was read from printed text
+M = TypeVar("M")
 
 VERSION = 3
 MAX_BYTES = 64 * 2**20
 MAX_FORMULA_TEXT = 4_000_000  # characters in all, which bounds the time to load
 
 _LABEL_TYPES = r"str|object|bool|u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64\[\w+\]"
+
+
+class Header(Struct):
+    """The fields that every version has."""
+
+    format: Literal["handful-model"]
+    version: Annotated[int, Meta(ge=1)]
+
+
+class Record(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class InputRecord(Record):
+    name: str
+    position: Count
+    kind: ColumnType
+    fill: Number = 0.0
+    text: str | None = None
+    word: str | None = None
+    by_value: bool = False
+    has_twin: bool = False
+    summary: Summary | None = None
+    required: bool = False
+
+
+# msgspec tells a default by identity, which a text does not keep through a pickle.
+class SchemaRecord(Record, omit_defaults=False):
+    width: Count
+    named: bool
+    inputs: list[InputRecord]
+    normalize: Normalize | None = None
+    total: tuple[str, ...] = ()
+    first_index: Literal[0, 1] | None = None
+    reading: tuple[tuple[str, str], ...] = ()
+    word_rule: WordRule = "runs"
+
+
+class ClassesRecord(Record):
+    type: str  # NumPy's name for it, or "str"
+    labels: list[bool | int | float | str]
+
+
+class FileRecord(Header, Generic[M], forbid_unknown_fields=True, omit_defaults=True):
+    schema: SchemaRecord
+    classes: ClassesRecord
+    chosen: Count
+    front: list[M]  # each kind's record has a `kind` tag and `formulas`
+    outcome: tuple[str, ...] = ()  # the target's name; or the time's and the event's
+
+
+def or_nan(value: float | None) -> float:
+    return nan if value is None else value  # JSON has null for NaN
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)
 
 
 class Saved(NamedTuple):
@@ -43,10 +110,10 @@ class Saved(NamedTuple):
 
 def to_bytes(model: Any) -> bytes:
     front = _loadable_front(model)
-    record = records.FileRecord(
+    record = FileRecord(
         format="handful-model",
         version=VERSION,
-        schema=msgspec.convert(model.schema, records.SchemaRecord, from_attributes=True),
+        schema=msgspec.convert(model.schema, SchemaRecord, from_attributes=True),
         classes=_classes_record(model.classes),
         chosen=list(front).index(model),
         front=list(front.values()),
@@ -83,7 +150,7 @@ def _length(front: Iterable[Any]) -> int:
 def decoded(path: str | PathLike[str], text: str, kinds: Sequence[type]) -> Iterator[Saved]:
     """A file of records of these kinds. A ValueError in building its models means damage too."""
     _check_version(path, text)
-    layout: Any = records.FileRecord
+    layout: Any = FileRecord
     try:
         record = msgspec.json.decode(text, type=layout[reduce(operator.or_, kinds)])
         require(record.chosen < len(record.front), "the chosen model is not on the front")
@@ -98,7 +165,7 @@ def decoded(path: str | PathLike[str], text: str, kinds: Sequence[type]) -> Iter
 
 def _check_version(path: str | PathLike[str], text: str) -> None:
     try:
-        version = msgspec.json.decode(text, type=records.Header).version
+        version = msgspec.json.decode(text, type=Header).version
     except (msgspec.DecodeError, RecursionError) as error:
         if '"handful-model"' in text[:200]:
             raise _damaged(path, error) from None
@@ -138,15 +205,15 @@ def _damaged(path: str | PathLike[str], error: Exception) -> HandfulError:
     return HandfulError(f"{path} is damaged: {cause}. Restore it from a copy, or fit again.")
 
 
-def _classes_record(classes: NDArray[Any]) -> records.ClassesRecord:
+def _classes_record(classes: NDArray[Any]) -> ClassesRecord:
     labels = classes.astype(np.int64) if classes.dtype.kind in "mM" else classes
-    return records.ClassesRecord(
+    return ClassesRecord(
         type="str" if classes.dtype.kind in "UT" else classes.dtype.name,
         labels=[it.item() if isinstance(it, np.generic) else it for it in labels],
     )
 
 
-def _schema(record: records.SchemaRecord) -> Schema:
+def _schema(record: SchemaRecord) -> Schema:
     inputs = tuple(Input(**msgspec.structs.asdict(it)) for it in record.inputs)
     require(len({it.name for it in inputs}) == len(inputs), "two inputs have the same name")
     width = record.width or int(record.named)  # 0 if columns go by name alone
@@ -162,7 +229,7 @@ def _schema(record: records.SchemaRecord) -> Schema:
     return Schema(**fields)
 
 
-def _classes(record: records.ClassesRecord) -> NDArray[Any]:
+def _classes(record: ClassesRecord) -> NDArray[Any]:
     require(re.fullmatch(_LABEL_TYPES, record.type), f"{record.type!r} is not a type of label")
     try:
         classes = np.array(record.labels, dtype=record.type)

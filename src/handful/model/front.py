@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
 from handful.errors import HandfulError
-from handful.model.layout import Listing, counted, table_html, table_lines
+from handful.wording import Listing, counted, table_html, table_lines
 
 
 class Member(Protocol):

@@ -4,14 +4,14 @@ from os import PathLike
 from typing import Any
 
 from handful.errors import HandfulError
-from handful.model import card_text, file, printed
+from handful.model import file, printed
 from handful.model.base import Model
-from handful.model.card import Card
 from handful.model.front import Front
-from handful.model.projection import Projection
-from handful.model.regression import Regression
-from handful.model.survival import Survival
-from handful.model.team import Team
+from handful.tasks.classification.model import Team
+from handful.tasks.projection.model import Projection
+from handful.tasks.regression.model import Regression
+from handful.tasks.scorecard.model import Card, read_card
+from handful.tasks.survival.model import Survival
 
 KINDS: tuple[type[Model], ...] = (Team, Card, Projection, Regression, Survival)
 
@@ -36,8 +36,8 @@ def load(path: str | PathLike[str]) -> Any:
     >>> model.front.at_most(5).predict(new_rows)
     """
     text = file.read_text(path)
-    starts = {at: kind for kind in KINDS if (at := printed.find(text, kind.start)) is not None}
-    steps = [at for at in [printed.find(text, printed.STEP)] if at is not None]
+    starts = {at: kind for kind in KINDS if (at := printed.find_line(text, kind.start)) is not None}
+    steps = [at for at in [printed.find_line(text, printed.STEP)] if at is not None]
     if starts or steps:
         kind = starts[min(starts)] if starts else Team
         return _from_printed(path, text, kind, min([*starts, *steps]))
@@ -59,8 +59,8 @@ def _from_printed(path: str | PathLike[str], text: str, kind: type[Model], start
                 f"it is past {file.MAX_FORMULA_TEXT:,} characters. Use its model.json"
             )
         if kind is Card:
-            return kind.from_printed(card_text.read(text, start, kind.sentences))
-        return kind.from_printed(printed.read(text, start, kind.sentences, kind.start))
+            return kind.from_printed(read_card(text, start, kind.sentences))
+        return kind.from_printed(printed.read_printed(text, start, kind.sentences, kind.start))
     except HandfulError as error:
         cause = str(error).rstrip(".")
         raise HandfulError(f"Cannot load {path}: {cause}{'.' * (cause[-1] != '?')}") from None

@@ -10,21 +10,46 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.formula import notes
-from handful.formula.formula import Column
+from handful.formula.nodes import Column
 from handful.formula.operators import LIMIT
 from handful.formula.parsing import unquoted
 from handful.formula.printing import QUOTED_LEVEL, name_text, quoted
-from handful.formula.schema import Input, Kind, Schema
-from handful.formula.sentences import NAME, NAMES, Sentence, Slot, listed
-from handful.formula.summary import Summary
-from handful.formula.table import Normalize
-from handful.formula.words import words
-from handful.model.summary_notes import read_summary
+from handful.schema.cells import words
+from handful.schema.schema import ColumnType, Input, Schema
+from handful.schema.sentences import (
+    CODES,
+    CPM,
+    DATES,
+    FILLS,
+    GUARDS,
+    LOG1P,
+    LOWEST,
+    NAME,
+    NAMES,
+    NOT_NORMALISED,
+    NUMBER,
+    PERCENT,
+    POSITIONS,
+    READING,
+    SVMLIGHT,
+    TEXT,
+    TOTAL,
+    TOTAL_LEFT_OUT,
+    UNKNOWN_CATEGORY,
+    WHOLE,
+    WORDS,
+    ZERO_FILLS,
+    Sentence,
+    Slot,
+    list_of,
+    paired,
+)
+from handful.schema.summary import PERCENTILES, ClassSummary, Summary
+from handful.schema.table import Normalize
 
 _TOTAL_SHOWN = 10
 
-_LABELS = listed(Slot(rf'{QUOTED_LEVEL}|[^\s,"]*[^\s,".]', str, str))
+_LABELS = list_of(Slot(rf'{QUOTED_LEVEL}|[^\s,"]*[^\s,".]', str, str))
 _CLASSES = Sentence(
     "Classes{type}: {labels}",
     type=Slot(r"(?: \(\S+\))?", lambda name: f" ({name})" if name else "", lambda text: text[2:-1]),
@@ -34,7 +59,35 @@ _PLAIN_CLASSES = Sentence("The classes are {labels}", labels=_LABELS)  # their t
 _TARGET = Sentence("The target is {name}", name=NAME)
 _TIME_AND_EVENT = Sentence("The time is {time}, and the event is {event}", time=NAME, event=NAME)
 _REQUIRED = Sentence("Required in every model: {names}", names=NAMES)
-_FIXED = (notes.GUARDS, notes.UNKNOWN_CATEGORY, notes.ZERO_FILLS, notes.TOTAL_LEFT_OUT)
+_FIXED = (GUARDS, UNKNOWN_CATEGORY, ZERO_FILLS, TOTAL_LEFT_OUT)
+
+_HEADING = "# New data is checked against the lines below. Delete a column's lines to skip it."
+_BY_CLASS = list_of(paired(TEXT, paired(NUMBER, NUMBER, "±")))
+
+# By the field of Summary that each holds.
+_SENTENCES = {
+    "missing": Sentence("{name}: missing in at most {value} of a class", name=NAME, value=PERCENT),
+    "rows": Sentence("{name}: summed up from {value} rows", name=NAME, value=WHOLE),
+    "quantiles": Sentence(
+        f"{{name}}: percentiles {'/'.join(map(str, PERCENTILES))} were about {{value}}",
+        name=NAME,
+        value=list_of(NUMBER),
+    ),
+    "classes": Sentence(
+        "{name}: by class, {value}",
+        name=NAME,
+        value=Slot(
+            _BY_CLASS.pattern,
+            lambda classes: _BY_CLASS.write((it.label, it[1:]) for it in classes),
+            lambda text: tuple(ClassSummary(label, *it) for label, it in _BY_CLASS.read(text)),
+        ),
+    ),
+    "whole": Sentence(
+        "{name}: {value}", name=NAME, value=Slot("whole numbers", lambda _: "whole numbers", bool)
+    ),
+    "levels": Sentence("{name}: categories were {value}", name=NAME, value=list_of(TEXT)),
+    "other": Sentence("{name}: rarer categories made up {value}", name=NAME, value=PERCENT),
+}
 
 
 def classes_note(classes: NDArray[Any]) -> str:
@@ -57,19 +110,19 @@ def layout_notes(schema: Schema, columns: Sequence[str], full: bool) -> list[str
     required = [name for name in columns if schema[name].required]
     lines = [_REQUIRED.write(names=required)] if required else []
     if schema.normalize and (raw := [it for it in columns if schema[it].kind == "number"]):
-        lines.append(notes.NOT_NORMALISED.write(names=raw))
+        lines.append(NOT_NORMALISED.write(names=raw))
     if schema.total and any(schema[name].kind == "count" for name in columns):
         if full or len(schema.total) <= _TOTAL_SHOWN:
-            lines.append(notes.TOTAL.write(names=schema.total))
+            lines.append(TOTAL.write(names=schema.total))
         else:
             remark = "and `to_text()` list the columns of that total"
-            lines.append(notes.TOTAL_LEFT_OUT.write(remark=remark))
+            lines.append(TOTAL_LEFT_OUT.write(remark=remark))
     if (first := schema.first_index) is not None and schema.width:
-        lines.append(notes.SVMLIGHT.write(first=first, last=first + schema.width - 1))
+        lines.append(SVMLIGHT.write(first=first, last=first + schema.width - 1))
     elif not schema.named:
-        lines.append(notes.POSITIONS.write(last=schema.width - 1))
+        lines.append(POSITIONS.write(last=schema.width - 1))
     if schema.reading:
-        lines.append(notes.READING.write(options=schema.reading))
+        lines.append(READING.write(options=schema.reading))
     return lines
 
 
@@ -83,7 +136,7 @@ class Notes:
     classes: NDArray[Any] | None = None
     outcome_names: tuple[str, ...] = ()
     schema: Schema = field(default_factory=lambda: Schema((), width=0, named=True))
-    kinds: dict[str, Kind] = field(default_factory=dict)
+    kinds: dict[str, ColumnType] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)  # the column that each word is counted in
     fills: dict[str, float] = field(default_factory=dict)
     summaries: dict[str, dict[str, Any]] = field(default_factory=dict)  # the fields of each
@@ -109,33 +162,33 @@ class Notes:
             self.classes = _classes(_plain_type(it["labels"]), it["labels"])
         elif it := _TARGET.read(line) or _TIME_AND_EVENT.read(line):
             self.outcome_names = tuple(it.values())
-        elif it := notes.WORDS.read(line):
+        elif it := WORDS.read(line):
             self.texts |= dict.fromkeys(it["names"], it["text"])
             self.schema = replace(self.schema, word_rule=it["rule"])
-        elif it := notes.DATES.read(line):
+        elif it := DATES.read(line):
             self.kinds |= dict.fromkeys(it["names"], "date")
-        elif it := notes.LOG1P.read(line):
+        elif it := LOG1P.read(line):
             self._counts(it["names"], "log1p")
-        elif it := notes.CPM.read(line):
+        elif it := CPM.read(line):
             self._counts(it["names"], "cpm")
-        elif it := notes.NOT_NORMALISED.read(line):
+        elif it := NOT_NORMALISED.read(line):
             self.kinds |= dict.fromkeys(it["names"], "number")
-        elif it := notes.CODES.read(line):
+        elif it := CODES.read(line):
             self.coded.update(it["names"])
         elif it := _REQUIRED.read(line):
             self.required.update(it["names"])
-        elif it := notes.TOTAL.read(line):
+        elif it := TOTAL.read(line):
             self.schema = replace(self.schema, total=tuple(dict.fromkeys(it["names"])))
-        elif it := notes.FILLS.read(line):
+        elif it := FILLS.read(line):
             self.fills.update(it["fills"])
-        elif it := notes.LOWEST.read(line):
+        elif it := LOWEST.read(line):
             self.fills |= dict.fromkeys(it["names"], -LIMIT)
-        elif it := notes.SVMLIGHT.read(line):
+        elif it := SVMLIGHT.read(line):
             width = it["last"] + 1 - it["first"]
             self.schema = replace(self.schema, first_index=it["first"], width=width)
-        elif it := notes.POSITIONS.read(line):
+        elif it := POSITIONS.read(line):
             self.schema = replace(self.schema, named=False, width=it["last"] + 1)
-        elif it := notes.READING.read(line):
+        elif it := READING.read(line):
             self.schema = replace(self.schema, reading=tuple(it["options"]))
         elif found := read_summary(line):
             self.summaries.setdefault(found[0], {}).update(found[1])
@@ -229,3 +282,21 @@ def _label(text: str, kind: str) -> Any:
     if kind in "bium" or re.fullmatch(r"-?[0-9]+", text):
         return int(text)
     return float(text)
+
+
+def summary_notes(inputs: Sequence[Input]) -> list[str]:
+    lines = [
+        sentence.write(name=it.name, value=value)
+        for it in inputs
+        for part, sentence in _SENTENCES.items()
+        if it.summary and (value := getattr(it.summary, part))
+    ]
+    return ["", _HEADING, *lines] if lines else []
+
+
+def read_summary(line: str) -> tuple[str, dict[str, Any]] | None:
+    """The input that a line is about, and the field of its summary that the line gives."""
+    for part, sentence in _SENTENCES.items():
+        if said := sentence.read(line):
+            return said["name"], {part: said["value"]}
+    return None

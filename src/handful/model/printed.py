@@ -9,18 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError, did_you_mean
-from handful.formula.formula import Formula
+from handful.formula.nodes import Formula
 from handful.formula.parsing import parse, unquoted
-from handful.formula.printing import QUOTED_LEVEL
-from handful.formula.schema import Schema
-from handful.formula.sentences import Sentence
+from handful.formula.printing import QUOTED_LEVEL, to_lines
 from handful.model.notes import Notes
+from handful.schema.schema import Schema
+from handful.schema.sentences import Sentence
 
 _ROW = re.compile(rf"({QUOTED_LEVEL}|\S.*?)(?:  |\t| \t)(.*)")
 _FIGURES = re.compile(r"(?:(?<=\s)[0-9]+\.[0-9]%\s*){1,2}$")
 STEP = r"r[0-9]+[ \t]*=(?!=)"  # shared steps may come before a lone formula
 # A table that only shows what follows from the formula, down to the next blank line.
 _SHOWN = re.compile(r"^[ \t]*term[ \t]+hazard ratio\b.*(?:\n.*\S.*)*", re.MULTILINE)
+
+_EQUATION_WIDTH = 80
 
 
 class _Row(NamedTuple):
@@ -49,13 +51,13 @@ class Printed(NamedTuple):
         return _by_class(self.rows, self.classes)
 
 
-def find(text: str, pattern: str) -> int | None:
+def find_line(text: str, pattern: str) -> int | None:
     """Where the first line that starts so does."""
     found = re.search(rf"^[ \t]*(?:{pattern})", text, re.MULTILINE)
     return found.start() if found else None
 
 
-def read(text: str, start: int, sentences: Sequence[Sentence], opening: str) -> Printed:
+def read_printed(text: str, start: int, sentences: Sequence[Sentence], opening: str) -> Printed:
     """`opening` is the pattern that this kind's table or lone formula starts with."""
     text = _SHOWN.sub(lambda table: "\n" * table[0].count("\n"), text)
     first = text.count("\n", 0, start) + 1
@@ -143,3 +145,11 @@ def _by_class(rows: list[_Row], classes: NDArray[Any] | None) -> tuple[NDArray[A
         order[place] = code
     actions = {names[code]: place for place, code in enumerate(order)}
     return classes[order], [actions[it.name] for it in rows]
+
+
+def equation(name: str, formula: Formula) -> str:
+    """`name = ...`, after any shared steps."""
+    lines = to_lines(formula, _EQUATION_WIDTH)
+    last = max(at for at, line in enumerate(lines) if not line.startswith(" "))
+    value = [f"{name} = {lines[last]}", *(f"      {line}" for line in lines[last + 1 :])]
+    return "\n".join([*lines[:last], *value])

@@ -1,15 +1,15 @@
 """The top of the page, in plain words: what the model is, how good, and whether to believe it."""
 
+import math
 from itertools import accumulate
 from typing import NamedTuple
 
-from handful.formula.printing import printable
-from handful.model.layout import counted
 from handful.report.evidence import Evidence
-from handful.report.kinds import Kind
+from handful.report.task import TaskReport
 from handful.report.text import series
-from handful.study.leads import AHEAD, BEHIND, UNCLEAR
+from handful.study.task import AHEAD, BEHIND, UNCLEAR
 from handful.study.validation import Validation
+from handful.wording import counted, printable
 
 _NAMES_ROOM = 60  # characters
 _VERDICTS = {
@@ -26,7 +26,7 @@ class Answer(NamedTuple):
     tone: str = ""  # "good", "bad" or "unknown"
 
 
-def answers(kind: Kind) -> list[Answer]:
+def answers(kind: TaskReport) -> list[Answer]:
     return [
         Answer("What is the model?", *_what(kind)),
         Answer("How good is it on unseen rows?", *_how_good(kind)),
@@ -34,7 +34,7 @@ def answers(kind: Kind) -> list[Answer]:
     ]
 
 
-def _what(kind: Kind) -> tuple[str, list[str]]:
+def _what(kind: TaskReport) -> tuple[str, list[str]]:
     model, width = kind.evidence.model, kind.evidence.study.rows.data.table.width
     # Those that the smallest models already read come first.
     ranked = dict.fromkeys(it for small in model.front for it in small.columns)
@@ -50,7 +50,7 @@ def _what(kind: Kind) -> tuple[str, list[str]]:
     return f"{kind.made_of} on {read}", sentences
 
 
-def _how_good(kind: Kind) -> tuple[str, list[str]]:
+def _how_good(kind: TaskReport) -> tuple[str, list[str]]:
     measure = kind.measure
     if (found := kind.evidence.study.validation) is None:
         score = f"Its {measure.name} is {measure.written(kind.evidence.model.score)}"
@@ -61,9 +61,13 @@ def _how_good(kind: Kind) -> tuple[str, list[str]]:
         how += f" The model was aligned to them, {kind.evidence.study.rows.assumption}."
     if found.n_folds:
         how = f"The whole search was repeated in {found.n_folds} folds."
+    interval = []
+    if not math.isnan(found.low):
+        low, high = map(measure.written, (found.low, found.high))
+        interval.append(f"Its 95% interval is {low} to {high}.")
     return f"{measure.title} {measure.written(found.score)}", [
         f"That is {measure.meaning}.",
-        f"Its 95% interval is {measure.written(found.low)} to {measure.written(found.high)}.",
+        *interval,
         f"{measure.guess} gets {measure.written(measure.chance)}.",
         *kind.in_practice(found),
         how,
@@ -71,7 +75,7 @@ def _how_good(kind: Kind) -> tuple[str, list[str]]:
     ]
 
 
-def _belief(kind: Kind) -> tuple[str, list[str], str]:
+def _belief(kind: TaskReport) -> tuple[str, list[str], str]:
     evidence = kind.evidence
     if (found := evidence.study.validation) is None:
         remedy = "Fit it again with --cv 5, or with --test."
@@ -82,6 +86,9 @@ def _belief(kind: Kind) -> tuple[str, list[str], str]:
             warning = "The test set was not scored, as it is unlike the training rows."
             remedy = "The box below says how. To score it anyway, add --as-is."
         return "Not tested", [warning, remedy, *_recurrence(evidence)], "unknown"
+    if found._is_undecided:
+        warning = "Do not interpret the formulas yet."
+        return "Too few rows to say", [found.verdict, warning], "unknown"
     if not found.better_than_chance:
         warning = "Nothing was found that holds up. Do not interpret the formulas or their columns."
         return "It is no better than chance", [warning, *_shuffles(found)], "bad"
@@ -94,7 +101,7 @@ def _belief(kind: Kind) -> tuple[str, list[str], str]:
     return "It is better than chance", [*sentences, *gain, *_rivals(kind, found)], "good"
 
 
-def _rivals(kind: Kind, found: Validation) -> list[str]:
+def _rivals(kind: TaskReport, found: Validation) -> list[str]:
     comparison = kind.evidence.study.comparison
     return [_VERDICTS[comparison.verdict]] if comparison else kind.rivals(found)
 

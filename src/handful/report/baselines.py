@@ -11,18 +11,21 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from handful.study.comparison import (
-    ProjectionComparison,
-    compare_projections,
-)
-from handful.study.kinds.base import Kind
-from handful.study.matrices import encode
-from handful.study.picture_rivals import mda, pca
-from handful.study.pictures import Picture, judge, judged_sample, judges_of
-from handful.study.rivals import WIDTHS, Entry
+from handful.study.baselines import WIDTHS, Entry, encode
+from handful.study.comparison import HANDFUL
 from handful.study.rows import TEST, Split
 from handful.study.study import Study
-from handful.study.verdicts import HANDFUL
+from handful.study.task import TaskStudy
+from handful.tasks.projection.study import (
+    Picture,
+    ProjectionComparison,
+    compare_projections,
+    judge,
+    judged_sample,
+    judges_of,
+    mda,
+    pca,
+)
 
 TRAINING_ROWS = 6_000  # the most that the baseline learns from
 BESIDE = {"PCA": pca, "MDA": mda}
@@ -56,7 +59,7 @@ def pictures(study: Study) -> Rivals:
     return Rivals(found.points, found.table)
 
 
-def _cheapest(study: Study, kind: Kind, number: int) -> list[Entry]:
+def _cheapest(study: Study, kind: TaskStudy, number: int) -> list[Entry]:
     split = study.rows.split(number)
     if len(split.train.labels) > TRAINING_ROWS:
         train = split.train[kind.target.sample(split.train.labels, TRAINING_ROWS)]

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from handful.engine.arrays import Ints
-from handful.engine.sampling import sample_rows
+from handful.arrays import Ints
 from handful.errors import HandfulError
-from handful.formula.formula import Column
-from handful.formula.printing import printable
-from handful.formula.schema import Schema
+from handful.formula.nodes import Column
 from handful.io.dataset import Dataset
 from handful.report import baselines
 from handful.report.figures.style import colour
+from handful.sampling import sample_rows
+from handful.schema.schema import Schema
 from handful.study.rows import TEST, Labelled
 from handful.study.study import Study
+from handful.wording import printable
 
 _MOST_MODELS = 40
 _NARROWEST_KEPT = 28  # models that the menu has all of, before it thins the wider ones

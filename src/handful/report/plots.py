@@ -6,12 +6,13 @@ import plotly.graph_objects as go
 
 from handful.errors import HandfulError
 from handful.io.dataset import Dataset
-from handful.model.projection import Projection
 from handful.report.evidence import Evidence
-from handful.report.figures import columns, pictures, scores
+from handful.report.figures import columns, scores
 from handful.report.figures.style import Figure
-from handful.report.kinds import kind_of
+from handful.report.task import kind_of
 from handful.study.study import Study
+from handful.tasks.projection.model import Projection
+from handful.tasks.projection.report import of_models, side_by_side
 
 _HELD_OUT = "needs held-out rows. Validate to the end, with cv of 2 or more, or a test set"
 _OF_TWO_CLASSES = f"is of a TeamClassifier of two classes, and {_HELD_OUT}"
@@ -233,7 +234,7 @@ def plot_picture(
     >>> figure = report.plot_picture(validate(projector, X, y, cv=0))
     """
     evidence = _of_projection(study, data, test)
-    return _plotly(pictures.of_models(evidence, [model or study.model])[0])
+    return _plotly(of_models(evidence, [model or study.model])[0])
 
 
 def plot_held_out(
@@ -262,7 +263,7 @@ def plot_held_out(
     folds = evidence.folds
     if fold not in range(1, len(folds) + 1):
         raise HandfulError(f"There is no fold {fold!r}. Give one from 1 to {len(folds)}.")
-    return _plotly(pictures.side_by_side(evidence, folds[fold - 1]))
+    return _plotly(side_by_side(evidence, folds[fold - 1]))
 
 
 def plot_front(study: Study) -> go.Figure:

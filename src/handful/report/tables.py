@@ -3,14 +3,13 @@
 import pandas as pd
 from markupsafe import Markup
 
-from handful.formula.printing import printable
-from handful.measures.intervals import Estimate, figure, with_interval
-from handful.model.layout import Listing
+from handful.measures.intervals import Estimate, with_interval
 from handful.report.text import MINUS
-from handful.study.leads import AHEAD, BEHIND, UNCLEAR
+from handful.study.comparison import HANDFUL, Comparison
 from handful.study.study import Study
+from handful.study.task import AHEAD, BEHIND, UNCLEAR
 from handful.study.validation import Validation
-from handful.study.verdicts import HANDFUL, Comparison
+from handful.wording import Listing, figure, printable
 
 VERDICTS = {AHEAD: "Handful is ahead", BEHIND: "Handful is behind", UNCLEAR: "too close to call"}
 _BY_CLASS = ["AUC", "sensitivity", "specificity", "PPV", "NPV"]

@@ -1,14 +1,23 @@
-"""Users' text, made safe to show."""
+"""Users' text and formulas as the page shows them."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
-from handful.formula.printing import printable
-from handful.model.layout import counted
+from markupsafe import Markup
+
+from handful.formula.nodes import Call, Column, Constant, Formula
+from handful.formula.operators import OPERATORS, Binding, Op
+from handful.formula.printing import number_text
+from handful.tasks.scorecard.conditions import OPPOSITES, Condition
+from handful.wording import counted, printable
 
 MINUS = "\N{MINUS SIGN}"
 # Plotly reads tags, entities, %{templates} and $TeX$ in any label, and knows few named entities.
 _ACTIVE = re.compile(r"""[&<>"'%$]""")
+
+_SHORT = 20  # characters of a shared step that reads better repeated than named
+_SIGNS = {"-": MINUS, "*": "·"}
+_FRACTION = '<span class="fraction"><span>{}</span><span>{}</span></span>'
 
 
 def inert(text: object, most: int | None = None) -> str:
@@ -43,3 +52,85 @@ def series(phrases: list[str], conjunction: str, most: int = 6) -> str:
         else [*phrases[: most - 1], f"{len(phrases) - most + 1} more"]
     )
     return f" {conjunction} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+class Line(NamedTuple):
+    step: Markup | None  # the name of a shared step, or None for the formula's value
+    terms: list[Markup]
+
+
+class _Math(NamedTuple):
+    terms: tuple[str, ...]
+    binding: int = Binding.ATOM
+
+    def within(self, binding: int, may_be_signed: bool = True) -> str:
+        text = " ".join(self.terms)
+        is_bare = self.binding >= binding and (may_be_signed or not text.startswith(MINUS))
+        return text if is_bare else f"({text})"
+
+
+def typeset(formula: Formula, stacked: bool = True) -> list[Line]:
+    """Any shared steps, then its value. Unless `stacked`, Plotly can draw it."""
+    lines: list[Line] = []
+    found: list[_Math] = []
+    for at, node in enumerate(formula.nodes):
+        if not isinstance(node, Call):
+            found.append(_leaf(node))
+            continue
+        math = _call(node.op, [found[it] for it in node.operands], stacked)
+        if formula.uses[at] > 1 and len(Markup(math.within(0)).striptags()) > _SHORT:
+            name = Markup(f"r<sub>{len(lines) + 1}</sub>")
+            lines.append(Line(name, [Markup(it) for it in math.terms]))
+            math = _Math((str(name),))
+        found.append(math)
+    return [*lines, Line(None, [Markup(it) for it in found[-1].terms])]
+
+
+def as_factor(formula: Formula) -> Markup:
+    """On one line, to follow a weight. A bare number is left to that weight."""
+    if not formula.leaves:
+        return Markup()
+    *steps, value = typeset(formula)
+    text = Markup(" ").join(value.terms)
+    named = (Markup(", where {} = ").format(it.step) + Markup(" ").join(it.terms) for it in steps)
+    return (Markup("({})").format(text) if len(value.terms) > 1 else text) + Markup().join(named)
+
+
+def as_condition(condition: Condition) -> Markup:
+    """Without brackets."""
+    if condition.sign not in OPPOSITES:
+        text = as_factor(condition.formula)
+        return text[1:-1] if condition.sign == "==" else text
+    sign = {">=": "≥", "<=": "≤"}.get(condition.sign) or inert(condition.sign)
+    name, limit = (_leaf(it).within(0) for it in (condition.leaf, Constant(condition.threshold)))
+    return Markup(f"{name} {sign} {limit}")
+
+
+def _leaf(node: Column | Constant) -> _Math:
+    if isinstance(node, Constant):
+        digits, _, power = number_text(node.value).replace("-", MINUS).partition("e")
+        if power:
+            return _Math((f"{digits}\N{MULTIPLICATION SIGN}10<sup>{power}</sup>",), Binding.PRODUCT)
+        return _Math((digits,), Binding.SIGN if node.value < 0 else Binding.ATOM)
+    # In quotes, a name such as 2 or -1 is not taken for a number.
+    name = f"<i>{inert(node.name if node.name[:1].isalpha() else f'“{node.name}”')}</i>"
+    return _Math((name if node.level is None else f"({name} is “{inert(node.level)}”)",))
+
+
+def _call(op: Op, operands: list[_Math], stacked: bool) -> _Math:
+    spelling, binding = OPERATORS[op].spelling, OPERATORS[op].binding
+    sign, (a, b) = _SIGNS.get(spelling) or inert(spelling), (operands[0], operands[-1])
+    if binding is Binding.ATOM:
+        return _Math((f"{sign}({', '.join(it.within(0) for it in operands)})",))
+    if op is Op.NEG:
+        return _Math((sign + a.within(Binding.POWER),), binding)
+    if op is Op.POW:
+        return _Math((f"|{a.within(0)}|<sup>{b.within(0)}</sup>",), binding)
+    if op is Op.DIV and stacked:
+        return _Math((_FRACTION.format(a.within(0), b.within(0)),), Binding.POWER)
+    if op is Op.ABOVE:
+        return _Math((f"({a.within(0)} {sign} {b.within(0)})",))
+    right = b.within(binding + 1, may_be_signed=False)
+    if binding is Binding.SUM:
+        return _Math((*a.terms, f"{sign} {right}"), binding)
+    return _Math((f"{a.within(binding)}{f' {sign} ' if op is Op.MOD else sign}{right}",), binding)

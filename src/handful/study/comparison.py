@@ -1,24 +1,106 @@
-"""Handful beside other methods on the same splits, as data frames."""
+"""Handful beside other methods on the same splits, as data frames and in words."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from handful.measures.classes import BALANCED_ACCURACY
-from handful.model.layout import table_lines
-from handful.study import number_rivals, survival_rivals, team_rivals
-from handful.study.picture_rivals import ALL_COLUMNS, LIMITS, PICTURES_EXPLAINED
-from handful.study.pictures import Picture, judge_scores, picture_points
-from handful.study.predictions import pooled_field, stacked
-from handful.study.rivals import BOOSTED, Entry
+from handful.measures.intervals import Estimate, with_interval
+from handful.study.baselines import Entry
 from handful.study.rows import Rows
-from handful.study.statistics import paired_p
+from handful.study.task import AHEAD, BEHIND, UNCLEAR, HeldOut, leads, pooled_field, stacked
 from handful.study.validation import Validation
-from handful.study.verdicts import HANDFUL, Comparison, lead_table
+from handful.wording import Listing, table_lines
+
+HANDFUL = "Handful"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Comparison:
+    """Handful beside other methods, on the same held-out rows: `Study.comparison`.
+
+    Attributes
+    ----------
+    leads : data frame
+        For each `method` and `measure`: its `columns` (a mean over the folds), `score`, `low` and
+        `high`; and Handful's `lead` over it, with `lead_low`, `lead_high` and a `verdict`.
+    measure : str
+        The one that decides.
+    explained : dict
+        Each method, in a line.
+
+    Examples
+    --------
+    >>> print(compare(TeamClassifier(random_state=0), X, y, cv=2).comparison.sentence)
+    """
+
+    leads: pd.DataFrame
+    measure: str
+
+    title: ClassVar[str]  # of the table
+    explained: ClassVar[dict[str, str]]
+    ceilings: ClassVar[tuple[str, ...]]  # methods that are not readable, and so do not decide
+
+    @property
+    def verdict(self) -> str:
+        """Behind if it is behind any readable method, and ahead only if it is ahead of all."""
+        found = set(self._verdicts.drop(list(self.ceilings), errors="ignore"))
+        return BEHIND if BEHIND in found else AHEAD if found == {AHEAD} else UNCLEAR
+
+    @property
+    def sentence(self) -> str:
+        """Which methods Handful is behind, cannot be told from, and is ahead of."""
+        phrases = {BEHIND: "is behind", UNCLEAR: "cannot be told from", AHEAD: "is ahead of"}
+        verdicts = self._verdicts.rename({it: f"{it} (the ceiling)" for it in self.ceilings})
+        clauses = [
+            f"{phrase} {', '.join(methods)}"
+            for verdict, phrase in phrases.items()
+            if (methods := list(verdicts.index[verdicts == verdict]))
+        ]
+        return f"In {self.measure} on the same held-out rows, Handful {'; it '.join(clauses)}."
+
+    def listing(self) -> Listing:
+        """`leads`, as the cells of a table to print."""
+        scores = self.leads.pivot(index="method", columns="measure", values="score")
+        measures = list(self.leads["measure"].unique())
+        rows = [
+            [it.Index, "" if pd.isna(it.columns) else f"{it.columns:,.0f}"]
+            + ["" if pd.isna(x) else f"{x:.3f}" for x in scores.loc[it.Index, measures]]
+            + [with_interval(Estimate(it.lead, it.lead_low, it.lead_high), "+")]
+            + ["" if it.Index == HANDFUL else it.verdict]
+            for it in self._deciding.itertuples()
+        ]
+        header = ["method", "columns", *measures, f"lead in {self.measure}", "Handful is"]
+        return Listing(header, rows, "<" + ">" * (len(header) - 2) + "<")
+
+    def __str__(self) -> str:
+        verdict = f"Verdict: {self.verdict}. {self.sentence}"
+        return "\n".join([self.title, "", *table_lines(*self.listing()), "", verdict])
+
+    @property
+    def _deciding(self) -> pd.DataFrame:
+        return self.leads[self.leads["measure"] == self.measure].set_index("method")
+
+    @property
+    def _verdicts(self) -> pd.Series:
+        return self._deciding["verdict"].drop(HANDFUL)
+
+
+def lead_table(methods: Mapping[str, HeldOut], columns: Mapping[str, float]) -> pd.DataFrame:
+    """Handful is the first of the methods."""
+    frames = {}
+    for method, held_out in methods.items():
+        estimates = [held_out.estimate(it) for it in held_out.means]
+        frame = pd.DataFrame(estimates, pd.Index(held_out.means, name="measure"))
+        frame.insert(0, "columns", columns.get(method, float("nan")))
+        if method != HANDFUL:
+            found = leads(methods[HANDFUL], held_out).drop(columns="other")
+            frame = frame.join(found.rename(columns={"low": "lead_low", "high": "lead_high"}))
+        frames[method] = frame.reset_index()
+    return stacked(frames, "method")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,53 +117,6 @@ class CurveComparison(Comparison):
     def of(cls, rows: Rows, own: Validation, entries: dict[int, list[Entry]]) -> Self:
         leads = _leads(rows, own, entries, cls.explained)
         return cls(_curves(rows, own, entries), leads=leads, measure=own.measures.index[0])
-
-
-class TeamComparison(CurveComparison):
-    explained: ClassVar = team_rivals.EXPLAINED
-    ceilings: ClassVar = (BOOSTED,)
-
-
-class NumberComparison(CurveComparison):
-    explained: ClassVar = number_rivals.EXPLAINED
-    ceilings: ClassVar = (BOOSTED,)
-
-
-class SurvivalComparison(CurveComparison):
-    explained: ClassVar = survival_rivals.EXPLAINED
-    ceilings: ClassVar = (survival_rivals.CEILING,)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class ProjectionComparison(Comparison):
-    scores: pd.DataFrame  # method, fold, judge, detection, accuracy
-    table: pd.DataFrame  # mean balanced accuracy, by judge and "mean" (down) and method
-    tests: pd.DataFrame  # method, judge, difference (Handful's lead), p, corrected_p
-    points: pd.DataFrame  # method, and then as in Validation.points
-    left_out: dict[str, str]  # why, by method
-
-    title: ClassVar = "By the vote of the classifiers:"
-    explained: ClassVar = PICTURES_EXPLAINED
-    ceilings: ClassVar = (ALL_COLUMNS,)
-
-    def __str__(self) -> str:
-        rows = [[name, *(f"{it:.3f}" for it in row)] for name, *row in self.table.itertuples()]
-        tests = self.tests[self.tests["judge"] == "mean"].set_index("method")
-        for name, column in {"p, paired t-test": "p", "p, corrected": "corrected_p"}.items():
-            found = tests[column].reindex(self.table.columns)
-            if found.notna().any():
-                rows.append([name, *("" if np.isnan(it) else f"{it:.2g}" for it in found)])
-        header = ["classifier", *self.table.columns]
-        return "\n".join(
-            [
-                "Held-out balanced accuracy under each classifier:",
-                "",
-                *table_lines(header, rows, "<" + ">" * (len(header) - 1)),
-                *(f"{method} was left out: {why}." for method, why in self.left_out.items()),
-                "",
-                super().__str__(),
-            ]
-        )
 
 
 def _curves(rows: Rows, own: Validation, entries: dict[int, list[Entry]]) -> pd.DataFrame:
@@ -119,52 +154,6 @@ def _leads(
 
 def _mean_columns(by_split: dict[int, Entry]) -> float:
     return float(np.mean([it.columns for it in by_split.values()]))
-
-
-def compare_projections(
-    rows: Rows, own: Validation, pictures: dict[int, dict[str, Picture]]
-) -> ProjectionComparison:
-    by_method = {
-        method: {number: it[method] for number, it in pictures.items()}
-        for method in ("PCA", *LIMITS)
-        if all(method in it for it in pictures.values())
-    }
-    found = {method: judge_scores(rows, it) for method, it in by_method.items()}
-    scores = stacked({HANDFUL: own.judges} | found, "method")
-    drawn = {
-        name: picture_points(rows, it) for name, it in by_method.items() if name != ALL_COLUMNS
-    }
-    votes = {
-        name: own.kind.plain(rows, pooled_field(rows.folds(), it, "majority"))
-        for name, it in by_method.items()
-    }
-    return ProjectionComparison(
-        leads=lead_table({HANDFUL: own.held_out} | votes, {HANDFUL: own.folds["columns"].mean()}),
-        measure=BALANCED_ACCURACY,
-        scores=scores,
-        table=mean_table(scores, "detection"),
-        tests=paired_tests(scores, "detection", HANDFUL, rows.n_folds),
-        points=stacked({HANDFUL: own.points} | drawn, "method"),
-        left_out={method: why for method, why in LIMITS.items() if method not in by_method},
-    )
-
-
-def mean_table(scores: pd.DataFrame, measure: str) -> pd.DataFrame:
-    table = scores.pivot_table(measure, "judge", "method", sort=False)
-    return pd.concat([table, table.mean().to_frame("mean").T]).rename_axis("judge")
-
-
-def paired_tests(scores: pd.DataFrame, measure: str, own: str, n_folds: int) -> pd.DataFrame:
-    """One method against each of the others, under each judge and on the judges' mean."""
-    by_fold = scores.pivot_table(measure, ["method", "fold"], "judge", sort=False)
-    by_fold["mean"] = by_fold.mean(axis=1)
-    records = [
-        (method, judge, leads.mean(), *paired_p(leads.dropna().to_numpy(), n_folds))
-        for method in scores["method"].unique()
-        if method != own
-        for judge, leads in (by_fold.loc[own] - by_fold.loc[method]).items()
-    ]
-    return pd.DataFrame(records, columns=["method", "judge", "difference", "p", "corrected_p"])
 
 
 def _mean_width(own: Validation, most: int) -> float:

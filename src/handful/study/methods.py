@@ -3,11 +3,10 @@
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from handful.formula.printing import printable
 from handful.measures.intervals import Estimate, with_interval
-from handful.model.layout import counted
-from handful.study.kinds.registry import kind_of
+from handful.study.task import kind_of
 from handful.study.validation import Validation
+from handful.wording import counted, printable
 
 if TYPE_CHECKING:
     from handful.study.study import Study

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from os import PathLike
 from typing import Any, NamedTuple
 
 import joblib
@@ -9,21 +10,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from handful.engine.arrays import Floats, Ints
-from handful.engine.folds import fold_numbers
-from handful.errors import HandfulError
-from handful.estimators import targets
-from handful.estimators.choice import Choice
-from handful.formula.table import Table
+from handful.arrays import Floats, Ints
+from handful.engine.choice import Choice
+from handful.errors import HandfulError, require_count, require_positive
 from handful.measures.intervals import Design, pure_groups
 from handful.model.aligning import SAME, completed, stated_shares
-from handful.model.positive import class_place, positive_class
-from handful.study.targets import CLASSES, Target
+from handful.sampling import fold_numbers
+from handful.schema.table import Table
+from handful.targets.base import Target, encode_groups
+from handful.targets.classes import CLASSES, class_place, positive_class
 
 TEST = 0  # the split of all the rows against the test set. Folds count from 1
 ANY_COLUMN = Choice()
 
 _UNGROUPED = "If the rows are independent, give no groups (--group none)."
+
+DEFAULT_FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +94,7 @@ class Rows:
     ) -> "Rows":
         table, given = Table.of(X), None
         classes, labels = target.encode(y, table.n_rows)
-        data = Labelled(table, labels, targets.encode_groups(groups, table.n_rows))
+        data = Labelled(table, labels, encode_groups(groups, table.n_rows))
         if test is not None:
             table, y, test_groups = Table.of(test[0]), *(*test, None)[1:3]
             classes, labels = target.encode(y, table.n_rows, classes)
@@ -100,7 +102,7 @@ class Rows:
                 raise HandfulError(
                     f"The test set has {target.too_little}, so cannot be scored. Give more rows."
                 )
-            given = Labelled(table, labels, targets.encode_groups(test_groups, table.n_rows))
+            given = Labelled(table, labels, encode_groups(test_groups, table.n_rows))
             _check_apart(groups, test_groups)
         return cls(data, given, classes, n_folds, seed, target=target)
 
@@ -246,3 +248,45 @@ def _check_apart(*groups: Any) -> None:
             f"Group {min(shared, key=str)!r} has both training and test rows, so the test set is "
             f"not new to the model. Move each group to one side. {_UNGROUPED}"
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The keyword arguments of `handful.validate` and `handful.compare`, which explain them."""
+
+    cv: int | None = None
+    permutations: int = 0
+    restarts: int = 0
+    as_is: bool = False
+    align: bool = False
+    mix: Any = None
+    prevalence: Any = None
+    max_time: float | None = None
+    scheduler: str | None = None
+    folder: str | PathLike[str] | None = None
+    resume: bool = False
+
+    def __post_init__(self) -> None:
+        if self.cv not in (None, 0):
+            require_count("cv", self.cv, 2)
+        require_count("permutations", self.permutations, 0)
+        require_count("restarts", self.restarts, 0)
+        if self.max_time is not None:
+            require_positive("max_time", self.max_time)
+        if self.mix is not None and not self.align:
+            raise HandfulError("mix describes a test set to align to. Add align=True.")
+        if self.resume and self.folder is None:
+            raise HandfulError("There is nothing to resume from. Give the folder of the first run.")
+
+    @property
+    def test_mix(self) -> Any:
+        return self.prevalence if self.mix is None else self.mix
+
+    def folds(self, has_test: bool) -> int:
+        if self.align and not has_test:
+            raise HandfulError("--align moves the model to a test set. Give one with --test.")
+        if self.cv == 0 and self.permutations and not has_test:
+            raise HandfulError("Permutations need held-out rows. Give --cv 2 or more, or --test.")
+        if self.cv is None:
+            return 0 if has_test else DEFAULT_FOLDS
+        return self.cv

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
-from handful.engine.arrays import Floats
+from handful.arrays import Floats
+from handful.engine.choice import Choice
+from handful.engine.encoding import encode_columns
 from handful.engine.store import Store
-from handful.estimators.choice import Choice
-from handful.estimators.columns import encode_columns
-from handful.formula.printing import printable
-from handful.formula.table import Table
-from handful.model.layout import table_lines
+from handful.schema.table import Table
 from handful.study.rows import ANY_COLUMN
+from handful.wording import printable, table_lines
 
 _LEAST_CORRELATION = 0.7
 _CLOSEST = 5  # substitutes listed for a column, besides any that another search chose

@@ -11,24 +11,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from handful.engine.arrays import Floats
+from handful.arrays import Floats
+from handful.engine.choice import Choice
 from handful.errors import HandfulError
-from handful.estimators.annotated import training_table
-from handful.estimators.choice import Choice
-from handful.formula.checking import AS_IS
-from handful.model.annotated import by_row
-from handful.study.checks import Checks, check_model, check_rows
-from handful.study.execution import Results, execute
-from handful.study.kinds.base import Kind
-from handful.study.kinds.registry import kind_of
+from handful.io.annotated import by_row, training_table
+from handful.schema.check import AS_IS
+from handful.study.leaks.checks import Checks, check_model, check_rows
 from handful.study.methods import methods
-from handful.study.plan import Plan
-from handful.study.pooling import summarise
-from handful.study.predictions import pooled
-from handful.study.rows import TEST, Rows
-from handful.study.runs import outcome
+from handful.study.rows import TEST, Plan, Rows
+from handful.study.run.execution import Results, execute, outcome
 from handful.study.stability import Stability, stability
-from handful.study.validation import Validation
+from handful.study.task import TaskStudy, kind_of, pooled
+from handful.study.validation import Validation, summarise
 
 PARTS = ("validation", "cross_validation", "stability", "checks", "comparison")
 
@@ -328,7 +322,7 @@ def _gathered(study: Study, results: Results, groups: Any, test_groups: Any) -> 
     )
 
 
-def _shuffled_folds(kind: Kind, rows: Rows, results: Results, permutations: int) -> Floats:
+def _shuffled_folds(kind: TaskStudy, rows: Rows, results: Results, permutations: int) -> Floats:
     found = {it: results.of(f"shuffle-{it}", rows.splits) for it in range(1, permutations + 1)}
     scores = []
     for shuffle in (it for it in found if found[it]):

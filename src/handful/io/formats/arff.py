@@ -10,9 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from handful.errors import HandfulError
-from handful.io import limits
 from handful.io.raw import Raw, Request, clean, distinct
-from handful.io.source import Source
+from handful.io.source import Source, check_shape
 
 # As WEKA splits a line: a quoted value, a comment, a brace, a bare value; or a quote left open.
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%'"]+|['"]""")
@@ -65,7 +64,7 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
             elif tokens:
                 is_sparse |= tokens[0] == "{"
                 if not lines:
-                    limits.check_shape(source.n_lines, len(attributes), 0 if is_sparse else None)
+                    check_shape(source.n_lines, len(attributes), 0 if is_sparse else None)
                 if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
                     tokens, is_weighted = tokens[:-3], True
                 for at, token in _cells(tokens, len(attributes)).items():

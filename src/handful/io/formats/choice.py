@@ -27,9 +27,14 @@ _SUFFIXES = {
     "arff": ".arff",
 }
 _SIGNATURES = {b"PAR1": "parquet", b"\x89HDF": "h5ad", b"PK\x03\x04": "excel", b"%%Ma": "mtx"}
-_MODULES = {"csv": "delimited", "parquet": "frames", "mtx": "market"} | dict.fromkeys(
-    ["spss", "stata", "sas", "rds"], "statistics"
-)
+_MODULES = {
+    "csv": "delimited",
+    "parquet": "frames",
+    "mtx": "matrices",
+    "npz": "matrices",
+    "docword": "matrices",
+} | dict.fromkeys(["spss", "stata", "sas", "rds"], "statistics")
+_FUNCTIONS = {"mtx": "read_market", "npz": "read_npz", "docword": "read_docword"}
 _ONLY_FOR = {
     "sheet": ["excel"],
     "layer": ["h5ad"],
@@ -51,12 +56,16 @@ def raws(data: Any, request: Request) -> Iterator[tuple[str, Raw]]:
         with opened(data, request.options.encoding) as source:
             kind = request.options.format or format_of(source)
             _check_options_apply(kind, request)
-            for raw in reader(kind).read(source, request):
+            for raw in read_as(kind, source, request):
                 yield source.name, raw
     else:
         raise HandfulError(
             f"Cannot read a {type(data).__name__}. Give a path, a pandas frame or an AnnData."
         )
+
+
+def read_as(kind: str, source: Source, request: Request) -> Iterator[Raw]:
+    return getattr(reader(kind), _FUNCTIONS.get(kind, "read"))(source, request)
 
 
 def reader(kind: str) -> Any:

@@ -8,11 +8,11 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from handful.errors import HandfulError
-from handful.io import genes, limits, skipping
-from handful.io.grid import Grid, read_grid
 from handful.io.raw import Raw, Request, folded
-from handful.io.rows import Dialect, Rows, rows_of
-from handful.io.source import Source
+from handful.io.samples import genes
+from handful.io.source import MAX_COLUMNS, MAX_LINE, Source
+from handful.io.text.grid import Grid, read_grid
+from handful.io.text.rows import Dialect, Rows, kept, rows_of
 
 _SEPARATORS = "\t;,| "  # of two that fit equally well, the earlier is less often inside a cell
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -32,7 +32,7 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
 
 
 def grid_of(source: Source, request: Request) -> Grid:
-    csv.field_size_limit(limits.MAX_LINE)
+    csv.field_size_limit(MAX_LINE)
     options, first = request.options, next(source.lines(), "")
     is_geo = first.startswith(genes.GEO_START)
     stated = first[4:5].strip("\n") if first.startswith("sep=") else None
@@ -44,7 +44,7 @@ def grid_of(source: Source, request: Request) -> Grid:
             text = re.sub(r"(?m)^!.*", "", text) if is_geo else text
             lines = Rows.of_lines(_tidied(text, separator), number, _as_byte(separator))
             number += len(lines)
-            keep = skipping.kept(lines.numbers, options.skip_rows)
+            keep = kept(lines.numbers, options.skip_rows)
             yield lines[keep & (lines.numbers > 1) if stated else keep]
 
     sample = _sample(chain.from_iterable(it.texts() for it in blocks(",")))
@@ -72,7 +72,7 @@ def _tidied(text: str, separator: str) -> str:
 def _sample(lines: Iterator[str]) -> list[str]:
     sample, size = [], 0
     for line in islice((it for it in lines if it.strip()), _SAMPLE_LINES):
-        sample.append(line[: limits.MAX_COLUMNS * 2])
+        sample.append(line[: MAX_COLUMNS * 2])
         size += len(line)
         if size > _SAMPLE_CHARACTERS and sum(2 * len(it) > len(line) for it in sample) > 3:
             break

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from handful.errors import HandfulError
-from handful.formula.cells import as_levels
-from handful.formula.table import Table
-from handful.io import genes, limits
 from handful.io.naming import name_columns
 from handful.io.raw import Raw, Request, Texts, coded, distinct, folded, texts
-from handful.io.source import Source, extra
+from handful.io.samples import genes
+from handful.io.source import Source, check_shape, extra
+from handful.schema.cells import as_levels
+from handful.schema.table import Table
 
 
 def read(source: Source, request: Request) -> Iterator[Raw]:
@@ -27,7 +27,7 @@ def _blocks(source: Source, request: Request) -> Iterator[Any]:
     with extra("pyarrow.parquet", "pyarrow").ParquetFile(source.path) as file:
         n_rows, width = file.metadata.num_rows, file.metadata.num_columns
         streamed = request.block_cells and n_rows and not request.options.transpose
-        limits.check_shape(1 if streamed else n_rows, width)
+        check_shape(1 if streamed else n_rows, width)
         if not streamed:
             yield file.read().to_pandas()
             return
@@ -56,7 +56,7 @@ def _folder(source: Source, request: Request) -> Iterator[Any]:
     if request.names_only:
         yield dataset.schema.empty_table().to_pandas()
         return
-    limits.check_shape(dataset.count_rows(), len(dataset.schema))
+    check_shape(dataset.count_rows(), len(dataset.schema))
     # Part 10 comes after part 9, and each part may have a range of IDs of its own.
     parts = sorted(dataset.get_fragments(), key=lambda it: _in_number_order(it.path))
     frames = [
@@ -137,6 +137,6 @@ def _spread(cells: Any, request: Request) -> Any:
             f"Column {name!r} holds records, or lists of different lengths. Give each value a "
             "column of its own, or leave it out with --drop."
         )
-    limits.check_shape(len(cells), length)
+    check_shape(len(cells), length)
     rows = [list(it) if np.ndim(it) else [None] * length for it in cells]
     return pd.DataFrame(rows, cells.index).add_prefix(f"{name}_")

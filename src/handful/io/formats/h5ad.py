@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from handful.errors import HandfulError
-from handful.formula.table import Table, decoded
-from handful.io.formats.features import with_features
 from handful.io.formats.frames import factorized
 from handful.io.formats.matrices import as_matrix
-from handful.io.raw import Raw, Request, Texts, distinct, find, folded, listed, texts
+from handful.io.naming import with_features
+from handful.io.raw import Raw, Request, Texts, distinct, find, folded, texts
 from handful.io.source import Source, extra
 from handful.io.stored import Stored
+from handful.schema.table import Table, decoded
+from handful.wording import listed
 
 _RAW = "raw/X"
 _NAMINGS = ("gene_ids", "gene_id", "gene_symbols", "feature_name")  # usual columns of `var`

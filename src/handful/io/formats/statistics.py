@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from handful.errors import HandfulError
-from handful.formula.spellings import MISSING
-from handful.io import limits
 from handful.io.formats.choice import format_of
 from handful.io.formats.frames import from_frame
 from handful.io.raw import Raw, Request, folded
-from handful.io.source import Source, extra
+from handful.io.source import Source, check_shape, extra
+from handful.schema.spellings import MISSING
 
 ValueLabels = dict[str, dict[Any, str]]  # by column, the label of each code
 
@@ -24,7 +23,7 @@ _READERS = {"spss": "read_sav", "stata": "read_dta", "sas": "read_sas7bdat"}
 def read(source: Source, request: Request) -> Iterator[Raw]:
     kind = request.options.format or format_of(source)
     frame, labels = _read_rds(source) if kind == "rds" else _read_stat(source.path, kind)
-    limits.check_shape(*frame.shape)
+    check_shape(*frame.shape)
     kinds = {folded(name): kind for name, kind in request.kinds.items()}
     for name, by_code in labels.items():
         frame[name] = _labelled(frame[name], by_code, kinds.get(folded(name)))

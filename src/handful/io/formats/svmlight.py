@@ -8,10 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from handful.errors import HandfulError
-from handful.io import limits
+from handful.io.naming import read_names
 from handful.io.raw import Raw, Request, texts
-from handful.io.sidecars import read_names
-from handful.io.source import Source
+from handful.io.source import Source, check_shape
 
 _LANDMARK = "common_index"
 _LINE = re.compile(
@@ -35,7 +34,7 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
     columns = np.array(indices)
     _check_first_index(columns, request, source)
     first, width = _span(columns, request)
-    limits.check_shape(len(labels), width, len(columns))
+    check_shape(len(labels), width, len(columns))
     rows = np.repeat(np.arange(len(labels)), np.diff(starts))
     known = (columns >= first) & (columns < first + width)
     entries = np.array(values)[known], (rows[known], columns[known] - first)

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from handful.formula.cells import as_days, as_levels, as_numbers
-from handful.formula.table import Table
+from handful.io.exclusions import MANY_VALUES
 from handful.io.leaks.evidence import (
     Array,
     keeps_order,
@@ -16,7 +15,8 @@ from handful.io.leaks.evidence import (
     words,
 )
 from handful.io.raw import Raw, coded
-from handful.io.screening import MANY_VALUES
+from handful.schema.cells import as_days, as_levels, as_numbers
+from handful.schema.table import Table
 
 COPY = "a copy of the outcome"
 LABEL_COPY = "a copy of the label"

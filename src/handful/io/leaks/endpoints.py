@@ -14,9 +14,8 @@ import numpy as np
 from scipy import sparse
 
 from handful.errors import HandfulError
-from handful.formula.cells import as_days
-from handful.formula.table import decoded
 from handful.io.dataset import Dataset
+from handful.io.exclusions import MANY_VALUES
 from handful.io.leaks import copies
 from handful.io.leaks.evidence import (
     CHANCE,
@@ -28,15 +27,17 @@ from handful.io.leaks.evidence import (
     words,
     z_needed,
 )
-from handful.io.raw import Raw, listed
-from handful.io.screening import MANY_VALUES
-from handful.measures.events import (
+from handful.io.raw import Raw
+from handful.schema.cells import as_days
+from handful.schema.table import decoded
+from handful.targets.events import (
     EVENT_WORD,
     NO_EVENT_WORD,
     events_of,
     may_be_state,
     says_what_happened,
 )
+from handful.wording import listed
 
 LATER = "known only after follow-up, like the outcome"
 OTHER_HALF = "known only after follow-up. For survival, give --time COL --event COL, not --target"

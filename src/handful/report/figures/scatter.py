@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial.distance import pdist
 
-from handful.engine.arrays import Floats, Ints
+from handful.arrays import Floats, Ints
 from handful.report.figures import style
 from handful.report.figures.style import MUTED, Trace, axis
 from handful.report.text import inert

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from handful.model.layout import counted
 from handful.report.evidence import Evidence
 from handful.report.figures import style
 from handful.report.figures.style import ACCENT, Figure, Trace, axis, figure, hover
 from handful.report.text import inert, sentence, width_of
-from handful.study.verdicts import HANDFUL
+from handful.study.comparison import HANDFUL
+from handful.wording import counted
 
 _JUDGES = {
     "naive_bayes": "Naive Bayes",

@@ -1,0 +1,254 @@
+"""The commands that use a saved model: `predict`, `score`, `show` and `export`."""
+
+import csv
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from handful.cli import options
+from handful.cli.options import (
+    CLASSES,
+    Align,
+    AlignTo,
+    AsIs,
+    At,
+    Mix,
+    Prevalence,
+    read_prevalence,
+    stated_mix,
+)
+from handful.cli.terminal import as_text, harmless, load_model, say, tell
+from handful.errors import HandfulError
+from handful.export import Language
+from handful.io.options import ReadOptions
+
+# No row is written until so many have been checked. A taller file is judged again at its end.
+HELD_ROWS = 50_000
+
+
+def _classes(flag: str, text: str) -> Any:
+    return Option(flag, help=text, rich_help_panel=CLASSES)
+
+
+@options.reads_data()
+def predict(
+    model: options.ModelFile,
+    data: options.Data,
+    *,
+    columns: options.Columns = None,
+    at: At = None,
+    probabilities: Annotated[bool, _classes("--probabilities", "Add each class's risk.")] = False,
+    formula: Annotated[bool, _classes("--formula", "Add the formula that gave the label.")] = False,
+    abstain: Annotated[bool, _classes("--abstain", "Write unknown for doubtful rows.")] = False,
+    prevalence: Prevalence = None,
+    align: Align = False,
+    mix: Mix = None,
+    as_is: AsIs = False,
+    reading: ReadOptions,
+) -> None:
+    """Print a model's prediction for each row, as CSV."""
+    from handful.io.reading import read, read_blocks
+
+    chosen = chosen_model(model, columns, prevalence, at)
+    stated = stated_mix(align, mix, prevalence)
+    told: set[str] = set()
+    if align:  # every row has a say before the first is labelled
+        whole = read(data, model=chosen, **vars(reading))
+        _tell_new(whole.notes, told)
+        chosen = aligned(chosen, whole.X, stated)
+    check, streaming = None, False
+    held: list[Iterable[Any]] = []  # the lines of each block that is not yet written
+    for block in [whole] if align else read_blocks(data, chosen, reading):
+        outputs = chosen.outputs(block.X, probabilities, formula, abstain)
+        if check is None:
+            id_name = [] if block.ids is None else [block.id_name or "id"]
+            held.append([as_text([*id_name, *(it.name for it in outputs)])])
+        held.append(_lines(block.ids, outputs))
+        _tell_new(block.notes, told)
+        check = chosen.check(block.X, check)
+        if not streaming and check.rows >= HELD_ROWS:
+            if not as_is:
+                check.raise_if_refused()
+            streaming = True
+        if streaming:
+            _write(held)
+    judge(check, as_is)
+    _write(held)
+
+
+def _tell_new(notes: list[str], told: set[str]) -> None:
+    for note in notes:
+        if note not in told:
+            told.add(note)
+            tell(note)
+
+
+def _lines(ids: Any, outputs: list[Any]) -> Iterator[tuple[Any, ...]]:
+    columns = [] if ids is None else [as_text(ids)]
+    for output in outputs:
+        cells = output.values.tolist()
+        if output.texts is not None:
+            texts = as_text(output.texts)
+            cells = [texts[at] for at in cells]
+        columns.append(cells)
+    yield from zip(*columns, strict=True)
+
+
+def _write(held: list[Iterable[Any]]) -> None:
+    csv.writer(sys.stdout, lineterminator="\n").writerows(chain.from_iterable(held))
+    held.clear()
+
+
+@options.reads_data(with_outcome=True)
+def score(
+    model: options.ModelFile,
+    data: options.Data,
+    *,
+    columns: options.Columns = None,
+    prevalence: Prevalence = None,
+    as_is: AsIs = False,
+    align: Align = False,
+    mix: Mix = None,
+    reading: ReadOptions,
+) -> None:
+    """Measure a model on rows whose outcome is known."""
+    from handful.io.reading import read
+
+    chosen = load_model(model, columns)
+    stated = stated_mix(align, mix, prevalence)
+    asked = {"prevalence": read_prevalence(prevalence)} if prevalence else {}
+    if asked:
+        chosen.with_prevalence(**asked)  # refused by a model that has no classes
+    dataset = read(data, model=chosen, **vars(_with_outcome_of(chosen, reading)))
+    if dataset.y is None:
+        raise HandfulError(
+            f"Name the outcome in {dataset.source} with --target, or with --time and --event; or "
+            "give a file of outcomes with --labels."
+        )
+    for note in dataset.notes:
+        tell(note)
+    if align:
+        chosen = aligned(chosen, dataset.X, stated)
+    result = chosen.evaluate(dataset.X, dataset.y, as_is=True, groups=dataset.groups, **asked)
+    judge(chosen.check(dataset.X), as_is)
+    say(result.with_model())
+
+
+def _with_outcome_of(model: Any, reading: ReadOptions) -> ReadOptions:
+    """A number, or a time and an event, has its name in training unless another is given."""
+    names: Any = () if reading.outcome_columns or len(model.classes) else model.outcome_names
+    if len(names) == 2:
+        return replace(reading, time=names[0], event=names[1])
+    return replace(reading, target=names[0]) if names else reading
+
+
+@options.reads_data()
+def show(
+    model: options.ModelFile,
+    *,
+    columns: options.Columns = None,
+    at: At = None,
+    prevalence: Prevalence = None,
+    align: AlignTo = None,
+    mix: Mix = None,
+    full: Annotated[
+        bool,
+        Option("--full", help="Print all of it, to edit and load again."),
+    ] = False,
+    reading: ReadOptions,
+) -> None:
+    """Print a saved model, and list its smaller alternatives."""
+    chosen = chosen_model(model, columns, prevalence, at)
+    chosen = aligned_to_file(chosen, align, reading, stated_mix(align, mix, prevalence))
+    say(chosen.to_text().rstrip() if full else chosen)
+    if len(chosen.front) > 1:
+        say("\nThe best model for each number of columns. --columns K picks one.\n")
+        say(chosen.front)
+
+
+@options.reads_data()
+def export(
+    model: options.ModelFile,
+    *,
+    to: Annotated[Language, Option(metavar="KIND", help="python, r, sql, c, latex or excel.")],
+    columns: options.Columns = None,
+    at: At = None,
+    prevalence: Prevalence = None,
+    align: AlignTo = None,
+    mix: Mix = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write here, not on standard output.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing FILE.")] = False,
+    reading: ReadOptions,
+) -> None:
+    """Write a model as code or a workbook that needs no Handful."""
+    from handful.files import write_atomically
+
+    if to == "excel" and (out is None or out.suffix.lower() != ".xlsx"):
+        raise HandfulError("A workbook needs a file that ends in .xlsx. Add --out model.xlsx.")
+    if out is not None and os.path.exists(out):
+        if not os.path.isfile(out):
+            raise HandfulError(f"{out} is not a file. Give --out a file's name.")
+        if not overwrite:
+            raise HandfulError(f"{out} exists. Give another --out, or add --overwrite.")
+    chosen = chosen_model(model, columns, prevalence, at)
+    chosen = aligned_to_file(chosen, align, reading, stated_mix(align, mix, prevalence))
+    content = chosen.export(to)
+    if out is not None:
+        write_atomically(out, content if isinstance(content, bytes) else content.encode())
+        tell(f"Saved {out}")
+    else:  # SQL has no escapes, so a name's control characters must reach a file unchanged
+        sys.stdout.write(harmless(content) if sys.stdout.isatty() else content)
+
+
+def chosen_model(
+    path: Path, columns: int | None, prevalence: list[str] | None, at: list[float] | None
+) -> Any:
+    model = load_model(path, columns)
+    if at:
+        if not hasattr(model, "at_times"):
+            raise HandfulError("--at applies only to a model of survival. Leave it out.")
+        model = model.at_times(at)
+    return model.with_prevalence(read_prevalence(prevalence)) if prevalence else model
+
+
+def aligned(model: Any, X: Any, mix: Any) -> Any:
+    moved = model.aligned_to(X, mix)
+    if moved.formulas == model.formulas:
+        tell("The model suits the scale of this data already, so aligning changed nothing.")
+        return moved
+    if mix == "same":
+        assumed = "their outcomes to be spread as in training"
+    else:
+        shares = mix if isinstance(mix, dict) else {model.classes[model.risks.positive]: mix}
+        assumed = ", ".join(f'{100 * share:g}% to be "{label}"' for label, share in shares.items())
+    tell(f"Aligned to these {len(X):,} rows, taking {assumed}.")
+    return moved
+
+
+def aligned_to_file(model: Any, path: Path | None, reading: ReadOptions, mix: Any) -> Any:
+    if path is None:
+        if reading != ReadOptions():
+            raise HandfulError("Options on reading a file need one. Add --align FILE.")
+        return model
+    from handful.io.reading import read
+
+    dataset = read(path, model=model, **vars(reading))
+    for note in dataset.notes:
+        tell(note)
+    return aligned(model, dataset.X, mix)
+
+
+def judge(check: Any, as_is: bool) -> None:
+    """Refuse the rows of a check, or remark on them."""
+    if not as_is:
+        check.raise_if_refused()
+    for remark in check.remarks:
+        tell(remark)

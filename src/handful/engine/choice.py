@@ -1,0 +1,110 @@
+"""The columns that `only` and `require` name."""
+
+import warnings
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from handful.engine.problem import Encoding
+from handful.errors import HandfulError, did_you_mean
+from handful.schema.table import Table
+from handful.wording import listed
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Names of a table's columns, or of words in its text."""
+
+    only: tuple[str, ...] | None = None
+    required: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, table: Table, only: Any = None, require: Any = None) -> Self:
+        required = () if require is None else _names("require", require, table)
+        return cls(None if only is None else _names("only", only, table, required), required)
+
+    @property
+    def allowed(self) -> frozenset[str] | None:
+        """What a model may read. None is everything."""
+        return None if self.only is None else frozenset(self.only + self.required)
+
+    def narrowed(self, table: Table) -> Table:
+        """With a row total of the allowed columns alone, since new data may have no others."""
+        if (allowed := self.allowed) is None:
+            return table
+        counts = tuple(at for at in table.rules.counts if table.name(at) in allowed)
+        normalize = table.rules.normalize if counts else None
+        rules = replace(table.rules, counts=counts, normalize=normalize)
+        return Table(table.data, table.names, table.lookups, rules)
+
+    def check_only(self, encoding: Encoding) -> None:
+        """A panel may list columns that the data lacks, so long as it has some."""
+        if self.only is None:
+            return
+        known = _sources(encoding)
+        absent = [name for name in self.only if name not in known]
+        if len(absent) == len(self.only):
+            raise none_left(self.only, known)
+        if absent:
+            warnings.warn(
+                f"The data lacks {len(absent):,} of the {len(self.only):,} columns to choose "
+                f"among: {listed(absent)}.",
+                stacklevel=5,
+            )
+
+    def required_sources(self, encoding: Encoding) -> frozenset[int]:
+        known = _sources(encoding) if self.required else {}
+        for name in self.required:
+            if name not in known:
+                hint = did_you_mean(name, known) or " Add it to the data, or do not require it."
+                raise HandfulError(f"The required column {name!r} is not in the data.{hint}")
+            if known[name] in encoding.rules.text:
+                raise HandfulError(f"{name!r} is free text. Require some of its words instead.")
+            if known[name] not in encoding.sources:
+                raise HandfulError(f"No category of {name!r} occurs twice. Do not require it.")
+        return frozenset(known[name] for name in self.required)
+
+
+def none_left(only: Collection[str], known: Collection[str]) -> HandfulError:
+    return HandfulError(
+        f"The data has none of the columns to choose among, such as {listed(sorted(only), 3)}. "
+        f"Name them as the data does, such as {listed(list(known)[:3])}."
+    )
+
+
+def _sources(encoding: Encoding) -> dict[str, int]:
+    return {encoding.name(it): it for it in [*range(encoding.width), *encoding.derived]}
+
+
+def _names(
+    parameter: str, given: Any, table: Table, required: Collection[str] = ()
+) -> tuple[str, ...]:
+    """From names, positions or a mask. Where a frame labels its columns by number, those count."""
+    given = [given] if isinstance(given, str | Integral) else given
+    if not isinstance(given, Collection) or (parameter == "only" and not len(given)):
+        raise HandfulError(f"{parameter} is {given!r}. Give a list of column names or positions.")
+    items = sorted(given, key=str) if isinstance(given, set | frozenset) else list(given)
+    if items and all(isinstance(it, bool | np.bool_) for it in items):
+        # An AnnData's required columns of obs come after those that a mask of its genes covers.
+        uncovered = set(map(table.name, range(len(items), table.width))) - set(required)
+        if uncovered or len(items) > table.width or not any(items):
+            raise HandfulError(
+                f"{parameter} is a mask of {len(items):,} values. Give one for each of the "
+                f"{table.width:,} columns, and make some True."
+            )
+        return tuple(map(table.name, np.flatnonzero(items).tolist()))
+    by_label = table.is_frame and table.names and isinstance(table.data.columns[0], Integral)
+    names = []
+    for it in items:
+        if by_label or not isinstance(it, Integral):
+            names.append(str(it))
+        elif 0 <= int(it) < table.width:
+            names.append(table.name(int(it)))
+        else:
+            raise HandfulError(
+                f"{parameter} has the position {it}. Give 0 to {table.width - 1}, or names as text."
+            )
+    return tuple(dict.fromkeys(names))

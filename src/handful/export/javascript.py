@@ -1,0 +1,57 @@
+"""A model as a JavaScript function, written by the machinery of the exports."""
+
+from collections.abc import Mapping
+
+from jinja2.utils import htmlsafe_json_dumps
+from markupsafe import Markup
+
+from handful.export.expression import Arithmetic, Expr
+from handful.export.program import BREAK, LOOSE, Program
+from handful.export.spec import ExportSpec
+
+# Those that are not Math's are in assets/cells.js.
+_SPELLINGS = {
+    **{it: f"Math.{it}({{}})" for it in ("abs", "cos", "exp", "log1p")},
+    **{it: f"Math.{it}({{}}, {{}})" for it in ("min", "max", "pow")},
+    **{it: f"Cells.{it}({{}})" for it in ("held", "count", "missing", "code")},
+    **{it: f"Cells.{it}({{}}, {{}})" for it in ("fmod", "number", "date", "times")},
+    "is": "{}.value === {}",
+    "is_code": "{} === {}",
+    "either": "{} || {}",
+    "words": "Cells.words({})",
+    "ln": "Math.log({})",
+    "flag": "Number({})",
+    "total": "Cells.total(row)",
+}
+
+
+class _JavaScript(Program):
+    spellings = _SPELLINGS
+    arithmetic = Arithmetic(_SPELLINGS)
+    cases_binding = LOOSE
+
+    def __init__(self, subject: ExportSpec, places: Mapping[str, int]) -> None:
+        self._places = places
+        super().__init__(subject)
+
+    def identifier(self, wanted: str, taken: set[str] | None = None) -> str:
+        return super().identifier("step", taken)
+
+    def string(self, text: str) -> str:
+        return str(htmlsafe_json_dumps(text))
+
+    def function(self, expr: Expr, args: list[str]) -> str:
+        if expr.kind == "words" and self.subject.schema.word_rule == "pairs":
+            return f"Cells.pairs({args[0]})"
+        return super().function(expr, args)
+
+    def cell(self, name: str) -> str:
+        return f"row[{self._places[name]}]"
+
+
+def as_function(subject: ExportSpec, places: Mapping[str, int]) -> Markup:
+    """From a row of fields, each at its column's place, to each formula's value."""
+    program = _JavaScript(subject, places)
+    steps = "".join(f"const {it.name} = {it.code};\n" for it in program.steps)
+    outputs = ",\n".join(it.code for it in program.outputs)
+    return Markup(f"(row) => {{\n{steps}return [{outputs}];\n}}".replace(BREAK, " "))

@@ -1,0 +1,153 @@
+"""The immutable Formula, the Builder that makes one, and its value on rows in float64."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handful.formula.operators import OPERATORS, Op
+
+_BLOCK = 16_384  # rows at a time, so that the steps of a long formula stay in cache
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """An input's number or, given a level, 1 where the input is that category and 0 elsewhere."""
+
+    name: str
+    level: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    value: float
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    op: Op
+    operands: tuple[int, ...]  # places of earlier nodes
+
+
+Node = Column | Constant | Call
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A graph of distinct nodes, each after its operands. The last is the formula's value."""
+
+    nodes: tuple[Node, ...]
+
+    @cached_property
+    def leaves(self) -> tuple[Column, ...]:
+        return tuple(node for node in self.nodes if isinstance(node, Column))
+
+    @cached_property
+    def operators(self) -> frozenset[Op]:
+        return frozenset(node.op for node in self.nodes if isinstance(node, Call))
+
+    @cached_property
+    def uses(self) -> Counter[int]:
+        """How many times each node is read."""
+        uses = Counter(at for node in self.nodes if isinstance(node, Call) for at in node.operands)
+        uses[len(self.nodes) - 1] += 1
+        return uses
+
+    @cached_property
+    def size(self) -> int:
+        """Column mentions + constants + operators other than + - *. A shared step counts once."""
+        size = 0
+        for at, node in enumerate(self.nodes):
+            if isinstance(node, Call):
+                size += OPERATORS[node.op].size
+            elif isinstance(node, Column) and node.level is not None:
+                size += 3 * self.uses[at]  # the column, == and the level
+            else:
+                size += self.uses[at]
+        return size
+
+
+def only_compared(formulas: Iterable[Formula]) -> set[str]:
+    """The columns that are only ever compared with other columns, so that no scale matters."""
+    compared, others = set[str](), set[str]()
+    for formula in formulas:
+        calls = [node for node in formula.nodes if isinstance(node, Call)]
+        for op, places in [*((it.op, it.operands) for it in calls), (None, (-1,))]:
+            names = [it.name for at in places if isinstance(it := formula.nodes[at], Column)]
+            (compared if op is Op.ABOVE and len(names) == 2 else others).update(names)
+    return compared - others
+
+
+class Builder:
+    """Collects nodes, giving each distinct one a place by which later nodes refer to it."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self._places: dict[Node, int] = {}
+
+    def add(self, node: Node) -> int:
+        place = self._places.setdefault(node, len(self.nodes))
+        if place == len(self.nodes):
+            self.nodes.append(node)
+        return place
+
+    def constant(self, value: float) -> int:
+        return self.add(Constant(float(value) + 0.0))  # adding 0.0 turns -0.0 into 0.0
+
+    def call(self, op: Op, *operands: int) -> int:
+        return self.add(Call(op, operands))
+
+    def include(self, formula: Formula) -> int:
+        places: list[int] = []
+        for node in formula.nodes:
+            if isinstance(node, Call):
+                places.append(self.call(node.op, *(places[at] for at in node.operands)))
+            else:
+                places.append(self.add(node))
+        return places[-1]
+
+    def formula(self, root: int) -> Formula:
+        """The nodes that `root` needs, in reading order, so that equal formulas compare equal."""
+        moved: dict[int, int] = {}
+        nodes: list[Node] = []
+        stack = [root]
+        while stack:
+            node = self.nodes[stack[-1]]
+            if isinstance(node, Call):
+                if waiting := [at for at in node.operands if at not in moved]:
+                    stack.append(waiting[0])
+                    continue
+                node = Call(node.op, tuple(moved[at] for at in node.operands))
+            moved[stack.pop()] = len(nodes)
+            nodes.append(node)
+        return Formula(tuple(nodes))
+
+
+Columns = Mapping[Column, NDArray[np.float64]]
+
+
+def evaluate(formulas: Sequence[Formula], columns: Columns, n_rows: int) -> NDArray[np.float64]:
+    """Each formula on each row: shape (formulas, rows)."""
+    result = np.empty((len(formulas), n_rows))
+    for start in range(0, n_rows, _BLOCK):
+        block = slice(start, start + _BLOCK)
+        for formula, out in zip(formulas, result, strict=True):
+            out[block] = _evaluate_block(formula, columns, block)
+    return result
+
+
+@np.errstate(all="ignore")
+def _evaluate_block(formula: Formula, columns: Columns, block: slice) -> Any:
+    values: list[Any] = []
+    for node in formula.nodes:
+        if isinstance(node, Call):
+            values.append(OPERATORS[node.op].held(*(values[at] for at in node.operands)))
+        elif isinstance(node, Column):
+            values.append(columns[node][block])
+        else:
+            values.append(np.float64(node.value))
+    return values[-1]

@@ -1,1 +1,0 @@
-"""A loss tells the search its job. Each file here is one."""

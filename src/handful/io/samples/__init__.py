@@ -1,0 +1,1 @@
+"""What is said about the rows: sample sheets, IDs and groups."""

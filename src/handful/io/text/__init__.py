@@ -1,0 +1,1 @@
+"""From the lines of a text file or a worksheet to cells."""

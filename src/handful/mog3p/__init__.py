@@ -1,1 +1,0 @@
-"""MOG3P: the search for projections."""

@@ -1,0 +1,1 @@
+"""MOG3P's seven classifiers, compiled."""

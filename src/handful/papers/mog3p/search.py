@@ -1,0 +1,168 @@
+"""The classic search, as the run loop sees it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from math import isqrt
+from random import Random
+from typing import Generic, TypeVar
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from handful.arrays import Flags, Floats, Ints
+from handful.formula.nodes import Formula
+from handful.papers.mog3p.jury import Jury
+from handful.papers.mog3p.settings import ClassicProjectionSettings
+from handful.papers.mog3p.trees import Trees, Variation, freeze, node_count, project
+
+GENERATIONS = 100
+_TRIES = 10  # for each place in the population; a tiny table may not have enough distinct trees
+
+G = TypeVar("G")
+
+
+class ClassicSearch:
+    def __init__(
+        self,
+        jury: Jury,
+        settings: ClassicProjectionSettings,
+        n_axes: int,
+        max_columns: int,
+        seed: int,
+    ) -> None:
+        self.jury, self.settings = jury, settings
+        self.n_axes, self.max_columns = n_axes, max_columns
+        self.generator = Random(seed)
+        self.archive: Archive[Trees] = Archive(settings.archive)
+        self.generation = 0
+
+    def advance(self, generations: int) -> None:
+        """A stopped run ends its generation with the individuals judged so far."""
+        points = partial(project, problem=self.jury.problem, rows=self.jury.rows)
+        for _ in range(generations):
+            population = self.breed()
+            verdicts = self.jury.verdicts(population, points)
+            self.archive.select(
+                Individual(trees, it.classifiability, it.separation, node_count(trees))
+                for trees, it in zip(population, verdicts, strict=False)
+            )
+            self.generation += 1
+            if self.jury.control.should_stop():
+                return
+
+    def progress(self) -> float:
+        return self.generation / GENERATIONS
+
+    def survivors(self) -> Iterator[tuple[Formula, ...]]:
+        """The non-dominated archive as formulas, the most classifiable first."""
+        return (freeze(trees, self.jury.problem) for trees in self.archive.front())
+
+    def breed(self) -> list[Trees]:
+        """A population whose members differ from each other and from the archive."""
+        sources, size = self.jury.problem.encoding.sources, self.settings.population
+        variation = Variation(self.settings, sources, self.max_columns, self.generator)
+        seen = {member.genome for member in self.archive.members}
+        population: list[Trees] = []
+        for _ in range(_TRIES * size):
+            for child in self._children(variation):
+                if child not in seen:
+                    seen.add(child)
+                    population.append(child)
+            if len(population) >= size:
+                break
+        return population[:size]
+
+    def _children(self, variation: Variation) -> list[Trees]:
+        if not self.generation:
+            return [variation.create(self.n_axes)]
+        parent = partial(self.archive.tournament, self.settings.tournament, self.generator)
+        if self.generator.random() < self.settings.p_crossover:
+            return variation.cross(parent(), parent())
+        return variation.mutate(parent())
+
+
+def dominance(objectives: Floats) -> Flags:
+    """[i, j] is whether i dominates j."""
+    no_worse = np.logical_and.reduce([values[:, None] <= values for values in objectives.T])
+    return no_worse & ~no_worse.T
+
+
+def non_dominated(objectives: Floats) -> Ints:
+    return np.flatnonzero(~dominance(objectives).any(axis=0))
+
+
+def select(objectives: Floats, size: int) -> tuple[Ints, Floats]:
+    """The places of the next archive, ascending, and each member's fitness: lower is better."""
+    dominates, distances = dominance(objectives), _distances(objectives)
+    strength = dominates.sum(axis=1)
+    raw_fitness = strength @ dominates
+    k = isqrt(len(objectives))
+    fitness = raw_fitness + 1 / (np.partition(distances, k - 1, axis=1)[:, k - 1] + 2)
+    front = np.flatnonzero(raw_fitness == 0)
+    if len(front) > size:
+        archive = front[_truncate(distances[np.ix_(front, front)], size)]
+    else:
+        archive = np.sort(np.argsort(fitness, kind="stable")[:size])
+    return archive, fitness[archive]
+
+
+def _distances(objectives: Floats) -> Floats:
+    """With each objective scaled to [0, 1], where infinity counts as 1. None is near itself."""
+    scaled = np.ones(objectives.shape)
+    for values, out in zip(objectives.T, scaled.T, strict=True):
+        if (finite := np.isfinite(values)).any():
+            out[finite] = (values[finite] - values[finite].min()) / (np.ptp(values[finite]) or 1)
+    distances = cdist(scaled, scaled)
+    np.fill_diagonal(distances, np.inf)
+    return distances
+
+
+def _truncate(distances: Floats, size: int) -> Ints:
+    """Delete the most crowded member until `size` remain. Of equals, the newer goes."""
+    kept = np.arange(len(distances))
+    neighbours = np.argsort(distances, axis=1)
+    while len(kept) > size:
+        nearest = distances[kept, neighbours[:, 0]]
+        tied = np.flatnonzero(nearest == nearest.min())[::-1]
+        ascending = distances[kept[tied, None], neighbours[tied]].tolist()
+        crowded = tied[ascending.index(min(ascending))]
+        others = np.delete(neighbours, crowded, axis=0)
+        neighbours = others[others != kept[crowded]].reshape(len(others), -1)
+        kept = np.delete(kept, crowded)
+    return kept
+
+
+@dataclass(frozen=True)
+class Individual(Generic[G]):
+    genome: G
+    classifiability: float
+    separation: float
+    size: int
+
+
+def objectives(individuals: Iterable[Individual[G]]) -> Floats:
+    return np.array([(-it.classifiability, it.separation, it.size) for it in individuals])
+
+
+class Archive(Generic[G]):
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.members: list[Individual[G]] = []
+        self._fitness: list[float] = []
+
+    def select(self, population: Iterable[Individual[G]]) -> None:
+        """Keep the best of the members and a new population."""
+        pool = [*self.members, *population]
+        kept, fitness = select(objectives(pool), self.size)
+        self.members, self._fitness = [pool[at] for at in kept], fitness.tolist()
+
+    def tournament(self, entrants: int, generator: Random) -> G:
+        drawn = generator.choices(range(len(self.members)), k=entrants)
+        return self.members[min(drawn, key=self._fitness.__getitem__)].genome
+
+    def front(self) -> list[G]:
+        """The non-dominated members, the most classifiable first."""
+        front = [self.members[at] for at in non_dominated(objectives(self.members))]
+        front.sort(key=lambda it: (-it.classifiability, it.size, it.separation))
+        return [it.genome for it in front]

@@ -1,0 +1,147 @@
+"""The paper's genome: an expression tree for each axis.
+
+A tree is its nodes in postfix order: a stored column as its number, a function as ~op.
+"""
+
+from random import Random
+
+import numpy as np
+
+from handful.arrays import Floats, Ints
+from handful.engine.evaluator import COLUMN, new_block, run, to_formula
+from handful.engine.problem import ClassProblem
+from handful.formula.nodes import Formula
+from handful.formula.operators import OPERATORS
+from handful.papers.mog3p.settings import FUNCTIONS, ClassicProjectionSettings
+
+Tree = tuple[int, ...]
+Trees = tuple[Tree, ...]
+
+ARITY = {~int(op): operator.arity for op, operator in OPERATORS.items()}
+
+# Fixed, since an even draw among functions and columns would grow no tree on a wide table.
+_P_COLUMN = 0.5
+
+
+def subtree(tree: Tree, root: int) -> slice:
+    start, missing = root + 1, 1
+    while missing:
+        start -= 1
+        missing += ARITY.get(tree[start], 0) - 1
+    return slice(start, root + 1)
+
+
+def depth(tree: Tree) -> int:
+    depths: list[int] = []
+    for node in tree:
+        if node >= 0:
+            depths.append(1)
+        else:
+            depths[-ARITY[node] :] = [1 + max(depths[-ARITY[node] :])]
+    return depths[0]
+
+
+def node_count(trees: Trees) -> int:
+    return sum(map(len, trees))
+
+
+def project(trees: Trees, problem: ClassProblem, rows: Ints) -> Floats:
+    """Where the trees place these rows: shape (rows, axes)."""
+    axes = np.empty((len(trees), len(rows)))
+    for code, axis in zip(map(to_code, trees), axes, strict=True):
+        run(code, problem.store, rows, new_block(len(code), len(rows)), axis)
+    return axes.T
+
+
+def freeze(trees: Trees, problem: ClassProblem) -> tuple[Formula, ...]:
+    return tuple(to_formula(to_code(tree), problem.leaf) for tree in trees)
+
+
+def to_code(tree: Tree) -> Ints:
+    """Code for the block evaluator, with a line for each distinct subtree."""
+    lines: dict[tuple[int, int, int], int] = {}
+    stack: list[int] = []
+    for node in tree:
+        if node >= 0:
+            line = COLUMN, node, 0
+        else:
+            last = stack.pop()
+            line = ~node, stack.pop() if ARITY[node] == 2 else last, last
+        stack.append(lines.setdefault(line, len(lines)))
+    return np.array(list(lines), np.int32)
+
+
+class Variation:
+    """An individual's trees are kept sorted, so that mirror images count as duplicates."""
+
+    def __init__(
+        self,
+        settings: ClassicProjectionSettings,
+        sources: Ints,
+        max_columns: int,
+        generator: Random,
+    ) -> None:
+        self.settings, self.generator = settings, generator
+        self.sources, self.max_columns = sources, max_columns
+        self.functions = [~int(FUNCTIONS[name]) for name in settings.functions]
+
+    def create(self, n_axes: int) -> Trees:
+        read: dict[int, int] = {}
+        depths = self.settings.min_initial_depth, self.settings.max_initial_depth
+        trees = []
+        for _ in range(n_axes):
+            most = self.generator.randint(*depths)
+            is_full = self.generator.random() < 0.5
+            trees.append(self._grow(most if is_full else min(2, depths[0]), most, read))
+        return tuple(sorted(trees))
+
+    def cross(self, mother: Trees, father: Trees) -> list[Trees]:
+        """Those of the two children that are within the limits."""
+        (axis, cut), (other_axis, other_cut) = self._cut(mother), self._cut(father)
+        return [
+            *self._graft(mother, axis, cut, father[other_axis][other_cut]),
+            *self._graft(father, other_axis, other_cut, mother[axis][cut]),
+        ]
+
+    def mutate(self, parent: Trees) -> list[Trees]:
+        """The child, if it is within the limits."""
+        axis, cut = self._cut(parent)
+        rest = self._read(_replaced(parent, axis, cut, ()))
+        return self._graft(parent, axis, cut, self._grow(1, self.settings.mutation_depth, rest))
+
+    def _cut(self, trees: Trees) -> tuple[int, slice]:
+        axis = self.generator.randrange(len(trees))
+        internal = self.generator.random() < self.settings.p_internal
+        roots = [at for at, node in enumerate(trees[axis]) if (node < 0) == internal]
+        return axis, subtree(trees[axis], self.generator.choice(roots or [0]))
+
+    def _graft(self, trees: Trees, axis: int, cut: slice, branch: Tree) -> list[Trees]:
+        child = _replaced(trees, axis, cut, branch)
+        fits = depth(child[axis]) <= self.settings.max_depth
+        return [tuple(sorted(child))] if fits and len(self._read(child)) <= self.max_columns else []
+
+    def _grow(self, least: int, most: int, read: dict[int, int]) -> Tree:
+        """A tree whose leaves lie between these depths. Its columns are added to `read`."""
+        if most == 1 or (least <= 1 and self.generator.random() < _P_COLUMN):
+            return (self._column(read),)
+        function = self.generator.choice(self.functions)
+        operands = [self._grow(least - 1, most - 1, read) for _ in range(ARITY[function])]
+        return (*sum(operands, ()), function)
+
+    def _column(self, read: dict[int, int]) -> int:
+        """Any column or, once the individual reads all that it may, one of those."""
+        column = self.generator.randrange(len(self.sources))
+        source = self.sources.item(column)
+        if source not in read and len(read) >= self.max_columns:
+            return self.generator.choice(list(read.values()))
+        read[source] = column
+        return column
+
+    def _read(self, trees: Trees) -> dict[int, int]:
+        """A stored column for each of the table's columns that the trees read."""
+        return {self.sources.item(node): node for tree in trees for node in tree if node >= 0}
+
+
+def _replaced(trees: Trees, axis: int, cut: slice, branch: Tree) -> Trees:
+    tree = trees[axis][: cut.start] + branch + trees[axis][cut.stop :]
+    return (*trees[:axis], tree, *trees[axis + 1 :])

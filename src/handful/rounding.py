@@ -1,0 +1,49 @@
+"""Short numbers: the fewest digits that are close enough."""
+
+import math
+
+import numpy as np
+
+from handful.arrays import Floats
+from handful.formula.operators import LIMIT
+
+
+def between(low: float, high: float) -> float:
+    return rounded((low + high) / 2, (high - low) / 4)
+
+
+def rounded(value: float, tolerance: float) -> float:
+    """The number with the fewest digits that lies within `tolerance` of `value`."""
+    if not tolerance > 0:
+        return float(value)
+    digits = -math.floor(math.log10(tolerance))
+    return next(
+        short + 0.0
+        for places in range(digits - 1, digits + 2)
+        if abs((short := round(float(value), places)) - value) <= tolerance
+    )
+
+
+def short_share(share: float) -> float:
+    """To three digits of itself or of the rest, so that it is never 0 or 1."""
+    share = min(max(float(share), 1e-100), 1 - 1e-12)
+    return round(share, 2 - math.floor(math.log10(min(share, 1 - share))))
+
+
+def rounded_for_range(value: float, width: float) -> float:
+    """To two digits of itself or of the column's width, whichever is finer."""
+    scale = min(abs(value), width or math.inf)
+    digits = 1 - math.floor(math.log10(scale)) if scale else 0
+    return min(max(round(float(value), digits), -LIMIT), LIMIT) + 0.0
+
+
+def short_median(cells: Floats) -> float:
+    """The lower median, to four digits of itself or of the column's range, whichever is finer."""
+    known = cells[~np.isnan(cells)]
+    if not len(known):
+        return 0.0
+    middle = (len(known) - 1) // 2
+    median = float(np.partition(known, middle)[middle])
+    if not (scale := min(abs(median), float(np.ptp(known)))):
+        return median + 0.0
+    return round(median, max(0, 3 - math.floor(math.log10(scale))))

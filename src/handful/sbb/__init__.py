@@ -1,1 +1,0 @@
-"""Symbiotic bid-based genetic programming (Doucette, Lichodziejewski, Heywood 2009)."""

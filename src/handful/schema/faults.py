@@ -1,0 +1,290 @@
+"""What is wrong with a new column, from a tally of the cells that its summary makes odd."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import inf, log, log1p, log2, sqrt
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handful.schema.align import skew
+from handful.schema.schema import Cells, Input
+from handful.schema.spellings import MISSING_CODES
+from handful.schema.summary import FEWEST_ROWS, HIGHEST_LOG, PERCENTILES, Summary
+
+_FAR_RATIO = 3  # a positive column cannot fall by a whole range, so a ratio serves below it
+_NARROW_RATIO = 10  # of its width to its low end: a wider column may well reach 0
+_ROWS_FOR_HALF = (
+    20  # so many, besides those at the ends, span about half the range of a normal column
+)
+_ROWS_FOR_A_SIGN = 100  # so many rows, or many zeros, show that a column is never negative
+_STRANGE_SPREADS = 3
+_NEAR = 0.1  # no change of unit moves a value by so small a share, though later years do
+
+_FEWEST_ROWS = 3  # fewer odd rows may be odd patients
+_FAR_SHARE = 0.25  # of a column's rows: as when a second batch is in other units
+_NEARLY_ALL = 0.9
+_ROWS_FOR_A_SHIFT = 8  # so many unusual rows together are no accident
+_ROWS_FOR_A_LOST_SIGN = 40  # if a sixth are negative, so many have none once in 1,000 files
+_SHIFT_RATIO, _PLAIN_RATIO = 10, 100  # by which a column's values have shrunk
+_CODED_SHARE = 0.02  # of a column's rows: fewer may really have that value
+_NAMES_SHOWN = 5
+_SKEWED = 1 / 3  # the upper half of a column is then twice as wide as the lower
+_CHANCE = 0.001  # that a file of the lowest class alone seems to have lost its tail
+
+
+@dataclass
+class Tally:
+    """Counts add up, so blocks of a file give the tally of the whole."""
+
+    input: Input
+    summary: Summary
+    rows: int = 0
+    missing: int = 0
+    unusual: int = 0  # outside the range that held nearly all of every class
+    strange: int = 0  # several spreads from the centre of every class
+    outside: int = 0  # clear of the training range, by a quarter of it
+    far: int = 0  # clear of it by a whole range; or of an unknown category
+    coded: int = 0  # such as -9 among positive numbers
+    code: float = 0.0
+    nonzero: int = 0
+    fractional: int = 0  # before any normalising
+    highest_raw: float = -inf
+    lowest: float = inf
+    highest: float = -inf
+    unknown: str = ""  # one such category
+
+    @property
+    def known(self) -> int:
+        return self.rows - self.missing
+
+    def is_smaller(self, times: float) -> bool:
+        """Whether every value is so many times smaller than is usual in any class."""
+        sizes = [max(abs(it.centre), it.spread) for it in self.summary.classes]
+        _, _, lower, _, upper, _, _ = self.summary.quantiles
+        if sizes and (lower or upper):  # a few wild cells inflate every class, but no quartile
+            sizes.append(max(-lower, upper))
+        return times * max(abs(self.lowest), abs(self.highest)) < min(sizes, default=0)
+
+    def add(self, cells: Cells) -> NDArray[np.bool_]:
+        """Count some rows, and return which are far from training."""
+        self.rows += len(cells.missing)
+        self.missing += _count(cells.missing)
+        if self.input.kind == "category":
+            far = self._add_levels(cells.values)
+        elif self.input.kind != "word" and self.summary.quantiles:
+            far = self._add_numbers(cells.values, cells.raw)
+        else:
+            far = np.zeros(len(cells.missing), bool)
+        self.far += _count(far)
+        return far
+
+    def _add_levels(self, levels: NDArray[Any]) -> NDArray[np.bool_]:
+        seen = {None, *map(self.input.key, self.summary.levels)}
+        unknown = {level for level in set(levels) if self.input.key(level) not in seen}
+        self.unknown = self.unknown or min(unknown, default="")
+        return np.array([level in unknown for level in levels], bool)
+
+    def _add_numbers(self, values: NDArray[Any], raw: NDArray[Any]) -> NDArray[np.bool_]:
+        self.lowest = np.fmin.reduce(values, initial=self.lowest)
+        self.highest = np.fmax.reduce(values, initial=self.highest)
+        self.highest_raw = np.fmax.reduce(raw, initial=self.highest_raw)
+        self.nonzero += _count(np.abs(raw) > 0)
+        self.fractional += _count(raw > np.floor(raw))
+        lowest, *_, highest = self.summary.quantiles
+        if lowest == highest:  # constant but for a row or two: it has no scale to speak of
+            return np.zeros(len(values), bool)
+        self.unusual += _count(_beyond(values, *self._usual_range()))
+        self.strange += _count(self._is_strange(values))
+        self.outside += _count(_beyond(values, *self._widened_range(0.25)))
+        is_far = _beyond(values, *self._widened_range(1))
+        is_impossible = is_far | ((values < 0) & (lowest >= 0))
+        suspects = values[is_impossible]
+        # Only a training range can show that -1 is no measurement.
+        if (codes := suspects[np.isin(suspects, (-1, *MISSING_CODES))]).size:
+            self.coded, self.code = self.coded + codes.size, codes[0]
+            is_far |= values == self.code
+        return is_far
+
+    def _is_strange(self, values: NDArray[Any]) -> NDArray[np.bool_]:
+        """Unlike every class, which a value between two narrow classes can be too."""
+        classes = self.summary.classes
+        is_strange = np.full(len(values), bool(classes))
+        usual = sum(it.spread for it in classes) / max(len(classes), 1)
+        for _, centre, spread in classes:
+            reach = max(_STRANGE_SPREADS * max(spread, usual), _NEAR * abs(centre))
+            is_strange &= _beyond(values, centre - reach, centre + reach)
+        return is_strange
+
+    def _usual_range(self) -> tuple[float, float]:
+        lowest, low, *_, high, highest = self.summary.quantiles
+        for _, centre, spread in self.summary.classes:
+            low, high = min(low, centre - spread), max(high, centre + spread)
+        low, high = max(low, lowest), min(high, highest)
+        return low - _NEAR * abs(low), high + _NEAR * abs(high)
+
+    def _widened_range(self, share: float) -> tuple[float, float]:
+        """The training range, with this share of its width added at each end."""
+        low, _, quartile, *_, high = self.summary.quantiles
+        # Few rows show only part of a column's range, above all of a long upper tail.
+        unseen = _ROWS_FOR_HALF / max(self.summary.rows - 2 * FEWEST_ROWS, 1)
+        width = (high - low) * (1 + unseen)
+        below = low - max(share * width, _NEAR * abs(low))
+        above = high + max(share * width, _NEAR * abs(high))
+        if low >= 0:
+            ratio = high / max(low, high / _NARROW_RATIO)
+            above *= ratio ** (share * unseen)
+        if width < _NARROW_RATIO * low:
+            below = max(below, low / _FAR_RATIO ** (1 + unseen))
+        elif low == quartile == 0 or (low >= 0 and self.summary.rows >= _ROWS_FOR_A_SIGN):
+            below = max(below, 0)
+        return below, above
+
+
+def _beyond(values: NDArray[Any], low: float, high: float) -> NDArray[np.bool_]:
+    return (values < low) | (values > high)
+
+
+def _count(marks: NDArray[np.bool_]) -> int:
+    return int(np.count_nonzero(marks))
+
+
+def is_measured(tally: Tally) -> bool:
+    return tally.input.kind in ("number", "count") and bool(tally.summary.quantiles)
+
+
+def is_mostly_missing(tally: Tally) -> bool:
+    halfway = (1 + tally.summary.missing) / 2  # from the training share to all
+    return tally.missing >= _FEWEST_ROWS and tally.missing > halfway * tally.rows
+
+
+def plain_fault(tally: Tally) -> str | None:
+    """What is wrong with a column, where that alone is enough to refuse the table."""
+
+    def is_enough(count: int, share: float) -> bool:
+        return count >= max(_FEWEST_ROWS, share * tally.known)
+
+    summary = tally.summary
+    if tally.input.kind == "category":
+        if summary.other < 1 - _NEARLY_ALL and is_enough(tally.far, _NEARLY_ALL):
+            return (
+                f"{tally.input.name!r} has unknown categories, such as {tally.unknown!r}, "
+                f"and in training had {listed(summary.levels)}"
+            )
+    elif is_measured(tally):
+        # Rows can really be -1 or 99. But two of -9, and little else so odd, are no chance.
+        is_spike = tally.code <= -9 and tally.coded >= max(2, tally.far / 2)
+        if is_spike or is_enough(tally.coded, _CODED_SHARE):
+            return f"{ranges(tally)}. If {tally.code:g} means missing, leave those cells empty"
+        if is_enough(tally.far, _FAR_SHARE) or _has_moved(tally, tally.outside, _PLAIN_RATIO):
+            return ranges(tally)
+        if _has_lost_its_tail(tally):
+            return f"{ranges(tally)}. It looks like logs, having lost its long tail"
+    return None
+
+
+def shift(tally: Tally) -> str | None:
+    """A sign of another scale whose range overlaps the training one."""
+    if _is_logs_for_counts(tally):
+        return f"{ranges(tally)}. It looks like logs, and was whole numbers"
+    if _is_counts_for_logs(tally):
+        return f"{ranges(tally)}. It is whole numbers, and looked like logs"
+    if _has_lost_its_sign(tally) or _has_moved(tally, tally.unusual, _SHIFT_RATIO):
+        return ranges(tally)
+    if tally.strange >= max(_ROWS_FOR_A_SHIFT, _FAR_SHARE * tally.known):
+        return f"{ranges(tally)}. Many of its values are unlike those of any class"
+    return None
+
+
+def is_rescaled(tally: Tally) -> bool:
+    """Whether it is more than the training range carried further, as in extrapolation."""
+    is_logged = (
+        _is_logs_for_counts(tally) or _is_counts_for_logs(tally) or _has_lost_its_tail(tally)
+    )
+    return is_logged or tally.far == tally.known or tally.is_smaller(_SHIFT_RATIO)
+
+
+def _is_logs_for_counts(tally: Tally) -> bool:
+    lowest, *_, highest = tally.summary.quantiles
+    is_count = tally.input.kind == "count"
+    # Small whole numbers with few zeros are grades, which may well be averaged.
+    like_counts = is_count or _is_sparse(tally) or (lowest >= 0 and highest > HIGHEST_LOG)
+    enough = max(1 if is_count else _FEWEST_ROWS, tally.nonzero / 2)
+    like_logs = tally.fractional >= enough and tally.highest_raw < HIGHEST_LOG
+    return tally.summary.whole and like_counts and like_logs
+
+
+def _is_counts_for_logs(tally: Tally) -> bool:
+    summary = tally.summary
+    if tally.input.kind == "count" or summary.whole or summary.quantiles[-1] >= HIGHEST_LOG:
+        return False
+    is_whole = tally.nonzero >= _ROWS_FOR_A_SHIFT and not tally.fractional
+    return is_whole and (_is_sparse(tally) or tally.far >= _FEWEST_ROWS)  # or else just rounded
+
+
+def _is_sparse(tally: Tally) -> bool:
+    lowest, _, quartile, *_, highest = tally.summary.quantiles
+    return lowest == quartile == 0 and highest > 1
+
+
+def _has_lost_its_sign(tally: Tally) -> bool:
+    """As when log ratios, often negative in every class, give way to amounts."""
+    _, _, quartile, *_ = tally.summary.quantiles
+    was_signed = quartile < 0 and all(it.centre < it.spread for it in tally.summary.classes)
+    return was_signed and tally.lowest >= 0 and tally.known >= _ROWS_FOR_A_LOST_SIGN
+
+
+def _has_lost_its_tail(tally: Tally) -> bool:
+    """As when an amount is given as its log, which can lie wholly within the training range."""
+    quantiles, top = np.array(tally.summary.quantiles), tally.highest
+    has_tail = quantiles[0] >= 0 and quantiles[2] > 0 and skew(quantiles) > _SKEWED
+    if not (has_tail and tally.fractional and 0 < top < log2(1 + 2 * quantiles[-1])):
+        return False
+    # The share of rows that stay below the top: in training, and in each class if log-normal.
+    shares = [float(np.interp(top, quantiles, PERCENTILES)) / 100]
+    for _, centre, spread in tally.summary.classes:
+        if centre <= 0 or spread <= 0:
+            return False
+        variance = log1p((spread / centre) ** 2)
+        shares.append(NormalDist(log(centre) - variance / 2, sqrt(variance)).cdf(log(top)))
+    # New rows can be no surer a sign than the training rows of a class are a guide.
+    rows = min(tally.known, tally.summary.rows / max(len(tally.summary.classes), 1))
+    return tally.known >= _ROWS_FOR_A_SHIFT and bool(max(shares) ** rows < _CHANCE)
+
+
+def _has_moved(tally: Tally, odd_rows: int, ratio: float) -> bool:
+    """Whether nearly all rows are odd, or all have shrunk, which keeps them in a range about 0."""
+    has_shrunk = tally.nonzero >= _ROWS_FOR_A_SHIFT and tally.is_smaller(ratio)
+    return has_shrunk or odd_rows >= max(_ROWS_FOR_A_SHIFT, _NEARLY_ALL * tally.known)
+
+
+def ranges(tally: Tally) -> str:
+    low, *_, high = tally.summary.quantiles
+    name = repr(tally.input.name) + (", once normalised," if tally.input.kind == "count" else "")
+    return (
+        f"{name} runs from {_short(tally.lowest)} to {_short(tally.highest)}, "
+        f"and in training from about {_short(low)} to {_short(high)}"
+    )
+
+
+def gaps(tally: Tally) -> str:
+    text = (
+        f"{tally.input.source!r} is missing in {tally.missing / tally.rows:.0%} of the rows, "
+        f"and in training in at most {tally.summary.missing:.0%}"
+    )
+    if is_measured(tally):
+        low, *_, high = tally.summary.quantiles
+        text += f", where it ran from about {_short(low)} to {_short(high)}"
+    return text
+
+
+def _short(value: float) -> str:
+    return f"{value:.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.3g}"
+
+
+def listed(names: Iterable[Any]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - _NAMES_SHOWN:,} more" * (len(distinct) > _NAMES_SHOWN)
+    return ", ".join(map(repr, distinct[:_NAMES_SHOWN])) + more

@@ -1,0 +1,109 @@
+"""A candidate: weighted sums over shared terms, its edits, and its layout for the kernels."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from handful.arrays import Flags, Floats, Ints
+from handful.engine.compile import kernel, lean_kernel, summing_kernel
+from handful.engine.maths import add_scaled, dot, fill
+from handful.search.basis import INTERCEPT
+
+
+class Sums(NamedTuple):
+    """A row for each sum and a column for each term. The first term is the intercept."""
+
+    slots: Ints  # (terms,) in the Basis
+    weights: Floats  # (sums, terms) 0 where unused
+    used: Flags  # (sums, terms) a used place is an entry
+    roles: Ints  # (sums,) ascending: the class that each bids for, or the axis that it is
+
+    @classmethod
+    def constants(cls, n_roles: int) -> Self:
+        shape = n_roles, 1
+        return cls(np.array([INTERCEPT]), np.zeros(shape), np.ones(shape, bool), np.arange(n_roles))
+
+    def spread(self, entries: Floats) -> Floats:
+        """A value for each entry, laid out like `weights`."""
+        table = np.zeros(self.used.shape)
+        table[self.used] = entries
+        return table
+
+    def with_term(self, slot: int, joins: Flags) -> "Sums":
+        """With a term added to the flagged sums (sums,), at no weight."""
+        grown = self.over([*self.slots.tolist(), slot])
+        grown.used[:, grown.slots == slot] |= joins[:, None]
+        return grown
+
+    def without(self, dropped: Flags) -> "Sums":
+        """Without some entries, or given one flag a term, without those terms altogether."""
+        used = self.used & ~dropped
+        kept = used.any(axis=0)
+        weights = (self.weights * used).compress(kept, axis=1)
+        return Sums(self.slots[kept], weights, used.compress(kept, axis=1), self.roles)
+
+    def subset(self, rows: Ints) -> "Sums":
+        """The sums of these rows, in the order of their roles, without terms that none uses."""
+        rows = rows[np.argsort(self.roles[rows], kind="stable")]
+        chosen = Sums(self.slots, self.weights[rows], self.used[rows], self.roles[rows])
+        return chosen.without(np.zeros(len(self.slots), np.bool_))
+
+    def over(self, slots: Sequence[int]) -> "Sums":
+        """A copy of the same sums, laid out over more terms."""
+        places = {slot: place for place, slot in enumerate(dict.fromkeys(slots))}
+        own = [places[slot] for slot in self.slots.tolist()]
+        weights = np.zeros((len(self.roles), len(places)))
+        used = np.zeros(weights.shape, np.bool_)
+        weights[:, own], used[:, own] = self.weights, self.used
+        return Sums(np.array(list(places)), weights, used, self.roles)
+
+
+class Packed(NamedTuple):
+    """An entry for each term of each sum."""
+
+    starts: Ints  # (sums + 1,) where each sum's entries begin
+    slots: Ints  # (entries,)
+    weights: Floats  # (entries,)
+    ridges: Floats  # (entries,) shrinkage adds ridge * weight^2 / 2 to the loss
+
+
+@kernel
+def pack(
+    slots: Ints, weights: Floats, used: Flags, roles: Ints, by_term: Floats
+) -> tuple[Ints, Ints, Floats, Floats]:
+    """The fields of Packed, from those of Sums and the ridge of each term."""
+    starts, entry = np.zeros(len(used) + 1, np.int64), 0
+    packed_slots = np.empty(used.size, np.int64)
+    packed_weights, ridges = np.empty(used.size), np.empty(used.size)
+    for row in range(len(used)):
+        # The sums of one role share their shrinkage, so that splitting one costs none.
+        sharers = 0
+        for role in roles:
+            sharers += role == roles[row]
+        for place in range(len(slots)):
+            if used[row, place]:
+                packed_slots[entry], packed_weights[entry] = slots[place], weights[row, place]
+                ridges[entry] = by_term[place] / sharers
+                entry += 1
+        starts[row + 1] = entry
+    return starts, packed_slots[:entry], packed_weights[:entry], ridges[:entry]
+
+
+@summing_kernel
+def write_outputs(values: Floats, sums: Packed, outputs: Floats) -> None:
+    for s in range(len(outputs)):
+        fill(outputs[s], 0.0)
+        for entry in range(sums.starts[s], sums.starts[s + 1]):
+            add_scaled(outputs[s], sums.weights[entry], values[sums.slots[entry]])
+
+
+@lean_kernel
+def chain(values: Floats, sums: Packed, loss: float, gradients: Floats, out: Floats) -> float:
+    """Write the gradient by each weight (entries,), and return the loss. Both include shrinkage."""
+    for s in range(len(gradients)):
+        for entry in range(sums.starts[s], sums.starts[s + 1]):
+            shrinkage = sums.ridges[entry] * sums.weights[entry]
+            out[entry] = dot(values[sums.slots[entry]], gradients[s]) + shrinkage
+            loss += 0.5 * shrinkage * sums.weights[entry]
+    return loss

@@ -1,0 +1,215 @@
+"""What stands between a search and overfitting: shrinkage, and a price on each part of a sum."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from handful.arrays import Flags, Floats, Ints
+from handful.engine.problem import Problem
+from handful.engine.run import Job
+from handful.sampling import stratified_sample
+from handful.search.basis import Basis
+from handful.search.candidate import Packed, Sums, pack, write_outputs
+from handful.search.loss import Loss
+from handful.search.settings import TUNED, GuidedSettings
+from handful.search.solver import Derivatives, Objective, minimise, saliencies
+
+_LOSS_WORK = 20  # multiply-adds for one output's share of the loss
+
+_NO_SHRINKAGE = 1e-12  # only enough that columns which say the same have some weights
+_FINAL_ROWS = 40_000  # the most rows on which weights get their last fit
+
+
+@dataclass(frozen=True)
+class Penalties:
+    """In nats of loss. They are settled before the search starts, from its training rows alone."""
+
+    row: float  # the ridge that holds a weight at 0 as firmly as one row would
+    n_rows: float
+    nat: float  # the least loss that matters
+    parsimony: float  # scales the price of a symbol
+    column: float  # of reading a column: the log of how many there were to choose from
+    firmness: float = 1.0  # scales the usual shrinkage, but not the heavy
+    heavy: bool = False
+
+    @property
+    def symbol(self) -> float:
+        """The price of a symbol in a formula."""
+        return self.nat * TUNED.symbol * self.parsimony
+
+    def steady(self) -> Self:
+        """Heavy shrinkage, under which a column must be of use by itself, and is used freely.
+
+        With few rows, some column always seems to mend the last errors. Shrinkage leaves errors
+        on every row, so that no few rows choose the next column.
+        """
+        return replace(self, heavy=True, parsimony=0.0)
+
+    def ridge(self, n_columns: int) -> float:
+        if self.heavy:
+            return self.row * TUNED.steady_rows
+        fewness = (100 / self.n_rows) ** TUNED.ridge_by_rows
+        # Past a usual width, more and more of the columns are there by luck.
+        width = max(n_columns, 2, n_columns**2 / TUNED.usual_width)
+        return self.firmness * self.row * TUNED.rows_a_column * width * fewness
+
+
+@dataclass(eq=False, slots=True)
+class Fitted:
+    sums: Sums
+    loss: float  # with shrinkage
+    cost: float  # with prices too
+    sources: frozenset[int]  # those that it reads, but the required
+    saliency: Floats  # (sums, terms) how much the loss would rise without each entry
+
+    @property
+    def width(self) -> int:
+        return len(self.sources)
+
+    @property
+    def spare(self) -> Flags:
+        """(sums, terms) all entries but the intercepts and each term's best, which reads it."""
+        spare = self.sums.used.copy()
+        spare[np.where(spare, self.saliency, -1).argmax(axis=0), np.arange(spare.shape[1])] = False
+        spare[:, 0] = False
+        return spare
+
+
+class Residuals(NamedTuple):
+    """What fitted sums still get wrong, and all that is needed to foretell a new term's gain."""
+
+    derivatives: Derivatives
+    packed: Packed
+    factors: Floats  # the Cholesky factors of `hessians.py`
+    ridge: float
+
+
+class Fitter:
+    """Fits the weights of sums by L-BFGS, and prices them. What it returns is the caller's own."""
+
+    def __init__(self, basis: Basis, loss: Loss, penalties: Penalties) -> None:
+        self.basis, self.loss, self.penalties = basis, loss, penalties
+        self.work = 0.0  # counted, not timed, so that budgets are the same on every machine
+
+    def fit(self, sums: Sums, effort: int = 1, width: int | None = None) -> Fitted:
+        """The same entries with better weights.
+
+        `effort` scales the steps and the precision. Given `width`, they are shrunk as that many
+        columns would be.
+        """
+        penalties, sources = self.penalties, self.basis.sources_of(sums.slots)
+        objective = Objective(self.basis, self.loss, sums, self.ridge(sums, width or len(sources)))
+        tolerance = TUNED.fit_tolerance * penalties.nat / effort
+        loss, factors = minimise(objective, TUNED.fit_steps * effort, tolerance)
+        self._count_fit(objective, factors)
+        sums = sums._replace(weights=sums.spread(objective.packed.weights))
+        price = self.term_prices(sums.slots) @ sums.used.sum(axis=0)
+        price += self.choice_prices(sums.slots).sum()
+        price += TUNED.bid_price * penalties.nat * self._n_splits(sums)
+        price += TUNED.repeat_price * penalties.nat * self._n_repeats(sums.slots, sources)
+        price += penalties.column * len(sources)
+        loss += self.loss.flaws(self.basis.points, sums.roles, objective.outputs)
+        saliency = sums.spread(saliencies(objective.packed, factors))
+        return Fitted(sums, loss, loss + price, sources, saliency)
+
+    def pruned(self, sums: Sums, effort: int = 1) -> Fitted:
+        """Fitted, and without the entries that do not earn their price."""
+        fitted = self.fit(sums, effort)
+        if not self.penalties.symbol:  # entries are free
+            return fitted
+        if effort > 1:  # saliency comes from the Hessian where fitting began, now far away
+            fitted = self.fit(fitted.sums)
+        idle = fitted.spare & (fitted.saliency < self.term_prices(fitted.sums.slots))
+        if not idle.any():
+            return fitted
+        return min(fitted, self.fit(fitted.sums.without(idle), effort), key=lambda it: it.cost)
+
+    def residuals(self, fitted: Fitted) -> Residuals:
+        ridge = self.ridge(fitted.sums, fitted.width)
+        objective = Objective(self.basis, self.loss, fitted.sums, ridge)
+        objective.evaluate()
+        factors = objective.factorise()
+        self._count_fit(objective, factors)
+        return Residuals(objective.derivatives, objective.packed, factors, ridge)
+
+    def outputs(self, sums: Sums) -> Floats:
+        """Each sum on each point: (sums, points)."""
+        outputs = np.empty((len(sums.roles), len(self.basis.points.rows)), np.float32)
+        write_outputs(self.basis.values, Packed(*pack(*sums, np.zeros(len(sums.slots)))), outputs)
+        return outputs
+
+    def plain_loss(self, sums: Sums) -> float:
+        """The loss of sums as they are, without shrinkage."""
+        return Objective(self.basis, self.loss, sums, 0.0).evaluate()[0]
+
+    def ridge(self, sums: Sums, width: int) -> float:
+        """Scaled by the share of free sums, or one more would be added only to share weights."""
+        return self.penalties.ridge(width) * self.loss.freedom(len(sums.roles)) / len(sums.roles)
+
+    def term_prices(self, slots: Ints) -> Floats:
+        """(terms,) what one weight on each costs."""
+        return self.penalties.symbol * self.basis.facts["size"][slots]
+
+    def choice_prices(self, slots: Ints) -> Floats:
+        """(terms,) what each costs once, however many sums use it."""
+        facts, penalties = self.basis.facts, self.penalties
+        prices = penalties.nat * facts["surcharge"][slots] + facts["discord"][slots]
+        return prices + penalties.column * facts["is_pair"][slots]
+
+    def count_work(self, passes_over_points: float) -> None:
+        self.work += passes_over_points * len(self.basis.points.rows) + TUNED.step_work
+
+    def _n_splits(self, sums: Sums) -> float:
+        """Sums beyond one for each role. Once several have paid, the next is less likely luck."""
+        count = len(sums.roles) - self.loss.n_roles
+        first = min(count, 2 * self.loss.n_roles)
+        return first + (count - first) / 3
+
+    def _n_repeats(self, slots: Ints, sources: frozenset[int]) -> int:
+        """How many terms there are beyond one for each column, which a reader must add up."""
+        return max(0, int(np.sum(self.basis.facts["sources"][slots, 0] >= 0)) - len(sources))
+
+    def _count_fit(self, objective: Objective, factors: Floats) -> None:
+        each = 2 * len(factors) + _LOSS_WORK * len(objective.outputs)
+        self.count_work(objective.evaluations * each + factors.size / 2)
+
+
+def new_fitter(
+    problem: Problem,
+    rows: Ints,
+    loss: Loss,
+    settings: GuidedSettings,
+    seed: int,
+) -> Fitter:
+    """A fitter on a sample of these rows."""
+    part, weights = stratified_sample(
+        problem.strata[rows], problem.weights[rows], settings.points, seed
+    )
+    weights = _as_evidence(weights)
+    basis, n_rows = Basis(problem, rows[part], weights), float(weights.sum())
+    nat, column = max(1.0, n_rows * TUNED.noticeable), float(np.log(problem.n_columns))
+    penalties = Penalties(1.0, n_rows, nat, settings.parsimony, column)
+    # Shrinkage is counted in rows, by the Hessian of a row where nothing is known.
+    bare = Fitter(basis, loss, penalties)
+    hessians = bare.residuals(bare.fit(Sums.constants(loss.n_roles))).derivatives.hessians
+    row = (settings.shrinkage or _NO_SHRINKAGE) * float(hessians.sum(axis=1).mean()) / n_rows
+    return Fitter(basis, loss, replace(penalties, row=row, firmness=loss.firmness))
+
+
+def move_to_final_rows(job: Job, fitter: Fitter, models: Sequence[Fitted]) -> bool:
+    """Move the fitter to more rows, for these models alone. False without more rows or time."""
+    problem, basis = job.problem, fitter.basis
+    basis.keep_only(slot for it in models for slot in it.sums.slots.tolist())
+    if len(basis.points.rows) == problem.n_rows or job.control.should_stop():
+        return False
+    rows, weights = stratified_sample(problem.strata, problem.weights, _FINAL_ROWS, job.seed)
+    basis.move_to(rows, weights * basis.points.weights.sum(dtype=float) / weights.sum())
+    return True
+
+
+def _as_evidence(weights: Floats) -> Floats:
+    """Weights that add up to what their rows are worth."""
+    weights = weights / weights.mean()
+    return weights / np.mean(weights**2) ** TUNED.uneven_weights

@@ -1,0 +1,273 @@
+"""The moves that vary sums, and the terms that they are offered."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from handful.arrays import Flags, Floats, Ints
+from handful.search.candidate import Sums
+from handful.search.fitter import Fitted, Fitter, Residuals
+from handful.search.loss import Loss
+from handful.search.screening import best_places, rough_gains
+from handful.search.settings import TUNED
+from handful.search.solver import Derivatives, gains
+from handful.search.terms import Cap, Corner, Family, Floor, Product, Term, Threshold
+from handful.search.vocabulary import Vocabulary
+
+Move = Callable[[Fitted], Iterator[Fitted]]
+
+_DRAWS = 6  # of thresholds, for each column
+_TRIED = 3
+
+
+class Offer(NamedTuple):
+    """A term that some sums could take."""
+
+    slot: int
+    joins: Flags  # (sums,) those that it should join
+    profit: float  # what the cost should fall by
+
+
+class Proposer:
+    def __init__(self, fitter: Fitter, vocabulary: Vocabulary) -> None:
+        self.fitter, self.vocabulary = fitter, vocabulary
+        self.basis, self.penalties = fitter.basis, fitter.penalties
+        self.pool: dict[int, None] = {}  # slots, the most recently promising last
+
+    def refresh(self, fitted: Fitted, pairs: bool = False) -> None:
+        """Screen columns against what these sums get wrong. No other step reads them all."""
+        residuals = self.fitter.residuals(fitted)
+        derivatives = open_part(self.fitter.loss, residuals.derivatives)
+        promising = self.vocabulary.promising(derivatives, residuals.ridge, pairs)
+        self._promote([*self.best_terms(promising, derivatives, residuals.ridge)])
+
+    def best_terms(
+        self, choices: list[list[Term]], derivatives: Derivatives, ridge: float
+    ) -> dict[int, float]:
+        """The slot of the best term in each list, with roughly what it would save."""
+        if not self.penalties.parsimony:  # on the steady path
+            choices = [self.vocabulary.graded(it) for it in choices]
+        options = [[self.basis.slot(term) for term in terms] for terms in choices if terms]
+        slots = np.array([slot for it in options for slot in it], np.int64)
+        profits = self._rough_profits(slots, derivatives, ridge)
+        merit = dict(zip(slots.tolist(), profits - self.fitter.choice_prices(slots), strict=True))
+        return {slot: merit[slot] for slot in (max(it, key=merit.__getitem__) for it in options)}
+
+    def _rough_profits(self, slots: Ints, derivatives: Derivatives, ridge: float) -> Floats:
+        """(terms,) if each joined the sums where it pays, or else the best."""
+        variances = self.basis.facts["variance"][slots]
+        profits = rough_gains(self.basis.values[slots], variances, derivatives, ridge).T
+        self.fitter.count_work(profits.size / 2 + len(slots))
+        profits -= self.fitter.term_prices(slots)
+        return np.maximum(profits, 0).sum(axis=0) + np.minimum(profits.max(axis=0), 0)
+
+    def wider(self, fitted: Fitted) -> list[Offer]:
+        """Terms from the pool that read a new column, best first."""
+        novel = [it for it in self.pool if not self.basis.sources[it] <= fitted.sources]
+        offers = self._offers(fitted, novel)
+        self._promote([offer.slot for offer in offers[:3]])
+        return offers
+
+    def richer(self, fitted: Fitted) -> list[Offer]:
+        """Terms that some of the sums lack, and other terms of their columns, best first."""
+        sums, vocabulary, terms = fitted.sums, self.vocabulary, []
+        columns = self.basis.columns_of(sums.slots)
+        for x in vocabulary.generator.choices(columns, k=TUNED.reshaped if columns else 0):
+            y = vocabulary.generator.choice(columns)
+            terms.append(vocabulary.sibling(x))
+            terms.append(vocabulary.any(Family.THRESHOLD, x))
+            terms.append(vocabulary.any(Family.PAIR, x, y))
+        open_sums = sums.used[_n_constant(self.fitter.loss, len(sums.roles)) :]
+        lacking = sums.slots[~open_sums.all(axis=0)].tolist()
+        return self._offers(fitted, list(dict.fromkeys([*lacking, *map(self.basis.slot, terms)])))
+
+    def _offers(self, fitted: Fitted, candidates: list[int]) -> list[Offer]:
+        """Each term joins the sum that it helps most, and any others where it earns its price."""
+        sums, loss, residuals = fitted.sums, self.fitter.loss, self.fitter.residuals(fitted)
+        derivatives, packed, factors, ridge = residuals
+        slots = self._shortlist(fitted, residuals, np.array(candidates, np.int64))
+        profits = gains(self.basis.values, packed, *derivatives, factors, slots, ridge)
+        self.fitter.count_work(len(slots) * (len(factors) + 4 * len(profits)))
+        profits -= self.fitter.term_prices(slots)
+        taken = sums.used @ (sums.slots[:, None] == slots)  # (sums, terms), like `profits`
+        profits[taken] = -np.inf
+        profits[: _n_constant(loss, len(profits))] = -np.inf
+        places, joins = np.arange(len(slots)), profits > 0
+        if loss.freedom(len(profits)) < len(profits):  # a term that every sum has is one too many
+            joins[np.where(taken, np.inf, profits).argmin(axis=0), places] = False
+        joins[profits.argmax(axis=0), places] = True
+        totals = np.where(joins, profits, 0).sum(axis=0) - self._joining_prices(fitted, slots)
+        return [Offer(int(slots[at]), joins[:, at], totals[at]) for at in best_places(totals)]
+
+    def _shortlist(self, fitted: Fitted, residuals: Residuals, slots: Ints) -> Ints:
+        slots = slots[self.basis.facts["scale"][slots] > 0]
+        if len(slots) <= TUNED.shortlist:
+            return slots
+        derivatives = open_part(self.fitter.loss, residuals.derivatives)
+        merit = self._rough_profits(slots, derivatives, residuals.ridge)
+        return slots[best_places(merit - self._joining_prices(fitted, slots), TUNED.shortlist)]
+
+    def _joining_prices(self, fitted: Fitted, slots: Ints) -> Floats:
+        """What each term would cost once: for itself, and for the columns that it brings in."""
+        sources = self.basis.facts["sources"][slots]
+        held = np.fromiter((-1, *fitted.sources), np.int64)
+        new = (sources[:, :, None] != held).all(axis=2)
+        absent = (slots[:, None] != fitted.sums.slots).all(axis=1)
+        columns = self.penalties.column * new.sum(axis=1)
+        return columns + self.fitter.choice_prices(slots) * absent
+
+    def _promote(self, slots: list[int]) -> None:
+        for slot in reversed(slots):
+            self.pool.pop(slot, None)
+            self.pool[slot] = None
+        while len(self.pool) > TUNED.pool:
+            del self.pool[next(iter(self.pool))]
+
+
+def open_part(loss: Loss, derivatives: Derivatives) -> Derivatives:
+    """Those of the sums that may take terms."""
+    first = _n_constant(loss, len(derivatives.gradients))
+    return Derivatives(derivatives.gradients[first:], derivatives.hessians[first:])
+
+
+def _n_constant(loss: Loss, n_sums: int) -> int:
+    """Where one sum can say it all, as with two classes, those before it stay constants."""
+    return n_sums - 1 if loss.freedom(n_sums) == 1 else 0
+
+
+class Moves:
+    """Each move yields the children that it makes of a parent, which may be none."""
+
+    def __init__(self, fitter: Fitter, vocabulary: Vocabulary) -> None:
+        self.fitter, self.basis = fitter, fitter.basis
+        self.vocabulary, self.generator = vocabulary, vocabulary.generator
+        self.proposer = Proposer(fitter, vocabulary)
+        self._untried: dict[Fitted, list[Offer]] = {}  # by parent, in this generation
+
+    def repertoire(self) -> list[Move]:
+        """Moves are drawn evenly from this list. Columns matter most, and get more turns."""
+        on_columns = [self.add_column, self.swap_column]
+        return [*on_columns * 2, self.drop_column, self.add_term, self.drop_term, self.reshape_term]
+
+    def add_column(self, parent: Fitted) -> Iterator[Fitted]:
+        if parent not in self._untried:
+            self._untried[parent] = self.proposer.wider(parent)
+        if offers := self._untried[parent]:
+            yield self.accept(parent, offers.pop(self._early(len(offers))))
+
+    def add_term(self, parent: Fitted) -> Iterator[Fitted]:
+        for offer in self.proposer.richer(parent)[:2]:
+            if offer.profit > -self.fitter.penalties.symbol:
+                yield self.accept(parent, offer)
+
+    def drop_column(self, parent: Fitted) -> Iterator[Fitted]:
+        if sources := self._weakest_first(parent):
+            weak = sources[int(len(sources) * self.generator.random() ** 2)]  # mostly an early one
+            yield self.fitter.fit(self._without_sources(parent, [weak]))
+
+    def swap_column(self, parent: Fitted) -> Iterator[Fitted]:
+        for smaller in self.drop_column(parent):
+            yield smaller
+            offers = self.proposer.wider(smaller)
+            novel = [it for it in offers if not self.basis.sources[it.slot] <= parent.sources]
+            for offer in novel[:2]:
+                yield self.accept(smaller, offer)
+
+    def drop_term(self, parent: Fitted) -> Iterator[Fitted]:
+        """Drop one of the entries that save least beyond their price."""
+        sums = parent.sums
+        surplus = np.where(sums.used, parent.saliency - self.fitter.term_prices(sums.slots), np.inf)
+        surplus -= self.fitter.choice_prices(sums.slots) * (sums.used.sum(axis=0) == 1)
+        surplus[:, 0] = np.inf  # the intercepts stay
+        if (count := int(np.isfinite(surplus).sum())) > 0:
+            dropped = np.zeros_like(sums.used)
+            dropped.flat[np.argsort(surplus, axis=None)[self._early(count)]] = True
+            yield self.fitter.fit(sums.without(dropped))
+
+    def reshape_term(self, parent: Fitted) -> Iterator[Fitted]:
+        """Put another term of the same column in a term's place."""
+        sums = parent.sums
+        if len(sums.slots) < 2:
+            return
+        place = self.generator.randrange(1, len(sums.slots))
+        old = self.basis.terms[sums.slots[place]]
+        column = self.generator.choice(old.columns)
+        simple = [term for term in self.vocabulary.terms(Family.SIMPLE, column) if term != old]
+        if simple and self.generator.getrandbits(1):
+            slot = self.basis.slot(self.generator.choice(simple))
+        else:
+            slot = self.basis.slot(self.vocabulary.any(Family.THRESHOLD, column))
+        if slot not in sums.slots and self.basis.facts["scale"][slot]:
+            slots = sums.slots.copy()
+            slots[place] = slot
+            yield self.fitter.pruned(sums._replace(slots=slots))
+
+    def accept(self, parent: Fitted, offer: Offer) -> Fitted:
+        return self.fitter.pruned(parent.sums.with_term(offer.slot, offer.joins))
+
+    def narrowed(self, fitted: Fitted, width: int) -> Fitted:
+        """Without its least useful columns, until it reads no more than so many."""
+        while (excess := fitted.width - width) > 0:
+            weakest = self._weakest_first(fitted)[: (excess + 1) // 2]
+            fitted = self.fitter.fit(self._without_sources(fitted, weakest))
+        return fitted
+
+    def end_generation(self, survivors: list[Fitted]) -> None:
+        """Forget the terms that neither the pool nor these survivors hold."""
+        self._untried.clear()
+        held = [slot for fitted in survivors for slot in fitted.sums.slots.tolist()]
+        self.basis.keep_only([*self.proposer.pool, *held])
+
+    def _weakest_first(self, fitted: Fitted) -> list[int]:
+        """Its sources, by the saliency of the terms that read them."""
+        worth = dict.fromkeys(sorted(fitted.sources), 0.0)
+        saved = fitted.saliency.sum(axis=0).tolist()
+        for slot, saving in zip(fitted.sums.slots.tolist(), saved, strict=True):
+            for source in self.basis.sources[slot]:
+                worth[source] += saving
+        return sorted(worth, key=worth.__getitem__)
+
+    def _without_sources(self, fitted: Fitted, sources: list[int]) -> Sums:
+        slots = fitted.sums.slots.tolist()
+        reads = [not self.basis.sources[slot].isdisjoint(sources) for slot in slots]
+        return fitted.sums.without(np.array(reads))
+
+    def _early(self, count: int) -> int:
+        """A random place near the top of a ranked list."""
+        return min(count - 1, int(self.generator.expovariate(TUNED.greed)))
+
+
+class FormulaMoves(Moves):
+    def repertoire(self) -> list[Move]:
+        return [*super().repertoire(), *[self.add_corner] * (Product in self.vocabulary.kinds)]
+
+    def add_corner(self, parent: Fitted) -> Iterator[Fitted]:
+        """Let two columns act together where both are past a threshold."""
+        hinges = self._hinges(parent)
+        if len({it.column for it in hinges}) < 2:
+            return
+        gradients, hessians = (it[0] for it in self.fitter.residuals(parent).derivatives)
+        cells = np.array([self._past(it) for it in hinges], np.float32)
+        self.fitter.count_work(len(hinges) ** 2)
+        slopes = (cells * gradients) @ cells.T
+        gains = slopes**2 / ((cells**2 * hessians) @ (cells**2).T + 1e-9)
+        columns = np.array([it.column for it in hinges])
+        gains[columns[:, None] >= columns] = -np.inf
+        for place in best_places(gains.ravel(), _TRIED):
+            left, right = (hinges[it] for it in divmod(place, len(hinges)))
+            slot = self.basis.slot(Corner(left.column, right.column, (left, right)))
+            if self.basis.facts["scale"][slot]:
+                yield self.fitter.pruned(parent.sums.with_term(slot, np.array([True])))
+
+    def _hinges(self, parent: Fitted) -> list[Threshold]:
+        columns = self.basis.columns_of(parent.sums.slots)
+        columns = self.generator.sample(columns, min(len(columns), TUNED.split_columns))
+        drawn = (self.vocabulary.terms(Family.THRESHOLD, it) for it in columns * _DRAWS)
+        return [it for terms in drawn for it in terms if isinstance(it, Floor | Cap)]
+
+    def _past(self, hinge: Threshold) -> np.ndarray:
+        """How far each point is past the threshold, as a share of the furthest."""
+        cells = self.basis.column(hinge.column) - hinge.knot
+        past = np.maximum(cells if isinstance(hinge, Floor) else -cells, 0)
+        return past / (past.max() or 1)

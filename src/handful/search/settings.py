@@ -1,0 +1,160 @@
+"""What a user can set in the guided search, and the constants that were chosen by trial."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from handful.errors import require_count, require_positive
+
+_MOST_COLUMNS = 100  # where a guided search stops if it is given no limit
+
+
+class Constants(NamedTuple):
+    # Shrinkage
+    rows_a_column: float = 1.5  # at 100 rows. The same signal over more columns is smaller weights
+    ridge_by_rows: float = 0.75  # the power by which more rows need less steadying
+    steady_rows: float = 600.0  # while the steady path chooses, so that no few rows decide
+    # For one formula, inner folds choose among these shares of the rows.
+    shrinkages: tuple[float, ...] = (3.0, 1.0, 0.3, 0.1, 0.01, 1e-3, 1e-5, 1e-8)
+    firmer: float = 5.0  # times the usual, while it eliminates, so that like columns share weight
+    picture_ridge_most: float = 3.0  # a picture's is scaled by columns / rows, up to this
+    picture_ridge_last: float = 0.3  # and in its last fit, by no less than this
+    uneven_weights: float = 0.6  # rows of uneven weight are worth fewer rows, by about this power
+
+    # Prices. A kind of term that offers more ways to fit noise must earn more.
+    noticeable: float = 0.0005  # with many rows, less loss a row than this is no use to a reader
+    symbol: float = 0.5  # for reading. A weight on a plain column is two symbols
+    log_price: float = 0.3  # so that a plain column wins a tie
+    threshold_price: float = 4.0  # the log of how many there are: three kinds at each knot
+    pair_price: float = 5.5  # beside the price of choosing the second column
+    repeat_price: float = 2.0  # for a second term of a column, which a reader must add up
+    error_price: float = 3.0  # for a wrong label, where many rows share one score
+    bid_price: float = 8.0  # for a class's second formula, which can mend any few rows
+
+    # Proposals
+    pool: int = 150  # terms kept at hand, so that only a screen reads every column
+    fresh: int = 40  # columns that one screen adds to the pool
+    shortlist: int = 12  # terms whose gain is worked out exactly
+    reshaped: int = 4  # of a parent's columns, those tried in other kinds of term
+    knots: int = 16  # thresholds to choose from in a column
+    zeros: float = 0.1  # the share of zeros from which has(x) is worth trying
+    long_tail: float = 5.0  # the ratio of large to small values from which a log is
+    least_levels: int = 5  # entries that a sparse column needs for their level to mean anything
+    pairs_every: int = 8  # generations, since screening pairs is dear
+    pair_work: float = 6e8  # multiply-adds for one such screen
+    pairs: int = 12  # that it adds to the pool
+    greed: float = 0.7  # the best of a ranked list is taken half the time, the second a quarter
+    rivals: int = 300  # columns that the steady path eliminates, of those that are best alone
+    split_columns: int = 8  # the most columns along which a bid is split
+
+    # Budgets
+    work: float = 1.2e10  # multiply-adds in one search
+    longest: int = 4  # times that, where classes have as many formulas each
+    step_work: float = 2e6  # what a call costs in Python, as multiply-adds
+    brood_a_width: int = 3  # the most moves for each elite, so that a narrow table is quick
+    overshoot: float = 1.5  # how far past the least costly width the evolved seeds go
+    patience: int = 5  # generations over which progress is judged
+    progress: float = 0.005  # the share of the cost that they must save
+    unworthy: float = 0.25  # the attention for a width that costs more than a narrower one
+    fit_steps: int = 15  # a child starts near its optimum
+    fit_tolerance: float = 0.02  # nats
+
+    # The choice of width
+    fold_share: float = 0.15  # of the main search's budget, for each inner fold
+    held_out: int = 600  # rows that are enough to choose on, so that a tall table runs one fold
+    column_worth: float = 0.0016  # the share of the loss with no columns that one must save
+    sure: float = 1.5  # standard errors by which the best width must beat no columns at all
+    usual_width: int = 15  # accurate and still readable, for when the rows cannot tell
+    favour: float = 3.0  # for a picture's column that is surely of use alone
+    close: float = 0.02  # in a picture's classifiability, which a few rows decide
+    thinning_slack: float = 0.02  # the share by which dropping minor weights may raise the loss
+    rounding_slack: float = 0.003  # the share by which rounding may raise the loss
+
+    # What a picture pays, for each point, beside its log-loss
+    roundness: float = 0.05  # for classes without unit spread on each axis
+    streak: float = 0.1  # for correlated axes, within classes and over all
+    outlier: float = 0.1  # for straying beyond `reach` deviations from the class's centre
+    reach: float = 3.0
+    pile: float = 1.0  # for sharing its place on an axis with every other point
+
+
+TUNED = Constants()
+
+
+@dataclass(frozen=True)
+class Budget:
+    max_columns: int
+    brood: int  # moves in a generation
+    patience: int  # generations without progress that end the search
+    work: float  # multiply-adds that end it in any case
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuidedSettings:
+    """The settings that both guided searches have."""
+
+    effort: float = 1.0  # scales how long the search may run
+    shrinkage: float = 1.0  # scales the pull of weights towards zero
+    parsimony: float = 1.0  # scales what a term must earn
+    points: int = 8192  # the most rows that a generation works on
+    brood: int = 60  # moves in a generation
+
+    def __post_init__(self) -> None:
+        for name in ("effort", "parsimony", *["shrinkage"] * (not self.is_exact)):
+            require_positive(name, getattr(self, name))
+        require_count("points", self.points, 16)
+        require_count("brood", self.brood)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether weights are neither shrunk nor rounded."""
+        return False
+
+    def budget(self, max_columns: int | None, share: float = 1.0) -> Budget:
+        patience = max(1, round(TUNED.patience * (self.effort * share) ** 0.5))
+        work = TUNED.work * self.effort * share
+        return Budget(max_columns or _MOST_COLUMNS, self.brood, patience, work)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidatedSettings(GuidedSettings):
+    """Those of a search whose width is chosen in inner folds."""
+
+    inner_folds: int | None = None  # None: 5, or 3 from 500 rows up. 0: choose by cost alone
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.inner_folds not in (None, 0):
+            require_count("inner_folds", self.inner_folds, 2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuidedFormulaSettings(ValidatedSettings):
+    """The finer settings of `FormulaRegressor` and `FormulaSurvival`.
+
+    Parameters
+    ----------
+    effort : float
+        Scales how long the search may run.
+    shrinkage : float
+        Scales the pull of weights towards 0. With 0 they are neither shrunk nor rounded, and so
+        are those of plain least squares, or of a plain Cox model.
+    parsimony : float
+        Scales what a term must earn.
+    points : int
+        The most rows that a generation works on.
+    brood : int
+        The moves in a generation.
+    inner_folds : int or None
+        How many folds choose the width and the shrinkage, and give the interval. None is 5, or 3
+        from 500 rows up. With 0, the training rows alone choose, and there is no interval.
+
+    Examples
+    --------
+    >>> settings = GuidedFormulaSettings(shrinkage=0)
+    >>> FormulaRegressor(terms="linear", require=["age"], only=["age"], settings=settings)
+    """
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether weights are neither shrunk nor rounded."""
+        return self.shrinkage == 0

@@ -1,0 +1,125 @@
+"""Fitted sums as short formulas: fewer weights, and few digits in the user's own units."""
+
+import math
+
+import numpy as np
+
+from handful.arrays import Floats
+from handful.formula.nodes import Call, Formula
+from handful.formula.operators import Op
+from handful.formula.simplify import Simplifier
+from handful.rounding import rounded
+from handful.search.basis import INTERCEPT, Basis
+from handful.search.candidate import Sums
+from handful.search.fitter import Fitted, Fitter
+from handful.search.settings import TUNED
+from handful.search.terms import Algebra, Log, Plain
+
+_STRAIGHT = 0.9  # a log's correlation with its column. Below it, the log guards against wild cells
+
+_TOLERANCES = 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6  # how far one term may move a sum
+FINE, FINEST = _TOLERANCES[2], _TOLERANCES[-1]
+_SLACK = 0.05  # nats, for a loss so near 0 that any rounding is a large share of it
+
+
+def thinned(fitter: Fitter, fitted: Fitted) -> Fitted:
+    """With fewer logs and fewer weights, but the same columns."""
+    allowed = fitted.loss * (1 + TUNED.thinning_slack * fitter.penalties.parsimony)
+    return _without_minor_entries(fitter, _straightened(fitter, fitted, allowed), allowed)
+
+
+def _straightened(fitter: Fitter, fitted: Fitted, allowed: float) -> Fitted:
+    """With plain columns for as many as may be of the logs that are nearly straight."""
+    basis, swaps = fitter.basis, []
+    for place, slot in enumerate(fitted.sums.slots.tolist()):
+        if isinstance(term := basis.terms[slot], Log):
+            plain = basis.slot(Plain(term.column))
+            if plain not in fitted.sums.slots and basis.facts["scale"][[slot, plain]].all():
+                swaps.append((np.corrcoef(basis.values[[slot, plain]]).min(), place, plain))
+    swaps = sorted((it for it in swaps if it[0] > _STRAIGHT), reverse=True)
+    while swaps:
+        slots = fitted.sums.slots.copy()
+        slots[[it[1] for it in swaps]] = [it[2] for it in swaps]
+        plainer = fitter.fit(fitted.sums._replace(slots=slots))
+        if plainer.loss <= allowed:
+            return plainer
+        swaps = swaps[: len(swaps) // 2]
+    return fitted
+
+
+def _without_minor_entries(fitter: Fitter, fitted: Fitted, allowed: float) -> Fitted:
+    """Every sum can weigh every column, but few of those weights matter."""
+    for share in (1 / 4, 1 / 8, 1 / 16):  # a few at a time, as the others then take their place
+        while (spare := fitted.spare).any():
+            saliency = np.where(spare, fitted.saliency, np.inf)
+            weakest = np.argsort(saliency, axis=None, kind="stable")
+            dropped = np.zeros_like(spare)
+            dropped.flat[weakest[: math.ceil(share * spare.sum())]] = True
+            thinner = fitter.fit(fitted.sums.without(dropped))
+            if thinner.loss > allowed:
+                break
+            fitted = thinner
+    return fitted
+
+
+def to_formulas(fitter: Fitter, sums: Sums, most: float = _TOLERANCES[0]) -> list[Formula]:
+    """A formula for each sum, its weightiest term first. No term moves by over `most`."""
+    # In a study matched on a required column, that column's weight is 0. It is still to be read.
+    is_required = [it != INTERCEPT and not fitter.basis.sources[it] for it in sums.slots]
+    unread = sums.used & is_required & ~sums.weights.any(axis=0)
+    sums = sums._replace(weights=np.where(unread, FINEST, sums.weights))
+    exact = fitter.plain_loss(sums)
+    allowed = exact + fitter.loss.stake(fitter.basis.points, exact) * TUNED.rounding_slack + _SLACK
+    for tolerance in _TOLERANCES[_TOLERANCES.index(most) :]:
+        raw, short = _rounded(fitter, sums, tolerance)
+        if fitter.plain_loss(short) <= allowed:
+            break
+    orders = np.argsort(-np.abs(sums.weights[:, 1:]), axis=1, kind="stable") + 1
+    return [
+        _formula(fitter.basis, sums.slots[order].tolist(), weights[order].tolist(), weights[0])
+        for weights, order in zip(raw, orders, strict=True)
+    ]
+
+
+def _rounded(fitter: Fitter, sums: Sums, tolerance: float) -> tuple[Floats, Sums]:
+    """Short weights for the raw terms (sums, terms), and the sums that those amount to."""
+    scales, centres = (fitter.basis.facts[it][sums.slots] for it in ("scale", "centre"))
+    raw, centre, unit = np.zeros_like(sums.weights), fitter.loss.centre, fitter.loss.unit
+    scales = scales / unit
+    # An axis keeps its first term even if that never varies, and then has no raw weight.
+    for row, place in zip(*np.nonzero(sums.weights[:, 1:] * (scales[1:] > 0)), strict=True):
+        weight, scale = sums.weights[row, place + 1], scales[place + 1]
+        leeway = min(tolerance, abs(weight) / 8)  # so that no small weight is rounded away
+        raw[row, place + 1] = rounded(weight / scale, leeway / scale)
+    # The constants come last, and absorb what rounding did to each term's mean.
+    offsets = raw @ centres - centre
+    constants = sums.weights[:, 0] * unit - offsets
+    shift = fitter.loss.idle_shift(sums, constants)
+    raw[:, 0] = [rounded(constant, tolerance * unit) for constant in constants - shift]
+    weights = raw * scales
+    weights[:, 0] += (offsets + shift) / unit
+    return raw, sums._replace(weights=weights)
+
+
+def _formula(basis: Basis, slots: list[int], weights: list[float], constant: float) -> Formula:
+    builder, total = Simplifier(), None
+    nodes = Algebra(lambda it: builder.add(basis.problem.leaf(it)), builder.constant, builder.call)
+    for slot, weight in zip(slots, weights, strict=True):
+        if not weight:
+            continue
+        term = basis.terms[slot].express(nodes)
+        if total is None:
+            total = _times(builder, weight, term)
+        else:
+            sign = Op.ADD if weight > 0 else Op.SUB
+            total = builder.call(sign, total, _times(builder, abs(weight), term))
+    last = builder.constant(constant)
+    return builder.formula(last if total is None else builder.call(Op.ADD, total, last))
+
+
+def _times(builder: Simplifier, weight: float, term: int) -> int:
+    """As 2*x/y, which needs no brackets, and not 2*(x/y)."""
+    match builder.nodes[term]:
+        case Call(Op.MUL | Op.DIV as op, (left, right)):
+            return builder.call(op, _times(builder, weight, left), right)
+    return builder.call(Op.MUL, builder.constant(weight), term)

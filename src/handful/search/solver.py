@@ -1,0 +1,239 @@
+"""Fitting the weights of sums by L-BFGS, steered by the Hessian of each sum."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from handful.arrays import Floats, Ints
+from handful.engine.compile import kernel, lean_kernel, summing_kernel
+from handful.engine.maths import add_scaled, dot
+from handful.search.basis import Basis
+from handful.search.candidate import Packed, Sums, chain, pack, write_outputs
+from handful.search.loss import Loss
+
+_MEMORY = 8  # steps
+_MAX_MOVE = 4.0  # of any weight in one step, since the Hessian vanishes where rows are not in doubt
+_ARMIJO = 1e-4  # the share of the promised fall that a step must achieve
+_BACKTRACK, _MAX_BACKTRACKS = 0.3, 6
+_LEAST_CURVATURE = 1e-3  # a step that shows less would make the estimate of the Hessian singular
+
+_JITTER = 1e-5  # above the rounding error of float32 sums, so that factors exist
+
+
+class Derivatives(NamedTuple):
+    """Of the loss, by each output: float32 of shape (sums, points)."""
+
+    gradients: Floats
+    hessians: Floats
+
+
+class Objective:
+    """Owns a copy of the weights. Each `evaluate` overwrites `outputs` and `derivatives`."""
+
+    def __init__(self, basis: Basis, loss: Loss, sums: Sums, ridge: float) -> None:
+        self._basis, self._loss, self._roles = basis, loss, sums.roles
+        self.packed = Packed(*pack(*sums, ridge * basis.facts["shrunk"][sums.slots]))
+        room = np.empty((3, len(sums.roles), len(basis.points.rows)), np.float32)
+        self.outputs, self.derivatives = room[0], Derivatives(room[1], room[2])
+        self.evaluations = 0
+
+    def evaluate(self) -> tuple[float, Floats]:
+        """The value at `packed.weights`, and its gradient by them: (entries,)."""
+        self.evaluations += 1
+        basis, gradient = self._basis, np.empty(len(self.packed.weights))
+        write_outputs(basis.values, self.packed, self.outputs)
+        loss = self._loss.evaluate(basis.points, self._roles, self.outputs, *self.derivatives)
+        value = chain(basis.values, self.packed, loss, self.derivatives.gradients, gradient)
+        return value, gradient
+
+    def factorise(self) -> Floats:
+        """The Cholesky factors of the Hessian, where it was last evaluated."""
+        return factorise(self._basis.values, self.packed, self.derivatives.hessians)
+
+
+class _History(NamedTuple):
+    """The last steps, in a ring: (_MEMORY, entries)."""
+
+    moves: Floats  # of the weights
+    changes: Floats  # of the gradient
+
+
+def minimise(objective: Objective, max_steps: int, tolerance: float) -> tuple[float, Floats]:
+    """Improve the objective's weights in place. Returns its value, and the starting factors."""
+    value, gradient = objective.evaluate()
+    factors, starts = objective.factorise(), objective.packed.starts
+    history, known = _History(*np.empty((2, _MEMORY, len(gradient)))), 0
+    for _ in range(max_steps):
+        step = _direction(starts, factors, gradient, history, known)
+        promised = dot(step, gradient)
+        if not promised > 2 * tolerance:
+            break
+        length, value, new_gradient = _line_search(objective, step, value, promised)
+        if not length:
+            break
+        known += _remember(history, known, step, length, gradient, new_gradient)
+        gradient = new_gradient
+    return value, factors
+
+
+def _line_search(
+    objective: Objective, step: Floats, value: float, promised: float
+) -> tuple[float, float, Floats]:
+    """Step, and back off until the value falls. Returns the length, the value and the gradient."""
+    weights = objective.packed.weights
+    length, taken = _safe_length(step), 0.0
+    for _ in range(_MAX_BACKTRACKS):
+        add_scaled(weights, taken - length, step)
+        new_value, gradient = objective.evaluate()
+        if new_value <= value - _ARMIJO * length * promised:
+            return length, new_value, gradient
+        length, taken = length * _BACKTRACK, length
+    add_scaled(weights, taken, step)
+    return 0.0, *objective.evaluate()
+
+
+@lean_kernel
+def _safe_length(step: Floats) -> float:
+    length = 1.0
+    for move in step:
+        length = min(length, _MAX_MOVE / abs(move))
+    return length
+
+
+@kernel
+def _direction(
+    starts: Ints, factors: Floats, gradient: Floats, history: _History, known: int
+) -> Floats:
+    """The two-loop recursion. The weights should move against the result."""
+    moves, changes = history
+    step, shares, oldest = gradient.copy(), np.empty(_MEMORY), max(0, known - _MEMORY)
+    for age in range(known - 1, oldest - 1, -1):
+        k = age % _MEMORY
+        shares[k] = dot(moves[k], step) / dot(moves[k], changes[k])
+        add_scaled(step, -shares[k], changes[k])
+    solve(starts, factors, step)
+    for age in range(oldest, known):
+        k = age % _MEMORY
+        add_scaled(step, shares[k] - dot(changes[k], step) / dot(moves[k], changes[k]), moves[k])
+    return step
+
+
+@lean_kernel
+def _remember(
+    history: _History, known: int, step: Floats, length: float, before: Floats, after: Floats
+) -> bool:
+    """Add a step to the history, given the gradients around it, if it showed any curvature."""
+    promised = dot(step, before)
+    if not promised - dot(step, after) > _LEAST_CURVATURE * promised * length:
+        return False
+    for i in range(len(step)):
+        history.moves[known % _MEMORY, i] = -length * step[i]
+        history.changes[known % _MEMORY, i] = after[i] - before[i]
+    return True
+
+
+@kernel
+def factorise(values: Floats, sums: Packed, hessians: Floats) -> Floats:
+    """Each sum's Cholesky factor, a row for each entry."""
+    widest = 1
+    for s in range(len(sums.starts) - 1):
+        widest = max(widest, sums.starts[s + 1] - sums.starts[s])
+    factors, weighted = np.zeros((len(sums.slots), widest)), np.empty_like(hessians[0])
+    for s in range(len(sums.starts) - 1):
+        start = sums.starts[s]
+        for entry in range(start, sums.starts[s + 1]):
+            term, row = values[sums.slots[entry]], factors[entry]
+            _multiply(term, hessians[s], weighted)
+            own = dot(weighted, term) * (1 + _JITTER) + sums.ridges[entry]
+            rest = own - _project(values, sums.slots[start:entry], factors[start:], weighted, row)
+            row[entry - start] = np.sqrt(max(rest, _JITTER * own))
+    return factors
+
+
+@lean_kernel
+def _project(values: Floats, slots: Ints, factor: Floats, weighted: Floats, out: Floats) -> float:
+    """How much of a term's Hessian these other terms account for."""
+    j = 0
+    while j + 4 <= len(slots):
+        _four_dots(values, slots[j:], weighted, out[j:])
+        j += 4
+    for rest in range(j, len(slots)):
+        out[rest] = dot(weighted, values[slots[rest]])
+    _solve_lower(factor, out[: len(slots)])
+    return dot(out[: len(slots)], out[: len(slots)])
+
+
+@summing_kernel
+def _four_dots(values: Floats, slots: Ints, other: Floats, out: Floats) -> None:
+    """Four at once read `other` once."""
+    a, b, c, d = values[slots[0]], values[slots[1]], values[slots[2]], values[slots[3]]
+    with_a = with_b = with_c = with_d = np.float32(0)
+    for i in range(len(other)):
+        with_a += a[i] * other[i]
+        with_b += b[i] * other[i]
+        with_c += c[i] * other[i]
+        with_d += d[i] * other[i]
+    out[0], out[1], out[2], out[3] = with_a, with_b, with_c, with_d
+
+
+@lean_kernel
+def _multiply(a: Floats, b: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = a[i] * b[i]
+
+
+@lean_kernel
+def _solve_lower(factor: Floats, x: Floats) -> None:
+    for i in range(len(x)):
+        x[i] = (x[i] - dot(factor[i, :i], x[:i])) / factor[i, i]
+
+
+@lean_kernel
+def solve(starts: Ints, factors: Floats, vector: Floats) -> None:
+    """Divide a vector of entries by the Hessian, in place."""
+    for s in range(len(starts) - 1):
+        factor, x = factors[starts[s] :], vector[starts[s] : starts[s + 1]]
+        _solve_lower(factor, x)
+        for i in range(len(x) - 1, -1, -1):
+            x[i] /= factor[i, i]
+            for j in range(i):
+                x[j] -= factor[i, j] * x[i]
+
+
+@kernel
+def saliencies(sums: Packed, factors: Floats) -> Floats:
+    """How much the loss would rise without each entry, once its sum was fitted again."""
+    result, unit = np.empty(len(sums.slots)), np.empty(factors.shape[1])
+    for s in range(len(sums.starts) - 1):
+        start, end = sums.starts[s], sums.starts[s + 1]
+        for entry in range(start, end):
+            x = unit[: end - start]
+            for j in range(len(x)):
+                x[j] = j == entry - start
+            _solve_lower(factors[start:], x)
+            result[entry] = sums.weights[entry] ** 2 / (2 * dot(x, x))
+    return result
+
+
+@kernel
+def gains(
+    values: Floats,
+    sums: Packed,
+    gradients: Floats,
+    hessians: Floats,
+    factors: Floats,
+    slots: Ints,
+    ridge: float,
+) -> Floats:
+    """How much the loss would fall if each of these terms joined each sum: (sums, terms)."""
+    result = np.zeros((len(sums.starts) - 1, len(slots)))
+    weighted, room = np.empty_like(hessians[0]), np.empty(factors.shape[1])
+    for at in range(len(slots)):
+        term = values[slots[at]]
+        for s in range(len(result)):
+            start, end = sums.starts[s], sums.starts[s + 1]
+            _multiply(term, hessians[s], weighted)
+            known = _project(values, sums.slots[start:end], factors[start:], weighted, room)
+            novel = max(dot(weighted, term) * (1 + _JITTER) - known, 0.0)
+            result[s, at] = dot(term, gradients[s]) ** 2 / (2 * (novel + ridge))
+    return result

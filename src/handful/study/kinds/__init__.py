@@ -1,1 +1,0 @@
-"""What differs by kind of model: a file for each kind, listed in `registry`."""

@@ -1,0 +1,1 @@
+"""What could make a score flatter."""

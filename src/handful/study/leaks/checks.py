@@ -1,0 +1,317 @@
+"""What could make a score flatter: copies, a test set that is not new, and telltale columns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import stats
+from scipy.special import bdtrc
+
+from handful.arrays import Floats, Ints
+from handful.engine.encoding import encode_columns, plain_numbers
+from handful.engine.store import Store
+from handful.errors import HandfulError
+from handful.estimators.checking import check_table
+from handful.io.leaks.copies import near_copies
+from handful.schema.cells import as_days, as_levels, as_numbers
+from handful.schema.table import Table
+from handful.study.baselines import encode_like
+from handful.study.leaks.copies import as_vectors, equal_rows, find_copies, linked
+from handful.study.rows import ANY_COLUMN, TEST, Labelled, Rows
+from handful.wording import counted, listed, percent
+
+_ROWS_A_SECOND = 10_000
+
+_FEW = 0.05  # a share of the test rows that may be copies by accident
+_UNLIKELY = 1e-3
+_LEAST_ROWS = 0.05  # the share of all rows that a group must hold: one patient is no batch
+_LEAST_GAPS = 0.2  # the share of its rows that must have the gap
+_NEARLY_ALL = 0.9
+_TIMES_RARER = 10  # is the gap elsewhere
+_MEASURED = 5  # distinct values, below which 0 is a code like the others
+_SAMPLE = 200, 2_000  # columns and rows
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Checks:
+    """What could make the score flatter: `Study.checks`.
+
+    Attributes
+    ----------
+    copies : data frame
+        By row that has a copy or near copy: the `set` that they share.
+    gaps : data frame
+        The model's columns that are missing, or 0, for one outcome or one group only.
+    remarks : list of str
+        All that was found, as sentences.
+    problem : str or None
+        Why the model refused the test set, if it did.
+
+    Examples
+    --------
+    >>> print(study.checks)
+    """
+
+    copies: pd.DataFrame = field(default_factory=pd.DataFrame)
+    gaps: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=Gap._fields))
+    remarks: list[str] = field(default_factory=list)
+    problem: str | None = None
+
+    def __str__(self) -> str:
+        return "\n".join(self.remarks)
+
+    def __repr__(self) -> str:
+        return f"<Checks: {counted(len(self.remarks), 'remark')}>"
+
+
+def check_rows(
+    rows: Rows, as_is: bool = False, seconds: float | None = None, any_scale: bool = False
+) -> tuple[Rows, Checks]:
+    """Before the search: the rows with their copies grouped, and none on both sides of a test.
+
+    With `any_scale`, the model will cope with a test set on another scale.
+    """
+    if not rows.splits and seconds and len(rows.data.labels) > seconds * _ROWS_A_SECOND:
+        return rows, Checks()  # no score is at stake, and looking would break the time limit
+    # A test set need hold only the columns that a model may read.
+    choice = rows.choice if rows.test else ANY_COLUMN
+    table = choice.narrowed(rows.data.table)
+    store, encoding = encode_columns(table, choice.allowed)
+    remarks = []
+    if test := rows.test:
+        check_row_names(rows.data.table, test.table)
+        test_store = encode_like(test.table, store, encoding)
+        if not any_scale:
+            names, strata = rows.target.strata(rows.classes, rows.data.labels)
+            found = check_table(test.table, table, names[strata])
+            if not as_is:
+                found.raise_if_refused()
+        rows = _with_new_test(rows, test, (store, test_store), as_is or any_scale)
+        if n_left_out := len(test.labels) - len(rows.scored_rows):
+            remarks.append(
+                f"Left out of the score: {counted(n_left_out, 'test row')} with a copy or near "
+                "copy among the training rows."
+            )
+    sets = find_copies(as_vectors([store]), rows.strata(rows.data.labels))
+    copied = np.flatnonzero(np.bincount(sets)[sets] > 1)
+    copies = pd.DataFrame({"set": pd.factorize(sets[copied])[0] + 1}, pd.Index(copied, name="row"))
+    if (grouped := _grouped(rows.data, sets)) is not rows.data:
+        rows = replace(rows, data=grouped)
+        one, other = copies.index[copies["set"] == 1][:2] + 1
+        remarks.append(
+            f"{len(copies):,} rows are copies or near copies of each other, such as rows {one:,} "
+            f"and {other:,}. They make {counted(copies['set'].max(), 'group')}, and each stays in "
+            "one fold."
+        )
+    return rows, Checks(copies, remarks=remarks)
+
+
+def check_model(checks: Checks, model: Any, rows: Rows, groups: Any, as_is: bool) -> Checks:
+    """After the search: with what is found in the model's columns. `groups` are the user's own."""
+    if rows.test:
+        problem, said = _check_test(model, rows, as_is)
+        remarks = [*checks.remarks, *(f"In the test set: {it[0].lower()}{it[1:]}" for it in said)]
+        checks = replace(checks, remarks=remarks, problem=problem)
+    if quantities := rows.target.quantities(rows.classes[rows.data.labels]):
+        copies = near_copies(model, rows.data.table, quantities)
+        checks = replace(checks, remarks=[*checks.remarks, *copies])
+    strata = rows.target.strata(rows.classes, rows.data.labels)
+    partitions = [Partition(rows.target.stratum, *strata)]
+    if groups is not None:
+        codes, names = pd.factorize(np.asarray(groups))
+        partitions.append(Partition("group", names, codes))
+    if not (gaps := find_gaps(model, rows.data.table, partitions)):
+        return checks
+    advice = (
+        "The model reads it. If that comes from how the rows were collected, the score flatters: "
+        "leave the column out with --drop."
+    )
+    remarks = [*checks.remarks, *(f"{gap} {advice}" for gap in gaps)]
+    return replace(checks, gaps=pd.DataFrame(gaps), remarks=remarks)
+
+
+def _check_test(model: Any, rows: Rows, as_is: bool) -> tuple[str | None, list[str]]:
+    """Why the model refuses the test set, if it does, and all that there is to say of it."""
+    assert rows.test
+    try:
+        found = rows.split(TEST).aligned(model).check(rows.test.table)
+    except HandfulError as error:
+        return str(error), [str(error)]
+    return None if as_is else found.problem, [found.problem] if found.problem else found.remarks
+
+
+def _with_new_test(
+    rows: Rows, test: Labelled, stores: tuple[Store, Store], may_differ: bool
+) -> Rows:
+    """Given the stores of the training rows and of the test set."""
+    points, n_training = as_vectors(stores), len(rows.data.labels)
+    labels = np.concatenate([rows.data.labels, test.labels])
+    strata = rows.strata(labels)
+    sets = find_copies(points, strata)
+    is_copy = copied_rows(sets, n_training)
+    check_repeats(equal_rows(points), labels, n_training)
+    if not rows.target.vary(rows.classes, test.labels[~is_copy]):
+        raise overlap_error(
+            f"Without copies of training rows, the test set has {rows.target.too_little}"
+        )
+    new_rows = np.flatnonzero(~is_copy) if is_copy.any() else None
+    # Seen from the training rows, all the rows on another scale may look like copies of one.
+    own = (
+        find_copies(as_vectors(stores[1:]), strata[n_training:])
+        if may_differ
+        else sets[n_training:]
+    )
+    return replace(rows, test=_grouped(test, own), new_rows=new_rows)
+
+
+def _grouped(data: Labelled, sets: Ints) -> Labelled:
+    """With groups that part no set of copies. Where they parted none, it is the same object."""
+    given = np.arange(len(sets)) if data.groups is None else data.groups
+    _, first, sets = np.unique(sets, return_index=True, return_inverse=True)
+    merged = linked(given.max() + 1, given, given[first][sets])
+    return data if merged.max() == given.max() else replace(data, groups=merged[given])
+
+
+def check_row_names(training: Table, test: Table) -> None:
+    """Refuse data frames whose indexes name the same samples. Numbers may only count rows."""
+    ours, theirs = (getattr(it.data, "index", ()) for it in (training, test))
+    names = {it for it in theirs if isinstance(it, str) and not it.isdigit()}
+    if shared := sorted(names and names.intersection(ours)):
+        raise HandfulError(
+            f"The training and test rows both have {listed(shared, 3)} in their index, so the test "
+            "set is not new to the model. Move each to one side or, if they only share a name, "
+            "use reset_index(drop=True)."
+        )
+
+
+def copied_rows(sets: Ints, n_training: int) -> NDArray[np.bool_]:
+    """Which test rows copy a training row, given the sets of copies of both, the training first.
+
+    More than a few are refused, unless the training rows copy each other as often: then the
+    source repeats itself, as mail does, and no split could have helped it.
+    """
+    counts = np.bincount(sets[:n_training], minlength=len(sets))
+    is_copy = counts[sets[n_training:]] > 0
+    usual = (np.count_nonzero(counts[sets[:n_training]] > 1) + 1) / (n_training + 1)
+    if is_copy.mean() > 0.5 or _exceeds(is_copy, usual, _UNLIKELY):
+        first = np.flatnonzero(is_copy)[0]
+        original = np.flatnonzero(sets == sets[n_training + first])[0]
+        raise overlap_error(
+            f"{is_copy.sum():,} of the {len(is_copy):,} test rows are copies or near copies of "
+            f"training rows (test row {first + 1:,} of training row {original + 1:,})"
+        )
+    return is_copy
+
+
+def check_repeats(patterns: Ints, labels: Ints, n_training: int) -> None:
+    """In a narrow table, where no one repeat is a copy, refuse more than chance would give.
+
+    The training rows show what it gives: leave one out, and see whether the rest hold its like.
+    """
+    keys = np.unique(patterns * (labels.max() + 1) + labels, return_inverse=True)[1]
+    training, test = keys[:n_training], keys[n_training:]
+    counts, in_test = (np.bincount(it, minlength=len(keys)) for it in (training, test))
+    # A new row seldom equals a row that occurs once, and a training row often is one.
+    like_a_single = (np.count_nonzero(counts[training] == 2) + 1) / (n_training + 1)
+    like_any = np.mean(counts[training] > 1)
+    is_part = (in_test <= counts).all() and like_any ** len(test) < _UNLIKELY
+    if (
+        np.array_equal(in_test, counts)
+        or is_part
+        or _exceeds(counts[test] == 1, like_a_single, _UNLIKELY**2)
+    ):
+        raise overlap_error(
+            f"{np.count_nonzero(counts[test]):,} of the {len(test):,} test rows equal a training "
+            "row, which is more than chance gives"
+        )
+
+
+def _exceeds(is_hit: NDArray[np.bool_], usual: float, level: float) -> bool:
+    """Whether there are more than a few hits, and too many for their usual rate."""
+    return bool(is_hit.mean() > _FEW and bdtrc(is_hit.sum() - 1, len(is_hit), usual) < level)
+
+
+def overlap_error(finding: str) -> HandfulError:
+    return HandfulError(
+        f"{finding}, so the test set is not new to the model. Take those rows out of one of the "
+        "two, or give no --test, to be scored on folds that keep copies together."
+    )
+
+
+class Gap(NamedTuple):
+    column: str
+    gap: str  # "missing" or "0"
+    by: str  # "class", "outcome" (a band of like outcomes) or "group"
+    name: Any  # of that class or group
+    inside: float  # the share of its rows with the gap
+    outside: float  # and of the other rows
+
+    def __str__(self) -> str:
+        return (
+            f"{self.column!r} is {self.gap} in {percent(self.inside)} of the rows of {self.by} "
+            f"{str(self.name)!r}, and in {percent(self.outside)} of the others."
+        )
+
+
+class Partition(NamedTuple):
+    by: str
+    names: NDArray[Any]
+    codes: Ints  # each row's place in `names`
+
+
+def find_gaps(model: Any, table: Table, partitions: list[Partition]) -> list[Gap]:
+    """For each column of the model, the first partition with a part that stands out."""
+    found = []
+    inputs = [it for it in map(model.schema.__getitem__, model.columns) if it.kind != "word"]
+    for source, cells in zip(inputs, table.columns([it.position for it in inputs]), strict=True):
+        for gap, has_gap in _gaps_of(source, cells):
+            lopsided = [it for by in partitions for it in _lopsided(source.name, gap, has_gap, by)]
+            if lopsided and (gap == "missing" or not _has_many_zeros(table, source.position)):
+                found.append(lopsided[0])
+    return found
+
+
+def _gaps_of(source: Any, cells: NDArray[Any]) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+    if source.kind == "category":
+        yield "missing", np.array([it is None for it in as_levels(cells)])
+        return
+    numbers = (as_days if source.kind == "date" else as_numbers)(cells, source.name)
+    yield "missing", np.isnan(numbers)
+    if source.kind == "number" and _is_measured(numbers):
+        yield "0", numbers == 0
+
+
+def _lopsided(column: str, gap: str, has_gap: NDArray[np.bool_], by: Partition) -> Iterator[Gap]:
+    """The parts that have nearly all of the gaps, or else nearly none, by Fisher's exact test."""
+    n_rows, n_gaps = len(has_gap), int(has_gap.sum())
+    if n_gaps in (0, n_rows):
+        return
+    sizes, gaps = np.bincount(by.codes), np.bincount(by.codes, has_gap)
+    inside, outside = gaps / sizes.clip(1), (n_gaps - gaps) / (n_rows - sizes).clip(1)
+    is_large = (sizes < n_rows) & (sizes >= (_LEAST_ROWS * n_rows if by.by == "group" else 1))
+    # A column that is often 0 elsewhere has ordinary zeros, unless it is 0 nearly everywhere else.
+    least_outside = _LEAST_GAPS if gap == "missing" else _NEARLY_ALL
+    has_them = (inside >= _LEAST_GAPS) & (inside >= _TIMES_RARER * outside)
+    lacks_them = (outside >= least_outside) & (outside >= _TIMES_RARER * inside)
+    for part in [*np.flatnonzero(is_large & has_them), *np.flatnonzero(is_large & lacks_them)]:
+        by_chance = stats.hypergeom(n_rows, n_gaps, sizes[part])
+        if min(by_chance.sf(gaps[part] - 1), by_chance.cdf(gaps[part])) < _UNLIKELY:
+            yield Gap(column, gap, by.by, by.names[part], inside[part], outside[part])
+
+
+def _is_measured(numbers: Floats) -> bool:
+    return len(np.unique(numbers[~np.isnan(numbers)])) > _MEASURED
+
+
+def _has_many_zeros(table: Table, position: int) -> bool:
+    """As in counts, where a word or a gene that one class lacks is just what is sought."""
+    generator, (n_columns, n_rows) = np.random.default_rng(0), _SAMPLE
+    others = np.setdiff1d(np.flatnonzero(plain_numbers(table)), [position])
+    some = table.rows(np.sort(generator.permutation(table.n_rows)[:n_rows]))
+    columns = list(some.columns(generator.permutation(others)[:n_columns].tolist()))
+    # A few yes/no columns do not make a table of counts.
+    counted = [it for it in columns if len(np.unique(it)) > 2 or len(others) > n_columns]
+    return len(counted) > _MEASURED and np.median([np.mean(it == 0) for it in counted]) > 0.05

@@ -1,0 +1,263 @@
+"""Carrying a study out: which runs it needs, which are kept from before, and Ctrl-C."""
+
+import math
+import pickle
+import shutil
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from handful.engine.run import Checkpoints, Cuts, clock, plain_interrupts, progress_bar
+from handful.errors import HandfulError
+from handful.estimators.base import decisive_parameters
+from handful.study.rows import Labelled, Plan, Rows, Split
+from handful.study.run.checkpoints import SignedCheckpoints, open_checkpoints
+from handful.study.run.executor import DaskExecutor, Executor, Run, on_interrupt, save_result
+from handful.study.task import FoldResult, TaskStudy, kind_of
+
+_FINAL = "final"
+_SEARCHING = 0.8  # the share of a time limit that is left after splitting and scoring
+
+_CURVE_ROWS = 20_000  # the most held-out rows of a split on which a whole front is scored
+_SCORING = 0.25  # the time for that, as a share of the search's own limit
+
+
+@dataclass
+class Results:
+    estimator: Any = None  # fitted on all the rows
+    runs: dict[str, Any] = field(default_factory=dict)
+    interrupted: bool = False
+    refused: bool = False  # by the model, of the test set. The runs are kept for --as-is
+
+    def of(self, kind: str, numbers: Iterable[int]) -> dict[int, Any]:
+        """The results of these runs by number, or none unless all have finished."""
+        found = {number: self.runs.get(f"{kind}-{number}") for number in numbers}
+        return {} if any(it is None for it in found.values()) else found
+
+
+@contextmanager
+def execute(
+    estimator: Any, rows: Rows, y: Any, plan: Plan, on_model: Any, with_rivals: bool
+) -> Iterator[Results]:
+    """The results. Once there is a model, Ctrl-C ends the study but does not raise.
+
+    `y` is as the user gave it, so that the model of all the rows can take its name.
+    """
+    results = Results()
+    with _checkpoints(estimator, rows, plan, with_rivals) as checkpoints:
+        with (
+            _catching_interrupts(results),
+            _executor(rows, checkpoints, estimator._threads(), plan) as executor,
+        ):
+            limited = _time_limited(estimator, rows, plan, executor.size)
+            _run_all(limited, rows, y, plan, with_rivals, executor, on_model, results)
+        with _catching_interrupts(results):
+            yield results
+        if checkpoints and not (results.interrupted or results.refused):
+            shutil.rmtree(checkpoints.folder, ignore_errors=True)
+
+
+def _executor(
+    rows: Rows, checkpoints: SignedCheckpoints | None, n_jobs: int, plan: Plan
+) -> Executor:
+    if plan.scheduler is None:
+        return Executor(rows, checkpoints, n_jobs, plan.max_time)
+    return DaskExecutor(rows, checkpoints, n_jobs, plan.scheduler)
+
+
+def _run_all(
+    estimator: Any,
+    rows: Rows,
+    y: Any,
+    plan: Plan,
+    with_rivals: bool,
+    executor: Executor,
+    on_model: Any,
+    results: Results,
+) -> None:
+    def unfinished(cuts: Cuts) -> dict[str, Run]:
+        runs = _runs(estimator, rows, plan, with_rivals, cuts)
+        return {name: run for name, run in runs.items() if name not in results.runs}
+
+    names = list(unfinished({}))
+    if executor.checkpoints:
+        kept = {name: executor.checkpoints.get(name) for name in (_FINAL, *names)}
+        results.runs = {name: pickle.loads(saved) for name, saved in kept.items() if saved}
+    # Under a time limit the other searches wait, to be held to the work that this one gets done.
+    # It then has one thread, as each of them will.
+    is_first = bool(estimator.max_time and names)
+    threads = 1 if is_first else executor.start(unfinished({}))
+    start, final = time.process_time(), results.runs.pop(_FINAL, None)
+    fitted = clone(estimator)
+    vars(fitted).update(final or _fit_final(estimator, rows, y, executor.checkpoints, threads))
+    seconds = math.inf if final else time.process_time() - start  # of CPU: the work itself
+    if plan.prevalence is not None:
+        fitted.model_ = fitted.model_.with_prevalence(plan.prevalence)
+        fitted.front_ = fitted.model_.front
+    results.estimator, results.interrupted = fitted, fitted.interrupted_
+    if on_model:
+        with on_interrupt(lambda *_: setattr(results, "interrupted", True)):
+            on_model(fitted.model_)
+    if results.interrupted:
+        return
+    # With a handler of our own, a search in this process raises, and gives no half-made result.
+    with on_interrupt(_raise), progress_bar(estimator.verbose, "Validating") as report:
+        if is_first:
+            executor.start(unfinished(fitted._cuts_))
+        for name, result in executor.results(seconds):
+            results.runs[name] = result
+            save_result(executor.checkpoints, name, result)
+            if report:
+                report(len(results.runs) / len(names))
+
+
+def _fit_final(
+    estimator: Any, rows: Rows, y: Any, checkpoints: SignedCheckpoints | None, threads: int
+) -> Any:
+    """The attributes of the estimator once it is fitted to all the rows."""
+    estimator, data = clone(estimator).set_params(n_jobs=threads), rows.data
+    estimator._checkpoints = checkpoints and checkpoints.within(_FINAL)
+    estimator.fit(data.table, y, groups=data.groups)
+    learned = {name: it for name, it in vars(estimator).items() if name.endswith("_")}
+    if not estimator.interrupted_:
+        save_result(checkpoints, _FINAL, learned)
+    return learned
+
+
+def _runs(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool, cuts: Cuts) -> dict[str, Run]:
+    """Every run but the one on all the rows, the most needed first."""
+    kind = kind_of(estimator)
+    search = partial(partial, kind=kind, cuts=cuts)
+    folds = range(1, rows.folded.n_folds + 1)
+    runs: dict[str, Run] = {f"fold-{it}": search(run_fold, number=it) for it in folds}
+    if with_rivals:
+        runs |= {f"rivals-{it}": partial(kind.run_rivals, number=it) for it in rows.splits}
+    for restart in range(1, plan.restarts + 1):
+        runs[f"restart-{restart}"] = search(run_restart, restart=restart)
+    for shuffle in range(1, plan.permutations + 1):
+        for fold in folds:
+            runs[f"shuffle-{shuffle}-{fold}"] = search(run_shuffled, number=fold, shuffle=shuffle)
+    return runs
+
+
+def _time_limited(estimator: Any, rows: Rows, plan: Plan, at_once: int) -> Any:
+    """Every search gets the same time. That of all the rows runs first, and alone."""
+    if plan.max_time is None:
+        return estimator
+    others = plan.restarts + rows.folded.n_folds * (1 + plan.permutations)
+    share = _SEARCHING / (1 + math.ceil(others / at_once)) if others else 1
+    seconds = min(plan.max_time * share, estimator.max_time or math.inf)
+    return clone(estimator).set_params(max_time=seconds)
+
+
+def _checkpoints(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool) -> Any:
+    if plan.folder is None:
+        return nullcontext()
+    rivals = with_rivals and (f"aligned at {rows.mix}" if plan.align else "plain")
+    asked = rows.folded.n_folds, plan.permutations, plan.restarts, plan.max_time, rivals
+    settings = type(estimator).__name__, decisive_parameters(estimator), asked, version("handful")
+    return open_checkpoints(
+        Path(plan.folder), rows.checksum(), joblib.hash(repr(settings)), plan.resume
+    )
+
+
+@contextmanager
+def _catching_interrupts(results: Results) -> Iterator[None]:
+    try:
+        with plain_interrupts():
+            yield
+    except KeyboardInterrupt:
+        if results.estimator is None:
+            raise
+        results.interrupted = True
+        warnings.warn("Interrupted: keeping the model, and the finished runs.", stacklevel=1)
+
+
+def _raise(*_: object) -> None:
+    raise KeyboardInterrupt
+
+
+def run_fold(
+    rows: Rows, checkpoints: Checkpoints | None, kind: TaskStudy, cuts: Cuts, number: int
+) -> FoldResult:
+    deadline = _deadline(kind, 1 + _SCORING)
+    split = rows.folded.split(number)
+    model = _search(kind.for_folds(rows), rows, split.train, checkpoints, (number, 0, 0), cuts)
+    return outcome(kind, model, split, rows.classes, deadline)
+
+
+def run_shuffled(
+    rows: Rows,
+    checkpoints: Checkpoints | None,
+    kind: TaskStudy,
+    cuts: Cuts,
+    number: int,
+    shuffle: int,
+) -> NDArray[Any]:
+    """What is predicted for each held-out row."""
+    split = rows.folded.split(number, shuffle)
+    model = _search(
+        kind.for_folds(rows), rows, split.train, checkpoints, (number, shuffle, 0), cuts
+    )
+    return kind.predict(model, split, rows.classes).predicted
+
+
+def run_restart(
+    rows: Rows, checkpoints: Checkpoints | None, kind: TaskStudy, cuts: Cuts, restart: int
+) -> Any:
+    return _search(kind.estimator, rows, rows.data, checkpoints, (0, 0, restart), cuts)
+
+
+def outcome(
+    kind: TaskStudy, model: Any, split: Split, classes: NDArray[Any], deadline: float | None = None
+) -> FoldResult:
+    """Under a time limit, the front's other models are scored only while there is time."""
+    start, deadline = clock(), deadline or _deadline(kind, _SCORING)
+    prediction = kind.predict(model, split, classes)
+    seconds_each = clock() - start
+    some = kind.target.sample(split.held_out.labels, _CURVE_ROWS)
+    smaller = split._replace(held_out=split.held_out[some])
+    by_model, by_width = {model: prediction.predicted[some]}, {}
+    for width in sorted({it.width for it in model.front}):
+        with suppress(HandfulError):  # a narrow model may have too little to be aligned by
+            if (best := model.front.at_most(width)) not in by_model:
+                if clock() + seconds_each > deadline:
+                    break
+                by_model[best] = kind.predict(best, smaller, classes).predicted
+            by_width[width] = by_model[best]
+    by_width = by_width or {model.width: by_model[model]}
+    required = None
+    if split.choice.required:
+        required = kind.predict(kind.required_alone(model, split, classes), split, classes)
+    return FoldResult(model, *prediction, split.held_out_rows[some], by_width, required)
+
+
+def _deadline(kind: TaskStudy, share: float) -> float:
+    return clock() + (kind.estimator.max_time or math.inf) * share
+
+
+def _search(
+    estimator: Any,
+    rows: Rows,
+    train: Labelled,
+    checkpoints: Checkpoints | None,
+    run: tuple[int, ...],
+    cuts: Cuts,
+) -> Any:
+    """The seed follows from the run's numbers alone, so where and when it runs cannot matter."""
+    seed = int(np.random.SeedSequence(rows.seed, spawn_key=run).generate_state(1)[0])
+    estimator = clone(estimator).set_params(random_state=seed, n_jobs=1, verbose=False)
+    estimator._checkpoints, estimator._held_to = checkpoints, cuts
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return estimator.fit(train.table, rows.classes[train.labels], groups=train.groups).model_

@@ -1,0 +1,1 @@
+"""All that concerns `y`: classes, numbers and times."""

@@ -1,0 +1,116 @@
+"""What every sort of outcome offers, and the weights and groups that go with `y`."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handful.arrays import Floats, Ints
+from handful.errors import HandfulError
+
+Coded = tuple[NDArray[Any], Ints]  # the distinct outcomes, and each row's place among them
+
+
+class Target(ABC):
+    stratum: ClassVar[str]  # what one of `strata` is called
+    too_little: ClassVar[str]  # what rows have when they do not `vary`
+    enough: ClassVar[str]  # what folds need, in rows or groups
+
+    @abstractmethod
+    def encode(self, y: Any, n_rows: int, known: NDArray[Any] | None = None) -> Coded:
+        """For a test set, `known` are the training rows' outcomes, which keep their places."""
+
+    @abstractmethod
+    def strata(self, distinct: NDArray[Any], labels: Ints) -> Coded:
+        """A few sets of rows with like outcomes, which folds share out evenly."""
+
+    @abstractmethod
+    def sample(self, labels: Ints, size: int) -> Ints:
+        """Some of the rows, on which a model scores as it would on all."""
+
+    def vary(self, distinct: NDArray[Any], labels: Ints) -> bool:
+        """Whether a model could learn from these rows, or be scored on them."""
+        return bool((labels != labels[:1]).any())
+
+    def can_learn(self, distinct: NDArray[Any], trainings: list[Ints], is_grouped: bool) -> bool:
+        """Whether folds with these training rows make a fair test."""
+        return all(self.vary(distinct, it) for it in trainings)
+
+    def quantities(self, outcomes: NDArray[Any]) -> dict[str, NDArray[Any]]:
+        """By name, the parts of the outcome that a column might repeat in other units."""
+        return {}
+
+
+def as_given(values: Any) -> NDArray[Any]:
+    """NumPy alone would turn a NaN or a number in a list of words into a word."""
+    array = np.asarray(values)
+    if array.dtype.kind != "U" or isinstance(values, np.ndarray):
+        return array
+    objects = np.asarray(values, dtype=object)
+    return array if is_all_text(objects.ravel()) else objects
+
+
+def is_all_text(labels: NDArray[Any]) -> bool:
+    import pandas as pd  # slow to import, and predicting does not need it
+
+    return pd.api.types.infer_dtype(labels, skipna=False) in ("string", "empty")
+
+
+def check_sample_weights(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = as_floats("sample_weight", sample_weight)
+    check_length("sample_weight", weights, n_rows)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise HandfulError("sample_weight has a negative or missing value. Give 0 or more.")
+    if not weights.any():
+        raise HandfulError("Every sample weight is zero. Give some rows a weight above zero.")
+    return weights / weights.max()
+
+
+def encode_groups(groups: Any, n_rows: int) -> Ints | None:
+    import pandas as pd  # slow to import, and predicting does not need it
+
+    if groups is None:
+        return None
+    values = as_given(groups)
+    check_length("groups", values, n_rows)
+    codes = pd.factorize(values)[0]
+    if (missing := np.flatnonzero(codes < 0)).size:
+        raise HandfulError(f"Row {missing[0] + 1} has no group. Give every row one.")
+    return codes
+
+
+def as_floats(name: str, values: Any) -> Floats:
+    try:
+        return np.asarray(values).astype(np.float64)
+    except (TypeError, ValueError):
+        raise HandfulError(f"{name} has something other than numbers. Give only those.") from None
+
+
+def check_length(name: str, values: NDArray[Any], n_rows: int) -> None:
+    if values.shape != (n_rows,):
+        raise HandfulError(
+            f"{name} has shape {values.shape}, but X has {n_rows:,} rows. Give one value a row."
+        )
+
+
+def strata_of(outcomes: NDArray[Any]) -> tuple[NDArray[np.str_], NDArray[np.int32]]:
+    """A few bands of like rows, and each row's band. Folds and samples treat them as classes."""
+    if outcomes.dtype.names:
+        events, times = outcomes["event"], outcomes["time"]
+        names = ["censored", "early event", "late event"]
+        bands = events * (1 + (times > np.median(times[events] if events.any() else times)))
+    else:
+        names = ["low", "middle", "high"]
+        low, high = np.quantile(outcomes, [1 / 3, 2 / 3])
+        bands = (outcomes >= low) * 1 + (outcomes > high)
+    present, codes = np.unique(bands, return_inverse=True)
+    return np.array(names)[present], codes.astype(np.int32)
+
+
+def require_y(y: Any) -> Any:
+    if y is None:
+        raise HandfulError("Fitting requires y to be passed, but the target y is None.")
+    return y

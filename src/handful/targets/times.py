@@ -1,0 +1,122 @@
+"""The time to an event as an outcome."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handful.arrays import Ints
+from handful.errors import HandfulError
+from handful.targets.base import require_y
+from handful.targets.events import events_of, names_false, noted, recalled
+from handful.targets.numbers import Numbers, numbers_of
+
+SURVIVAL = np.dtype([("event", np.bool_), ("time", np.float64)])  # as in scikit-survival
+# The same type, marked so that events that were read by `positive=False` are not reversed again.
+_REVERSED = np.dtype(SURVIVAL, metadata={"reversed": True})
+
+_TIME = re.compile(r"(?i)time|day|week|month|year|duration")
+_FEW_STATES = 3
+
+
+class Times(Numbers):
+    too_little = "no event that another row outlived"
+    enough = "more {} with an event"
+
+    def __init__(self, positive: Any = None) -> None:
+        self._positive = positive  # what marks an event
+
+    def vary(self, distinct: NDArray[Any], labels: Ints) -> bool:
+        events, times = distinct["event"][labels], distinct["time"][labels]
+        first = times[events].min(initial=np.inf)
+        return bool(np.any(np.where(events, times > first, times >= first)))
+
+    def quantities(self, outcomes: NDArray[Any]) -> dict[str, NDArray[Any]]:
+        return {"follow-up time": outcomes["time"], "event": outcomes["event"]}
+
+    def _read(self, y: Any) -> NDArray[Any]:
+        return survival_of(y, self._positive)
+
+    def _keys(self, outcomes: NDArray[Any]) -> NDArray[Any]:
+        return outcomes["time"] + 1j * outcomes["event"]  # far quicker to hash than records
+
+
+def survival_of(
+    y: Any, positive: Any = None, *, needs_events: bool = True, reading: Any = ()
+) -> NDArray[np.void]:
+    """As `SURVIVAL`, from a structured array or a frame of (event, time) or (time, event).
+
+    `positive` is the value, or a list of the values, that means the event; a model's `reading`
+    may remember it. Rows that are only scored, such as one fold's, need no event among them.
+    """
+    events, times = _events_and_times(require_y(y))
+    name = str(events.name)
+    if positive is None:
+        positive = recalled(dict(reading), name)
+    if _is_read(y, positive):
+        name, positive = "event", None
+    numbers = numbers_of(times, "time")
+    if (negative := np.flatnonzero(numbers < 0)).size:
+        raise HandfulError(
+            f"Row {negative[0] + 1} has the time {numbers[negative[0]]:g}, but a time is "
+            "how long a row was followed: 0 or more. Correct such rows, or drop them."
+        )
+    is_reversed = _is_marked(y) or names_false(positive)
+    return survival_array(events_of(events, name, positive, needs_events), numbers, is_reversed)
+
+
+def survival_array(events: Any, times: Any, is_reversed: bool) -> NDArray[np.void]:
+    """`is_reversed` says that the events were written as false or 0."""
+    outcomes = np.empty(len(times), _REVERSED if is_reversed else SURVIVAL)
+    outcomes["event"], outcomes["time"] = events, times
+    return outcomes
+
+
+def event_reading(y: Any, positive: Any) -> dict[str, str]:
+    """What a model is to remember of how these events were read."""
+    if positive is None or _is_read(y, positive):
+        return {}
+    return {"event": noted(str(_events_and_times(require_y(y))[0].name), positive)}
+
+
+def _is_read(y: Any, positive: Any) -> bool:
+    """Whether true in the first field is the event, whatever its name, as in scikit-survival."""
+    if not (isinstance(y, np.ndarray) and y.dtype.names and y.dtype[0].kind == "b"):
+        return False
+    return positive is None or _is_marked(y) or (y.dtype == SURVIVAL and not names_false(positive))
+
+
+def _is_marked(y: Any) -> bool:
+    return isinstance(y, np.ndarray) and y.dtype.metadata == _REVERSED.metadata
+
+
+def survival_names(y: Any) -> tuple[str, ...]:
+    """What a frame or a structured array calls the time and the event, if it has its own names."""
+    names = tuple(it.name for it in reversed(_events_and_times(y)))
+    return names if all(isinstance(it, str) for it in names) and names != ("time", "event") else ()
+
+
+def _events_and_times(y: Any) -> list[Any]:
+    import pandas as pd
+
+    frame = pd.DataFrame(y if hasattr(y, "iloc") else _as_array(y))
+    if frame.shape[1] != 2:
+        raise HandfulError(
+            f"y has shape {frame.shape}, but survival needs two columns: whether each row had the "
+            "event, and its time. Give them as in table[['event', 'time']]."
+        )
+    return sorted((column for _, column in frame.items()), key=_likeness_to_time)
+
+
+def _as_array(y: Any) -> Any:
+    """A list keeps each cell's own type, and another library's frame its column names."""
+    if hasattr(y, "columns"):
+        return {name: np.asarray(y[name]) for name in y.columns}
+    return y if isinstance(y, np.ndarray | dict | list) else np.atleast_1d(np.asarray(y))
+
+
+def _likeness_to_time(column: Any) -> tuple[bool, bool, bool]:
+    """A time is not true or false, has many values, or is named so. In a tie, it is the second."""
+    is_varied = column.nunique() > _FEW_STATES
+    return column.dtype.kind != "b", is_varied, bool(_TIME.search(str(column.name)))

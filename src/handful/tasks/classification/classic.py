@@ -1,0 +1,105 @@
+"""A whole classic fit: the SBB paper's search, and its champion."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from handful.engine.problem import ClassProblem
+from handful.engine.run import Job, run
+from handful.formula.nodes import Constant, Formula
+from handful.model.front import Front
+from handful.papers.sbb.search import GENERATIONS, ClassicSearch, Member, count_columns
+from handful.papers.sbb.settings import ClassicTeamSettings
+from handful.sampling import stratified_sample
+from handful.tasks.classification.freezing import fit_temperature, freeze_front
+from handful.tasks.classification.model import Team
+from handful.tasks.classification.risks import class_bids
+from handful.tasks.classification.thresholds import with_abstention
+
+_JUDGED_ROWS = 10_000
+_TRIMMED_TEAMS = 8
+_WORTH_A_COLUMN = 1e-5  # in score
+
+
+def fit_classic(job: Job[ClassProblem], settings: ClassicTeamSettings) -> tuple[Team, int]:
+    """The champion, and how many generations ran."""
+    max_columns = job.max_columns or job.problem.n_columns
+    search = ClassicSearch(job.problem, settings, max_columns, job.seed)
+    (searching,) = job.control.parts([1], [0.75])  # under a time limit, leave some for the champion
+    run(search, job.max_generations or GENERATIONS, searching)
+    front = champion_front(job.problem, search.survivors(), max_columns, job.seed)
+    return with_abstention(front[-1], job.problem), search.generation
+
+
+class _Rated(NamedTuple):
+    score: float
+    members: list[Member]
+
+
+def champion_front(
+    problem: ClassProblem, survivors: Sequence[Sequence[Member]], max_columns: int, seed: int
+) -> Front[Team]:
+    """The best team at each number of columns. The last is the champion."""
+    judge = _Judge(problem, survivors, seed)
+    # Each generator's first team is a survivor less the members that never win.
+    trimmings = [judge.trim(team) for team in survivors]
+    whole = sorted(((next(it), it) for it in trimmings), key=lambda pair: -pair[0].score)
+    candidates = [judge.majority()] + [team for team, _ in whole]
+    candidates += [team for _, rest in whole[:_TRIMMED_TEAMS] for team in rest]
+    best: list[_Rated] = []
+    for team in sorted(candidates, key=_simplest_first):
+        fits = count_columns(team.members) <= max_columns
+        if fits and (not best or team.score > best[-1].score + _WORTH_A_COLUMN):
+            best.append(team)
+    teams = [team.members for team in best]
+    return freeze_front(problem, teams, [judge.temperature(team) for team in teams])
+
+
+def _simplest_first(team: _Rated) -> tuple[int, float, int]:
+    size = sum(member.formula.size for member in team.members)
+    return count_columns(team.members), -round(team.score, 12), size
+
+
+class _Judge:
+    """Scores teams of frozen learners on the training rows."""
+
+    def __init__(self, problem: ClassProblem, teams: Sequence[Sequence[Member]], seed: int) -> None:
+        rows, self.weights = stratified_sample(problem.labels, problem.weights, _JUDGED_ROWS, seed)
+        self.weights /= self.weights.sum()
+        self.labels, self.n_classes = problem.labels[rows], problem.n_classes
+        self.zero = Formula((Constant(0.0),))
+        formulas = list({self.zero, *(member.formula for team in teams for member in team)})
+        self.bids = dict(zip(formulas, problem.evaluate(formulas, rows), strict=True))
+
+    def majority(self) -> _Rated:
+        totals = np.bincount(self.labels, self.weights).round(12)
+        return _Rated(totals.max(), [Member(int(totals.argmax()), self.zero)])
+
+    def trim(self, team: Sequence[Member]) -> Iterator[_Rated]:
+        """Ever smaller parts of a team, each without the member that was missed least."""
+        members = sorted(team, key=lambda member: (member.action, member.formula.size))
+        rows = np.arange(len(self.labels))
+        while members:
+            bids = np.array([self.bids[member.formula] for member in members])
+            winners = bids.argmax(axis=0)
+            if len(winning := np.unique(winners)) < len(members):
+                members = [members[at] for at in winning]
+                continue
+            actions = np.array([member.action for member in members])
+            gained = self.weights * (actions[winners] == self.labels)
+            yield _Rated(gained.sum(), members)
+            bids[winners, rows] = -np.inf
+            instead = self.weights * (actions[bids.argmax(axis=0)] == self.labels)
+            missed = np.bincount(winners, gained - instead)
+            columns = count_columns(members)
+            rests = [members[:at] + members[at + 1 :] for at in range(len(members))]
+            freed = np.array([columns - count_columns(rest) for rest in rests])
+            members = rests[int(np.argmin(missed / (freed + 0.5)))]
+
+    def temperature(self, team: Sequence[Member]) -> float:
+        bids = np.array([self.bids[member.formula] for member in team])
+        highest = class_bids(bids, [member.action for member in team], self.n_classes)
+        # These rows chose the team, so each member and column may have won it one by luck.
+        choices = len(team) + count_columns(team)
+        return fit_temperature(highest, self.labels, self.weights, errors=choices)

@@ -1,0 +1,288 @@
+"""TeamClassifier."""
+
+import math
+import warnings
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+
+from handful.engine.problem import ClassProblem
+from handful.engine.run import Job, Terms
+from handful.errors import HandfulError
+from handful.estimators.base import FormulaEstimator
+from handful.estimators.checking import importances
+from handful.io.annotated import by_row
+from handful.papers.sbb.settings import ClassicTeamSettings
+from handful.targets.classes import needs_two_classes
+from handful.tasks.classification.classic import fit_classic
+from handful.tasks.classification.model import Team
+from handful.tasks.classification.risks import Aim, class_bids, softmax
+from handful.tasks.classification.search import GuidedTeamSettings, fit_guided
+
+
+class TeamClassifier(ClassifierMixin, FormulaEstimator):
+    """A classifier of a few short formulas, over a handful of columns.
+
+    Parameters
+    ----------
+    max_columns : int or None
+        The most columns that a model may read. With None, the guided search stops at 100.
+    terms : "any", "linear", "pairs" or "points"
+        What formulas are made of: any term, a weight for each column, comparisons such as
+        `GENE_A > GENE_B`, or whole points for yes/no conditions.
+    require : list of names or positions, or None
+        Columns that every model reads. `max_columns` and `front_.at_most` do not count them.
+        One that is constant is left out, with a warning.
+    only : list of names or positions, a mask, or None
+        Choose among these columns alone. Names that the data lacks are counted in a warning. The
+        row total of "cpm" then adds up only these, so new data needs no others.
+    positive : label or None
+        Of two classes, the one that the score and the risk are of. None takes the one that the
+        labels plainly mark (1, true, yes, case against control), or else the rarer.
+    sensitivity, specificity : float or None
+        Give one, such as 0.9, to set the threshold so that this share of new positive rows is
+        found, or of new negative rows is cleared. It is set on inner held-out rows.
+    search : "guided" or "classic"
+        Handful's own search, or the SBB paper's, which refuses `terms`, `require`, `sensitivity`
+        and `specificity`.
+    max_generations : int or None
+        How many generations to run. None lets the search decide: guided stops when progress
+        does, and classic runs 30,000.
+    max_time : float or None
+        Seconds after which to stop and keep the best so far. The result then varies by machine.
+        Set-up counts, but compiling does not. A table too tall for the time is fitted, and its
+        models scored, on a sample of its rows.
+    class_weight : "balanced", dict or None
+        How much each class counts in choosing a label. None counts every row alike. Risks are for
+        the training mix of classes in any case.
+    settings : GuidedTeamSettings, ClassicTeamSettings or None
+        The finer settings of the chosen search.
+    n_jobs : int or None
+        Threads for the inner folds, counted as in joblib. It never changes the result.
+    random_state : int, RandomState, Generator or None
+        The same integer gives the same model.
+    verbose : bool
+        Whether to show a progress bar.
+    warm_start : bool
+        Whether another `fit` on the same data goes on from the last. `max_generations` is the
+        total, so 50 and then 100 gives the model of 100 straight.
+
+    Attributes
+    ----------
+    model_ : Team
+        The recommended model, chosen on the training rows alone.
+    front_ : Front
+        The best model at each number of columns.
+    feature_importances_ : array
+        For each training column, how far shuffling it moves the probabilities of `model_`. They
+        sum to 1, and are 0 for just the columns that it does not read.
+    classes_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+    n_generations_ : int
+        How many generations ran.
+    interrupted_ : bool
+        Whether Ctrl-C cut the search short.
+
+    Examples
+    --------
+    >>> classifier = TeamClassifier(10, require=["age"], positive="yes").fit(X, y)
+    >>> print(classifier.model_)
+    >>> classifier.predict(new_rows)
+    """
+
+    task = "team"
+    _settings_classes: ClassVar = {"guided": GuidedTeamSettings, "classic": ClassicTeamSettings}
+
+    def __init__(
+        self,
+        max_columns: int | None = 50,
+        *,
+        terms: Terms = "any",
+        require: Any = None,
+        only: Any = None,
+        positive: Any = None,
+        sensitivity: float | None = None,
+        specificity: float | None = None,
+        search: str = "guided",
+        max_generations: int | None = None,
+        max_time: float | None = None,
+        class_weight: Any = "balanced",
+        settings: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+        warm_start: bool = False,
+    ) -> None:
+        self.max_columns = max_columns
+        self.terms = terms
+        self.require = require
+        self.only = only
+        self.positive = positive
+        self.sensitivity = sensitivity
+        self.specificity = specificity
+        self.search = search
+        self.max_generations = max_generations
+        self.max_time = max_time
+        self.class_weight = class_weight
+        self.settings = settings
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+        self.warm_start = warm_start
+
+    def predict(self, X: Any, *, abstain: bool = False) -> NDArray[Any]:
+        """Each row's label.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or AnnData
+            Rows with the columns that `model_` reads.
+        abstain : bool
+            Whether to answer "unknown" for a row that is doubtful, or unlike every class.
+
+        Returns
+        -------
+        array of shape (rows,)
+            Labels, of the type that `y` had.
+
+        Examples
+        --------
+        >>> classifier.predict(new_rows)
+        """
+        table = self._table(X)
+        return self.model_.predict(table, as_is=True, abstain=abstain)
+
+    def predict_proba(self, X: Any) -> NDArray[Any]:
+        """Each class's risk, where the classes are as common as in training.
+
+        The largest need not be the label, which weighs the classes by `class_weight`.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or AnnData
+            Rows with the columns that `model_` reads.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            Probabilities, in the order of `classes_`.
+
+        Examples
+        --------
+        >>> classifier.predict_proba(new_rows)
+        """
+        table = self._table(X)
+        return self.model_.predict_proba(table, as_is=True)
+
+    def decision_function(self, X: Any) -> NDArray[Any]:
+        """Each row's score, with scikit-learn's sign: above 0 means `classes_[1]`.
+
+        `model_.scores(X)` has the printed sign.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or AnnData
+            Rows with the columns that `model_` reads.
+
+        Returns
+        -------
+        array of shape (rows,)
+            With more than two classes, each one's highest formula: shape (rows, classes).
+
+        Examples
+        --------
+        >>> from sklearn.metrics import roc_auc_score
+        >>> roc_auc_score(y, classifier.decision_function(X))
+        """
+        table = self._table(X)
+        return self.model_.decision_function(table, as_is=True)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Plain accuracy, as in scikit-learn. `model_.evaluate(X, y)` gives balanced accuracy.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or AnnData
+            Rows with the columns that `model_` reads.
+        y : array
+            Their true classes.
+        sample_weight : array or None
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            The share of the rows that get the right label.
+
+        Examples
+        --------
+        >>> classifier.score(X, y)
+        """
+        return float(super().score(X, by_row(X, y), by_row(X, sample_weight)))
+
+    def _remember(self, problem: Any, model: Any, generations: int) -> None:
+        super()._remember(problem, model, generations)
+        actions = [bid.action for bid in model.bids]
+
+        def chances(bids: NDArray[Any]) -> NDArray[Any]:
+            return softmax(class_bids(bids, actions, problem.n_classes), model.temperature)
+
+        self.feature_importances_ = importances(problem, model, chances)
+
+    def _guided_only(self) -> list[str]:
+        aim = self._aim()
+        return super()._guided_only() + ([aim.measure] if aim else [])
+
+    def _aim(self) -> Aim | None:
+        return chosen_aim(self.sensitivity, self.specificity)
+
+    def _search(self, job: Job[ClassProblem]) -> tuple[Team, int]:
+        if self.search == "classic":
+            return fit_classic(job, self._settings())
+        if aim := self._aim():
+            check_rows(aim, job.problem)
+        model, generations = fit_guided(job, self._settings(), aim)
+        if aim:
+            check_model(aim, model, job.control.interrupted)
+        return model, generations
+
+
+def chosen_aim(sensitivity: Any, specificity: Any) -> Aim | None:
+    if sensitivity is not None and specificity is not None:
+        raise HandfulError("One threshold cannot set both sensitivity and specificity. Give one.")
+    measure: Any = "specificity" if sensitivity is None else "sensitivity"
+    if (share := specificity if sensitivity is None else sensitivity) is None:
+        return None
+    if not isinstance(share, Real) or not 0 < float(share) < 1:
+        raise HandfulError(f"{measure} is {share!r}. Give a share between 0 and 1, such as 0.9.")
+    return Aim(measure, float(share))
+
+
+def check_rows(aim: Aim, problem: ClassProblem) -> None:
+    if problem.positive is None:
+        raise needs_two_classes(aim.measure, problem.classes)
+    place = problem.positive if aim.measure == "sensitivity" else 1 - problem.positive
+    needed = math.ceil(round(aim.share / (1 - aim.share), 6))
+    if (found := np.count_nonzero(problem.labels == place)) < needed:
+        warnings.warn(
+            f"Showing that {aim.measure} takes {needed:,} rows of {str(problem.classes[place])!r}, "
+            f"and there are {found:,}. The threshold errs on the safe side.",
+            stacklevel=4,
+        )
+
+
+def check_model(aim: Aim, model: Team, interrupted: bool) -> None:
+    if model.aim is None:
+        problem = f"No threshold was set for the {aim.measure}, as the inner folds did not all run."
+        if not interrupted:
+            raise HandfulError(f"{problem} Allow more time, and leave inner_folds at its default.")
+        warnings.warn(problem, stacklevel=4)
+    elif len({bid.action for bid in model.bids if bid.share}) == 1:
+        warnings.warn(
+            f"The model reaches that {aim.measure} only by giving every training row one label. "
+            "Ask for less, or allow more columns.",
+            stacklevel=4,
+        )

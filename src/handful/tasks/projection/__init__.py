@@ -1,0 +1,1 @@
+"""Drawing the classes apart in a picture."""

@@ -1,0 +1,178 @@
+"""FormulaProjector."""
+
+import warnings
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from handful.engine.problem import ClassProblem
+from handful.engine.run import Job
+from handful.errors import HandfulError, require_count
+from handful.estimators.base import FormulaEstimator
+from handful.papers.mog3p.settings import ClassicProjectionSettings
+from handful.tasks.projection.model import Projection
+from handful.tasks.projection.search import GuidedProjectionSettings, fit_classic, fit_guided
+
+_NOTHING_FOUND = (
+    "Every projection scored 0, as one with a constant axis or collinear axes does. "
+    "Give more columns that vary, or search for longer."
+)
+
+
+class FormulaProjector(TransformerMixin, FormulaEstimator):
+    """A picture of the classes, whose axes are short formulas over a handful of columns.
+
+    Parameters
+    ----------
+    n_components : int
+        The number of axes: 1, 2 or 3.
+    max_columns : int or None
+        The most columns that a model may read, over all its axes. With None, the guided search
+        stops at 100.
+    only : list of names or positions, a mask, or None
+        Choose among these columns alone. Names that the data lacks are counted in a warning. The
+        row total of "cpm" then adds up only these, so new data needs no others.
+    search : "guided" or "classic"
+        Handful's own search, or the MOG3P paper's.
+    max_generations : int or None
+        How many generations to run. None lets the search decide: guided stops when progress
+        does, and classic runs 100.
+    max_time : float or None
+        Seconds after which to stop and keep the best so far. The result then varies by machine.
+        A table too tall for the time is fitted, and its models scored, on a sample of its rows.
+    class_weight : "auto", "balanced", dict or None
+        How much each class counts in the scores. None counts every row alike, as the paper does.
+        "auto" is "balanced" for the guided search and None for the classic one.
+    settings : GuidedProjectionSettings, ClassicProjectionSettings or None
+        The finer settings of the chosen search, among them its classifiers and separation index.
+    n_jobs : int or None
+        Threads that judge individuals, counted as in joblib. It never changes the result.
+    random_state : int, RandomState, Generator or None
+        The same integer gives the same model.
+    verbose : bool
+        Whether to show a progress bar.
+    warm_start : bool
+        Whether another `fit` on the same data goes on from the last. `max_generations` is the
+        total, so 50 and then 100 gives the model of 100 straight.
+
+    Attributes
+    ----------
+    model_ : Projection
+        The recommended projection, chosen on the training rows alone.
+    front_ : Front
+        The projections that none beats on score, separation and size at once.
+    classes_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+    n_generations_ : int
+        How many generations ran.
+    interrupted_ : bool
+        Whether Ctrl-C cut the search short.
+
+    Examples
+    --------
+    >>> projector = FormulaProjector(max_columns=3).fit(X, y)
+    >>> print(projector.model_)
+    >>> points = projector.transform(new_rows)
+    """
+
+    task = "projection"
+    _settings_classes: ClassVar = {
+        "guided": GuidedProjectionSettings,
+        "classic": ClassicProjectionSettings,
+    }
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        max_columns: int | None = 12,
+        *,
+        only: Any = None,
+        search: str = "guided",
+        max_generations: int | None = None,
+        max_time: float | None = None,
+        class_weight: Any = "auto",
+        settings: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+        warm_start: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.max_columns = max_columns
+        self.only = only
+        self.search = search
+        self.max_generations = max_generations
+        self.max_time = max_time
+        self.class_weight = class_weight
+        self.settings = settings
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+        self.warm_start = warm_start
+
+    def transform(self, X: Any) -> NDArray[np.float64]:
+        """Where each row lies in the picture.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or AnnData
+            Rows with the columns that `model_` reads.
+
+        Returns
+        -------
+        array of shape (rows, n_components)
+
+        Examples
+        --------
+        >>> across, up = projector.transform(new_rows).T
+        """
+        table = self._table(X)
+        return self.model_.transform(table, as_is=True)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """The names of the axes.
+
+        Parameters
+        ----------
+        input_features : list of str or None
+            Only checked against the training columns, as scikit-learn asks.
+
+        Returns
+        -------
+        array of str
+            "axis1", "axis2" and so on.
+
+        Examples
+        --------
+        >>> projector.get_feature_names_out()
+        """
+        check_is_fitted(self, "model_")
+        if input_features is not None:
+            names = getattr(self, "feature_names_in_", input_features)
+            if not np.array_equal(names, input_features):
+                raise HandfulError("input_features is not equal to feature_names_in_. Omit it.")
+            if len(input_features) != self.n_features_in_:
+                raise HandfulError(
+                    f"input_features should have length equal to the {self.n_features_in_:,} "
+                    "training columns. Omit it."
+                )
+        return np.array(self.model_.axis_names, dtype=object)
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        require_count("n_components", self.n_components, 1, 3)
+
+    def _search(self, job: Job[ClassProblem]) -> tuple[Projection, int]:
+        fit = fit_guided if self.search == "guided" else fit_classic
+        model, generations = fit(job, self._settings(), self.n_components)
+        if not model.score:
+            warnings.warn(_NOTHING_FOUND, stacklevel=3)
+        return model, generations
+
+    def _class_weight(self) -> Any:
+        if isinstance(self.class_weight, str) and self.class_weight == "auto":
+            return self._settings().auto_class_weight
+        return self.class_weight

@@ -1,0 +1,277 @@
+"""A whole guided fit of a picture: the search on a smooth loss, then the judges."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import cycle
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from handful.engine.problem import ClassProblem
+from handful.engine.run import Job, run
+from handful.formula.nodes import Formula
+from handful.formula.operators import LIMIT
+from handful.model.front import Front
+from handful.papers.judges.panel import Fitness
+from handful.papers.mog3p.jury import Jury, Verdict
+from handful.papers.mog3p.search import GENERATIONS, ClassicSearch, non_dominated
+from handful.papers.mog3p.settings import ClassicProjectionSettings, ProjectionSettings
+from handful.search.candidate import Sums
+from handful.search.fitter import Fitted, Fitter, new_fitter
+from handful.search.loss import SoftmaxLoss
+from handful.search.moves import Move, Moves
+from handful.search.search import Search
+from handful.search.seeds import Stop, forward_path, simplest, sure_sources
+from handful.search.settings import TUNED, GuidedSettings
+from handful.search.shortening import thinned, to_formulas
+from handful.search.terms import SMOOTH, Family
+from handful.search.vocabulary import Vocabulary
+from handful.tasks.projection.loss import PictureLoss
+from handful.tasks.projection.model import Projection
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuidedProjectionSettings(ProjectionSettings, GuidedSettings):
+    """The finer settings of `FormulaProjector`'s default search.
+
+    Parameters
+    ----------
+    effort : float
+        Scales how long the search may run.
+    shrinkage : float
+        Scales the pull of weights towards 0.
+    parsimony : float
+        Scales how much a term must improve the fit. Raise it for shorter formulas.
+    points : int
+        The most rows that the search works on.
+    brood : int
+        The most changes that are tried in a generation.
+    judges : list of str and of scikit-learn classifiers
+        The classifiers that score the best picture of each width.
+    fitness : "mean", "minimum" or "maximum"
+        How their scores become one.
+    index : str or function
+        The index of separation: "wilks", "trace", "davies_bouldin", "c_index", "dunn" or
+        "inconsistency". Or a function of standardised points and class codes, to minimise.
+    folds : int
+        The folds in which the judges are tested.
+    max_rows : int or None
+        A taller table is judged on a sample. None uses every row.
+
+    Examples
+    --------
+    >>> FormulaProjector(settings=GuidedProjectionSettings(judges=["logistic", "cart"]))
+    """
+
+    fitness: Fitness = "mean"
+    folds: int = 5
+    max_rows: int | None = 1_000
+    parsimony: float = 0.5
+
+    def __post_init__(self) -> None:
+        ProjectionSettings.__post_init__(self)
+        GuidedSettings.__post_init__(self)
+
+
+class PictureMoves(Moves):
+    def repertoire(self) -> list[Move]:
+        return [*super().repertoire(), self.rearrange, self.move_term]
+
+    def rearrange(self, parent: Fitted) -> Iterator[Fitted]:
+        """Shake every term onto every axis, so that classes can pass each other; then prune."""
+        sums, size = parent.sums, self.generator.choice((0.1, 0.5, 2.0))
+        shake = np.array([self.generator.gauss(0, size) for _ in range(sums.weights.size)])
+        weights = sums.weights + shake.reshape(sums.weights.shape)
+        yield self.fitter.pruned(sums._replace(weights=weights, used=np.ones_like(sums.used)), 4)
+
+    def move_term(self, parent: Fitted) -> Iterator[Fitted]:
+        """Hand a term over from one axis to another."""
+        sums = parent.sums
+        if len(sums.slots) > 1:
+            place = self.generator.randrange(1, len(sums.slots))
+            used, weights = sums.used.copy(), sums.weights.copy()
+            shift = self.generator.randrange(1, max(2, len(sums.roles)))
+            used[:, place] = np.roll(used[:, place], shift)
+            weights[:, place] = 0.1 * used[:, place]
+            yield self.fitter.pruned(sums._replace(weights=weights, used=used), 2)
+
+
+def first_axes(teams: Moves, team: Fitted, n_axes: int, max_columns: int) -> Sums:
+    """Each axis starts as one column that joins this bare team: an empty axis has no gradient."""
+    fitter, vocabulary, terms = teams.fitter, teams.vocabulary, []
+    teams.proposer.refresh(team)
+    for _ in range(min(n_axes, max_columns)):
+        if offers := teams.proposer.wider(team):
+            team = teams.accept(team, offers[0])
+            terms.append(fitter.basis.terms[offers[0].slot])
+    # With fewer columns than axes, other terms of the same ones must do.
+    column = terms[0].column if terms else 0
+    terms += [vocabulary.product(column, column), vocabulary.any(Family.THRESHOLD, column)]
+    sums = Sums.constants(n_axes)
+    for axis, term in zip(np.eye(n_axes, dtype=bool), cycle(terms)):
+        sums = sums.with_term(fitter.basis.slot(term), axis)
+    sums.weights[:, 1:] = sums.used[:, 1:]
+    return sums
+
+
+def main_axes(team: Sums, n_axes: int) -> Sums:
+    """The directions in which a team's bids differ most, as axes over all its terms."""
+    bids = team.weights[:, 1:] - team.weights[:, 1:].mean(axis=0)
+    weights = np.pad(np.linalg.svd(bids)[2][:n_axes], ((0, 0), (1, 0)))
+    return Sums(team.slots, weights, np.ones(weights.shape, bool), np.arange(n_axes))
+
+
+def fit_guided(
+    job: Job[ClassProblem], settings: GuidedProjectionSettings, n_axes: int
+) -> tuple[Projection, int]:
+    """The recommended projection, and how many generations ran."""
+    jury = Jury(job.problem, settings, job.seed, job.control, job.threads)
+    searching, _ = job.control.parts([3, 1], [0.6, 1.0])  # the rest is for the judges
+    search, sure = _new_search(job, settings, n_axes)
+    search.should_stop = searching.should_stop
+    run(search, job.max_generations, searching)
+    finalists = _finalists(search, sure)
+    pictures = [_finished(job, search.fitter, it.sums) for it in finalists]
+    front = freeze_front(jury, pictures, every_width=True)
+    return _recommended(front, finalists[0].width), search.generation
+
+
+def _new_search(
+    job: Job[ClassProblem], settings: GuidedProjectionSettings, n_axes: int
+) -> tuple[Search, frozenset[int]]:
+    """A search that starts from a classifier's view, and the columns that are surely of use."""
+    problem, budget = job.problem, settings.budget(job.max_columns)
+    rows = np.arange(len(problem.labels))
+    team_fitter = new_fitter(problem, rows, SoftmaxLoss(problem.n_classes), settings, job.seed)
+    teams = Moves(team_fitter, Vocabulary(team_fitter.basis, Random(job.seed), SMOOTH))
+    penalties = replace(team_fitter.penalties, row=team_fitter.penalties.row * _wideness(problem))
+    fitter = Fitter(teams.basis, PictureLoss(n_axes, problem.n_classes), penalties)
+    moves, bare = PictureMoves(fitter, teams.vocabulary), simplest(team_fitter, teams.vocabulary)
+    start = fitter.fit(first_axes(teams, bare, n_axes, budget.max_columns), effort=3)
+    moves.proposer.pool = teams.proposer.pool
+    # An axis left empty has no gradient to follow, so the narrowest sums come from wider ones.
+    wider = replace(budget, max_columns=budget.max_columns + 1)
+    search = Search(moves, wider, start, partial(_views, teams, bare))
+    return search, sure_sources(teams, bare)
+
+
+def _wideness(problem: ClassProblem) -> float:
+    """Scales the shrinkage, which a wide table needs.
+
+    A narrow table's picture often lies in small differences between like columns, which shrinkage
+    would hide from the search.
+    """
+    return min(problem.n_columns / len(problem.labels), TUNED.picture_ridge_most)
+
+
+def _finished(job: Job[ClassProblem], fitter: Fitter, sums: Sums) -> tuple[Formula, ...]:
+    """A column that one axis has paid for may steady the others, at no price in columns."""
+    if not job.control.should_stop():
+        firmness = max(1.0, TUNED.picture_ridge_last / _wideness(job.problem))
+        fitter = Fitter(fitter.basis, fitter.loss, replace(fitter.penalties, firmness=firmness))
+        dense = fitter.fit(sums._replace(used=np.ones_like(sums.used)), 6)
+        sums = thinned(fitter, fitter.fit(dense.sums)).sums  # the second fit renews the saliency
+    return tuple(to_formulas(fitter, sums))
+
+
+def _views(
+    teams: Moves, bare: Fitted, moves: Moves, start: Fitted, limit: int, should_stop: Stop
+) -> dict[int, Fitted]:
+    """A picture's steady path: the main axes of the classifiers on theirs."""
+    n_axes = len(start.sums.roles)
+    return {
+        width: moves.fitter.pruned(main_axes(team.sums, n_axes), effort=3)
+        for width, team in forward_path(teams, bare, limit - 1, should_stop).items()
+        if width >= n_axes and not should_stop()
+    }
+
+
+def _finalists(search: Search, sure: frozenset[int]) -> list[Fitted]:
+    """A picture of each width that has a term on every axis, the best first."""
+    penalties, best = search.fitter.penalties, dict(search.steady)
+    for width, elite in search.elites.items():
+        rival = best.get(width, elite)
+        # Evolution can pick a column by luck, so each of its own must earn its price again.
+        luck = penalties.column * len(elite.sources - rival.sources)
+        if width < search.budget.max_columns and elite.cost + luck <= rival.cost:
+            best[width] = elite
+    whole = [it for it in best.values() if it.sums.used[:, 1:].any(axis=1).all()]
+    # On a few rows, a sure column steadies the picture even when the loss is already small.
+    favour = penalties.column + TUNED.favour * penalties.nat
+    return sorted(whole or best.values(), key=lambda it: it.cost - favour * len(it.sources & sure))
+
+
+def _recommended(front: Front[Projection], width: int) -> Projection:
+    """The widest of the good ones, since few columns of few values pile their points on lines."""
+    worthy = [it for it in front if len(it.columns) <= width] or [front[0]]
+    best = max(it.score for it in worthy)
+    return [it for it in worthy if it.score >= best - TUNED.close][-1]
+
+
+class _Judged(NamedTuple):
+    axes: tuple[Formula, ...]
+    verdict: Verdict
+
+    @property
+    def n_columns(self) -> int:
+        return len({leaf.name for axis in self.axes for leaf in axis.leaves})
+
+    @property
+    def objectives(self) -> tuple[float, float, int]:
+        # Rounded, since a picture and its mirror image differ in the last digits.
+        separation = float(f"{self.verdict.separation:.10g}")
+        return -self.verdict.classifiability, separation, sum(axis.size for axis in self.axes)
+
+
+def freeze_front(
+    jury: Jury, candidates: Iterable[tuple[Formula, ...]], every_width: bool = False
+) -> Front[Projection]:
+    """The candidates that none dominates once frozen, from small to large.
+
+    Give the most promising first: a stopped run may not reach the last. With `every_width`, no
+    candidate loses its place to one that reads more columns.
+    """
+    problem, finalists = jury.problem, list(candidates)
+    verdicts = jury.verdicts(
+        finalists, lambda axes: problem.evaluate(axes, jury.rows).T, in_full=True
+    )
+    judged = [_Judged(*pair) for pair in zip(finalists, verdicts, strict=False)]
+    front = _front(
+        [it for it in judged if it.verdict.classifiability > 0] or judged[:1], every_width
+    )
+    schema = problem.schema(axis for it in front for axis in it.axes)
+    return Front(
+        Projection(
+            schema=schema,
+            classes=problem.classes,
+            axes=it.axes,
+            score=it.verdict.classifiability,
+            separation=min(it.verdict.separation, LIMIT),  # JSON has no infinity
+            judges=dict(it.verdict.judges),
+        )
+        for it in front
+    )
+
+
+def _front(judged: list[_Judged], every_width: bool) -> list[_Judged]:
+    """Of those with equal objectives, the one with fewest columns stays."""
+    distinct: dict[tuple[float, float, int], _Judged] = {}
+    for it in sorted(judged, key=lambda it: (it.n_columns, it.objectives[::-1])):
+        distinct.setdefault(it.objectives, it)
+    ordered = list(distinct.values())
+    objectives = [(*it.objectives, it.n_columns * every_width) for it in ordered]
+    return [ordered[at] for at in non_dominated(np.array(objectives))]
+
+
+def fit_classic(
+    job: Job[ClassProblem], settings: ClassicProjectionSettings, n_axes: int
+) -> tuple[Projection, int]:
+    """The most classifiable projection, and how many generations ran."""
+    max_columns = job.max_columns or job.problem.n_columns
+    (control,) = job.control.parts([1], [0.75])  # under a time limit, leave some for freezing
+    jury = Jury(job.problem, settings, job.seed, control, job.threads)
+    search = ClassicSearch(jury, settings, n_axes, max_columns, job.seed)
+    run(search, job.max_generations or GENERATIONS, control)
+    return freeze_front(jury, search.survivors()).at_most(max_columns), search.generation

@@ -1,0 +1,296 @@
+"""Validating a picture: the judges learn the training points and label the rest."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import euclidean_distances
+from sklearn.preprocessing import StandardScaler
+
+from handful.arrays import Floats, Ints
+from handful.measures.classes import BALANCED_ACCURACY, detection
+from handful.papers.judges.panel import JUDGES
+from handful.papers.mog3p.classifiers import TrainedJudge, majority, named
+from handful.sampling import sample_rows
+from handful.study.baselines import Matrices, encode
+from handful.study.classes import ClassStudy
+from handful.study.comparison import HANDFUL, Comparison, lead_table
+from handful.study.rows import Rows, Split
+from handful.study.task import FoldResult, Prediction, paired_p, pooled_field, stacked
+from handful.study.validation import Validation
+from handful.wording import table_lines
+
+JUDGED_ROWS = 2_000  # the most that a judge learns from
+ALL_COLUMNS = "All columns"
+PICTURES_EXPLAINED = {
+    "PCA": "The directions in which the rows vary most, whatever their class.",
+    "MDS": "A picture that keeps the distances between rows, whatever their class.",
+    "MDA": "Fisher's discriminants: the weighted sums of many columns that best part the classes.",
+    ALL_COLUMNS: "No picture at all. It is a ceiling, and takes no part in the verdict.",
+}
+
+Coordinates = tuple[Floats, Floats]  # of the training rows and the held-out ones
+
+_MDS_ROWS = 2_500
+_MDA_COLUMNS, _FEW_COLUMNS = 700, 50
+_ALL_CELLS = 5_000_000
+LIMITS = {
+    "MDS": f"it takes at most {_MDS_ROWS:,} rows",
+    "MDA": "it needs columns that vary within the classes",
+    ALL_COLUMNS: f"the judges take at most {_ALL_CELLS:,} cells",
+}
+
+
+class Picture(NamedTuple):
+    """One split's points, and what the judges made of them."""
+
+    train_rows: Ints
+    train_points: Floats
+    held_out_points: Floats
+    votes: dict[str, Ints]  # each judge's class for each held-out row
+
+    @property
+    def majority(self) -> Ints:
+        return majority(self.votes.values())
+
+    def scores(self, labels: Ints) -> pd.DataFrame:
+        """Of each judge, given the held-out labels."""
+        scores = [
+            (judge, detection(labels, vote), float(np.mean(labels == vote)))
+            for judge, vote in self.votes.items()
+        ]
+        return pd.DataFrame(scores, columns=["judge", "detection", "accuracy"])
+
+    def points(
+        self, held_out_rows: Ints, labels: NDArray[Any], known: NDArray[Any]
+    ) -> pd.DataFrame:
+        """`labels` are those of the held-out rows, and `known` those of all the study's rows."""
+        axes = np.vstack([self.train_points, self.held_out_points]).T
+        return pd.DataFrame(
+            {
+                "row": np.concatenate([self.train_rows, held_out_rows]),
+                "held_out": np.arange(axes.shape[1]) >= len(self.train_rows),
+                "label": np.concatenate([known[self.train_rows], labels]),
+            }
+            | {f"axis{number}": axis for number, axis in enumerate(axes, start=1)}
+        )
+
+
+def judged_sample(labels: Ints) -> Ints:
+    """The places of the training rows that the judges learn from."""
+    return sample_rows(labels, JUDGED_ROWS)
+
+
+def judge(train: Floats, labels: Ints, held_out: Floats, judges: Sequence[Any]) -> dict[str, Ints]:
+    """Each judge's class for each held-out point."""
+    votes = {}
+    for name, it in named(judges).items():
+        try:
+            votes[name] = TrainedJudge.of(it, train, labels).predict(held_out).astype(np.int16)
+        except ValueError:  # as in the search, a classifier that fails is wrong on every row
+            votes[name] = np.full(len(held_out), -1, np.int16)
+    return votes
+
+
+def judges_of(estimator: Any) -> Any:
+    return getattr(estimator.settings, "judges", JUDGES)
+
+
+def draw(model: Any, split: Split, judges: Any) -> Picture:
+    some = judged_sample(split.train.labels)
+    train = model.transform(split.train.table.rows(some), as_is=True)
+    held_out = split.aligned(model).transform(split.held_out.table, as_is=True)
+    votes = judge(train, split.train.labels[some], held_out, judges)
+    return Picture(split.train_rows[some], train, held_out, votes)
+
+
+def judge_scores(rows: Rows, pictures: dict[int, Any]) -> pd.DataFrame:
+    labels, folds = rows.scored.labels, rows.folds()
+    return stacked({n: it.scores(labels[folds == n]) for n, it in pictures.items()}, "fold")
+
+
+def picture_points(rows: Rows, pictures: dict[int, Any]) -> pd.DataFrame:
+    labels, known = rows.classes[rows.scored.labels], rows.classes[rows.data.labels]
+    folds = rows.folds()
+    frames = {
+        number: it.points(rows.scored_rows[folds == number], labels[folds == number], known)
+        for number, it in pictures.items()
+    }
+    return stacked(frames, "fold")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ProjectionComparison(Comparison):
+    scores: pd.DataFrame  # method, fold, judge, detection, accuracy
+    table: pd.DataFrame  # mean balanced accuracy, by judge and "mean" (down) and method
+    tests: pd.DataFrame  # method, judge, difference (Handful's lead), p, corrected_p
+    points: pd.DataFrame  # method, and then as in Validation.points
+    left_out: dict[str, str]  # why, by method
+
+    title: ClassVar = "By the vote of the classifiers:"
+    explained: ClassVar = PICTURES_EXPLAINED
+    ceilings: ClassVar = (ALL_COLUMNS,)
+
+    def __str__(self) -> str:
+        rows = [[name, *(f"{it:.3f}" for it in row)] for name, *row in self.table.itertuples()]
+        tests = self.tests[self.tests["judge"] == "mean"].set_index("method")
+        for name, column in {"p, paired t-test": "p", "p, corrected": "corrected_p"}.items():
+            found = tests[column].reindex(self.table.columns)
+            if found.notna().any():
+                rows.append([name, *("" if np.isnan(it) else f"{it:.2g}" for it in found)])
+        header = ["classifier", *self.table.columns]
+        return "\n".join(
+            [
+                "Held-out balanced accuracy under each classifier:",
+                "",
+                *table_lines(header, rows, "<" + ">" * (len(header) - 1)),
+                *(f"{method} was left out: {why}." for method, why in self.left_out.items()),
+                "",
+                super().__str__(),
+            ]
+        )
+
+
+def compare_projections(
+    rows: Rows, own: Validation, pictures: dict[int, dict[str, Picture]]
+) -> ProjectionComparison:
+    by_method = {
+        method: {number: it[method] for number, it in pictures.items()}
+        for method in ("PCA", *LIMITS)
+        if all(method in it for it in pictures.values())
+    }
+    found = {method: judge_scores(rows, it) for method, it in by_method.items()}
+    scores = stacked({HANDFUL: own.judges} | found, "method")
+    drawn = {
+        name: picture_points(rows, it) for name, it in by_method.items() if name != ALL_COLUMNS
+    }
+    votes = {
+        name: own.kind.plain(rows, pooled_field(rows.folds(), it, "majority"))
+        for name, it in by_method.items()
+    }
+    return ProjectionComparison(
+        leads=lead_table({HANDFUL: own.held_out} | votes, {HANDFUL: own.folds["columns"].mean()}),
+        measure=BALANCED_ACCURACY,
+        scores=scores,
+        table=mean_table(scores, "detection"),
+        tests=paired_tests(scores, "detection", HANDFUL, rows.n_folds),
+        points=stacked({HANDFUL: own.points} | drawn, "method"),
+        left_out={method: why for method, why in LIMITS.items() if method not in by_method},
+    )
+
+
+def mean_table(scores: pd.DataFrame, measure: str) -> pd.DataFrame:
+    table = scores.pivot_table(measure, "judge", "method", sort=False)
+    return pd.concat([table, table.mean().to_frame("mean").T]).rename_axis("judge")
+
+
+def paired_tests(scores: pd.DataFrame, measure: str, own: str, n_folds: int) -> pd.DataFrame:
+    """One method against each of the others, under each judge and on the judges' mean."""
+    by_fold = scores.pivot_table(measure, ["method", "fold"], "judge", sort=False)
+    by_fold["mean"] = by_fold.mean(axis=1)
+    records = [
+        (method, judge, leads.mean(), *paired_p(leads.dropna().to_numpy(), n_folds))
+        for method in scores["method"].unique()
+        if method != own
+        for judge, leads in (by_fold.loc[own] - by_fold.loc[method]).items()
+    ]
+    return pd.DataFrame(records, columns=["method", "judge", "difference", "p", "corrected_p"])
+
+
+class ProjectionStudy(ClassStudy):
+    def predict(self, model: Any, split: Split, classes: NDArray[Any]) -> Prediction:
+        picture = draw(model, split, judges_of(self.estimator))
+        return Prediction(picture.majority, picture)
+
+    def tables(self, rows: Rows, outcomes: dict[int, FoldResult], held_out: Any) -> dict[str, Any]:
+        pictures = {number: it.details for number, it in outcomes.items()}
+        own = {"judges": judge_scores(rows, pictures), "points": picture_points(rows, pictures)}
+        return super().tables(rows, outcomes, held_out) | own
+
+    def search(self) -> str:
+        if self.estimator.search == "classic":
+            return "MOG3P, the genetic programming of Icke and Rosenberg (2010)"
+        return "an evolutionary search for formulas that draw the classes apart"
+
+    def decisions(self) -> list[str]:
+        return ["A held-out row was labelled by a vote of classifiers that saw only the picture."]
+
+    def run_rivals(self, rows: Rows, checkpoints: Any, number: int) -> Any:
+        n_axes, judges = self.estimator.n_components, judges_of(self.estimator)
+        return rival_pictures(rows.split(number), n_axes, judges)
+
+    def compare(self, rows: Rows, own: Validation, rivals: dict[int, Any]) -> ProjectionComparison:
+        return compare_projections(rows, own, rivals)
+
+
+def rival_pictures(split: Split, n_axes: int, judges: Sequence[Any]) -> dict[str, Picture]:
+    """By method, less any that cannot take these rows."""
+    some, pictures = judged_sample(split.train.labels), {}
+    data = encode(split._replace(train=split.train[some]))
+    for name, method in {"PCA": pca, "MDS": mds, "MDA": mda, ALL_COLUMNS: all_columns}.items():
+        with warnings.catch_warnings(action="ignore"):  # of collinear columns
+            points = method(data, n_axes)
+        if points is not None:
+            votes = judge(points[0], data.labels, points[1], judges)
+            inside, outside = (it[:, :0].copy() if name == ALL_COLUMNS else it for it in points)
+            pictures[name] = Picture(split.train_rows[some], inside, outside, votes)
+    return pictures
+
+
+def pca(data: Matrices, n_axes: int) -> Coordinates:
+    train, held_out = _standardised(data)
+    most = min(train.shape) - sparse.issparse(train)  # that scikit-learn can find
+    model = PCA(min(n_axes, most), random_state=0).fit(train)
+    return model.transform(train), model.transform(held_out)
+
+
+def mds(data: Matrices, n_axes: int) -> Coordinates | None:
+    """It has no formula for new rows, so it places both kinds at once. It sees no label."""
+    from sklearn.manifold import smacof  # only a comparison needs it
+
+    if data.train.shape[0] + data.held_out.shape[0] > _MDS_ROWS:
+        return None
+    parts = _standardised(data)
+    distances = euclidean_distances((sparse if sparse.issparse(parts[0]) else np).vstack(parts))
+    start = np.vstack(pca(data, n_axes))
+    points = smacof((distances + distances.T) / 2, init=start, n_init=1, max_iter=100, eps=1e-6)[0]
+    return points[: len(data.labels)], points[len(data.labels) :]
+
+
+def mda(data: Matrices, n_axes: int) -> Coordinates | None:
+    """Fisher's discriminants, of which there is one fewer than there are classes."""
+    data = data.logged()
+    train, held_out = data.dense(data.ranking()[:_MDA_COLUMNS])
+    scaler = StandardScaler().fit(train)
+    train, held_out = scaler.transform(train), scaler.transform(held_out)
+    shrunk = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.5)
+    model = shrunk if train.shape[1] > _FEW_COLUMNS else LinearDiscriminantAnalysis()
+    try:
+        model.fit(train, data.labels)
+    except (ValueError, IndexError, np.linalg.LinAlgError):
+        return None
+    points = model.transform(train)[:, :n_axes], model.transform(held_out)[:, :n_axes]
+    return points if points[0].size else None
+
+
+def all_columns(data: Matrices, _: int) -> Coordinates | None:
+    n_rows = data.train.shape[0] + data.held_out.shape[0]
+    return data.dense(slice(None)) if n_rows * len(data.sources) <= _ALL_CELLS else None
+
+
+def _standardised(data: Matrices) -> tuple[Any, Any]:
+    """Sparse columns are only logged: scaling would make the rarest words the largest."""
+    if not data.is_dense:
+        data = data.logged()
+        if data.train.shape[1] > _FEW_COLUMNS:
+            return data.train, data.held_out
+    train, held_out = data.dense(slice(None))
+    scaler = StandardScaler().fit(train)
+    return scaler.transform(train), scaler.transform(held_out)

@@ -1,0 +1,1 @@
+"""Two classes, told apart by whole points for conditions."""

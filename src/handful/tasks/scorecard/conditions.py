@@ -1,0 +1,170 @@
+"""Yes/no conditions, and the formula that adds up whole points for them."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Self
+
+from handful.errors import HandfulError
+from handful.formula.nodes import Builder, Call, Column, Constant, Formula
+from handful.formula.operators import Op
+from handful.formula.parsing import NUMBER, parse
+from handful.formula.printing import name_text, number_text, to_text
+from handful.schema.schema import Schema
+
+Sign = Literal[">", "<", ">=", "<=", "has", "=="]
+
+MOST_POINTS = 5  # for one condition of a fitted card
+OPPOSITES: dict[Sign, Sign] = {">": "<=", "<": ">=", "<=": ">", ">=": "<"}
+
+
+class Condition(NamedTuple):
+    """`age >= 65`, `has(fever)` or `sex == "male"`."""
+
+    leaf: Column
+    sign: Sign
+    threshold: float = 0.0
+
+    def __str__(self) -> str:
+        if self.sign in OPPOSITES:
+            return f"{name_text(self.leaf.name)} {self.sign} {number_text(self.threshold)}"
+        return to_text(self.formula)
+
+    def holds(self, cell: float) -> bool:
+        """For a number, or for the fill of a missing cell, which equals no category."""
+        limit = self.threshold
+        answers = {">": cell > limit, "<": cell < limit, ">=": cell >= limit, "<=": cell <= limit}
+        return (answers | {"has": cell != 0, "==": False})[self.sign]
+
+    def if_missing(self, schema: Schema) -> str:
+        return "yes" if self.holds(schema[self.leaf.name].fill) else "no"
+
+    @property
+    def formula(self) -> Formula:
+        builder = Builder()
+        return builder.formula(self.add_to(builder))
+
+    def add_to(self, builder: Builder) -> int:
+        """As 1 or 0. The language's one comparison is `>`."""
+        column = builder.add(self.leaf)
+        match self.sign:
+            case "==":
+                return column
+            case "has":
+                return builder.call(Op.HAS, column)
+            case ">":
+                return builder.call(Op.ABOVE, column, builder.constant(self.threshold))
+            case "<":
+                return builder.call(Op.ABOVE, builder.constant(self.threshold), column)
+        opposite = self._replace(sign=OPPOSITES[self.sign])
+        return builder.call(Op.SUB, builder.constant(1), opposite.add_to(builder))
+
+    @classmethod
+    def read(cls, text: str) -> "Condition | None":
+        """The inverse of `str`."""
+        compared: Any = re.fullmatch(rf"(.*)([<>]=?)\s*(-?{NUMBER})", text)
+        try:
+            formula = parse(f"{compared[1]} > {compared[3]}" if compared else text)
+        except HandfulError:
+            return None
+        found = cls.at(formula, len(formula.nodes) - 1)
+        return found._replace(sign=compared[2]) if found and compared else found
+
+    @classmethod
+    def at(cls, formula: Formula, place: int) -> "Condition | None":
+        """The condition that a node is, if it is one."""
+        node = formula.nodes[place]
+        if not isinstance(node, Call):
+            return cls(node, "==") if isinstance(node, Column) and node.level is not None else None
+        match node.op, *(formula.nodes[at] for at in node.operands):
+            case Op.HAS, Column(level=None) as leaf:
+                return cls(leaf, "has")
+            case Op.ABOVE, Column(level=None) as leaf, Constant(threshold):
+                return cls(leaf, ">", threshold)
+            case Op.ABOVE, Constant(threshold), Column(level=None) as leaf:
+                return cls(leaf, "<", threshold)
+            case Op.SUB, Constant(1), Call(Op.ABOVE) if it := cls.at(formula, node.operands[1]):
+                return it._replace(sign=OPPOSITES[it.sign])
+        return None
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """A score that is the points of the conditions that hold, plus a constant."""
+
+    by_condition: Mapping[Condition, int]
+    constant: float
+
+    @property
+    def cutoff(self) -> int:
+        """The least total whose score is above 0."""
+        return math.floor(-self.constant) + 1
+
+    @property
+    def formula(self) -> Formula:
+        builder = Builder()
+        terms: list[tuple[float, int | None]] = [
+            *((points, it.add_to(builder)) for it, points in self.by_condition.items()),
+            (self.constant, None),
+        ]
+        total = None
+        for weight, condition in terms:
+            term = builder.constant(weight if total is None else abs(weight))
+            term = term if condition is None else builder.call(Op.MUL, term, condition)
+            sign = Op.SUB if weight < 0 else Op.ADD
+            total = term if total is None else builder.call(sign, total, term)
+        assert total is not None
+        return builder.formula(total)
+
+    @classmethod
+    def of(cls, formula: Formula) -> Self:
+        """Raises ValueError if the formula is not such a sum."""
+        by_condition: dict[Condition, int] = {}
+        constant = 0.0
+        for sign, place in _summands(formula):
+            weight = 1.0
+            match formula.nodes[place]:
+                case Constant(value):
+                    constant += sign * value
+                    continue
+                case Call(Op.MUL, (left, right)) if isinstance(it := formula.nodes[left], Constant):
+                    weight, place = it.value, right
+                case Call(Op.NEG, (inner,)):
+                    weight, place = -1.0, inner
+            condition = Condition.at(formula, place)
+            if condition is None or weight % 1:
+                raise ValueError("a card's score is not a sum of whole points for conditions")
+            by_condition[condition] = by_condition.get(condition, 0) + int(sign * weight)
+        return cls(by_condition, constant)
+
+    def totals(self) -> list[int]:
+        """Each total that a row can have, in order."""
+        by_column: dict[str, list[Condition]] = {}
+        for it in self.by_condition:
+            by_column.setdefault(it.leaf.name, []).append(it)
+        totals = {0}
+        for conditions in by_column.values():
+            own = {sum(map(self.by_condition.__getitem__, it)) for it in _together(conditions)}
+            totals = {total + more for total in totals for more in own}
+        return sorted(totals)
+
+
+def _together(conditions: list[Condition]) -> list[list[Condition]]:
+    """The sets of one column's conditions that can hold at once."""
+    if conditions[0].sign == "==":
+        return [[], *([it] for it in conditions)]
+    limits = [it.threshold for it in conditions]
+    cells = [*limits, *(math.nextafter(it, end) for it in limits for end in (-math.inf, math.inf))]
+    return [[it for it in conditions if it.holds(cell)] for cell in cells]
+
+
+def _summands(formula: Formula) -> list[tuple[int, int]]:
+    """The sign and the place of each term of a sum, from left to right."""
+    place, found = len(formula.nodes) - 1, []
+    while isinstance(node := formula.nodes[place], Call) and node.op in (Op.ADD, Op.SUB):
+        if Condition.at(formula, place):  # 1 - (x > 3) is one term
+            break
+        found.append((1 if node.op is Op.ADD else -1, node.operands[1]))
+        place = node.operands[0]
+    return [(1, place), *reversed(found)]

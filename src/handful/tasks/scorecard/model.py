@@ -1,0 +1,250 @@
+"""A score card: a rule for two classes whose score adds up whole points for conditions."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby, takewhile
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from handful.errors import HandfulError
+from handful.export.spec import ExportSpec
+from handful.formula.additive import plus
+from handful.formula.nodes import Formula
+from handful.formula.printing import name_text, to_text
+from handful.model import printed
+from handful.model.file import require
+from handful.model.printed import Printed
+from handful.schema.schema import Schema
+from handful.schema.sentences import SIGNED, TEXT, Said, Sentence, Slot
+from handful.tasks.classification.model import Team, TeamRecord
+from handful.tasks.classification.text import LEAD_IN, RULE, START
+from handful.tasks.scorecard.conditions import Condition, Scorecard
+from handful.wording import Listing, counted, table_html, table_lines
+
+TITLE = Sentence(
+    "{title}{positive} if the total is {cutoff} or more, otherwise {negative}",
+    title=LEAD_IN,
+    positive=TEXT,
+    cutoff=Slot("-?[0-9]{1,6}", str, int),
+    negative=TEXT,
+)
+SCORE = Sentence("The score is the total {constant}", constant=SIGNED)
+
+HEADER = "condition", "points", "if missing"
+
+_ROW = re.compile(r"\s*(.*\S)\s+([-+]?[0-9]{1,3})(?:\s+(yes|no))?\s*")
+_NO_ROW = re.compile(r"[-\s]+|\s*#.*")
+_RISK_ROW = re.compile(r"\s*(?:total[-0-9to\s]+|risk[<>0-9.%\s]+)")
+_TOTALS_A_LINE = 11
+
+
+class CardRecord(TeamRecord, tag="card"):
+    pass
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Card(Team):
+    """The `Team` that `terms="points"` gives. It prints as a card, with a table of risks.
+
+    A row's total is its score less `points.constant`, and is positive from `points.cutoff` up.
+
+    Attributes
+    ----------
+    points : Points
+        Its points `by_condition`, and their `cutoff`.
+    risk_by_total : dict
+        The risk of the positive class at each total.
+    classes, bids, score, temperature, risks, aim, abstention, outcome_names, schema, front
+        As in `Team`.
+
+    Examples
+    --------
+    >>> print(card)
+    >>> card.risk_by_total
+    """
+
+    task: ClassVar = "card"
+    record_type: ClassVar = CardRecord
+    start: ClassVar = r"condition[ \t]+points\b"
+    sentences: ClassVar = (*Team.sentences, TITLE, SCORE)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self._has_one_score and self.points, "a card has no single score")
+
+    @cached_property
+    def points(self) -> Scorecard:
+        """Each condition's points, and the constant that makes a total into a score."""
+        return Scorecard.of(self.formulas[-1])
+
+    @property
+    def width(self) -> int:
+        """How many conditions count against `max_columns`: all but those on required columns."""
+        return sum(not self.schema[it.leaf.name].required for it in self.points.by_condition)
+
+    @property
+    def risk_by_total(self) -> dict[int, float]:
+        """The risk of the positive class, for each total that a row can have."""
+        totals = self.points.totals()
+        bids = np.array([np.zeros(len(totals)), np.add(totals, self.points.constant)])
+        risks = self._probabilities(bids)[:, self._positive]
+        return dict(zip(totals, risks.tolist(), strict=True))
+
+    @cached_property
+    def tables(self) -> tuple[Listing, Listing]:
+        """The conditions and the risks, as they are printed."""
+        return self._listing(), risk_table(self.risk_by_total)
+
+    @property
+    def subject(self) -> ExportSpec:
+        subject = super().subject
+        return replace(
+            subject,
+            kind=self.export_kind._replace(summary=self._title()),
+            rule=subject.risks and subject.risks._replace(base=self.points.constant),
+            points=self.points,
+            tables=self.tables,
+        )
+
+    def cut_at(self, cut: float) -> Self:
+        """The card that is positive where this one's score is above `cut`.
+
+        Parameters
+        ----------
+        cut : float
+            A score. Below 0 finds more positive rows, and above 0 raises fewer false alarms.
+
+        Returns
+        -------
+        Card
+            With the same points and risks, and another total from which a row is positive.
+
+        Examples
+        --------
+        >>> card.cut_at(-2).points.cutoff
+        """
+        cutoff = replace(self.points, constant=self.points.constant - cut).cutoff
+        return super().cut_at(self.points.constant + cutoff - 0.5)  # between two totals
+
+    def to_record(self) -> CardRecord:
+        team = super().to_record()
+        return CardRecord(*(getattr(team, it) for it in team.__struct_fields__))
+
+    @classmethod
+    def from_printed(cls, printed: Printed) -> Self:
+        rule, constant = read_rule(printed.said)
+        (row,) = printed.rows
+        rows = [row._replace(formula=plus(row.formula, constant))]
+        return super().from_printed(printed._replace(rows=rows, said=printed.said | rule))
+
+    @property
+    def risk_notes(self) -> list[str]:
+        return [SCORE.write(constant=self.points.constant), *super().risk_notes]
+
+    def _term_texts(self) -> dict[Formula, str]:
+        return {it.formula: str(it) for it in self.points.by_condition}
+
+    def _title(self) -> str:
+        title = f"A score card of {counted(len(self.points.by_condition), 'condition')}: "
+        return TITLE.write(title=title, cutoff=self.points.cutoff, **self._sides)
+
+    def _listing(self) -> Listing:
+        return condition_table(self.points, self.schema)
+
+    def _text(self, full: bool) -> str:
+        conditions, risks = self.tables
+        parts = table_lines(*conditions), *across(risks), self._notes(full)
+        return "\n\n".join([self._heading(), *map("\n".join, parts)])
+
+    def _repr_html_(self) -> str:
+        conditions, risks = self.tables
+        return table_html(self._heading(), conditions) + table_html("", risks, self._notes())
+
+
+def condition_table(points: Scorecard, schema: Schema) -> Listing:
+    rows = [
+        [str(it), f"{whole:+}", it.if_missing(schema)] for it, whole in points.by_condition.items()
+    ]
+    return Listing(HEADER, rows, "<><")
+
+
+def risk_table(risk_by_total: Mapping[int, float]) -> Listing:
+    """Totals whose risks read the same share a row."""
+    rows = []
+    for risk, group in groupby(risk_by_total, key=lambda it: _risk_text(risk_by_total[it])):
+        first, *rest = group
+        rows.append([f"{first} to {rest[-1]}" if rest else str(first), risk])
+    return Listing(("total", "risk"), rows, ">>")
+
+
+def across(risks: Listing) -> list[list[str]]:
+    """The table of risks on its side, as pairs of lines, since a card may have dozens of totals."""
+    pairs = []
+    for start in range(0, len(risks.rows), _TOTALS_A_LINE):
+        totals, chances = "total", "risk "
+        for total, risk in risks.rows[start : start + _TOTALS_A_LINE]:
+            width = max(len(total), len(risk)) + 2
+            totals += total.rjust(width)
+            chances += risk.rjust(width)
+        pairs.append([totals, chances])
+    return pairs
+
+
+def _risk_text(risk: float) -> str:
+    return "<0.1%" if risk < 0.001 else ">99.9%" if risk > 0.999 else f"{risk:.1%}"
+
+
+def read_card(text: str, start: int, sentences: Sequence[Sentence]) -> printed.Printed:
+    """With the total as its score. The table of risks only shows what the sentences say."""
+    lines, first = text[start:].split("\n"), text.count("\n", 0, start) + 1
+    table = list(takewhile(str.strip, lines))
+    by_condition, answers = _read_table(table, first)
+    score = f"score = {to_text(Scorecard(by_condition, 0).formula)}"
+    notes = ["" if _RISK_ROW.fullmatch(it) else it for it in lines[len(table) :]]
+    blanks = [""] * (len(table) - 1)  # so that the notes keep their line numbers
+    found = printed.read_printed(
+        text[:start] + "\n".join([score, *blanks, *notes]), start, sentences, START
+    )
+    for condition, answer in answers.items():
+        if answer != (actual := condition.if_missing(found.schema)):
+            name = name_text(condition.leaf.name)
+            raise HandfulError(
+                f"where {name} is missing, {condition} counts as {actual}. Write that, or for a "
+                f"number state another value in the line: A missing cell counts as {name} = ..."
+            )
+    return found
+
+
+def _read_table(table: list[str], first: int) -> tuple[dict[Condition, int], dict[Condition, str]]:
+    """Each condition's points, and what it counts as if missing, where that is stated."""
+    by_condition, answers = {}, {}
+    for number, line in enumerate(table[1:], first + 1):
+        if _NO_ROW.fullmatch(line):
+            continue
+        row = _ROW.fullmatch(line)
+        condition = Condition.read(row[1]) if row else None
+        if row is None or condition is None:
+            raise HandfulError(
+                f"line {number}: expected a condition and its whole points, such as: age >= 65  +2,"
+                ' has(fever)  +1, or sex == "male"  -1'
+            )
+        if condition in by_condition:
+            raise HandfulError(f"line {number}: {condition} is on the card already. Keep one")
+        by_condition[condition] = int(row[2])
+        if row[3]:
+            answers[condition] = row[3]
+    return by_condition, answers
+
+
+def read_rule(said: Said) -> tuple[dict[Sentence, Any], float]:
+    """The title as a rule on the score, and the constant that makes a total into that score."""
+    if (title := said.get(TITLE)) is None:
+        raise HandfulError(
+            'a card needs a line such as: "yes" if the total is 3 or more, otherwise "no"'
+        )
+    between = title["cutoff"] - 0.5
+    constant = said[SCORE]["constant"] if SCORE in said else -between
+    return {RULE: title | {"cut": between + constant}}, constant

@@ -1,0 +1,122 @@
+"""A survival model's baseline, which turns a risk into a chance of having had no event."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handful.errors import HandfulError
+from handful.export.expression import Arithmetic, Expr, Result, apply, cases, step
+from handful.formula.operators import EXP_LIMIT, LIMIT
+from handful.formula.printing import number_text
+
+GROUPS = "low", "middle", "high"
+# Past these logarithms of a cumulative hazard, survival is 1 to the last digit, or below 1e-300.
+_LN_NONE, _LN_CERTAIN = -40.0, math.log(700)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The cumulative hazard of a row whose risk is 0.
+
+    Attributes
+    ----------
+    times, hazards : tuple of float
+        At each time it steps up to that hazard. It is 0 before the first time, and unknown after
+        the last, which is the end of follow-up.
+    complete : bool
+        False if it is known at those times alone, as in a printed model that lists no steps.
+
+    Examples
+    --------
+    >>> survival.baseline.at(survival.times)
+    """
+
+    times: Sequence[float]
+    hazards: Sequence[float]
+    complete: bool = True
+
+    def __post_init__(self) -> None:
+        times, hazards = np.asarray(self.times, float), np.asarray(self.hazards, float)
+        if not len(times) or len(times) != len(hazards):
+            raise HandfulError("a baseline needs some times, and one hazard for each")
+        if not (times[0] >= 0 and np.all(np.diff(times) > 0) and times[-1] <= LIMIT):
+            raise HandfulError("the baseline's times must rise, from 0 or more")
+        if not (hazards[0] >= 0 and np.all(np.diff(hazards) >= 0) and hazards[-1] <= LIMIT):
+            raise HandfulError("the baseline's hazard H must be 0 or more, and never fall")
+        object.__setattr__(self, "times", tuple(times.tolist()))
+        object.__setattr__(self, "hazards", tuple(hazards.tolist()))
+
+    def at(self, times: Any) -> NDArray[np.float64]:
+        """The cumulative hazard at each of these times."""
+        times = as_times(times)
+        if not self.complete and not np.isin(times, self.times).all():
+            raise HandfulError(
+                f"This model knows survival only at {', '.join(map(number_text, self.times))}. "
+                "For other times use its model.json, or the text of `handful show --full`."
+            )
+        check_followed(times, self.times[-1])
+        return np.array([0.0, *self.hazards])[np.searchsorted(self.times, times, side="right")]
+
+    def cumulative_hazard(self, risks: NDArray[np.float64], times: Any) -> NDArray[np.float64]:
+        """For rows with these risks: shape (rows, times)."""
+        with np.errstate(divide="ignore"):  # before the first step
+            logs = np.add.outer(risks, np.log(self.at(times)))
+        return np.exp(np.minimum(logs, EXP_LIMIT))
+
+
+def check_followed(times: NDArray[np.float64], end: float) -> None:
+    if times.max() > end:
+        raise HandfulError(
+            f"Follow-up ended at {number_text(end)}, so survival at {number_text(times.max())} is "
+            f"unknown. Give times up to {number_text(end)}, in the units of the training times."
+        )
+
+
+def as_times(times: Any) -> NDArray[np.float64]:
+    try:
+        numbers = np.atleast_1d(np.asarray(times, float))
+    except (TypeError, ValueError):
+        numbers = np.array([])
+    if numbers.ndim > 1 or not numbers.size or not np.all(numbers >= 0):
+        raise HandfulError("Give the times as a list of numbers, each 0 or more, such as [12, 60].")
+    return numbers + 0.0
+
+
+class SurvivalRule(NamedTuple):
+    cutoffs: tuple[float, float]
+    times: Sequence[float]
+    hazards: Sequence[float]  # the baseline's, at each time
+    notes: Sequence[str]
+
+    def results(self, outputs: Sequence[Expr], arithmetic: Arithmetic) -> list[Result]:
+        (risk,) = outputs
+        low, middle, high = (Expr("text", value=it) for it in GROUPS)
+        group = cases([(risk < self.cutoffs[0], low), (risk > self.cutoffs[1], high)], middle)
+        names = [survival_column(it) for it in self.times]
+        chances = [
+            step(_survival(risk, hazard), name=name)
+            for name, hazard in zip(names, self.hazards, strict=True)
+        ]
+        times = [int(it) if it % 1 == 0 and it < 1e15 else it for it in self.times]
+        about = f"chance of no event by each time: {', '.join(map(number_text, times))}"
+        return [
+            Result("predict", "risk", ["risk"], [risk]),
+            Result("risk_group", "risk group", ["risk_group"], [group], is_text=True),
+            Result("survival", about, names, chances, keys=times),
+        ]
+
+
+def survival_column(time: float) -> str:
+    return f"survival_{number_text(time)}"
+
+
+def _survival(risk: Expr, hazard: float) -> Expr:
+    if not hazard:
+        return 0 * risk + 1  # not a bare 1, so that R gives one for each row
+    least, most = (round(it - math.log(hazard), 2) for it in (_LN_NONE, _LN_CERTAIN))
+    chance = apply("exp", -hazard * apply("exp", risk))
+    return cases([(risk < least, 1), (risk > most, 0)], chance)

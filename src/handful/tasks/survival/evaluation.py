@@ -1,0 +1,75 @@
+"""How a survival model does on rows whose outcome is known."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from handful.formula.printing import number_text
+from handful.measures.intervals import Design
+from handful.measures.survival import Ranked, kaplan_meier
+from handful.model.evaluation import OutcomeEvaluation
+from handful.tasks.survival.baseline_hazard import GROUPS
+from handful.wording import table_lines
+
+
+class SurvivalEvaluation(OutcomeEvaluation):
+    """What `Survival.evaluate` gives. Print it for a summary.
+
+    Attributes
+    ----------
+    score : float
+        Harrell's C-index.
+    measures : data frame
+        The C-index, with its 95% interval.
+    curves : dict of data frames
+        The Kaplan-Meier curve of each risk group.
+    risk_groups : data frame
+        Each group's observed survival, beside what the model expected.
+    outcomes, predicted : array
+        Each row's event and time, and its risk.
+    """
+
+    @cached_property
+    def curves(self) -> dict[str, pd.DataFrame]:
+        """For each risk group that has rows: time, at_risk, survival, low and high."""
+        return {name: kaplan_meier(self.outcomes[rows]) for name, rows in self._members.items()}
+
+    @cached_property
+    def risk_groups(self) -> pd.DataFrame:
+        """By group and time: rows, events, and the observed and the expected survival."""
+        found, times = [], self.model.times
+        for name, rows in self._members.items():
+            outcomes = self.outcomes[rows]
+            hazards = self.model.baseline.cumulative_hazard(self.predicted[rows], times)
+            for time, expected in zip(times, np.exp(-hazards).mean(axis=0), strict=True):
+                counts = len(outcomes), int(outcomes["event"].sum())
+                found.append((name, time, *counts, _observed(self.curves[name], time), expected))
+        columns = ["group", "time", "rows", "events", "observed", "expected"]
+        return pd.DataFrame(found, columns=columns).set_index(["group", "time"])
+
+    @cached_property
+    def _members(self) -> dict[str, NDArray[np.bool_]]:
+        codes = self.model.group_codes(self.predicted)
+        return {GROUPS[code]: codes == code for code in np.unique(codes)}
+
+    def _measured(self, design: Design) -> Ranked:
+        return Ranked(self.outcomes, self.predicted, design)
+
+    def _tables(self) -> list[list[str]]:
+        rows = []
+        for name in self._members:
+            group = list(self.risk_groups.loc[name].itertuples())
+            cells = (f"{it.observed:.0%} ({it.expected:.0%})".replace("nan%", "?") for it in group)
+            rows.append([name, f"{group[0].rows:,}", f"{group[0].events:,}", *cells])
+        times = [f"survival at {number_text(it)}" for it in self.model.times]
+        header = ["risk group", "rows", "events", *times]
+        note = "Survival is as observed (Kaplan-Meier), with what the model expected in brackets."
+        return [table_lines(header, rows, "<" + ">" * (len(header) - 1)), [note]]
+
+
+def _observed(curve: pd.DataFrame, time: float) -> float:
+    """Kaplan-Meier's estimate, or NaN if survivors were not followed for that long."""
+    survival = float(curve["survival"][curve["time"] <= time].iloc[-1])
+    return np.nan if survival and curve["time"].max() < time else survival

@@ -1,0 +1,367 @@
+"""The frozen model of the time to an event."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import nan
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handful.errors import HandfulError
+from handful.export.spec import SURVIVAL, ExportSpec
+from handful.formula.nodes import Formula
+from handful.formula.printing import to_text
+from handful.io.annotated import by_row
+from handful.model.base import Output, SingleFormula
+from handful.model.file import Figure, Number, Record, or_nan
+from handful.model.printed import Printed, equation
+from handful.schema.schema import Cells, Schema
+from handful.tasks.survival.baseline_hazard import GROUPS as GROUPS
+from handful.tasks.survival.baseline_hazard import Baseline, SurvivalRule, as_times, survival_column
+from handful.tasks.survival.text import (
+    CUTOFFS,
+    IF_EDITED,
+    RATIO_NOTES,
+    SENTENCES,
+    HazardRatio,
+    hazard_ratios,
+    hazard_table,
+    read_baseline,
+    read_cutoffs,
+    steps_note,
+    survival_note,
+)
+from handful.wording import Listing, counted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from handful.tasks.survival.evaluation import SurvivalEvaluation
+
+
+class BaselineRecord(Record):
+    times: tuple[Number, ...]
+    hazards: tuple[Number, ...]
+    complete: bool = True
+
+
+class SurvivalRecord(Record, tag="survival", tag_field="kind"):
+    score: Figure
+    formula: str
+    cutoffs: tuple[Number, Number]
+    times: tuple[Number, ...]
+    baseline: BaselineRecord
+    span: tuple[Number, Number] | None = None  # of the training rows' risks
+
+    @property
+    def formulas(self) -> list[str]:
+        return [self.formula]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Survival(SingleFormula):
+    """One formula that gives a risk, from `FormulaSurvival.model_` or `handful.load`.
+
+    This is a Cox model, and the risk is the logarithm of a hazard ratio: a row whose risk is
+    higher by 0.7 has its event at twice the rate.
+
+    Methods take rows `X` as an array, a sparse matrix, a data frame or an AnnData. They refuse
+    rows that are plainly unlike the training rows, unless `as_is` is True.
+
+    Attributes
+    ----------
+    formula : Formula
+        The risk.
+    baseline : Baseline
+        The cumulative hazard over time of a row whose risk is 0.
+    cutoffs : pair of float
+        A risk below the first is low, and one above the second is high.
+    times : tuple of float
+        When survival is printed, predicted and exported. `at_times` changes them.
+    risk_range : pair of float, or None
+        The lowest and highest risk of the training rows. Risks far outside get a remark.
+    outcome_names : tuple of str
+        The names of the time and of the event, if they are known.
+    columns, required : list of str
+        The columns that it reads, and those of them that `require` named.
+    score : float
+        Harrell's C-index on the training rows.
+    schema : Schema
+        How it reads its columns, and what they held in training.
+    classes : array
+        Empty.
+    front : Front
+        The models with other numbers of columns, from the same search.
+
+    Examples
+    --------
+    >>> print(survival)
+    >>> survival.risk_groups(new_rows), survival.predict_survival(new_rows)
+    """
+
+    task: ClassVar = "survival"
+    outcome: ClassVar = "survival"
+    record_type: ClassVar = SurvivalRecord
+    start: ClassVar = r"risk[ \t]*=(?!=)"
+    sentences: ClassVar = SENTENCES
+    export_kind: ClassVar = SURVIVAL
+    score_name: ClassVar = "C-index"
+    outcome_parts: ClassVar = "time", "event"
+
+    baseline: Baseline
+    cutoffs: tuple[float, float]
+    times: tuple[float, ...]
+    risk_range: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        low, high = map(float, self.cutoffs)
+        if not low <= high:
+            raise HandfulError("the cut-off for low risk must not be above that for high risk")
+        self.baseline.at(self.times)  # refuses any that it does not reach
+        object.__setattr__(self, "cutoffs", (low, high))
+        object.__setattr__(self, "times", tuple(np.unique(as_times(self.times)).tolist()))
+
+    def predict(self, X: Any, *, as_is: bool = False) -> NDArray[np.float64]:
+        """Each row's risk. A higher risk means an earlier event.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or AnnData
+            With the model's `columns`, by name. Without names, the training columns in order.
+        as_is : bool
+            Whether to skip the check that the rows resemble the training rows.
+
+        Returns
+        -------
+        array of shape (rows,)
+            The logarithm of the row's hazard ratio against the baseline.
+
+        Examples
+        --------
+        >>> survival.predict(new_rows)
+        """
+        return self._values(X, as_is)[0]
+
+    def predict_survival(
+        self, X: Any, times: Any = None, *, as_is: bool = False
+    ) -> NDArray[np.float64]:
+        """Each row's chance of having had no event by each time.
+
+        Parameters
+        ----------
+        X, as_is
+            As in `predict`.
+        times : list of float, optional
+            In the units of the training times, up to the end of follow-up. By default, `times`.
+
+        Returns
+        -------
+        array of shape (rows, times)
+            From 0 to 1.
+
+        Examples
+        --------
+        >>> sooner, later = survival.predict_survival(new_rows, [1, 2]).T
+        """
+        return self._survival(self.predict(X, as_is=as_is), self.times if times is None else times)
+
+    def risk_groups(self, X: Any, *, as_is: bool = False) -> NDArray[np.str_]:
+        """Each row's risk group, by `cutoffs`, which part the training rows into thirds.
+
+        Parameters
+        ----------
+        X, as_is
+            As in `predict`.
+
+        Returns
+        -------
+        array of shape (rows,)
+            "low", "middle" or "high".
+
+        Examples
+        --------
+        >>> new_rows[survival.risk_groups(new_rows) == "high"]
+        """
+        return np.array(GROUPS)[self.group_codes(self.predict(X, as_is=as_is))]
+
+    def group_codes(self, risks: NDArray[np.float64]) -> NDArray[np.intp]:
+        """The risk group of risks that are known already.
+
+        Parameters
+        ----------
+        risks : array
+            From `predict`.
+
+        Returns
+        -------
+        array of int
+            0 for low, 1 for middle and 2 for high.
+        """
+        return (risks >= self.cutoffs[0]).astype(np.intp) + (risks > self.cutoffs[1])
+
+    @property
+    def hazard_ratios(self) -> "pd.DataFrame":
+        """What each term of the formula does to the rate of events, with the others held still.
+
+        They come after the choice of columns, so may lie too far from 1, and have no p-values.
+
+        Returns
+        -------
+        data frame
+            By term: its `weight`, the hazard ratio `per_unit`, and the hazard ratio `over_range`
+            as the term goes from `low` to `high`. Those are its values as its column moves over
+            the middle half of the training values, with any second column held at its upper
+            quartile. `compares` puts that in words.
+
+        Examples
+        --------
+        >>> survival.hazard_ratios["over_range"]
+        """
+        import pandas as pd  # slow to import, and predicting does not need it
+
+        rows = hazard_ratios(self.formula, self.schema)
+        return pd.DataFrame(rows, columns=HazardRatio._fields).set_index("term")
+
+    def at_times(self, times: Any) -> Self:
+        """The same model, and its front, giving survival at other times.
+
+        Parameters
+        ----------
+        times : list of float
+            In the units of the training times, up to the end of follow-up.
+
+        Returns
+        -------
+        Survival
+            An ordinary model, which prints, predicts and exports survival at these times.
+
+        Examples
+        --------
+        >>> survival.at_times([1, 2]).export("sql")
+        """
+        return self._with_front(times=times)
+
+    def evaluate(
+        self, X: Any, y: Any, *, as_is: bool = False, groups: Any = None, prevalence: None = None
+    ) -> "SurvivalEvaluation":
+        """How the model does on rows whose outcome is known. Print the result for a summary.
+
+        Parameters
+        ----------
+        X, as_is
+            As in `predict`.
+        y : structured array or data frame
+            Whether each row had the event, and its time.
+        groups : array, optional
+            Each row's patient or site, if rows share one. The intervals allow for it.
+        prevalence : None
+            Only for models of classes.
+
+        Returns
+        -------
+        SurvivalEvaluation
+            Its `score` is the C-index. Its `curves` are the risk groups' Kaplan-Meier curves.
+
+        Examples
+        --------
+        >>> print(survival.evaluate(X, outcomes))
+        """
+        # These are slow to import, and predicting does not need them.
+        from handful.targets.times import survival_of
+        from handful.tasks.survival.evaluation import SurvivalEvaluation
+
+        if prevalence is not None:
+            self.with_prevalence(prevalence)
+        predicted = self.predict(X, as_is=as_is)
+        outcomes = survival_of(y, needs_events=False, reading=self.schema.reading)
+        return SurvivalEvaluation(self, outcomes, predicted, by_row(X, groups))
+
+    def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:
+        self._refuse_options(probabilities, formula, abstain)
+        risks = self.predict(X, as_is=True)
+        names = [survival_column(it) for it in self.times]
+        return [
+            Output("risk", risks),
+            Output("risk_group", self.group_codes(risks), GROUPS),
+            *map(Output, names, self._survival(risks, self.times).T),
+        ]
+
+    @property
+    def subject(self) -> ExportSpec:
+        hazards = self.baseline.at(self.times).tolist()
+        notes = [*self._outcome_notes(), *self._result_notes()]
+        rule = SurvivalRule(self.cutoffs, self.times, hazards, notes)
+        return replace(super().subject, rule=rule)
+
+    def to_record(self) -> SurvivalRecord:
+        return SurvivalRecord(
+            score=float(self.score),
+            formula=to_text(self.formula),
+            cutoffs=self.cutoffs,
+            times=self.times,
+            baseline=BaselineRecord(**vars(self.baseline)),
+            span=self.risk_range,
+        )
+
+    @classmethod
+    def from_record(
+        cls, record: Any, formulas: Sequence[Formula], schema: Schema, classes: NDArray[Any]
+    ) -> Self:
+        saved = record.baseline
+        return cls(
+            schema=schema,
+            score=or_nan(record.score),
+            formula=formulas[0],
+            baseline=Baseline(saved.times, saved.hazards, saved.complete),
+            cutoffs=record.cutoffs,
+            times=record.times,
+            risk_range=record.span,
+        )
+
+    @classmethod
+    def from_printed(cls, printed: Printed) -> Self:
+        baseline, times = read_baseline(printed.said)
+        return cls(
+            schema=printed.schema,
+            score=nan,
+            formula=printed.formulas[0],
+            baseline=baseline,
+            cutoffs=read_cutoffs(printed.said),
+            times=times,
+            outcome_names=printed.outcome_names,
+        )
+
+    def _survival(self, risks: NDArray[np.float64], times: Any) -> NDArray[np.float64]:
+        return np.exp(-self.baseline.cumulative_hazard(risks, times))
+
+    def _doubts(self, cells: Mapping[str, Cells], n_rows: int) -> dict[str, int]:
+        if self.risk_range is None:
+            return {}
+        (low, high), (risks,) = self.risk_range, self._evaluate(cells, n_rows)
+        is_far = np.abs(risks - (low + high) / 2) > high - low  # by half their range
+        rows = f"Rows with a risk far outside those of training ({low:g} to {high:g})"
+        return {rows: int(is_far.sum())}
+
+    def _title(self) -> str:
+        columns = counted(len(self.columns), "column")
+        return f"A survival model of {columns}. A higher risk means an earlier event."
+
+    def _listing(self) -> Listing:
+        return Listing((), [[equation("risk", self.formula)]], "<")
+
+    def _figures(self) -> Listing | None:
+        return hazard_table(self.formula, self.schema) if self.columns else None
+
+    def _notes(self, full: bool = False) -> list[str]:
+        ratios = RATIO_NOTES if self.columns else []
+        steps = [steps_note(self.baseline)] if full and self.baseline.complete else []
+        caution = [IF_EDITED] * full
+        return [*ratios, *caution, *self._result_notes(), *steps, *super()._notes(full)]
+
+    def _result_notes(self) -> list[str]:
+        return [
+            CUTOFFS.write(low=self.cutoffs[0], high=self.cutoffs[1]),
+            survival_note(self.baseline, self.times),
+        ]

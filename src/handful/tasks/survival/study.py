@@ -1,0 +1,211 @@
+"""Validating a survival model, and the Cox models that it is compared with."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from sklearn.base import clone
+
+from handful.arrays import Floats, Ints
+from handful.measures.survival import C_INDEX, Ranked, concordance, kaplan_meier, log_rank
+from handful.study.baselines import (
+    POOL,
+    Dense,
+    Entry,
+    Matrices,
+    by_width,
+    first_penalty,
+    lasso_path,
+    widths,
+)
+from handful.study.comparison import CurveComparison
+from handful.study.rows import Rows, Split
+from handful.study.task import FoldResult, Prediction, TaskStudy, pooled_field, stacked
+from handful.study.validation import Validation
+from handful.targets.times import Times
+from handful.tasks.survival.baseline_hazard import GROUPS
+from handful.wording import counted, figure, table_lines
+
+_LOWEST = -200.0  # a score further below the highest counts as no lower, lest a sum reach 0
+
+CEILING = "Ridge Cox"
+SURVIVAL_BASELINES = {
+    "Lasso Cox": "A Cox model with an L1 penalty, which picks columns as it shrinks them.",
+    "Ranked Cox": "A Cox model of the columns that are best one at a time.",
+    CEILING: f"A Cox model that shrinks up to {POOL:,} columns and drops none. It is too long to "
+    "read, so it takes no part in the verdict.",
+}
+
+_LEAST_P = 0.001  # that is printed
+
+
+class Cox:
+    """Minus the log of the partial likelihood, as a function of each row's score."""
+
+    def __init__(self, outcomes: NDArray[np.void]) -> None:
+        self._events = outcomes["event"]
+        self._places = np.unique(outcomes["time"], return_inverse=True)[1]
+        self._n_events = np.bincount(self._places, self._events)
+
+    def loss(self, scores: Floats) -> tuple[float, Floats]:
+        """With the number of events that each row is then expected to have."""
+        scores = (scores - scores.max()).clip(_LOWEST)
+        rates = np.exp(scores)
+        at_risk = np.bincount(self._places, rates)[::-1].cumsum()[::-1]
+        expected = rates * np.cumsum(self._n_events / at_risk)[self._places]
+        return float(self._n_events @ np.log(at_risk) - scores @ self._events), expected
+
+    def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
+        """The second is an upper bound, which keeps Newton's steps short."""
+        expected = self.loss(scores)[1]
+        return expected - self._events, expected
+
+
+def ranked_cox(data: Matrices) -> Iterator[Entry]:
+    data = data.logged()
+    ranking = data.ranking_by(_residuals(data))
+    for width in widths(data):
+        part = data.standardised(data.best(ranking, width))
+        yield Entry("Ranked Cox", width, data.count(part.columns), _ridge_risks(part))
+
+
+def lasso_cox(data: Matrices) -> Iterator[Entry]:
+    part = data.logged().pool(POOL, _residuals(data))
+    cox = Cox(part.outcomes).derivatives
+    entries = (
+        Entry("Lasso Cox", 0, data.count(part.columns[it != 0]), part.held_out @ it)
+        for it, _ in lasso_path(part.train, cox, first_penalty(part.train, cox))
+    )
+    return by_width(entries, data)
+
+
+def ridge_cox(data: Matrices) -> Iterator[Entry]:
+    part = data.logged().pool(POOL, _residuals(data))
+    yield Entry(CEILING, POOL, data.count(part.columns), _ridge_risks(part))
+
+
+def ridge_weights(cells: Floats, outcomes: NDArray[np.void], penalty: float) -> Floats:
+    cox = Cox(outcomes)
+
+    def cost(weights: Floats) -> tuple[float, Floats]:
+        loss, expected = cox.loss(cells @ weights)
+        gradient = (expected - outcomes["event"]) @ cells + penalty * weights
+        return loss + penalty * float(weights @ weights) / 2, gradient
+
+    return minimize(cost, np.zeros(cells.shape[1]), jac=True, method="L-BFGS-B").x
+
+
+def _ridge_risks(part: Dense) -> Floats:
+    """The penalty says that the log hazard ratio has a variance of about 1, in any width."""
+    return part.held_out @ ridge_weights(part.train, part.outcomes, penalty=len(part.columns))
+
+
+def _residuals(data: Matrices) -> Floats:
+    """Of the model with no columns. A column's correlation with them is near its score test."""
+    return Cox(data.outcomes).derivatives(np.zeros(len(data.outcomes)))[0]
+
+
+RIVALS = ranked_cox, lasso_cox, ridge_cox
+
+
+class SurvivalComparison(CurveComparison):
+    explained: ClassVar = SURVIVAL_BASELINES
+    ceilings: ClassVar = (CEILING,)
+
+
+class SurvivalStudy(TaskStudy):
+    score_name = C_INDEX
+    rivals = RIVALS
+    comparison_class = SurvivalComparison
+
+    @property
+    def target(self) -> Times:
+        return Times(self.estimator.positive)
+
+    def for_folds(self, rows: Rows) -> Any:
+        """A fold's follow-up may end before the times that were asked for."""
+        return clone(self.estimator).set_params(times=None)
+
+    def predict(self, model: Any, split: Split, classes: NDArray[Any]) -> Prediction:
+        model = split.aligned(model)
+        risks = model.predict(split.held_out.table, as_is=True)
+        return Prediction(risks, model.group_codes(risks))
+
+    def score(self, rows: Rows, labels: Ints, predicted: Floats, folds: Ints) -> float:
+        return concordance(rows.classes[labels], predicted, folds=folds)
+
+    def plain(self, rows: Rows, predicted: Floats, some: Any = slice(None)) -> Ranked:
+        outcomes = rows.classes[rows.scored.labels[some]]
+        return Ranked(outcomes, predicted, rows.design(some), rows.folds()[some])
+
+    def chance(self, rows: Rows) -> float:
+        return 0.5
+
+    def tables(self, rows: Rows, outcomes: dict[int, FoldResult], held_out: Any) -> dict[str, Any]:
+        followed, codes = held_out.outcomes, pooled_field(rows.folds(), outcomes, "details")
+        members = {GROUPS[it]: followed[codes == it] for it in np.unique(codes)}
+        curves = {name: kaplan_meier(it) for name, it in members.items()}
+        records = [
+            (len(it), it["event"].sum(), _median(curves[name])) for name, it in members.items()
+        ]
+        names = pd.Index(members, name="risk_group")
+        return {
+            "predictions": rows.by_row(
+                time=followed["time"],
+                event=followed["event"],
+                risk=held_out.predicted,
+                risk_group=np.array(GROUPS)[codes],
+            ),
+            "kaplan_meier": stacked(curves, "risk_group"),
+            "risk_groups": pd.DataFrame(records, names, ["rows", "events", "median"]),
+            "log_rank_p": log_rank(followed, codes, held_out.inflation),
+        }
+
+    def in_brief(self, validation: Validation) -> str:
+        medians = validation.risk_groups["median"].items()
+        found = ", ".join(f"{name} {_time(median)}" for name, median in medians)
+        return f"Median time to the event by risk group: {found}{_log_rank(validation)}."
+
+    def describe(self, validation: Validation) -> list[str]:
+        rows = [
+            [it.Index, f"{it.rows:,}", f"{it.events:,}", _time(it.median)]
+            for it in validation.risk_groups.itertuples()
+        ]
+        table = table_lines(["risk group", "rows", "events", "median time"], rows, "<>>>")
+        return [f"Risk groups of the held-out rows{_log_rank(validation)}:", "", *table]
+
+    def outcomes(self, rows: Rows) -> str:
+        return counted(int(rows.classes["event"][rows.data.labels].sum()), "event")
+
+    def decisions(self) -> list[str]:
+        return [
+            "It is a proportional hazards model (Cox 1972), with Efron's treatment of ties.",
+            "Its hazard ratios were estimated after the choice of columns.",
+        ]
+
+    def intervals(self, validation: Validation, allowing: str, in_folds: bool) -> list[str]:
+        return [
+            "The C-index was Harrell's (Harrell et al. 1982), and its variance came from the "
+            f"infinitesimal jackknife{allowing}.",
+            *["In cross-validation, rows were compared only within a fold."] * in_folds,
+            "Held-out rows were put in risk groups by the thirds of the training rows' risks"
+            f"{_log_rank(validation)}.",
+        ]
+
+
+def _median(curve: pd.DataFrame) -> float:
+    """When half have had the event, or NaN if follow-up ends first."""
+    return float(curve["time"][curve["survival"] <= 0.5 + 1e-9].min())
+
+
+def _time(median: float) -> str:
+    return "not reached" if np.isnan(median) else figure(median)
+
+
+def _log_rank(validation: Validation) -> str:
+    if np.isnan(p := validation.log_rank_p):
+        return ""
+    return f" (log-rank p < {_LEAST_P})" if p < _LEAST_P else f" (log-rank p = {p:.2g})"

@@ -1,0 +1,68 @@
+"""Counts, lists, figures and tables, as users read them."""
+
+from collections.abc import Sequence
+from html import escape
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+
+class Listing(NamedTuple):
+    header: Sequence[str]  # empty for none
+    rows: Sequence[Sequence[str]]  # a cell may hold several lines
+    align: str  # < or > for each column
+
+
+def table_lines(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> list[str]:
+    """Aligned lines. A cell may hold several lines; `align` has < or > for each column."""
+    lines = [
+        line
+        for row in ([header, *rows] if header else rows)
+        for line in zip_longest(*(cell.split("\n") for cell in row), fillvalue="")
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    if header:
+        lines.insert(1, tuple("-" * width for width in widths))
+    template = "  ".join(f"{{:{side}{width}}}" for side, width in zip(align, widths, strict=True))
+    return [template.format(*line).rstrip() for line in lines]
+
+
+def table_html(title: str, listing: Listing, notes: Sequence[str] = ()) -> str:
+    def row(tag: str, cells: Sequence[str]) -> str:
+        sides = ("left" if side == "<" else "right" for side in listing.align)
+        return "".join(
+            f'<{tag} style="text-align: {side}; white-space: pre-wrap">{escape(cell)}</{tag}>'
+            for side, cell in zip(sides, cells, strict=False)
+        )
+
+    body = "".join(f"<tr>{row('td', cells)}</tr>" for cells in listing.rows)
+    # The classes keep MathJax 2 and 3 from typesetting a name that has dollar signs.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(title)}</p><table>'
+        f"<thead><tr>{row('th', listing.header)}</tr></thead><tbody>{body}</tbody></table>"
+        f"<p>{'<br>'.join(map(escape, notes))}</p></div>"
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Text with line breaks and terminal controls written as escapes."""
+    return "".join(c if c.isprintable() else f"\\u{{{ord(c):x}}}" for c in text)
+
+
+def listed(names: Sequence[Any], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(repr(str(name)[:60]) for name in names[:most]) + more
+
+
+def figure(value: float) -> str:
+    """In a user's own units, to three digits or to the nearest whole number."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def percent(share: float) -> str:
+    """In whole percents, but with tenths or more where those would pass for none or all."""
+    decimals = next((it for it in range(4) if 0 < round(100 * share, it) < 100), 0)
+    return f"{share:.{max(decimals, int(0.99 < share < 1))}%}"
