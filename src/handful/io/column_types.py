@@ -81,9 +81,9 @@ def settle_for_model(
 ) -> None:
     """Read the model's columns as in training. `named` has the levels that its formulas name."""
     assert request.schema is not None
-    places = {name: positions[name] for name in request.kinds if name in positions}
+    places = {name: positions[name] for name in request.column_types if name in positions}
     places = {name: at for name, at in places.items() if at < raw.matrix.shape[1]}
-    kinds = {at: request.kinds[name] for name, at in places.items()}
+    kinds = {at: request.column_types[name] for name, at in places.items()}
     _settle_all(raw, kinds, request, {at: named.get(name, []) for name, at in places.items()})
     for name, at in places.items():
         if kinds[at] == "category" and at in raw.lookups:

@@ -30,7 +30,7 @@ def column_names(given: Iterable[Any], request: Request) -> list[str]:
         return numbered
     if order_of(names)[ORDER] == request.remembered.get(ORDER):
         return numbered
-    counts, wanted = Counter(names), set(map(folded, request.kinds))
+    counts, wanted = Counter(names), set(map(folded, request.column_types))
     for name, column in zip(names, numbered, strict=True):
         if name and counts[name] > 1 and folded(column) in wanted:
             choices = [it for old, it in zip(names, numbered, strict=True) if old == name]
@@ -67,7 +67,7 @@ def name_columns(raw: Raw, namings: Sequence[Iterable[Any]], request: Request) -
     if request.is_for_version_1:
         counts = Counter(names)
         repeats = [new for old, new in zip(names, raw.names, strict=True) if counts[old] > 1]
-        if used := [it for it in repeats if it in request.kinds]:
+        if used := [it for it in repeats if it in request.column_types]:
             raw.notes.append(
                 f"Warning: this model finds {listed(used)} by their order among repeated names. "
                 "Keep the order of its training file, or fit it again."
@@ -89,7 +89,7 @@ def _told_apart(namings: Sequence[Sequence[str]]) -> list[str]:
 
 def _as_the_model_names(namings: Sequence[Sequence[str]], request: Request) -> list[str]:
     """A new file may order its namings otherwise, or hold only one of a gene's probes."""
-    wanted = set(map(folded, request.kinds))
+    wanted = set(map(folded, request.column_types))
     names = list(max(namings, key=lambda it: len(wanted.intersection(map(folded, it)))))
     absent = wanted.difference(map(folded, names))
     for first in namings if absent else ():

@@ -52,13 +52,17 @@ class Request:
         return bool(self.options.labels) or folded(name) in self.expected or self.is_text(name)
 
     @cached_property
-    def kinds(self) -> dict[str, ColumnType]:
+    def column_types(self) -> dict[str, ColumnType]:
         """The columns whose kind is settled before any is read."""
         if self.schema is not None:
             total: dict[str, ColumnType] = dict.fromkeys(self.schema.total, "count")
             return total | {it.source: it.kind for it in self.schema.inputs}
         given: dict[str, ColumnType] = dict.fromkeys(self.options.category, "category")
         return given | dict.fromkeys(self.options.text, "word")
+
+    @property
+    def kinds(self) -> dict[str, ColumnType]:
+        return self.column_types
 
     @cached_property
     def roles(self) -> list[str]:
@@ -68,17 +72,17 @@ class Request:
     @cached_property
     def kept(self) -> set[str]:
         """The folded names of what is an input even if it would be left out."""
-        return set(map(folded, [*self.options.keep, *self.options.require, *self.kinds]))
+        return set(map(folded, [*self.options.keep, *self.options.require, *self.column_types]))
 
     @cached_property
     def expected(self) -> set[str]:
         """The folded names that a header should have."""
-        return set(map(folded, [*self.roles, *self.kinds]))
+        return set(map(folded, [*self.roles, *self.column_types]))
 
     @cached_property
     def textual(self) -> set[str]:
         """The folded names of columns that stay text even if they look like numbers."""
-        names = [name for name, kind in self.kinds.items() if kind in ("category", "word")]
+        names = [name for name, kind in self.column_types.items() if kind in ("category", "word")]
         return set(map(folded, [*self.roles, *self.carried, *names]))
 
 

@@ -128,7 +128,7 @@ def _unpacked(frame: Any, request: Request) -> Any:
 
 def _spread(cells: Any, request: Request) -> Any:
     name = str(cells.name)
-    is_unread = request.schema and not any(it.startswith(name) for it in request.kinds)
+    is_unread = request.schema and not any(it.startswith(name) for it in request.column_types)
     if is_unread or folded(name) in map(folded, request.options.drop):
         return pd.DataFrame({name: np.nan}, cells.index)
     lengths = {len(it) if np.ndim(it) == 1 else 0 for it in cells.dropna()}

@@ -24,7 +24,7 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
     kind = request.options.format or format_of(source)
     frame, labels = _read_rds(source) if kind == "rds" else _read_stat(source.path, kind)
     check_shape(*frame.shape)
-    kinds = {folded(name): kind for name, kind in request.kinds.items()}
+    kinds = {folded(name): kind for name, kind in request.column_types.items()}
     for name, by_code in labels.items():
         frame[name] = _labelled(frame[name], by_code, kinds.get(folded(name)))
     yield from_frame(frame, request)

@@ -89,7 +89,7 @@ def _span(columns: np.ndarray, request: Request) -> tuple[int, int]:
             )
         return first, schema.width
     # Columns left out in training make the model's width less than the file's.
-    named = [int(it[1:]) for it in request.kinds if re.fullmatch(r"x[0-9]+", it)]
+    named = [int(it[1:]) for it in request.column_types if re.fullmatch(r"x[0-9]+", it)]
     return first, max(schema.width, max(named, default=0) + 1 - first)
 
 

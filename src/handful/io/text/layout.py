@@ -201,7 +201,7 @@ def _is_data(cells: list[str], request: Request) -> bool:
         # Samples may have numbers for names, but no two the same, and a sheet needs names.
         has_sheet = request.options.labels and request.options.outcome_columns
         return len(set(rest)) < len(rest) or not has_sheet
-    if request.schema and all(re.fullmatch(r"x\d+", name) for name in request.kinds):
+    if request.schema and all(re.fullmatch(r"x\d+", name) for name in request.column_types):
         is_data = any(map(is_value, cells))  # the model's training file had no header
     else:
         is_data = bool(first) and all(number(cell, None) is not None for cell in [first, *rest])
