@@ -112,13 +112,13 @@ def for_model(raw: Raw, request: Request, source: str, expected: Expected) -> Da
     elif data.y is not None:
         id_names = [raw.name(at) for at in named_ids(raw)]
         data = with_subjects(
-            data, raw, rows, request, id_names, {*data.outcome_names, *request.kinds}
+            data, raw, rows, request, id_names, {*data.outcome_names, *request.column_types}
         )
     if expected.schema.named:
         _match_names(raw, request, data.notes)
         _check_orientation(raw, request, source)
     positions = {name: at for at, name in enumerate(raw.names or ())}
-    if raw.names is None or not expected.schema.goes_by(positions, request.kinds):
+    if raw.names is None or not expected.schema.goes_by(positions, request.column_types):
         roles = set(map(folded, request.roles))
         raw = raw.with_columns(
             [at for at, it in enumerate(raw.all_names) if folded(it) not in roles]
@@ -132,7 +132,7 @@ def for_model(raw: Raw, request: Request, source: str, expected: Expected) -> Da
 def _match_names(raw: Raw, request: Request, notes: list[str]) -> None:
     """Give the model's spelling to columns that differ only in letter case, and add its extras."""
     assert request.schema is not None
-    wanted = request.kinds.keys()
+    wanted = request.column_types.keys()
     width, first = raw.matrix.shape[1], request.schema.first_index or 0
     if raw.names is None and width > request.schema.width:
         # The training file had no names either, and some of its columns were left out.
@@ -151,11 +151,11 @@ def _match_names(raw: Raw, request: Request, notes: list[str]) -> None:
 
 def _check_orientation(raw: Raw, request: Request, source: str) -> None:
     """A file that lacks all the model's columns may have them as rows."""
-    if not raw.names or not request.kinds.keys().isdisjoint(raw.names):
+    if not raw.names or not request.column_types.keys().isdisjoint(raw.names):
         return
     row_names = raw.texts(0) if raw.ids is None else raw.ids
     # A repeated name is in the model with a suffix: GA_p2, or GA.1.
-    wanted = {*request.kinds, *(re.split(r"[_.]", it)[0] for it in request.kinds)}
+    wanted = {*request.column_types, *(re.split(r"[_.]", it)[0] for it in request.column_types)}
     if found := [it for it in row_names if it in wanted]:
         remedy = "Leave out" if request.options.transpose else "Add"
         raise HandfulError(

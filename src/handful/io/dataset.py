@@ -1,7 +1,7 @@
 """What every reader ends in, and what a model or a training set expects of a new file."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
+from handful.formula.nodes import Formula
 from handful.io.options import Outcome
 from handful.schema.schema import Input, Schema
 from handful.schema.table import Table
@@ -183,6 +184,18 @@ class Expected:
     classes: NDArray[Any] | None
     levels: dict[str, list[Any]] = field(default_factory=dict)  # that formulas name, by column
     train: Dataset | None = None
+
+    @classmethod
+    def of(
+        cls, schema: Schema, formulas: Iterable[Formula], outcome: Any, classes: Any = None
+    ) -> "Expected":
+        """Just the inputs that these formulas read."""
+        levels = defaultdict(list)
+        for formula in formulas:
+            for leaf in formula.leaves:
+                levels[leaf.name].append(leaf.level)
+        inputs = tuple(column for column in schema.inputs if column.name in levels)
+        return cls(replace(schema, inputs=inputs), outcome, classes, levels)
 
     @classmethod
     def by(cls, model: Any) -> "Expected":

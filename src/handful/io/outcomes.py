@@ -43,10 +43,14 @@ _CELLS_SAMPLED = 1000
 class Outcomes:
     rows: NDArray[np.intp]  # those that have one
     y: NDArray[Any] | None = None
-    kind: Outcome | None = None
+    outcome: Outcome | None = None
     target: str | None = None
     time: str | None = None
     notes: tuple[str, ...] = ()
+
+    @property
+    def kind(self) -> Outcome | None:
+        return self.outcome
 
 
 def read_outcomes(raw: Raw, request: Request, expected: Expected | None) -> Outcomes:

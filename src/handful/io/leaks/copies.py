@@ -1,6 +1,6 @@
 """Columns that are the outcome again, in other words, in other units or on another scale."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from handful.io.leaks.evidence import (
 )
 from handful.io.raw import Raw, coded
 from handful.schema.cells import as_days, as_levels, as_numbers
+from handful.schema.schema import Input
 from handful.schema.table import Table
 
 COPY = "a copy of the outcome"
@@ -85,9 +86,15 @@ def _is_restated(x: Array, y: Array, own_words: set[str], outcome_words: set[str
 
 
 def near_copies(model: Any, table: Table, quantities: Mapping[str, Array]) -> Iterator[str]:
-    """A sentence on each column of a model that puts the rows in the order of a quantity."""
+    return copy_warnings([model.schema[name] for name in model.columns], table, quantities)
+
+
+def copy_warnings(
+    inputs: Sequence[Input], table: Table, quantities: Mapping[str, Array]
+) -> Iterator[str]:
+    """A sentence on each of a model's inputs that puts the rows in the order of a quantity."""
     some = spread_out(np.arange(table.n_rows), _MOST_ROWS)
-    inputs = [model.schema[name] for name in model.columns if model.schema[name].kind != "word"]
+    inputs = [column for column in inputs if column.kind != "word"]
     columns = table.rows(some).columns([source.position for source in inputs])
     for source, cells in zip(inputs, columns, strict=True):
         if source.kind == "category":  # any order shows whether its two levels are the event's
