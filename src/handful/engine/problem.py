@@ -21,29 +21,37 @@ class Encoding:
     """Where each column of a Store came from."""
 
     names: Sequence[str] | None  # of the table's columns
-    width: int
-    # For each stored column, the column that counts against max_columns: its position in the
-    # table or, for a word of a text column, a number of its own from `width` up.
-    sources: Ints
+    n_table_columns: int
+    # For each stored column, the feature that counts against max_columns: its position in the
+    # table or, for a word of a text column, a number of its own from `n_table_columns` up.
+    features: Ints
     levels: dict[int, str]  # for each stored column that marks a category, that category
-    derived: dict[int, Input] = field(default_factory=dict)  # the words and dates, by source
+    derived: dict[int, Input] = field(default_factory=dict)  # the words and dates, by feature
     rules: Rules = field(default_factory=Rules)
-    coded: frozenset[int] = frozenset()  # the sources whose categories match by value
+    coded: frozenset[int] = frozenset()  # the features whose categories match by value
     compared: Set[str] = frozenset()  # the columns that are only compared with one another
     _fills: dict[int, float] = field(default_factory=dict)
 
+    @property
+    def width(self) -> int:  # STOPGAP
+        return self.n_table_columns
+
+    @property
+    def sources(self) -> Ints:  # STOPGAP
+        return self.features
+
     def fill(self, training: Store, column: int) -> float:
         """What stands in for a missing cell. It is kept, since filling the gaps could move it."""
-        if self.name(int(self.sources[column])) in self.compared:
+        if self.name(int(self.features[column])) in self.compared:
             return -LIMIT  # the only fill that no change of scale moves past another cell
         if column not in self._fills:
             self._fills[column] = short_median(training.column(column))
         return self._fills[column]
 
-    def name(self, source: int) -> str:
-        if source in self.derived:
-            return self.derived[source].name
-        return f"x{source}" if self.names is None else self.names[source]
+    def name(self, feature: int) -> str:
+        if feature in self.derived:
+            return self.derived[feature].name
+        return f"x{feature}" if self.names is None else self.names[feature]
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,7 @@ class Problem:
     weights: Floats  # (rows,) those times the class weights, with a mean of 1
     groups: Ints | None  # (rows,) rows of one group stay together in any split
     table: Table  # the same rows as the user gave them
-    required: frozenset[int] = frozenset()  # the sources that every model must read
+    required: frozenset[int] = frozenset()  # the features that every model must read
     _columns: dict[Column, int] = field(default_factory=dict)
 
     @property
@@ -70,10 +78,14 @@ class Problem:
 
     def leaf(self, column: int) -> Column:
         """How a formula refers to a stored column."""
-        name = self.encoding.name(int(self.encoding.sources[column]))
+        name = self.encoding.name(int(self.encoding.features[column]))
         leaf = Column(name, self.encoding.levels.get(column))
         self._columns[leaf] = column
         return leaf
+
+    def column_of(self, leaf: Column) -> int:
+        """The stored column that `leaf` gave this for."""
+        return self._columns[leaf]
 
     def evaluate(self, formulas: Sequence[Formula], rows: Ints | None = None) -> Floats:
         """The formulas on the training rows, exactly as a frozen model computes them."""
@@ -90,16 +102,16 @@ class Problem:
         spellings = Counter(map(str.lower, encoding.names or ()))
         for leaf in _leaves(formulas):
             column = self._columns[leaf]
-            source = int(encoding.sources[column])
-            plain = Input(leaf.name, source, "count" if source in counts else "number")
-            found = encoding.derived.get(source, plain)
+            feature = int(encoding.features[column])
+            plain = Input(leaf.name, feature, "count" if feature in counts else "number")
+            found = encoding.derived.get(feature, plain)
             if leaf.level is not None:
-                found = replace(found, kind="category", by_value=source in encoding.coded)
+                found = replace(found, kind="category", by_value=feature in encoding.coded)
             elif found.kind != "word":
                 found = replace(found, fill=encoding.fill(self.store, column))
             has_twin = spellings[found.source.lower()] > 1
-            inputs[source] = replace(found, has_twin=has_twin, required=source in self.required)
-        schema = Schema.of((inputs[source] for source in sorted(inputs)), self.table)
+            inputs[feature] = replace(found, has_twin=has_twin, required=feature in self.required)
+        schema = Schema.of((inputs[feature] for feature in sorted(inputs)), self.table)
         return schema.summarised(self.table, self.strata, self.stratum_names)
 
 

@@ -168,3 +168,9 @@ def _aucs(rows: Sample, answers: Floats, totals: Ints) -> Floats:
     shares = counts / counts.sum(axis=-1, keepdims=True)
     negatives, positives = shares[:, :, 0], shares[:, :, 1]
     return np.sum(positives * (negatives.cumsum(axis=-1) - negatives / 2), axis=-1)
+
+
+def fit_card(job: Any, settings: Any, aim: Any) -> Any:
+    from handful.tasks.classification.search import fit_guided
+
+    return fit_guided(job, settings, aim)
