@@ -12,11 +12,13 @@ Part = Literal["model", "fit", "study", "report"]
 TASKS: dict[str, Mapping[Part, Any]] = {
     "team": {
         "model": "classification.model:Team",
+        "fit": "classification.search:fit_guided",
         "study": "classification.study:TeamStudy",
         "report": "classification.report:TeamReport",
     },
     "card": {
         "model": "scorecard.model:Card",
+        "fit": "scorecard.search:fit_card",
         "study": "classification.study:TeamStudy",
         "report": "classification.report:TeamReport",
     },

@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
+from handful.arrays import Floats, Ints
 from handful.errors import HandfulError
 from handful.export.expression import Label
 from handful.export.spec import TEAM, ExportSpec
@@ -621,6 +622,19 @@ class Team(TeamDisplay):
             )
         cut = said.get(RULE, {}).get("cut")
         return team.cut_at(cut) if cut else team
+
+    def with_figures(self, winners: Ints, truth: Ints, weights: Floats | None = None) -> Self:
+        """With its score, and each formula's share and precision, from the rows' winners."""
+        predicted = self._actions[winners]
+        is_right = predicted == truth
+        won = np.bincount(winners, weights, len(self.bids))
+        right = np.bincount(winners, is_right if weights is None else weights * is_right, len(won))
+        shares, precisions = won / won.sum(), right / np.where(won > 0, won, 1)
+        bids = tuple(
+            replace(bid, share=float(share), precision=float(precision))
+            for bid, share, precision in zip(self.bids, shares, precisions, strict=True)
+        )
+        return replace(self, bids=bids, score=detection(truth, predicted, weights))
 
     def signs(self, cells: Mapping[str, Cells], n_rows: int) -> Signs:
         """What abstaining goes by, from the `cells` that the schema read."""
