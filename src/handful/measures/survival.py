@@ -1,6 +1,7 @@
 """The measures of a model that predicts the risk of an event. Outcomes are `SURVIVAL` arrays."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -68,6 +69,25 @@ def log_rank(outcomes: Array, groups: Array, inflation: float = 1.0) -> float:
         return np.nan
     statistic = excess @ np.linalg.pinv(variance) @ excess
     return float(stats.chi2.sf(statistic / inflation, np.linalg.matrix_rank(variance)))
+
+
+class RiskGroups:
+    """The risk groups that have rows, by name. `codes` are each row's place among the `names`."""
+
+    def __init__(self, outcomes: Array, codes: Array, names: Sequence[str]) -> None:
+        self.members = {names[code]: codes == code for code in np.unique(codes)}
+        self.curves = {name: kaplan_meier(outcomes[rows]) for name, rows in self.members.items()}
+        records = [
+            (rows.sum(), outcomes["event"][rows].sum(), _median(self.curves[name]))
+            for name, rows in self.members.items()
+        ]
+        index = pd.Index(self.members, name="risk_group")
+        self.table = pd.DataFrame(records, index, ["rows", "events", "median"])
+
+
+def _median(curve: pd.DataFrame) -> float:
+    """When half have had the event, or NaN if follow-up ends first."""
+    return float(curve["time"][curve["survival"] <= 0.5 + 1e-9].min())
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """What every sort of outcome offers, and the weights and groups that go with `y`."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,35 @@ from handful.errors import HandfulError
 Coded = tuple[NDArray[Any], Ints]  # the distinct outcomes, and each row's place among them
 
 
+class Strata(NamedTuple):
+    """A few sets of rows with like outcomes, which folds and samples keep in proportion."""
+
+    names: NDArray[Any]
+    codes: Ints  # each row's place among the names
+
+    @classmethod
+    def of_bands(cls, names: list[str], bands: NDArray[Any]) -> "Strata":
+        """Only the bands that have rows."""
+        present, codes = np.unique(bands, return_inverse=True)
+        return cls(np.array(names)[present], codes.astype(np.int32))
+
+
 class Target(ABC):
     stratum: ClassVar[str]  # what one of `strata` is called
     too_little: ClassVar[str]  # what rows have when they do not `vary`
     enough: ClassVar[str]  # what folds need, in rows or groups
+
+    @abstractmethod
+    def check(self, y: Any, n_rows: int) -> NDArray[Any]:
+        """Each row's outcome, from `y` as the user gave it. The other methods take the result."""
+
+    def check_enough(self, y: NDArray[Any]) -> None:
+        """Refuse outcomes that no model can be fitted to, once rows of no weight are left out."""
+        if len(y) < 2:
+            raise HandfulError("A formula cannot be fitted to 1 sample. Give more rows.")
+
+    @abstractmethod
+    def stratify(self, y: NDArray[Any]) -> Strata: ...
 
     @abstractmethod
     def encode(self, y: Any, n_rows: int, known: NDArray[Any] | None = None) -> Coded:

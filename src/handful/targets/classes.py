@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 from handful.arrays import Floats, Ints
 from handful.errors import HandfulError, did_you_mean
 from handful.sampling import sample_rows
-from handful.targets.base import Coded, Target, as_floats, as_given, check_length, is_all_text
+from handful.targets.base import (
+    Coded,
+    Strata,
+    Target,
+    as_floats,
+    as_given,
+    check_length,
+    is_all_text,
+)
 from handful.targets.events import EVENT_WORD, NO_EVENT_WORD
 
 MAX_CLASSES = 200
@@ -35,6 +43,23 @@ class Classes(Target):
     stratum = "class"
     too_little = "fewer than two classes"
     enough = "two classes at least two {} each"
+
+    def check(self, y: Any, n_rows: int) -> NDArray[Any]:
+        return check_labels(y, n_rows)
+
+    def check_enough(self, y: NDArray[Any]) -> None:
+        encode_labels(y)
+
+    def stratify(self, y: NDArray[Any]) -> Strata:
+        """The sorted classes."""
+        import pandas as pd  # slow to import, and predicting does not need it
+
+        if y.dtype.kind == "O":  # sorting a million Python strings takes seconds
+            codes, classes = pd.factorize(y, sort=True)
+        else:
+            classes = np.unique(y)
+            codes = np.searchsorted(classes, y)
+        return Strata(classes, codes.astype(np.int32))
 
     def encode(self, y: Any, n_rows: int, known: NDArray[Any] | None = None) -> Coded:
         given = check_labels(y, n_rows)
@@ -97,18 +122,12 @@ def check_labels(y: Any, n_rows: int) -> NDArray[Any]:
 
 def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
     """The sorted classes, and each row's place among them."""
-    import pandas as pd  # slow to import, and predicting does not need it
-
-    if labels.dtype.kind == "O":  # sorting a million Python strings takes seconds
-        codes, classes = pd.factorize(labels, sort=True)
-    else:
-        classes = np.unique(labels)
-        codes = np.searchsorted(classes, labels)
+    classes, codes = CLASSES.stratify(labels)
     if len(classes) < 2:
         found = f"only one class, {classes.tolist()[0]!r}" if len(classes) else "no rows"
         raise HandfulError(f"The data has {found}. Give rows of at least two classes.")
     check_classes(classes, len(labels), "y")
-    return classes, codes.astype(np.int32)
+    return classes, codes
 
 
 def positive_place(positive: Any, classes: NDArray[Any], sizes: Any) -> int | None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from handful.arrays import Ints
 from handful.errors import HandfulError
 from handful.sampling import sample_rows
-from handful.targets.base import Coded, Target, require_y, strata_of
+from handful.targets.base import Coded, Strata, Target, check_length, require_y, strata_of
 
 DATES_AS_TIMES = (
     "holds dates, but a time is how long a row was followed. Subtract the date on which "
@@ -20,6 +20,15 @@ class Numbers(Target):
     stratum = "outcome"
     too_little = "only one value of the outcome"
     enough = "more {} with other values"
+
+    def check(self, y: Any, n_rows: int) -> NDArray[Any]:
+        numbers = numbers_of(y)
+        check_length("y", numbers, n_rows)
+        return numbers
+
+    def stratify(self, y: NDArray[Any]) -> Strata:
+        low, high = np.quantile(y, [1 / 3, 2 / 3])
+        return Strata.of_bands(["low", "middle", "high"], np.select([y > high, y >= low], [2, 1]))
 
     def encode(self, y: Any, n_rows: int, known: NDArray[Any] | None = None) -> Coded:
         import pandas as pd  # slow to import, and predicting does not need it
@@ -47,6 +56,9 @@ class Numbers(Target):
 
     def _keys(self, outcomes: NDArray[Any]) -> NDArray[Any]:
         return outcomes
+
+
+NUMBERS = Numbers()
 
 
 def numbers_of(y: Any, what: str = "outcome") -> NDArray[np.float64]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from handful.arrays import Ints
 from handful.errors import HandfulError
-from handful.targets.base import require_y
+from handful.targets.base import Strata, check_length, require_y
 from handful.targets.events import events_of, names_false, noted, recalled
 from handful.targets.numbers import Numbers, numbers_of
 
@@ -26,6 +26,22 @@ class Times(Numbers):
 
     def __init__(self, positive: Any = None) -> None:
         self._positive = positive  # what marks an event
+
+    def check(self, y: Any, n_rows: int) -> NDArray[Any]:
+        outcomes = survival_of(y, self._positive)
+        check_length("y", outcomes, n_rows)
+        return outcomes
+
+    def check_enough(self, y: NDArray[Any]) -> None:
+        if not y["event"].any():
+            raise HandfulError("Every row with an event has a weight of 0. Give some a weight.")
+        super().check_enough(y)
+
+    def stratify(self, y: NDArray[Any]) -> Strata:
+        events, times = y["event"], y["time"]
+        is_late = times > np.median(times[events] if events.any() else times)
+        bands = np.where(events, 1 + is_late, 0)
+        return Strata.of_bands(["censored", "early event", "late event"], bands)
 
     def vary(self, distinct: NDArray[Any], labels: Ints) -> bool:
         events, times = distinct["event"][labels], distinct["time"][labels]
