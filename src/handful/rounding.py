@@ -8,7 +8,12 @@ from handful.arrays import Floats
 from handful.formula.operators import LIMIT
 
 
+def significant(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
+
+
 def between(low: float, high: float) -> float:
+    """A short number in the middle half of the gap."""
     return rounded((low + high) / 2, (high - low) / 4)
 
 
@@ -24,15 +29,28 @@ def rounded(value: float, tolerance: float) -> float:
     )
 
 
+def roundest(low: float, high: float) -> float:
+    """From low to high: 0, or else a multiple of the largest of ..., 10, 5, 1, 0.5, ... it can."""
+    if low <= 0 <= high:
+        return 0.0
+    middle, largest = (low + high) / 2, math.floor(math.log10(max(-low, high)))
+    for power in range(largest, max(largest - 16, -300), -1):
+        for unit in (5, 1):
+            number = float(f"{unit * round(middle / (unit * 10.0**power))}e{power}")
+            if low <= number <= high:
+                return number
+    return low
+
+
 def short_share(share: float) -> float:
     """To three digits of itself or of the rest, so that it is never 0 or 1."""
     share = min(max(float(share), 1e-100), 1 - 1e-12)
     return round(share, 2 - math.floor(math.log10(min(share, 1 - share))))
 
 
-def rounded_for_range(value: float, width: float) -> float:
-    """To two digits of itself or of the column's width, whichever is finer."""
-    scale = min(abs(value), width or math.inf)
+def rounded_for_range(value: float, spread: float) -> float:
+    """To two digits of itself or of the column's spread, whichever is finer."""
+    scale = min(abs(value), spread or math.inf)
     digits = 1 - math.floor(math.log10(scale)) if scale else 0
     return min(max(round(float(value), digits), -LIMIT), LIMIT) + 0.0
 

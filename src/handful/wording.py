@@ -1,6 +1,6 @@
 """Counts, lists, figures and tables, as users read them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -52,9 +52,24 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else f"\\u{{{ord(c):x}}}" for c in text)
 
 
-def listed(names: Sequence[Any], most: int = 5) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(repr(str(name)[:60]) for name in names[:most]) + more
+def first_few(phrases: Sequence[str], most: int = 5) -> str:
+    """Such as "a, b, c and 7 more"."""
+    more = f" and {len(phrases) - most:,} more" if len(phrases) > most else ""
+    return ", ".join(phrases[:most]) + more
+
+
+def listed(names: Iterable[Any], most: int = 5) -> str:
+    """The first few names, each quoted and cut to a readable length."""
+    return first_few([repr(str(name)[:60]) for name in names], most)
+
+
+def series(phrases: Sequence[str], conjunction: str, most: int = 6) -> str:
+    """Such as "a, b or c". Past `most`, the last phrase counts the rest."""
+    if len(phrases) > most:
+        phrases = [*phrases[: most - 1], f"{len(phrases) - most + 1} more"]
+    if len(phrases) < 2:
+        return "".join(phrases)
+    return f"{', '.join(phrases[:-1])} {conjunction} {phrases[-1]}"
 
 
 def figure(value: float) -> str:
@@ -64,5 +79,17 @@ def figure(value: float) -> str:
 
 def percent(share: float) -> str:
     """In whole percents, but with tenths or more where those would pass for none or all."""
-    decimals = next((it for it in range(4) if 0 < round(100 * share, it) < 100), 0)
+    decimals = next((places for places in range(4) if 0 < round(100 * share, places) < 100), 0)
     return f"{share:.{max(decimals, int(0.99 < share < 1))}%}"
+
+
+def fine_percent(share: float) -> str:
+    """In tenths of a percent, and never rounded up to 100% or down to 0%."""
+    return f"{min(max(share, 0.001), 0.999):.1%}" if 0 < share < 1 else f"{share:.0%}"
+
+
+def risk_percent(risk: float) -> str:
+    """In tenths of a percent, and never certain, as no model is."""
+    if risk < 0.001:
+        return "<0.1%"
+    return ">99.9%" if risk > 0.999 else f"{risk:.1%}"

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from handful.export.expression import Arithmetic, Expr, Label
 from handful.export.program import BREAK, LOOSE, Function, Program, comments, wrapped, writable
-from handful.export.spec import ExportSpec
+from handful.export.spec import ExportSpec, Rule
 from handful.formula.operators import LIMIT
 from handful.formula.printing import name_text, number_text
 
@@ -126,7 +126,8 @@ def write(subject: ExportSpec) -> str:
 
 def _classes(subject: ExportSpec) -> list[Label]:
     """Those that make no bid come last."""
-    return list(dict.fromkeys([*subject.labels, *(subject.risks.classes if subject.risks else ())]))
+    others = subject.rule.every_class() if isinstance(subject.rule, Rule) else ()
+    return list(dict.fromkeys([*subject.labels, *others]))
 
 
 def _function(subject: ExportSpec, function: Function) -> str:

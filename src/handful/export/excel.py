@@ -1,37 +1,139 @@
 """A workbook whose formulas are live."""
 
 import io
+import re
 from typing import Any
 
-from handful.export.expression import Label
-from handful.export.sheets import (
-    INPUT,
-    NEXT_ROW,
-    RESULT,
-    ROW,
-    Excel,
-    Font,
-    Workbook,
-    address,
-    cell_format,
-    formula,
-    get_column_letter,
-    put,
-)
-from handful.export.spec import ExportSpec
-from handful.formula.printing import to_text
+from handful.errors import HandfulError, missing_library
+from handful.export.expression import Arithmetic, Expr, Label
+from handful.export.program import BREAK, Program
+from handful.export.spec import ExportSpec, Rule
+from handful.formula.operators import LIMIT
+from handful.formula.printing import number_text, to_text
+from handful.schema.spellings import MISSING
+from handful.wording import printable
+
+try:
+    from openpyxl import Workbook
+    from openpyxl.styles import Font, PatternFill
+    from openpyxl.utils import get_column_letter
+except ImportError:
+    raise missing_library("Writing a workbook", "openpyxl") from None
 
 ROWS = 100  # that come with formulas
+ROW, NEXT_ROW = "\x01", "\x02"  # for rows' numbers. Users' control characters become CHAR()
+INPUT, RESULT = (PatternFill("solid", fgColor=it) for it in ("FFF2CC", "DDEBF7"))  # yellow, blue
+_MOST_COLUMNS, _LAST_ROW, _LONGEST_FORMULA = 16_384, 1_048_576, 8_192  # Excel's limits
+
+IS_MISSING = f'OR(ISNA({{0}}),ISNUMBER(FIND("|"&LOWER(TRIM({{0}}))&"|","|{"|".join(MISSING)}|")))'
+TRIMMED = 'TRIM(CLEAN(SUBSTITUTE({0},"\u00a0"," ")))'
+# NUMBERVALUE reads text alike in every locale. No number has a | to mark its thousands.
+FROM_TEXT = '_xlfn.NUMBERVALUE(TRIM({0}),"{mark}","|")'
+_IS_COMMA_LOCALE = 'MID(0.5&"",2,1)=","'
+
+
+def number_template(mark: str, otherwise: str) -> str:
+    from_text = FROM_TEXT.replace("{mark}", mark)
+    return f"IF({IS_MISSING},{{1}},IF(ISTEXT({{0}}),{from_text},{otherwise}))"
+
+
+def date_template(is_usable: str) -> str:
+    days = "ROUND(({0}-DATE(1970,1,1))*86400,0)/86400"
+    return (
+        f'IF({IS_MISSING},{{1}},IF(IF(ISTEXT({{0}}),MID({{0}},5,1)="-",{is_usable}),{days},NA()))'
+    )
+
+
+# Where the point is the decimal mark, 1,234 has been read as thousands.
+NUMBER_WITH_COMMA = number_template(
+    ",", f"IF(OR(ISLOGICAL({{0}}),{_IS_COMMA_LOCALE}),{{0}}+0,NA())"
+)
+DATE_AS_TEXT = date_template("FALSE")
+
+# No fmod: MOD takes the sign of the divisor, and fails for large quotients.
+_SPELLINGS = {
+    **{it: f"{it.upper()}({{}})" for it in ("abs", "cos", "exp", "ln", "sign")},
+    **dict.fromkeys(["number", "count"], number_template(".", "{0}+0")),
+    "min": "MIN({},{})",
+    "max": "MAX({},{})",
+    "pow": "POWER({},{})",
+    "floor": "INT({})",
+    "held": f"MAX(-{LIMIT:G},MIN({{}},{LIMIT:G}))",
+    "flag": "IF({},1,0)",
+    "missing": IS_MISSING,
+    # If 19/05/2021 was left as text, then 03/04/2021 was taken the wrong way round.
+    "date": date_template('COUNTIF({2},"*/*/*")=0'),
+    "level": f'IF(ISLOGICAL({{0}}),IF({{0}},"true","false"),{TRIMMED})',
+    "only_text": f"IF(OR(ISTEXT({{0}}),ISBLANK({{0}})),{TRIMMED},NA())",
+    "is": "EXACT({},{})",
+    "either": "OR({},{})",
+    "code": f'IF({{0}}="","",IFERROR({FROM_TEXT.replace("{mark}", ".")},""))',
+    "is_code": "{}={}",
+    "garbled": 'OR(EXACT({0},{1}),ISNUMBER(FIND("\ufffd",{0})))',
+    "==": "=",
+    "!=": "<>",
+    "or": "+",
+}
+
+
+class Excel(Program):
+    """The sheet has the user's columns, the results, the steps, the bids or axes, and so on."""
+
+    spellings = _SPELLINGS
+    arithmetic = Arithmetic(_SPELLINGS, "error")
+
+    @property
+    def first_step(self) -> int:
+        return len(self.reading.cells) + len(self.subject.results)
+
+    @property
+    def output_cells(self) -> list[str]:
+        first = self.first_step + len(self.steps)
+        return [address(first + at) for at in range(len(self.outputs))]
+
+    def number(self, value: float) -> str:
+        return number_text(value).upper()
+
+    def string(self, text: str) -> str:
+        # A literal holds 255 UTF-16 units, and no control character.
+        pieces = re.findall(r"[\x00-\x1f]|[^\x00-\x1f]{1,120}", text) or [""]
+        return "&".join(
+            f"CHAR({ord(it)})" if "" < it < " " else '"' + it.replace('"', '""') + '"'
+            for it in pieces
+        )
+
+    def cell(self, name: str) -> str:
+        return address(list(self.reading.cells).index(name))
+
+    def reference(self, name: str) -> str:
+        return address(self.first_step + len(self.all_steps))
+
+    def function(self, expr: Expr, args: list[str]) -> str:
+        if expr.kind == "or":  # OR takes 255 tests at most
+            return _SPELLINGS["or"].join(f"({it})" for it in args)
+        if expr.kind in ("number", "count") and self.reading.has_decimal_comma:
+            return NUMBER_WITH_COMMA.format(*args)
+        if expr.kind == "date" and expr.args[0].value in self.reading.as_text:
+            return DATE_AS_TEXT.format(*args)
+        if expr.kind == "date":
+            column = args[0].removesuffix(ROW)
+            args = [*args, f"{column}$2:{column}${_LAST_ROW}"]
+        if expr.kind == "is" and re.search(r"\s", expr.args[1].value):  # TRIM joins inner spaces
+            cell, level = self.cell(expr.args[0].args[0].value), args[1]
+            return f"AND(EXACT({args[0]},{TRIMMED.format(level)}),ISNUMBER(FIND({level},{cell})))"
+        return super().function(expr, args)
+
+    def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
+        opened = "".join(f"IF({test},{value}," for test, value in branches)
+        return opened + otherwise + ")" * len(branches)
 
 
 def write(subject: ExportSpec) -> bytes:
     program, book = Excel(subject), Workbook()
     _data_sheet(book.active, program)
     _model_sheet(book.create_sheet("model"), program)
-    if subject.risks and subject.points and subject.points.by_condition:
-        from handful.tasks.scorecard.export import add_card  # once openpyxl is known to be there
-
-        add_card(book, subject, subject.points, subject.risks)
+    if isinstance(subject.rule, Rule):
+        subject.rule.add_sheets(book, subject)
     book.save(content := io.BytesIO())
     return content.getvalue()
 
@@ -94,3 +196,44 @@ def _model_sheet(sheet: Any, program: Excel) -> None:
         for column, value in enumerate(values, start=1):
             put(sheet, row, column, value).font = Font(bold=row == 1)
     sheet.column_dimensions["A"].width = 20
+
+
+def address(column: int) -> str:
+    if column >= _MOST_COLUMNS:
+        raise too_large()
+    return get_column_letter(column + 1) + ROW
+
+
+def too_large() -> HandfulError:
+    return HandfulError(
+        "This model is too large for a sheet. Export a smaller one with --columns, or to "
+        "another target."
+    )
+
+
+def cell_format(program: Excel, name: str) -> str:
+    """What is typed or pasted as text into a cell of the format @ stays as it was written."""
+    reading, kind = program.reading, program.reading.cells[name]
+    if kind == "date" and name not in reading.as_text:
+        return "yyyy-mm-dd"
+    return "@" if kind in ("category", "date") or reading.has_decimal_comma else "General"
+
+
+def put(sheet: Any, row: int, column: int, value: Label) -> Any:
+    """Text stays text, even if it starts with `=`. What XML cannot hold is written as escapes."""
+    if not isinstance(value, str):
+        return sheet.cell(row, column, value)
+    text = re.sub(
+        r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]", lambda m: printable(m[0]), value
+    )
+    cell = sheet.cell(row, column, text)
+    cell.data_type = "s"
+    return cell
+
+
+def formula(code: str, row: int) -> str:
+    """What a cell of this row holds, to work out the code."""
+    text = "=" + code.replace(BREAK, " ").replace(ROW, str(row)).replace(NEXT_ROW, str(row + 1))
+    if len(text) > _LONGEST_FORMULA:
+        raise too_large()
+    return text

@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -293,7 +293,7 @@ def _halves(a: Expr) -> tuple[Expr, Expr]:
 
 
 class Result(NamedTuple):
-    """A function of the formulas' values, which every target offers."""
+    """A function of the formulas' values, which every language offers."""
 
     name: str
     about: str
@@ -301,12 +301,3 @@ class Result(NamedTuple):
     values: Sequence[Expr]
     keys: Sequence[Label] = ()  # what each value is for, unless it is a lone one
     is_text: bool = False
-
-
-class Rule(Protocol):
-    """How a kind of model reads its formulas."""
-
-    @property
-    def notes(self) -> Sequence[str]: ...
-
-    def results(self, outputs: Sequence[Expr], arithmetic: Arithmetic) -> list[Result]: ...

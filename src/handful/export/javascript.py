@@ -6,7 +6,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from handful.export.expression import Arithmetic, Expr
-from handful.export.program import BREAK, LOOSE, Program
+from handful.export.program import BREAK, LOOSE, Program, Step
 from handful.export.spec import ExportSpec
 
 # Those that are not Math's are in assets/cells.js.
@@ -49,9 +49,29 @@ class _JavaScript(Program):
         return f"row[{self._places[name]}]"
 
 
-def as_function(subject: ExportSpec, places: Mapping[str, int]) -> Markup:
+def as_function(spec: ExportSpec, places: Mapping[str, int]) -> Markup:
     """From a row of fields, each at its column's place, to each formula's value."""
-    program = _JavaScript(subject, places)
-    steps = "".join(f"const {it.name} = {it.code};\n" for it in program.steps)
-    outputs = ",\n".join(it.code for it in program.outputs)
-    return Markup(f"(row) => {{\n{steps}return [{outputs}];\n}}".replace(BREAK, " "))
+    program = _JavaScript(spec, places)
+    outputs = ",\n".join(output.code for output in program.outputs)
+    return _arrow("row", program.steps, f"[{outputs}]")
+
+
+def as_rule(spec: ExportSpec, places: Mapping[str, int]) -> Markup:
+    """From a row and its formulas' values to an object of all that the rule gives.
+
+    Each result goes by its name, and is an array if it has keys. If the formulas label a row,
+    `winner` is the place of the highest, the earlier winning a tie.
+    """
+    program = _JavaScript(spec, places)
+    outputs, members = ", ".join(spec.outputs), []
+    if spec.labels:
+        members.append(f"winner: [{outputs}].indexOf(Math.max({outputs}))")
+    for result, _, values in program.functions:
+        value = f"[{', '.join(values)}]" if result.keys else values[0]
+        members.append(f"{result.name}: {value}")
+    return _arrow(f"row, [{outputs}]", program.later_steps, f"{{{', '.join(members)}}}")
+
+
+def _arrow(parameters: str, steps: list[Step], returned: str) -> Markup:
+    body = "".join(f"const {step.name} = {step.code};\n" for step in steps)
+    return Markup(f"({parameters}) => {{\n{body}return {returned};\n}}".replace(BREAK, " "))

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from handful.export.expression import Expr, constant, in_order
-from handful.export.spec import TIE_RULE, ExportSpec
+from handful.export.spec import TIE_RULE, ExportSpec, Rule
 from handful.formula.nodes import Column
 from handful.formula.operators import OPERATORS, Binding, Op
-from handful.formula.parsing import parse
 from handful.formula.printing import guard_notes, number_text
-from handful.wording import printable
+from handful.wording import Listing, printable
 
 _TERMS_A_LINE = 3
 _ANY, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = Binding
@@ -58,11 +57,14 @@ class _Math(NamedTuple):
     binding: Binding = Binding.ATOM
 
 
-def write(subject: ExportSpec) -> str:
-    if subject.tables:
-        tables = "\\quad\n".join(_table(*it) for it in subject.tables)
-        return f"\\begin{{center}}\n{tables}\\end{{center}}\n{_notes(subject)}\n"
-    roots = subject.fold(
+def write(spec: ExportSpec) -> str:
+    own = spec.rule.latex(spec) if isinstance(spec.rule, Rule) else None
+    return own or aligned(equations(spec)) + notes(spec)
+
+
+def equations(spec: ExportSpec, titles: Sequence[str | None] = ()) -> list[str]:
+    """One for each long shared step, and for each formula but those whose title is None."""
+    roots = spec.fold(
         lambda leaf: Expr("cell", value=leaf), constant, lambda op, *args: Expr("call", args, op)
     )
     order = in_order(roots)
@@ -75,33 +77,54 @@ def write(subject: ExportSpec) -> str:
             name = f"r_{{{len(lines) + 1}}}"
             lines.append(_equation(name, typeset[expr]))
             typeset[expr] = _Math((name,))
-    for title, root in zip(_names(subject), roots, strict=True):
-        lines += [_equation(title, typeset[root])] if title else []
-    if (rule := subject.risks) and rule.positive is not None:
-        divisor = f" / {_math(constant(rule.temperature), []).terms[0]}"
-        scaled = r"\mathrm{score}" + divisor * (rule.temperature != 1)
-        odds = f"{scaled} {'-' if rule.intercept < 0 else '+'} {abs(rule.intercept):.4f}"
-        lines.append(rf"\mathrm{{risk}} &= \frac{{1}}{{1 + \exp\left(-\left({odds}\right)\right)}}")
+    for title, root in zip(titles or _titles(spec), roots, strict=True):
+        if title:
+            lines.append(_equation(title, typeset[root]))
+    return lines
+
+
+def aligned(lines: Sequence[str]) -> str:
     body = " \\\\\n".join(lines)
-    return f"% Needs amsmath.\n\\begin{{align*}}\n{body}\n\\end{{align*}}\n{_notes(subject)}\n"
+    return f"% Needs amsmath.\n\\begin{{align*}}\n{body}\n\\end{{align*}}\n"
 
 
-def _names(subject: ExportSpec) -> list[str | None]:
-    """What each formula is called. Where one is the score, the other is 0 and is left out."""
-    if subject.is_rule and subject.formulas[:-1] == [parse("0")]:
-        return [None, r"\mathrm{score}"]
-    if subject.figures and not subject.labels:
-        return [rf"\mathrm{{{subject.figures[0]}}}", *[None for _ in subject.formulas[1:]]]
-    whose = [rf"(\text{{{_text(str(it))}}})" for it in subject.labels or subject.outputs]
-    return [
-        rf"\mathrm{{{subject.kind.output}}}_{{{at}}}{it * bool(subject.labels)}"
-        for at, it in enumerate(whose, start=1)
-    ]
+def side_by_side(listings: Sequence[Listing]) -> str:
+    tables = "\\quad\n".join(_table(*listing) for listing in listings)
+    return f"\\begin{{center}}\n{tables}\\end{{center}}\n"
+
+
+def number(value: float) -> str:
+    digits, _, power = number_text(value).partition("e")
+    return rf"{digits} \times 10^{{{power}}}" if power else digits
+
+
+def notes(spec: ExportSpec, decision: str = TIE_RULE, has_brackets: bool = True) -> str:
+    """The sentences under the model. `decision` says how any label is chosen."""
+    used = {op for formula in spec.formulas for op in formula.operators}
+    sentences = [decision, *spec.notes] if spec.labels else [*spec.notes]
+    has_levels = any(leaf.level is not None for leaf in spec.leaves)
+    if has_brackets and (used & {Op.ABOVE, Op.HAS} or has_levels):
+        sentences.append("A statement in square brackets is 1 if true, and otherwise 0.")
+    shown = {OPERATORS[op].guard for op in (Op.ABOVE, Op.HAS, Op.LOG1P)}
+    if guards := [guard for guard in guard_notes(spec.formulas) if guard not in shown]:
+        sentences.append(f"Here {'; '.join(guards).replace('%', 'rem')}.")
+    sentences += spec.schema.notes([column.name for column in spec.inputs])
+    return "\n".join(map(_text, sentences)) + "\n"
+
+
+def _titles(spec: ExportSpec) -> list[str | None]:
+    """A rule that gives no label is shown by its first formula, named for its first result."""
+    if spec.figures and not spec.labels:
+        return [rf"\mathrm{{{spec.figures[0]}}}", *[None for _ in spec.formulas[1:]]]
+    stem = rf"\mathrm{{{spec.naming.output}}}"
+    classes = [rf"(\text{{{_text(str(label))}}})" for label in spec.labels]
+    suffixes = classes or ["" for _ in spec.formulas]
+    return [f"{stem}_{{{at}}}{suffix}" for at, suffix in enumerate(suffixes, start=1)]
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> str:
     # The braces keep a leading [ or * from being read as part of the line break before it.
-    head, *body = ("{}" + " & ".join(map(_text, it)) + r" \\" for it in [header, *rows])
+    head, *body = ("{}" + " & ".join(map(_text, row)) + r" \\" for row in [header, *rows])
     start = rf"\begin{{tabular}}[t]{{{align.replace('<', 'l').replace('>', 'r')}}}"
     table = "\n".join([start, head, r"\hline", *body, r"\end{tabular}", ""])
     return table.replace(_text(" >= "), r" $\geq$ ").replace(_text(" <= "), r" $\leq$ ")
@@ -111,10 +134,9 @@ def _math(expr: Expr, args: list[_Math]) -> _Math:
     if expr.kind == "cell":
         return _Math((_column(expr.value),))
     if expr.kind == "constant":
-        digits, _, power = number_text(expr.value).partition("e")
-        if power:
-            return _Math((rf"{digits} \times 10^{{{power}}}",), _PRODUCT)
-        return _Math((digits,), _SIGN if expr.value < 0 else _ATOM)
+        if " " in (text := number(expr.value)):  # with a power of ten
+            return _Math((text,), _PRODUCT)
+        return _Math((text,), _SIGN if expr.value < 0 else _ATOM)
     template, binding, needed = _SPELLINGS[expr.value]
     texts = []
     for at, (arg, least) in enumerate(zip(args, needed, strict=True)):
@@ -135,20 +157,6 @@ def _equation(name: str, math: _Math) -> str:
     starts = range(0, len(math.terms), _TERMS_A_LINE)
     lines = (" ".join(math.terms[at : at + _TERMS_A_LINE]) for at in starts)
     return f"{name} &= " + " \\\\\n  &\\quad ".join(lines)
-
-
-def _notes(subject: ExportSpec) -> str:
-    used = {op for formula in subject.formulas for op in formula.operators}
-    notes = [subject.kind.summary if subject.is_rule else TIE_RULE] * bool(subject.labels)
-    notes += subject.notes
-    has_levels = any(it.level is not None for it in subject.leaves)
-    if (used & {Op.ABOVE, Op.HAS} or has_levels) and not subject.tables:
-        notes.append("A statement in square brackets is 1 if true, and otherwise 0.")
-    shown = {OPERATORS[op].guard for op in (Op.ABOVE, Op.HAS, Op.LOG1P)}
-    if guards := [it for it in guard_notes(subject.formulas) if it not in shown]:
-        notes.append(f"Here {'; '.join(guards).replace('%', 'rem')}.")
-    notes += subject.schema.notes([it.name for it in subject.inputs])
-    return "\n".join(map(_text, notes))
 
 
 def _text(text: str) -> str:

@@ -177,7 +177,8 @@ def write(subject: ExportSpec) -> str:
     modules += [*["re"] * bool(program.kinds & {"words", "code"}), "sys"]
     notes = program.notes("raises ValueError")
     notes += program.spelling_notes("Run it as: python model.py < data.csv")
-    notes += ["Add --risks for more than the label."] * bool(subject.risks)
+    if subject.labels and subject.figures:
+        notes.append("Add --risks for more than the label.")
     parts = [
         # Two fixed lines, since Python would obey a "coding:" in either.
         "# Exported by Handful.\n#\n" + comments("#", notes),
@@ -200,7 +201,7 @@ def _main(program: Program) -> str:
         for it, _, _ in program.functions
     )
     header, cells = str(subject.results), f"[{calls}]" if calls else f"{subject.kind.function}(row)"
-    if subject.risks:
+    if subject.labels and subject.figures:
         header = f'["prediction"] + ({subject.figures} if "--risks" in sys.argv else [])'
         cells = f'[predict(row)] + ({cells} if "--risks" in sys.argv else [])'
     elif subject.labels:

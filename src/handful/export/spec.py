@@ -1,18 +1,15 @@
 """What is exported: formulas, their schema, and the rule that reads them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from handful.export.expression import Arithmetic, Expr, Label, Rule
+from handful.export.expression import Arithmetic, Expr, Label, Result
 from handful.formula.nodes import Call, Column, Constant, Formula
 from handful.formula.simplify import Simplifier
 from handful.schema.schema import Input, Schema
-from handful.tasks.classification.export import RiskRule
-from handful.tasks.scorecard.conditions import Scorecard
 
-Table = tuple[Sequence[str], Sequence[Sequence[str]], str]  # header, rows, and < or > for each
 T = TypeVar("T")
 
 TIE_RULE = "The highest formula labels the row, and the upper one wins a tie."
@@ -43,6 +40,27 @@ SURVIVAL = REGRESSION._replace(
 )
 
 
+class Rule:
+    """How a task reads its formulas. A subclass gives `notes` and `results`, and may add more."""
+
+    notes: Sequence[str]  # sentences for the top of an export
+
+    def results(self, outputs: Sequence[Expr], arithmetic: Arithmetic) -> list[Result]:
+        """What follows from the formulas' values, beside any label."""
+        raise NotImplementedError
+
+    def every_class(self) -> Sequence[Label]:
+        """If the formulas label a row: the classes, including any that has no formula."""
+        return ()
+
+    def latex(self, spec: "ExportSpec") -> str | None:
+        """The model typeset, if an equation for each formula will not do."""
+        return None
+
+    def add_sheets(self, book: Any, spec: "ExportSpec") -> None:
+        """Add to the openpyxl workbook that has the rows and the formulas."""
+
+
 @dataclass(frozen=True)
 class ExportSpec:
     formulas: Sequence[Formula]
@@ -50,8 +68,27 @@ class ExportSpec:
     labels: Sequence[Label]  # each formula's class, if the highest of them labels a row
     kind: Naming
     rule: Rule | None = None
-    points: Scorecard | None = None  # the score, if it is a card's
-    tables: Sequence[Table] = ()  # a card's conditions and risks, as printed
+    points: Any = None  # STOPGAP
+    tables: Any = ()  # STOPGAP
+
+    def __post_init__(self) -> None:  # STOPGAP
+        if self.tables:
+            from importlib import import_module
+
+            card = import_module("handful.tasks.scorecard.export").CardRule
+            object.__setattr__(self, "rule", card(self.rule, self.points, self.tables))
+            object.__setattr__(self, "tables", ())
+
+    @property
+    def risks(self) -> Any:  # STOPGAP
+        return self.rule
+
+    @property
+    def naming(self) -> Naming:  # STOPGAP
+        return self.kind
+
+    def with_summary(self, summary: str) -> "ExportSpec":
+        return replace(self, kind=self.naming._replace(summary=summary))
 
     @cached_property
     def leaves(self) -> list[Column]:
@@ -65,28 +102,18 @@ class ExportSpec:
 
     @property
     def outputs(self) -> list[str]:
-        return [f"{self.kind.output}{number + 1}" for number in range(len(self.formulas))]
-
-    @property
-    def risks(self) -> RiskRule | None:
-        return self.rule if isinstance(self.rule, RiskRule) else None
+        return [f"{self.naming.output}{number + 1}" for number in range(len(self.formulas))]
 
     @property
     def notes(self) -> Sequence[str]:
         return self.rule.notes if self.rule else ()
 
     @property
-    def is_rule(self) -> bool:
-        """Whether the label is the positive class just where the score is above 0."""
-        rule = self.risks
-        return rule is not None and rule.actions[0] != rule.actions[-1] == rule.positive
-
-    @property
     def figures(self) -> list[str]:
         """The columns that follow from the formulas, beside any label."""
         outputs = [Expr("output") for _ in self.formulas]
         results = self.rule.results(outputs, Arithmetic(())) if self.rule else []
-        return [name for it in results for name in it.columns]
+        return [name for result in results for name in result.columns]
 
     @property
     def results(self) -> list[str]:

@@ -99,7 +99,7 @@ class Schema:
         ]
         return cls(
             inputs=inputs,
-            width=training.width,
+            width=training.n_columns,
             named=training.names is not None,
             normalize=rules.normalize,
             total=tuple(map(training.name, rules.counts)) if rules.normalize == "cpm" else (),
@@ -213,18 +213,19 @@ class Schema:
         sources = {it.source: it.position for it in inputs}
         if table.names is not None and self.goes_by(table.names, sources):
             return dict(zip(sources, _located(list(sources), table.names), strict=True))
-        if table.width != self.width:
+        if table.n_columns != self.width:
             raise HandfulError(
-                f"X has {table.width} features, but the model is expecting {self.width} features "
-                "as input. Give the training columns in their order, or a data frame with names."
+                f"X has {table.n_columns} features, but the model is expecting {self.width} "
+                "features as input. Give the training columns in their order, or a data frame "
+                "with names."
             )
         return sources
 
     def _summed(self, table: Table) -> list[int]:
         by_name = self.named and table.names is not None
-        if not by_name and len(self.total) == table.width:
-            return list(range(table.width))
-        names = [table.name(at) for at in range(table.width)] if self.total else []
+        if not by_name and len(self.total) == table.n_columns:
+            return list(range(table.n_columns))
+        names = [table.name(at) for at in range(table.n_columns)] if self.total else []
         return _located(self.total, names, "The model's row total adds up")
 
     def _converted(self, source: Input, stored: NDArray[Any], totals: Any) -> Cells:

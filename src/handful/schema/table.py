@@ -50,21 +50,23 @@ class Table:
     ) -> None:
         self.lookups, self.rules = lookups or {}, rules or Rules()
         self.is_sparse = hasattr(data, "tocsc")
-        self.is_frame = all(hasattr(data, it) for it in ("shape", "columns", "dtypes"))
+        self.is_frame = all(hasattr(data, member) for member in ("shape", "columns", "dtypes"))
         self.data: Any = data if self.is_sparse or self.is_frame else _array(data)
         if len(self.data.shape) != 2:
             raise HandfulError(
                 f"Expected a 2D table of rows by columns, but its shape is {self.data.shape}. "
                 "Reshape your data: X.reshape(1, -1) for one row, X.reshape(-1, 1) for one column."
             )
-        self.n_rows, self.width = self.shape = self.data.shape
+        self.n_rows, self.n_columns = self.shape = self.data.shape
+        self.width = self.n_columns  # STOPGAP
         # Columns 0, 1, 2, ... are pandas' way to have no names. Other numbers may be genes' IDs.
-        if names is None and self.is_frame and list(data.columns) != list(range(self.width)):
+        if names is None and self.is_frame and list(data.columns) != list(range(self.n_columns)):
             names = list(data.columns)
         self.names = None if names is None else [str(name) for name in names]
-        if self.names is not None and len(self.names) != self.width:
+        if self.names is not None and len(self.names) != self.n_columns:
             raise HandfulError(
-                f"There are {len(self.names)} names for {self.width} columns. Give one for each."
+                f"There are {len(self.names)} names for {self.n_columns} columns. "
+                "Give one for each."
             )
 
     @classmethod
@@ -101,7 +103,7 @@ class Table:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         """The cells, for other libraries: floats, or objects if some are categories or text."""
-        if self.is_sparse and self.n_rows * self.width > _MOST_DENSE_CELLS:
+        if self.is_sparse and self.n_rows * self.n_columns > _MOST_DENSE_CELLS:
             raise HandfulError(
                 f"{self!r} is sparse, and too large to make dense. Its `data` is the SciPy matrix."
             )
@@ -119,7 +121,7 @@ class Table:
         return self.n_rows
 
     def __repr__(self) -> str:
-        return f"<Table of {self.n_rows:,} rows by {self.width:,} columns>"
+        return f"<Table of {self.n_rows:,} rows by {self.n_columns:,} columns>"
 
     def compressed(self) -> Any:
         return self.data if self.data.format in ("csr", "csc") else widened(self.data).tocsr()
