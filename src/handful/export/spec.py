@@ -17,9 +17,9 @@ TIE_RULE = "The highest formula labels the row, and the upper one wins a tie."
 
 class Naming(NamedTuple):
     summary: str  # the first sentence of an export
-    output: str  # what one formula gives: the stem of its name
-    outputs: str  # what they give together
-    function: str  # the name of the function that returns them
+    output: str = "value"  # what one formula gives: the stem of its name
+    outputs: str = "results"  # what they give together
+    function: str = "values"  # the name of the function that returns them
 
 
 TEAM = Naming(
