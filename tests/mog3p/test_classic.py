@@ -12,7 +12,7 @@ from handful.formula.operators import OPERATORS
 from handful.papers.mog3p.jury import Jury
 from handful.papers.mog3p.search import ClassicSearch
 from handful.papers.mog3p.settings import FUNCTIONS
-from handful.papers.mog3p.trees import Variation, depth, freeze, project
+from handful.papers.mog3p.trees import Variation, depth, formulas_of, project
 
 X, y = blobs()
 
@@ -55,7 +55,7 @@ def test_trees_their_code_and_their_formulas_agree(functions):
     for _ in range(200):
         trees = variation.create(3)
         expected = np.column_stack([value(nested(tree), table[rows]) for tree in trees])
-        assert (expected == problem.evaluate(freeze(trees, problem), rows).T).all()
+        assert (expected == problem.evaluate(formulas_of(trees, problem), rows).T).all()
         close.append(np.isclose(project(trees, problem, rows), expected, rtol=1e-9))
     assert np.mean(close) > 0.999  # a last digit can fall on either side of a guard
 

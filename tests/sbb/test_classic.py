@@ -52,7 +52,7 @@ def test_compiled_and_frozen_programs_bid_as_a_plain_interpreter_does():
         genome.vary(programs, 0, 15, stream)
         genome.translate(programs, 0)
         genome.bid(programs, 0, PROBLEM.store, ROWS[:40], bids := np.empty(40))
-        frozen = PROBLEM.evaluate([genome.freeze(programs, 0, PROBLEM.leaf)], ROWS[:40])[0]
+        frozen = PROBLEM.evaluate([genome.formula_of(programs, 0, PROBLEM.leaf)], ROWS[:40])[0]
         checked.append(assert_bids_of(programs, 0, ROWS[:40], bids, frozen))
     assert np.mean(checked) > 0.9
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from handful.papers.sbb.points import balance_points, keep_points, new_points, sample_points
-from handful.papers.sbb.selection import rank, rank_points, rank_teams
+from handful.papers.sbb.selection import rank, rank_points, rank_teams, record_outcomes
 from handful.papers.sbb.streams import new_stream
-from handful.papers.sbb.teams import auction, crossover, record_outcomes
+from handful.papers.sbb.teams import auction, crossover
 
 
 def plain_merits(vectors, order, keep):
@@ -91,7 +91,7 @@ def test_points_are_distinct_and_drawn_by_class_then_by_weight():
     labels = np.repeat([0, 1, 2], [900, 97, 3]).astype(np.int32)
     weights = np.where(np.arange(1000) < 450, 3.0, 1.0)
     weights /= np.bincount(labels, weights)[labels]
-    points, stream, drawn = new_points(30, np.arange(1000), labels, weights), new_stream(0), []
+    points, stream, drawn = new_points(30, labels, weights), new_stream(0), []
     for _ in range(300):
         sample_points(points, 0, stream)
         assert len(set(points.rows)) == 30
@@ -103,6 +103,6 @@ def test_points_are_distinct_and_drawn_by_class_then_by_weight():
 
 def test_each_class_keeps_its_share_of_the_points():
     labels = np.repeat([0, 1], 4).astype(np.int32)
-    points = new_points(8, np.arange(8), labels, np.ones(8))
+    points = new_points(8, labels, np.ones(8))
     points.labels[:] = labels
     assert balance_points(points, np.arange(8), 4).tolist() == [0, 1, 4, 5, 2, 3, 6, 7]

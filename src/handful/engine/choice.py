@@ -76,7 +76,7 @@ def none_left(only: Collection[str], known: Collection[str]) -> HandfulError:
 
 
 def _sources(encoding: Encoding) -> dict[str, int]:
-    return {encoding.name(it): it for it in [*range(encoding.width), *encoding.derived]}
+    return {encoding.name(at): at for at in [*range(encoding.width), *encoding.derived]}
 
 
 def _names(
@@ -87,7 +87,7 @@ def _names(
     if not isinstance(given, Collection) or (parameter == "only" and not len(given)):
         raise HandfulError(f"{parameter} is {given!r}. Give a list of column names or positions.")
     items = sorted(given, key=str) if isinstance(given, set | frozenset) else list(given)
-    if items and all(isinstance(it, bool | np.bool_) for it in items):
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
         # An AnnData's required columns of obs come after those that a mask of its genes covers.
         uncovered = set(map(table.name, range(len(items), table.width))) - set(required)
         if uncovered or len(items) > table.width or not any(items):
@@ -98,13 +98,13 @@ def _names(
         return tuple(map(table.name, np.flatnonzero(items).tolist()))
     by_label = table.is_frame and table.names and isinstance(table.data.columns[0], Integral)
     names = []
-    for it in items:
-        if by_label or not isinstance(it, Integral):
-            names.append(str(it))
-        elif 0 <= int(it) < table.width:
-            names.append(table.name(int(it)))
+    for item in items:
+        if by_label or not isinstance(item, Integral):
+            names.append(str(item))
+        elif 0 <= int(item) < table.width:
+            names.append(table.name(int(item)))
         else:
             raise HandfulError(
-                f"{parameter} has the position {it}. Give 0 to {table.width - 1}, or names as text."
+                f"{parameter} has the position {item}. Give 0 to {table.width - 1}, or names as text."
             )
     return tuple(dict.fromkeys(names))

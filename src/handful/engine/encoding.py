@@ -47,30 +47,29 @@ def encode_columns(
     levels: dict[int, str] = {}
     derived: dict[int, Input] = {}
     coded = set()
-    others, width = np.flatnonzero(kept & ~plain).tolist(), int(plain.sum())
+    others, n_stored = np.flatnonzero(kept & ~plain).tolist(), int(plain.sum())
     declared = _declared_categories(table)
     for position, cells in zip(others, table.columns(others), strict=True):
         name, source = table.name(position), np.array([position])
-        kind = _kind(table, position, cells, declared)
-        if kind == "word":
-            block, inputs = _words(
-                table, position, cells, None if name in (allowed or ()) else allowed
-            )
+        column_type = _column_type(table, position, cells, declared)
+        if column_type == "word":
+            words = None if name in (allowed or ()) else allowed
+            block, inputs = _words(table, position, cells, words)
             source = table.width + len(derived) + np.arange(len(inputs))
             derived.update(zip(source.tolist(), inputs, strict=True))
-        elif kind == "date":
+        elif column_type == "date":
             block, derived[position] = as_days(cells, name)[:, None], Input(name, position, "date")
-        elif kind == "category":
+        elif column_type == "category":
             block, names = indicators(cells)
-            levels.update(enumerate(names, start=width))
+            levels.update(enumerate(names, start=n_stored))
             if can_match_by_value(as_levels(cells)):
                 coded.add(position)
         else:
             block = as_numbers(cells, name)[:, None]
         blocks.append(block)
         sources.append(np.broadcast_to(source, block.shape[1]))
-        width += block.shape[1]
-    if not width:
+        n_stored += block.shape[1]
+    if not n_stored:
         names = list(map(table.name, range(table.width)))
         if allowed is not None and allowed.isdisjoint(names):
             raise none_left(allowed, names)
@@ -82,42 +81,6 @@ def encode_columns(
     normalize(store, table, encoding)
     fill_missing(store, table, encoding, store)
     return store, encoding
-
-
-def column_inputs(table: Table, positions: list[int]) -> list[Input]:
-    """These columns as a model would read them. A text column stands as one empty word."""
-    plain, declared, counts = (
-        plain_numbers(table),
-        _declared_categories(table),
-        set(table.rules.counts),
-    )
-    inputs = []
-    for at, cells in zip(positions, table.columns(positions), strict=True):
-        kind = "number" if plain[at] else _kind(table, at, cells, declared)
-        found = Input(table.name(at), at, "count" if at in counts else kind)
-        if kind == "word":
-            found = replace(found, text=found.name, word="")
-        elif kind == "category":
-            found = replace(found, by_value=can_match_by_value(as_levels(cells)))
-        inputs.append(found)
-    return inputs
-
-
-def _kept(table: Table, allowed: Set[str] | None) -> NDArray[np.bool_]:
-    """Text is always looked into, since some of its words may be allowed."""
-    if allowed is None:
-        return np.ones(table.width, bool)
-    kept = np.array([table.name(at) in allowed for at in range(table.width)])
-    kept[list(table.rules.text)] = True
-    return kept
-
-
-def _kind(table: Table, position: int, cells: NDArray[Any], declared: set[int]) -> ColumnType:
-    if position in table.rules.text:
-        return "word"
-    if _is_date(cells):
-        return "date"
-    return "category" if position in declared or _is_mostly_words(cells) else "number"
 
 
 def _check_table(table: Table) -> None:
@@ -132,14 +95,25 @@ def _check_table(table: Table) -> None:
         raise HandfulError(f"Several columns are named {name!r}. Rename all but one.")
 
 
+def _kept(table: Table, allowed: Set[str] | None) -> NDArray[np.bool_]:
+    """Text is always looked into, since some of its words may be allowed."""
+    if allowed is None:
+        return np.ones(table.width, bool)
+    kept = np.array([table.name(at) in allowed for at in range(table.width)])
+    kept[list(table.rules.text)] = True
+    return kept
+
+
 def plain_numbers(table: Table) -> NDArray[np.bool_]:
     """Which columns have a numeric type and hold no codes, and so can be converted together."""
     if not table.is_frame:
         plain = np.full(table.width, table.data.dtype.kind in "biuf")
     elif hasattr(table.data, "iloc"):
-        plain = np.array([it.kind in "biuf" for it in table.data.dtypes])
+        plain = np.array([dtype.kind in "biuf" for dtype in table.data.dtypes])
     else:
-        plain = np.array([it.is_numeric() or str(it) == "Boolean" for it in table.data.dtypes])
+        plain = np.array(
+            [dtype.is_numeric() or str(dtype) == "Boolean" for dtype in table.data.dtypes]
+        )
     plain[list(table.lookups)] = False
     return plain
 
@@ -155,6 +129,16 @@ def plain_block(table: Table, plain: NDArray[np.bool_]) -> Any:
     return part.to_numpy(dtype=float, na_value=np.nan)
 
 
+def _column_type(
+    table: Table, position: int, cells: NDArray[Any], declared: set[int]
+) -> ColumnType:
+    if position in table.rules.text:
+        return "word"
+    if _is_date(cells):
+        return "date"
+    return "category" if position in declared or _is_mostly_words(cells) else "number"
+
+
 def _is_date(cells: NDArray[Any]) -> bool:
     if cells.dtype.kind != "O":
         return cells.dtype.kind == "M"
@@ -162,9 +146,9 @@ def _is_date(cells: NDArray[Any]) -> bool:
 
 
 def _declared_categories(table: Table) -> set[int]:
-    types = enumerate(table.data.dtypes if table.is_frame else ())
-    declared = {at for at, it in types if str(it).startswith(("category", "Categorical", "Enum"))}
-    return declared | {at for at, it in table.lookups.items() if it.dtype.kind == "O"}
+    dtypes = enumerate(map(str, table.data.dtypes) if table.is_frame else ())
+    declared = {at for at, name in dtypes if name.startswith(("category", "Categorical", "Enum"))}
+    return declared | {at for at, lookup in table.lookups.items() if lookup.dtype.kind == "O"}
 
 
 def _is_mostly_words(cells: NDArray[Any]) -> bool:
@@ -172,7 +156,7 @@ def _is_mostly_words(cells: NDArray[Any]) -> bool:
     if cells.dtype.kind not in "OST":
         return False
     known = [cell for cell in cells.tolist() if cell is not None]
-    words = sum(isinstance(it, str | bytes) and not is_number(it) for it in known)
+    words = sum(isinstance(cell, str | bytes) and not is_number(cell) for cell in known)
     return 2 * words >= len(known) > 0
 
 
@@ -180,7 +164,8 @@ def indicators(cells: NDArray[Any], levels: list[str] | None = None) -> tuple[An
     """A level that occurs once could only memorise its row, so it gets no column."""
     texts = as_levels(cells).tolist()
     if levels is None:
-        levels = sorted(it for it, count in Counter(texts).items() if it is not None and count > 1)
+        counts = Counter(text for text in texts if text is not None)
+        levels = sorted(text for text, count in counts.items() if count > 1)
     places = {level: place for place, level in enumerate(levels)}
     found = set(texts)
     if can_match_by_value(levels) and can_match_by_value(found):  # new rows may write 1 as 1.0
@@ -205,7 +190,7 @@ def _words(
             raise HandfulError(f"Column {name!r} has the name of a word of {text!r}. Rename it.")
         if allowed is None or name in allowed:
             inputs.append(Input(name, position, "word", text=text, word=word))
-    return count_words(cells, [str(it.word) for it in inputs]), inputs
+    return count_words(cells, [str(found.word) for found in inputs]), inputs
 
 
 def normalize(store: Store, table: Table, encoding: Encoding) -> None:
@@ -236,12 +221,27 @@ def fill_missing(store: Store, table: Table, encoding: Encoding, training: Store
         stored[np.isnan(stored)] = encoding.fill(training, int(column))
 
 
+def column_inputs(table: Table, positions: list[int]) -> list[Input]:
+    """These columns as a model would read them. A text column stands as one empty word."""
+    plain, declared = plain_numbers(table), _declared_categories(table)
+    inputs, counts = [], set(table.rules.counts)
+    for at, cells in zip(positions, table.columns(positions), strict=True):
+        column_type = "number" if plain[at] else _column_type(table, at, cells, declared)
+        found = Input(table.name(at), at, "count" if at in counts else column_type)
+        if column_type == "word":
+            found = replace(found, text=found.name, word="")
+        elif column_type == "category":
+            found = replace(found, by_value=can_match_by_value(as_levels(cells)))
+        inputs.append(found)
+    return inputs
+
+
 def comparable(table: Table, choice: Choice) -> frozenset[str]:
     """The counts if there are any, and otherwise all numbers; but none that is required."""
-    is_number = plain_numbers(table)
-    for it in column_inputs(table, np.flatnonzero(~is_number).tolist()):
-        is_number[it.position] = it.kind == "number"
-    names = frozenset(map(table.name, table.rules.counts or np.flatnonzero(is_number).tolist()))
+    is_numeric = plain_numbers(table)
+    for found in column_inputs(table, np.flatnonzero(~is_numeric).tolist()):
+        is_numeric[found.position] = found.kind == "number"
+    names = frozenset(map(table.name, table.rules.counts or np.flatnonzero(is_numeric).tolist()))
     names = (names & choice.allowed if choice.allowed else names) - set(choice.required)
     if len(names) < 2:
         raise HandfulError(

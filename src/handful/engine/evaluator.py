@@ -23,10 +23,10 @@ _BLOCK = 128  # rows at a time, so that the lines stay in the nearest cache
 
 def new_lines(n_lines: int, n_rows: int) -> Floats:
     """Room for values on so many rows, padded and aligned to the cache's lines."""
-    width = padded(n_rows)
-    room = np.zeros(n_lines * width + 8)
+    length = padded(n_rows)
+    room = np.zeros(n_lines * length + 8)
     start = -room.ctypes.data % 64 // 8
-    return room[start : start + n_lines * width].reshape(n_lines, width)
+    return room[start : start + n_lines * length].reshape(n_lines, length)
 
 
 def new_block(max_lines: int, max_rows: int) -> Floats:
@@ -45,7 +45,7 @@ def run(code: Ints, store: Store, rows: Ints, block: Floats, out: Floats) -> Non
 
 @inline_kernel
 def _run_block(code: Ints, store: Store, rows: Ints, lines: Floats) -> None:
-    width, consecutive = padded(len(rows)), True
+    length, consecutive = padded(len(rows)), True
     for i in range(len(rows)):
         consecutive &= rows[i] == rows[0] + i
     for at in range(len(code)):
@@ -55,10 +55,10 @@ def _run_block(code: Ints, store: Store, rows: Ints, lines: Floats) -> None:
         elif op == COLUMN:
             gather(store, a, rows, lines[at])
         elif op == ZERO:
-            for i in range(width):
+            for i in range(length):
                 lines[at, i] = 0.0
         else:
-            _apply(op, lines[a], lines[b], lines[at], width)
+            _apply(op, lines[a], lines[b], lines[at], length)
 
 
 @inline_kernel
@@ -68,41 +68,41 @@ def _copy(source: Floats, target: Floats, count: int) -> None:
 
 
 @inline_kernel
-def _apply(op: int, a: Floats, b: Floats, out: Floats, width: int) -> None:
+def _apply(op: int, a: Floats, b: Floats, out: Floats, length: int) -> None:
     if op == Op.ADD:
-        for i in range(width):
+        for i in range(length):
             out[i] = _held(a[i] + b[i])
     elif op == Op.SUB:
-        for i in range(width):
+        for i in range(length):
             out[i] = _held(a[i] - b[i])
     elif op == Op.MUL:
-        for i in range(width):
+        for i in range(length):
             out[i] = _held(a[i] * b[i])
     elif op == Op.DIV:
-        for i in range(width):
+        for i in range(length):
             out[i] = _held(a[i] / b[i]) if b[i] != 0 else 0.0
     elif op == Op.MOD:
-        for i in range(width):
+        for i in range(length):
             rest = remainder(a[i], b[i])
             out[i] = rest if abs(a[i]) < QUOTIENT_LIMIT * abs(b[i]) else 0.0
     elif op == Op.COS:
-        for i in range(width):
+        for i in range(length):
             value = cos(a[i])
             out[i] = value if abs(a[i]) < ANGLE_LIMIT else 0.0
     elif op == Op.EXP:
-        for i in range(width):
+        for i in range(length):
             out[i] = _exp(a[i])
     elif op == Op.LOG:
-        for i in range(width):
+        for i in range(length):
             out[i] = _log(a[i])
     elif op == Op.MIN:
-        for i in range(width):
+        for i in range(length):
             out[i] = a[i] if a[i] < b[i] else b[i]
     elif op == Op.MAX:
-        for i in range(width):
+        for i in range(length):
             out[i] = a[i] if a[i] > b[i] else b[i]
     elif op == Op.POW:
-        for i in range(width):
+        for i in range(length):
             value = _exp(b[i] * _log(a[i]))
             out[i] = 0.0 if (a[i] == 0) & (b[i] != 0) else value
 

@@ -1,4 +1,4 @@
-"""The run loop, where progress, Ctrl-C, time limits and checkpoints live."""
+"""A search's job, and the run loop, where progress, Ctrl-C, time limits and checkpoints live."""
 
 import math
 import pickle
@@ -18,92 +18,30 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from handful.engine.problem import Problem
 
+P = TypeVar("P", bound=Problem, covariant=True)
+Terms = Literal["any", "linear", "pairs", "points"]
+Cuts = dict[tuple[int, ...], int]  # by the place of a fit's part, the steps that it had time for
+
+_SLICE_SECONDS = 0.1
 # What a search only borrows. A resumed one is handed these afresh.
 _BORROWED = ("jury", "settings", "should_stop")
 
-_SLICE_SECONDS = 0.1
 
-Cuts = dict[tuple[int, ...], int]  # by the place of a fit's part, the steps that it had time for
+class Job(NamedTuple, Generic[P]):
+    """All that an estimator hands to a fit."""
 
-P = TypeVar("P", bound=Problem, covariant=True)
-Terms = Literal["any", "linear", "pairs", "points"]
+    problem: P
+    max_columns: int | None  # besides the required
+    max_generations: int | None
+    seed: int
+    control: "Control"
+    threads: int
+    terms: Terms = "any"
 
-_COMPILING = "Compiling the search (only the first run does)"
-
-
-class Checkpoints(Protocol):
-    """Where states are put. They are pickles, so it must return only what it was given."""
-
-    def get(self, name: str, /) -> bytes | None: ...
-
-    def __setitem__(self, name: str, content: bytes, /) -> None: ...
-
-
-class _Unpickler(pickle.Unpickler):
-    outside: dict[str, Any]  # not in a closure: only the garbage collector frees a class
-
-    def persistent_load(self, name: str) -> Any:
-        return self.outside[name]
-
-
-@dataclass(frozen=True)
-class Checkpoint:
-    checkpoints: Checkpoints
-    problem: Problem
-    seconds: float | None  # between saves. None saves only at the end, however the run ended
-    name: str = "search"
-
-    def part(self, number: int) -> "Checkpoint":
-        return replace(self, name=f"{self.name}-{number}")
-
-    def is_due(self, last_saved: float) -> bool:
-        """Whether to save during the run, given the time.monotonic of the last save."""
-        return self.seconds is not None and time.monotonic() >= last_saved + self.seconds
-
-    def save(self, search: Any) -> None:
-        names = {id(it): name for name, it in self._outside(search).items()}
-
-        class Pickler(pickle.Pickler):
-            def persistent_id(self, it: Any) -> str | None:
-                return names.get(id(it))
-
-        Pickler(content := BytesIO(), protocol=5).dump(vars(search))
-        self.checkpoints[self.name] = content.getvalue()
-
-    def restore(self, search: Any) -> None:
-        """Bring a new search to the saved state, if there is one."""
-        if content := self.checkpoints.get(self.name):
-            unpickler = _Unpickler(BytesIO(content))
-            unpickler.outside = self._outside(search)
-            vars(search).update(unpickler.load())
-
-    def _outside(self, search: Any) -> dict[str, Any]:
-        borrowed = {name: getattr(search, name) for name in _BORROWED if hasattr(search, name)}
-        return borrowed | {"search": search, "problem": self.problem, "store": self.problem.store}
-
-
-class _Clock(event.Listener):
-    """Seconds that stand still while Numba compiles or loads a kernel, which is no search."""
-
-    def __init__(self) -> None:
-        self._lock, self._depth, self._paused_at, self._lost = threading.RLock(), 0, 0.0, 0.0
-
-    def __call__(self) -> float:
-        with self._lock:
-            return self._paused_at if self._depth else time.monotonic() - self._lost
-
-    def on_start(self, _: event.Event) -> None:
-        with self._lock:
-            self._paused_at, self._depth = self(), self._depth + 1
-
-    def on_end(self, _: event.Event) -> None:
-        with self._lock:
-            self._lost, self._depth = time.monotonic() - self._paused_at, self._depth - 1
-
-
-clock = _Clock()
-
-event.register("numba:compiler_lock", clock)
+    @property
+    def required(self) -> frozenset[int]:
+        """The sources, as in `Encoding.sources`, that every model must read."""
+        return self.problem.required
 
 
 class Search(Protocol):
@@ -114,6 +52,42 @@ class Search(Protocol):
 
     def progress(self) -> float:
         """The share of its own default budget that the search has used."""
+
+
+def run(search: Search, max_generations: int | None, control: "Control") -> None:
+    """Advance a search, from its checkpoint if it has one, until it ends or is stopped."""
+    if checkpoint := control.checkpoint:
+        checkpoint.restore(search)
+    saved = time.monotonic()
+    for _ in _slices(search, max_generations, control):
+        # A generation in which the run was stopped may not have run whole.
+        if checkpoint and checkpoint.is_due(saved) and not control.is_stopped():
+            checkpoint.save(search)
+            saved = time.monotonic()
+    if checkpoint and checkpoint.seconds is None:
+        checkpoint.save(search)
+
+
+def _slices(search: Search, max_generations: int | None, control: "Control") -> Iterator[None]:
+    length = 1
+    while (done := _done(search, max_generations)) < 1:
+        if search.generation and control.is_stopped():
+            return
+        if control.report:
+            control.report(done)
+        # A search that ends by its own rule is asked after every generation, or timing would count.
+        length = 1 if max_generations is None else min(length, max_generations - search.generation)
+        length, start = int(max(1, min(length, control.steps_left))), time.monotonic()
+        search.advance(length)
+        control.steps += length
+        control.note_result()
+        pace = _SLICE_SECONDS / max(time.monotonic() - start, 1e-6)
+        length = max(1, int(length * min(pace, 2)))
+        yield
+
+
+def _done(search: Search, max_generations: int | None) -> float:
+    return search.progress() if max_generations is None else search.generation / max_generations
 
 
 @dataclass
@@ -129,7 +103,7 @@ class Control:
     interrupted: bool = False
     has_result: bool = False
     whole: "Control | None" = None  # the control that this is a part of
-    checkpoint: Checkpoint | None = None
+    checkpoint: "Checkpoint | None" = None
     held_to: Cuts = field(default_factory=dict)
     cuts: Cuts = field(default_factory=dict)
     place: tuple[int, ...] = ()  # among the parts of the whole
@@ -215,66 +189,78 @@ def plain_interrupts() -> Iterator[None]:
         raise
 
 
-def run(search: Search, max_generations: int | None, control: Control) -> None:
-    """Advance a search, from its checkpoint if it has one, until it ends or is stopped."""
-    if checkpoint := control.checkpoint:
-        checkpoint.restore(search)
-    saved = time.monotonic()
-    for _ in _slices(search, max_generations, control):
-        # A generation in which the run was stopped may not have run whole.
-        if checkpoint and checkpoint.is_due(saved) and not control.is_stopped():
-            checkpoint.save(search)
-            saved = time.monotonic()
-    if checkpoint and checkpoint.seconds is None:
-        checkpoint.save(search)
+class Checkpoints(Protocol):
+    """Where states are put. They are pickles, so it must return only what it was given."""
+
+    def get(self, name: str, /) -> bytes | None: ...
+
+    def __setitem__(self, name: str, content: bytes, /) -> None: ...
 
 
-def _slices(search: Search, max_generations: int | None, control: Control) -> Iterator[None]:
-    length = 1
-    while (done := _done(search, max_generations)) < 1:
-        if search.generation and control.is_stopped():
-            return
-        if control.report:
-            control.report(done)
-        # A search that ends by its own rule is asked after every generation, or timing would count.
-        length = 1 if max_generations is None else min(length, max_generations - search.generation)
-        length, start = int(max(1, min(length, control.steps_left))), time.monotonic()
-        search.advance(length)
-        control.steps += length
-        control.note_result()
-        pace = _SLICE_SECONDS / max(time.monotonic() - start, 1e-6)
-        length = max(1, int(length * min(pace, 2)))
-        yield
+@dataclass(frozen=True)
+class Checkpoint:
+    checkpoints: Checkpoints
+    problem: Problem
+    seconds: float | None  # between saves. None saves only at the end, however the run ended
+    name: str = "search"
+
+    def part(self, number: int) -> "Checkpoint":
+        return replace(self, name=f"{self.name}-{number}")
+
+    def is_due(self, last_saved: float) -> bool:
+        """Whether to save during the run, given the time.monotonic of the last save."""
+        return self.seconds is not None and time.monotonic() >= last_saved + self.seconds
+
+    def save(self, search: Any) -> None:
+        names = {id(held): name for name, held in self._outside(search).items()}
+
+        class Pickler(pickle.Pickler):
+            def persistent_id(self, held: Any) -> str | None:
+                return names.get(id(held))
+
+        Pickler(content := BytesIO(), protocol=5).dump(vars(search))
+        self.checkpoints[self.name] = content.getvalue()
+
+    def restore(self, search: Any) -> None:
+        """Bring a new search to the saved state, if there is one."""
+        if content := self.checkpoints.get(self.name):
+            unpickler = _Unpickler(BytesIO(content))
+            unpickler.outside = self._outside(search)
+            vars(search).update(unpickler.load())
+
+    def _outside(self, search: Any) -> dict[str, Any]:
+        borrowed = {name: getattr(search, name) for name in _BORROWED if hasattr(search, name)}
+        return borrowed | {"search": search, "problem": self.problem, "store": self.problem.store}
 
 
-def _done(search: Search, max_generations: int | None) -> float:
-    return search.progress() if max_generations is None else search.generation / max_generations
+class _Unpickler(pickle.Unpickler):
+    outside: dict[str, Any]  # not in a closure: only the garbage collector frees a class
+
+    def persistent_load(self, name: str) -> Any:
+        return self.outside[name]
 
 
-class Job(NamedTuple, Generic[P]):
-    problem: P
-    max_columns: int | None  # besides the required
-    max_generations: int | None
-    seed: int
-    control: Control
-    threads: int
-    terms: Terms = "any"
+class _Clock(event.Listener):
+    """Seconds that stand still while Numba compiles or loads a kernel, which is no search."""
 
-    @property
-    def required(self) -> frozenset[int]:
-        """The sources, as in `Encoding.sources`, that every model must read."""
-        return self.problem.required
+    def __init__(self) -> None:
+        self._lock, self._depth, self._paused_at, self._lost = threading.RLock(), 0, 0.0, 0.0
+
+    def __call__(self) -> float:
+        with self._lock:
+            return self._paused_at if self._depth else time.monotonic() - self._lost
+
+    def on_start(self, _: event.Event) -> None:
+        with self._lock:
+            self._paused_at, self._depth = self(), self._depth + 1
+
+    def on_end(self, _: event.Event) -> None:
+        with self._lock:
+            self._lost, self._depth = time.monotonic() - self._paused_at, self._depth - 1
 
 
-class _OnCompile(event.Listener):
-    def __init__(self, tell: Callable[[], None]) -> None:
-        self.tell = tell
-
-    def on_start(self, _: object) -> None:
-        self.tell()
-
-    def on_end(self, _: object) -> None:
-        pass
+clock = _Clock()
+event.register("numba:compiler_lock", clock)
 
 
 @contextmanager
@@ -288,13 +274,22 @@ def progress_bar(shown: bool, title: str = "Searching") -> Iterator[Callable[[fl
     live = console.is_terminal or console.is_jupyter
     bar = Progress(*columns, TimeElapsedColumn(), console=console, transient=True, disable=not live)
     task = bar.add_task(title, total=1)
-    told = False
-
-    def tell() -> None:
-        nonlocal told
-        if not told:
-            console.print(f"{_COMPILING} ...", highlight=False)
-        told = True
-
-    with bar, event.install_listener("numba:compile", _OnCompile(tell)):
+    with bar, event.install_listener("numba:compile", _CompilingNotice(console)):
         yield lambda done: bar.update(task, completed=done)
+
+
+class _CompilingNotice(event.Listener):
+    """Says once why nothing seems to happen."""
+
+    def __init__(self, console: Console) -> None:
+        self._console, self._told = console, False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self._told:
+            self._console.print(
+                "Compiling the search (only the first run does) ...", highlight=False
+            )
+        self._told = True
+
+    def on_end(self, _: event.Event) -> None:
+        pass

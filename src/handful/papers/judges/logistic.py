@@ -6,26 +6,84 @@ import numpy as np
 
 from handful.arrays import Floats, Ints
 from handful.engine.compile import kernel, lean_kernel, summing_kernel
-from handful.engine.maths import add_scaled, copy_into, dot, fill, total
-from handful.papers.judges.split import Indices, softmax, standardise, winners
+from handful.engine.maths import add_scaled, copy_into, dot, exponentiate, fill, total
+from handful.papers.judges.split import Indices, winners
 
 RIDGE = 1e-8
-_FEW_CLASSES = 4
-
-_WORK = 2e8  # rows * weights * steps: some tens of milliseconds
-_LEAST_STEPS, _MOST_LBFGS_STEPS = 10, 100
-_MEMORY = 5  # steps whose curvature is remembered
 _SUFFICIENT_FALL = 1e-4  # Armijo's share of the fall that the gradient promises
-_LBFGS_TOLERANCE = 1e-8  # in the mean loss, about the rounding of float32
+_CONSTANT = 1e-12  # a deviation that is only rounding, in values of about unit size
 
 # A Newton step costs the square of the weights, and more weights also take more steps.
 MOST_NEWTON_WEIGHTS = 64
-_MOST_STEPS = 200
-_TOLERANCE = 1e-6
+_MOST_NEWTON_STEPS = 200
+_NEWTON_TOLERANCE = 1e-6
+_FEW_CLASSES = 4
+
+_WORK = 2e8  # rows * weights * steps of L-BFGS: some tens of milliseconds
+_LEAST_LBFGS_STEPS, _MOST_LBFGS_STEPS = 10, 100
+_LBFGS_TOLERANCE = 1e-8  # in the mean loss, about the rounding of float32
+_MEMORY = 5  # steps whose curvature is remembered
+
+
+@kernel
+def logistic(train: Floats, edges: Ints, test: Floats, warm: Floats) -> Ints:
+    """The class of each test row. Both tables are (columns, rows), and are overwritten.
+
+    Training rows edges[c] to edges[c + 1] have class c. `warm` carries the weights from one
+    fold to the next: it saves steps, and the optimum does not depend on it.
+    """
+    classes, starts = _present_classes(edges)
+    standardise(train, test)
+    design, queries = _with_intercept(train), _with_intercept(test)
+    scores = np.empty((len(classes), test.shape[1]))
+    if (len(classes) - 1) * len(design) <= MOST_NEWTON_WEIGHTS:
+        _set_scores(scores, queries, _newton_weights(design, starts, warm))
+    else:
+        _set_scores(scores, queries, _lbfgs_weights(design, starts))
+    predicted = winners(scores)
+    for i in range(len(predicted)):
+        predicted[i] = classes[predicted[i]]
+    return predicted
+
+
+@kernel
+def _present_classes(edges: Ints) -> tuple[Ints, Ints]:
+    """The classes that have rows, and the edges of those alone."""
+    classes, starts, n = np.empty(len(edges), np.int64), np.zeros(len(edges), np.int64), 0
+    for label in range(len(edges) - 1):
+        if edges[label + 1] > edges[label]:
+            classes[n], starts[n + 1] = label, edges[label + 1]
+            n += 1
+    return classes[:n], starts[: n + 1]
 
 
 @summing_kernel
-def set_scores(scores: Floats, design: Floats, weights: Floats) -> None:
+def standardise(train: Floats, test: Floats) -> None:
+    """Give each training column mean 0 and sample deviation 1, and move the test rows alike."""
+    for column in range(len(train)):
+        values, others = train[column], test[column]
+        mean = total(values) / len(values)
+        for i in range(len(values)):
+            values[i] -= mean
+        deviation = math.sqrt(dot(values, values) / max(len(values) - 1, 1))
+        scale = 1 / deviation if deviation > _CONSTANT else 0.0
+        for i in range(len(values)):
+            values[i] *= scale
+        for i in range(len(others)):
+            others[i] = (others[i] - mean) * scale
+
+
+@kernel
+def _with_intercept(columns: Floats) -> Floats:
+    design = np.empty((len(columns) + 1, columns.shape[1]))
+    for column in range(len(columns)):
+        copy_into(design[column], columns[column])
+    fill(design[len(columns)], 1.0)
+    return design
+
+
+@summing_kernel
+def _set_scores(scores: Floats, design: Floats, weights: Floats) -> None:
     """The (classes, rows) linear scores. Those of a class without weights are zero."""
     for label in range(len(scores)):
         fill(scores[label], 0.0)
@@ -34,7 +92,93 @@ def set_scores(scores: Floats, design: Floats, weights: Floats) -> None:
 
 
 @kernel
-def newton_direction(design: Floats, shares: Floats, descent: Floats) -> Floats:
+def softmax(scores: Floats) -> float:
+    """Turn (classes, rows) scores into probabilities. Returns the sum of the log normalisers."""
+    highest, sums = np.empty(scores.shape[1], scores.dtype), np.zeros(scores.shape[1], scores.dtype)
+    exponentiate(scores, highest, scores)
+    for label in range(len(scores)):
+        add_scaled(sums, 1.0, scores[label])
+    return _normalise(scores, highest, sums)
+
+
+@summing_kernel
+def _normalise(scores: Floats, highest: Floats, sums: Floats) -> float:
+    """Divide each row's scores by their sum. Returns what `softmax` does."""
+    result = 0.0
+    for i in range(len(highest)):
+        result += highest[i]
+    # One log serves 64 rows: each sum is between 1 and the number of classes.
+    for start in range(0, len(sums), 64):
+        block, product = sums[start : start + 64], 1.0
+        for i in range(len(block)):
+            product *= block[i]
+        result += math.log(product)
+    for i in range(len(sums)):
+        sums[i] = 1 / sums[i]
+    for label in range(len(scores)):
+        for i in range(len(sums)):
+            scores[label, i] *= sums[i]
+    return result
+
+
+@kernel
+def _newton_weights(design: Floats, starts: Ints, warm: Floats) -> Floats:
+    """Flat, class by class, for all but the last class."""
+    # The loss needs the labels only through each class's sum of each term.
+    observed = np.empty((len(starts) - 2) * len(design))
+    for i in range(len(observed)):
+        label = i // len(design)
+        observed[i] = total(design[i % len(design)][starts[label] : starts[label + 1]])
+    weights = warm[: len(observed)]
+    if not _minimise(design, observed, weights):
+        fill(weights, 0.0)  # an unfinished warm start would remember the test rows
+        _minimise(design, observed, weights)
+    return weights
+
+
+@kernel
+def _minimise(design: Floats, observed: Floats, weights: Floats) -> bool:
+    """Newton's method, in place. Returns False if the weights must be zeroed and fitted again."""
+    n_terms, n_rows = design.shape
+    shares = np.empty((len(weights) // n_terms + 1, n_rows))
+    descent = np.empty(len(weights))
+    is_cold = dot(weights, weights) == 0
+    loss = _loss(design, observed, weights, shares)
+    if not is_cold and loss > n_rows * math.log(len(shares)):
+        return False
+    for _ in range(_MOST_NEWTON_STEPS):
+        for i in range(len(weights)):
+            descent[i] = observed[i] - dot(shares[i // n_terms], design[i % n_terms])
+            if i % n_terms < n_terms - 1:
+                descent[i] -= 2 * RIDGE * weights[i]
+        direction = _newton_direction(design, shares, descent)
+        # Separable classes have a loss near zero long before the boundary has settled.
+        promise, enough = dot(descent, direction), _NEWTON_TOLERANCE * min(max(loss, 1e-3), 1.0)
+        if promise < enough:
+            return True
+        add_scaled(weights, 1.0, direction)
+        before, loss, length = loss, _loss(design, observed, weights, shares), 1.0
+        while not loss <= before - _SUFFICIENT_FALL * length * promise:
+            add_scaled(weights, -0.75 * length, direction)
+            loss, length = _loss(design, observed, weights, shares), length / 4
+            if not length * promise > enough / 100:  # lost in rounding
+                return is_cold
+    return is_cold
+
+
+@kernel
+def _loss(design: Floats, observed: Floats, weights: Floats, shares: Floats) -> float:
+    """Summed log-loss plus the ridge. Leaves the probabilities in `shares`."""
+    _set_scores(shares, design, weights)
+    loss = softmax(shares) - dot(weights, observed)
+    for i in range(len(weights)):
+        if i % len(design) < len(design) - 1:
+            loss += RIDGE * weights[i] ** 2
+    return loss
+
+
+@kernel
+def _newton_direction(design: Floats, shares: Floats, descent: Floats) -> Floats:
     """Solve Hessian @ direction = descent."""
     n_terms, n_rows = design.shape
     hessian = np.empty((len(descent), len(descent)))
@@ -91,13 +235,15 @@ def _solve(matrix: Floats, target: Floats, solution: Floats) -> None:
 
 
 @kernel
-def budgeted_weights(design: Floats, starts: Ints) -> Floats:
+def _lbfgs_weights(design: Floats, starts: Ints) -> Floats:
     """The (classes, terms) weights, flat, for a (terms, rows) design.
 
     Rows starts[c] to starts[c + 1] have class c.
     """
     n_weights = (len(starts) - 1) * len(design)
-    n_steps = min(max(int(_WORK / (n_weights * design.shape[1])), _LEAST_STEPS), _MOST_LBFGS_STEPS)
+    n_steps = min(
+        max(int(_WORK / (n_weights * design.shape[1])), _LEAST_LBFGS_STEPS), _MOST_LBFGS_STEPS
+    )
     single = np.empty(design.shape, np.float32)
     copy_into(single.reshape(-1), design.reshape(-1))
     weights = np.zeros(n_weights, np.float32)
@@ -105,7 +251,7 @@ def budgeted_weights(design: Floats, starts: Ints) -> Floats:
     changes = np.zeros((_MEMORY, n_weights), np.float32)  # of the gradient, in those moves
     loss, gradient = _loss_and_gradient(single, starts, weights)
     for step in range(n_steps):
-        move = _direction(gradient, moves, changes, step)
+        move = _lbfgs_direction(gradient, moves, changes, step)
         promise, before, old_gradient = -dot(gradient, move), loss, gradient
         add_scaled(weights, 1.0, move)
         loss, gradient = _loss_and_gradient(single, starts, weights)
@@ -124,7 +270,7 @@ def budgeted_weights(design: Floats, starts: Ints) -> Floats:
 
 
 @kernel
-def _direction(gradient: Floats, moves: Floats, changes: Floats, step: int) -> Floats:
+def _lbfgs_direction(gradient: Floats, moves: Floats, changes: Floats, step: int) -> Floats:
     """Nocedal's two loops: minus the gradient, divided by the curvature of the last few steps."""
     direction, parts = np.zeros(len(gradient), np.float32), np.empty(_MEMORY)
     add_scaled(direction, -1.0, gradient)
@@ -165,100 +311,3 @@ def _loss_and_gradient(design: Floats, starts: Ints, weights: Floats) -> tuple[f
 def _scale(vector: Floats, factor: float) -> None:
     for i in range(len(vector)):
         vector[i] *= np.float32(factor)
-
-
-@kernel
-def logistic(train: Floats, edges: Ints, test: Floats, warm: Floats) -> Ints:
-    """The class of each test row. Both tables are (columns, rows), and are overwritten.
-
-    Training rows edges[c] to edges[c + 1] have class c. `warm` carries the weights from one
-    fold to the next: it saves steps, and the optimum does not depend on it.
-    """
-    classes, starts = _present_classes(edges)
-    standardise(train, test)
-    design, queries = _with_intercept(train), _with_intercept(test)
-    scores = np.empty((len(classes), test.shape[1]))
-    if (len(classes) - 1) * len(design) <= MOST_NEWTON_WEIGHTS:
-        set_scores(scores, queries, _optimal_weights(design, starts, warm))
-    else:
-        set_scores(scores, queries, budgeted_weights(design, starts))
-    predicted = winners(scores)
-    for i in range(len(predicted)):
-        predicted[i] = classes[predicted[i]]
-    return predicted
-
-
-@kernel
-def _present_classes(edges: Ints) -> tuple[Ints, Ints]:
-    """The classes that have rows, and the edges of those alone."""
-    classes, starts, n = np.empty(len(edges), np.int64), np.zeros(len(edges), np.int64), 0
-    for label in range(len(edges) - 1):
-        if edges[label + 1] > edges[label]:
-            classes[n], starts[n + 1] = label, edges[label + 1]
-            n += 1
-    return classes[:n], starts[: n + 1]
-
-
-@kernel
-def _optimal_weights(design: Floats, starts: Ints, warm: Floats) -> Floats:
-    """Flat, class by class, for all but the last class."""
-    # The loss needs the labels only through each class's sum of each term.
-    observed = np.empty((len(starts) - 2) * len(design))
-    for i in range(len(observed)):
-        label = i // len(design)
-        observed[i] = total(design[i % len(design)][starts[label] : starts[label + 1]])
-    weights = warm[: len(observed)]
-    if not _minimise(design, observed, weights):
-        fill(weights, 0.0)  # an unfinished warm start would remember the test rows
-        _minimise(design, observed, weights)
-    return weights
-
-
-@kernel
-def _with_intercept(columns: Floats) -> Floats:
-    design = np.empty((len(columns) + 1, columns.shape[1]))
-    for column in range(len(columns)):
-        copy_into(design[column], columns[column])
-    fill(design[len(columns)], 1.0)
-    return design
-
-
-@kernel
-def _minimise(design: Floats, observed: Floats, weights: Floats) -> bool:
-    """Newton's method, in place. Returns False if the weights must be zeroed and fitted again."""
-    n_terms, n_rows = design.shape
-    shares = np.empty((len(weights) // n_terms + 1, n_rows))
-    descent = np.empty(len(weights))
-    is_cold = dot(weights, weights) == 0
-    loss = _loss(design, observed, weights, shares)
-    if not is_cold and loss > n_rows * math.log(len(shares)):
-        return False
-    for _ in range(_MOST_STEPS):
-        for i in range(len(weights)):
-            descent[i] = observed[i] - dot(shares[i // n_terms], design[i % n_terms])
-            if i % n_terms < n_terms - 1:
-                descent[i] -= 2 * RIDGE * weights[i]
-        direction = newton_direction(design, shares, descent)
-        # Separable classes have a loss near zero long before the boundary has settled.
-        promise, enough = dot(descent, direction), _TOLERANCE * min(max(loss, 1e-3), 1.0)
-        if promise < enough:
-            return True
-        add_scaled(weights, 1.0, direction)
-        before, loss, length = loss, _loss(design, observed, weights, shares), 1.0
-        while not loss <= before - 1e-4 * length * promise:
-            add_scaled(weights, -0.75 * length, direction)
-            loss, length = _loss(design, observed, weights, shares), length / 4
-            if not length * promise > enough / 100:  # lost in rounding
-                return is_cold
-    return is_cold
-
-
-@kernel
-def _loss(design: Floats, observed: Floats, weights: Floats, shares: Floats) -> float:
-    """Summed log-loss plus the ridge. Leaves the probabilities in `shares`."""
-    set_scores(shares, design, weights)
-    loss = softmax(shares) - dot(weights, observed)
-    for i in range(len(weights)):
-        if i % len(design) < len(design) - 1:
-            loss += RIDGE * weights[i] ** 2
-    return loss

@@ -75,20 +75,19 @@ class Panel:
 
         It is back in Python before each fit, where `pause` may raise.
         """
-        columns, labels = as_columns(points, len(self._labels)), self._labels
-        table = Cells(columns, labels, self._n_classes, *presort(columns, labels, self._n_classes))
+        table = _presorted(as_columns(points, len(self._labels)), self._labels)
         warm = [cold_start() for _ in self.judges]
-        right, seen = np.zeros(len(self.judges), np.int64), 0
+        correct, seen = np.zeros(len(self.judges), np.int64), 0
         for fold in range(self._folds.max() + 1):
             split = make_split(table.twin, self._folds, fold)
             weights = self._weights[split.test]
             for at, judge in enumerate(self._numbers):
                 pause()
                 predicted = classify(judge, table, split, self._confidence, warm[at])
-                right[at] += weights @ (predicted == labels[split.test])
+                correct[at] += weights @ (predicted == self._labels[split.test])
             seen += weights.sum()
             if seen:
-                yield right / seen
+                yield correct / seen
 
     def classifiability(self, points: ArrayLike, fitness: Fitness = "minimum") -> float:
         """Exactly the minimum, maximum or mean of `scores`, skipping folds that cannot move it."""
@@ -114,42 +113,6 @@ def _whole_weights(weights: ArrayLike | None, n_rows: int) -> Ints:
     return np.rint(given / given.max() * _WEIGHT_UNITS).astype(np.int64)
 
 
-@kernel
-def _cross_validate(
-    columns: Floats,
-    labels: Indices,
-    n_classes: int,
-    folds: Ints,
-    weights: Ints,
-    judges: Ints,
-    confidence: Confidence,
-    wanted: int,
-) -> Ints:
-    """The weight that each judge gets right, or has so far once it cannot be the one wanted."""
-    order, twin = presort(columns, labels, n_classes)
-    table = Cells(columns, labels, n_classes, order, twin)
-    n_folds = total = 0
-    for row in range(len(folds)):
-        n_folds, total = max(n_folds, folds[row] + 1), total + weights[row]
-    right = np.zeros(len(judges), np.int64)
-    lowest, highest = total, 0
-    for j in range(len(judges)):
-        warm, unseen = cold_start(), total
-        for fold in range(n_folds):
-            if wanted == _LOWEST and right[j] >= lowest:
-                break
-            if wanted == _HIGHEST and right[j] + unseen <= highest:
-                break
-            split = make_split(twin, folds, fold)
-            predicted = classify(judges[j], table, split, confidence, warm)
-            for i in range(len(predicted)):
-                row = split.test[i]
-                right[j] += weights[row] * (predicted[i] == labels[row])
-                unseen -= weights[row]
-        lowest, highest = min(lowest, right[j]), max(highest, right[j])
-    return right
-
-
 @dataclass(frozen=True, eq=False)
 class FittedJudge:
     """A judge and its training rows, from `fit_judge`. It learns anew in each `predict`."""
@@ -164,7 +127,10 @@ class FittedJudge:
         test = as_columns(points)
         if len(test) != len(self.columns):
             raise HandfulError(f"The judge knows {len(self.columns)} columns, not {len(test)}.")
-        table, split = join(self.columns, self.labels, test)
+        columns, labels = np.hstack([self.columns, test]), np.pad(self.labels, (0, test.shape[1]))
+        table = _presorted(columns, labels)
+        is_test = np.arange(len(labels)) >= len(self.labels)
+        split = make_split(table.twin, is_test.astype(np.int64), 1)
         return classify(judge_number(self.name), table, split, self.confidence, cold_start())
 
 
@@ -177,13 +143,9 @@ def fit_judge(
     return FittedJudge(name, as_columns(points, len(codes)), codes, confidence_at(confidence))
 
 
-def join(train: Floats, labels: Indices, test: Floats) -> tuple[Cells, JudgeSplit]:
-    """Training and test rows, both (columns, rows), in the form that the kernels take."""
-    columns, labels = np.hstack([train, test]), np.pad(labels, (0, test.shape[1]))
+def _presorted(columns: Floats, labels: Indices) -> Cells:
     n_classes = int(labels.max()) + 1
-    table = Cells(columns, labels, n_classes, *presort(columns, labels, n_classes))
-    is_test = np.arange(len(labels)) >= train.shape[1]
-    return table, make_split(table.twin, is_test.astype(np.int64), 1)
+    return Cells(columns, labels, n_classes, *presort(columns, labels, n_classes))
 
 
 def judge_number(name: str) -> int:
@@ -212,9 +174,39 @@ def as_columns(points: ArrayLike, n_rows: int | None = None) -> Floats:
 
 
 @kernel
-def cold_start() -> Floats:
-    """Room for the logistic weights that a judge carries from fold to fold."""
-    return np.zeros(MOST_NEWTON_WEIGHTS)
+def _cross_validate(
+    columns: Floats,
+    labels: Indices,
+    n_classes: int,
+    folds: Ints,
+    weights: Ints,
+    judges: Ints,
+    confidence: Confidence,
+    wanted: int,
+) -> Ints:
+    """The weight that each judge gets correct, or has so far once it cannot be the one wanted."""
+    order, twin = presort(columns, labels, n_classes)
+    table = Cells(columns, labels, n_classes, order, twin)
+    n_folds = total = 0
+    for row in range(len(folds)):
+        n_folds, total = max(n_folds, folds[row] + 1), total + weights[row]
+    correct = np.zeros(len(judges), np.int64)
+    lowest, highest = total, 0
+    for j in range(len(judges)):
+        warm, unseen = cold_start(), total
+        for fold in range(n_folds):
+            if wanted == _LOWEST and correct[j] >= lowest:
+                break
+            if wanted == _HIGHEST and correct[j] + unseen <= highest:
+                break
+            split = make_split(twin, folds, fold)
+            predicted = classify(judges[j], table, split, confidence, warm)
+            for i in range(len(predicted)):
+                row = split.test[i]
+                correct[j] += weights[row] if predicted[i] == labels[row] else 0
+                unseen -= weights[row]
+        lowest, highest = min(lowest, correct[j]), max(highest, correct[j])
+    return correct
 
 
 @kernel
@@ -237,3 +229,9 @@ def classify(
     if judge == _RBF:
         train, test = rbf_memberships(train, edges, test)
     return logistic(train, edges, test, warm)
+
+
+@kernel
+def cold_start() -> Floats:
+    """Room for the logistic weights that a judge carries from fold to fold."""
+    return np.zeros(MOST_NEWTON_WEIGHTS)

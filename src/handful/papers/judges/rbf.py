@@ -7,14 +7,15 @@ import numpy as np
 
 from handful.arrays import Floats, Ints
 from handful.engine.compile import kernel, summing_kernel
-from handful.engine.maths import add_scaled, dot, total
-from handful.papers.judges.split import new_stream, shuffled, softmax, standardise
+from handful.engine.maths import add_scaled, copy_into, dot, fill, total
+from handful.papers.judges.logistic import softmax, standardise
+from handful.papers.judges.split import new_stream, shuffled
 
 _LEAST_DEVIATION = 0.1
 _MOST_ROUNDS = 500
 
 
-class _Basis(NamedTuple):
+class _Gaussians(NamedTuple):
     means: Floats  # (clusters, columns)
     deviations: Floats  # (clusters, columns)
     priors: Floats  # (clusters,), not normalised; 0 for a cluster without rows
@@ -25,28 +26,27 @@ def rbf_memberships(train: Floats, edges: Ints, test: Floats) -> tuple[Floats, F
     """The (clusters, rows) memberships of both tables. The arguments are those of `logistic`."""
     standardise(train, test)
     shape = (2 * (len(edges) - 1), len(train))
-    basis = _Basis(np.zeros(shape), np.zeros(shape), np.zeros(shape[0]))
+    gaussians = _Gaussians(np.zeros(shape), np.zeros(shape), np.zeros(shape[0]))
     for label in range(len(edges) - 1):
         start, n_rows = edges[label], edges[label + 1] - edges[label]
         if n_rows == 0:
             continue
         points = np.empty((len(train), n_rows))
         for column in range(len(train)):
-            for i in range(n_rows):
-                points[column, i] = train[column, start + i]
+            copy_into(points[column], train[column][start : start + n_rows])
         member = _two_means(points)
         for cluster in range(2 * label, 2 * label + 2):
-            _fit_gaussian(points, member, basis, cluster)
+            _fit_gaussian(points, member, gaussians, cluster)
             for i in range(n_rows):
                 member[i] = 1 - member[i]
-    return _memberships(train, basis), _memberships(test, basis)
+    return _memberships(train, gaussians), _memberships(test, gaussians)
 
 
 @kernel
 def _two_means(points: Floats) -> Floats:
     """1 for the rows of one cluster and 0 for the others, by distance in units of the range."""
     n_columns, n_rows = points.shape
-    member, lean = np.zeros(n_rows), np.empty(n_rows)
+    member, along = np.zeros(n_rows), np.empty(n_rows)
     centres, metric = _first_centres(points), np.empty(n_columns)
     for column in range(n_columns):
         low = high = points[column, 0]
@@ -54,7 +54,7 @@ def _two_means(points: Floats) -> Floats:
             low, high = min(low, value), max(high, value)
         metric[column] = 1 / (high - low) ** 2 if high - low > 1e-100 else 0.0
     for _ in range(_MOST_ROUNDS):
-        n_moved = _assign(points, centres, metric, lean, member)
+        n_moved = _assign(points, centres, metric, along, member)
         size = total(member)
         if n_moved == 0 or size == 0 or size == n_rows:
             break
@@ -86,30 +86,31 @@ def _first_centres(points: Floats) -> Floats:
 
 
 @summing_kernel
-def _assign(points: Floats, centres: Floats, metric: Floats, lean: Floats, member: Floats) -> float:
+def _assign(
+    points: Floats, centres: Floats, metric: Floats, along: Floats, member: Floats
+) -> float:
     """Flag the rows that are nearer the second centre. Returns how many flags changed."""
-    for i in range(len(lean)):
-        lean[i] = 0.0
+    fill(along, 0.0)
     boundary = 0.0
     for column in range(len(points)):
         normal = (centres[1, column] - centres[0, column]) * metric[column]
         boundary += normal * (centres[0, column] + centres[1, column]) / 2
-        add_scaled(lean, normal, points[column])
+        add_scaled(along, normal, points[column])
     n_moved = 0.0
-    for i in range(len(lean)):
-        flag = 1.0 if lean[i] > boundary else 0.0
+    for i in range(len(along)):
+        flag = 1.0 if along[i] > boundary else 0.0
         n_moved += abs(flag - member[i])
         member[i] = flag
     return n_moved
 
 
 @summing_kernel
-def _fit_gaussian(points: Floats, member: Floats, basis: _Basis, cluster: int) -> None:
+def _fit_gaussian(points: Floats, member: Floats, gaussians: _Gaussians, cluster: int) -> None:
     size, n_rows = total(member), len(member)
     if size == 0:
         return
     n_clusters = 1 if size == n_rows else 2
-    basis.priors[cluster] = n_rows * (size + 1) / (n_rows + n_clusters)
+    gaussians.priors[cluster] = n_rows * (size + 1) / (n_rows + n_clusters)
     for column in range(len(points)):
         values = points[column]
         mean, class_mean = dot(member, values) / size, total(values) / n_rows
@@ -120,19 +121,22 @@ def _fit_gaussian(points: Floats, member: Floats, basis: _Basis, cluster: int) -
         deviation = math.sqrt(squares / size)
         if deviation <= _LEAST_DEVIATION:
             deviation = max(math.sqrt(class_squares / max(n_rows - 1, 1)), _LEAST_DEVIATION)
-        basis.means[cluster, column], basis.deviations[cluster, column] = mean, deviation
+        gaussians.means[cluster, column], gaussians.deviations[cluster, column] = mean, deviation
 
 
 @kernel
-def _memberships(points: Floats, basis: _Basis) -> Floats:
-    joint = np.empty((len(basis.priors), points.shape[1]))
+def _memberships(points: Floats, gaussians: _Gaussians) -> Floats:
+    joint = np.empty((len(gaussians.priors), points.shape[1]))
     for cluster in range(len(joint)):
-        is_used = basis.priors[cluster] > 0
-        log_prior = math.log(basis.priors[cluster]) if is_used else -np.inf
-        for i in range(points.shape[1]):
-            joint[cluster, i] = log_prior
-        for column in range(len(points) if is_used else 0):
-            mean, scale = basis.means[cluster, column], 1 / basis.deviations[cluster, column]
+        if gaussians.priors[cluster] == 0:
+            fill(joint[cluster], -np.inf)
+            continue
+        fill(joint[cluster], math.log(gaussians.priors[cluster]))
+        for column in range(len(points)):
+            mean, scale = (
+                gaussians.means[cluster, column],
+                1 / gaussians.deviations[cluster, column],
+            )
             log_scale = math.log(scale)
             for i in range(points.shape[1]):
                 joint[cluster, i] += log_scale - ((points[column, i] - mean) * scale) ** 2 / 2

@@ -6,6 +6,7 @@ import numpy as np
 
 from handful.arrays import Floats, Ints
 from handful.engine.compile import kernel, lean_kernel
+from handful.engine.maths import fill
 from handful.papers.judges.split import (
     Cells,
     Indices,
@@ -27,9 +28,7 @@ def naive_bayes(table: Cells, split: JudgeSplit) -> Ints:
         counts[table.labels[row]] += split.copies[row]
     scores = np.empty((table.n_classes, len(split.test)))
     for label in range(table.n_classes):
-        log_prior = math.log(counts[label] + 1) if counts[label] else -np.inf
-        for i in range(len(split.test)):
-            scores[label, i] = log_prior
+        fill(scores[label], math.log(counts[label] + 1) if counts[label] else -np.inf)
     for column in range(len(table.columns)):
         _add_log_likelihood(table, split, column, counts, scores)
     return winners(scores)

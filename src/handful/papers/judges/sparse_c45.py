@@ -24,7 +24,7 @@ class _Entries(NamedTuple):
     values: Floats
 
     def where(self, chosen: Any) -> "_Entries":
-        return _Entries(*(it[chosen] for it in self))
+        return _Entries(*(field[chosen] for field in self))
 
 
 class Pruned(NamedTuple):
@@ -42,7 +42,7 @@ def sweep(train: Any, labels: Ints, test: Any, confidences: Sequence[float]) -> 
         tree, copies = deepcopy(grown), np.ones(len(codes), np.int64)
         prune(table, copies, tree, 2 * len(tests) + 1, rows.copy(), confidence_at(confidence))
         predicted = tree_predict(tree, test_answers, np.arange(test.shape[0], dtype=np.uint32))
-        yield Pruned(sorted({tests[it][0] for it in _tests_left(tree)}), predicted)
+        yield Pruned(sorted({tests[number][0] for number in _tests_left(tree)}), predicted)
 
 
 def _grow(matrix: Any, labels: Indices) -> tuple[Tree, list[tuple[int, float]], Indices]:

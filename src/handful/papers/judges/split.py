@@ -1,18 +1,17 @@
 """A judge's rows: sorted, shuffled, split and scaled."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handful.arrays import Floats, Ints
-from handful.engine.compile import kernel, lean_kernel, summing_kernel
-from handful.engine.maths import add_scaled, dot, exponentiate, total
+from handful.engine.compile import kernel, lean_kernel
 
 # Unsigned, so that indexing with them needs no test for a negative index.
 Indices = NDArray[np.uint32]
 
+# Java's generator, with WEKA's seed: the judges must shuffle rows as WEKA does.
 _SEED = 1
 _MULTIPLIER = 0x5DEECE66D
 _INCREMENT = 11
@@ -22,7 +21,23 @@ _DRAWS = 2**31
 # A test row may lie any number of training ranges away. This many still squares safely.
 _FARTHEST = 1e30
 
-_CONSTANT = 1e-12  # a deviation that is only rounding, in values of about unit size
+
+class Cells(NamedTuple):
+    """Labelled rows, and what `presort` found."""
+
+    columns: Floats  # (columns, rows)
+    labels: Indices  # (rows,)
+    n_classes: int
+    order: Indices  # (columns, distinct rows), by ascending value
+    twin: Indices  # (rows,): the distinct row that stands for each row
+
+
+class JudgeSplit(NamedTuple):
+    """One division of a table's rows. There is at least one training row."""
+
+    train: Indices
+    test: Indices
+    copies: Ints  # (rows,): how many training rows each distinct row stands for
 
 
 @kernel
@@ -69,19 +84,19 @@ def sorted_rows(order: Indices, copies: Ints) -> Indices:
 def _merge_sort(values: Floats, rows: Indices, runs: Indices) -> None:
     for row in range(len(rows)):
         rows[row] = row
-    width = 1
-    while width < len(rows):
+    length = 1
+    while length < len(rows):
         for i in range(len(rows)):
             runs[i] = rows[i]
-        for start in range(0, len(rows) - width, 2 * width):
-            i, j = start, start + width
-            middle, stop = j, min(j + width, len(rows))
+        for start in range(0, len(rows) - length, 2 * length):
+            i, j = start, start + length
+            middle, stop = j, min(j + length, len(rows))
             # Once the left run is used up, the rest of the right one is in place already.
             while i < middle:
                 from_right = j < stop and values[runs[j]] < values[runs[i]]
                 rows[i + j - middle] = runs[j if from_right else i]
                 i, j = i + 1 - from_right, j + from_right
-        width *= 2
+        length *= 2
 
 
 @lean_kernel
@@ -95,50 +110,6 @@ def _part_twins(values: Floats, rows: Indices, twin: Indices, latest: Ints) -> N
         if latest[group] <= run_start:  # one more than where the group's newest part began
             latest[group] = i + 1
         twin[rows[i]] = rows[latest[group] - 1]
-
-
-@kernel
-def new_stream() -> Ints:
-    stream = np.empty(1, np.int64)
-    stream[0] = _SEED ^ _MULTIPLIER
-    return stream
-
-
-@kernel
-def shuffled(n: int, stream: Ints) -> Indices:
-    """A permutation of range(n), filled from the last place to the first."""
-    result = np.empty(n, np.uint32)
-    for i in range(n):
-        result[i] = i
-    state, bound = stream[0], n
-    while bound > 1:
-        state = (state * _MULTIPLIER + _INCREMENT) & (_STATES - 1)
-        draw = state >> 17
-        is_power_of_two = bound & (bound - 1) == 0
-        pick = draw * bound >> 31 if is_power_of_two else draw % bound
-        if is_power_of_two or draw - pick + bound <= _DRAWS:  # else biased: draw again
-            bound -= 1
-            result[bound], result[pick] = result[pick], result[bound]
-    stream[0] = state
-    return result
-
-
-class Cells(NamedTuple):
-    """Labelled rows, and what `presort` found."""
-
-    columns: Floats  # (columns, rows)
-    labels: Indices  # (rows,)
-    n_classes: int
-    order: Indices  # (columns, distinct rows), by ascending value
-    twin: Indices  # (rows,): the distinct row that stands for each row
-
-
-class JudgeSplit(NamedTuple):
-    """One division of a table's rows. There is at least one training row."""
-
-    train: Indices
-    test: Indices
-    copies: Ints  # (rows,): how many training rows each distinct row stands for
 
 
 @kernel
@@ -168,11 +139,11 @@ def unit_scaled(table: Cells, split: JudgeSplit, rows: Indices) -> Floats:
         while split.copies[order[last]] == 0:
             last -= 1
         low, high = values[order[first]], values[order[last]]
-        width = high - low if high > low else np.inf
+        span = high - low if high > low else np.inf
         for i in range(len(rows)):
             target[i] = values[rows[i]]
         for i in range(len(rows)):
-            target[i] = min(max((target[i] - low) / width, -_FARTHEST), _FARTHEST)
+            target[i] = min(max((target[i] - low) / span, -_FARTHEST), _FARTHEST)
     return scaled
 
 
@@ -202,47 +173,27 @@ def winners(scores: Floats) -> Ints:
     return best
 
 
-@summing_kernel
-def standardise(train: Floats, test: Floats) -> None:
-    """Give each training column mean 0 and sample deviation 1, and move the test rows alike."""
-    for column in range(len(train)):
-        values, others = train[column], test[column]
-        mean = total(values) / len(values)
-        for i in range(len(values)):
-            values[i] -= mean
-        deviation = math.sqrt(dot(values, values) / max(len(values) - 1, 1))
-        scale = 1 / deviation if deviation > _CONSTANT else 0.0
-        for i in range(len(values)):
-            values[i] *= scale
-        for i in range(len(others)):
-            others[i] = (others[i] - mean) * scale
+@kernel
+def new_stream() -> Ints:
+    stream = np.empty(1, np.int64)
+    stream[0] = _SEED ^ _MULTIPLIER
+    return stream
 
 
 @kernel
-def softmax(scores: Floats) -> float:
-    """Turn (classes, rows) scores into probabilities. Returns the sum of the log normalisers."""
-    highest, sums = np.empty(scores.shape[1], scores.dtype), np.zeros(scores.shape[1], scores.dtype)
-    exponentiate(scores, highest, scores)
-    for label in range(len(scores)):
-        add_scaled(sums, 1.0, scores[label])
-    return _normalise(scores, highest, sums)
-
-
-@summing_kernel
-def _normalise(scores: Floats, highest: Floats, sums: Floats) -> float:
-    """Divide each row's scores by their sum. Returns what `softmax` does."""
-    result = 0.0
-    for i in range(len(highest)):
-        result += highest[i]
-    # One log serves 64 rows: each sum is between 1 and the number of classes.
-    for start in range(0, len(sums), 64):
-        block, product = sums[start : start + 64], 1.0
-        for i in range(len(block)):
-            product *= block[i]
-        result += math.log(product)
-    for i in range(len(sums)):
-        sums[i] = 1 / sums[i]
-    for label in range(len(scores)):
-        for i in range(len(sums)):
-            scores[label, i] *= sums[i]
+def shuffled(n: int, stream: Ints) -> Indices:
+    """A permutation of range(n), filled from the last place to the first."""
+    result = np.empty(n, np.uint32)
+    for i in range(n):
+        result[i] = i
+    state, bound = stream[0], n
+    while bound > 1:
+        state = (state * _MULTIPLIER + _INCREMENT) & (_STATES - 1)
+        draw = state >> 17
+        is_power_of_two = bound & (bound - 1) == 0
+        pick = draw * bound >> 31 if is_power_of_two else draw % bound
+        if is_power_of_two or draw - pick + bound <= _DRAWS:  # else biased: draw again
+            bound -= 1
+            result[bound], result[pick] = result[pick], result[bound]
+    stream[0] = state
     return result

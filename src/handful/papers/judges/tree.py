@@ -1,4 +1,4 @@
-"""Decision trees, and CART with cost-complexity pruning."""
+"""The decision tree that CART and C4.5 share, and CART with its cost-complexity pruning."""
 
 import math
 from typing import NamedTuple, cast

@@ -1,4 +1,4 @@
-"""A panel's classifiers, compiled or the user's own, behind one face."""
+"""The classifiers that judge a picture, compiled or the user's own, and the scale they read."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -71,7 +71,9 @@ class MixedPanel:
     def __init__(self, labels: Ints, folds: Ints, weights: Floats, judges: Sequence[Any]) -> None:
         self._labels, self._folds, self._weights = labels, folds, weights
         self._judges = named(judges)
-        self._own = {name: it for name, it in self._judges.items() if not isinstance(it, str)}
+        self._own = {
+            name: judge for name, judge in self._judges.items() if not isinstance(judge, str)
+        }
         compiled = [name for name in self._judges if name not in self._own]
         self._compiled = Panel(labels, folds, weights, compiled) if compiled else None
         self.is_slow = (
@@ -104,10 +106,10 @@ class MixedPanel:
 
     def _score(self, judge: Any, points: Floats, pause: Pause) -> float:
         try:
-            right = self._cross_validate(judge, points, pause) == self._labels
+            is_correct = self._cross_validate(judge, points, pause) == self._labels
         except ValueError:  # such as a singular covariance, which must not end the search
             return 0.0
-        return float((self._weights * right).sum() / self._weights.sum())
+        return float((self._weights * is_correct).sum() / self._weights.sum())
 
     def _cross_validate(self, judge: Any, points: Floats, pause: Pause) -> Ints:
         predicted = np.empty_like(self._labels)

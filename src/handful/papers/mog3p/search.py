@@ -1,11 +1,10 @@
-"""The classic search, as the run loop sees it."""
+"""The generations of the classic projection search, and its archive, which is SPEA2's."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from math import isqrt
 from random import Random
-from typing import Generic, TypeVar
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -14,12 +13,10 @@ from handful.arrays import Flags, Floats, Ints
 from handful.formula.nodes import Formula
 from handful.papers.mog3p.jury import Jury
 from handful.papers.mog3p.settings import ClassicProjectionSettings
-from handful.papers.mog3p.trees import Trees, Variation, freeze, node_count, project
+from handful.papers.mog3p.trees import Trees, Variation, formulas_of, node_count, project
 
 GENERATIONS = 100
 _TRIES = 10  # for each place in the population; a tiny table may not have enough distinct trees
-
-G = TypeVar("G")
 
 
 class ClassicSearch:
@@ -34,7 +31,7 @@ class ClassicSearch:
         self.jury, self.settings = jury, settings
         self.n_axes, self.max_columns = n_axes, max_columns
         self.generator = Random(seed)
-        self.archive: Archive[Trees] = Archive(settings.archive)
+        self.archive = Archive(settings.archive)
         self.generation = 0
 
     def advance(self, generations: int) -> None:
@@ -44,8 +41,8 @@ class ClassicSearch:
             population = self.breed()
             verdicts = self.jury.verdicts(population, points)
             self.archive.select(
-                Individual(trees, it.classifiability, it.separation, node_count(trees))
-                for trees, it in zip(population, verdicts, strict=False)
+                Individual(trees, verdict.classifiability, verdict.separation, node_count(trees))
+                for trees, verdict in zip(population, verdicts, strict=False)
             )
             self.generation += 1
             if self.jury.control.should_stop():
@@ -56,7 +53,7 @@ class ClassicSearch:
 
     def survivors(self) -> Iterator[tuple[Formula, ...]]:
         """The non-dominated archive as formulas, the most classifiable first."""
-        return (freeze(trees, self.jury.problem) for trees in self.archive.front())
+        return (formulas_of(trees, self.jury.problem) for trees in self.archive.front())
 
     def breed(self) -> list[Trees]:
         """A population whose members differ from each other and from the archive."""
@@ -80,6 +77,41 @@ class ClassicSearch:
         if self.generator.random() < self.settings.p_crossover:
             return variation.cross(parent(), parent())
         return variation.mutate(parent())
+
+
+@dataclass(frozen=True)
+class Individual:
+    genome: Trees
+    classifiability: float
+    separation: float
+    size: int
+
+
+class Archive:
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.members: list[Individual] = []
+        self._fitness: list[float] = []
+
+    def select(self, population: Iterable[Individual]) -> None:
+        """Keep the best of the members and a new population."""
+        pool = [*self.members, *population]
+        kept, fitness = select(objectives(pool), self.size)
+        self.members, self._fitness = [pool[at] for at in kept], fitness.tolist()
+
+    def tournament(self, entrants: int, generator: Random) -> Trees:
+        drawn = generator.choices(range(len(self.members)), k=entrants)
+        return self.members[min(drawn, key=self._fitness.__getitem__)].genome
+
+    def front(self) -> list[Trees]:
+        """The non-dominated members, the most classifiable first."""
+        front = [self.members[at] for at in non_dominated(objectives(self.members))]
+        front.sort(key=lambda member: (-member.classifiability, member.size, member.separation))
+        return [member.genome for member in front]
+
+
+def objectives(individuals: Iterable[Individual]) -> Floats:
+    return np.array([(-one.classifiability, one.separation, one.size) for one in individuals])
 
 
 def dominance(objectives: Floats) -> Flags:
@@ -131,38 +163,3 @@ def _truncate(distances: Floats, size: int) -> Ints:
         neighbours = others[others != kept[crowded]].reshape(len(others), -1)
         kept = np.delete(kept, crowded)
     return kept
-
-
-@dataclass(frozen=True)
-class Individual(Generic[G]):
-    genome: G
-    classifiability: float
-    separation: float
-    size: int
-
-
-def objectives(individuals: Iterable[Individual[G]]) -> Floats:
-    return np.array([(-it.classifiability, it.separation, it.size) for it in individuals])
-
-
-class Archive(Generic[G]):
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self.members: list[Individual[G]] = []
-        self._fitness: list[float] = []
-
-    def select(self, population: Iterable[Individual[G]]) -> None:
-        """Keep the best of the members and a new population."""
-        pool = [*self.members, *population]
-        kept, fitness = select(objectives(pool), self.size)
-        self.members, self._fitness = [pool[at] for at in kept], fitness.tolist()
-
-    def tournament(self, entrants: int, generator: Random) -> G:
-        drawn = generator.choices(range(len(self.members)), k=entrants)
-        return self.members[min(drawn, key=self._fitness.__getitem__)].genome
-
-    def front(self) -> list[G]:
-        """The non-dominated members, the most classifiable first."""
-        front = [self.members[at] for at in non_dominated(objectives(self.members))]
-        front.sort(key=lambda it: (-it.classifiability, it.size, it.separation))
-        return [it.genome for it in front]

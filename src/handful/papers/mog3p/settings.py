@@ -1,4 +1,4 @@
-"""The finer settings of the projection searches."""
+"""How any search judges a projection, and the finer settings of the classic one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

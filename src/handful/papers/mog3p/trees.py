@@ -53,7 +53,7 @@ def project(trees: Trees, problem: ClassProblem, rows: Ints) -> Floats:
     return axes.T
 
 
-def freeze(trees: Trees, problem: ClassProblem) -> tuple[Formula, ...]:
+def formulas_of(trees: Trees, problem: ClassProblem) -> tuple[Formula, ...]:
     return tuple(to_formula(to_code(tree), problem.leaf) for tree in trees)
 
 
@@ -131,10 +131,10 @@ class Variation:
     def _column(self, read: dict[int, int]) -> int:
         """Any column or, once the individual reads all that it may, one of those."""
         column = self.generator.randrange(len(self.sources))
-        source = self.sources.item(column)
-        if source not in read and len(read) >= self.max_columns:
+        feature = self.sources.item(column)
+        if feature not in read and len(read) >= self.max_columns:
             return self.generator.choice(list(read.values()))
-        read[source] = column
+        read[feature] = column
         return column
 
     def _read(self, trees: Trees) -> dict[int, int]:

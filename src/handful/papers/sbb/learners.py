@@ -29,12 +29,26 @@ _CAPACITY = 1024  # columns; more than the longest program has lines
 
 
 class PointColumns(NamedTuple):
+    """A cache of the columns that learners read, on the rows that are points now."""
+
     store: Store  # with a row for each point. It has only the columns that are held, all whole
     n_points: int
     slots: Ints  # (points and padding,) 0, 1, 2, ...: the rows of that store
     columns: Ints  # (capacity,) the column at each place of store.whole
     filled: Ints  # (capacity,) on how many of the first points it is up to date
     held: Ints  # (1,) how many places are in use
+
+
+def new_point_columns(n_columns: int, n_points: int) -> PointColumns:
+    places, whole = np.full(n_columns, -1, np.int32), new_lines(_CAPACITY, n_points)
+    return PointColumns(
+        store=Store(places, whole, np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0)),
+        n_points=n_points,
+        slots=np.arange(whole.shape[1], dtype=np.int32),
+        columns=np.zeros(_CAPACITY, np.int64),
+        filled=np.zeros(_CAPACITY, np.int64),
+        held=np.zeros(1, np.int64),
+    )
 
 
 class Learners(NamedTuple):
@@ -115,7 +129,7 @@ def bid_on_new_points(learners: Learners, store: Store, rows: Ints, first: int) 
 def _bid_on_last(learners: Learners, learner: int, store: Store, rows: Ints, n: int) -> None:
     """Bid on the last n points, given each point's training row."""
     programs, cache, first = learners.programs, learners.columns, len(rows) - n
-    fetch_columns(cache, programs.code[learner, : programs.code_lengths[learner]], store, rows)
+    _fetch_columns(cache, programs.code[learner, : programs.code_lengths[learner]], store, rows)
     slots = cache.slots[first : first + padded(n)]
     bid(programs, learner, cache.store, slots, learners.bids[learner, first:])
 
@@ -144,20 +158,8 @@ def delete_unreferenced(learners: Learners, members: Ints, sizes: Ints, marked: 
     learners.living[0] = kept
 
 
-def new_point_columns(n_columns: int, n_points: int) -> PointColumns:
-    places, whole = np.full(n_columns, -1, np.int32), new_lines(_CAPACITY, n_points)
-    return PointColumns(
-        store=Store(places, whole, np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0)),
-        n_points=n_points,
-        slots=np.arange(whole.shape[1], dtype=np.int32),
-        columns=np.zeros(_CAPACITY, np.int64),
-        filled=np.zeros(_CAPACITY, np.int64),
-        held=np.zeros(1, np.int64),
-    )
-
-
 @inline_kernel
-def fetch_columns(cache: PointColumns, code: Ints, training: Store, rows: Ints) -> None:
+def _fetch_columns(cache: PointColumns, code: Ints, training: Store, rows: Ints) -> None:
     """Bring the columns that this code reads up to date, given each point's training row."""
     places = cache.store.places
     if cache.held[0] + len(code) > len(cache.columns):
@@ -169,19 +171,14 @@ def fetch_columns(cache: PointColumns, code: Ints, training: Store, rows: Ints) 
             continue
         column = code[line, 1]
         if places[column] < 0:
-            _hold(cache, column)
+            place = cache.held[0]
+            places[column], cache.columns[place], cache.filled[place] = place, column, 0
+            cache.held[0] += 1
         place = places[column]
         first = cache.filled[place]
         if first < len(rows):
             gather(training, column, rows[first:], cache.store.whole[place, first:])
             cache.filled[place] = len(rows)
-
-
-@inline_kernel
-def _hold(cache: PointColumns, column: int) -> None:
-    place = cache.held[0]
-    cache.store.places[column], cache.columns[place], cache.filled[place] = place, column, 0
-    cache.held[0] += 1
 
 
 @lean_kernel

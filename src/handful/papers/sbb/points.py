@@ -20,20 +20,21 @@ class Points(NamedTuple):
     cumulative: Floats  # the running total of their weights, within each class
 
 
-def new_points(size: int, rows: Ints, labels: Ints, weights: Floats) -> Points:
-    """Empty slots for points drawn from `rows`. Labels and weights cover every training row."""
-    by_class = rows[np.argsort(labels[rows], kind="stable")]
-    counts = np.bincount(labels[rows])
+def new_points(size: int, labels: Ints, weights: Floats) -> Points:
+    """Empty slots for points drawn from the training rows."""
+    by_class, counts = np.argsort(labels, kind="stable"), np.bincount(labels)
     starts = np.concatenate([[0], np.cumsum(counts)])
     return Points(
         rows=np.zeros(size, np.int32),
         labels=np.zeros(size, np.int32),
         taken=np.zeros(len(labels), np.bool_),
         spare=counts,
-        class_shares=np.bincount(labels[rows], weights[rows]) / weights[rows].sum(),
+        class_shares=np.bincount(labels, weights) / weights.sum(),
         class_starts=starts,
         by_class=by_class,
-        cumulative=np.concatenate([it.cumsum() for it in np.split(weights[by_class], starts[1:])]),
+        cumulative=np.concatenate(
+            [part.cumsum() for part in np.split(weights[by_class], starts[1:])]
+        ),
     )
 
 
@@ -52,7 +53,8 @@ def sample_points(points: Points, first: int, stream: Bits) -> None:
 def _draw_class(points: Points, stream: Bits) -> int:
     total = 0.0
     for label in range(len(points.spare)):
-        total += points.class_shares[label] * (points.spare[label] > 0)
+        if points.spare[label] > 0:
+            total += points.class_shares[label]
     target, drawn = uniform(stream) * total, 0
     for label in range(len(points.spare)):
         if points.spare[label] > 0 and target >= 0:
@@ -84,7 +86,7 @@ def _place_of(share: float, cumulative: Floats) -> int:
     at, length = 0, len(cumulative)
     while length > 1:
         half = length // 2
-        at += half * (cumulative[at + half - 1] <= target)
+        at += half if cumulative[at + half - 1] <= target else 0
         length -= half
     return at
 

@@ -1,4 +1,4 @@
-"""The paper's genome, a register program: create, vary, bid, freeze."""
+"""The paper's genome, a register program: create, vary, bid, and write as a formula."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -76,8 +76,8 @@ def copy_program(programs: Programs, parent: int, child: int) -> None:
 def draw_mutations(rates: Floats, stream: Bits) -> int:
     """Which of the four mutations fire, as a bit for each."""
     mutations = 0
-    for kind in range(4):
-        mutations |= (uniform(stream) < rates[kind]) << kind
+    for bit in range(4):
+        mutations |= (uniform(stream) < rates[bit]) << bit
     return mutations
 
 
@@ -126,7 +126,7 @@ def bids_alike(programs: Programs, one: int, other: int) -> bool:
     return alike
 
 
-def freeze(programs: Programs, learner: int, leaf: Callable[[int], Column]) -> Formula:
+def formula_of(programs: Programs, learner: int, leaf: Callable[[int], Column]) -> Formula:
     return to_formula(programs.code[learner, : programs.code_lengths[learner]], leaf)
 
 

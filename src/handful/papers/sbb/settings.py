@@ -58,9 +58,9 @@ class ClassicTeamSettings:
         require_count("max_team_size", self.max_team_size, 2, 1_000)
         require_count("max_instructions", self.max_instructions, 1, 96)
         require_count("registers", self.registers, 1, 64)
-        for it in fields(self):
-            if it.type is float:
-                require_share(it.name, getattr(self, it.name))
+        for field in fields(self):
+            if field.type is float:
+                require_share(field.name, getattr(self, field.name))
         if not 2 <= survivors(self.teams, self.team_gap) < self.teams:
             raise HandfulError(
                 f"team_gap is {self.team_gap!r}. Choose it to keep 2 teams and replace at least 1."

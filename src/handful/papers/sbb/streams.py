@@ -3,7 +3,7 @@
 import numpy as np
 
 from handful.arrays import Bits, Ints
-from handful.engine.compile import lean_kernel
+from handful.engine.compile import kernel, lean_kernel
 
 
 def new_stream(seed: int) -> Bits:
@@ -36,3 +36,10 @@ def shuffle(stream: Bits, items: Ints) -> None:
     for last in range(len(items) - 1, 0, -1):
         other = below(stream, last + 1)
         items[last], items[other] = items[other], items[last]
+
+
+@kernel
+def shuffled(n: int, stream: Bits) -> Ints:
+    order = np.arange(n)
+    shuffle(stream, order)
+    return order

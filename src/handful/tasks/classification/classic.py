@@ -44,7 +44,7 @@ def champion_front(
     judge = _Judge(problem, survivors, seed)
     # Each generator's first team is a survivor less the members that never win.
     trimmings = [judge.trim(team) for team in survivors]
-    whole = sorted(((next(it), it) for it in trimmings), key=lambda pair: -pair[0].score)
+    whole = sorted(((next(rest), rest) for rest in trimmings), key=lambda pair: -pair[0].score)
     candidates = [judge.majority()] + [team for team, _ in whole]
     candidates += [team for _, rest in whole[:_TRIMMED_TEAMS] for team in rest]
     best: list[_Rated] = []

@@ -72,17 +72,12 @@ class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
             Each row's class.
         groups : array or None
             For the projector: rows that share a value stay together in its splits.
-
-        Returns
-        -------
-        self
-            With `voters_`.
         """
         require_count("n_projections", self.n_projections)
         judges, table = self._judges(), training_table(X)
         y, groups = by_row(X, y), by_row(X, groups)
         classes, labels = encode_labels(check_labels(y, table.n_rows))
-        best = sorted(self._front(table, y, groups), key=lambda it: it.merit, reverse=True)
+        best = sorted(self._front(table, y, groups), key=lambda model: model.merit, reverse=True)
         rows = sample_rows(labels, _TRAINING_ROWS)
         voters = []
         for projection in best[: self.n_projections]:
@@ -100,16 +95,13 @@ class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
         ----------
         X : array, sparse matrix, data frame or AnnData
             Rows with the columns that the projections read.
-
-        Returns
-        -------
-        array of shape (rows,)
         """
         check_is_fitted(self, "voters_")
         table = table_for(X, self.voters_[0].projection.front)
-        warn_if_unlike_training((it.projection for it in self.voters_), table)
+        warn_if_unlike_training((voter.projection for voter in self.voters_), table)
         votes = (
-            it.classifier.predict(it.projection.transform(table, as_is=True)) for it in self.voters_
+            classifier.predict(projection.transform(table, as_is=True))
+            for projection, _, classifier in self.voters_
         )
         return self.classes_[majority(votes)]
 
@@ -163,10 +155,10 @@ def mine(front: Front[Projection]) -> Mining:
 
 def _models(front: Front[Projection]) -> pd.DataFrame:
     rows = [
-        {"columns": len(it.columns), "size": it.size, "score": it.score}
-        | {"separation": it.separation, **it.judges}
-        | dict(zip(it.axis_names, map(to_text, it.axes), strict=True))
-        for it in front
+        {"columns": len(model.columns), "size": model.size, "score": model.score}
+        | {"separation": model.separation, **model.judges}
+        | dict(zip(model.axis_names, map(to_text, model.axes), strict=True))
+        for model in front
     ]
     return pd.DataFrame(rows).rename_axis("model")
 
