@@ -15,7 +15,7 @@ QUICK = {"max_generations": 2, "random_state": 0}
 def stored(X, **parameters):
     problem = TeamClassifier(**parameters)._problem(Table.of(X), y, None, None)
     names = problem.encoding.name
-    return [*map(names, problem.encoding.sources)], {*map(names, problem.required)}
+    return [*map(names, problem.encoding.features)], {*map(names, problem.required)}
 
 
 @pytest.mark.parametrize(

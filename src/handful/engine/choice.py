@@ -44,7 +44,7 @@ class Choice:
         """A panel may list columns that the data lacks, so long as it has some."""
         if self.only is None:
             return
-        known = _sources(encoding)
+        known = _features(encoding)
         absent = [name for name in self.only if name not in known]
         if len(absent) == len(self.only):
             raise none_left(self.only, known)
@@ -55,15 +55,15 @@ class Choice:
                 stacklevel=5,
             )
 
-    def required_sources(self, encoding: Encoding) -> frozenset[int]:
-        known = _sources(encoding) if self.required else {}
+    def required_features(self, encoding: Encoding) -> frozenset[int]:
+        known = _features(encoding) if self.required else {}
         for name in self.required:
             if name not in known:
                 hint = did_you_mean(name, known) or " Add it to the data, or do not require it."
                 raise HandfulError(f"The required column {name!r} is not in the data.{hint}")
             if known[name] in encoding.rules.text:
                 raise HandfulError(f"{name!r} is free text. Require some of its words instead.")
-            if known[name] not in encoding.sources:
+            if known[name] not in encoding.features:
                 raise HandfulError(f"No category of {name!r} occurs twice. Do not require it.")
         return frozenset(known[name] for name in self.required)
 
@@ -75,8 +75,8 @@ def none_left(only: Collection[str], known: Collection[str]) -> HandfulError:
     )
 
 
-def _sources(encoding: Encoding) -> dict[str, int]:
-    return {encoding.name(at): at for at in [*range(encoding.width), *encoding.derived]}
+def _features(encoding: Encoding) -> dict[str, int]:
+    return {encoding.name(at): at for at in [*range(encoding.n_table_columns), *encoding.derived]}
 
 
 def _names(
@@ -89,11 +89,11 @@ def _names(
     items = sorted(given, key=str) if isinstance(given, set | frozenset) else list(given)
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         # An AnnData's required columns of obs come after those that a mask of its genes covers.
-        uncovered = set(map(table.name, range(len(items), table.width))) - set(required)
-        if uncovered or len(items) > table.width or not any(items):
+        uncovered = set(map(table.name, range(len(items), table.n_columns))) - set(required)
+        if uncovered or len(items) > table.n_columns or not any(items):
             raise HandfulError(
                 f"{parameter} is a mask of {len(items):,} values. Give one for each of the "
-                f"{table.width:,} columns, and make some True."
+                f"{table.n_columns:,} columns, and make some True."
             )
         return tuple(map(table.name, np.flatnonzero(items).tolist()))
     by_label = table.is_frame and table.names and isinstance(table.data.columns[0], Integral)
@@ -101,10 +101,11 @@ def _names(
     for item in items:
         if by_label or not isinstance(item, Integral):
             names.append(str(item))
-        elif 0 <= int(item) < table.width:
+        elif 0 <= int(item) < table.n_columns:
             names.append(table.name(int(item)))
         else:
             raise HandfulError(
-                f"{parameter} has the position {item}. Give 0 to {table.width - 1}, or names as text."
+                f"{parameter} has the position {item}. Give 0 to {table.n_columns - 1}, or "
+                "names as text."
             )
     return tuple(dict.fromkeys(names))

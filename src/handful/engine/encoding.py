@@ -43,20 +43,20 @@ def encode_columns(
     kept = _kept(table, allowed)
     plain = plain_numbers(table) & kept
     blocks = [plain_block(table, plain)] if plain.any() else []
-    sources = [np.flatnonzero(plain)]
+    parts = [np.flatnonzero(plain)]  # of the features, one for each block
     levels: dict[int, str] = {}
     derived: dict[int, Input] = {}
     coded = set()
     others, n_stored = np.flatnonzero(kept & ~plain).tolist(), int(plain.sum())
     declared = _declared_categories(table)
     for position, cells in zip(others, table.columns(others), strict=True):
-        name, source = table.name(position), np.array([position])
+        name, feature = table.name(position), np.array([position])
         column_type = _column_type(table, position, cells, declared)
         if column_type == "word":
             words = None if name in (allowed or ()) else allowed
             block, inputs = _words(table, position, cells, words)
-            source = table.width + len(derived) + np.arange(len(inputs))
-            derived.update(zip(source.tolist(), inputs, strict=True))
+            feature = table.n_columns + len(derived) + np.arange(len(inputs))
+            derived.update(zip(feature.tolist(), inputs, strict=True))
         elif column_type == "date":
             block, derived[position] = as_days(cells, name)[:, None], Input(name, position, "date")
         elif column_type == "category":
@@ -67,16 +67,23 @@ def encode_columns(
         else:
             block = as_numbers(cells, name)[:, None]
         blocks.append(block)
-        sources.append(np.broadcast_to(source, block.shape[1]))
+        parts.append(np.broadcast_to(feature, block.shape[1]))
         n_stored += block.shape[1]
     if not n_stored:
-        names = list(map(table.name, range(table.width)))
+        names = list(map(table.name, range(table.n_columns)))
         if allowed is not None and allowed.isdisjoint(names):
             raise none_left(allowed, names)
         raise HandfulError("No column holds numbers, or a category that occurs twice. Add some.")
-    store, source = new_store(blocks), np.concatenate(sources)
+    store, features = new_store(blocks), np.concatenate(parts)
     encoding = Encoding(
-        table.names, table.width, source, levels, derived, table.rules, frozenset(coded), compared
+        table.names,
+        table.n_columns,
+        features,
+        levels,
+        derived,
+        table.rules,
+        frozenset(coded),
+        compared,
     )
     normalize(store, table, encoding)
     fill_missing(store, table, encoding, store)
@@ -84,13 +91,13 @@ def encode_columns(
 
 
 def _check_table(table: Table) -> None:
-    if not table.width:
+    if not table.n_columns:
         raise HandfulError(
             f"Found 0 feature(s) (shape={table.data.shape}) while a minimum of 1 is required."
         )
     if not table.is_frame and table.data.dtype.kind == "c":
         raise HandfulError("Complex data not supported: convert it to real numbers.")
-    if table.names is not None and len(set(table.names)) < table.width:
+    if table.names is not None and len(set(table.names)) < table.n_columns:
         name = Counter(table.names).most_common(1)[0][0]
         raise HandfulError(f"Several columns are named {name!r}. Rename all but one.")
 
@@ -98,8 +105,8 @@ def _check_table(table: Table) -> None:
 def _kept(table: Table, allowed: Set[str] | None) -> NDArray[np.bool_]:
     """Text is always looked into, since some of its words may be allowed."""
     if allowed is None:
-        return np.ones(table.width, bool)
-    kept = np.array([table.name(at) in allowed for at in range(table.width)])
+        return np.ones(table.n_columns, bool)
+    kept = np.array([table.name(at) in allowed for at in range(table.n_columns)])
     kept[list(table.rules.text)] = True
     return kept
 
@@ -107,7 +114,7 @@ def _kept(table: Table, allowed: Set[str] | None) -> NDArray[np.bool_]:
 def plain_numbers(table: Table) -> NDArray[np.bool_]:
     """Which columns have a numeric type and hold no codes, and so can be converted together."""
     if not table.is_frame:
-        plain = np.full(table.width, table.data.dtype.kind in "biuf")
+        plain = np.full(table.n_columns, table.data.dtype.kind in "biuf")
     elif hasattr(table.data, "iloc"):
         plain = np.array([dtype.kind in "biuf" for dtype in table.data.dtypes])
     else:
@@ -182,7 +189,7 @@ def _words(
 ) -> tuple[Any, list[Input]]:
     """A word is its own name, unless that could mean another column: then it is `column:word`."""
     text = table.name(position)
-    taken = set(map(table.name, range(table.width)))
+    taken = set(map(table.name, range(table.n_columns)))
     inputs = []
     for word in vocabulary(cells):
         name = f"{text}:{word}" if len(table.rules.text) > 1 or word in taken else word
@@ -197,7 +204,7 @@ def normalize(store: Store, table: Table, encoding: Encoding) -> None:
     if (rule := table.rules.normalize) is None:
         return
     totals = row_totals(table, table.rules.counts)
-    is_count = np.isin(encoding.sources, table.rules.counts)
+    is_count = np.isin(encoding.features, table.rules.counts)
     for place in store.places[is_count & (store.places >= 0)]:
         store.whole[place] = normalized(store.whole[place], rule, totals)
     entries = np.repeat(is_count, np.diff(store.starts))
@@ -215,7 +222,7 @@ def fill_missing(store: Store, table: Table, encoding: Encoding, training: Store
     for column in odd_columns:
         cells = store.column(column)
         if (beyond := np.flatnonzero(np.abs(cells) > LIMIT)).size:
-            raise out_of_range(table.name(encoding.sources[column]), beyond[0], cells[beyond[0]])
+            raise out_of_range(table.name(encoding.features[column]), beyond[0], cells[beyond[0]])
         entries = store.values[store.starts[column] : store.starts[column + 1]]
         stored = cells if store.places[column] >= 0 else entries
         stored[np.isnan(stored)] = encoding.fill(training, int(column))

@@ -40,7 +40,7 @@ class Job(NamedTuple, Generic[P]):
 
     @property
     def required(self) -> frozenset[int]:
-        """The sources, as in `Encoding.sources`, that every model must read."""
+        """The features, as in `Encoding.features`, that every model must read."""
         return self.problem.required
 
 

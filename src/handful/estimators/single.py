@@ -5,19 +5,19 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from handful.arrays import Ints
+from handful import registry
 from handful.engine.problem import Problem
-from handful.engine.run import Terms
+from handful.engine.run import Job, Terms
 from handful.errors import HandfulError
 from handful.estimators.base import FormulaEstimator
 from handful.estimators.checking import importances
 from handful.search.settings import GuidedFormulaSettings
-from handful.targets.base import strata_of
 
 
 class SingleFormulaEstimator(FormulaEstimator):
+    """A subclass need only name its `task`, whose "fit" does the search, and its `target`."""
+
     _settings_classes: ClassVar = {"guided": GuidedFormulaSettings}
-    search, class_weight = "guided", None
 
     def __init__(
         self,
@@ -46,13 +46,19 @@ class SingleFormulaEstimator(FormulaEstimator):
         self.verbose = verbose
         self.warm_start = warm_start
 
-    def _classes(self, outcomes: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
-        if len(outcomes) < 2:
-            raise HandfulError("A formula cannot be fitted to 1 sample. Give more rows.")
-        return strata_of(outcomes)
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """Each row's number, in an array of shape (rows,).
 
-    def _with_outcomes(self, problem: Problem) -> Problem:
-        return problem
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or AnnData
+            Rows with the columns that `model_` reads.
+        """
+        table = self._table(X)
+        return self.model_.predict(table, as_is=True)
+
+    def _search(self, job: Job) -> tuple[Any, int]:
+        return registry.find(self.task, "fit")(job, self._settings())
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -62,10 +68,6 @@ class SingleFormulaEstimator(FormulaEstimator):
                 "a column, or label the rows with two classes."
             )
 
-    def _remember(self, problem: Problem, model: Any, generations: int) -> None:
-        super()._remember(problem, model, generations)
-        self.feature_importances_ = importances(problem, model, np.transpose)
-
-    def _predicted(self, X: Any) -> NDArray[np.float64]:
-        table = self._table(X)
-        return self.model_.predict(table, as_is=True)
+    def _remember(self, problem: Problem) -> None:
+        super()._remember(problem)
+        self.feature_importances_ = importances(problem, self.model_, np.transpose)

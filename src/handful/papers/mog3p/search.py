@@ -57,8 +57,8 @@ class ClassicSearch:
 
     def breed(self) -> list[Trees]:
         """A population whose members differ from each other and from the archive."""
-        sources, size = self.jury.problem.encoding.sources, self.settings.population
-        variation = Variation(self.settings, sources, self.max_columns, self.generator)
+        features, size = self.jury.problem.encoding.features, self.settings.population
+        variation = Variation(self.settings, features, self.max_columns, self.generator)
         seen = {member.genome for member in self.archive.members}
         population: list[Trees] = []
         for _ in range(_TRIES * size):

@@ -77,12 +77,12 @@ class Variation:
     def __init__(
         self,
         settings: ClassicProjectionSettings,
-        sources: Ints,
+        features: Ints,
         max_columns: int,
         generator: Random,
     ) -> None:
         self.settings, self.generator = settings, generator
-        self.sources, self.max_columns = sources, max_columns
+        self.features, self.max_columns = features, max_columns
         self.functions = [~int(FUNCTIONS[name]) for name in settings.functions]
 
     def create(self, n_axes: int) -> Trees:
@@ -130,8 +130,8 @@ class Variation:
 
     def _column(self, read: dict[int, int]) -> int:
         """Any column or, once the individual reads all that it may, one of those."""
-        column = self.generator.randrange(len(self.sources))
-        feature = self.sources.item(column)
+        column = self.generator.randrange(len(self.features))
+        feature = self.features.item(column)
         if feature not in read and len(read) >= self.max_columns:
             return self.generator.choice(list(read.values()))
         read[feature] = column
@@ -139,7 +139,7 @@ class Variation:
 
     def _read(self, trees: Trees) -> dict[int, int]:
         """A stored column for each of the table's columns that the trees read."""
-        return {self.sources.item(node): node for tree in trees for node in tree if node >= 0}
+        return {self.features.item(node): node for tree in trees for node in tree if node >= 0}
 
 
 def _replaced(trees: Trees, axis: int, cut: slice, branch: Tree) -> Trees:

@@ -62,7 +62,7 @@ class ClassicSearch:
             kept_points=survivors(n_points, settings.point_gap),
             teams=new_teams(len(learners.actions), settings),
             learners=learners,
-            limit=new_limit(problem.encoding.sources, max_columns),
+            limit=new_limit(problem.encoding.features, max_columns),
             stream=new_stream(seed),
         )
 

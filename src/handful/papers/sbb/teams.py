@@ -174,19 +174,19 @@ def keep_teams(teams: Teams, ranking: Ints) -> None:
 
 class ColumnLimit(NamedTuple):
     most: int
-    sources: Ints  # (stored columns,) the input column that each counts as
+    features: Ints  # (stored columns,) the input column that each counts as
     marked: Flags  # (input columns,) scratch, all False between uses
 
 
-def new_limit(sources: Ints, most: int) -> ColumnLimit:
-    return ColumnLimit(int(most), sources.astype(np.int64), np.zeros(sources.max() + 1, np.bool_))
+def new_limit(features: Ints, most: int) -> ColumnLimit:
+    return ColumnLimit(int(most), features.astype(np.int64), np.zeros(features.max() + 1, np.bool_))
 
 
 @kernel
 def excess_columns(limit: ColumnLimit, members: Ints, sizes: Ints, programs: Programs) -> Ints:
     """How many columns too many each team reads."""
     excess = np.zeros(len(sizes), np.int64)
-    if limit.most >= len(limit.sources):
+    if limit.most >= len(limit.features):
         return excess
     for team in range(len(sizes)):
         learners, n_lines = members[team, : sizes[team]], 0
@@ -205,7 +205,7 @@ def _mark_columns(limit: ColumnLimit, learners: Ints, programs: Programs, mark: 
     for learner in learners:
         for line in range(programs.code_lengths[learner]):
             if programs.code[learner, line, 0] == COLUMN:
-                feature = limit.sources[programs.code[learner, line, 1]]
+                feature = limit.features[programs.code[learner, line, 1]]
                 changed += limit.marked[feature] != mark
                 limit.marked[feature] = mark
     return changed

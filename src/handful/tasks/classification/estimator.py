@@ -1,4 +1,4 @@
-"""TeamClassifier."""
+"""The estimator of teams and score cards, and the checks on the aim of its threshold."""
 
 import math
 import warnings
@@ -9,21 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
-from handful.engine.problem import ClassProblem
+from handful import registry
+from handful.engine.problem import ClassProblem, Problem
 from handful.engine.run import Job, Terms
 from handful.errors import HandfulError
-from handful.estimators.base import FormulaEstimator
 from handful.estimators.checking import importances
+from handful.estimators.classes import ClassEstimator
 from handful.io.annotated import by_row
 from handful.papers.sbb.settings import ClassicTeamSettings
 from handful.targets.classes import needs_two_classes
 from handful.tasks.classification.classic import fit_classic
 from handful.tasks.classification.model import Team
 from handful.tasks.classification.risks import Aim, class_bids, softmax
-from handful.tasks.classification.search import GuidedTeamSettings, fit_guided
+from handful.tasks.classification.search import GuidedTeamSettings
 
 
-class TeamClassifier(ClassifierMixin, FormulaEstimator):
+class TeamClassifier(ClassifierMixin, ClassEstimator):
     """A classifier of a few short formulas, over a handful of columns.
 
     Parameters
@@ -90,10 +91,9 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
     --------
     >>> classifier = TeamClassifier(10, require=["age"], positive="yes").fit(X, y)
     >>> print(classifier.model_)
-    >>> classifier.predict(new_rows)
+    >>> classifier.predict(new_rows), classifier.predict_proba(new_rows)
     """
 
-    task = "team"
     _settings_classes: ClassVar = {"guided": GuidedTeamSettings, "classic": ClassicTeamSettings}
 
     def __init__(
@@ -133,8 +133,13 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
         self.verbose = verbose
         self.warm_start = warm_start
 
+    @property
+    def task(self) -> str:  # type: ignore[override]
+        """The tag of its task: "card" with `terms="points"`, and otherwise "team"."""
+        return "card" if self.terms == "points" else "team"
+
     def predict(self, X: Any, *, abstain: bool = False) -> NDArray[Any]:
-        """Each row's label.
+        """Each row's label, of the type that `y` had.
 
         Parameters
         ----------
@@ -142,15 +147,6 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
             Rows with the columns that `model_` reads.
         abstain : bool
             Whether to answer "unknown" for a row that is doubtful, or unlike every class.
-
-        Returns
-        -------
-        array of shape (rows,)
-            Labels, of the type that `y` had.
-
-        Examples
-        --------
-        >>> classifier.predict(new_rows)
         """
         table = self._table(X)
         return self.model_.predict(table, as_is=True, abstain=abstain)
@@ -158,21 +154,13 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
     def predict_proba(self, X: Any) -> NDArray[Any]:
         """Each class's risk, where the classes are as common as in training.
 
-        The largest need not be the label, which weighs the classes by `class_weight`.
+        The shape is (rows, classes), in the order of `classes_`. The largest need not be the
+        label, which weighs the classes by `class_weight`.
 
         Parameters
         ----------
-        X : array, sparse matrix, data frame or AnnData
-            Rows with the columns that `model_` reads.
-
-        Returns
-        -------
-        array of shape (rows, classes)
-            Probabilities, in the order of `classes_`.
-
-        Examples
-        --------
-        >>> classifier.predict_proba(new_rows)
+        X
+            As in `predict`.
         """
         table = self._table(X)
         return self.model_.predict_proba(table, as_is=True)
@@ -180,22 +168,13 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
     def decision_function(self, X: Any) -> NDArray[Any]:
         """Each row's score, with scikit-learn's sign: above 0 means `classes_[1]`.
 
-        `model_.scores(X)` has the printed sign.
+        `model_.scores(X)` has the printed sign. With more than two classes, it is each one's
+        highest formula, in an array of shape (rows, classes).
 
         Parameters
         ----------
-        X : array, sparse matrix, data frame or AnnData
-            Rows with the columns that `model_` reads.
-
-        Returns
-        -------
-        array of shape (rows,)
-            With more than two classes, each one's highest formula: shape (rows, classes).
-
-        Examples
-        --------
-        >>> from sklearn.metrics import roc_auc_score
-        >>> roc_auc_score(y, classifier.decision_function(X))
+        X
+            As in `predict`.
         """
         table = self._table(X)
         return self.model_.decision_function(table, as_is=True)
@@ -205,52 +184,47 @@ class TeamClassifier(ClassifierMixin, FormulaEstimator):
 
         Parameters
         ----------
-        X : array, sparse matrix, data frame or AnnData
-            Rows with the columns that `model_` reads.
-        y : array
-            Their true classes.
-        sample_weight : array or None
-            How much each row counts.
-
-        Returns
-        -------
-        float
-            The share of the rows that get the right label.
-
-        Examples
-        --------
-        >>> classifier.score(X, y)
+        X, y, sample_weight
+            As in `fit`.
         """
         return float(super().score(X, by_row(X, y), by_row(X, sample_weight)))
 
-    def _remember(self, problem: Any, model: Any, generations: int) -> None:
-        super()._remember(problem, model, generations)
-        actions = [bid.action for bid in model.bids]
-
-        def chances(bids: NDArray[Any]) -> NDArray[Any]:
-            return softmax(class_bids(bids, actions, problem.n_classes), model.temperature)
-
-        self.feature_importances_ = importances(problem, model, chances)
-
-    def _guided_only(self) -> list[str]:
-        aim = self._aim()
-        return super()._guided_only() + ([aim.measure] if aim else [])
-
-    def _aim(self) -> Aim | None:
-        return chosen_aim(self.sensitivity, self.specificity)
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        guided_only = {
+            "terms": self.terms != "any",
+            "require": self.require is not None and np.size(self.require),
+            "sensitivity": self.sensitivity is not None,
+            "specificity": self.specificity is not None,
+        }
+        for name, is_used in guided_only.items():
+            if is_used and self.search == "classic":
+                raise HandfulError(
+                    f"The classic search cannot follow {name}. Leave that out, or use the guided "
+                    "search."
+                )
 
     def _search(self, job: Job[ClassProblem]) -> tuple[Team, int]:
         if self.search == "classic":
             return fit_classic(job, self._settings())
-        if aim := self._aim():
-            check_rows(aim, job.problem)
-        model, generations = fit_guided(job, self._settings(), aim)
+        if aim := _chosen_aim(self.sensitivity, self.specificity):
+            _check_rows(aim, job.problem)
+        model, generations = registry.find(self.task, "fit")(job, self._settings(), aim)
         if aim:
-            check_model(aim, model, job.control.interrupted)
+            _check_model(aim, model, job.control.interrupted)
         return model, generations
 
+    def _remember(self, problem: Problem) -> None:
+        super()._remember(problem)
+        model, actions = self.model_, [bid.action for bid in self.model_.bids]
 
-def chosen_aim(sensitivity: Any, specificity: Any) -> Aim | None:
+        def chances(bids: NDArray[Any]) -> NDArray[Any]:
+            return softmax(class_bids(bids, actions, len(self.classes_)), model.temperature)
+
+        self.feature_importances_ = importances(problem, model, chances)
+
+
+def _chosen_aim(sensitivity: Any, specificity: Any) -> Aim | None:
     if sensitivity is not None and specificity is not None:
         raise HandfulError("One threshold cannot set both sensitivity and specificity. Give one.")
     measure: Any = "specificity" if sensitivity is None else "sensitivity"
@@ -261,7 +235,7 @@ def chosen_aim(sensitivity: Any, specificity: Any) -> Aim | None:
     return Aim(measure, float(share))
 
 
-def check_rows(aim: Aim, problem: ClassProblem) -> None:
+def _check_rows(aim: Aim, problem: ClassProblem) -> None:
     if problem.positive is None:
         raise needs_two_classes(aim.measure, problem.classes)
     place = problem.positive if aim.measure == "sensitivity" else 1 - problem.positive
@@ -274,7 +248,7 @@ def check_rows(aim: Aim, problem: ClassProblem) -> None:
         )
 
 
-def check_model(aim: Aim, model: Team, interrupted: bool) -> None:
+def _check_model(aim: Aim, model: Team, interrupted: bool) -> None:
     if model.aim is None:
         problem = f"No threshold was set for the {aim.measure}, as the inner folds did not all run."
         if not interrupted:

@@ -1,4 +1,4 @@
-"""FormulaProjector."""
+"""The estimator of pictures."""
 
 import warnings
 from typing import Any, ClassVar
@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from handful.engine.problem import ClassProblem
 from handful.engine.run import Job
 from handful.errors import HandfulError, require_count
-from handful.estimators.base import FormulaEstimator
+from handful.estimators.classes import ClassEstimator
 from handful.papers.mog3p.settings import ClassicProjectionSettings
 from handful.tasks.projection.model import Projection
 from handful.tasks.projection.search import GuidedProjectionSettings, fit_classic, fit_guided
@@ -22,7 +22,7 @@ _NOTHING_FOUND = (
 )
 
 
-class FormulaProjector(TransformerMixin, FormulaEstimator):
+class FormulaProjector(TransformerMixin, ClassEstimator):
     """A picture of the classes, whose axes are short formulas over a handful of columns.
 
     Parameters
@@ -32,17 +32,11 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
     max_columns : int or None
         The most columns that a model may read, over all its axes. With None, the guided search
         stops at 100.
-    only : list of names or positions, a mask, or None
-        Choose among these columns alone. Names that the data lacks are counted in a warning. The
-        row total of "cpm" then adds up only these, so new data needs no others.
     search : "guided" or "classic"
         Handful's own search, or the MOG3P paper's.
     max_generations : int or None
         How many generations to run. None lets the search decide: guided stops when progress
         does, and classic runs 100.
-    max_time : float or None
-        Seconds after which to stop and keep the best so far. The result then varies by machine.
-        A table too tall for the time is fitted, and its models scored, on a sample of its rows.
     class_weight : "auto", "balanced", dict or None
         How much each class counts in the scores. None counts every row alike, as the paper does.
         "auto" is "balanced" for the guided search and None for the classic one.
@@ -50,13 +44,8 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
         The finer settings of the chosen search, among them its classifiers and separation index.
     n_jobs : int or None
         Threads that judge individuals, counted as in joblib. It never changes the result.
-    random_state : int, RandomState, Generator or None
-        The same integer gives the same model.
-    verbose : bool
-        Whether to show a progress bar.
-    warm_start : bool
-        Whether another `fit` on the same data goes on from the last. `max_generations` is the
-        total, so 50 and then 100 gives the model of 100 straight.
+    only, max_time, random_state, verbose, warm_start
+        As in `TeamClassifier`.
 
     Attributes
     ----------
@@ -64,12 +53,8 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
         The recommended projection, chosen on the training rows alone.
     front_ : Front
         The projections that none beats on score, separation and size at once.
-    classes_, n_features_in_, feature_names_in_
-        As in scikit-learn.
-    n_generations_ : int
-        How many generations ran.
-    interrupted_ : bool
-        Whether Ctrl-C cut the search short.
+    classes_, n_features_in_, feature_names_in_, n_generations_, interrupted_
+        As in `TeamClassifier`.
 
     Examples
     --------
@@ -114,40 +99,23 @@ class FormulaProjector(TransformerMixin, FormulaEstimator):
         self.warm_start = warm_start
 
     def transform(self, X: Any) -> NDArray[np.float64]:
-        """Where each row lies in the picture.
+        """Where each row lies in the picture, in an array of shape (rows, n_components).
 
         Parameters
         ----------
         X : array, sparse matrix, data frame or AnnData
             Rows with the columns that `model_` reads.
-
-        Returns
-        -------
-        array of shape (rows, n_components)
-
-        Examples
-        --------
-        >>> across, up = projector.transform(new_rows).T
         """
         table = self._table(X)
         return self.model_.transform(table, as_is=True)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
-        """The names of the axes.
+        """The names of the axes: "axis1", "axis2" and so on.
 
         Parameters
         ----------
         input_features : list of str or None
             Only checked against the training columns, as scikit-learn asks.
-
-        Returns
-        -------
-        array of str
-            "axis1", "axis2" and so on.
-
-        Examples
-        --------
-        >>> projector.get_feature_names_out()
         """
         check_is_fitted(self, "model_")
         if input_features is not None:

@@ -1,4 +1,4 @@
-"""FormulaSurvival."""
+"""The estimator of the time to an event, and the curves that it gives."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,37 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from handful.arrays import Floats, Ints
+from handful.arrays import Floats
 from handful.engine.run import Job, Terms
-from handful.errors import HandfulError
 from handful.estimators.single import SingleFormulaEstimator
 from handful.io.annotated import by_row
 from handful.measures.survival import concordance
 from handful.schema.table import Table
 from handful.search.settings import GuidedFormulaSettings
 from handful.targets.base import check_length, check_sample_weights
-from handful.targets.times import event_reading, survival_names, survival_of
+from handful.targets.times import Times, event_reading, survival_names, survival_of
 from handful.tasks.survival.baseline_hazard import as_times, check_followed
 from handful.tasks.survival.model import Survival
 from handful.tasks.survival.search import fit_survival
-
-
-@dataclass(frozen=True, eq=False)
-class Curve:
-    """One row's steps over time, which can be called with times, like scikit-survival's."""
-
-    x: Floats
-    y: Floats
-    start: float  # its value before the first time
-
-    @property
-    def domain(self) -> tuple[float, float]:
-        """The times at which it is known: from 0 to the end of follow-up."""
-        return 0.0, float(self.x[-1])
-
-    def __call__(self, times: Any) -> Any:
-        check_followed(as_times(np.ravel(times)), self.domain[1])
-        return np.r_[self.start, self.y][np.searchsorted(self.x, times, side="right")]
 
 
 class FormulaSurvival(SingleFormulaEstimator):
@@ -49,33 +30,14 @@ class FormulaSurvival(SingleFormulaEstimator):
 
     Parameters
     ----------
-    max_columns : int or None
-        The most columns that a model may read. With None, the search stops at 100.
-    terms : "any", "linear" or "pairs"
-        What the formula is made of: any term, a weight for each column, or comparisons such as
-        `GENE_A > GENE_B`.
-    require : list of names or positions, or None
-        Columns that every model reads. `max_columns` and `front_.at_most` do not count them.
-    only : list of names or positions, a mask, or None
-        Choose among these columns alone.
     positive : a value, a list of values, or None
         What marks an event. It is needed only where that is unclear, as with 1 and 2.
     times : list of float or None
         When survival is printed, predicted and exported. None takes three round times.
-    max_generations : int or None
-        How many generations to run. With None, the search stops when progress does.
-    max_time : float or None
-        Seconds after which to stop and keep the best so far. The result then varies by machine.
-    settings : GuidedFormulaSettings or None
-        The finer settings of the search.
-    n_jobs : int or None
-        Threads for the inner folds, counted as in joblib. It never changes the result.
-    random_state : int, RandomState, Generator or None
-        The same integer gives the same model.
-    verbose : bool
-        Whether to show a progress bar.
-    warm_start : bool
-        Whether another `fit` on the same data goes on from the last.
+    max_columns, terms, settings
+        As in `FormulaRegressor`.
+    require, only, max_generations, max_time, n_jobs, random_state, verbose, warm_start
+        As in `TeamClassifier`.
 
     Attributes
     ----------
@@ -87,12 +49,8 @@ class FormulaSurvival(SingleFormulaEstimator):
         For each training column, how far shuffling it moves the risks. They sum to 1.
     unique_times_ : array
         The times of the baseline's steps.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
-    n_generations_ : int
-        How many generations ran.
-    interrupted_ : bool
-        Whether Ctrl-C cut the search short.
+    n_features_in_, feature_names_in_, n_generations_, interrupted_
+        As in `TeamClassifier`.
 
     Examples
     --------
@@ -139,31 +97,25 @@ class FormulaSurvival(SingleFormulaEstimator):
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Each row's risk: the log of its hazard ratio against an average training row.
 
+        A higher risk means an earlier event.
+
         Parameters
         ----------
         X : array, sparse matrix, data frame or AnnData
             Rows with the columns that `model_` reads.
-
-        Returns
-        -------
-        array of shape (rows,)
-            A higher risk means an earlier event.
         """
-        return self._predicted(X)
+        table = self._table(X)
+        return self.model_.predict(table, as_is=True)
 
     def predict_survival(self, X: Any, times: Any = None) -> NDArray[np.float64]:
-        """Each row's chance of having had no event by each time.
+        """Each row's chance of having had no event by each time, with the shape (rows, times).
 
         Parameters
         ----------
-        X : array, sparse matrix, data frame or AnnData
-            Rows with the columns that `model_` reads.
+        X
+            As in `predict`.
         times : list of float or None
             In the units of the training times. None takes `model_.times`.
-
-        Returns
-        -------
-        array of shape (rows, times)
         """
         table = self._table(X)
         return self.model_.predict_survival(table, times, as_is=True)
@@ -173,12 +125,12 @@ class FormulaSurvival(SingleFormulaEstimator):
 
         Parameters
         ----------
-        X : array, sparse matrix, data frame or AnnData
-            Rows with the columns that `model_` reads.
+        X
+            As in `predict`.
         return_array : bool
             Whether to give the values at `unique_times_`, in place of a function for each row.
         """
-        return self._curves(self._predicted(X), lambda hazards: np.exp(-hazards), return_array)
+        return self._curves(X, lambda hazards: np.exp(-hazards), return_array)
 
     def predict_cumulative_hazard_function(
         self, X: Any, return_array: bool = False
@@ -190,7 +142,7 @@ class FormulaSurvival(SingleFormulaEstimator):
         X, return_array
             As in `predict_survival_function`.
         """
-        return self._curves(self._predicted(X), np.positive, return_array)
+        return self._curves(X, np.positive, return_array)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Harrell's C: how often, of two rows, the one of higher risk has its event first.
@@ -200,11 +152,16 @@ class FormulaSurvival(SingleFormulaEstimator):
         X, y, sample_weight
             As in `fit`.
         """
-        risks = self._predicted(X)
+        risks = self.predict(X)
         outcomes = survival_of(by_row(X, y), self.positive, needs_events=False)
         check_length("y", outcomes, len(risks))
         weights = check_sample_weights(by_row(X, sample_weight), len(risks))
         return concordance(outcomes, risks, weights)
+
+    @property
+    def target(self) -> Times:  # type: ignore[override]
+        """How `y` is read: as times, and the events that `positive` marks."""
+        return Times(self.positive)
 
     @property
     def unique_times_(self) -> NDArray[np.float64]:
@@ -212,26 +169,16 @@ class FormulaSurvival(SingleFormulaEstimator):
         check_is_fitted(self, "model_")
         return np.array(self.model_.baseline.times)
 
-    def _curves(self, risks: Floats, of: Callable[[Any], Any], as_array: bool) -> NDArray[Any]:
-        times = self.unique_times_
+    def _curves(self, X: Any, of: Callable[[Any], Any], as_array: bool) -> NDArray[Any]:
+        risks, times = self.predict(X), self.unique_times_
         values = of(self.model_.baseline.cumulative_hazard(risks, times))
-        return values if as_array else np.array([Curve(times, it, of(0.0)) for it in values])
+        return values if as_array else np.array([Curve(times, row, of(0.0)) for row in values])
 
     def _job(self, table: Table, y: Any, *others: Any) -> Job:
         """The model remembers `positive`, or its `evaluate` could read 0 and 1 the other way."""
         reading = dict(table.rules.reading) | event_reading(y, self.positive)
         rules = replace(table.rules, reading=tuple(reading.items()))
         return super()._job(Table(table.data, table.names, table.lookups, rules), y, *others)
-
-    def _outcomes(self, y: Any, n_rows: int) -> NDArray[Any]:
-        outcomes = survival_of(y, self.positive)
-        check_length("y", outcomes, n_rows)
-        return outcomes
-
-    def _classes(self, outcomes: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
-        if not outcomes["event"].any():
-            raise HandfulError("Every row with an event has a weight of 0. Give some a weight.")
-        return super()._classes(outcomes)
 
     def _named(self, model: Survival, y: Any) -> Survival:
         names = survival_names(y)
@@ -244,3 +191,21 @@ class FormulaSurvival(SingleFormulaEstimator):
         times = as_times(self.times)
         check_followed(times, outcomes["time"].max())
         return fit_survival(job, self._settings(), times.tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """One row's steps over time, which can be called with times, like scikit-survival's."""
+
+    x: Floats
+    y: Floats
+    start: float  # its value before the first time
+
+    @property
+    def domain(self) -> tuple[float, float]:
+        """The times at which it is known: from 0 to the end of follow-up."""
+        return 0.0, float(self.x[-1])
+
+    def __call__(self, times: Any) -> Any:
+        check_followed(as_times(np.ravel(times)), self.domain[1])
+        return np.r_[self.start, self.y][np.searchsorted(self.x, times, side="right")]

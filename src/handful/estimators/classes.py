@@ -1,0 +1,35 @@
+"""What the estimators of classes share: class weights, and a paper's search beside the guided."""
+
+from typing import Any
+
+import numpy as np
+
+from handful.engine.problem import ClassProblem, Problem
+from handful.errors import HandfulError
+from handful.estimators.base import FormulaEstimator
+from handful.targets.classes import CLASSES, positive_place, weigh_classes
+
+
+class ClassEstimator(FormulaEstimator):
+    target = CLASSES
+    positive: Any = None
+    class_weight: Any
+
+    def _check_parameters(self) -> None:
+        if not isinstance(self.search, str) or self.search not in self._settings_classes:
+            known = " or ".join(map(repr, self._settings_classes))
+            raise HandfulError(f"search is {self.search!r}. Give {known}.")
+        super()._check_parameters()
+
+    def _completed(self, problem: Problem) -> ClassProblem:
+        classes, labels, given = problem.stratum_names, problem.strata, problem.sample_weights
+        weights = weigh_classes(self._class_weight(), classes, labels, given)
+        positive = positive_place(self.positive, classes, np.bincount(labels, given))
+        return ClassProblem(**vars(problem) | {"weights": weights, "positive": positive})
+
+    def _class_weight(self) -> Any:
+        return self.class_weight
+
+    def _remember(self, problem: Problem) -> None:
+        super()._remember(problem)
+        self.classes_ = problem.stratum_names
