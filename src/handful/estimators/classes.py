@@ -1,5 +1,6 @@
 """What the estimators of classes share: class weights, and a paper's search beside the guided."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ class ClassEstimator(FormulaEstimator):
         classes, labels, given = problem.stratum_names, problem.strata, problem.sample_weights
         weights = weigh_classes(self._class_weight(), classes, labels, given)
         positive = positive_place(self.positive, classes, np.bincount(labels, given))
-        return ClassProblem(**vars(problem) | {"weights": weights, "positive": positive})
+        return ClassProblem(**vars(replace(problem, weights=weights)), positive=positive)
 
     def _class_weight(self) -> Any:
         return self.class_weight
