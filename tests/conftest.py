@@ -18,7 +18,7 @@ def _own_state_folder(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _one_job_by_default(monkeypatch):
     """Commands stay in this process, where a test's patches reach them, unless given --jobs."""
-    monkeypatch.setattr("handful.cli.studying.MOST", 1)
+    monkeypatch.setattr("handful.cli.studying.MOST_JOBS", 1)
 
 
 @pytest.fixture(autouse=True, scope="session")

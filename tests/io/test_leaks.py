@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from handful import HandfulError, read
-from handful.io.leaks.repeats import only_drifts
+from handful.io.leaks.series import only_drifts
 
 N = 260
 SURVIVAL = {"time": "t", "event": "e"}

@@ -1,4 +1,4 @@
-"""The `handful` command. Each command imports the heavy modules itself, so that help is quick."""
+"""The `handful` program: its commands, and how an error reaches the user."""
 
 import atexit
 import gc
@@ -11,10 +11,9 @@ from typing import Annotated
 import typer
 
 import handful
-from handful.cli.commands import export, predict, score, show
+from handful.cli.commands import compare, export, fit, predict, project, score, show
 from handful.cli.demo import demo
 from handful.cli.options import GroupedCommand
-from handful.cli.studying import compare, fit, project
 from handful.cli.terminal import say, tell
 from handful.errors import HandfulError
 

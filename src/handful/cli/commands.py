@@ -1,4 +1,4 @@
-"""The commands that use a saved model: `predict`, `score`, `show` and `export`."""
+"""The commands. Each imports what is heavy only when it runs, so that help is quick."""
 
 import csv
 import os
@@ -11,21 +11,14 @@ from typing import Annotated, Any
 
 from typer import Option
 
+import handful
 from handful.cli import options
-from handful.cli.options import (
-    CLASSES,
-    Align,
-    AlignTo,
-    AsIs,
-    At,
-    Mix,
-    Prevalence,
-    read_prevalence,
-    stated_mix,
-)
-from handful.cli.terminal import as_text, harmless, load_model, say, tell
+from handful.cli.options import read_prevalence, stated_mix
+from handful.cli.output import MODEL
+from handful.cli.terminal import as_text, harmless, say, tell
 from handful.errors import HandfulError
 from handful.export import Language
+from handful.files import write_atomically
 from handful.io.options import ReadOptions
 
 # No row is written until so many have been checked. A taller file is judged again at its end.
@@ -33,7 +26,53 @@ HELD_ROWS = 50_000
 
 
 def _classes(flag: str, text: str) -> Any:
-    return Option(flag, help=text, rich_help_panel=CLASSES)
+    return Option(flag, help=text, rich_help_panel=options.CLASSES)
+
+
+@options.runs_study()
+def fit(data: options.Data, *, asked: options.StudyOptions, reading: ReadOptions) -> None:
+    """Find a formula, test it on held-out rows, and write a report.
+
+    Give --target COL, or --time COL --event COL. Repeat an option such as --drop to name several
+    columns.
+    """
+    from handful.cli.studying import run_study
+
+    run_study(data, reading, asked)
+
+
+@options.runs_study(without=options.NOT_FOR_PICTURES)
+def project(
+    data: options.Data,
+    *,
+    axes: Annotated[int, Option(min=2, max=3, metavar="N", help="2 axes, or 3.")] = 2,
+    survival: Annotated[str | None, Option("--time", "--event", hidden=True)] = None,
+    asked: options.StudyOptions,
+    reading: ReadOptions,
+) -> None:
+    """Find two or three formulas that draw the classes apart."""
+    from handful.cli.studying import NEEDS_CLASSES, run_study
+
+    if survival:
+        raise HandfulError(NEEDS_CLASSES)
+    run_study(data, reading, asked, axes)
+
+
+@options.runs_study()
+def compare(
+    data: options.Data,
+    *,
+    axes: Annotated[
+        int | None,
+        Option(min=2, max=3, metavar="N", help="Compare pictures with N axes, as project draws."),
+    ] = None,
+    asked: options.StudyOptions,
+    reading: ReadOptions,
+) -> None:
+    """As fit, beside other methods, and say which is ahead."""
+    from handful.cli.studying import run_study
+
+    run_study(data, reading, asked, axes, with_baselines=True)
 
 
 @options.reads_data()
@@ -42,33 +81,33 @@ def predict(
     data: options.Data,
     *,
     columns: options.Columns = None,
-    at: At = None,
+    at: options.At = None,
     probabilities: Annotated[bool, _classes("--probabilities", "Add each class's risk.")] = False,
     formula: Annotated[bool, _classes("--formula", "Add the formula that gave the label.")] = False,
     abstain: Annotated[bool, _classes("--abstain", "Write unknown for doubtful rows.")] = False,
-    prevalence: Prevalence = None,
-    align: Align = False,
-    mix: Mix = None,
-    as_is: AsIs = False,
+    prevalence: options.Prevalence = None,
+    align: options.Align = False,
+    mix: options.Mix = None,
+    as_is: options.AsIs = False,
     reading: ReadOptions,
 ) -> None:
     """Print a model's prediction for each row, as CSV."""
-    from handful.io.reading import read, read_blocks
+    from handful.io.reading import read_blocks
 
-    chosen = chosen_model(model, columns, prevalence, at)
+    chosen = _load(model, columns, prevalence, at)
     stated = stated_mix(align, mix, prevalence)
     told: set[str] = set()
     if align:  # every row has a say before the first is labelled
-        whole = read(data, model=chosen, **vars(reading))
+        whole = handful.read(data, model=chosen, **vars(reading))
         _tell_new(whole.notes, told)
-        chosen = aligned(chosen, whole.X, stated)
+        chosen = _aligned(chosen, whole.X, stated)
     check, streaming = None, False
     held: list[Iterable[Any]] = []  # the lines of each block that is not yet written
     for block in [whole] if align else read_blocks(data, chosen, reading):
         outputs = chosen.outputs(block.X, probabilities, formula, abstain)
         if check is None:
             id_name = [] if block.ids is None else [block.id_name or "id"]
-            held.append([as_text([*id_name, *(it.name for it in outputs)])])
+            held.append([as_text([*id_name, *(output.name for output in outputs)])])
         held.append(_lines(block.ids, outputs))
         _tell_new(block.notes, told)
         check = chosen.check(block.X, check)
@@ -78,7 +117,7 @@ def predict(
             streaming = True
         if streaming:
             _write(held)
-    judge(check, as_is)
+    _judge(check, as_is)
     _write(held)
 
 
@@ -111,21 +150,19 @@ def score(
     data: options.Data,
     *,
     columns: options.Columns = None,
-    prevalence: Prevalence = None,
-    as_is: AsIs = False,
-    align: Align = False,
-    mix: Mix = None,
+    prevalence: options.Prevalence = None,
+    as_is: options.AsIs = False,
+    align: options.Align = False,
+    mix: options.Mix = None,
     reading: ReadOptions,
 ) -> None:
     """Measure a model on rows whose outcome is known."""
-    from handful.io.reading import read
-
-    chosen = load_model(model, columns)
+    chosen = _load(model, columns)
     stated = stated_mix(align, mix, prevalence)
     asked = {"prevalence": read_prevalence(prevalence)} if prevalence else {}
     if asked:
         chosen.with_prevalence(**asked)  # refused by a model that has no classes
-    dataset = read(data, model=chosen, **vars(_with_outcome_of(chosen, reading)))
+    dataset = handful.read(data, model=chosen, **vars(_with_outcome_of(chosen, reading)))
     if dataset.y is None:
         raise HandfulError(
             f"Name the outcome in {dataset.source} with --target, or with --time and --event; or "
@@ -134,18 +171,17 @@ def score(
     for note in dataset.notes:
         tell(note)
     if align:
-        chosen = aligned(chosen, dataset.X, stated)
+        chosen = _aligned(chosen, dataset.X, stated)
     result = chosen.evaluate(dataset.X, dataset.y, as_is=True, groups=dataset.groups, **asked)
-    judge(chosen.check(dataset.X), as_is)
+    _judge(chosen.check(dataset.X), as_is)
     say(result.with_model())
 
 
 def _with_outcome_of(model: Any, reading: ReadOptions) -> ReadOptions:
     """A number, or a time and an event, has its name in training unless another is given."""
-    names: Any = () if reading.outcome_columns or len(model.classes) else model.outcome_names
-    if len(names) == 2:
-        return replace(reading, time=names[0], event=names[1])
-    return replace(reading, target=names[0]) if names else reading
+    if reading.outcome_columns or model.outcome == "classes":
+        return reading
+    return replace(reading, **dict(zip(model.outcome_parts, model.outcome_names, strict=False)))
 
 
 @options.reads_data()
@@ -153,19 +189,18 @@ def show(
     model: options.ModelFile,
     *,
     columns: options.Columns = None,
-    at: At = None,
-    prevalence: Prevalence = None,
-    align: AlignTo = None,
-    mix: Mix = None,
+    at: options.At = None,
+    prevalence: options.Prevalence = None,
+    align: options.AlignTo = None,
+    mix: options.Mix = None,
     full: Annotated[
-        bool,
-        Option("--full", help="Print all of it, to edit and load again."),
+        bool, Option("--full", help="Print all of it, to edit and load again.")
     ] = False,
     reading: ReadOptions,
 ) -> None:
     """Print a saved model, and list its smaller alternatives."""
-    chosen = chosen_model(model, columns, prevalence, at)
-    chosen = aligned_to_file(chosen, align, reading, stated_mix(align, mix, prevalence))
+    chosen = _load(model, columns, prevalence, at)
+    chosen = _aligned_to_file(chosen, align, reading, stated_mix(align, mix, prevalence))
     say(chosen.to_text().rstrip() if full else chosen)
     if len(chosen.front) > 1:
         say("\nThe best model for each number of columns. --columns K picks one.\n")
@@ -178,10 +213,10 @@ def export(
     *,
     to: Annotated[Language, Option(metavar="KIND", help="python, r, sql, c, latex or excel.")],
     columns: options.Columns = None,
-    at: At = None,
-    prevalence: Prevalence = None,
-    align: AlignTo = None,
-    mix: Mix = None,
+    at: options.At = None,
+    prevalence: options.Prevalence = None,
+    align: options.AlignTo = None,
+    mix: options.Mix = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write here, not on standard output.")
     ] = None,
@@ -189,8 +224,6 @@ def export(
     reading: ReadOptions,
 ) -> None:
     """Write a model as code or a workbook that needs no Handful."""
-    from handful.files import write_atomically
-
     if to == "excel" and (out is None or out.suffix.lower() != ".xlsx"):
         raise HandfulError("A workbook needs a file that ends in .xlsx. Add --out model.xlsx.")
     if out is not None and os.path.exists(out):
@@ -198,8 +231,8 @@ def export(
             raise HandfulError(f"{out} is not a file. Give --out a file's name.")
         if not overwrite:
             raise HandfulError(f"{out} exists. Give another --out, or add --overwrite.")
-    chosen = chosen_model(model, columns, prevalence, at)
-    chosen = aligned_to_file(chosen, align, reading, stated_mix(align, mix, prevalence))
+    chosen = _load(model, columns, prevalence, at)
+    chosen = _aligned_to_file(chosen, align, reading, stated_mix(align, mix, prevalence))
     content = chosen.export(to)
     if out is not None:
         write_atomically(out, content if isinstance(content, bytes) else content.encode())
@@ -208,18 +241,24 @@ def export(
         sys.stdout.write(harmless(content) if sys.stdout.isatty() else content)
 
 
-def chosen_model(
-    path: Path, columns: int | None, prevalence: list[str] | None, at: list[float] | None
+def _load(
+    path: Path,
+    columns: int | None,
+    prevalence: list[str] | None = None,
+    at: list[float] | None = None,
 ) -> Any:
-    model = load_model(path, columns)
+    """The chosen model of a file or a folder, or the best that reads this many columns."""
+    model = handful.load(path / MODEL if os.path.isdir(path) else path)
+    if columns is not None:
+        model = model.front.at_most(columns)
     if at:
-        if not hasattr(model, "at_times"):
+        if model.outcome != "survival":
             raise HandfulError("--at applies only to a model of survival. Leave it out.")
         model = model.at_times(at)
     return model.with_prevalence(read_prevalence(prevalence)) if prevalence else model
 
 
-def aligned(model: Any, X: Any, mix: Any) -> Any:
+def _aligned(model: Any, X: Any, mix: Any) -> Any:
     moved = model.aligned_to(X, mix)
     if moved.formulas == model.formulas:
         tell("The model suits the scale of this data already, so aligning changed nothing.")
@@ -233,20 +272,18 @@ def aligned(model: Any, X: Any, mix: Any) -> Any:
     return moved
 
 
-def aligned_to_file(model: Any, path: Path | None, reading: ReadOptions, mix: Any) -> Any:
+def _aligned_to_file(model: Any, path: Path | None, reading: ReadOptions, mix: Any) -> Any:
     if path is None:
         if reading != ReadOptions():
             raise HandfulError("Options on reading a file need one. Add --align FILE.")
         return model
-    from handful.io.reading import read
-
-    dataset = read(path, model=model, **vars(reading))
+    dataset = handful.read(path, model=model, **vars(reading))
     for note in dataset.notes:
         tell(note)
-    return aligned(model, dataset.X, mix)
+    return _aligned(model, dataset.X, mix)
 
 
-def judge(check: Any, as_is: bool) -> None:
+def _judge(check: Any, as_is: bool) -> None:
     """Refuse the rows of a check, or remark on them."""
     if not as_is:
         check.raise_if_refused()

@@ -12,8 +12,10 @@ from typing import Annotated
 import typer
 
 from handful.cli import options
-from handful.cli.terminal import MODEL, check_writable, say
+from handful.cli.output import MODEL, check_writable
+from handful.cli.terminal import say
 from handful.errors import HandfulError
+from handful.files import write_atomically
 
 _HELD_OUT = 4  # every fourth row
 
@@ -43,15 +45,15 @@ def demo(
 
 
 def _free_folder() -> Path:
-    folders = (Path("handful-demo" + f"-{number}" * (number > 1)) for number in count(1))
-    return next(it for it in folders if not it.exists())
+    folder, numbers = Path("handful-demo"), count(2)
+    while folder.exists():
+        folder = Path(f"handful-demo-{next(numbers)}")
+    return folder
 
 
 def _write_data(train: Path, test: Path) -> list[str]:
     """Returns the labels of the test rows."""
     from sklearn.datasets import load_breast_cancer
-
-    from handful.files import write_atomically
 
     data = load_breast_cancer()
     header = [*(name.replace(" ", "_") for name in data.feature_names), "diagnosis"]

@@ -12,7 +12,7 @@ from typer import Argument, BadParameter, Option
 from typer.core import TyperCommand
 
 from handful.errors import HandfulError
-from handful.io.options import DateOrder, Decimal, Format, Normalize, ReadOptions, TargetKind
+from handful.io.options import DateOrder, Decimal, Format, Normalize, ReadOptions, TargetOutcome
 
 Data = Annotated[str, Argument(metavar="DATA", help="A data file, or - for standard input.")]
 ModelFile = Annotated[
@@ -30,14 +30,13 @@ VALIDATION = "Testing it on new rows"
 SEARCH = "The search"
 COLUMNS = "Columns"
 FILES = "Files"
-RARE = "Rarely needed; an error or the manual says when"  # these are only named
+RARE = "Rarely needed; an error or the manual says when"
 NOT_FOR_PICTURES = {
     *("time", "event", "at", "require", "terms"),
     *("positive", "sensitivity", "specificity", "prevalence"),
 }
 
 _Names = list[str] | None
-
 Command = Callable[..., None]
 
 Prevalence = Annotated[
@@ -71,11 +70,8 @@ def _in(group: str) -> Callable[..., Any]:
 
 
 _outcome, _result, _model = _in(OUTCOME), _in(RESULT), _in(MODEL)
-
 _classes, _study, _search = _in(CLASSES), _in(VALIDATION), _in(SEARCH)
-
 _column, _file, _rare = _in(COLUMNS), _in(FILES), _in(RARE)
-
 
 Generations = Annotated[int | None, _search("Search for just N rounds.", "N", min=1)]
 
@@ -125,7 +121,7 @@ class StudyOptions:
     ] = None
     generations: Generations = None
     max_time: Annotated[float | None, _search("A limit for all the searches.", "SECONDS")] = None
-    jobs: Annotated[int | None, _search("Cores to use. Default: up to 8 idle ones.", "N")] = None
+    jobs: Annotated[int | None, _search("Cores to use. Default: up to 8.", "N")] = None
     scheduler: Annotated[str | None, _search("Run on this Dask cluster.", "ADDRESS")] = None
     cv: Annotated[int | None, _study("Cross-validate in N folds: 5, or 0 to skip.", "N", min=0)] = (
         None
@@ -163,7 +159,7 @@ _OUTCOME = {
 # What a model's schema settles once it is fitted.
 _FITTING = _OUTCOME | {
     "outcome": Annotated[
-        TargetKind | None, _outcome("classes or number, if --target is misjudged.", "KIND")
+        TargetOutcome | None, _outcome("classes or number, if --target is misjudged.", "KIND")
     ],
     "require": Annotated[_Names, _model("Always include it, and report the gain.", "COL")],
     "text": Annotated[_Names, _column("Read it as free text, word by word.", "COL")],
@@ -202,15 +198,18 @@ def reads_data(*, with_outcome: bool = False) -> Callable[[Command], Command]:
 def runs_study(*, without: Container[str] = ()) -> Callable[[Command], Command]:
     """Give a command those, and the StudyOptions as `asked`."""
     asked, reading = (
-        {name: it for name, it in declared.items() if name not in without}
+        {name: annotation for name, annotation in declared.items() if name not in without}
         for declared in (StudyOptions.__annotations__, _FITTING | ANY_READING)
     )
     with_asked = _together("asked", StudyOptions, asked)
     return lambda command: with_asked(_together("reading", ReadOptions, reading)(command))
 
 
-def _together(argument: str, kind: type, declared: dict[str, Any]) -> Callable[[Command], Command]:
-    defaults = {name: getattr(kind, name, inspect.Parameter.empty) for name in declared}
+def _together(
+    argument: str, holder: type, declared: dict[str, Any]
+) -> Callable[[Command], Command]:
+    """Show Typer each declared option in place of `argument`, which gets them all in a `holder`."""
+    defaults = {name: getattr(holder, name, inspect.Parameter.empty) for name in declared}
     added = [
         inspect.Parameter(
             name,
@@ -224,12 +223,13 @@ def _together(argument: str, kind: type, declared: dict[str, Any]) -> Callable[[
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(**values: Any) -> None:
-            given = {name: it for name in declared if (it := values.pop(name)) is not None}
-            command(**values, **{argument: kind(**given)})
+            given = {name: value for name in declared if (value := values.pop(name)) is not None}
+            command(**values, **{argument: holder(**given)})
 
-        own = [it for it in inspect.signature(command).parameters.values() if it.name != argument]
-        run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-        run.__annotations__ = {it.name: it.annotation for it in [*own, *added]}
+        own = inspect.signature(command).parameters
+        shown = [own[name] for name in own if name != argument] + added
+        run.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
         return run
 
     return decorate
@@ -262,22 +262,29 @@ def _share(number: str, percent_sign: str) -> float:
 
 
 class GroupedCommand(TyperCommand):
+    """Its help lists the options under headings, and only names the rare ones."""
+
     def format_help(self, ctx: Any, formatter: Any) -> None:
-        parameters: list[Any] = [it for it in self.params if not getattr(it, "hidden", False)]
-        arguments = [it for it in parameters if it.param_type_name == "argument"]
-        options = [it for it in parameters if it not in arguments]
-        needed = [*(it.metavar for it in arguments), *(_usage(it) for it in options if it.required)]
+        shown: list[Any] = [each for each in self.params if not getattr(each, "hidden", False)]
+        arguments = [argument for argument in shown if argument.param_type_name == "argument"]
+        options = [option for option in shown if option not in arguments]
+        needed = [argument.metavar for argument in arguments]
+        needed += [_usage(option) for option in options if option.required]
         formatter.write_usage(ctx.command_path, " ".join([*needed, "[OPTIONS]"]))
         formatter.write_paragraph()
         formatter.write_text(self.help or "")
         if arguments:
             formatter.write_paragraph()
-            formatter.write_dl([(f"  {it.metavar}", it.help) for it in arguments])
+            formatter.write_dl([(f"  {argument.metavar}", argument.help) for argument in arguments])
         for group in _GROUPS:
-            if members := [it for it in options if (it.rich_help_panel or RESULT) == group]:
+            if members := [
+                option for option in options if (option.rich_help_panel or RESULT) == group
+            ]:
                 with formatter.section(group):
-                    formatter.write_dl([(_usage(it).ljust(19), it.help) for it in members])
-        if rare := [_flag(it) for it in options if it.rich_help_panel == RARE]:
+                    formatter.write_dl(
+                        [(_usage(option).ljust(19), option.help) for option in members]
+                    )
+        if rare := [_flag(option) for option in options if option.rich_help_panel == RARE]:
             with formatter.section(RARE):
                 for start in range(0, len(rare), 5):
                     formatter.write_text("  ".join(rare[start : start + 5]))

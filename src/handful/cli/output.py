@@ -3,18 +3,25 @@
 A run locks it, makes its files in `unfinished/`, and moves them into place at the end.
 """
 
+import csv
+import os
 import shutil
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from io import StringIO
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from handful.cli.terminal import METHODS, MODEL, REPORT, TABLES, check_writable, unwritable
+from handful.cli.terminal import as_text
 from handful.errors import HandfulError
+from handful.files import write_atomically
 
+MODEL = "model.json"
+REPORT = "report.html"
+METHODS = "methods-paragraph.txt"
+TABLES = "tables"
 UNFINISHED = "unfinished"
 _LOCK = ".handful.lock"
 _TABLE_PARTS = ("validation", "cross_validation", "stability", "comparison", "checks")
@@ -53,8 +60,6 @@ class OutputFolder:
         return True
 
     def save_model(self, model: Any) -> None:
-        from handful.files import write_atomically
-
         shutil.rmtree(self.staged, ignore_errors=True)
         self.staged.mkdir(parents=True)
         write_atomically(self.staged / "run", self._run.encode())
@@ -75,7 +80,6 @@ class OutputFolder:
 
     def _publish(self) -> None:
         """The earlier files step aside first, so that not even a kill can mix two runs."""
-        from handful.files import write_atomically
         from handful.study.run.executor import on_interrupt
 
         aside = self.staged / "earlier"
@@ -92,7 +96,7 @@ class OutputFolder:
                 for name in _evidence(self.staged):
                     shutil.move(self.staged / name, self.path / name)
         except (OSError, HandfulError) as error:
-            reason = unwritable(self.path, error) if isinstance(error, OSError) else error
+            reason = _unwritable(self.path, error) if isinstance(error, OSError) else error
             raise HandfulError(f"{reason} This run's files are in {self.staged}.") from None
 
     def _finished_run(self) -> str:
@@ -134,7 +138,7 @@ def open_output(path: Path, overwrite: bool, resume: bool) -> Iterator[OutputFol
     if resume and overwrite:
         raise HandfulError("--resume goes on, and --overwrite starts again. Give only one.")
     check_writable(path)
-    made = [it for it in (path.absolute(), *path.absolute().parents) if not it.exists()]
+    made = [folder for folder in (path.absolute(), *path.absolute().parents) if not folder.exists()]
     path.mkdir(parents=True, exist_ok=True)
     try:
         with _locked(path):
@@ -145,9 +149,29 @@ def open_output(path: Path, overwrite: bool, resume: bool) -> Iterator[OutputFol
                 folder.rmdir()
 
 
+def check_writable(folder: Path) -> None:
+    """Refuse, before any work and leaving no trace, a folder that cannot take the result."""
+    try:
+        for path in (folder / MODEL, folder / REPORT, folder / METHODS):
+            if path.is_dir():
+                raise HandfulError(f"{path} is a folder. Give another --out.")
+        whole = folder.absolute()
+        TemporaryFile(dir=next(filter(os.path.lexists, (whole, *whole.parents)))).close()
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+
+
+def _unwritable(folder: Path, error: OSError) -> HandfulError:
+    return HandfulError(
+        f"Cannot write to {folder}: {error.strerror}. Give --out a folder that you can write."
+    )
+
+
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
     """The system frees the lock when the process ends, however it does."""
+    from filelock import FileLock, Timeout
+
     with ExitStack() as stack:
         try:
             stack.enter_context(FileLock(folder / _LOCK, blocking=False))
@@ -166,7 +190,23 @@ def _locked(folder: Path) -> Iterator[None]:
 
 def _evidence(folder: Path) -> list[Path]:
     """The files that speak of the folder's model, relative to it. The user's own are left alone."""
-    tables = (it for part in _TABLE_PARTS for it in (folder / TABLES).glob(f"{part}.*.csv"))
-    return [
-        it.relative_to(folder) for it in (*tables, folder / METHODS, folder / REPORT) if it.exists()
-    ]
+    files = [table for part in _TABLE_PARTS for table in (folder / TABLES).glob(f"{part}.*.csv")]
+    files += [folder / METHODS, folder / REPORT]
+    return [file.relative_to(folder) for file in files if file.exists()]
+
+
+def save_tables(tables: Mapping[str, Any], folder: Path) -> None:
+    """Write data frames as CSV files."""
+    folder.mkdir(exist_ok=True)
+    for name, table in tables.items():
+        index = [table.index.to_series()] if table.index.name else []
+        columns = [*index, *(cells for _, cells in table.items())]
+        writer = csv.writer(text := StringIO(), lineterminator="\n")
+        writer.writerow(as_text(column.name for column in columns))
+        writer.writerows(zip(*map(_cells, columns), strict=True))
+        write_atomically(folder / f"{name}.csv", text.getvalue().encode())
+
+
+def _cells(column: Any) -> list[Any]:
+    cells = column.astype(object).where(column.notna(), None).tolist()
+    return cells if column.dtype.kind in "biuf" else as_text(cells)

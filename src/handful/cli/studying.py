@@ -1,29 +1,49 @@
-"""The commands that read, study, print and save: `fit`, `project` and `compare`."""
+"""What `fit`, `project` and `compare` all do: read, study, print and save.
+
+The study and the report are imported late, so that a fault in a file is told at once.
+"""
 
 import shlex
 import tempfile
 from collections.abc import Container
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import joblib
-import psutil
 import typer
-from typer import Option
 
 import handful
-from handful.cli import options
 from handful.cli.options import ANY_READING, StudyOptions, read_prevalence, stated_mix
-from handful.cli.output import OutputFolder, open_output
-from handful.cli.terminal import METHODS, MODEL, REPORT, TABLES, save_tables, say, tell
+from handful.cli.output import (
+    METHODS,
+    MODEL,
+    REPORT,
+    TABLES,
+    OutputFolder,
+    open_output,
+    save_tables,
+)
+from handful.cli.terminal import say, tell
 from handful.errors import HandfulError
+from handful.files import write_atomically
+from handful.io.dataset import Dataset
 from handful.io.options import ReadOptions
+from handful.io.panels import read_panel
+from handful.io.raw import spelled
 from handful.io.source import BYTES_A_CELL, memory
 from handful.schema.table import Table
+from handful.wording import listed
 
 if TYPE_CHECKING:
-    from handful.io.dataset import Dataset
     from handful.study.study import Study
+
+# For each outcome, the name of its estimator in `handful`, and what that makes.
+_ESTIMATORS = {
+    "classes": ("TeamClassifier", "a model of classes"),
+    "number": ("FormulaRegressor", "a model of a number"),
+    "survival": ("FormulaSurvival", "a model of survival"),
+}
 
 INTERRUPTED = 130  # what a shell reports after Ctrl-C
 _PLANNED = ("cv", "permutations", "restarts", "as_is", "align", "max_time", "scheduler", "resume")
@@ -39,7 +59,7 @@ _NEEDS_EVERY_COUNT = (
     "or all that --only allows. With --normalize log1p it would not.\n"
 )
 
-MOST = 8  # enough for the six searches of a default study, and modest on a shared server
+MOST_JOBS = 8  # enough for the six searches of a default study, and modest on a shared server
 _PROCESS_BYTES = 700 * 2**20  # of a worker that compiles, before any data
 
 
@@ -48,12 +68,12 @@ def run_study(
     reading: ReadOptions,
     asked: StudyOptions,
     axes: int | None = None,
-    with_rivals: bool = False,
+    with_baselines: bool = False,
 ) -> None:
     """Of the model that the outcome calls for or, given `axes`, of a projection."""
     if reading.event:  # --positive then says how to read the file
         reading, asked = replace(reading, positive=asked.positive), replace(asked, positive=None)
-    name = "compare" if with_rivals else "fit" if axes is None else "project"
+    name = "compare" if with_baselines else "fit" if axes is None else "project"
     with open_output(asked.out, asked.overwrite, asked.resume) as output:
         train = _read_labelled(data, reading)
         if reading.normalize == "cpm" and asked.terms != "pairs":  # no total changes a comparison
@@ -64,44 +84,122 @@ def run_study(
         if not output.begin(*_checksums(train, test, asked, (name, axes, *columns))):
             say(f"The run in {asked.out} is finished, so there is nothing to resume.")
             return
-        study = _study(estimator, train, test, asked, output, with_rivals)
+        study = _study(estimator, train, test, asked, output, with_baselines)
         if study.summary:
             say(f"\n{study.summary}\n")
-        words = [name, data, *["--axes", str(axes)] * bool(axes)]
+        words = [name, data, "--axes", str(axes)] if axes else [name, data]
         command = shlex.join(["handful", *words, *_flags(reading), *_flags(asked)])
         again = [str(output.path / MODEL), data, *_flags(reading, _predicting(reading))]
         _save_evidence(study, output, train, test, command=command, predict_arguments=again)
 
 
-def _predicting(reading: ReadOptions) -> Container[str]:
-    """The options that `predict` needs too. A sample sheet is one if it may hold inputs."""
-    asked = reading.require or reading.keep or reading.category or reading.text
-    return ANY_READING.keys() - (set() if reading.outcome_columns and asked else {"labels"})
+def _read_labelled(data: str, reading: ReadOptions, like: Dataset | None = None) -> Dataset:
+    """Read a file, and say what was read."""
+    dataset = handful.read(data, model=like, **vars(reading))
+    if dataset.y is None:
+        columns = f" Its columns include {listed(dataset.X.names, 12)}." if dataset.X.names else ""
+        raise HandfulError(
+            f"Name the column to predict in {dataset.source} with --target, or for survival give "
+            f"--time and --event. If the outcomes are in another file, give that to "
+            f"{'--test-labels' if like else '--labels'}.{columns}"
+        )
+    if like:
+        heading = f"Test set: {len(dataset.y):,} rows of {dataset.source}."
+        say("\n".join([heading, *dataset.notes, ""]))
+    else:
+        say(f"{dataset}\n")
+    return dataset
+
+
+def _read_test(train: Dataset, reading: ReadOptions, asked: StudyOptions) -> Dataset | None:
+    if asked.test is None:
+        if asked.test_labels:
+            raise HandfulError("--test-labels needs a test set. Give it with --test.")
+        return None
+    # A sample sheet is joined by ID, and so may serve both files. A plain list cannot.
+    labels = asked.test_labels or (reading.labels if reading.outcome_columns else None)
+    test = _read_labelled(asked.test, replace(reading, labels=labels, row_names=None), train)
+    test.check_apart(train)
+    return test
+
+
+def _estimator(asked: StudyOptions, reading: ReadOptions, axes: int | None, train: Dataset) -> Any:
+    given = {
+        **{name: getattr(asked, name) for name in _PASSED_ON},
+        "only": asked.only and _panel(asked.only, train),
+        "require": [spelled(name, train.X.names or ()) for name in reading.require] or None,
+        "times": asked.at,
+        "max_generations": asked.generations,
+        "n_jobs": default_jobs(train.X) if asked.jobs is None else asked.jobs,
+        "random_state": asked.seed,
+    }
+    estimator, purpose = _blank_estimator(train.outcome, axes)
+    given = {name: value for name, value in given.items() if value is not None}
+    if given.get("search") == "guided":  # the default, and the only one for some outcomes
+        del given["search"]
+    unknown = sorted(given.keys() - estimator.get_params())
+    if asked.prevalence and train.outcome != "classes":
+        unknown.append("prevalence")
+    if unknown:
+        option = "at" if unknown[0] == "times" else unknown[0]
+        raise HandfulError(f"--{option} does not apply to {purpose}. Leave it out.")
+    return estimator.set_params(verbose=True, **given)
+
+
+def _blank_estimator(outcome: str | None, axes: int | None) -> tuple[Any, str]:
+    """The estimator for this outcome, and what it is for."""
+    if axes:
+        if outcome != "classes":
+            raise HandfulError(NEEDS_CLASSES)
+        return handful.FormulaProjector(axes), "a picture"
+    if outcome not in _ESTIMATORS:
+        raise HandfulError(f"No command fits the outcome {outcome!r}. Fit it in Python.")
+    name, purpose = _ESTIMATORS[outcome]
+    return getattr(handful, name)(), purpose
+
+
+def _panel(path: Path, train: Dataset) -> list[str]:
+    """Another file's labels and IDs are not columns that this one lacks."""
+    roles = {*train.outcome_names, train.id_name, train.subject_name, *train.left_out}
+    return [name for name in read_panel(path, train) if name not in roles]
+
+
+def default_jobs(table: Table) -> int:
+    """The cores that this process may use, as far as half of the memory allows."""
+    try:
+        tempfile.gettempdir()
+    except OSError:  # joblib's workers need one
+        return 1
+    cells = table.data.nnz if table.is_sparse else table.n_rows * table.n_columns
+    each = _PROCESS_BYTES + cells * BYTES_A_CELL
+    most = (
+        1 if table.rules.stands_for else MOST_JOBS
+    )  # a sampled file is meant to need little memory
+    return max(1, min(most, joblib.cpu_count(), memory() // 2 // each))
 
 
 def _checksums(
-    train: "Dataset", test: "Dataset | None", asked: StudyOptions, command: object
+    train: Dataset, test: Dataset | None, asked: StudyOptions, command: object
 ) -> tuple[str, str]:
     """Of the data and of the settings: all that the result depends on, wherever the files are."""
-    import joblib
-
     from handful.study.rows import table_checksum
 
     def texts(cells: Any) -> str:
         return "" if cells is None else repr(cells.tolist())
 
-    data = [(table_checksum(it.X), texts(it.y), texts(it.groups)) for it in (train, test) if it]
-    settings = {name: it for name, it in vars(asked).items() if name not in _NOT_SETTINGS}
+    sets = [train, test] if test else [train]
+    data = [(table_checksum(rows.X), texts(rows.y), texts(rows.groups)) for rows in sets]
+    settings = {name: value for name, value in vars(asked).items() if name not in _NOT_SETTINGS}
     return joblib.hash(repr(data)), joblib.hash(repr((command, settings, handful.__version__)))
 
 
 def _study(
     estimator: Any,
-    train: "Dataset",
-    test: "Dataset | None",
+    train: Dataset,
+    test: Dataset | None,
     asked: StudyOptions,
     output: OutputFolder,
-    with_rivals: bool,
+    with_baselines: bool,
 ) -> "Study":
     from handful.study.study import compare, validate
 
@@ -112,10 +210,10 @@ def _study(
             score = model.score_name[0].upper() + model.score_name[1:]
             say(f"{score} on the training rows: {model.score:.3f}. Expect less on new rows.")
         output.save_model(model)
-        later = f", to replace {output.path / MODEL} at the end" * output.has_earlier
+        later = f", to replace {output.path / MODEL} at the end" if output.has_earlier else ""
         say(f"Saved {output.model}{later}")
 
-    study = (compare if with_rivals else validate)(
+    study = (compare if with_baselines else validate)(
         estimator,
         train.X,
         train.y,
@@ -131,58 +229,11 @@ def _study(
     return study
 
 
-def _estimator(
-    asked: StudyOptions, reading: ReadOptions, axes: int | None, train: "Dataset"
-) -> Any:
-    from handful.io.raw import spelled
-
-    given = {
-        **{name: getattr(asked, name) for name in _PASSED_ON},
-        "only": asked.only and _panel(asked.only, train),
-        "require": [spelled(it, train.X.names or ()) for it in reading.require] or None,
-        "times": asked.at,
-        "max_generations": asked.generations,
-        "n_jobs": default_jobs(train.X) if asked.jobs is None else asked.jobs,
-        "random_state": asked.seed,
-    }
-    estimator, purpose = _blank_estimator(train, axes)
-    given = {name: it for name, it in given.items() if it is not None}
-    if given.get("search") == "guided":  # the default, and the only one for some outcomes
-        del given["search"]
-    unknown = sorted(given.keys() - estimator.get_params())
-    if unknown := unknown + ["prevalence"] * bool(asked.prevalence and train.outcome != "classes"):
-        option = "at" if unknown[0] == "times" else unknown[0]
-        raise HandfulError(f"--{option} does not apply to {purpose}. Leave it out.")
-    return estimator.set_params(verbose=True, **given)
-
-
-def _blank_estimator(train: "Dataset", axes: int | None) -> tuple[Any, str]:
-    """The estimator for this outcome, and what it is for."""
-    if train.outcome == "classes":
-        if axes:
-            return handful.FormulaProjector(axes), "a picture"
-        return handful.TeamClassifier(), "a model of classes"
-    if axes:
-        raise HandfulError(NEEDS_CLASSES)
-    if train.outcome == "number":
-        return handful.FormulaRegressor(), "a model of a number"
-    return handful.FormulaSurvival(), "a model of survival"
-
-
-def _panel(path: Any, train: "Dataset") -> list[str]:
-    """Another file's labels and IDs are not columns that this one lacks."""
-    from handful.io.panels import read_panel
-
-    roles = {*train.outcome_names, train.id_name, train.subject_name, *train.left_out}
-    return [it for it in read_panel(path, train) if it not in roles]
-
-
 def _save_evidence(
-    study: "Study", output: OutputFolder, train: "Dataset", test: "Dataset | None", **about: Any
+    study: "Study", output: OutputFolder, train: Dataset, test: Dataset | None, **about: Any
 ) -> None:
     """Write the tables and the report, and put the result in its place."""
     try:
-        from handful.files import write_atomically
         from handful.report.page import write
 
         write_atomically(output.staged / METHODS, f"{study.methods}\n".encode())
@@ -214,27 +265,34 @@ def _save_evidence(
 
 def _leave_unfinished(output: OutputFolder) -> None:
     report = "" if (output.staged / REPORT).exists() else ", but there is no report"
-    earlier = f" What {output.path} held is still there." * output.has_earlier
+    earlier = f" What {output.path} held is still there." if output.has_earlier else ""
     output.publish_unfinished()
     tell(f"Interrupted: the model is in {output.model}{report}.{earlier}")
     tell("To finish, give the same command with --resume, and without --overwrite.")
     raise typer.Exit(INTERRUPTED)
 
 
-def _tables(study: "Study", train: "Dataset", test: "Dataset | None") -> dict[str, Any]:
+def _tables(study: "Study", train: Dataset, test: Dataset | None) -> dict[str, Any]:
     tables = study.tables()
     for part, rows in (("validation", test or train), ("cross_validation", train)):
-        if (
-            found := tables.get(name := f"{part}.predictions")
-        ) is not None and rows.ids is not None:
-            tables[name] = found.assign(id=rows.ids[found.index])
+        name = f"{part}.predictions"
+        if name in tables and rows.ids is not None:
+            tables[name] = tables[name].assign(id=rows.ids[tables[name].index])
     return tables
+
+
+def _predicting(reading: ReadOptions) -> Container[str]:
+    """The options that `predict` needs too. A sample sheet is one if it may hold inputs."""
+    asked = reading.require or reading.keep or reading.category or reading.text
+    return ANY_READING.keys() - (set() if reading.outcome_columns and asked else {"labels"})
 
 
 def _flags(options: ReadOptions | StudyOptions, only: Container[str] | None = None) -> list[str]:
     """The words that give these options again, with paths as the user gave them."""
     words = []
-    for field in (it for it in fields(options) if only is None or it.name in only):
+    for field in fields(options):
+        if only is not None and field.name not in only:
+            continue
         given, flag = getattr(options, field.name), field.name.replace("_", "-")
         if field.name in _UNREPEATED or (given == field.default and flag != "seed"):
             continue
@@ -242,99 +300,5 @@ def _flags(options: ReadOptions | StudyOptions, only: Container[str] | None = No
             words.append(f"--{flag}" if given else f"--no-{flag}")
         else:
             values = given if isinstance(given, list | tuple) else [given]
-            words += [word for it in values for word in (f"--{flag}", str(it))]
+            words += [word for value in values for word in (f"--{flag}", str(value))]
     return words
-
-
-def _read_labelled(data: str, reading: ReadOptions, like: "Dataset | None" = None) -> "Dataset":
-    """Read a file, and say what was read."""
-    from handful.io.reading import read
-    from handful.wording import listed
-
-    dataset = read(data, model=like, **vars(reading))
-    if dataset.y is None:
-        columns = f" Its columns include {listed(dataset.X.names, 12)}." if dataset.X.names else ""
-        raise HandfulError(
-            f"Name the column to predict in {dataset.source} with --target, or for survival give "
-            f"--time and --event. If the outcomes are in another file, give that to "
-            f"{'--test-labels' if like else '--labels'}.{columns}"
-        )
-    if like:
-        say(
-            "\n".join(
-                [f"Test set: {len(dataset.y):,} rows of {dataset.source}.", *dataset.notes, ""]
-            )
-        )
-    else:
-        say(f"{dataset}\n")
-    return dataset
-
-
-def _read_test(train: "Dataset", reading: ReadOptions, asked: StudyOptions) -> "Dataset | None":
-    if asked.test is None:
-        if asked.test_labels:
-            raise HandfulError("--test-labels needs a test set. Give it with --test.")
-        return None
-    # A sample sheet is joined by ID, and so may serve both files. A plain list cannot.
-    labels = asked.test_labels or (reading.labels if reading.outcome_columns else None)
-    test = _read_labelled(asked.test, replace(reading, labels=labels, row_names=None), train)
-    test.check_apart(train)
-    return test
-
-
-def default_jobs(table: Table) -> int:
-    """The idle cores, as far as half of the memory allows."""
-    try:
-        tempfile.gettempdir()
-    except OSError:  # joblib's workers need one
-        return 1
-    cells = table.data.nnz if table.is_sparse else table.n_rows * table.width
-    each = _PROCESS_BYTES + cells * BYTES_A_CELL
-    most = 1 if table.rules.stands_for else MOST  # a sampled file is meant to need little memory
-    return max(1, min(_idle_cores(), most, memory() // 2 // each))
-
-
-def _idle_cores() -> int:
-    """Starting a worker takes seconds of CPU, which on a busy core slows a small study down."""
-    idle = sum(1 - busy / 100 for busy in psutil.cpu_percent(interval=0.1, percpu=True))
-    return min(round(idle), joblib.cpu_count())  # which knows a container's limit
-
-
-@options.runs_study()
-def fit(data: options.Data, *, asked: options.StudyOptions, reading: ReadOptions) -> None:
-    """Find a formula, test it on held-out rows, and write a report.
-
-    Give --target COL, or --time COL --event COL. Repeat an option such as --drop to name several
-    columns.
-    """
-    run_study(data, reading, asked)
-
-
-@options.runs_study(without=options.NOT_FOR_PICTURES)
-def project(
-    data: options.Data,
-    *,
-    axes: Annotated[int, Option(min=2, max=3, metavar="N", help="2 axes, or 3.")] = 2,
-    survival: Annotated[str | None, Option("--time", "--event", hidden=True)] = None,
-    asked: options.StudyOptions,
-    reading: ReadOptions,
-) -> None:
-    """Find two or three formulas that draw the classes apart."""
-    if survival:
-        raise HandfulError(NEEDS_CLASSES)
-    run_study(data, reading, asked, axes)
-
-
-@options.runs_study()
-def compare(
-    data: options.Data,
-    *,
-    axes: Annotated[
-        int | None,
-        Option(min=2, max=3, metavar="N", help="Compare pictures with N axes, as project draws."),
-    ] = None,
-    asked: options.StudyOptions,
-    reading: ReadOptions,
-) -> None:
-    """As fit, beside other methods, and say which is ahead."""
-    run_study(data, reading, asked, axes, with_rivals=True)

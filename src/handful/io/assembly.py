@@ -1,4 +1,4 @@
-"""From a Raw table to a Dataset: which columns are inputs, and of what kind."""
+"""From a Raw table to a Dataset: which columns are inputs, and of what type."""
 
 import re
 import shlex
@@ -13,25 +13,38 @@ from handful.errors import HandfulError
 from handful.io import identifiers
 from handful.io.column_types import near_twins, settle_for_fitting, settle_for_model
 from handful.io.dataset import Dataset, Expected
-from handful.io.exclusions import ID, IGNORED, PROSE, idle_columns, named_ids
-from handful.io.leaks import endpoints, repeats
-from handful.io.leaks.repeats import is_measurement, patient_code, with_blocks, without_measurements
+from handful.io.exclusions import (
+    ID,
+    IGNORED,
+    PROSE,
+    ROW_NUMBER,
+    counts_rows,
+    idle_columns,
+    is_measurement,
+    named_ids,
+)
+from handful.io.leaks import endpoints
+from handful.io.leaks.series import with_blocks
+from handful.io.outcomes import read_outcomes
 from handful.io.raw import Raw, Request, coded, find, folded, spelled
-from handful.io.samples.roles import group_notes, grouped, with_ids_like, with_roles, with_subjects
+from handful.io.samples import subjects
 from handful.schema.table import Rules, Table
 from handful.wording import listed
 
 
 def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
-    """Each column's kind comes from its cells and from the options."""
+    """Each column's type comes from its cells and from the options."""
     options, n_measured = request.options, raw.matrix.shape[1]
     text, category, drop, keep = (
-        {find(it, [*raw.known_names, *raw.about], f"--{option}") for it in getattr(options, option)}
+        {
+            find(name, [*raw.known_names, *raw.about], f"--{option}")
+            for name in getattr(options, option)
+        }
         for option in ("text", "category", "drop", "keep")
     )
-    data, rows = with_roles(raw, request, source, None)
-    roles = {find(it, raw.known_names, "") for it in request.roles} | {data.target}
-    required = {spelled(it, raw.known_names) for it in options.require}  # or words of a text
+    data, rows = _with_roles(raw, request, source, None)
+    roles = {find(name, raw.known_names, "") for name in request.roles} | {data.target}
+    required = {spelled(name, raw.known_names) for name in options.require}  # or words of a text
     if barred := sorted(required & (roles | drop)):
         raise HandfulError(
             f"--require names {barred[0]!r}, which another option makes the labels, the IDs or "
@@ -39,56 +52,101 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
         )
     asked = text | category | keep | required
     _add_extras(raw, asked - roles)
+
     names = raw.all_names
-    ids = {
-        at: why
-        for at, why in named_ids(raw).items()
-        if names[at] not in asked and not is_measurement(raw, at, data, rows)
-    }
-    ignored = {names.index(it): IGNORED for it in raw.ignored - asked}
-    ignored |= {at: why for at, why in endpoints.published(raw, data) if names[at] not in asked}
     wanted = [at for at, name in enumerate(names) if name not in roles and name not in drop]
-    given: dict[int, str | None] = {}
-    for at in wanted:
-        if names[at] in text or names[at] in category:
-            _as_text(raw, at)
-            given[at] = "word" if names[at] in text else "category"
-        elif at not in ids and at not in ignored:
-            given[at] = None
-    settle_for_fitting(raw, given, request)
-    reasons = without_measurements(raw, idle_columns(raw), data, rows)
-    reasons |= ignored | ids
+    by_name = {at: why for at, why in _by_name(raw, data, rows).items() if names[at] not in asked}
+    _settle(raw, request, [at for at in wanted if at not in by_name], text, category)
+    reasons = _by_cells(raw, data, rows, roles) | by_name
+
     taken = asked | {*data.outcome_names}
-    reasons = endpoints.giveaways(raw, data, rows, roles) | reasons
     id_names = [names[at] for at in sorted(reasons) if reasons[at] == ID]
-    data = with_subjects(data, raw, rows, request, id_names, taken)
+    data = subjects.with_subjects(data, raw, rows, request, id_names, taken)
     is_open = not options.group and not identifiers.is_patient(data.subject_name or "")
     skipped = taken | roles | {names[at] for at in reasons}
-    if data.groups is None and is_open and (code := patient_code(raw, data, rows, skipped)):
-        data = grouped(data, code, raw.cells(code)[rows], is_given=False)
+    if (
+        data.groups is None
+        and is_open
+        and (code := subjects.patient_code(raw, data, rows, skipped))
+    ):
+        data = subjects.grouped(data, code, raw.cells(code)[rows])
         reasons |= {at: ID for at in wanted if names[at] == code}
-    repeats.refuse_intervals(raw, data, rows)
+    subjects.refuse_intervals(raw, data, rows)
+
     reasons = {at: reasons[at] for at in wanted if at in reasons and names[at] not in asked}
     left_out = {names[at]: why for at, why in reasons.items()}
     endpoints.ask_if_unclear(left_out)
-    if data.ids is None and (found := [it for it in left_out if left_out[it] == ID]):
+    if data.ids is None and (found := [name for name in left_out if left_out[name] == ID]):
         data = replace(data, ids=raw.cells(found[0])[rows], id_name=found[0])
     left_out |= dict.fromkeys(sorted(drop), "--drop")
     inputs = [at for at in wanted if at not in reasons]
     if not inputs:
         raise _nothing_left(left_out)
+
     if data.groups is None and not options.group:
         data = with_blocks(raw, data, rows, inputs)
     raw = raw.with_columns(inputs)
-    data, rows = repeats.counted_once(raw, data, rows, asked)
+    data, rows = subjects.counted_once(raw, data, rows, asked)
     table = _table(raw, rows, _rules(raw, request, text, sum(at < n_measured for at in inputs)))
-    notes = ["--keep puts a column back."] * bool(reasons)
-    notes += [*dict.fromkeys(raw.notes), *data.notes, *group_notes(data)]
+    notes = ["--keep puts a column back."] if reasons else []
+    notes += [*dict.fromkeys(raw.notes), *data.notes, *subjects.group_notes(data)]
     notes += _notes(raw, table.rules)
     used = roles | asked | {data.group_name}
-    if unused := [it for it in raw.extras if it not in used and not identifiers.is_id(it)]:
+    if unused := [name for name in raw.extras if name not in used and not identifiers.is_id(name)]:
         notes.append(f"Not inputs unless --keep names them: {listed(unused)}.")
     return replace(data, X=table, left_out=left_out, notes=notes)
+
+
+def _with_roles(
+    raw: Raw, request: Request, source: str, expected: Expected | None
+) -> tuple[Dataset, Any]:
+    """The outcomes, IDs and groups that the options name, and the rows that they are of."""
+    options, outcomes = request.options, read_outcomes(raw, request, expected)
+    id_name = find(options.id, raw.known_names, "--id") if options.id else None
+    ids = raw.cells(id_name) if id_name else raw.ids
+    data = Dataset(
+        source=source,
+        X=raw.table,
+        y=outcomes.y,
+        outcome=outcomes.outcome,
+        target=outcomes.target,
+        time=outcomes.time,
+        ids=None if ids is None else ids[outcomes.rows],
+        id_name=id_name,
+        notes=list(outcomes.notes),
+    )
+    if options.group_column:
+        data = subjects.with_given_groups(data, raw, outcomes.rows, options.group_column)
+    return data, outcomes.rows
+
+
+def _by_name(raw: Raw, data: Dataset, rows: Any) -> dict[int, str]:
+    """Why each column that need not even be parsed is left out."""
+    ignored = {at: IGNORED for at, name in enumerate(raw.all_names) if name in raw.ignored}
+    ids = {at: ID for at in named_ids(raw) if not is_measurement(raw, at, data, rows)}
+    return ignored | dict(endpoints.published(raw, data)) | ids
+
+
+def _by_cells(raw: Raw, data: Dataset, rows: Any, roles: set[Any]) -> dict[int, str]:
+    """Why each column that is no measurement, or that gives the outcome away, is left out."""
+    idle = {
+        at: why
+        for at, why in idle_columns(raw).items()
+        if why != ROW_NUMBER or counts_rows(raw, at, data, rows)
+    }
+    return endpoints.giveaways(raw, data, rows, roles) | idle
+
+
+def _settle(
+    raw: Raw, request: Request, columns: list[int], text: set[str], category: set[str]
+) -> None:
+    """Give these columns the types that the user names, or else those that their cells show."""
+    given: dict[int, str | None] = dict.fromkeys(columns)
+    for at in columns:
+        if raw.name(at) in text or raw.name(at) in category:
+            _as_text(raw, at)
+            given[at] = "word" if raw.name(at) in text else "category"
+    settle_for_fitting(raw, given, request)
 
 
 def _nothing_left(left_out: dict[str, str]) -> HandfulError:
@@ -97,23 +155,22 @@ def _nothing_left(left_out: dict[str, str]) -> HandfulError:
             f"{prose[0]!r} is free text, and no other column is an input. To read its words, "
             f"add --text {shlex.quote(prose[0])}"
         )
-    why = "".join(f" {name!r} is left out: {it}." for name, it in list(left_out.items())[:3])
+    why = "".join(f" {name!r} is left out: {why}." for name, why in list(left_out.items())[:3])
     return HandfulError(f"No column is left as an input.{why} Give more columns, or --keep one.")
 
 
 def for_model(raw: Raw, request: Request, source: str, expected: Expected) -> Dataset:
-    """Each column's kind comes from the model's schema, and no other column is looked at."""
+    """Each column's type comes from the model's schema, and no other column is looked at."""
     group = folded(request.options.group_column or "")
     if expected.train and group and group not in map(folded, raw.known_names):
         request = replace(request, options=replace(request.options, group=None))
-    data, rows = with_roles(raw, request, source, expected)
+    data, rows = _with_roles(raw, request, source, expected)
     if expected.train:
-        data = with_ids_like(expected.train, data, raw, rows, request)
+        data = subjects.with_ids_like(expected.train, data, raw, rows, request)
     elif data.y is not None:
         id_names = [raw.name(at) for at in named_ids(raw)]
-        data = with_subjects(
-            data, raw, rows, request, id_names, {*data.outcome_names, *request.column_types}
-        )
+        taken = {*data.outcome_names, *request.column_types}
+        data = subjects.with_subjects(data, raw, rows, request, id_names, taken)
     if expected.schema.named:
         _match_names(raw, request, data.notes)
         _check_orientation(raw, request, source)
@@ -121,9 +178,12 @@ def for_model(raw: Raw, request: Request, source: str, expected: Expected) -> Da
     if raw.names is None or not expected.schema.goes_by(positions, request.column_types):
         roles = set(map(folded, request.roles))
         raw = raw.with_columns(
-            [at for at, it in enumerate(raw.all_names) if folded(it) not in roles]
+            [at for at, name in enumerate(raw.all_names) if folded(name) not in roles]
         )
-        raw.names, positions = None, {it.source: it.position for it in expected.schema.inputs}
+        raw.names, positions = (
+            None,
+            {column.source: column.position for column in expected.schema.inputs},
+        )
     settle_for_model(raw, positions, request, expected.levels)
     notes = [*dict.fromkeys(raw.notes), *data.notes]
     return replace(data, X=_table(raw, rows, Rules()), notes=notes)
@@ -133,19 +193,21 @@ def _match_names(raw: Raw, request: Request, notes: list[str]) -> None:
     """Give the model's spelling to columns that differ only in letter case, and add its extras."""
     assert request.schema is not None
     wanted = request.column_types.keys()
-    width, first = raw.matrix.shape[1], request.schema.first_index or 0
-    if raw.names is None and width > request.schema.width:
+    n_columns, first = raw.matrix.shape[1], request.schema.first_index or 0
+    if raw.names is None and n_columns > request.schema.width:
         # The training file had no names either, and some of its columns were left out.
-        numbered = [f"x{first + at}" for at in range(width)]
+        numbered = [f"x{first + at}" for at in range(n_columns)]
         if wanted <= set(numbered):
             raw.names = numbered
-            notes.append(f"Its {width:,} columns have no names, so they count from x{first}.")
+            notes.append(f"Its {n_columns:,} columns have no names, so they count from x{first}.")
     _add_extras(raw, wanted & raw.extras.keys())
-    if raw.names and (absent := {folded(it): it for it in wanted - set(raw.names)}):
+    if raw.names and (absent := {folded(name): name for name in wanted - set(raw.names)}):
         spellings = Counter(map(folded, raw.names))
         raw.names = [
-            absent.get(folded(it), it) if spellings[folded(it)] == 1 and it not in wanted else it
-            for it in raw.names
+            absent.get(folded(name), name)
+            if spellings[folded(name)] == 1 and name not in wanted
+            else name
+            for name in raw.names
         ]
 
 
@@ -155,8 +217,8 @@ def _check_orientation(raw: Raw, request: Request, source: str) -> None:
         return
     row_names = raw.texts(0) if raw.ids is None else raw.ids
     # A repeated name is in the model with a suffix: GA_p2, or GA.1.
-    wanted = {*request.column_types, *(re.split(r"[_.]", it)[0] for it in request.column_types)}
-    if found := [it for it in row_names if it in wanted]:
+    wanted = {*request.column_types, *(re.split(r"[_.]", name)[0] for name in request.column_types)}
+    if found := [name for name in row_names if name in wanted]:
         remedy = "Leave out" if request.options.transpose else "Add"
         raise HandfulError(
             f"The model reads {found[0]!r}, which names a row of {source} and not a column. "
@@ -167,7 +229,7 @@ def _check_orientation(raw: Raw, request: Request, source: str) -> None:
 def _add_extras(raw: Raw, wanted: Any) -> None:
     """Make inputs of columns of the sample sheet."""
     taken = set(raw.names or ())
-    for name in [it for it in raw.extras if it in wanted and it not in taken]:
+    for name in [name for name in raw.extras if name in wanted and name not in taken]:
         raw.names = [*raw.all_names, name]
         cells, raw.lookups[len(raw.names) - 1] = coded(raw.extras[name])
         raw.matrix = _side_by_side(raw.matrix, cells[:, None])
@@ -198,13 +260,15 @@ def _rules(raw: Raw, request: Request, text: set[str], n_measured: int) -> Rules
 def _reading(raw: Raw, request: Request) -> tuple[tuple[str, str], ...]:
     """What a model is to remember: which data this was, and what its cells did not show."""
     options = request.options
-    has_dates = any(it.dtype.kind == "M" for it in raw.lookups.values())
+    has_dates = any(lookup.dtype.kind == "M" for lookup in raw.lookups.values())
     given = {
         "sheet": options.sheet,
         "decimal": "comma" if raw.decimal == "comma" else options.decimal,
         "date_order": options.date_order if has_dates else None,
     }
-    return tuple((raw.reading | {option: it for option, it in given.items() if it}).items())
+    return tuple(
+        (raw.reading | {option: value for option, value in given.items() if value}).items()
+    )
 
 
 def _table(raw: Raw, rows: Any, rules: Rules) -> Table:

@@ -13,7 +13,7 @@ from handful.formula.nodes import Formula
 from handful.io.options import Outcome
 from handful.schema.schema import Input, Schema
 from handful.schema.table import Table
-from handful.wording import counted, listed, printable
+from handful.wording import counted, first_few, listed, printable
 
 _CLASSES_SHOWN = 12
 
@@ -86,7 +86,7 @@ class Dataset:
     @property
     def outcome_names(self) -> tuple[str, ...]:
         """The columns that `y` came from: the target, or the time and the event."""
-        return tuple(it for it in (self.time, self.target) if it)
+        return tuple(name for name in (self.time, self.target) if name)
 
     @property
     def group_name(self) -> str | None:
@@ -117,29 +117,34 @@ class Dataset:
 
     @property
     def kinds(self) -> dict[str, int]:
-        """How many columns there are of each kind."""
-        special = self._special_kinds()
-        return dict(Counter(number=self.X.width - len(special)) + Counter(special.values()))
+        """How many columns there are of each type."""
+        special = self._special_types()
+        return dict(Counter(number=self.X.n_columns - len(special)) + Counter(special.values()))
 
     @property
     def schema(self) -> Schema:
         """Every column as an input, to read a second file by."""
         X = self.X
-        kinds = self._special_kinds() | dict.fromkeys(X.rules.text, "word")
-        every: list[Any] = [kinds.get(at, "number") for at in range(X.width)]
-        inputs = tuple(Input(X.name(at), at, kind) for at, kind in enumerate(every))
+        types = self._special_types() | dict.fromkeys(X.rules.text, "word")
+        every: list[Any] = [types.get(at, "number") for at in range(X.n_columns)]
+        inputs = tuple(Input(X.name(at), at, every[at]) for at in range(X.n_columns))
         named, rules = X.names is not None, X.rules
-        return Schema(inputs, X.width, named, first_index=rules.first_index, reading=rules.reading)
+        return Schema(
+            inputs, X.n_columns, named, first_index=rules.first_index, reading=rules.reading
+        )
 
-    def _special_kinds(self) -> dict[int, Any]:
+    def _special_types(self) -> dict[int, Any]:
         rules, names = self.X.rules, {"O": "category", "M": "date"}
-        special = {at: names.get(it.dtype.kind, "number") for at, it in self.X.lookups.items()}
+        special = {
+            at: names.get(lookup.dtype.kind, "number") for at, lookup in self.X.lookups.items()
+        }
         return special | dict.fromkeys(rules.text, "text") | dict.fromkeys(rules.counts, "count")
 
     def __str__(self) -> str:
-        kinds = ", ".join(f"{count:,} {kind}" for kind, count in self.kinds.items())
-        shape = f"{counted(self.X.n_rows, 'row')} by {counted(self.X.width, 'column')}"
-        lines = [f"{self.source}: {shape} ({kinds}{'; sparse' * self.X.is_sparse})."]
+        types = ", ".join(f"{count:,} {name}" for name, count in self.kinds.items())
+        shape = f"{counted(self.X.n_rows, 'row')} by {counted(self.X.n_columns, 'column')}"
+        storage = "; sparse" if self.X.is_sparse else ""
+        lines = [f"{self.source}: {shape} ({types}{storage})."]
         if self.y is not None:
             lines.append(self._about_outcome(self.y))
         by_reason = defaultdict(list)
@@ -163,18 +168,17 @@ class Dataset:
                 f"of {median}."
             )
         classes, counts = np.unique(y, return_counts=True)
-        shown = [f"{it} ({n:,})" for it, n in zip(classes[:_CLASSES_SHOWN], counts, strict=False)]
-        more = f" and {len(classes) - len(shown):,} more" * (len(classes) > len(shown))
-        return f"Classes in {self.target!r}: {', '.join(shown)}{more}."
+        shown = [f"{label} ({count:,})" for label, count in zip(classes, counts, strict=True)]
+        return f"Classes in {self.target!r}: {first_few(shown, _CLASSES_SHOWN)}."
 
     def __repr__(self) -> str:
-        return f"<Dataset of {self.X.n_rows:,} rows by {self.X.width:,} columns>"
+        return f"<Dataset of {self.X.n_rows:,} rows by {self.X.n_columns:,} columns>"
 
 
 def _apart(*values: float) -> list[str]:
     """To six digits, or to as many as it takes to tell them apart."""
-    spellings = ([f"{it:.{digits}g}" for it in values] for digits in (6, 12, 17))
-    return next(it for it in spellings if len(set(it)) == len(set(values)))
+    spellings = ([f"{value:.{digits}g}" for value in values] for digits in (6, 12, 17))
+    return next(texts for texts in spellings if len(set(texts)) == len(set(values)))
 
 
 @dataclass(frozen=True)
@@ -211,19 +215,21 @@ class Expected:
                 "what handful.load returns."
             )
         levels = defaultdict(list)
-        for leaf in (leaf for it in models for formula in it.formulas for leaf in formula.leaves):
+        for leaf in (
+            leaf for member in models for formula in member.formulas for leaf in formula.leaves
+        ):
             levels[leaf.name].append(leaf.level)
-        inputs = tuple(it for it in models[0].schema.inputs if it.name in levels)
+        inputs = tuple(column for column in models[0].schema.inputs if column.name in levels)
         schema = replace(models[0].schema, inputs=inputs)
         return cls(schema, models[0].outcome, models[0].classes, levels)
 
     @property
     def is_version_1(self) -> bool:
         """A model of that format knows nothing of the file that it was fitted on."""
-        has_summaries = any(it.summary for it in self.schema.inputs)
+        has_summaries = any(column.summary for column in self.schema.inputs)
         return not (self.train or self.schema.reading or has_summaries)
 
     @property
     def id_names(self) -> tuple[str, ...]:
         names = (self.train.id_name, self.train.subject_name) if self.train else ()
-        return tuple(it for it in names if it)
+        return tuple(name for name in names if name)

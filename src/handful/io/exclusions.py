@@ -1,4 +1,7 @@
-"""Columns that are no measurements: IDs, row numbers, free text and empty ones."""
+"""Columns that are no measurements: IDs, row numbers, free text and empty ones.
+
+A column is judged by its own cells first. In training, how it goes with the outcome may clear it.
+"""
 
 import re
 from collections import Counter
@@ -10,9 +13,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.io import identifiers
-from handful.io.leaks.evidence import CHANCE
+from handful.io.dataset import Dataset
+from handful.io.leaks.evidence import (
+    CHANCE,
+    MANY_VALUES,
+    Array,
+    codes_of,
+    keeps_order,
+    rank_correlation,
+    rank_z,
+    ranks,
+    z_needed,
+)
 from handful.io.raw import Raw, Texts, folded
 from handful.io.text.spelling import GAPS, number
+from handful.schema.spellings import TRUTHS
 from handful.schema.table import Table
 
 ID = "an ID"
@@ -21,10 +36,9 @@ EMPTY = "empty"
 PROSE = "free text, which --text reads as words"
 IGNORED = "marked as no input under the header"
 
-# In fewer rows, a measurement is too likely to look like one of these by chance.
-MANY_VALUES = 10
 _ROWS_TO_RISE = 20
 _CELLS_SAMPLED = 10_000
+_SMOOTH = 0.7  # the share of what a measurement says that its trend says too
 
 
 def tally(cells: Texts) -> Counter[str]:
@@ -44,26 +58,26 @@ def is_id(name: str, cells: Texts) -> bool:
     is_subject = identifiers.is_subject(name) and name.lower() != "id"
     if is_subject and not identifiers.is_bare(name):
         return True
-    numbers = [number(it, None) for it in islice(counts, _CELLS_SAMPLED)]
+    numbers = [number(cell, None) for cell in islice(counts, _CELLS_SAMPLED)]
     if None in numbers:
         return _are_codes(counts) if is_subject else len(counts) > 2
-    is_whole = all(it is not None and it.is_integer() for it in numbers)
+    is_whole = all(value is not None and value.is_integer() for value in numbers)
     is_spread = 2 * max(counts.values()) < counts.total()
     return is_whole and len(counts) > 2 and (is_spread or not is_subject)
 
 
 def _are_codes(values: Collection[str]) -> bool:
     """Such as D1 and D2, A to C, or many names; but not yes and no, or tumour and blood."""
-    is_numbered = all(re.search(r"\d", it) for it in values)
-    is_lettered = len(values) > 2 and all(len(it) == 1 for it in values)
+    is_numbered = all(re.search(r"\d", value) for value in values)
+    is_lettered = len(values) > 2 and all(len(value) == 1 for value in values)
     return is_numbered or is_lettered or (len(values) > MANY_VALUES and not _is_prose(values))
 
 
-def named_ids(raw: Raw) -> dict[int, str]:
+def named_ids(raw: Raw) -> list[int]:
     """The columns that their names show to be IDs. They are never read as numbers."""
     names = () if raw.is_measured else raw.names or ()
     named = [at for at, name in enumerate(names) if identifiers.is_id(name)]
-    return {at: ID for at in named if is_id(raw.name(at), raw.texts(at))}
+    return [at for at in named if is_id(raw.name(at), raw.texts(at))]
 
 
 def key_columns(raw: Raw, namesakes: Collection[str]) -> list[str]:
@@ -77,22 +91,22 @@ def key_columns(raw: Raw, namesakes: Collection[str]) -> list[str]:
         if (why == ROW_NUMBER and raw.names) or (why == ID and (at in worded or at == 0))
     }
     found |= {at for at, name in enumerate(raw.all_names) if folded(name) in namesakes}
-    found |= (worded & {0}) | named_ids(raw).keys()
+    found |= (worded & {0}) | set(named_ids(raw))
     return [raw.name(at) for at in sorted(found)]
 
 
 def is_worded(raw: Raw, at: int) -> bool:
     """Whether most cells of a column are words. <LOD and TRUE are measurements."""
     counts = tally(raw.texts(at)[:_CELLS_SAMPLED])
-    others = [it for it in counts if number(it, raw.decimal) is None]
-    words = [it for it in others if it[0] not in "<>" and it.lower() not in ("true", "false")]
-    return 2 * sum(counts[it] for it in words) > counts.total()
+    others = [cell for cell in counts if number(cell, raw.decimal) is None]
+    words = [cell for cell in others if cell[0] not in "<>" and cell.lower() not in TRUTHS]
+    return 2 * sum(counts[word] for word in words) > counts.total()
 
 
 def idle_columns(raw: Raw) -> dict[int, str]:
     """Why each of the empty, ID and free-text columns is one, by position."""
     found = {}
-    worded = [at for at, it in raw.lookups.items() if it.dtype.kind == "O"]
+    worded = [at for at, lookup in raw.lookups.items() if lookup.dtype.kind == "O"]
     for at, cells in zip(worded, Table(raw.matrix).columns(worded), strict=True):
         if reason := _worded_reason(raw.lookups[at], cells[~np.isnan(cells)]):
             found[at] = reason
@@ -105,7 +119,7 @@ def idle_columns(raw: Raw) -> dict[int, str]:
     return found
 
 
-def _worded_reason(lookup: NDArray[Any], codes: NDArray[np.float64]) -> str | None:
+def _worded_reason(lookup: Array, codes: NDArray[np.float64]) -> str | None:
     if not len(codes):
         return EMPTY
     levels = lookup[np.unique(codes).astype(np.intp)]
@@ -115,7 +129,7 @@ def _worded_reason(lookup: NDArray[Any], codes: NDArray[np.float64]) -> str | No
 
 
 def _is_prose(levels: Iterable[str | None]) -> bool:
-    return bool(np.mean([(it or "").count(" ") for it in islice(levels, 1000)]) >= 3)
+    return bool(np.mean([(level or "").count(" ") for level in islice(levels, 1000)]) >= 3)
 
 
 def _suspects(matrix: Any) -> list[int]:
@@ -139,7 +153,7 @@ def _suspects(matrix: Any) -> list[int]:
     return columns[~repeats & ~(turns & is_wide)].tolist()
 
 
-def is_row_number(cells: NDArray[np.float64], width: int) -> bool:
+def is_row_number(cells: NDArray[np.float64], n_columns: int) -> bool:
     """Whole numbers that only rise or only fall, or that lie too close not to repeat by chance."""
     numbers = cells[~np.isnan(cells)]
     if not np.isfinite(numbers).all() or (numbers % 1).any():
@@ -148,9 +162,47 @@ def is_row_number(cells: NDArray[np.float64], width: int) -> bool:
     if n_rows < MANY_VALUES or len(np.unique(numbers)) < n_rows:
         return False
     rises = n_rows >= _ROWS_TO_RISE and ((steps > 0).all() or (steps < 0).all())
-    return bool(rises or np.ptp(numbers) + 1 == len(cells) == n_rows or is_crowded(numbers, width))
+    return bool(
+        rises or np.ptp(numbers) + 1 == len(cells) == n_rows or _is_crowded(numbers, n_columns)
+    )
 
 
-def is_crowded(numbers: NDArray[np.float64], width: int) -> bool:
+def _is_crowded(numbers: NDArray[np.float64], n_columns: int) -> bool:
     """Whether so many whole measurements in this range would repeat: the birthday problem."""
-    return bool(np.prod(1 - np.arange(len(numbers)) / (np.ptp(numbers) + 1)) * width < CHANCE)
+    return bool(np.prod(1 - np.arange(len(numbers)) / (np.ptp(numbers) + 1)) * n_columns < CHANCE)
+
+
+def is_measurement(raw: Raw, at: int, data: Dataset, rows: Array) -> bool:
+    """Whether a column that is loosely named like an ID has a trend, as a patient's would not."""
+    name = raw.name(at)
+    is_prefixed = name.lower().startswith("id_") and not identifiers.is_subject(name)
+    if data.y is None or not (is_prefixed or identifiers.is_bare(name)):
+        return False
+    x = np.array([number(cell or "", None) for cell in raw.texts(at)[rows]], dtype=float)
+    x, y = x[~np.isnan(x)], ranks(_ordered(data)[~np.isnan(x)])
+    _, levels, counts = np.unique(x, return_inverse=True, return_counts=True)
+    if len(x) - len(counts) < MANY_VALUES or abs(rank_z(x, y)) < z_needed(1):
+        return False
+    errors = y - (np.bincount(levels, y) / counts)[levels]
+    left = errors @ errors / (len(x) - len(counts)) / y.var()
+    return bool(errors.any() and rank_correlation(x, y) ** 2 >= _SMOOTH * (1 - left))
+
+
+def counts_rows(raw: Raw, at: int, data: Dataset, rows: Array) -> bool:
+    """Years, and a measurement that the file is sorted by, only look like row numbers."""
+    if identifiers.is_clock(raw.name(at)):
+        return False
+    if data.y is None or np.isnan(x := raw.stored(at)[rows]).all():
+        return True
+    x, y = x[~np.isnan(x)], _ordered(data)[~np.isnan(x)]
+    is_dense = _is_crowded(x, raw.matrix.shape[1]) or bool(np.ptp(x) < 2 * len(x))
+    if data.outcome == "classes":  # in a file sorted by class, anything that rises gives it away
+        n_changes = int(np.count_nonzero(np.diff(y[np.argsort(x)])))
+        return is_dense or n_changes < 2 * len(np.unique(y))
+    has_trend = abs(rank_correlation(x, y)) > 1 / 2 and x.min() > 1 and not keeps_order(x, y)
+    return is_dense and not has_trend
+
+
+def _ordered(data: Dataset) -> Array:
+    assert data.y is not None
+    return codes_of(data.y["time"] if data.outcome == "survival" else data.y)

@@ -1,4 +1,4 @@
-"""What a column's name says it identifies: a patient, a sample, a row, or something else."""
+"""What a column's name hints that it identifies: a patient, a sample, a row or a time."""
 
 import re
 from collections.abc import Collection
@@ -9,6 +9,7 @@ _COUNTER = re.compile(
     r"index|row([\W_]?(names?|num|number|no))?|unnamed: \d|level_0|__index_level_0__|\.\.\.1|#",
     re.IGNORECASE,
 )
+_CLOCK = re.compile(r"t|time(stamp)?|date|year|yr|quarter|month|week|day|hour|period|step")
 _NUMBER = r"[\W_]?(id|identifier|no\.?|nr\.?|num|number|code|barcode|name|key|#)"
 
 
@@ -58,6 +59,16 @@ def is_id(name: str) -> bool:
     return bool(_ID.fullmatch(name)) or is_subject(name) or is_counter(name)
 
 
+def is_clock(name: str) -> bool:
+    return bool(_CLOCK.fullmatch((words(name) or [""])[-1]))
+
+
+def words(name: str) -> list[str]:
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().split()
+
+
 def are_row_numbers(cells: Collection[str | None]) -> bool:
     """Whether these are whole numbers of about the size that counting the rows gives."""
-    return all(it is not None and it.isdecimal() and float(it) <= 2 * len(cells) for it in cells)
+    return all(
+        cell is not None and cell.isdecimal() and float(cell) <= 2 * len(cells) for cell in cells
+    )

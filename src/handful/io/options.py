@@ -22,11 +22,11 @@ Format = Literal[
     "arff",
     "docword",
 ]
-Normalize = Literal["log1p", "cpm"]  # as in formula.table, which is too slow to import for --help
+Normalize = Literal["log1p", "cpm"]  # as in schema.table, which is too slow to import for --help
 Decimal = Literal["point", "comma"]
 DateOrder = Literal["dmy", "mdy"]
 Outcome = Literal["classes", "number", "survival"]
-TargetKind = Literal["classes", "number"]
+TargetOutcome = Literal["classes", "number"]
 FilePath = str | PathLike[str]
 
 _CHOICES = {
@@ -34,7 +34,7 @@ _CHOICES = {
     "normalize": Normalize,
     "decimal": Decimal,
     "date_order": DateOrder,
-    "outcome": TargetKind,
+    "outcome": TargetOutcome,
 }
 
 
@@ -44,7 +44,7 @@ class ReadOptions:
 
     # What the columns are for
     target: str | None = None
-    outcome: TargetKind | None = None  # by default, as the target's cells show
+    outcome: TargetOutcome | None = None  # by default, as the target's cells show
     time: str | None = None
     event: str | None = None
     positive: Any = None  # the value, or the values, of `event` that mean that it happened
@@ -75,7 +75,7 @@ class ReadOptions:
 
     @property
     def outcome_columns(self) -> list[str]:
-        return [it for it in (self.target, self.time, self.event) if it]
+        return [name for name in (self.target, self.time, self.event) if name]
 
     @property
     def group_column(self) -> str | None:
@@ -85,9 +85,10 @@ class ReadOptions:
         for name in ("text", "category", "drop", "keep", "require", "feature_type"):
             if isinstance(given := getattr(self, name), str):
                 object.__setattr__(self, name, (given,))
-        for name, kind in _CHOICES.items():
-            if (given := getattr(self, name)) not in (None, *get_args(kind)):
-                raise HandfulError(f"{name} is {given!r}. Give one of {', '.join(get_args(kind))}.")
+        for name, literal in _CHOICES.items():
+            choices = get_args(literal)
+            if (given := getattr(self, name)) not in (None, *choices):
+                raise HandfulError(f"{name} is {given!r}. Give one of {', '.join(choices)}.")
         if self.time or self.event:
             self._check_survival()
 

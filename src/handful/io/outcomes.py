@@ -1,4 +1,4 @@
-"""What is to be predicted of each row: its class, a number, or the time to an event."""
+"""Reading each row's outcome from its cells: a class, a number, or the time to an event."""
 
 import re
 import shlex
@@ -31,12 +31,10 @@ from handful.targets.times import survival_array
 from handful.wording import listed
 
 _FEW_CODES = 5  # numbers, which few would think of as a quantity
-_ROWS_SAMPLED = 1000
+_CELLS_SAMPLED = 1000
 _PLINK_PHENOTYPE = re.compile(r"PHENOTYPE|PHENO\d*")
-
 _OUTLIVED = re.compile(r"^[>≥]=? *|(?<=\d) ?\+(?!\d)")  # >60, or 60+
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
-_CELLS_SAMPLED = 1000
 
 
 @dataclass(frozen=True)
@@ -54,29 +52,31 @@ class Outcomes:
 
 
 def read_outcomes(raw: Raw, request: Request, expected: Expected | None) -> Outcomes:
-    """The kind is the model's, or the user's, or else the one that the cells show."""
-    options = request.options
-    kind = expected.outcome if expected else options.outcome or raw.outcome
+    """The sort of outcome is the model's, or the user's, or else the one that the cells show."""
+    options, is_training = request.options, not expected
+    outcome = expected.outcome if expected else options.outcome or raw.outcome
     if options.time and options.event:
-        if kind not in (None, "survival"):
+        if outcome not in (None, "survival"):
             raise HandfulError(
                 "--time and --event are for a model of survival, and this is not one. Name the "
                 "column that it predicts with --target."
             )
         time = find(options.time, raw.known_names, "--time")
         event = find(options.event, raw.known_names, "--event")
-        return _survival(raw, time, event, request, is_training=not expected)
+        return _survival(raw, time, event, request, is_training)
     if options.positive is not None:
         raise HandfulError("--positive names a value of --event. Give that, or leave it out.")
-    if kind == "survival" and options.target:
+    if outcome == "survival" and options.target:
         raise HandfulError("This is a model of survival. Give --time and --event, not --target.")
-    target = options.target or (None if request.block_cells or kind == "survival" else raw.label)
+    target = options.target or (None if request.block_cells or outcome == "survival" else raw.label)
     if not target:
         return Outcomes(np.arange(raw.matrix.shape[0]))
     target = find(target, raw.known_names, "--target")
-    if kind == "number":
-        return _numbers(raw, target, request, is_training=not expected)
-    return _classes_or_numbers(raw, target, request, expected)
+    if outcome == "number":
+        return _numbers(raw, target, request, is_training)
+    if outcome in (None, "classes"):
+        return _classes_or_numbers(raw, target, request, expected)
+    raise HandfulError(f"The outcome {outcome!r} cannot be read from a file. Give y in Python.")
 
 
 def _outcome_cells(raw: Raw, name: str) -> Texts:
@@ -93,12 +93,12 @@ def _classes_or_numbers(
     raw: Raw, name: str, request: Request, expected: Expected | None
 ) -> Outcomes:
     cells = _outcome_cells(raw, name)
-    y, rows = read_labels(cells, name, raw.decimal, expected.classes if expected else None)
+    y, rows = _read_labels(cells, name, raw.decimal, expected.classes if expected else None)
     classes, counts = np.unique(y, return_counts=True)
     notes = near_twins(name, classes.tolist())
     if not expected:
         is_open = not (request.options.outcome or raw.outcome)
-        may_be_numbers = is_open and are_quantities(cells[rows])
+        may_be_numbers = is_open and _are_quantities(cells[rows])
         if is_open and not are_classes(classes, counts):
             if may_be_numbers:
                 return _numbers(raw, name, request, is_training=True)
@@ -109,13 +109,51 @@ def _classes_or_numbers(
             y = y.astype(str)  # the estimators take such labels only as words
         check_classes(classes.astype(str), len(y), repr(name))
         if may_be_numbers and len(classes) > _FEW_CODES:
+            start = "Warning: " if len(classes) > MANY else ""
             notes.append(
-                f"{'Warning: ' * (len(classes) > MANY)}{name!r} is read as {len(classes)} classes. "
-                "If it is a quantity, add --outcome number."
+                f"{start}{name!r} is read as {len(classes)} classes. If it is a quantity, add "
+                "--outcome number."
             )
         elif lone := classes[counts == 1].tolist():
             notes.append(f"Warning: only one row is labelled {listed(lone)}. Check for a typo.")
     return Outcomes(rows, y, "classes", name, notes=(*notes, *_skipped(raw, rows, "a label")))
+
+
+def _read_labels(
+    cells: Texts, name: str, decimal: str | None, classes: NDArray[Any] | None
+) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The labels, and the rows that have one. They take the type of a model's `classes`."""
+    import pandas as pd  # slow to import, and predicting may not need it
+
+    codes, distinct = pd.factorize(cells)  # a missing cell gets -1
+    spelled = distinct.tolist()
+    values: dict[Any, Any] = {cell: cell for cell in spelled}
+    dtype = None if classes is None else classes.dtype.kind
+    numbers = {cell: number(cell, decimal) for cell in spelled}
+    if dtype == "b" and all(cell.lower() in TRUTHS for cell in spelled):
+        values = {cell: cell.lower() == "true" for cell in spelled}
+    elif dtype in (None, "i", "u", "f") and None not in numbers.values() and not is_padded(spelled):
+        known = {
+            cell: value for cell, value in numbers.items() if value is not None and value == value
+        }
+        if all(value.is_integer() and abs(value) < 2**53 for value in known.values()):
+            values = {cell: int(value) for cell, value in known.items()}
+        elif len(set(known.values())) == len(known):  # 1.1 and 1.10 may be different classes
+            values = known
+    is_label = np.array([*(cell in values for cell in spelled), False])
+    rows = np.flatnonzero(is_label[codes])
+    if not len(rows):
+        raise HandfulError(f"No row has a label in {name!r}. Give --target the column to predict.")
+    found = np.array([values[cell] for cell in spelled if cell in values])
+    return found[(np.cumsum(is_label) - 1)[codes[rows]]], rows
+
+
+def _are_quantities(cells: Texts) -> bool:
+    """Whether most are numbers, with or without one unit. Codes such as 001 or 12B are not."""
+    sample = [cell for cell in cells[:: 1 + len(cells) // _CELLS_SAMPLED] if not _is_unknown(cell)]
+    numbers, units = zip(*map(number_and_unit, sample), strict=True) if sample else ((), ())
+    is_numeric = 2 * sum(map(is_value, numbers)) > len(sample)
+    return is_numeric and len(set(units) - {""}) <= 3 and not is_padded(sample)
 
 
 def _refuse_names(values: NDArray[Any], n_rows: int, name: str) -> None:
@@ -129,7 +167,7 @@ def _refuse_names(values: NDArray[Any], n_rows: int, name: str) -> None:
 
 def _numbers(raw: Raw, name: str, request: Request, is_training: bool) -> Outcomes:
     cells = _outcome_cells(raw, name)
-    numbers, notes = read_quantities(cells, name, raw, request)
+    numbers, notes = _read_quantities(cells, name, raw, request)
     rows = np.flatnonzero(~np.isnan(numbers))
     if is_training and np.ptp(numbers[rows]) == 0:
         raise HandfulError(
@@ -142,12 +180,54 @@ def _numbers(raw: Raw, name: str, request: Request, is_training: bool) -> Outcom
     return Outcomes(rows, numbers[rows], "number", name, notes=tuple(notes))
 
 
+def _read_quantities(
+    given: Texts, name: str, raw: Raw, request: Request
+) -> tuple[NDArray[np.float64], list[str]]:
+    """A column's numbers, with NaN for missing cells, and what the summary is to say of them."""
+    codes, levels = coded(given)
+    cells = ["" if _is_unknown(level) else level for level in levels]
+    if not any(cells):
+        raise HandfulError(f"No row has a value in {name!r}. Name a column that holds numbers.")
+    known = [cell for cell in cells if cell]
+    if looks_like_date(known[0]) or (len(known) > 2 and all(map(_COMPACT_DATE.fullmatch, known))):
+        raise HandfulError(f"{name!r} {DATES_AS_TIMES}")
+    numbers, units = zip(*map(number_and_unit, cells), strict=True)
+    unit = _one_unit(name, cells, numbers, units)
+    # It may come from a sample sheet, or be the file's only column of fractions.
+    sample = [[cell] for cell in numbers[:_CELLS_SAMPLED]]
+    decimal = request.options.decimal or decimal_mark(sample, raw.decimal != "comma", raw.decimal)
+    column = Raw(codes[:, None], [name], {0: np.array(numbers, dtype=object)}, lines=raw.lines)
+    column.decimal, column.can_skip = decimal or raw.decimal, raw.can_skip
+    settle(column, 0, "number", Request(request.options), is_input=False)
+    notes = [f"{name!r} is read without its unit, {unit!r}."] if unit else []
+    return as_numbers(column.matrix[:, 0], name), notes + column.notes
+
+
+def _one_unit(name: str, cells: list[str], numbers: Any, units: Any) -> str | None:
+    """The unit of every number but 0, if they have one."""
+    if not any(units):
+        return None
+    examples = {
+        unit: cell
+        for cell, number, unit in zip(cells, numbers, units, strict=True)
+        if re.search("[1-9]", number)
+    }
+    if len(examples) > 1:
+        first, second = list(examples.values())[:2]
+        raise HandfulError(
+            f"{name!r} has {first!r} and {second!r}, which may be in different units. Write "
+            "every cell as a number in one unit, or leave it empty."
+        )
+    return next(iter(examples), None)
+
+
 def _check_codes(
     numbers: NDArray[Any], name: str, request: Request, is_training: bool
 ) -> list[str]:
     """To skip such rows unasked would be a guess, and to keep them may spoil the whole fit."""
-    if folded(name) in request.kept or (code := missing_code(numbers)) is None:
+    if folded(name) in request.kept or not len(codes := missing_codes(numbers)):
         return []
+    code = codes[0]
     doubt = (
         f"{name!r} is {code:.0f} in {np.count_nonzero(numbers == code):,} rows, unlike any other "
         "of its values. If that is a code for unknown, empty those cells."
@@ -157,40 +237,11 @@ def _check_codes(
     return [f"Warning: {doubt}"]
 
 
-def _times(
-    raw: Raw, time: str, request: Request, is_training: bool
-) -> tuple[NDArray[np.float64], NDArray[np.bool_], list[str]]:
-    """Each row's time, whether it is written as one that the row outlived, and notes."""
-    cells, outlived = without_open_ends(raw.cells(time))
-    times, notes = read_quantities(cells, time, raw, request)
-    if (negative := np.flatnonzero(times < 0)).size:
-        raise HandfulError(
-            f"{time!r} is {times[negative[0]]:g} in {raw.row_name(negative[0])}, but a time is how "
-            "long a row was followed: 0 or more. Correct such cells, or empty them to skip their "
-            f"rows ({len(negative):,} in all)."
-        )
-    if is_training and len(times) > 1 and np.nanmin(times) == np.nanmax(times):
-        raise HandfulError(
-            f"{time!r} is {np.nanmin(times):g} in every row. Give --time a column that varies or, "
-            "if all were followed equally long, give the column of events to --target."
-        )
-    return times, outlived, notes + _check_codes(times, time, request, is_training)
-
-
-def _refuse_swapped(raw: Raw, time: str, event: str) -> None:
-    times, events = (tally(raw.cells(it)[:_ROWS_SAMPLED]) for it in (time, event))
-    if len(times) <= _FEW_CODES and len(events) > MANY:
-        raise HandfulError(
-            f"--time names {time!r}, which has only {listed(sorted(times))}, and --event names "
-            f"{event!r}, which has many values. Swap them: the event says whether it happened."
-        )
-
-
 def _survival(raw: Raw, time: str, event: str, request: Request, is_training: bool) -> Outcomes:
     _refuse_swapped(raw, time, event)
     times, outlived, notes = _times(raw, time, request, is_training)
     cells = raw.cells(event)
-    has_time, has_state = ~np.isnan(times), are_known(cells)
+    has_time, has_state = ~np.isnan(times), _are_known(cells)
     if not has_state.any():
         raise HandfulError(f"No row has a value in {event!r}. Give --event the column of events.")
     positive = _positive(raw, event, request)
@@ -224,6 +275,37 @@ def _survival(raw: Raw, time: str, event: str, request: Request, is_training: bo
     return Outcomes(rows, y, "survival", event, time, tuple(notes))
 
 
+def _refuse_swapped(raw: Raw, time: str, event: str) -> None:
+    times, events = (tally(raw.cells(name)[:_CELLS_SAMPLED]) for name in (time, event))
+    if len(times) <= _FEW_CODES and len(events) > MANY:
+        raise HandfulError(
+            f"--time names {time!r}, which has only {listed(sorted(times))}, and --event names "
+            f"{event!r}, which has many values. Swap them: the event says whether it happened."
+        )
+
+
+def _times(
+    raw: Raw, time: str, request: Request, is_training: bool
+) -> tuple[NDArray[np.float64], NDArray[np.bool_], list[str]]:
+    """Each row's time, whether it is written as one that the row outlived, and notes."""
+    written = raw.cells(time)
+    plain = {cell: cell and _OUTLIVED.sub("", cell) for cell in set(written.tolist())}
+    cells = np.array([plain[cell] for cell in written.tolist()], dtype=object)
+    times, notes = _read_quantities(cells, time, raw, request)
+    if (negative := np.flatnonzero(times < 0)).size:
+        raise HandfulError(
+            f"{time!r} is {times[negative[0]]:g} in {raw.row_name(negative[0])}, but a time is how "
+            "long a row was followed: 0 or more. Correct such cells, or empty them to skip their "
+            f"rows ({len(negative):,} in all)."
+        )
+    if is_training and len(times) > 1 and np.nanmin(times) == np.nanmax(times):
+        raise HandfulError(
+            f"{time!r} is {np.nanmin(times):g} in every row. Give --time a column that varies or, "
+            "if all were followed equally long, give the column of events to --target."
+        )
+    return times, cells != written, notes + _check_codes(times, time, request, is_training)
+
+
 def _positive(raw: Raw, event: str, request: Request) -> Any:
     """What the user says is the event. A model remembers it, for a column of the same name."""
     if (given := request.options.positive) is not None:
@@ -234,101 +316,13 @@ def _positive(raw: Raw, event: str, request: Request) -> Any:
 
 def _skipped(raw: Raw, rows: NDArray[np.intp], what: str) -> list[str]:
     count = raw.matrix.shape[0] - len(rows)
-    return [f"Rows without {what}, which were skipped: {count:,}."] * bool(count)
+    return [f"Rows without {what}, which were skipped: {count:,}."] if count else []
 
 
-def read_labels(
-    cells: Texts, name: str, decimal: str | None, classes: NDArray[Any] | None
-) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """The labels, and the rows that have one. They take the type of a model's `classes`."""
-    import pandas as pd  # slow to import, and predicting may not need it
-
-    codes, distinct = pd.factorize(cells)  # a missing cell gets -1
-    spelled = distinct.tolist()
-    values: dict[Any, Any] = {it: it for it in spelled}
-    kind = None if classes is None else classes.dtype.kind
-    numbers = {it: number(it, decimal) for it in spelled}
-    if kind == "b" and all(it.lower() in TRUTHS for it in spelled):
-        values = {it: it.lower() == "true" for it in spelled}
-    elif kind in (None, "i", "u", "f") and None not in numbers.values() and not is_padded(spelled):
-        known = {it: value for it, value in numbers.items() if value is not None and value == value}
-        if all(value.is_integer() and abs(value) < 2**53 for value in known.values()):
-            values = {it: int(value) for it, value in known.items()}
-        elif len(set(known.values())) == len(known):  # 1.1 and 1.10 may be different classes
-            values = known
-    is_label = np.array([*(it in values for it in spelled), False])
-    rows = np.flatnonzero(is_label[codes])
-    if not len(rows):
-        raise HandfulError(f"No row has a label in {name!r}. Give --target the column to predict.")
-    found = np.array([values[it] for it in spelled if it in values])
-    return found[(np.cumsum(is_label) - 1)[codes[rows]]], rows
-
-
-def are_known(cells: Texts) -> NDArray[np.bool_]:
-    unknown = {it for it in set(cells.tolist()) if _is_unknown(it)}
-    return np.array([it not in unknown for it in cells.tolist()], dtype=bool)
-
-
-def are_quantities(cells: Texts) -> bool:
-    """Whether most are numbers, with or without one unit. Codes such as 001 or 12B are not."""
-    sample = [it for it in cells[:: 1 + len(cells) // _CELLS_SAMPLED] if not _is_unknown(it)]
-    numbers, units = zip(*map(number_and_unit, sample), strict=True) if sample else ((), ())
-    is_numeric = 2 * sum(map(is_value, numbers)) > len(sample)
-    return is_numeric and len(set(units) - {""}) <= 3 and not is_padded(sample)
-
-
-def without_open_ends(times: Texts) -> tuple[Texts, NDArray[np.bool_]]:
-    """With >60 and 60+ as 60; and which rows those are, that outlived their time."""
-    plain = {it: it and _OUTLIVED.sub("", it) for it in set(times.tolist())}
-    ended = np.array([plain[it] for it in times.tolist()], dtype=object)
-    return ended, ended != times
-
-
-def missing_code(numbers: NDArray[np.float64]) -> float | None:
-    """A value such as -9 or 999, if it lies apart from all the others."""
-    return next(iter(missing_codes(numbers)), None)
-
-
-def read_quantities(
-    given: Texts, name: str, raw: Raw, request: Request
-) -> tuple[NDArray[np.float64], list[str]]:
-    """A column's numbers, with NaN for missing cells, and what the summary is to say of them."""
-    codes, levels = coded(given)
-    cells = ["" if _is_unknown(it) else it for it in levels]
-    if not any(cells):
-        raise HandfulError(f"No row has a value in {name!r}. Name a column that holds numbers.")
-    known = list(filter(None, cells))
-    if looks_like_date(known[0]) or (len(known) > 2 and all(map(_COMPACT_DATE.fullmatch, known))):
-        raise HandfulError(f"{name!r} {DATES_AS_TIMES}")
-    numbers, units = zip(*map(number_and_unit, cells), strict=True)
-    unit = _one_unit(name, cells, numbers, units)
-    # It may come from a sample sheet, or be the file's only column of fractions.
-    sample = [[it] for it in numbers[:_CELLS_SAMPLED]]
-    decimal = request.options.decimal or decimal_mark(sample, raw.decimal != "comma", raw.decimal)
-    column = Raw(codes[:, None], [name], {0: np.array(numbers, dtype=object)}, lines=raw.lines)
-    column.decimal, column.can_skip = decimal or raw.decimal, raw.can_skip
-    settle(column, 0, "number", Request(request.options), is_input=False)
-    notes = [f"{name!r} is read without its unit, {unit!r}."] * bool(unit)
-    return as_numbers(column.matrix[:, 0], name), notes + column.notes
+def _are_known(cells: Texts) -> NDArray[np.bool_]:
+    unknown = {cell for cell in set(cells.tolist()) if _is_unknown(cell)}
+    return np.array([cell not in unknown for cell in cells.tolist()], dtype=bool)
 
 
 def _is_unknown(cell: str | None) -> bool:
     return cell is None or cell.lower() in MISSING or not cell.strip("'-")
-
-
-def _one_unit(name: str, cells: list[str], numbers: Any, units: Any) -> str | None:
-    """The unit of every number but 0, if they have one."""
-    if not any(units):
-        return None
-    examples = {
-        unit: cell
-        for cell, number, unit in zip(cells, numbers, units, strict=True)
-        if re.search("[1-9]", number)
-    }
-    if len(examples) > 1:
-        first, second = list(examples.values())[:2]
-        raise HandfulError(
-            f"{name!r} has {first!r} and {second!r}, which may be in different units. Write "
-            "every cell as a number in one unit, or leave it empty."
-        )
-    return next(iter(examples), None)

@@ -16,7 +16,7 @@ from handful.io.options import (
     Format,
     Normalize,
     ReadOptions,
-    TargetKind,
+    TargetOutcome,
 )
 from handful.io.raw import Raw, Request
 from handful.io.samples import genes, sheets
@@ -30,7 +30,7 @@ def read(
     data: Any,
     *,
     target: str | None = None,
-    outcome: TargetKind | None = None,
+    outcome: TargetOutcome | None = None,
     time: str | None = None,
     event: str | None = None,
     positive: Any = None,
@@ -79,7 +79,7 @@ def read(
     positive : value or list, optional
         What in `event` means that it happened, where that is not plain, as with 1 and 2.
     model : model, fitted estimator or Dataset, optional
-        Read a new file as the training file was read: the same columns, of the same kinds.
+        Read a new file as the training file was read: the same columns, of the same types.
     group : str, optional
         The column whose rows must stay together in validation. By default, a patient's or a
         sample's ID that repeats, or blocks of time. Give "none" if the rows are independent.
@@ -144,7 +144,7 @@ def read(
     Classes in 'target': 0 (50), 1 (50), 2 (50).
     """
     given = locals()
-    options = ReadOptions(**{it.name: given[it.name] for it in fields(ReadOptions)})
+    options = ReadOptions(**{field.name: given[field.name] for field in fields(ReadOptions)})
     (dataset,) = _datasets(data, options, model, None)
     return dataset
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from handful.io.exclusions import MANY_VALUES
+from handful.io.identifiers import words
 from handful.io.leaks.evidence import (
+    MANY_VALUES,
     Array,
     keeps_order,
     rank_correlation,
     shortlist,
     spread_out,
-    words,
 )
 from handful.io.raw import Raw, coded
 from handful.schema.cells import as_days, as_levels, as_numbers
@@ -54,6 +54,7 @@ def _marked(part: Any) -> Any:
 
 
 def number_copies(raw: Raw, y: Array, rows: Array, name: str) -> dict[int, str]:
+    """The columns that are the number `name` in other units, or on another scale."""
     some = spread_out(np.arange(len(rows)), _MOST_ROWS)
     suspects = sorted(shortlist(raw, rows, y) - raw.lookups.keys())
     columns = zip(suspects, Table(raw.matrix).columns(suspects), strict=True)
@@ -95,17 +96,17 @@ def copy_warnings(
     """A sentence on each of a model's inputs that puts the rows in the order of a quantity."""
     some = spread_out(np.arange(table.n_rows), _MOST_ROWS)
     inputs = [column for column in inputs if column.kind != "word"]
-    columns = table.rows(some).columns([source.position for source in inputs])
-    for source, cells in zip(inputs, columns, strict=True):
-        if source.kind == "category":  # any order shows whether its two levels are the event's
+    columns = table.rows(some).columns([column.position for column in inputs])
+    for column, cells in zip(inputs, columns, strict=True):
+        if column.kind == "category":  # any order shows whether its two levels are the event's
             x = coded(as_levels(cells))[0]
         else:
-            x = (as_days if source.kind == "date" else as_numbers)(cells, source.name)
+            x = (as_days if column.kind == "date" else as_numbers)(cells, column.name)
         for name, values in quantities.items():
             alike = rank_correlation(x, values[some])
             if abs(alike) >= _ALIKE and np.isfinite(x).sum() >= _LEAST_ROWS:
                 yield (
-                    f"{source.name!r} may be the {name} again: their rank correlation is "
+                    f"{column.name!r} may be the {name} again: their rank correlation is "
                     f"{alike:.3f}. The model reads it. If it would not be known in time to "
                     "predict, the score flatters: leave the column out with --drop."
                 )

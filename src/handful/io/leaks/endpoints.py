@@ -1,7 +1,8 @@
 """Columns that are known only once the outcome is, and so would give it away.
 
 A column that is known at the start may foretell the event ever so well, but not who will be
-censored, or when. That is what tells a leak from a strong predictor.
+censored, or when. That is what tells a leak from a strong predictor. Each `_by_` test gives its
+verdict on one column: LATER, unclear, or nothing.
 """
 
 import re
@@ -15,21 +16,22 @@ from scipy import sparse
 
 from handful.errors import HandfulError
 from handful.io.dataset import Dataset
-from handful.io.exclusions import MANY_VALUES
+from handful.io.identifiers import words
 from handful.io.leaks import copies
 from handful.io.leaks.evidence import (
     CHANCE,
+    MANY_VALUES,
     Array,
+    clock_readings,
+    codes_of,
+    is_date,
     keeps_order,
     rank_z,
     shortlist,
     spread_out,
-    words,
     z_needed,
 )
 from handful.io.raw import Raw
-from handful.schema.cells import as_days
-from handful.schema.table import decoded
 from handful.targets.events import (
     EVENT_WORD,
     NO_EVENT_WORD,
@@ -58,13 +60,14 @@ _TIMED = re.compile(r"(?i)time|days|months")
 _EARLIER = {"since", "prior", "previous", "history", "family"}
 _CLOCK = re.compile(r"(?<![A-Za-z])(?i:age|year|date)|(?<=[a-z])(Age|Year|Date)")
 _CLOSING = {"last", "end", "exit", "stop", "final"}
+
 _MOST_CLOCKS = 30
 _MOST_ROWS = 1_000  # of the events, and of the censored
 _FEW_STATES = 3
 _Z_IF_NAMED = 2.0
 _TRACKS, _MAY_TRACK = 0.75, 0.67  # concordance with both the events' and the censored times
 _DECIDES, _MAY_DECIDE = 10, 3  # a level's ratio of hazards
-_STRAYS = 0.02
+_STRAYS = 0.02  # an impurity that typing errors could explain
 _NEAR = 0.8  # of a row's time
 _ROUNDING = 0.25  # of the spread of follow-up, which ages in whole years may be off by
 _SHARE_EQUAL = 0.25  # of rows, in which another endpoint has the same time: the last visit's
@@ -91,13 +94,16 @@ def giveaways(
     """Why each column that the cells show to hold the outcome is left out, by position."""
     if data.y is None:
         return {}
-    if data.outcome == "survival":
-        of_events = dict.fromkeys(copies.label_copies(raw, data.y["event"], rows), copies.COPY)
-        return _later(raw, data.y, rows, roles) | of_events
-    found = dict.fromkeys(_other_half(raw, data, rows) if _is_half(data) else (), OTHER_HALF)
-    if data.outcome == "classes":
-        return found | copies.label_copies(raw, data.y, rows)
-    return found | copies.number_copies(raw, data.y, rows, data.target or "")
+    halves = dict.fromkeys(_other_half(raw, data, rows) if _is_half(data) else (), OTHER_HALF)
+    match data.outcome:
+        case "classes":
+            return halves | copies.label_copies(raw, data.y, rows)
+        case "number":
+            return halves | copies.number_copies(raw, data.y, rows, data.target or "")
+        case "survival":
+            of_events = copies.label_copies(raw, data.y["event"], rows)
+            return _later(raw, data.y, rows, roles) | dict.fromkeys(of_events, copies.COPY)
+    raise ValueError(f"There are no tests of leakage for the outcome {data.outcome!r}.")
 
 
 def ask_if_unclear(left_out: dict[str, str]) -> None:
@@ -132,14 +138,11 @@ def _is_time_to(name: str) -> bool:
 
 def _is_half(data: Dataset) -> bool:
     """Whether the target is an event without its time, or a time without its event."""
-    if data.y is None:
+    if data.y is None or data.outcome == "survival":
         return False
     name = data.target or ""
-    is_named = (
-        _says_no_more(name)
-        or _is_time_to(name)
-        or bool(_PUBLISHED.fullmatch(" ".join(words(name))))
-    )
+    is_published = bool(_PUBLISHED.fullmatch(" ".join(words(name))))
+    is_named = is_published or _says_no_more(name) or _is_time_to(name)
     if data.outcome == "number":
         return is_named
     states = np.unique(data.y).tolist()
@@ -170,33 +173,36 @@ def _other_half(raw: Raw, data: Dataset, rows: Array) -> Iterator[int]:
 
 
 def _later(raw: Raw, y: Array, rows: Array, roles: Collection[str | None]) -> dict[int, str]:
-    sides = [spread_out(np.flatnonzero(y["event"] == side), _MOST_ROWS) for side in (True, False)]
+    """Beside survival, the columns that only follow-up shows, or may."""
+    found = dict.fromkeys(_last_dates(raw, y["time"], rows), LATER)
     suspects = shortlist(raw, rows, y["time"]) | shortlist(raw, rows, y["event"]) | {*raw.lookups}
     suspects |= {at for at, name in _names(raw).items() if _hints_at_endpoint(name)}
-    found = dict.fromkeys(_last_dates(raw, y["time"], rows), LATER)
-    sample = np.concatenate(sides)
-    part, y = raw.with_rows(np.sort(rows[sample])), y[np.sort(sample)]
+    sides = [spread_out(np.flatnonzero(y["event"] == side), _MOST_ROWS) for side in (True, False)]
+    sample = np.sort(np.concatenate(sides))
+    part, y = raw.with_rows(np.sort(rows[sample])), y[sample]
     columns = {at: part.stored(at) for at in sorted(suspects) if raw.name(at) not in roles}
     hazards = [_cumulative_hazard(y["time"], ended) for ended in (y["event"], ~y["event"])]
-    other_times = []
+    n_columns, other_times = raw.matrix.shape[1], []
     for at, x in columns.items():
-        name, width = raw.name(at), raw.matrix.shape[1]
-        is_number = at not in raw.lookups
+        name, is_number = raw.name(at), at not in raw.lookups
         if is_number and _is_other_time(x, y["time"], name):
             found[at] = copies.COPY if keeps_order(x, y["time"]) else LATER
             other_times.append(x)
             continue
-        verdicts = [found.get(at), _by_order(x[y["event"]], y["time"][y["event"]], width)]
+        verdicts = {_by_order(x[y["event"]], y["time"][y["event"]], n_columns)}
         if is_number and len(np.unique(x)) > _FEW_STATES:
-            is_blank = np.isnan(x) | (x == 0)
-            verdicts += _by_tracking(x, y, name, width), _by_level(is_blank, y, hazards, "", width)
+            verdicts.add(_by_tracking(x, y, name, n_columns))
+            verdicts.add(_by_level(np.isnan(x) | (x == 0), y, hazards, "", n_columns))
         else:
-            verdicts.append(_by_level(x, y, hazards, name, width))
-        found[at] = LATER if LATER in verdicts else next(filter(None, verdicts), "")
+            verdicts.add(_by_level(x, y, hazards, name, n_columns))
+        if LATER in verdicts:
+            found[at] = LATER
+        elif _UNCLEAR in verdicts:
+            found.setdefault(at, _UNCLEAR)
     for at, x in columns.items():
         if any(_is_flag_of(x, other < y["time"], len(columns)) for other in other_times):
             found[at] = LATER
-    return {at: why for at, why in found.items() if why}
+    return found
 
 
 def _is_other_time(x: Array, times: Array, name: str) -> bool:
@@ -211,17 +217,17 @@ def _is_other_time(x: Array, times: Array, name: str) -> bool:
     return by_chance > MANY_VALUES and not (x > times).any() and (crowds or is_named)
 
 
-def _by_order(x: Array, times: Array, width: int) -> str:
+def _by_order(x: Array, times: Array, n_columns: int) -> str:
     """A predictor may put a few events in just their order. "Dead within a year" puts them all."""
     x, times = x[np.isfinite(x)], times[np.isfinite(x)]
     ties = sum(lgamma(count + 1) for count in np.unique(x, return_counts=True)[1])
-    log_chance = ties - lgamma(len(x) + 1) + log(width)
+    log_chance = ties - lgamma(len(x) + 1) + log(n_columns)
     if log_chance > log(CHANCE**2) or len(set(times)) <= MANY_VALUES or not keeps_order(x, times):
         return ""
     return LATER if log_chance < log(CHANCE**4) else _UNCLEAR
 
 
-def _by_tracking(x: Array, y: Array, name: str, width: int) -> str:
+def _by_tracking(x: Array, y: Array, name: str, n_columns: int) -> str:
     """A running total grows with the follow-up of censored rows, as with that of the others."""
     x, y = x[np.isfinite(x)], y[np.isfinite(x)]
     leads = []  # for each row, by what share the rows that outlast it are higher rather than lower
@@ -235,23 +241,23 @@ def _by_tracking(x: Array, y: Array, name: str, width: int) -> str:
     (of_events, _), (of_censored, z) = leads
     concordance = 0.5 + min(abs(of_events), abs(of_censored)) / 2
     is_named = _hints_at_endpoint(name) or _says_no_more(name)
-    if of_events * of_censored <= 0 or abs(z) < (z_needed(1 if is_named else width)):
+    if of_events * of_censored <= 0 or abs(z) < (z_needed(1 if is_named else n_columns)):
         return ""
     if concordance >= _TRACKS or (is_named and z > 0):
         return LATER
     return _UNCLEAR if concordance >= _MAY_TRACK and z > 0 else ""
 
 
-def _by_level(x: Array, y: Array, hazards: list[Array], name: str, width: int) -> str:
+def _by_level(x: Array, y: Array, hazards: list[Array], name: str, n_columns: int) -> str:
     """A level that is set by the event has many events, and is spared from censoring too."""
     if (impurity := _impurity(x, y["event"])) == 0:
         return LATER
-    levels = np.unique(x, return_inverse=True)[1]
+    levels = codes_of(x)
     if not levels.any() or y["event"].all():
         return ""
     _, event_z, event_ratio = _log_rank(levels, y["event"], hazards[0])
     censored, censored_z, censored_ratio = _log_rank(levels, ~y["event"], hazards[1])
-    bar = z_needed(width * len(censored))
+    bar = z_needed(n_columns * len(censored))
     is_spared = (censored_z < -bar) & (censored_ratio < 1 / 2) & (event_z > 0)
     # Where one level holds the censored rows, the rest may be many small ones.
     is_haven = (censored_z > bar) & (censored_ratio > 2) & (2 * censored > censored.sum())
@@ -274,11 +280,8 @@ def _log_rank(levels: Array, ended: Array, hazard: Array) -> tuple[Array, Array,
     """For each level against the rest: its ends, their excess as a z, and the ratio of hazards."""
     seen, expected, total = np.bincount(levels, ended), np.bincount(levels, hazard), ended.sum()
     z = (seen - expected) / np.sqrt(np.maximum(expected * (1 - expected / total), 1))
-    return (
-        seen,
-        z,
-        (seen + 0.5) / (expected + 0.5) * (total - expected + 0.5) / (total - seen + 0.5),
-    )
+    ratio = (seen + 0.5) / (expected + 0.5) * (total - expected + 0.5) / (total - seen + 0.5)
+    return seen, z, ratio
 
 
 def _impurity(x: Array, events: Array) -> float:
@@ -290,21 +293,21 @@ def _impurity(x: Array, events: Array) -> float:
     return float(np.minimum(seen, counts - seen).sum() / rarer)
 
 
-def _is_flag_of(x: Array, is_earlier: Array, width: int) -> bool:
+def _is_flag_of(x: Array, is_earlier: Array, n_columns: int) -> bool:
     """Another endpoint that ends before follow-up does was reached, so its flag is always set."""
     states = np.unique(x[is_earlier & ~np.isnan(x)])
     if len(states) != 1 or len(np.unique(x)) > _FEW_STATES:
         return False
     is_set = x[~np.isnan(x)] == states[0]
-    return bool(is_set.mean() ** np.sum(is_earlier & ~np.isnan(x)) * width < CHANCE)
+    return bool(is_set.mean() ** np.sum(is_earlier & ~np.isnan(x)) * n_columns < CHANCE)
 
 
 def _last_dates(raw: Raw, times: Array, rows: Array) -> Iterator[int]:
     """The date or the age at the end of follow-up: by name, or as another plus the time."""
     clocks = {}
     for at, name in enumerate(raw.names or ()):
-        if at in raw.lookups and raw.lookups[at].dtype.kind == "M":
-            clocks[at] = as_days(decoded(raw.stored(at)[rows], raw.lookups[at]), name)
+        if is_date(raw, at):
+            clocks[at] = clock_readings(raw, at, rows)
             if _CLOSING.intersection(words(name)) or _hints_at_endpoint(name):
                 yield at
         elif at not in raw.lookups and len(clocks) < _MOST_CLOCKS and _CLOCK.search(name):

@@ -1,6 +1,5 @@
-"""The statistics that the tests for leaks share, and the columns that are worth testing."""
+"""What the tests on cells share: ranks, bars against luck, and the columns worth testing."""
 
-import re
 from statistics import NormalDist
 from typing import Any
 
@@ -9,10 +8,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from handful.io.raw import Raw
+from handful.schema.cells import as_days
+from handful.schema.table import decoded
 
 Array = NDArray[Any]
 
 CHANCE = 1e-3  # that a test blames some innocent column of a table
+MANY_VALUES = 10  # with fewer, a measurement may look like anything by chance
 _SHORTLIST = 100
 _ROWS_SAMPLED = 200
 _COLUMNS_AT_ONCE = 2_000
@@ -23,8 +25,9 @@ def z_needed(n_tests: int) -> float:
     return -NormalDist().inv_cdf(CHANCE / n_tests)
 
 
-def words(name: str) -> list[str]:
-    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().split()
+def codes_of(values: Array) -> Array:
+    """Each value's place among the different ones, in order."""
+    return np.unique(values, return_inverse=True)[1]
 
 
 def ranks(values: Array) -> Array:
@@ -52,6 +55,16 @@ def keeps_order(x: Array, y: Array) -> bool:
 
 def spread_out(positions: Array, most: int) -> Array:
     return positions[:: 1 + len(positions) // most]
+
+
+def is_date(raw: Raw, at: int) -> bool:
+    return at in raw.lookups and raw.lookups[at].dtype.kind == "M"
+
+
+def clock_readings(raw: Raw, at: int, rows: Array) -> Array:
+    """A column's numbers, or its dates as days."""
+    cells = raw.stored(at)[rows]
+    return as_days(decoded(cells, raw.lookups[at]), raw.name(at)) if is_date(raw, at) else cells
 
 
 def shortlist(raw: Raw, rows: Array, outcome: Array) -> set[int]:

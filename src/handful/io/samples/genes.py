@@ -48,8 +48,8 @@ def transposed(raw: Raw, request: Request) -> Raw:
     first = {0} if _first_names_genes(raw) else set()
     about = first | {
         at
-        for at, it in enumerate(names)
-        if folded(it) in given or _NAMING.fullmatch(it) or _DESCRIBING.fullmatch(it)
+        for at, name in enumerate(names)
+        if folded(name) in given or _NAMING.fullmatch(name) or _DESCRIBING.fullmatch(name)
     }
     worded = _worded(raw, raw.lookups.keys() - about, request)
     samples = [at for at in range(len(names)) if at not in about | worded]
@@ -83,7 +83,7 @@ def _first_names_genes(raw: Raw) -> bool:
     """In a frame, gene IDs may be whole numbers like the counts beside them."""
     if raw.ids is not None or 0 in raw.lookups:
         return raw.ids is None
-    cells, shapes = raw.stored(0), [re.sub(r"\d+", "", it) for it in raw.all_names]
+    cells, shapes = raw.stored(0), [re.sub(r"\d+", "", name) for name in raw.all_names]
     is_distinct = len(np.unique(cells)) == len(cells) and not (cells % 1).any()
     return is_distinct and shapes[0] not in shapes[1:]
 
@@ -92,8 +92,8 @@ def _worded(raw: Raw, columns: set[int], request: Request) -> set[int]:
     """Those that hold words, apart from any rows of labels or patients."""
     if columns:
         roles = set(map(folded, request.roles))
-        names = [it or "" for it in (raw.texts(0) if raw.ids is None else raw.ids)]
-        is_gene = [folded(it) not in roles and not identifiers.is_subject(it) for it in names]
+        names = [name or "" for name in (raw.texts(0) if raw.ids is None else raw.ids)]
+        is_gene = [folded(name) not in roles and not identifiers.is_subject(name) for name in names]
         raw = raw.with_rows(np.flatnonzero(is_gene)[:_ROWS_SAMPLED])
     return {at for at in columns if is_worded(raw, at)}
 
@@ -106,7 +106,9 @@ def _namings(raw: Raw, columns: list[int]) -> list[Texts]:
 
 
 def _flagged(raw: Raw) -> NDArray[np.bool_]:
-    marks = [raw.texts(at) == "+" for at, it in enumerate(raw.all_names) if folded(it) in _FLAGS]
+    marks = [
+        raw.texts(at) == "+" for at, name in enumerate(raw.all_names) if folded(name) in _FLAGS
+    ]
     return np.any([np.zeros(len(raw.matrix), bool), *marks], axis=0)
 
 
@@ -119,17 +121,22 @@ def _gene_rows(result: Raw, cells: Raw, flagged: Any, request: Request) -> NDArr
             found = texts(one.texts(at)[0] for at in range(one.matrix.shape[1]))
             if folded(name) in roles or _is_about_samples(name, found, request):
                 result.extras[name] = found
-    dropped = set(map(folded, request.options.drop))
-    result.about += [it for it in names if folded(it) in dropped]
+    unwanted = set(map(folded, request.options.drop))
+    dropped = [name for name in names if folded(name) in unwanted]
+    result.about += dropped
     reasons = {
-        "tallies of reads": [it for it in names if it.startswith("__") or it in _STAR_TALLIES],
+        "tallies of reads": [
+            name for name in names if name.startswith("__") or name in _STAR_TALLIES
+        ],
         "decoys or contaminants": [
-            it for it, flag in zip(names, flagged, strict=True) if flag or it.startswith(_DECOYS)
+            name
+            for name, flag in zip(names, flagged, strict=True)
+            if flag or name.startswith(_DECOYS)
         ],
     }
-    gone = set(result.extras) | {it for it in names if folded(it) in dropped}
+    gone = {*result.extras, *dropped}
     for reason, suspects in reasons.items():
-        if others := [it for it in suspects if folded(it) not in request.kept]:
+        if others := [name for name in suspects if folded(name) not in request.kept]:
             result.notes.append(f"Left out {listed(others)}: {reason}, not genes.")
             gone.update(others)
     if request.schema and not request.expected.isdisjoint(map(folded, names)):
@@ -162,8 +169,8 @@ def geo_annotations(lines: Iterable[str], n_samples: int) -> dict[str, Texts]:
     A name that a sample has already becomes `name_ch2` in the second channel, and else `name.1`.
     """
     found: dict[str, list[str | None]] = {}
-    rows = csv.reader((it for it in lines if it.startswith("!Sample_")), "excel-tab")
-    entries = sorted(rows, key=lambda it: it[0].endswith("_ch2"))
+    rows = csv.reader((line for line in lines if line.startswith("!Sample_")), "excel-tab")
+    entries = sorted(rows, key=lambda entry: entry[0].endswith("_ch2"))
     in_first_channel: set[str] = set()
     for field, *cells in entries:
         for sample, cell in enumerate(cells[:n_samples]):
@@ -175,6 +182,8 @@ def geo_annotations(lines: Iterable[str], n_samples: int) -> dict[str, Texts]:
             elif name in in_first_channel:
                 name += "_ch2"
             names = chain([name], (f"{name}.{repeat}" for repeat in count(1)))
-            free = next(it for it in names if it not in found or found[it][sample] is None)
+            free = next(
+                choice for choice in names if choice not in found or found[choice][sample] is None
+            )
             found.setdefault(free, [None] * n_samples)[sample] = value
     return {name: texts(cells) for name, cells in found.items()}

@@ -38,7 +38,7 @@ class Key:
 
     @cached_property
     def values(self) -> list[str]:
-        return list(dict.fromkeys(it for it in self.cells if it is not None))
+        return list(dict.fromkeys(cell for cell in self.cells if cell is not None))
 
     @cached_property
     def first_count(self) -> int | None:
@@ -53,9 +53,9 @@ class Key:
         is_unnamed = self.name is None or identifiers.is_counter(self.name)
         if self.is_chosen or (not is_unnamed and identifiers.is_id(self.name or "")):
             return Rank.ID
-        if any(number(it, None) is None for it in self.values):
+        if any(number(value, None) is None for value in self.values):
             return Rank.ID
-        is_whole = all(it.isdecimal() for it in self.values)
+        is_whole = all(value.isdecimal() for value in self.values)
         counts = self.first_count is not None or (is_unnamed and is_whole)
         return Rank.COUNTER if counts else Rank.NUMBERS
 
@@ -80,10 +80,10 @@ class Join:
         if self.by_prefix:
             return _by_prefix(self.ours.values, self.theirs.values)
         known = set(self.theirs.values)
-        found = {it: it for it in self.ours.values if it in known}
+        found = {value: value for value in self.ours.values if value in known}
         if len(found) < min(len(self.ours.values), len(known)):
             ours, theirs = _by_plain_form(self.ours.values), _by_plain_form(self.theirs.values)
-            found |= {it: theirs[form] for form, it in ours.items() if form in theirs}
+            found |= {name: theirs[form] for form, name in ours.items() if form in theirs}
         return found
 
     @cached_property
@@ -91,16 +91,16 @@ class Join:
         """Each row's place in the sheet, or -1."""
         places = {name: at for at, name in enumerate(self.theirs.cells) if name is not None}
         found = {ours: places[theirs] for ours, theirs in self.matches.items()}
-        return np.array([found.get(it, -1) for it in self.ours.cells], dtype=np.intp)
+        return np.array([found.get(cell, -1) for cell in self.ours.cells], dtype=np.intp)
 
     @cached_property
     def repeated(self) -> list[str]:
         counts = Counter(self.theirs.cells)
-        return [it for it in self.matches.values() if counts[it] > 1]
+        return [name for name in self.matches.values() if counts[name] > 1]
 
     @property
     def strength(self) -> tuple[int, bool, int]:
-        ours, theirs = (folded(it.name or "") for it in (self.ours, self.theirs))
+        ours, theirs = (folded(key.name or "") for key in (self.ours, self.theirs))
         is_namesake = ours == theirs != "" and not self.repeated
         return (
             self.ours.rank + self.theirs.rank,
@@ -110,7 +110,7 @@ class Join:
 
     def is_plausible(self, both_have_ids: bool) -> bool:
         """Small whole numbers are apt to match by accident."""
-        weak, strong = sorted((self.ours, self.theirs), key=lambda it: it.rank)
+        weak, strong = sorted((self.ours, self.theirs), key=lambda key: key.rank)
         n_matched, counts = len(self.matches), weak.first_count is not None
         if not n_matched or weak.rank == Rank.ID:
             return n_matched > 0
@@ -139,15 +139,15 @@ class Join:
     def notes(self, where: str) -> list[str]:
         """What was joined to what, and what was not."""
         notes = [f"Joined to {self.theirs} of {where} by the data's {self.ours}."]
-        if respelled := [it for it in self.matches.items() if it[0] != it[1]]:
+        if respelled := [pair for pair in self.matches.items() if pair[0] != pair[1]]:
             ours, theirs = respelled[0]
             notes.append(
                 f"IDs spelled otherwise there: {len(respelled):,}, as {ours!r} is {theirs!r}."
             )
-        if absent := [it for it in self.ours.values if it not in self.matches]:
+        if absent := [value for value in self.ours.values if value not in self.matches]:
             notes.append(f"In the data but not in {where}: {listed(absent, 10)}.")
         used = set(self.matches.values())
-        if unused := [it for it in self.theirs.values if it not in used]:
+        if unused := [value for value in self.theirs.values if value not in used]:
             notes.append(f"In {where} but not in the data: {listed(unused, 4)}.")
         return notes
 
@@ -164,22 +164,22 @@ def best_join(ours: Sequence[Key], theirs: Sequence[Key], where: str) -> Join | 
     joins = joins or [join for join in suffixed if join.matches]
     if not joins:
         return None
-    best = max(joins, key=lambda it: it.strength)
+    best = max(joins, key=lambda join: join.strength)
     if best.repeated:
         raise HandfulError(
             f"{where} has several rows for {listed(best.repeated)}. Keep one for each, or give "
             "both files a column named sample that differs in every row."
         )
-    if rival := next((it for it in joins if it is not best and it.contradicts(best)), None):
+    if other := next((join for join in joins if join is not best and join.contradicts(best)), None):
         raise HandfulError(
-            f"{where} can be joined by its {best.theirs} or by its {rival.theirs}, and the two "
+            f"{where} can be joined by its {best.theirs} or by its {other.theirs}, and the two "
             "give a sample different rows. Correct the IDs, or name the right column with --id."
         )
     return best
 
 
 def has_id(keys: Sequence[Key]) -> bool:
-    return any(it.rank == Rank.ID for it in keys)
+    return any(key.rank == Rank.ID for key in keys)
 
 
 def _by_prefix(samples: list[str], patients: list[str]) -> dict[str, str]:
@@ -197,7 +197,7 @@ def _by_plain_form(ids: list[str]) -> dict[str, str]:
     """The IDs whose plain form no other shares."""
     forms = list(map(_plain_form, ids))
     counts = Counter(forms)
-    return {form: it for form, it in zip(forms, ids, strict=True) if counts[form] == 1}
+    return {form: name for form, name in zip(forms, ids, strict=True) if counts[form] == 1}
 
 
 def _plain_form(name: str) -> str:
