@@ -24,7 +24,7 @@ def cells():
     """A Dataset's columns by name, as lists with None for missing cells."""
 
     def cells(data):
-        columns = data.X.columns(range(data.X.width))
+        columns = data.X.columns(range(data.X.n_columns))
         return {
             data.X.name(at): [None if cell != cell else cell for cell in column.tolist()]
             for at, column in enumerate(columns)

@@ -60,7 +60,7 @@ def test_a_code_for_unknown_is_refused_unless_it_is_kept(roles, code):
     with pytest.raises(HandfulError, match=f"is {code} in 2 rows.*--keep months"):
         handful.read(table, **roles)
     kept = handful.read(table, **roles, keep="months")
-    assert (len(kept.y), kept.X.width) == (N, 3)
+    assert (len(kept.y), kept.X.n_columns) == (N, 3)
     assert f"Warning: 'months' is {code}" in str(handful.read(table, **roles, model=kept))
     assert len(handful.read(TABLE.assign(months=[99, 99, *NUMBERS[2:]]), **roles).y) == N
 
@@ -120,7 +120,7 @@ def test_survival_in_every_layout(tmp_path):
         (cells, {}),
     ]:
         read = handful.read(data, **ROLES, **options)
-        assert (read.outcome, read.y.tolist(), read.X.width) == ("survival", SURVIVAL, 3), data
+        assert (read.outcome, read.y.tolist(), read.X.n_columns) == ("survival", SURVIVAL, 3), data
         assert read.groups is None
 
 
