@@ -1,63 +1,33 @@
-"""An AnnData as training rows, or as the rows of a model."""
+"""An AnnData as training rows, or as the rows of a model.
 
-from collections.abc import Collection
+Every model passes its rows through here, so the readers are imported only for an AnnData.
+"""
+
 from typing import Any
 
-import numpy as np
-
 from handful.errors import HandfulError, did_you_mean
-from handful.schema.faults import listed
-from handful.schema.table import Rules, Table
-
-
-def training_table(X: Any, require: Any = None) -> Table:
-    """Of an AnnData: all of `X`, so that positions hold, and then any required columns of `obs`."""
-    if not is_anndata(X):
-        return Table.of(X)
-    # These are slow to import, and only an AnnData needs them.
-    import pandas as pd
-    from scipy import sparse
-
-    from handful.io.formats.h5ad import from_anndata
-    from handful.io.options import ReadOptions
-    from handful.io.raw import Request
-    from handful.io.stored import Stored
-
-    options = ReadOptions(feature_type=["all"] if "feature_types" in X.var else [])
-    raw = from_anndata(X, "The AnnData", Request(options))
-    matrix = raw.matrix.load() if isinstance(raw.matrix, Stored) else raw.matrix
-    names, lookups = list(raw.all_names), {}
-    wanted = (
-        [require]
-        if isinstance(require, str)
-        else require
-        if isinstance(require, Collection)
-        else []
-    )
-    for name in X.obs.columns.difference(names).intersection(list(wanted)):
-        if X.obs[name].dtype.kind in "biuf":
-            cells = X.obs[name].to_numpy(float, na_value=np.nan)
-        else:
-            codes, levels = pd.factorize(X.obs[name])
-            cells, lookups[len(names)] = (
-                np.where(codes < 0, np.nan, codes),
-                np.asarray(levels, object),
-            )
-        parts = [matrix, cells[:, None]]
-        matrix = sparse.hstack(parts, format="csr") if sparse.issparse(matrix) else np.hstack(parts)
-        names.append(name)
-    return Table(matrix, names, lookups, Rules(reading=tuple(raw.reading.items())))
+from handful.schema.table import Table
+from handful.wording import listed
 
 
 def is_anndata(X: Any) -> bool:
     return hasattr(X, "obs_names") and hasattr(X, "var_names")
 
 
+def training_table(X: Any, require: Any = None) -> Table:
+    """Of an AnnData: all of `X`, so that positions hold, and then any required columns of `obs`."""
+    if not is_anndata(X):
+        return Table.of(X)
+    from handful.io.formats.h5ad import whole_table
+
+    return whole_table(X, require)
+
+
 def table_for(X: Any, model: Any) -> Table:
     """An AnnData is read as its file would be: the model's layer, and its names for the genes."""
     if not is_anndata(X):
         return Table.of(X)
-    from handful.io.reading import read  # slow to import
+    from handful.io.reading import read
 
     return read(X, model=model).X
 

@@ -12,21 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.io.options import ReadOptions
 from handful.io.raw import Raw, Request, folded
+from handful.io.text import spelling
 from handful.io.text.rows import advice
-from handful.io.text.spelling import (
-    beyond_limit,
-    first_in_doubt,
-    has_short_years,
-    is_below_unknown_limit,
-    is_padded,
-    looks_like_date,
-    number,
-    number_and_unit,
-    read_date,
-    shown_order,
-)
 from handful.schema.schema import MISSING_IN
 from handful.schema.spellings import MISSING, MISSING_CODES, REGISTRY_MARKS, TRUTHS, missing_codes
 from handful.schema.table import decoded
@@ -49,9 +37,9 @@ class _UnreadableCells(HandfulError):
         self.column, self.cause, self.stray_rows = column, cause, stray_rows
 
 
-def settle_for_fitting(raw: Raw, kinds: Mapping[int, str | None], request: Request) -> None:
-    """Give these columns their kinds, or for None the kind that they show, and find their gaps."""
-    _settle_all(raw, kinds, request, {})
+def settle_for_fitting(raw: Raw, types: Mapping[int, str | None], request: Request) -> None:
+    """Give these columns their types, or for None the type that they show, and find their gaps."""
+    _settle_all(raw, types, request, {})
     if request.options.normalize or not isinstance(raw.matrix, np.ndarray):
         return  # counts have no such codes
     ends = [extreme.reduce(raw.matrix, initial=np.nan) for extreme in (np.fmin, np.fmax)]
@@ -59,16 +47,14 @@ def settle_for_fitting(raw: Raw, kinds: Mapping[int, str | None], request: Reque
     kept = set(map(folded, request.options.keep)) - set(map(folded, raw.extras))
     # In a table that has -8 and -10, -9 is a number like those. So is 99 among genes' counts, but
     # elsewhere one column's 98 and 100 say nothing of another's 99.
-    is_ordinary = cache(lambda code: all((raw.matrix == code + step).any() for step in (-1, 1)))
+    has_neighbours = cache(lambda code: all((raw.matrix == code + step).any() for step in (-1, 1)))
     found = {}
     for at in np.flatnonzero(np.isin(ends, MISSING_CODES).any(axis=0)).tolist():
-        if at not in kinds or at in raw.lookups or folded(raw.name(at)) in kept:
+        if at not in types or at in raw.lookups or folded(raw.name(at)) in kept:
             continue
-        if codes := [
-            code
-            for code in missing_codes(raw.matrix[:, at])
-            if (code > 0 and not raw.is_measured) or not is_ordinary(code)
-        ]:
+        far = missing_codes(raw.matrix[:, at])
+        ordinary = [code for code in far if (code < 0 or raw.is_measured) and has_neighbours(code)]
+        if codes := [code for code in far if code not in ordinary]:
             found[at] = codes
             raw.reading[MISSING_IN + raw.name(at)] = ", ".join(map(str, codes))
     _empty_codes(raw, found, ", as it is far from the other values")
@@ -83,10 +69,10 @@ def settle_for_model(
     assert request.schema is not None
     places = {name: positions[name] for name in request.column_types if name in positions}
     places = {name: at for name, at in places.items() if at < raw.matrix.shape[1]}
-    kinds = {at: request.column_types[name] for name, at in places.items()}
-    _settle_all(raw, kinds, request, {at: named.get(name, []) for name, at in places.items()})
+    types = {at: request.column_types[name] for name, at in places.items()}
+    _settle_all(raw, types, request, {at: named.get(name, []) for name, at in places.items()})
     for name, at in places.items():
-        if kinds[at] == "category" and at in raw.lookups:
+        if types[at] == "category" and at in raw.lookups:
             raw.notes += near_twins(name, [*named.get(name, ()), *raw.lookups[at]])
     if isinstance(raw.matrix, np.ndarray):
         codes = {at: request.schema.missing_codes(name) for name, at in places.items()}
@@ -94,12 +80,12 @@ def settle_for_model(
 
 
 def _settle_all(
-    raw: Raw, kinds: Mapping[int, str | None], request: Request, named: Mapping[int, list[Any]]
+    raw: Raw, types: Mapping[int, str | None], request: Request, named: Mapping[int, list[Any]]
 ) -> None:
     faults = []
-    for at in [at for at in kinds if at in raw.lookups and kinds[at] != "word"]:
+    for at in [at for at in types if at in raw.lookups and types[at] != "word"]:
         try:
-            settle(raw, at, kinds[at], request)
+            settle(raw, at, types[at], request)
         except _UnreadableCells as fault:
             faults.append(fault)
         if at in raw.lookups and raw.lookups[at].dtype.kind == "O":
@@ -136,61 +122,61 @@ def _empty_codes(raw: Raw, codes: Mapping[int, Sequence[float]], why: str) -> No
     if columns:
         raw.matrix = raw.matrix.copy()  # it may be the caller's own
     for code, places in columns.items():
-        raw.matrix[:, places] = np.where(
-            raw.matrix[:, places] == code, np.nan, raw.matrix[:, places]
-        )
+        cells = raw.matrix[:, places]
+        raw.matrix[:, places] = np.where(cells == code, np.nan, cells)
         names = listed([raw.name(at) for at in places])
         raw.notes.append(f"In {names}, {code:.0f} is read as a missing cell{why}.")
 
 
-def settle(raw: Raw, at: int, kind: str | None, request: Request, is_input: bool = True) -> None:
-    """Convert a column that was read as text to this kind, or else to the kind that it shows."""
-    if kind in ("category", "word"):
+def settle(
+    raw: Raw, at: int, column_type: str | None, request: Request, is_input: bool = True
+) -> None:
+    """Convert a column that was read as text to this type, or else to the type that it shows."""
+    if column_type in ("category", "word"):
         return
-    cells: list[str] = [it if it and it.lower() not in MISSING else "" for it in raw.lookups[at]]
+    cells: list[str] = [
+        cell if cell and cell.lower() not in MISSING else "" for cell in raw.lookups[at]
+    ]
     codes = raw.stored(at)
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=len(cells))
-    known = [it for it, count in zip(cells, counts, strict=True) if count and it]
-    counts[[not it for it in cells]] = 0
-    if kind != "date" and known and all(it.lower() in TRUTHS for it in known):
-        _store(raw, at, np.array([TRUTHS.get(it.lower(), np.nan) for it in cells]))
+    known = [cell for cell, count in zip(cells, counts, strict=True) if count and cell]
+    counts[[not cell for cell in cells]] = 0
+    if column_type != "date" and known and all(cell.lower() in TRUTHS for cell in known):
+        _store(raw, at, np.array([TRUTHS.get(cell.lower(), np.nan) for cell in cells]))
         return
-    if kind is None and (raw.name(at) in raw.declared or is_padded(known)):
+    if column_type is None and (raw.name(at) in raw.declared or spelling.is_padded(known)):
         return
-    numbers = [number(it, raw.decimal) for it in cells]
-    beyond = {
-        code: value
-        for code, it in enumerate(numbers)
-        if it is None and counts[code]
-        if (value := beyond_limit(cells[code], raw.decimal)) is not None
-    }
-    if kind is None:
-        kind = _shown_kind(cells, numbers, counts, list(beyond))
-    if kind == "category":
+    numbers = [spelling.number(cell, raw.decimal) for cell in cells]
+    words = [code for code, value in enumerate(numbers) if value is None and counts[code]]
+    limits = {code: spelling.beyond_limit(cells[code], raw.decimal) for code in words}
+    beyond = [code for code in words if limits[code] is not None]
+    column_type = column_type or _shown_type(cells, numbers, counts, beyond)
+    if column_type == "category":
         _refuse_units(raw, at, known)
-    elif kind == "date":
+    elif column_type == "date":
         order = request.options.date_order or _date_order(raw, at, cells, request)
-        dates = [read_date(it, order) for it in cells]
-        _refuse_strays(raw, at, dates, counts, "dates", request.options, is_input)
+        dates = [spelling.read_date(cell, order) for cell in cells]
+        strays = [code for code, date in enumerate(dates) if date is None and counts[code]]
+        _refuse_strays(raw, at, strays, "dates", request, is_input)
         raw.lookups[at] = np.array(dates, dtype="datetime64[s]")
-        if order and has_short_years(cells):  # other programs take 01/02/03 year first
+        if order and spelling.has_short_years(cells):  # other programs take 01/02/03 year first
             raw.reading["date_order"] = order
     else:
-        values = [beyond.get(code, it) for code, it in enumerate(numbers)]
-        _refuse_strays(raw, at, values, counts, "numbers", request.options, is_input)
+        strays = [code for code in words if limits[code] is None]
+        _refuse_strays(raw, at, strays, "numbers", request, is_input)
         if beyond:
-            lowest = request.lowest(None if request.options.transpose else raw.name(at))
-            _refuse_high_zero(raw, at, known, min([lowest, *(it for it in numbers if it)]))
+            _refuse_high_zero(raw, at, known, numbers, request)
             raw.notes.append(_LIMIT_RULE)
+        values = [limits.get(code, value) for code, value in enumerate(numbers)]
         _store(raw, at, np.array(values, dtype=float))
 
 
 def near_twins(name: str, levels: Iterable[Any]) -> list[str]:
     """A warning, if one level may have been typed in two ways. AA and Aa may well differ."""
     spellings = defaultdict(list)
-    for level in dict.fromkeys(it for it in levels if isinstance(it, str)):
+    for level in dict.fromkeys(level for level in levels if isinstance(level, str)):
         spellings[normalize("NFKC", level).casefold().rstrip(".")].append(level)
-    twins = next((it for it in spellings.values() if len(it) > 1), None)
+    twins = next((alike for alike in spellings.values() if len(alike) > 1), None)
     if twins is None:
         return []
     return [
@@ -199,7 +185,7 @@ def near_twins(name: str, levels: Iterable[Any]) -> list[str]:
     ]
 
 
-def _shown_kind(
+def _shown_type(
     cells: list[str], numbers: list[float | None], counts: NDArray[Any], beyond: list[int]
 ) -> str:
     """By most of its cells. Those such as <5 have no vote, as they may be names of ranges."""
@@ -207,16 +193,15 @@ def _shown_kind(
     counts[beyond] = 0
     if not counts.any():
         return "category" if {"<", ">"} <= {cells[code][0] for code in beyond} else "number"
-    if 2 * counts[[it is not None for it in numbers]].sum() > counts.sum():
+    if 2 * counts[[value is not None for value in numbers]].sum() > counts.sum():
         return "number"
-    return (
-        "date" if 2 * counts[list(map(looks_like_date, cells))].sum() > counts.sum() else "category"
-    )
+    n_dates = counts[list(map(spelling.looks_like_date, cells))].sum()
+    return "date" if 2 * n_dates > counts.sum() else "category"
 
 
 def _date_order(raw: Raw, at: int, cells: list[str], request: Request) -> str | None:
     """As the cells show or, failing that, as in training."""
-    if (order := shown_order(cells)) or not (doubtful := first_in_doubt(cells)):
+    if (order := spelling.shown_order(cells)) or not (doubtful := spelling.first_in_doubt(cells)):
         return order
     if order := request.remembered.get("date_order"):
         raw.notes.append(f"{raw.name(at)!r} is read with --date-order {order}, as in training.")
@@ -236,15 +221,10 @@ def _store(raw: Raw, at: int, numbers: NDArray[np.float64]) -> None:
 
 
 def _refuse_strays(
-    raw: Raw,
-    at: int,
-    read: Sequence[Any],
-    counts: NDArray[Any],
-    what: str,
-    options: ReadOptions,
-    is_input: bool,
+    raw: Raw, at: int, strays: list[int], what: str, request: Request, is_input: bool
 ) -> None:
-    if not (strays := [code for code, it in enumerate(read) if it is None and counts[code]]):
+    """Refuse the cells with these codes, which do not hold `what` the others do."""
+    if not strays:
         return
     rows = np.flatnonzero(np.isin(raw.stored(at), strays)).tolist()
     cell = raw.texts(at)[rows[0]]
@@ -256,7 +236,7 @@ def _refuse_strays(
     stray_rows = ""
     if raw.can_skip and raw.lines is not None and len(rows) <= _FEW_ROWS:
         spans = [(int(raw.lines[row]),) * 2 for row in rows]
-        stray_rows = f" {advice(spans, options.skip_rows)} leaves out such rows."
+        stray_rows = f" {advice(spans, request.options.skip_rows)} leaves out such rows."
     remedies += stray_rows
     name = raw.name(at)
     cause = f"Column {name!r} should hold {what}, but {raw.row_name(rows[0])} has {cell[:60]!r}."
@@ -266,9 +246,13 @@ def _refuse_strays(
     raise _UnreadableCells(name, cause, remedies, stray_rows)
 
 
-def _refuse_high_zero(raw: Raw, at: int, known: list[str], lowest: float) -> None:
+def _refuse_high_zero(
+    raw: Raw, at: int, known: list[str], numbers: list[float | None], request: Request
+) -> None:
     """Among logarithms, 0 is not low."""
-    if lowest < 0 and (cell := next(filter(is_below_unknown_limit, known), None)):
+    in_training = request.lowest(None if request.options.transpose else raw.name(at))
+    lowest = min([in_training, *(value for value in numbers if value)])
+    if lowest < 0 and (cell := next(filter(spelling.is_below_unknown_limit, known), None)):
         limit = f"{lowest:g}".replace(".", "," if raw.decimal == "comma" else ".")
         raise HandfulError(
             f"Column {raw.name(at)!r} has {cell!r}, which would count as 0, but its values go as "
@@ -279,8 +263,8 @@ def _refuse_high_zero(raw: Raw, at: int, known: list[str], lowest: float) -> Non
 def _refuse_units(raw: Raw, at: int, known: list[str]) -> None:
     units = {}
     for cell in known:
-        digits, unit = number_and_unit(cell)
-        if any(number(digits, mark) is not None for mark in ("point", "comma")):
+        digits, unit = spelling.number_and_unit(cell)
+        if any(spelling.number(digits, mark) is not None for mark in ("point", "comma")):
             units[cell] = unit
     if len(units) > max(_FEW_LEVELS, len(known) / 2) and len(set(units.values())) < 3:
         raise _UnreadableCells(

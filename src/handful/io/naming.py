@@ -24,7 +24,7 @@ _BETWEEN = "; "
 
 def column_names(given: Iterable[Any], request: Request) -> list[str]:
     """Repeats become `A`, `A.1`. A model reads those only in the order of its training file."""
-    names = [clean(str(it)) for it in given]
+    names = [clean(str(name)) for name in given]
     numbered = distinct(names)
     if numbered == names or request.schema is None or request.is_for_version_1:
         return numbered
@@ -33,7 +33,7 @@ def column_names(given: Iterable[Any], request: Request) -> list[str]:
     counts, wanted = Counter(names), set(map(folded, request.column_types))
     for name, column in zip(names, numbered, strict=True):
         if name and counts[name] > 1 and folded(column) in wanted:
-            choices = [it for old, it in zip(names, numbered, strict=True) if old == name]
+            choices = [new for old, new in zip(names, numbered, strict=True) if old == name]
             raise HandfulError(
                 f"The model reads {column!r}, but the data has {counts[name]} named {name!r}, and "
                 f"nothing shows which is which. Rename them {listed(choices)}, as they were in "
@@ -44,7 +44,7 @@ def column_names(given: Iterable[Any], request: Request) -> list[str]:
 
 def order_of(given: Iterable[Any]) -> dict[str, str]:
     """For `Raw.reading`: a checksum of the names in their order, if any is blank or repeats."""
-    names = [clean(str(it)) for it in given]
+    names = [clean(str(name)) for name in given]
     if all(names) and len(set(names)) == len(names):
         return {}
     text = "\n".join(names)
@@ -57,7 +57,7 @@ def name_columns(raw: Raw, namings: Sequence[Iterable[Any]], request: Request) -
     The first naming counts. Where a name repeats, one that differs for every column is added to
     it, as in `GA_p2`.
     """
-    spelled = [["" if it is None else clean(str(it)) for it in names] for names in namings]
+    spelled = [["" if name is None else clean(str(name)) for name in names] for names in namings]
     if request.schema is None:
         names = _told_apart(spelled)
     else:
@@ -67,7 +67,7 @@ def name_columns(raw: Raw, namings: Sequence[Iterable[Any]], request: Request) -
     if request.is_for_version_1:
         counts = Counter(names)
         repeats = [new for old, new in zip(names, raw.names, strict=True) if counts[old] > 1]
-        if used := [it for it in repeats if it in request.column_types]:
+        if used := [name for name in repeats if name in request.column_types]:
             raw.notes.append(
                 f"Warning: this model finds {listed(used)} by their order among repeated names. "
                 "Keep the order of its training file, or fit it again."
@@ -77,8 +77,8 @@ def name_columns(raw: Raw, namings: Sequence[Iterable[Any]], request: Request) -
 def _told_apart(namings: Sequence[Sequence[str]]) -> list[str]:
     names, *others = namings
     counts = Counter(names)
-    unique = (it for it in others if all(it) and len(set(it)) == len(it))
-    probes = next((it for it in unique if not are_row_numbers(it)), None)
+    unique = (naming for naming in others if all(naming) and len(set(naming)) == len(naming))
+    probes = next((naming for naming in unique if not are_row_numbers(naming)), None)
     if probes is None:
         return list(names)
     return [
@@ -90,10 +90,10 @@ def _told_apart(namings: Sequence[Sequence[str]]) -> list[str]:
 def _as_the_model_names(namings: Sequence[Sequence[str]], request: Request) -> list[str]:
     """A new file may order its namings otherwise, or hold only one of a gene's probes."""
     wanted = set(map(folded, request.column_types))
-    names = list(max(namings, key=lambda it: len(wanted.intersection(map(folded, it)))))
+    names = list(max(namings, key=lambda naming: len(wanted.intersection(map(folded, naming)))))
     absent = wanted.difference(map(folded, names))
     for first in namings if absent else ():
-        for probes in (it for it in namings if it is not first):
+        for probes in (naming for naming in namings if naming is not first):
             for at, name in enumerate(map(_joined, first, probes)):
                 if folded(name) in absent:
                     names[at] = name
@@ -118,10 +118,10 @@ def read_names(path: FilePath, request: Request) -> list[str]:
 
 
 def apply_names(raw: Raw, request: Request) -> None:
-    n_rows, width = raw.matrix.shape
+    n_rows, n_columns = raw.matrix.shape
     if path := request.options.names:
         names = read_names(path, request)
-        check_count(names, width, str(path), "columns")
+        check_count(names, n_columns, str(path), "columns")
         name_columns(raw, [names], request)
     if path := request.options.row_names:
         raw.ids = texts(read_names(path, request))
@@ -146,10 +146,10 @@ def with_features(
     counts = Counter(types or ())
     chosen = _chosen(list(counts), request) if counts else []
     if types is not None and len(chosen) < len(counts):
-        columns = np.flatnonzero([it in chosen for it in types]).tolist()
+        columns = np.flatnonzero([feature_type in chosen for feature_type in types]).tolist()
         raw = replace(raw, matrix=raw.matrix[:, columns])
         namings = [[names[at] for at in columns] for names in namings]
-        others = [f"{it} ({count:,})" for it, count in counts.items() if it not in chosen]
+        others = [f"{other} ({count:,})" for other, count in counts.items() if other not in chosen]
         raw.notes.append(f"Left out {', '.join(others)}; --feature-type can choose those, or all.")
     if counts and list(counts) != [_GENES]:
         raw.reading["feature_type"] = _BETWEEN.join(chosen)
@@ -159,8 +159,8 @@ def with_features(
 
 def _chosen(types: list[str], request: Request) -> list[str]:
     if given := request.options.feature_type:
-        found = [find(it, [*types, _ALL], "--feature-type", "type of feature") for it in given]
-        return [it for it in types if it in found or _ALL in found]
+        found = [find(name, [*types, _ALL], "--feature-type", "type of feature") for name in given]
+        return [feature_type for feature_type in types if feature_type in found or _ALL in found]
     if remembered := request.remembered.get("feature_type"):
         wanted = remembered.split(_BETWEEN)
         if not set(wanted) & set(types):
@@ -168,5 +168,5 @@ def _chosen(types: list[str], request: Request) -> list[str]:
                 f"The model was fitted on {listed(wanted)}, but the data has only {listed(types)}. "
                 "If one of those holds the same, choose it with --feature-type."
             )
-        return [it for it in types if it in wanted]
+        return [feature_type for feature_type in types if feature_type in wanted]
     return [_GENES] if _GENES in types and not request.is_for_version_1 else types

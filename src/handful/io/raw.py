@@ -40,8 +40,9 @@ class Request:
         if self.schema is None or (name is not None and name not in self.schema):
             return 0
         inputs = self.schema.inputs if name is None else [self.schema[name]]
-        summaries = [it.summary for it in inputs if it.summary and it.kind == "number"]
-        return min((it.quantiles[0] for it in summaries if it.quantiles), default=0)
+        summaries = [column.summary for column in inputs if column.kind == "number"]
+        lows = [summary.quantiles[0] for summary in summaries if summary and summary.quantiles]
+        return min(lows, default=0)
 
     def is_text(self, name: str) -> bool:
         """Whether a column's cells are to be handed over as text, even if they are all numbers."""
@@ -53,21 +54,19 @@ class Request:
 
     @cached_property
     def column_types(self) -> dict[str, ColumnType]:
-        """The columns whose kind is settled before any is read."""
+        """The columns whose type is settled before any is read."""
         if self.schema is not None:
             total: dict[str, ColumnType] = dict.fromkeys(self.schema.total, "count")
-            return total | {it.source: it.kind for it in self.schema.inputs}
+            return total | {column.source: column.kind for column in self.schema.inputs}
         given: dict[str, ColumnType] = dict.fromkeys(self.options.category, "category")
         return given | dict.fromkeys(self.options.text, "word")
-
-    @property
-    def kinds(self) -> dict[str, ColumnType]:
-        return self.column_types
 
     @cached_property
     def roles(self) -> list[str]:
         options = self.options
-        return [it for it in (*options.outcome_columns, options.group_column, options.id) if it]
+        return [
+            name for name in (*options.outcome_columns, options.group_column, options.id) if name
+        ]
 
     @cached_property
     def kept(self) -> set[str]:
@@ -82,13 +81,14 @@ class Request:
     @cached_property
     def textual(self) -> set[str]:
         """The folded names of columns that stay text even if they look like numbers."""
-        names = [name for name, kind in self.column_types.items() if kind in ("category", "word")]
+        types = self.column_types
+        names = [name for name in types if types[name] in ("category", "word")]
         return set(map(folded, [*self.roles, *self.carried, *names]))
 
 
 @dataclass
 class Raw:
-    """A file's table, before its columns are given kinds and roles."""
+    """A file's table, before its columns are given types and roles."""
 
     matrix: Any  # float64, dense, CSR or Stored; in a column that has a lookup, codes
     names: list[str] | None
@@ -163,14 +163,9 @@ class Raw:
         places: Any = np.array(positions, dtype=np.intp)
         if len(places) and places[-1] - places[0] == len(places) - 1:
             places = slice(places[0], places[-1] + 1)  # a view, when only the ends are cut off
-        return replace(
-            self,
-            matrix=self.matrix[:, places],
-            names=[self.name(at) for at in positions],
-            lookups={
-                new: self.lookups[at] for new, at in enumerate(positions) if at in self.lookups
-            },
-        )
+        names = [self.name(at) for at in positions]
+        lookups = {new: self.lookups[at] for new, at in enumerate(positions) if at in self.lookups}
+        return replace(self, matrix=self.matrix[:, places], names=names, lookups=lookups)
 
 
 class Codes(dict[str | None, float]):
@@ -234,7 +229,7 @@ def spelled(name: str, names: Sequence[str]) -> str:
 
 def _alike(name: str, names: Sequence[str]) -> list[str]:
     wanted = folded(name)
-    return [it for it in names if folded(it) == wanted]
+    return [other for other in names if folded(other) == wanted]
 
 
 def find(name: str, names: Sequence[str], option: str, what: str = "column") -> str:

@@ -47,10 +47,10 @@ class Source:
     given_encoding: str | None = None
 
     @property
-    def plain_name(self) -> str:
-        """The file's name in lower case, without the suffix of any compression."""
+    def suffix(self) -> str:
+        """In lower case, and before that of any compression."""
         name = Path(self.path.name.lower())
-        return name.stem if name.suffix in _COMPRESSED else name.name
+        return Path(name.stem).suffix if name.suffix in _COMPRESSED else name.suffix
 
     def open(self) -> Any:
         """The bytes, unpacked if they are compressed."""
@@ -69,7 +69,7 @@ class Source:
         if self.given_encoding:
             return self.given_encoding
         # ASCII says nothing of an encoding, and the first accent may lie far down.
-        sample = next((it for it in self.chunks() if not it.isascii() or b"\0" in it), b"")
+        sample = next((part for part in self.chunks() if not part.isascii() or b"\0" in part), b"")
         if b"\0" not in sample:  # the detector knows prose, so it gets the words, each once
             sample = b" ".join(dict.fromkeys(_WORD.findall(sample)))
         guess = chardet.detect(sample, max_bytes=_CHUNK, include_encodings=_ENCODINGS.split())
@@ -80,10 +80,9 @@ class Source:
     @cached_property
     def n_lines(self) -> int:
         """Counted ahead, so that a file past the limits is refused before it is parsed."""
-        chunks = (np.frombuffer(it, np.uint8) for it in self.chunks())
-        return 1 + int(
-            sum(np.count_nonzero(it == 10) or np.count_nonzero(it == 13) for it in chunks)
-        )
+        chunks = (np.frombuffer(chunk, np.uint8) for chunk in self.chunks())
+        ends = (np.count_nonzero(part == 10) or np.count_nonzero(part == 13) for part in chunks)
+        return 1 + int(sum(ends))
 
     def lines(self) -> Iterator[str]:
         """The text, with every kind of line end as a newline."""
@@ -91,7 +90,7 @@ class Source:
 
     def blocks(self) -> Iterator[str]:
         """Many whole lines at a time."""
-        _ = self.n_lines
+        _ = self.n_lines  # which refuses a file that unpacks past the limit
         try:
             with io.TextIOWrapper(self.open(), self.encoding) as file:
                 while text := file.read(_BLOCK) + file.readline(MAX_LINE):
@@ -118,25 +117,26 @@ class Source:
 @contextmanager
 def opened(path: FilePath, encoding: str | None) -> Iterator[Source]:
     """A Source for a path, or for "-". Whatever fails while it is read names the file."""
-    name = "standard input" if str(path) == "-" else str(path)
+    is_stdin = str(path) == "-"
+    name = "standard input" if is_stdin else str(path)
     with blamed_on(name):
-        if str(path) != "-" and (Path(path).is_file() or Path(path).is_dir()):
+        if not is_stdin and (Path(path).is_file() or Path(path).is_dir()):
             yield Source(Path(path), name, encoding)
             return
         # A pipe can be read only once, and the readers look ahead.
         with TemporaryDirectory() as folder:
             spool = Path(folder, "data")
-            with spool.open("wb") as copy, _stream(path) as stream:
-                shutil.copyfileobj(stream, copy)
+            with (
+                nullcontext(sys.stdin.buffer) if is_stdin else Path(path).open("rb") as pipe,
+                spool.open("wb") as copy,
+            ):
+                shutil.copyfileobj(pipe, copy)
             yield Source(spool, name, encoding)
-
-
-def _stream(path: FilePath) -> Any:
-    return nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).open("rb")
 
 
 @contextmanager
 def blamed_on(name: str) -> Iterator[None]:
+    """Turn any error into one that names the file."""
     try:
         yield
     except HandfulError:

@@ -16,7 +16,6 @@ from handful.io.source import check_shape, memory
 from handful.sampling import stratified_sample
 
 BLOCK_ENTRIES = 2_000_000
-
 MOST_ENTRIES = 50_000_000  # that are loaded whole
 _BYTES_AN_ENTRY = 80  # at the peak of a search
 # A sample has both of these at least. It gives 200 cells to each of 50 types.
@@ -37,9 +36,9 @@ class Stored:
 
     @classmethod
     def of(cls, node: Any, shape: Any, by_rows: bool = True) -> "Stored":
-        n_rows, width = map(int, shape)
-        check_shape(n_rows, width, 0)
-        return cls(node, (n_rows, width), by_rows, np.arange(n_rows), np.arange(width))
+        n_rows, n_columns = map(int, shape)
+        check_shape(n_rows, n_columns, 0)
+        return cls(node, (n_rows, n_columns), by_rows, np.arange(n_rows), np.arange(n_columns))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -79,8 +78,9 @@ class Stored:
             return as_matrix(sparse.vstack(parts).T)
         used = np.flatnonzero(np.diff(mixing.indptr))
         total = sparse.csr_array((len(self.rows), mixing.shape[1]))
-        for block, places in self._blocks(self.columns[used]) if len(used) else ():
-            total += block[:, self.rows].T @ mixing[used[places]]
+        if len(used):
+            for block, places in self._blocks(self.columns[used]):
+                total += block[:, self.rows].T @ mixing[used[places]]
         return as_matrix(total)
 
     def _blocks(self, wanted: NDArray[np.intp]) -> Iterator[tuple[Any, NDArray[np.intp]]]:
@@ -100,7 +100,7 @@ class Stored:
             yield block if len(places) == end - first else block[wanted[places] - first], places
 
     def _sparse_block(self, starts: NDArray[np.int64], length: int) -> Any:
-        data, indices = (self.node[it][starts[0] : starts[-1]] for it in ("data", "indices"))
+        data, indices = (self.node[key][starts[0] : starts[-1]] for key in ("data", "indices"))
         indptr = (starts - starts[0]).astype(np.int32)  # or SciPy would widen the indices too
         block = sparse.csr_array((_computable(data), indices, indptr), (len(starts) - 1, length))
         block.check_format(full_check=True)  # SciPy would follow a wild index out of its arrays
@@ -148,10 +148,14 @@ def _own_columns(raw: Raw, request: Request) -> Any:
     schema, names = request.schema, raw.all_names
     if schema is None or not schema.named:
         return None
-    own = {folded(it.source) for it in schema.inputs}
-    total = {it for it in schema.total if folded(it) not in own}
-    summed = [at for at, it in enumerate(names) if it in total]
-    kept = [at for at, it in enumerate(names) if it not in total and folded(it) in request.expected]
+    own = {folded(column.source) for column in schema.inputs}
+    total = {name for name in schema.total if folded(name) not in own}
+    summed = [at for at, name in enumerate(names) if name in total]
+    kept = [
+        at
+        for at, name in enumerate(names)
+        if name not in total and folded(name) in request.expected
+    ]
     moves = np.array([kept + summed, kept + summed[:1] * len(summed)], dtype=np.int32)
     return sparse.csr_array((np.ones(moves.shape[1]), tuple(moves)), (len(names), len(names)))
 
@@ -166,7 +170,7 @@ def _sampled(raw: Raw, request: Request, expected: Expected | None) -> Raw:
     if set(map(folded, request.options.outcome_columns)) <= set(map(folded, raw.extras)):
         outcomes = read_outcomes(raw, request, expected)
     rows = outcomes.rows
-    labels: Any = outcomes.y if outcomes.kind == "classes" else np.zeros(len(rows))
+    labels: Any = outcomes.y if outcomes.outcome == "classes" else np.zeros(len(rows))
     found, codes = np.unique(labels, return_inverse=True)
     size, as_sparse = _sample_size(raw.matrix)
     chosen, weights = stratified_sample(codes, np.ones(len(codes)), size, seed=0)
@@ -183,7 +187,7 @@ def _sampled(raw: Raw, request: Request, expected: Expected | None) -> Raw:
     return replace(
         sample,
         matrix=sample.matrix.load(as_sparse=as_sparse),
-        outcome=outcomes.kind,
+        outcome=outcomes.outcome,
         stands_for=tuple(stands_for.items()) if len(found) > 1 else (),
         notes=[*raw.notes, f"{note}."],
     )

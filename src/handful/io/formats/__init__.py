@@ -1,1 +1,1 @@
-"""One reader a format. Each takes a Source and a Request, and yields Raw tables."""
+"""The readers of files. Each takes a Source and a Request, and yields Raw tables."""

@@ -28,7 +28,7 @@ _ISO_DATE = "yyyy-MM-dd'T'HH:mm:ss"
 @dataclass
 class _Attribute:
     name: str
-    kind: str  # numeric, nominal, string or date
+    column_type: str  # numeric, nominal, string or date
     codes: dict[str, int] = field(default_factory=dict)  # a sparse row omits the one that is 0
     date_format: str = ""
 
@@ -37,13 +37,13 @@ class _Attribute:
         if token == "?":
             return np.nan
         text = _unquoted(token)
-        if self.kind == "numeric":
+        if self.column_type == "numeric":
             return float(text)
-        if self.kind == "date":
+        if self.column_type == "date":
             moment = datetime.strptime(text, self.date_format)
             text = str(moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment)
         text = clean(text)
-        if self.kind == "nominal" and text not in self.codes:
+        if self.column_type == "nominal" and text not in self.codes:
             raise ValueError(f"{text!r} is not among the values of {self.name!r}")
         return self.codes.setdefault(text, len(self.codes))
 
@@ -81,19 +81,16 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
             ) from None
     matrix = sparse.csr_array((values, indices, starts), shape=(len(lines), len(attributes)))
     matrix.sort_indices()
-    names = distinct(it.name for it in attributes)
-    yield Raw(
-        matrix if is_sparse else matrix.toarray(),
-        names,
-        {
-            at: np.array([level or None for level in it.codes], dtype=object)
-            for at, it in enumerate(attributes)
-            if it.kind != "numeric"
-        },
-        declared={names[at] for at, it in enumerate(attributes) if it.kind == "nominal"},
-        lines=np.array(lines),
-        notes=["Its rows' weights are not used."] if is_weighted else [],
-    )
+    names = distinct(attribute.name for attribute in attributes)
+    raw = Raw(matrix if is_sparse else matrix.toarray(), names, lines=np.array(lines))
+    for at, attribute in enumerate(attributes):
+        if attribute.column_type != "numeric":
+            raw.lookups[at] = np.array([level or None for level in attribute.codes], dtype=object)
+        if attribute.column_type == "nominal":
+            raw.declared.add(names[at])
+    if is_weighted:
+        raw.notes.append("Its rows' weights are not used.")
+    yield raw
 
 
 def _tokens(line: str) -> list[str]:
@@ -106,22 +103,23 @@ def _tokens(line: str) -> list[str]:
 def _unquoted(token: str) -> str:
     if token[0] not in "'\"":
         return token
-    return re.sub(r"\\(.)", lambda it: _ESCAPES.get(it[1], it[1]), token[1:-1])
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
 
 
 def _attribute(tokens: list[str]) -> _Attribute:
     if tokens[0].lower() != "@attribute" or len(tokens) < 3:
         raise ValueError("it should be @relation, @data, or @attribute with a name and a type")
-    name, kind, rest = _unquoted(tokens[1]), tokens[2].lower(), list(map(_unquoted, tokens[3:]))
-    if kind in ("numeric", "real", "integer"):
+    name, column_type = _unquoted(tokens[1]), tokens[2].lower()
+    rest = list(map(_unquoted, tokens[3:]))
+    if column_type in ("numeric", "real", "integer"):
         return _Attribute(name, "numeric")
-    if kind == "string":
-        return _Attribute(name, kind, {"": 0})
-    if kind == "date":
+    if column_type == "string":
+        return _Attribute(name, column_type, {"": 0})
+    if column_type == "date":
         pattern = " ".join(rest) or _ISO_DATE
         date_format = re.sub(r"'([^']*)'|([A-Za-z])\2*", _date_field, pattern.replace("%", "%%"))
-        return _Attribute(name, kind, {"1970-01-01": 0}, date_format)
-    if kind == "{" and len(rest) > 1 and tokens[-1] == "}":
+        return _Attribute(name, column_type, {"1970-01-01": 0}, date_format)
+    if column_type == "{" and len(rest) > 1 and tokens[-1] == "}":
         levels = dict.fromkeys(map(clean, rest[:-1]))
         return _Attribute(name, "nominal", {level: code for code, level in enumerate(levels)})
     raise ValueError(f"the type of {name!r} should be numeric, string, date or a list in braces")
@@ -130,21 +128,21 @@ def _attribute(tokens: list[str]) -> _Attribute:
 def _date_field(match: re.Match[str]) -> str:
     if match[1] is not None:
         return match[1]
-    known = (it for letters, it in _DATE_FIELDS.items() if match[0].startswith(letters))
-    if (directive := next(known, None)) is None:
-        raise ValueError(f"{match[0]!r} in a date's format is not supported")
-    return directive
+    for letters, directive in _DATE_FIELDS.items():
+        if match[0].startswith(letters):
+            return directive
+    raise ValueError(f"{match[0]!r} in a date's format is not supported")
 
 
-def _cells(tokens: list[str], width: int) -> dict[int, str]:
+def _cells(tokens: list[str], n_columns: int) -> dict[int, str]:
     """A row's values by their columns."""
     if tokens[0] != "{":
-        if len(tokens) != width:
-            raise ValueError(f"it has {len(tokens):,} values for {width:,} attributes")
+        if len(tokens) != n_columns:
+            raise ValueError(f"it has {len(tokens):,} values for {n_columns:,} attributes")
         return dict(enumerate(tokens))
     if tokens[-1] != "}" or len(tokens) % 2:
         raise ValueError("a sparse row should be pairs of an index and a value, in braces")
     cells = dict(zip(map(int, tokens[1:-1:2]), tokens[2:-1:2], strict=True))
-    if not all(0 <= at < width for at in cells):
-        raise ValueError(f"an index is not between 0 and {width - 1:,}")
+    if not all(0 <= at < n_columns for at in cells):
+        raise ValueError(f"an index is not between 0 and {n_columns - 1:,}")
     return cells

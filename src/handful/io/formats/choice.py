@@ -2,61 +2,63 @@
 
 import re
 from collections.abc import Iterator
-from importlib import import_module
 from itertools import islice
 from os import PathLike
-from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 from handful.errors import HandfulError
 from handful.io.raw import Raw, Request
 from handful.io.source import Source, opened
 
-_SUFFIXES = {
-    "csv": ".csv .tsv .tab .gct",
-    "excel": ".xlsx .xlsm .xlsb .xls .ods",
-    "parquet": ".parquet .pq",
-    "spss": ".sav .zsav",
-    "stata": ".dta",
-    "sas": ".sas7bdat .xpt",
-    "rds": ".rds",
-    "h5ad": ".h5ad",
-    "mtx": ".mtx .mm",
-    "svmlight": ".svm .svmlight .libsvm",
-    "npz": ".npz",
-    "arff": ".arff",
+
+class FileFormat(NamedTuple):
+    suffixes: str
+    reader: str  # as module:function, since some need libraries that load slowly
+    options: str = ""  # those of _OPTIONS that apply
+    signature: bytes | None = None  # a file's first four bytes
+
+    def read(self, source: Source, request: Request) -> Iterator[Raw]:
+        return resolve_name(f"handful.io.formats.{self.reader}")(source, request)
+
+
+FORMATS = {
+    "csv": FileFormat(".csv .tsv .tab .gct", "delimited:read", "separator skip_rows transpose"),
+    "excel": FileFormat(
+        ".xlsx .xlsm .xlsb .xls .ods", "excel:read", "sheet skip_rows transpose", b"PK\x03\x04"
+    ),
+    "parquet": FileFormat(".parquet .pq", "frames:read_parquet", "transpose", b"PAR1"),
+    "spss": FileFormat(".sav .zsav", "frames:read_spss"),
+    "stata": FileFormat(".dta", "frames:read_stata"),
+    "sas": FileFormat(".sas7bdat .xpt", "frames:read_sas"),
+    "rds": FileFormat(".rds", "frames:read_rds", "transpose"),
+    "h5ad": FileFormat(".h5ad", "h5ad:read", "layer feature_type", b"\x89HDF"),
+    "mtx": FileFormat(".mtx .mm", "matrices:read_market", "feature_type transpose", b"%%Ma"),
+    "svmlight": FileFormat(".svm .svmlight .libsvm", "svmlight:read"),
+    "npz": FileFormat(".npz", "matrices:read_npz", "transpose"),
+    "arff": FileFormat(".arff", "arff:read"),
+    "docword": FileFormat("", "matrices:read_docword"),
 }
-_SIGNATURES = {b"PAR1": "parquet", b"\x89HDF": "h5ad", b"PK\x03\x04": "excel", b"%%Ma": "mtx"}
-_MODULES = {
-    "csv": "delimited",
-    "parquet": "frames",
-    "mtx": "matrices",
-    "npz": "matrices",
-    "docword": "matrices",
-} | dict.fromkeys(["spss", "stata", "sas", "rds"], "statistics")
-_FUNCTIONS = {"mtx": "read_market", "npz": "read_npz", "docword": "read_docword"}
-_ONLY_FOR = {
-    "sheet": ["excel"],
-    "layer": ["h5ad"],
-    "feature_type": ["h5ad", "mtx"],
-    "separator": ["csv"],
-    "skip_rows": ["csv", "excel"],
-    "transpose": ["csv", "excel", "parquet", "rds", "mtx", "npz"],
-}
+_INHERITED = ("sheet", "layer", "feature_type")  # a test set gets these, whatever its own format
+_OPTIONS = (*_INHERITED, "separator", "skip_rows", "transpose")
 
 
 def raws(data: Any, request: Request) -> Iterator[tuple[str, Raw]]:
     """The data's name, with its table or with each block of it."""
-    if hasattr(data, "obs") and hasattr(data, "layers"):
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        from handful.io.formats.frames import from_frame
+
+        yield "The frame", from_frame(data, request)
+    elif hasattr(data, "obs") and hasattr(data, "layers"):
+        from handful.io.formats.h5ad import from_anndata
+
         _check_options_apply("h5ad", request)
-        yield "The AnnData", reader("h5ad").from_anndata(data, "The AnnData", request)
-    elif hasattr(data, "iloc") and hasattr(data, "columns"):
-        yield "The frame", reader("parquet").from_frame(data, request)
+        yield "The AnnData", from_anndata(data, request)
     elif isinstance(data, str | PathLike):
         with opened(data, request.options.encoding) as source:
-            kind = request.options.format or format_of(source)
-            _check_options_apply(kind, request)
-            for raw in read_as(kind, source, request):
+            file_format = request.options.format or format_of(source)
+            _check_options_apply(file_format, request)
+            for raw in FORMATS[file_format].read(source, request):
                 yield source.name, raw
     else:
         raise HandfulError(
@@ -64,47 +66,34 @@ def raws(data: Any, request: Request) -> Iterator[tuple[str, Raw]]:
         )
 
 
-def read_as(kind: str, source: Source, request: Request) -> Iterator[Raw]:
-    return getattr(reader(kind), _FUNCTIONS.get(kind, "read"))(source, request)
-
-
-def reader(kind: str) -> Any:
-    """A format's module. It is imported only now, as some need libraries that load slowly."""
-    return import_module(f"handful.io.formats.{_MODULES.get(kind, kind)}")
-
-
-def _check_options_apply(kind: str, request: Request) -> None:
-    """A test set is given the training file's options, whatever its own format."""
-    for option, kinds in _ONLY_FOR.items():
-        given = getattr(request.options, option)
-        is_inherited = request.schema and option in ("sheet", "layer", "feature_type")
-        if given and kind not in kinds and not is_inherited:
+def _check_options_apply(file_format: str, request: Request) -> None:
+    allowed = [*FORMATS[file_format].options.split(), *(_INHERITED if request.schema else ())]
+    for option in _OPTIONS:
+        if getattr(request.options, option) and option not in allowed:
             flag = option.replace("_", "-")
-            raise HandfulError(f"--{flag} does not apply to {kind} data. Leave it out.")
+            raise HandfulError(f"--{flag} does not apply to {file_format} data. Leave it out.")
 
 
 def format_of(source: Source) -> str:
     """By the file's name or, failing that, by how it begins."""
     if source.path.is_dir():
         is_10x = any(source.path.glob("*matrix.mtx*"))
-        parts = source.path.rglob("*.parquet")
-        return (
-            "parquet" if not is_10x and (source.path.suffix == ".parquet" or any(parts)) else "mtx"
-        )
-    if source.plain_name.startswith("docword"):
+        has_parts = source.path.suffix == ".parquet" or any(source.path.rglob("*.parquet"))
+        return "parquet" if has_parts and not is_10x else "mtx"
+    if source.path.name.lower().startswith("docword"):
         return "docword"
-    for kind, suffixes in _SUFFIXES.items():
-        if Path(source.plain_name).suffix in suffixes.split():
-            return kind
+    for name, file_format in FORMATS.items():
+        if source.suffix in file_format.suffixes.split():
+            return name
     with source.open() as file:
-        if signed := _SIGNATURES.get(file.read(4)):
-            return signed
-    lines = (it.strip() for it in source.lines() if it.strip()[:1] not in "#%")
-    head = [line[:200] for line in islice(lines, 10)]
+        start = file.read(4)
+    for name, file_format in FORMATS.items():
+        if start == file_format.signature:
+            return name
+    lines = (line.strip()[:200] for line in source.lines())
+    head = list(islice((line for line in lines if line[:1] not in "#%"), 10))
     if head and head[0].lower().startswith("@relation"):
         return "arff"
-    entry = r"[^\s,;]+\s+(qid|[0-9]+):"
-    is_svmlight = any(re.match(entry, it) for it in head) and all(
-        re.match(entry + r"|[-+.0-9]+$", it) for it in head
-    )
+    entries = [line for line in head if not re.fullmatch(r"[-+.0-9]+", line)]  # not a bare label
+    is_svmlight = entries and all(re.match(r"[^\s,;]+\s+(qid|[0-9]+):", line) for line in entries)
     return "svmlight" if is_svmlight else "csv"

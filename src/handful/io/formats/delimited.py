@@ -23,7 +23,7 @@ _SAMPLE_CHARACTERS = 200_000
 def read(source: Source, request: Request) -> Iterator[Raw]:
     grid = grid_of(source, request)
     is_geo = next(source.lines(), "").startswith(genes.GEO_START)
-    if is_geo or source.plain_name.endswith(".gct") or genes.is_feature_counts(grid.head):
+    if is_geo or source.suffix == ".gct" or genes.is_feature_counts(grid.head):
         request = replace(request, options=replace(request.options, transpose=True))
     for raw in read_grid(grid, request):
         if is_geo:
@@ -47,15 +47,17 @@ def grid_of(source: Source, request: Request) -> Grid:
             keep = kept(lines.numbers, options.skip_rows)
             yield lines[keep & (lines.numbers > 1) if stated else keep]
 
-    sample = _sample(chain.from_iterable(it.texts() for it in blocks(",")))
-    separator = _given(options.separator) or stated or _separator(sample, request)
+    sample = _sample(chain.from_iterable(block.texts() for block in blocks(",")))
+    separator = options.separator and _NAMED.get(options.separator, options.separator)
+    if separator is not None and len(separator) != 1:
+        raise HandfulError(f"--separator is {separator!r}. Give one character, tab or space.")
+    separator = separator or stated or _separator(sample, request)
     dialect = Dialect(_as_byte(separator))
     # Tab-separated files are often written with no quoting, so that a quote is just a character.
     if separator == "\t" and not _is_quoted(sample, source, blocks(separator)):
         dialect = Dialect(separator, csv.QUOTE_NONE)
-    return Grid(
-        lambda: rows_of(blocks(separator), dialect), dialect, source.n_lines, source.notes()
-    )
+    notes = source.notes()
+    return Grid(lambda: rows_of(blocks(separator), dialect), dialect, source.n_lines, notes)
 
 
 def _as_byte(separator: str) -> str:
@@ -71,18 +73,12 @@ def _tidied(text: str, separator: str) -> str:
 
 def _sample(lines: Iterator[str]) -> list[str]:
     sample, size = [], 0
-    for line in islice((it for it in lines if it.strip()), _SAMPLE_LINES):
+    for line in islice((text for text in lines if text.strip()), _SAMPLE_LINES):
         sample.append(line[: MAX_COLUMNS * 2])
         size += len(line)
-        if size > _SAMPLE_CHARACTERS and sum(2 * len(it) > len(line) for it in sample) > 3:
+        if size > _SAMPLE_CHARACTERS and sum(2 * len(other) > len(line) for other in sample) > 3:
             break
     return sample
-
-
-def _given(separator: str | None) -> str | None:
-    if separator is not None and len(_NAMED.get(separator, separator)) != 1:
-        raise HandfulError(f"--separator is {separator!r}. Give one character, tab or space.")
-    return separator and _NAMED.get(separator, separator)
 
 
 def _separator(sample: list[str], request: Request) -> str:
@@ -95,15 +91,18 @@ def _separator(sample: list[str], request: Request) -> str:
         if not any(separator in line for line in sample):
             return 0
         lines = map(str.strip, sample) if separator == " " else sample
-        widths = [len(it) for it in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
-        count, width = max((count, width) for width, count in Counter(widths).items())
+        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        lengths = Counter(map(len, rows))
+        count, n_cells = max((count, n_cells) for n_cells, count in lengths.items())
+        share = count / lengths.total() if n_cells > 1 else 0
         if separator == " ":  # sentences in a column could otherwise outvote the true separator
-            return (width > 1 and 2 * count >= len(widths)) * 0.01
-        return (width > 1) * count / len(widths)
+            return 0.01 if share >= 0.5 else 0
+        return share
 
     if sample and folded(sample[0]).strip('"') in request.expected:
         return ","  # there is one column
-    best = max(_SEPARATORS, key=(scores := {it: evenness(it) for it in _SEPARATORS}).__getitem__)
+    scores = {separator: evenness(separator) for separator in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
     if best == " " and request.all_text and " " not in sample[0].strip():
         return ","  # a sample sheet's one column, of names that have spaces
     return best if scores[best] else ","

@@ -1,8 +1,9 @@
-"""Parquet files, and data frames that are in memory already."""
+"""Data frames: in memory, or from Parquet, SPSS, Stata, SAS and R, with their value labels."""
 
 import re
+import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,63 +14,10 @@ from handful.io.raw import Raw, Request, Texts, coded, distinct, folded, texts
 from handful.io.samples import genes
 from handful.io.source import Source, check_shape, extra
 from handful.schema.cells import as_levels
+from handful.schema.spellings import MISSING
 from handful.schema.table import Table
 
-
-def read(source: Source, request: Request) -> Iterator[Raw]:
-    start = 0
-    for frame in _folder(source, request) if source.path.is_dir() else _blocks(source, request):
-        yield from_frame(frame, request, start)
-        start += len(frame)
-
-
-def _blocks(source: Source, request: Request) -> Iterator[Any]:
-    with extra("pyarrow.parquet", "pyarrow").ParquetFile(source.path) as file:
-        n_rows, width = file.metadata.num_rows, file.metadata.num_columns
-        streamed = request.block_cells and n_rows and not request.options.transpose
-        check_shape(1 if streamed else n_rows, width)
-        if not streamed:
-            yield file.read().to_pandas()
-            return
-        index, start = _range_index(file.schema_arrow, n_rows), 0
-        for part in file.iter_batches(max(1, (request.block_cells or 0) // max(1, width))):
-            frame = part.to_pandas()
-            if index is not None:
-                frame.index = index[start : start + len(frame)]
-            start += len(frame)
-            yield frame
-
-
-def _range_index(schema: Any, n_rows: int) -> Any:
-    """IDs such as 101 to 104 are stored as a range, which pyarrow applies only to a whole file."""
-    for it in (schema.pandas_metadata or {}).get("index_columns", ()):
-        if isinstance(it, dict):
-            index = pd.RangeIndex(it["start"], it["stop"], it["step"], name=it["name"])
-            if len(index) == n_rows and not _only_counts(index):
-                return index
-    return None
-
-
-def _folder(source: Source, request: Request) -> Iterator[Any]:
-    """As Spark and `partition_cols` write: folders such as `site=a` give a column."""
-    dataset = extra("pyarrow.dataset", "pyarrow").dataset(source.path, partitioning="hive")
-    if request.names_only:
-        yield dataset.schema.empty_table().to_pandas()
-        return
-    check_shape(dataset.count_rows(), len(dataset.schema))
-    # Part 10 comes after part 9, and each part may have a range of IDs of its own.
-    parts = sorted(dataset.get_fragments(), key=lambda it: _in_number_order(it.path))
-    frames = [
-        it.to_table(dataset.schema).replace_schema_metadata(it.physical_schema.metadata).to_pandas()
-        for it in parts
-    ]
-    if not frames:
-        raise HandfulError(f"{source.name} holds no Parquet files. Give a folder that does.")
-    yield pd.concat(frames, ignore_index=all(_only_counts(it.index) for it in frames))
-
-
-def _in_number_order(path: str) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)
+ValueLabels = dict[str, dict[Any, str]]  # by column, the label of each code
 
 
 def from_frame(frame: Any, request: Request, start: int = 0) -> Raw:
@@ -80,7 +28,7 @@ def from_frame(frame: Any, request: Request, start: int = 0) -> Raw:
     if not request.options.transpose:
         name_columns(raw, [frame.columns], request)
     types = frame.dtypes.tolist()
-    plain = np.array([it.kind in "biuf" for it in types], dtype=bool)
+    plain = np.array([dtype.kind in "biuf" for dtype in types], dtype=bool)
     plain &= [not request.is_text(name) for name in raw.all_names]
     raw.matrix[:, plain] = frame.iloc[:, plain].to_numpy(dtype=float, na_value=np.nan)
     others = np.flatnonzero(~plain).tolist()
@@ -92,11 +40,10 @@ def from_frame(frame: Any, request: Request, start: int = 0) -> Raw:
         raw.ids = texts(map(str, frame.index))
         for level, name in enumerate(frame.index.names):
             if name is not None and str(name) not in raw.all_names:
-                cells = texts(
-                    as_levels(frame.index.get_level_values(level).to_numpy(object, na_value=None))
-                )
-                raw.extras[str(name)] = cells
-                raw.ids = cells if frame.index.nlevels == 1 else raw.ids
+                values = frame.index.get_level_values(level).to_numpy(object, na_value=None)
+                raw.extras[str(name)] = texts(as_levels(values))
+                if frame.index.nlevels == 1:
+                    raw.ids = raw.extras[str(name)]
     return genes.transposed(raw, request) if request.options.transpose else raw
 
 
@@ -111,14 +58,14 @@ def factorized(cells: Any) -> tuple[Any, Texts]:
 
 def _only_counts(index: Any) -> bool:
     """Since pandas 3, IDs such as 101 to 104 make a RangeIndex too."""
-    is_range = type(index).__name__ == "RangeIndex"
+    is_range = isinstance(index, pd.RangeIndex)
     return is_range and index.name is None and (index.start, index.step) == (0, 1)
 
 
 def _unpacked(frame: Any, request: Request) -> Any:
     """With a column of lists, such as an embedding `v`, as the columns `v_0`, `v_1` and so on."""
     parts, start = [], 0
-    for at in [at for at, it in enumerate(frame.dtypes) if it.kind == "O"]:
+    for at in [at for at, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]:
         cells = frame.iloc[:, at]
         if pd.api.types.is_list_like(next(iter(cells.dropna()), None)):
             parts += [frame.iloc[:, start:at], _spread(cells, request)]
@@ -128,15 +75,148 @@ def _unpacked(frame: Any, request: Request) -> Any:
 
 def _spread(cells: Any, request: Request) -> Any:
     name = str(cells.name)
-    is_unread = request.schema and not any(it.startswith(name) for it in request.column_types)
+    is_unread = request.schema and not any(
+        column.startswith(name) for column in request.column_types
+    )
     if is_unread or folded(name) in map(folded, request.options.drop):
         return pd.DataFrame({name: np.nan}, cells.index)
-    lengths = {len(it) if np.ndim(it) == 1 else 0 for it in cells.dropna()}
+    lengths = {len(cell) if np.ndim(cell) == 1 else 0 for cell in cells.dropna()}
     if len(lengths) > 1 or not (length := lengths.pop()):
         raise HandfulError(
             f"Column {name!r} holds records, or lists of different lengths. Give each value a "
             "column of its own, or leave it out with --drop."
         )
     check_shape(len(cells), length)
-    rows = [list(it) if np.ndim(it) else [None] * length for it in cells]
+    rows = [list(cell) if np.ndim(cell) else [None] * length for cell in cells]
     return pd.DataFrame(rows, cells.index).add_prefix(f"{name}_")
+
+
+def read_parquet(source: Source, request: Request) -> Iterator[Raw]:
+    if source.path.is_dir():
+        yield from_frame(_parquet_folder(source, request), request)
+        return
+    with extra("pyarrow.parquet", "pyarrow").ParquetFile(source.path) as file:
+        n_rows, n_columns = file.metadata.num_rows, file.metadata.num_columns
+        if not request.block_cells or not n_rows or request.options.transpose:
+            check_shape(n_rows, n_columns)
+            yield from_frame(file.read().to_pandas(), request)
+            return
+        check_shape(1, n_columns)
+        index, start = _range_index(file.schema_arrow, n_rows), 0
+        for part in file.iter_batches(max(1, request.block_cells // max(1, n_columns))):
+            frame = part.to_pandas()
+            if index is not None:
+                frame.index = index[start : start + len(frame)]
+            yield from_frame(frame, request, start)
+            start += len(frame)
+
+
+def _range_index(schema: Any, n_rows: int) -> Any:
+    """IDs such as 101 to 104 are stored as a range, which pyarrow applies only to a whole file."""
+    for span in (schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(span, dict):
+            index = pd.RangeIndex(span["start"], span["stop"], span["step"], name=span["name"])
+            if len(index) == n_rows and not _only_counts(index):
+                return index
+    return None
+
+
+def _parquet_folder(source: Source, request: Request) -> Any:
+    """As Spark and `partition_cols` write: folders such as `site=a` give a column."""
+    dataset = extra("pyarrow.dataset", "pyarrow").dataset(source.path, partitioning="hive")
+    if request.names_only:
+        return dataset.schema.empty_table().to_pandas()
+    check_shape(dataset.count_rows(), len(dataset.schema))
+    frames = []
+    for part in sorted(dataset.get_fragments(), key=_in_number_order):
+        metadata = part.physical_schema.metadata  # each part may have a range of IDs of its own
+        frames.append(part.to_table(dataset.schema).replace_schema_metadata(metadata).to_pandas())
+    if not frames:
+        raise HandfulError(f"{source.name} holds no Parquet files. Give a folder that does.")
+    return pd.concat(frames, ignore_index=all(_only_counts(frame.index) for frame in frames))
+
+
+def _in_number_order(part: Any) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), part.path)
+
+
+def read_spss(source: Source, request: Request) -> Iterator[Raw]:
+    frame, about = extra("pyreadstat", "pyreadstat").read_sav(source.path)
+    yield _with_labels(frame, about.variable_value_labels, request)
+
+
+def read_stata(source: Source, request: Request) -> Iterator[Raw]:
+    frame, about = extra("pyreadstat", "pyreadstat").read_dta(source.path)
+    yield _with_labels(frame, about.variable_value_labels, request)
+
+
+def read_sas(source: Source, request: Request) -> Iterator[Raw]:
+    pyreadstat, path = extra("pyreadstat", "pyreadstat"), source.path
+    read = pyreadstat.read_xport if path.suffix.lower() == ".xpt" else pyreadstat.read_sas7bdat
+    frame, about = read(path)
+    # SAS keeps its labels in a catalog, which it calls formats unless told otherwise.
+    for catalog in (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")):
+        if catalog.exists():
+            _, formats = pyreadstat.read_sas7bcat(catalog)
+            _, about = pyreadstat.set_catalog_to_sas(frame, about, formats)
+            break
+    yield _with_labels(frame, about.variable_value_labels, request)
+
+
+def _with_labels(frame: Any, value_labels: ValueLabels, request: Request) -> Raw:
+    check_shape(*frame.shape)
+    types = {folded(name): column_type for name, column_type in request.column_types.items()}
+    for name, labels in value_labels.items():
+        frame[name] = _labelled(frame[name], labels, types.get(folded(name)))
+    return from_frame(frame, request)
+
+
+def _labelled(cells: Any, labels: dict[Any, str], column_type: str | None) -> Any:
+    """Categories, if every value has a label. An age with only 999 labelled is still a number."""
+    unknown = [code for code, label in labels.items() if label.lower() in MISSING]
+    known = cells.mask(cells.isin(unknown))
+    if column_type == "category" or (column_type is None and known.dropna().isin(labels).all()):
+        return cells.map(lambda code: labels.get(code, code)).astype("category")
+    return known
+
+
+class _Labelled(NamedTuple):
+    """A column that R's package haven has brought from one of the other programs."""
+
+    codes: Any
+    labels: dict[Any, str]
+
+
+def _from_haven(codes: Any, attributes: Any) -> Any:
+    named = attributes.get("labels")
+    if not hasattr(named, "to_series"):  # rdata drops the names of codes that are text
+        return codes
+    return _Labelled(codes, {code: label for label, code in named.to_series().items()})
+
+
+def read_rds(source: Source, request: Request) -> Iterator[Raw]:
+    rdata, labels = extra("rdata", "rdata"), {}
+    usual = rdata.conversion.DEFAULT_CLASS_MAP
+
+    def data_frame(columns: dict[str, Any], attributes: Any) -> Any:
+        for name, column in columns.items():
+            if isinstance(column, _Labelled):
+                columns[name], labels[name] = column
+        return usual["data.frame"](columns, attributes)
+
+    constructors = usual | {
+        "data.frame": data_frame,
+        "haven_labelled": _from_haven,
+        "Date": lambda days, _: pd.to_datetime(np.ma.filled(days * 1.0, np.nan), unit="D"),
+        "POSIXct": lambda seconds, _: pd.to_datetime(np.ma.filled(seconds * 1.0, np.nan), unit="s"),
+    }
+    for _ in source.chunks():  # which refuses a file that unpacks past the limit
+        pass
+    with warnings.catch_warnings(action="ignore"):  # that it reads a tibble as a data frame
+        table = rdata.read_rds(source.path, constructor_dict=constructors)
+    if getattr(table, "ndim", 0) != 2:
+        raise HandfulError(f"{source.name} holds no data frame or matrix. Save one with saveRDS.")
+    frame = table.to_pandas() if hasattr(table, "to_pandas") else pd.DataFrame(table)
+    if frame.index.dtype.kind == "i":  # R's own row numbers
+        frame = frame.reset_index(drop=True)
+    yield _with_labels(frame.rename_axis(index=None), labels, request)

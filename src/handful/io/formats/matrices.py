@@ -9,7 +9,6 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 from scipy.io import mminfo, mmread
-from scipy.sparse import coo_array
 
 from handful.errors import HandfulError
 from handful.io.naming import check_count, name_columns, read_lines, read_names, with_features
@@ -39,10 +38,10 @@ def as_matrix(data: Any) -> Any:
     return matrix
 
 
-def beside(path: Path, *names: str) -> Path | None:
+def _beside(path: Path, *names: str) -> Path | None:
     """The first of these files, or of their gzipped forms, that lies in the same folder."""
     paths = (path.with_name(name + suffix) for name in names for suffix in ("", ".gz"))
-    return next((it for it in paths if it.is_file()), None)
+    return next((candidate for candidate in paths if candidate.is_file()), None)
 
 
 def read_npz(source: Source, request: Request) -> Iterator[Raw]:
@@ -59,25 +58,20 @@ def read_npz(source: Source, request: Request) -> Iterator[Raw]:
             name_columns(raw, [names], request)
         for key in sorted(file.keys() - _PARTS - {"feature_names", "_is_array"}):
             if (cells := file[key]).shape == raw.matrix.shape[:1]:
-                raw.extras[key] = texts(
-                    as_levels(cells.astype(str) if cells.dtype.kind == "S" else cells)
-                )
+                cells = cells.astype(str) if cells.dtype.kind == "S" else cells
+                raw.extras[key] = texts(as_levels(cells))
     raw.label = "y" if "y" in raw.extras else None
     yield raw
 
 
-def _check_claim(file: Any) -> None:
-    """NumPy allocates whatever an array's header claims, before it reads the array."""
-    with file.zip.open("X.npy") as member:
-        is_short = npy.read_magic(member) == (1, 0)
-        shape = (npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0)(member)[0]
-    if len(shape) == 2:
-        check_shape(*shape)
-
-
 def _matrix(file: Any, source: Source) -> Any:
     if "X" in file:
-        _check_claim(file)
+        # NumPy allocates whatever an array's header claims, before it reads the array.
+        with file.zip.open("X.npy") as member:
+            is_short = npy.read_magic(member) == (1, 0)
+            read_header = npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0
+            if len(shape := read_header(member)[0]) == 2:
+                check_shape(*shape)
         return file["X"]
     if not {"data", "shape"} <= file.keys():
         raise HandfulError(
@@ -94,14 +88,14 @@ def _matrix(file: Any, source: Source) -> Any:
 def read_market(source: Source, request: Request) -> Iterator[Raw]:
     path = _matrix_in(source) if source.path.is_dir() else source.path
     prefix, is_10x, _ = path.name.rpartition("matrix.mtx")
-    features = beside(path, f"{prefix}features.tsv", f"{prefix}genes.tsv") if is_10x else None
-    barcodes = beside(path, f"{prefix}barcodes.tsv") if features else None
+    features = _beside(path, f"{prefix}features.tsv", f"{prefix}genes.tsv") if is_10x else None
+    barcodes = _beside(path, f"{prefix}barcodes.tsv") if features else None
     rows, columns, entries, layout, *_ = mminfo(path)
     turned = bool(features) or request.options.transpose
     shape = (columns, rows) if turned else (rows, columns)
     if request.names_only:
         check_shape(*shape, 0)
-        matrix = coo_array((rows, columns))
+        matrix = sparse.coo_array((rows, columns))
     else:
         check_shape(*shape, entries if layout == "coordinate" else None)
         check_shape(1, 1, Source(path, source.name).n_lines)
@@ -111,11 +105,13 @@ def read_market(source: Source, request: Request) -> Iterator[Raw]:
         raw.ids = texts(read_names(barcodes, request))
         check_count(raw.ids, shape[0], barcodes.name, "cells")
     if features:
-        lines = [it.split("\t") for it in read_lines(features, request)]
+        lines = [line.split("\t") for line in read_lines(features, request)]
         check_count(lines, shape[1], features.name, "genes")
         raw.notes.append(f"Read as 10x data: cells by the genes of {features.name}.")
-        ids, symbols = [it[0] for it in lines], [it[:2][-1] for it in lines]
-        types = [it[2] for it in lines] if all(len(it) > 2 for it in lines) else None
+        ids, symbols = [fields[0] for fields in lines], [fields[:2][-1] for fields in lines]
+        types = (
+            [fields[2] for fields in lines] if all(len(fields) > 2 for fields in lines) else None
+        )
         raw = with_features(raw, [symbols, ids], types, request)
     yield raw
 
@@ -132,14 +128,14 @@ def _matrix_in(folder: Source) -> Path:
 
 def read_docword(source: Source, request: Request) -> Iterator[Raw]:
     name = source.path.name.removesuffix(".gz")
-    vocab = beside(source.path, name.replace("docword", "vocab", 1)) if "docword" in name else None
+    vocab = _beside(source.path, name.replace("docword", "vocab", 1)) if "docword" in name else None
     names = distinct(read_names(vocab, request)) if vocab else None
     if names and request.names_only:
         yield Raw(np.empty((0, 0)), names)
         return
     lines = (line for line in source.lines() if line.strip())
     header = [line.strip() for line in islice(lines, 3)]
-    if len(header) < 3 or not all(it.isdecimal() and int(it) for it in header):
+    if len(header) < 3 or not all(line.isdecimal() and int(line) for line in header):
         raise _damaged(source, "its first three lines should count documents, words and entries")
     documents, words, count = map(int, header)
     check_shape(documents, words, count)

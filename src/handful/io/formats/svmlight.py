@@ -33,15 +33,15 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
             starts.append(len(indices))
     columns = np.array(indices)
     _check_first_index(columns, request, source)
-    first, width = _span(columns, request)
-    check_shape(len(labels), width, len(columns))
+    first, n_columns = _span(columns, request)
+    check_shape(len(labels), n_columns, len(columns))
     rows = np.repeat(np.arange(len(labels)), np.diff(starts))
-    known = (columns >= first) & (columns < first + width)
+    known = (columns >= first) & (columns < first + n_columns)
     entries = np.array(values)[known], (rows[known], columns[known] - first)
     is_named = request.schema is None or request.schema.first_index is not None
     yield Raw(
-        sparse.csr_array(entries, shape=(len(labels), width)),
-        [f"x{first + at}" for at in range(width)] if is_named else None,
+        sparse.csr_array(entries, shape=(len(labels), n_columns)),
+        [f"x{first + at}" for at in range(n_columns)] if is_named else None,
         extras={"label": texts(labels)},
         label="label",
         first_index=first,
@@ -66,18 +66,18 @@ def _parse(text: str, indices: "array[int]", values: "array[float]") -> str | No
 def _span(columns: np.ndarray, request: Request) -> tuple[int, int]:
     """The index of the first column, and how many there are."""
     schema, has_zero = request.schema, bool((columns == 0).any())
-    first = (
-        int(not has_zero) if schema is None or schema.first_index is None else schema.first_index
-    )
+    first = 0 if has_zero else 1
+    if schema is not None and schema.first_index is not None:
+        first = schema.first_index
     last = int(columns.max(initial=0))
     if request.options.names:
-        width = len(read_names(request.options.names, request))
-        if schema is None and last >= first + width:
+        n_columns = len(read_names(request.options.names, request))
+        if schema is None and last >= first + n_columns:
             raise HandfulError(
-                f"The data has index {last:,}, but --names has {width:,} names. "
+                f"The data has index {last:,}, but --names has {n_columns:,} names. "
                 "Give one for each column."
             )
-        return first, width
+        return first, n_columns
     if schema is None:
         return first, last + 1 - first
     if schema.first_index is None:
@@ -89,7 +89,7 @@ def _span(columns: np.ndarray, request: Request) -> tuple[int, int]:
             )
         return first, schema.width
     # Columns left out in training make the model's width less than the file's.
-    named = [int(it[1:]) for it in request.column_types if re.fullmatch(r"x[0-9]+", it)]
+    named = [int(name[1:]) for name in request.column_types if re.fullmatch(r"x[0-9]+", name)]
     return first, max(schema.width, max(named, default=0) + 1 - first)
 
 
@@ -98,7 +98,7 @@ def _landmark(columns: np.ndarray) -> dict[str, str]:
     indices, counts = np.unique(columns, return_counts=True)
     count_of = dict(zip(indices.tolist(), counts.tolist(), strict=True))
     for index in sorted(count_of, key=count_of.__getitem__, reverse=True):
-        if all(_is_far_more(count_of[index], count_of.get(index + it, 0)) for it in (-1, 1)):
+        if all(_is_far_more(count_of[index], count_of.get(index + step, 0)) for step in (-1, 1)):
             return {_LANDMARK: str(index)}
     return {}
 
@@ -117,14 +117,15 @@ def _check_first_index(columns: np.ndarray, request: Request, source: Source) ->
         return
     is_shifted = has_zero or (first == 0 and columns.max(initial=0) == _span(columns, request)[1])
     if (landmark := request.remembered.get(_LANDMARK, "")).isdecimal():
-        moved, kept = (int(np.sum(columns == int(landmark) + it)) for it in (1 - 2 * first, 0))
+        moved, kept = (
+            int(np.sum(columns == int(landmark) + shift)) for shift in (1 - 2 * first, 0)
+        )
         is_shifted = _is_far_more(moved, kept) or (is_shifted and not _is_far_more(kept, moved))
     if is_shifted:
         remedy = "remove its entries for index 0" if has_zero else "add the entry 0:0 to a line"
+        hint = f" If it is numbered as in training, {remedy}." if has_zero or first == 0 else ""
         raise HandfulError(
             f"The model's indices start at {first}, but those of {source.name} seem to start at "
             f"{1 - first}, so every column would be off by one. Save it again with "
-            f"zero_based={first == 0}."
-            + f" If it is numbered as in training, {remedy}."
-            * (has_zero or first == 0)
+            f"zero_based={first == 0}.{hint}"
         )

@@ -1,10 +1,10 @@
 """Finding a table's header, and which of the rows below it are data."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from statistics import multimode
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from handful.errors import HandfulError
 from handful.io.raw import Request, folded
 from handful.io.text.rows import Dialect, Rows, advice
 from handful.io.text.spelling import GAPS, beyond_limit, looks_like_date, number
+from handful.wording import counted
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 
@@ -28,27 +29,26 @@ _HEADING = re.compile(
 _ORANGE_TYPES = {"c", "d", "s", "t", "continuous", "discrete", "string", "time"}
 _ORANGE_ROLES = {"", "c", "i", "m", "w", "class", "ignore", "meta", "weight"}
 _ORANGE_IGNORED = _ORANGE_ROLES - {"", "c", "class"}
-
 _LAST_ROWS = 20  # are held back, until it is known whether they end the file
 _TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 class Layout(NamedTuple):
     names: list[str] | None  # as the header spells them, with "" above row names
-    width: int
+    n_columns: int
     start: int  # the number of the first row that can hold data
     marks: Sequence[tuple[str, ...]] = ()  # each column's type and role, in a file from Orange
 
     @property
     def categories(self) -> set[int]:
-        return {at for at, it in enumerate(self.marks) if it[0] in ("d", "discrete")}
+        return {at for at, marks in enumerate(self.marks) if marks[0] in ("d", "discrete")}
 
     @property
     def ignored(self) -> set[int]:
-        return {at for at, it in enumerate(self.marks) if _ORANGE_IGNORED.intersection(it[1:])}
+        return {at for at, marks in enumerate(self.marks) if _ORANGE_IGNORED & set(marks[1:])}
 
 
-def keeps_every_row(request: Request) -> bool:
+def _keeps_every_row(request: Request) -> bool:
     """Predictions must line up with the file's rows, whatever those hold."""
     options = request.options
     return request.schema is not None and not options.outcome_columns and not options.transpose
@@ -96,17 +96,17 @@ def find_layout(head: list[Row], request: Request, notes: list[str]) -> Layout:
         start = head[end][0] if body else start
     if _lacks_corner(header, body):
         header = ["", *header]
-    width = min(len(header), max(map(_used, [header, *body])))
+    n_columns = min(len(header), max(map(_used, [header, *body])))
     marks = list(zip(*_orange_rows(head[at + 1 : at + 3]), strict=False))
-    return Layout(header[:width], width, start, marks)
+    return Layout(header[:n_columns], n_columns, start, marks)
 
 
-def words_among_numbers(cells: list[str], others: list[list[str]]) -> list[str]:
+def _words_among_numbers(cells: list[str], others: list[list[str]]) -> list[str]:
     """A row's cells that are no numbers, in columns where most of the other rows have one."""
     words = []
     for cell, *column in zip_longest(cells, *others, fillvalue=""):
         if cell.strip() not in GAPS and not is_value(cell):
-            known = [it for it in column if it.strip() not in GAPS]
+            known = [other for other in column if other.strip() not in GAPS]
             if 2 * sum(map(is_value, known)) > len(known):
                 words.append(cell)
     return words
@@ -115,7 +115,7 @@ def words_among_numbers(cells: list[str], others: list[list[str]]) -> list[str]:
 def _first_full_row(head: list[Row]) -> int:
     """The first row that has about as many cells as most, and so is no title."""
     filled = [_n_filled(cells) for _, cells in head[: 2 * _TITLE_ROWS]]
-    usual = max(Counter(filled).items(), key=lambda it: (it[1], it[0]))[0]
+    usual = max(multimode(filled))
     full = [at for at, count in enumerate(filled[:_TITLE_ROWS]) if 2 * count >= usual] or [0]
 
     def is_title(at: int) -> bool:
@@ -168,12 +168,12 @@ def _describes(cells: list[str], below: list[list[str]], request: Request) -> bo
     ):
         return False
     data = [row for row in below if any(map(is_value, row))]
-    words = words_among_numbers(cells, data)
-    others = [at for at, it in enumerate(cells) if it.strip() not in GAPS and it not in words]
+    words = _words_among_numbers(cells, data)
+    others = [at for at, cell in enumerate(cells) if cell.strip() not in GAPS and cell not in words]
     # A sample that failed has the same word throughout, or an ID or a label like the others'.
     if any(_shape(row[at]) == _shape(cells[at]) for at in others for row in data if at < len(row)):
         return False
-    fewest = 2 if keeps_every_row(request) else 1  # one word may be a stray
+    fewest = 2 if _keeps_every_row(request) else 1  # one word may be a stray
     return len(words) >= fewest and (len(set(words)) > 1 or not others)
 
 
@@ -214,7 +214,7 @@ def is_value(cell: str) -> bool:
     if cell in GAPS:
         return False
     readings = (read(cell, mark) for read in (number, beyond_limit) for mark in ("point", "comma"))
-    return any(it is not None for it in readings) or looks_like_date(cell)
+    return any(value is not None for value in readings) or looks_like_date(cell)
 
 
 def _lacks_corner(header: list[str], body: list[list[str]]) -> bool:
@@ -240,6 +240,8 @@ def _used(cells: list[str]) -> int:
 
 @dataclass
 class Body:
+    """The rows below the header, less those that are blank, totals or notes."""
+
     layout: Layout
     dialect: Dialect
     request: Request
@@ -270,7 +272,7 @@ class Body:
             self.notes.append(f"Skipped row {first} and all below it: notes, not data.")
             places = places[:-length]
             rows = rows[: places[-1] + 1]
-        if keeps_every_row(self.request):
+        if _keeps_every_row(self.request):
             places = np.flatnonzero(rows.sizes > 1)
         elif len(places) and _is_total(self.dialect.split(rows.text(places[-1]))):
             self.notes.append(f"Skipped row {rows.numbers[places[-1]]}, which holds totals.")
@@ -282,7 +284,7 @@ class Body:
         ends = last.numbers + [text.count("\n") for text in last.texts()]
         gaps = np.flatnonzero(last.numbers[1:] > ends[:-1] + 1)
         cells = list(map(self.dialect.split, last.texts())) if len(gaps) else []
-        n_filled = [sum(1 for cell in row if cell.strip()) for row in cells]
+        n_filled = list(map(_n_filled, cells))
         for first in (gaps + 1).tolist():
             data, footer = cells[:first], cells[first:]
             is_thin = max(n_filled[first:]) < max(n_filled[:first])
@@ -291,37 +293,36 @@ class Body:
         return 0
 
     def _is_note(self, cells: list[str], data: list[list[str]]) -> bool:
-        is_remark = len(cells) < self.layout.width and not any(map(is_value, cells))
-        return is_remark or bool(words_among_numbers(cells, data))
+        is_remark = len(cells) < self.layout.n_columns and not any(map(is_value, cells))
+        return is_remark or bool(_words_among_numbers(cells, data))
 
     def _evened(self, rows: Rows) -> Rows:
         """Without blank rows, and without empty cells past the table's edge."""
-        width, filled = self.layout.width, rows.filled(self.dialect)
+        n_columns, filled = self.layout.n_columns, rows.filled(self.dialect)
         # Empty cells are a row to predict. A blank line is that only in a table of one column.
-        keep = filled | (((rows.widths > 1) | (width == 1)) & keeps_every_row(self.request))
+        keep = filled | (((rows.n_cells > 1) | (n_columns == 1)) & _keeps_every_row(self.request))
         if not keep.all():
             self.notes.append("Skipped blank rows.")
             rows, filled = rows[keep], filled[keep]
-        if (filled & (rows.widths == width)).all():
+        if (filled & (rows.n_cells == n_columns)).all():
             return rows
-        empty = self.dialect.separator * (width - 1)
-        texts = (self._even_text(rows, at) if it else empty for at, it in enumerate(filled))
-        return Rows.of(texts, rows.numbers, [width] * len(rows))
+        empty = self.dialect.separator * (n_columns - 1)
+        texts = (self._even_text(rows, at) if filled[at] else empty for at in range(len(rows)))
+        return Rows.of(texts, rows.numbers, [n_columns] * len(rows))
 
     def _even_text(self, rows: Rows, at: int) -> str:
-        excess = rows.widths[at] - self.layout.width
-        text, *past = rows.text(at).rsplit(self.dialect.separator, max(0, excess))
-        if excess < 0 or "".join(past).replace('""', "").strip():
-            raise self._uneven(rows, at)
-        return text
-
-    def _uneven(self, rows: Rows, at: int) -> HandfulError:
-        line, text, width = int(rows.numbers[at]), rows.text(at), int(rows.widths[at])
+        text, n_cells = rows.text(at), int(rows.n_cells[at])
+        excess = n_cells - self.layout.n_columns
+        within, *past = text.rsplit(self.dialect.separator, max(0, excess))
+        if excess >= 0 and not "".join(past).replace('""', "").strip():
+            return within
+        line = int(rows.numbers[at])
         skip = advice([(line, line + text.count("\n"))], self.request.options.skip_rows)
-        return HandfulError(
-            f"Row {line} has {width:,} cell{'s' * (width != 1)} where the table has "
-            f"{self.layout.width:,}; it begins {text[:40]!r}. Complete that row, put quotes around "
-            f"cells that hold the separator, give --separator or, if it is not data, give {skip}"
+        raise HandfulError(
+            f"Row {line} has {counted(n_cells, 'cell')} where the table has "
+            f"{self.layout.n_columns:,}; it begins {text[:40]!r}. Complete that row, put quotes "
+            "around cells that hold the separator, give --separator or, if it is not data, "
+            f"give {skip}"
         )
 
 

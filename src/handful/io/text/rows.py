@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from handful.errors import HandfulError
 from handful.io.source import check_shape
 
-_IS_ALPHANUMERIC = np.array([bytes([it]).isalnum() for it in range(256)])
+_IS_ALPHANUMERIC = np.array([bytes([octet]).isalnum() for octet in range(256)])
 
 
 class Dialect(NamedTuple):
@@ -35,17 +35,17 @@ class Rows:
     data: bytes  # UTF-8, with a newline after each row
     sizes: NDArray[np.intp]  # in bytes
     numbers: NDArray[np.intp]  # of the line on which each begins
-    widths: NDArray[np.intp]  # in cells
+    n_cells: NDArray[np.intp]  # in cells
 
     def __post_init__(self) -> None:
-        check_shape(1, int(self.widths.max(initial=0)))
+        check_shape(1, int(self.n_cells.max(initial=0)))
         self.bounds = np.append(0, np.cumsum(self.sizes))
 
     @classmethod
-    def of(cls, texts: Iterable[str], numbers: Any, widths: Any) -> "Rows":
+    def of(cls, texts: Iterable[str], numbers: Any, n_cells: Any) -> "Rows":
         parts = [f"{text}\n".encode() for text in texts]
-        counts = (np.array(it, np.intp) for it in (list(map(len, parts)), numbers, widths))
-        return cls(b"".join(parts), *counts)
+        sizes = np.array(list(map(len, parts)), np.intp)
+        return cls(b"".join(parts), sizes, np.array(numbers, np.intp), np.array(n_cells, np.intp))
 
     @classmethod
     def of_lines(cls, text: str, first: int, separator: str) -> "Rows":
@@ -53,16 +53,16 @@ class Rows:
         data = text.encode()
         octets = np.frombuffer(data, np.uint8)
         bounds = np.append(0, np.flatnonzero(octets == ord("\n")) + 1)
-        widths = 1 + np.diff(_count_before(octets == ord(separator), bounds))
-        return cls(data, np.diff(bounds), first + np.arange(len(widths)), widths)
+        n_cells = 1 + np.diff(_count_before(octets == ord(separator), bounds))
+        return cls(data, np.diff(bounds), first + np.arange(len(n_cells)), n_cells)
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
         return cls(
-            b"".join(it.data for it in parts),
-            np.concatenate([it.sizes for it in parts]),
-            np.concatenate([it.numbers for it in parts]),
-            np.concatenate([it.widths for it in parts]),
+            b"".join(part.data for part in parts),
+            np.concatenate([part.sizes for part in parts]),
+            np.concatenate([part.numbers for part in parts]),
+            np.concatenate([part.n_cells for part in parts]),
         )
 
     def __len__(self) -> int:
@@ -73,8 +73,8 @@ class Rows:
         if len(places) == len(self):
             return self
         runs = filter(len, np.split(places, np.flatnonzero(np.diff(places) > 1) + 1))
-        data = b"".join(self.data[self.bounds[it[0]] : self.bounds[it[-1] + 1]] for it in runs)
-        return Rows(data, self.sizes[places], self.numbers[places], self.widths[places])
+        data = b"".join(self.data[self.bounds[run[0]] : self.bounds[run[-1] + 1]] for run in runs)
+        return Rows(data, self.sizes[places], self.numbers[places], self.n_cells[places])
 
     def text(self, at: int) -> str:
         return self.data[self.bounds[at] : self.bounds[at + 1] - 1].decode()
@@ -93,7 +93,7 @@ class Rows:
 
 
 def rows_of(blocks: Iterable[Rows], dialect: Dialect) -> Iterator[Rows]:
-    """Lines as rows, with their true widths. pandas would fill a short row with gaps."""
+    """Lines as rows, with their true numbers of cells. pandas would fill a short row with gaps."""
     rest = None
     for lines in blocks:
         lines = Rows.joined([rest, lines]) if rest else lines
@@ -132,16 +132,16 @@ def _regrouped(lines: Rows, dialect: Dialect) -> tuple[Rows, Rows]:
     padded_quote = re.compile(f'" +(?={re.escape(dialect.separator)}|$)')
     texts = (padded_quote.sub('"', text) for text in lines.texts())
     reader = csv.reader(texts, strict=True, **dialect.settings)
-    firsts, widths = [0], []
+    firsts, n_cells = [0], []
     try:
         for cells in reader:
             firsts.append(reader.line_num)
-            widths.append(len(cells) or 1)
+            n_cells.append(len(cells) or 1)
     except csv.Error as error:
         if "end of data" not in str(error):
             raise _bad_quote(lines.numbers[firsts[-1]]) from None
     bounds, numbers = lines.bounds[firsts], lines.numbers[firsts[:-1]]
-    rows = Rows(lines.data[: bounds[-1]], np.diff(bounds), numbers, np.array(widths, np.intp))
+    rows = Rows(lines.data[: bounds[-1]], np.diff(bounds), numbers, np.array(n_cells, np.intp))
     return rows, lines[firsts[-1] :]
 
 

@@ -1,7 +1,7 @@
 """How people write numbers, dates and gaps in a cell."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import zip_longest
 
@@ -139,25 +139,28 @@ def genes_as_dates(names: Collection[str]) -> list[str]:
 
 
 def looks_like_date(cell: str) -> bool:
-    return any(it.fullmatch(cell) for it in (_YEAR_FIRST, _YEAR_LAST, _WORDED))
+    return any(pattern.fullmatch(cell) for pattern in (_YEAR_FIRST, _YEAR_LAST, _WORDED))
+
+
+def _year_last(cells: Sequence[str]) -> Iterator[re.Match[str]]:
+    return (match for cell in cells if (match := _YEAR_LAST.fullmatch(cell)))
 
 
 def has_short_years(cells: Sequence[str]) -> bool:
-    return any(it and len(it["year"]) == 2 for it in map(_YEAR_LAST.fullmatch, cells))
+    return any(len(date["year"]) == 2 for date in _year_last(cells))
 
 
 def shown_order(cells: Sequence[str]) -> str | None:
     """Whether the day or the month comes first, if a number over 12 shows it."""
-    for match in filter(None, map(_YEAR_LAST.fullmatch, cells)):
-        if max(int(match["a"]), int(match["b"])) > 12:
-            return "dmy" if int(match["a"]) > 12 else "mdy"
+    for date in _year_last(cells):
+        if max(int(date["a"]), int(date["b"])) > 12:
+            return "dmy" if int(date["a"]) > 12 else "mdy"
     return None
 
 
 def first_in_doubt(cells: Sequence[str]) -> str | None:
     """A date that would change if its day and month were swapped."""
-    matches = filter(None, map(_YEAR_LAST.fullmatch, cells))
-    return next((it[0] for it in matches if int(it["a"]) != int(it["b"])), None)
+    return next((date[0] for date in _year_last(cells) if int(date["a"]) != int(date["b"])), None)
 
 
 def read_date(cell: str, order: str | None) -> datetime | None:
