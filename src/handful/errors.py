@@ -17,9 +17,11 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {' or '.join(near)}?" if near else ""
 
 
-def missing_library(task: str, requirement: str) -> HandfulError:
+def missing_library(purpose: str, requirement: str) -> HandfulError:
     """Names the library, not Handful's extra, which pip would look for on PyPI."""
-    return HandfulError(f'{task} needs another library. Run: pip install --upgrade "{requirement}"')
+    return HandfulError(
+        f'{purpose} needs another library. Run: pip install --upgrade "{requirement}"'
+    )
 
 
 def require_count(name: str, value: Any, least: int = 1, most: int | None = None) -> None:

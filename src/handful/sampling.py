@@ -1,9 +1,6 @@
 """A few rows that stand for many, and folds that share rows out evenly."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from handful.arrays import Floats, Ints
@@ -11,9 +8,7 @@ from handful.arrays import Floats, Ints
 _PLACED_SINGLY = 2_000  # groups; a loop over a million would take ten seconds
 
 
-def stratified_sample(
-    labels: NDArray[np.signedinteger[Any]], weights: NDArray[np.floating[Any]], size: int, seed: int
-) -> tuple[NDArray[np.signedinteger[Any]], NDArray[np.floating[Any]]]:
+def stratified_sample(labels: Ints, weights: Floats, size: int, seed: int) -> tuple[Ints, Floats]:
     """About `size` ascending rows, rare classes whole, weighted to keep each class's total."""
     if len(labels) <= size:
         return np.arange(len(labels)), weights.copy()

@@ -39,7 +39,7 @@ def sqlite(cases, folder):
         script += f".nullvalue NULL\nSELECT prediction FROM ({model.export('sql')});"
         command = [program("sqlite3"), "-bail", "-init", os.devnull]
         done = subprocess.run(command, input=script, capture_output=True, encoding="utf-8")
-        labels = [None if it == "NULL" else it for it in done.stdout.split()]
+        labels = [None if label == "NULL" else label for label in done.stdout.split()]
         results[name] = None if done.returncode else labels
     return results
 
@@ -51,7 +51,9 @@ def duckdb(cases, folder, options=""):
             with suppress(duckdb.Error):
                 table = f"read_csv('{path}'{options})"
                 connection.execute(f"CREATE OR REPLACE TABLE data AS FROM {table}")
-                results[name] = [it[0] for it in connection.execute(model.export("sql")).fetchall()]
+                results[name] = [
+                    row[0] for row in connection.execute(model.export("sql")).fetchall()
+                ]
     return results
 
 
@@ -65,7 +67,7 @@ def postgresql(cases, folder):
     with postgres_server() as connection:
         for name, (model, path) in cases.items():
             header = path.read_text("utf-8", "replace").splitlines()[0].split(_separator(path))
-            columns = [f'"{it.strip()}"' for it in header]
+            columns = [f'"{title.strip()}"' for title in header]
             with suppress(error):
                 connection.execute("DROP TABLE IF EXISTS data")
                 connection.execute(f"CREATE TABLE data ({' TEXT, '.join(columns)} TEXT)")
@@ -76,7 +78,7 @@ def postgresql(cases, folder):
                     copy.write(path.read_bytes())
                 for column in columns:
                     _give_type(connection, column, error)
-                results[name] = [it[0] for it in connection.execute(model.export("sql"))]
+                results[name] = [row[0] for row in connection.execute(model.export("sql"))]
     return results
 
 
@@ -113,7 +115,8 @@ def _convert(paths, folder, *options):
     target = ["--convert-to", "xlsx", "--outdir", folder]
     run(program("soffice"), profile, "--headless", *options, *target, *paths)
     return [
-        module("openpyxl").load_workbook(folder / f"{it.stem}.xlsx", data_only=True) for it in paths
+        module("openpyxl").load_workbook(folder / f"{path.stem}.xlsx", data_only=True)
+        for path in paths
     ]
 
 
@@ -125,7 +128,7 @@ def _pasted(cases, tables, folder):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("handful.export.excel.ROWS", len(table) - 1)
             book = module("openpyxl").load_workbook(io.BytesIO(model.export("excel")))
-        widths.append([it.value for it in book["data"][1]].index("prediction"))
+        widths.append([cell.value for cell in book["data"][1]].index("prediction"))
         for row, cells in enumerate(table, start=1):
             for column, cell in enumerate(cells[: widths[-1]], start=1):
                 book["data"].cell(row, column, cell)
@@ -133,19 +136,21 @@ def _pasted(cases, tables, folder):
     results = {}
     for name, book, width in zip(cases, _convert(paths, folder / "run"), widths, strict=True):
         with closing(book):
-            labels = [it[width] or "#" for it in book["data"].iter_rows(2, values_only=True)]
-        results[name] = [None if it.startswith("#") else it for it in labels]
+            labels = [row[width] or "#" for row in book["data"].iter_rows(2, values_only=True)]
+        results[name] = [None if label.startswith("#") else label for label in labels]
     return results
 
 
 def workbook(cases, folder, to_paste):
     """The files are opened as in the USA, dates and truths detected; or are pasted as text."""
-    lines = {name: it.read_text("utf-8", "replace").splitlines() for name, (_, it) in cases.items()}
+    lines = {
+        name: path.read_text("utf-8", "replace").splitlines() for name, (_, path) in cases.items()
+    }
     # A spreadsheet reads each cell by itself, so one file can hold them all.
     (folder / "all.csv").write_text("\n".join(chain(*lines.values())), encoding="utf-8")
     options = "--infilter=CSV:44/59,34,76,1,,1033,false,true"
     rows = _convert([folder / "all.csv"], folder / "opened", options)[0].active.values
-    opened = {(name, "opened"): list(islice(rows, len(it))) for name, it in lines.items()}
+    opened = {(name, "opened"): list(islice(rows, len(own))) for name, own in lines.items()}
     pasted = {
         (name, "pasted"): list(csv.reader(lines[name], delimiter=_separator(cases[name][1])))
         for name in to_paste
@@ -153,6 +158,6 @@ def workbook(cases, folder, to_paste):
     tables = opened | pasted
     found = _pasted({key: cases[key[0]] for key in tables}, tables.values(), folder)
     return {
-        how: {name: it for (name, way), it in found.items() if way == how}
+        how: {name: labels for (name, way), labels in found.items() if way == how}
         for how in ("opened", "pasted")
     }

@@ -32,7 +32,7 @@ ODD = [
 
 def schema_of(formulas, inputs=(), **more):
     """Columns that `inputs` does not describe are numbers, or categories if read as such."""
-    known = {it.name: it for it in inputs}
+    known = {feature.name: feature for feature in inputs}
     for leaf in (leaf for formula in formulas for leaf in formula.leaves):
         kind = "number" if leaf.level is None else "category"
         known.setdefault(leaf.name, Input(leaf.name, len(known), kind))
@@ -80,7 +80,9 @@ def call(op, *operands):
 
 def random_formula(random, ops, length):
     builder = Builder()
-    places = [builder.add(Column(it)) for it in "ab"] + [builder.constant(it) for it in (3, -0.25)]
+    places = [builder.add(Column(leaf)) for leaf in "ab"] + [
+        builder.constant(leaf) for leaf in (3, -0.25)
+    ]
     for op in map(Op, random.choice(ops, length)):
         operands = [places[-1], places[random.integers(len(places))]][: OPERATORS[op].arity]
         places.append(builder.call(op, *map(int, random.permutation(operands))))
@@ -93,17 +95,17 @@ def pairs(random):
     special = [(1e-300, 1e100), (1e100, 1e-300), (1e-200, 1e-200), (345.5, 1), (-744.5, 2)]
     special += [(2, -1050), (2, 498.3), (2, 1100)]
     rows = [*product(EDGES, repeat=2), *special, *random.normal(0, 30, (20, 2)), *spread]
-    return pd.DataFrame(rows, columns=["a", "b"]).map(lambda it: float(f"{it:.6g}"))
+    return pd.DataFrame(rows, columns=["a", "b"]).map(lambda cell: float(f"{cell:.6g}"))
 
 
 def _operator(op):
     """Between columns, against constants, and on operands that reach the limit."""
     operands = [("a", "b"), ("a*a*b", "b*b"), ("a > 1", "b > 1"), ("a", "2"), ("a", "-3")]
     operands += [("a", "0.5"), ("-2", "b"), ("0", "b"), ("7", "2"), ("max(a, 2)", "min(b, -1)")]
-    texts = dict.fromkeys(call(op, *it) for it in operands)
+    texts = dict.fromkeys(call(op, *pair) for pair in operands)
     rows = pairs(np.random.default_rng(op))
     if op in (Op.MOD, Op.COS):  # where reading a number a digit off would change the result
-        rows = rows.map(lambda it: ldexp(round(frexp(it)[0] * 64), frexp(it)[1] - 6))
+        rows = rows.map(lambda cell: ldexp(round(frexp(cell)[0] * 64), frexp(cell)[1] - 6))
     return projection(texts), rows
 
 
@@ -209,7 +211,7 @@ def card():
     inputs = [Input("age", 0, fill=70.0), Input("=systolic", 1, fill=120.0)]
     inputs.append(Input("ward", 2, "category", summary=Summary(levels=("a, b", "c"))))
     plain = team([("lived", "0"), ("died", score)], inputs, ["died", "lived"])
-    fields = {it: getattr(plain, it) for it in ("schema", "classes", "bids", "score")}
+    fields = {name: getattr(plain, name) for name in ("schema", "classes", "bids", "score")}
     cells = product([64.0, 65.0, 81.0, np.nan], [89.0, 90.0, np.nan], [0.0, 1.0], ["a, b", "c"])
     rows = pd.DataFrame(cells, columns=["age", "=systolic", "vaccinated", "ward"])
     return Card(**fields, temperature=1.6, risks=Risks((0.1, 0.9), (0.2, 0.0), 0)), rows
@@ -217,10 +219,10 @@ def card():
 
 def _odd():
     rows = pd.DataFrame(np.eye(len(ODD)), columns=ODD)
-    levels = [f"`is it` == {quoted(it, chr(34))}" for it in ODD]
+    levels = [f"`is it` == {quoted(level, chr(34))}" for level in ODD]
     categories = pd.DataFrame({"is it": [*ODD, "hla-drb1", "unknown", None]})
     return {
-        "odd names": (team([(it, name_text(it)) for it in ODD]), rows),
+        "odd names": (team([(name, name_text(name)) for name in ODD]), rows),
         "odd levels": (team([("none", "0.5"), *zip(ODD, levels, strict=True)]), categories),
     }
 
@@ -250,7 +252,7 @@ def _dates():
 
 def _codes():
     rows = pd.DataFrame({"site": ["001", "1.0", "10", "X", "1x", "-0.5", None, "0", "TRUE"]})
-    axes = [f'site == "{it}"' for it in ("01", "X", "-.50", "0", "True")]
+    axes = [f'site == "{code}"' for code in ("01", "X", "-.50", "0", "True")]
     return projection(axes, [Input("site", 0, "category", by_value=True)]), rows
 
 
@@ -272,10 +274,10 @@ def _words(rule):
         "ह",
         "e",
     ]
-    inputs = [Input(it, 0, "word", text="the text", word=it) for it in counted]
+    inputs = [Input(word, 0, "word", text="the text", word=word) for word in counted]
     inputs.append(Input("title:free", 1, "word", text="title", word="free"))
     rows = pd.DataFrame({"the text": texts, "title": texts[::-1]})
-    return projection([name_text(it.name) for it in inputs], inputs, word_rule=rule), rows
+    return projection([name_text(feature.name) for feature in inputs], inputs, word_rule=rule), rows
 
 
 @cache
@@ -302,5 +304,5 @@ def fitted():
 
     X, y = load_wine(return_X_y=True, as_frame=True)
     searches = TeamClassifier(max_generations=5), FormulaProjector(max_generations=2)
-    models = (it.set_params(random_state=0).fit(X, y).model_ for it in searches)
+    models = (search.set_params(random_state=0).fit(X, y).model_ for search in searches)
     return {name: (model, X) for name, model in zip(FITTED, models, strict=True)}

@@ -56,12 +56,12 @@ def is_team(model):
 def prepared(model, rows):
     """With the columns that a target without loops asks for."""
     extra = {
-        it.name: [
-            float(words(text, model.schema.word_rule).count(it.word))
-            for text in rows[it.text].fillna("")
+        feature.name: [
+            float(words(text, model.schema.word_rule).count(feature.word))
+            for text in rows[feature.text].fillna("")
         ]
-        for it in model.schema.inputs
-        if it.word
+        for feature in model.schema.inputs
+        if feature.word
     }
     if len(model.schema.total) > MOST_SUMMED:
         extra["row_total"] = rows[list(model.schema.total)].sum(axis=1)
@@ -92,15 +92,15 @@ def _python_row(model, scope, row):
     for name in functions(model):
         value = scope[name](row)
         if isinstance(value, dict):
-            value = [value[it] for it in (model.classes.tolist() or model.times)]
+            value = [value[key] for key in (model.classes.tolist() or model.times)]
         found += value if isinstance(value, list) else [value]
     return found
 
 
 def query(connection, model, rows, mark="?"):
     rows = prepared(model, rows)
-    names = ['"' + it.replace('"', '""') + '"' for it in rows]
-    types = ["DOUBLE PRECISION" if it.kind == "f" else "TEXT" for it in rows.dtypes]
+    names = ['"' + name.replace('"', '""') + '"' for name in rows]
+    types = ["DOUBLE PRECISION" if dtype.kind == "f" else "TEXT" for dtype in rows.dtypes]
     connection.execute("DROP TABLE IF EXISTS data")
     connection.execute(f"CREATE TABLE data ({', '.join(map(' '.join, zip(names, types)))})")  # noqa: B905
     tuples = ", ".join([f"({', '.join([mark] * len(names))})"] * len(rows))
@@ -109,8 +109,11 @@ def query(connection, model, rows, mark="?"):
     if is_team(model):
         header = ["prediction", *model.subject.figures]
     else:
-        header = [it.name for it in model.outputs(rows, False, False, False)]
-    assert [it[0] for it in cursor.description][: len(header) + 1] == [*header, "handful_row"]
+        header = [output.name for output in model.outputs(rows, False, False, False)]
+    assert [column[0] for column in cursor.description][: len(header) + 1] == [
+        *header,
+        "handful_row",
+    ]
     return [list(row[: len(header)]) for row in cursor.fetchall()]
 
 
@@ -157,7 +160,7 @@ def r(cases, folder):
         (folder / f"{at}.R").write_text(model.export("r"), encoding="utf-8")
         rows.to_csv(folder / f"{at}.csv", index=False, float_format=float.hex, na_rep="NA")
         names = ["predict"] * is_team(model) + functions(model)
-        result = f"data.frame({', '.join(f'handful_{it}(data)' for it in names)})"
+        result = f"data.frame({', '.join(f'handful_{function}(data)' for function in names)})"
         script.append(
             f'local({{source("{at}.R", local = TRUE)\n'
             f'data <- read.csv("{at}.csv", check.names = FALSE, encoding = "UTF-8")\n'
@@ -168,7 +171,7 @@ def r(cases, folder):
     results = {}
     for at, (name, (model, _)) in enumerate(cases.items()):
         _, *rows = csv.reader(io.StringIO((folder / f"{at}.out").read_text(encoding="utf-8")))
-        labels = {str(it).lower(): it for it in model.classes.tolist()}
+        labels = {str(label).lower(): label for label in model.classes.tolist()}
         results[name] = [
             [labels[row[0].lower()], *row[1:]] if is_team(model) else row for row in rows
         ]
@@ -178,7 +181,9 @@ def r(cases, folder):
 def _c_cell(cell, kind):
     if kind != "category":
         return "NAN" if cell is None else float(cell).hex()
-    return "NULL" if cell is None else '"' + "".join(f"\\{it:03o}" for it in cell.encode()) + '"'
+    return (
+        "NULL" if cell is None else '"' + "".join(f"\\{byte:03o}" for byte in cell.encode()) + '"'
+    )
 
 
 def _c_call(model, function):
@@ -189,7 +194,9 @@ def _c_call(model, function):
     elif function == "risk_group":
         return 'printf("%s ", handful_risk_group(&rows[i]));'
     elif function == "risks":  # classes with no bid come last
-        order = list(dict.fromkeys([*(it.action for it in model.bids), *range(len(model.classes))]))
+        order = list(
+            dict.fromkeys([*(bid.action for bid in model.bids), *range(len(model.classes))])
+        )
         places = [order.index(at) for at in range(len(order))]
     else:
         return f'printf("%.17g ", handful_{function}(&rows[i]));'
@@ -203,25 +210,25 @@ def _c_harness(at, model, rows):
 
     kinds = c._C(model.subject).reading.cells
     rows = prepared(model, rows)[list(kinds)]
-    for name in (it for it in kinds if kinds[it] == "date"):
+    for name in (column for column in kinds if kinds[column] == "date"):
         moments = pd.to_datetime(rows[name], format="ISO8601", utc=True).dt.floor("s")
         rows = rows.assign(**{name: (moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)})
     cells = (", ".join(map(_c_cell, row, kinds.values())) or "0" for row in records(rows))
     label = 'int k = handful_predict(&rows[i]); printf("%s\\3", k < 0 ? "" : handful_classes[k]);'
-    calls = [_c_call(model, it) for it in functions(model)]
+    calls = [_c_call(model, function) for function in functions(model)]
     body = label * is_team(model) + "".join(calls) + 'printf("\\1");'
     names = [
         *("held", "is_level", "code"),
-        *(f"handful_{it}" for it in ("row", "bids", "predict", "transform", "classes")),
-        *(f"handful_{it}" for it in ("score", "risk", "points", "risks", "values")),
-        *(f"handful_{it}" for it in ("low", "high", "risk_group", "survival")),
+        *(f"handful_{stem}" for stem in ("row", "bids", "predict", "transform", "classes")),
+        *(f"handful_{stem}" for stem in ("score", "risk", "points", "risks", "values")),
+        *(f"handful_{stem}" for stem in ("low", "high", "risk_group", "survival")),
     ]
     return "\n".join(
         [
-            *(f"#undef {it}\n#define {it} {it}{at}" for it in names),
+            *(f"#undef {symbol}\n#define {symbol} {symbol}{at}" for symbol in names),
             model.export("c"),
             f"void case{at}(void) {{ static const struct handful_row rows[] = {{",
-            ",\n".join(f"{{{it}}}" for it in cells),
+            ",\n".join(f"{{{row}}}" for row in cells),
             f'}}; for (int i = 0; i < {len(rows)}; i++) {{ {body} }} printf("\\2"); }}\n',
         ]
     )
@@ -238,9 +245,9 @@ def c(cases, folder):
     for (name, (model, _)), out in zip(
         cases.items(), run(folder / "all").split("\2"), strict=False
     ):
-        labels = {str(it): it for it in model.classes.tolist()}
+        labels = {str(label): label for label in model.classes.tolist()}
         rows = [row.rpartition("\3") for row in out.split("\1")[:-1]]
-        results[name] = [[labels.get(it[0])] * is_team(model) + it[2].split() for it in rows]
+        results[name] = [[labels.get(row[0])] * is_team(model) + row[2].split() for row in rows]
     return results
 
 
@@ -251,12 +258,12 @@ def _fill_workbook(model, rows, path):
 
     sheet = load_workbook(io.BytesIO(model.export("excel")))["data"]
     rows = prepared(model, rows)
-    for name in (it.name for it in model.schema.inputs if it.kind == "date"):
+    for name in (feature.name for feature in model.schema.inputs if feature.kind == "date"):
         moments = pd.to_datetime(rows[name], format="ISO8601", utc=True)
         rows = rows.assign(**{name: moments.dt.tz_localize(None).dt.floor("s")})
-    formulas = [it for it in sheet[2] if it.data_type == "f"]
-    names = [it.value for it in sheet[1][: formulas[0].column - 1]]
-    assert all(it.data_type == "s" for it in sheet[1])
+    formulas = [cell for cell in sheet[2] if cell.data_type == "f"]
+    names = [cell.value for cell in sheet[1][: formulas[0].column - 1]]
+    assert all(cell.data_type == "s" for cell in sheet[1])
     for cell in formulas:
         source = Translator(cell.value, cell.coordinate)
         for row in range(3, len(rows) + 2):
@@ -285,12 +292,14 @@ def excel(cases, folder):
     paths = [folder / f"{at}.xlsx" for at in range(len(cases))]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("handful.export.excel.ROWS", 2)
-        starts = [_fill_workbook(*it, path) for it, path in zip(cases.values(), paths, strict=True)]
+        starts = [
+            _fill_workbook(*case, path) for case, path in zip(cases.values(), paths, strict=True)
+        ]
     recalculate(paths, folder)
     results = {}
     for (name, (model, rows)), path, at in zip(cases.items(), paths, starts, strict=True):
         book = load_workbook(folder / "out" / path.name, read_only=True, data_only=True)
         with closing(book):
             cells = list(book["data"].iter_rows(2, len(rows) + 1, values_only=True))
-        results[name] = [it[at : at + len(model.subject.results)] for it in cells]
+        results[name] = [row[at : at + len(model.subject.results)] for row in cells]
     return results

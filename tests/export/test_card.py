@@ -33,12 +33,12 @@ def loaded(tmp_path):
 
 
 def test_a_card_prints_its_conditions_and_the_risk_of_each_total():
-    lines = [" ".join(it.split()) for it in str(CARD).splitlines()]
+    lines = [" ".join(line.split()) for line in str(CARD).splitlines()]
     assert lines[0].endswith('5 conditions: "died" if the total is 4 or more, otherwise "lived".')
     assert {"age >= 65 +3 yes", "age > 80 +2 no", "has(vaccinated) -1 no"} <= set(lines)
     at = next(at for at, line in enumerate(lines) if line.startswith("total"))
     assert dict(zip(lines[at].split(), lines[at + 1].split(), strict=True))["4"] == f"{risk(4):.1%}"
-    assert CARD.risk_by_total == pytest.approx({it: risk(it) for it in totals(ROWS)})
+    assert CARD.risk_by_total == pytest.approx({total: risk(total) for total in totals(ROWS)})
     assert (CARD.width, len(CARD.columns)) == (5, 4)
 
 
@@ -104,9 +104,9 @@ def test_the_workbook_is_a_form_for_one_patient(tmp_path):
     for path, (_, total) in zip(paths, patients, strict=True):
         rows = list(load_workbook(tmp_path / "out" / path.name, data_only=True)["card"].values)
         shown = {row[0]: row[4] for row in rows}
-        found = [shown[it] for it in ("total", "risk of died", "prediction")]
+        found = [shown[title] for title in ("total", "risk of died", "prediction")]
         if total is None:
-            assert all(it.startswith("#") for it in found)
+            assert all(cell.startswith("#") for cell in found)
         else:
             assert found == [total, pytest.approx(risk(total)), "died" if total >= 4 else "lived"]
         assert {row[6]: row[7] for row in rows[3:] if row[7]} == pytest.approx(CARD.risk_by_total)

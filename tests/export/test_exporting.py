@@ -31,8 +31,8 @@ def test_every_value_lies_within_the_span_that_guards_are_dropped_by():
     arithmetic = Arithmetic({"held"})
 
     def call(op, *operands):
-        expr = arithmetic.call(op, *(it for it, _ in operands))
-        values = OPERATORS[op](*(it for _, it in operands))
+        expr = arithmetic.call(op, *(operand for operand, _ in operands))
+        values = OPERATORS[op](*(cells for _, cells in operands))
         assert expr.span.low <= values.min() <= values.max() <= expr.span.high
         assert np.all((values == 0) | (np.abs(values) >= expr.span.least))
         return expr, values
@@ -101,7 +101,7 @@ def test_the_python_script_adds_risks_only_if_asked(tmp_path):
     header, row = runners.run(*command, "--risks", input=rows).split()
     risk = 1 / (1 + np.exp(-(3 + 0.4) / 0.37) * 0.8 / 0.2)
     assert header == "prediction,score,risk"
-    assert [float(it) for it in row.split(",")[1:]] == pytest.approx([3, risk], rel=1e-12)
+    assert [float(cell) for cell in row.split(",")[1:]] == pytest.approx([3, risk], rel=1e-12)
 
 
 def test_sqlite_reads_imported_text_and_names_an_absent_column():
@@ -156,14 +156,14 @@ def test_targets_without_a_tokeniser_say_so():
 
 
 def test_latex_compiles_and_keeps_names_as_text(tmp_path):
-    names = [it for it in models.ODD if it != "😀"] + [r"\input{absent}", "~^&"]
-    odd = models.team([(it, models.name_text(it)) for it in names])
+    names = [name for name in models.ODD if name != "😀"] + [r"\input{absent}", "~^&"]
+    odd = models.team([(name, models.name_text(name)) for name in names])
     cases = [
         model
         for name, (model, _) in models.written().items()
         if name[:3] not in ("odd", "wor", "lon")
     ]
-    body = "\n".join(it.export("latex") for it in [odd, *cases])
+    body = "\n".join(model.export("latex") for model in [odd, *cases])
     document = r"\documentclass{article}\usepackage{amsmath}\begin{document}" + f"\n{body}"
     (tmp_path / "paper.tex").write_text(document + r"\end{document}", encoding="utf-8")
     options = ["-interaction=nonstopmode", "-halt-on-error", "-draftmode"]
@@ -179,7 +179,9 @@ def test_sympy_agrees_with_the_operator_table(op):
     model = models.projection([models.call(op, "a", "b"), models.call(op, "a/b", "b > 0")])
     rows = pd.DataFrame([(0, 0), (0, -2), (-7.5, 2), (2.5, -2), (3, 0), (0, 2)], columns=["a", "b"])
     symbols, axes = sympy.symbols("a b", real=True), model.to_sympy()
-    found = [[it.subs(zip(symbols, row, strict=True)) for it in axes] for row in rows.to_numpy()]
+    found = [
+        [axis.subs(zip(symbols, row, strict=True)) for axis in axes] for row in rows.to_numpy()
+    ]
     np.testing.assert_allclose(np.array(found, dtype=float), model.transform(rows), rtol=1e-9)
 
 
@@ -205,7 +207,7 @@ def test_the_python_script_gives_survival(tmp_path):
 def test_sympy_symbols_have_the_users_names():
     runners.module("sympy")
     (axis,) = models.projection(['2*`exp` + (`a b` == "x")']).to_sympy()
-    assert {it.name for it in axis.free_symbols} == {"exp", 'a b == "x"'}
+    assert {symbol.name for symbol in axis.free_symbols} == {"exp", 'a b == "x"'}
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ def test_the_text_predicts_the_same_and_can_be_saved(name, loaded, tmp_path):
     ],
 )
 def test_labels_keep_their_values_and_type(classes, loaded):
-    again = loaded(str(models.team([(it, "-1") for it in classes], classes=classes)))
+    again = loaded(str(models.team([(label, "-1") for label in classes], classes=classes)))
     assert (again.classes.tolist(), again.classes.dtype) == (classes.tolist(), classes.dtype)
     assert len(again.bids) == len(classes)
 

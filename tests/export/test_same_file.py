@@ -28,7 +28,7 @@ class Case(NamedTuple):
 
 
 def level(cells, named, may_refuse=(), version=2, **more):
-    levels = tuple({it.strip() for it in cells.split("|")} - {""})
+    levels = tuple({cell.strip() for cell in cells.split("|")} - {""})
     source = Input("v", 0, "category")
     if version == 2:
         summary = Summary(levels=levels)
@@ -138,7 +138,9 @@ def test_an_export_gives_the_label_of_predict_or_none(results, labels, loader):
     for name, found in results(loader).items():
         expected = labels[name]
         found = found or [None] * len(expected)
-        allowed = [(it, None) if loader in CASES[name].may_refuse else (it,) for it in expected]
-        if not all(it in them for it, them in zip(found, allowed, strict=True)):
+        allowed = [
+            (label, None) if loader in CASES[name].may_refuse else (label,) for label in expected
+        ]
+        if not all(label in them for label, them in zip(found, allowed, strict=True)):
             faults[name] = found, expected
     assert not faults, "\n".join(map(str, faults.items()))

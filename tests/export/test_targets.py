@@ -54,7 +54,7 @@ def test_the_export_agrees_with_the_model(results, name):
     else:
         expected = model.transform(rows)
         found = np.array(
-            [[np.nan if str(it).startswith("#") else it for it in row] for row in found],
+            [[np.nan if str(cell).startswith("#") else cell for cell in row] for row in found],
             dtype=float,
         )
         # Below 1e-307 a float64 has too few digits to compare.

@@ -152,7 +152,7 @@ def test_flags_categories_and_compared_columns_stay():
 def test_a_rewritten_formula_equals_the_old_one_on_moved_values(text, new, old):
     move = AffineMap(Scale(new), Scale(old), 0.7, 0.4)
     cells = dict(zip(map(Column, "xy"), np.random.default_rng(0).gamma(2, 3, (2, 99)), strict=True))
-    moved = {leaf: move.old.back(0.7 * move.new.of(it) + 0.4) for leaf, it in cells.items()}
+    moved = {leaf: move.old.back(0.7 * move.new.of(values) + 0.4) for leaf, values in cells.items()}
     rewritten = substituted(parse(text), {"x": move, "y": move}, {"x": 0, "y": 0})
     assert evaluate([rewritten], cells, 99) == pytest.approx(evaluate([parse(text)], moved, 99))
 

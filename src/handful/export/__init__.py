@@ -1,4 +1,4 @@
-"""Formulas and their schema in other languages: one small file a target."""
+"""Formulas and their schema in other languages: a file for each."""
 
 from typing import Literal
 

@@ -3,14 +3,23 @@
 from functools import cached_property
 
 from handful.export.expression import Arithmetic, Expr, Label
-from handful.export.program import BREAK, LOOSE, Function, Program, comments, wrapped, writable
+from handful.export.program import (
+    BREAK,
+    Function,
+    Program,
+    Step,
+    comments,
+    with_commas,
+    wrapped,
+    writable,
+)
 from handful.export.spec import ExportSpec, Rule
 from handful.formula.operators import LIMIT
 from handful.formula.printing import name_text, number_text
 
 _SPELLINGS = {
-    **{it: f"{it}({{}})" for it in ("cos", "exp", "held", "log1p")},
-    **{it: f"{it}({{}}, {{}})" for it in ("fmod", "pow")},
+    **{name: f"{name}({{}})" for name in ("cos", "exp", "held", "log1p")},
+    **{name: f"{name}({{}}, {{}})" for name in ("fmod", "pow")},
     **dict.fromkeys(["number", "count", "date"], "isnan({0}) ? {1} : {0}"),
     "ln": "log({})",
     "abs": "fabs({})",
@@ -66,7 +75,6 @@ int handful_predict(const struct handful_row *row) {{
 class _C(Program):
     spellings = _SPELLINGS
     arithmetic = Arithmetic(_SPELLINGS)
-    cases_binding = LOOSE
     reserved = (
         *_KEYWORDS.split(),
         *("row", "out", "held", "cos", "exp", "log", "log1p", "fmod", "pow", "fabs", "fmin"),
@@ -85,7 +93,7 @@ class _C(Program):
     def string(self, text: str) -> str:
         plain = set(range(32, 127)) - set(b'"\\?')  # a question mark may start a trigraph
         data = writable(text).encode()
-        return '"' + "".join(chr(it) if it in plain else f"\\{it:03o}" for it in data) + '"'
+        return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in data) + '"'
 
     def cell(self, name: str) -> str:
         return f"row->{self.members[name]}"
@@ -98,8 +106,8 @@ class _C(Program):
         return _SPELLINGS["or"].join(args) if expr.kind == "or" else super().function(expr, args)
 
 
-def write(subject: ExportSpec) -> str:
-    program = _C(subject)
+def write(spec: ExportSpec) -> str:
+    program = _C(spec)
     notes = [
         *program.notes("gives -1, NAN or NULL, as each function says"),
         "A missing number is NAN, and a missing category NULL. Text is UTF-8.",
@@ -109,43 +117,42 @@ def write(subject: ExportSpec) -> str:
         comments("//", notes),
         "#include <math.h>\n#include <stdlib.h>\n#include <string.h>",
         _row(program),
-        *(code for kind, code in _HELPERS.items() if kind in program.kinds),
+        *program.needed(_HELPERS),
         _formulas(program),
     ]
-    if subject.labels:
-        classes = _classes(subject)
-        names = f",{BREAK}".join(program.string(str(it)) for it in classes)
-        actions = f",{BREAK}".join(str(classes.index(it)) for it in subject.labels)
-        sizes = {"n": len(subject.labels), "n_classes": len(classes)}
-        parts.append(
-            _PREDICT.format(classes=wrapped(names, ""), actions=wrapped(actions, "    "), **sizes)
-        )
-    parts += [_function(subject, it) for it in program.functions]
+    if spec.labels:
+        classes = _classes(spec)
+        names = with_commas(program.string(str(label)) for label in classes)
+        actions = with_commas((str(classes.index(label)) for label in spec.labels), "    ")
+        sizes = {"n": len(spec.labels), "n_classes": len(classes)}
+        parts.append(_PREDICT.format(classes=names, actions=actions, **sizes))
+    parts += [_function(spec, function) for function in program.functions]
     return "\n\n".join(parts) + "\n"
 
 
-def _classes(subject: ExportSpec) -> list[Label]:
+def _classes(spec: ExportSpec) -> list[Label]:
     """Those that make no bid come last."""
-    others = subject.rule.every_class() if isinstance(subject.rule, Rule) else ()
-    return list(dict.fromkeys([*subject.labels, *others]))
+    others = spec.rule.every_class() if isinstance(spec.rule, Rule) else ()
+    return list(dict.fromkeys([*spec.labels, *others]))
 
 
-def _function(subject: ExportSpec, function: Function) -> str:
+def _function(spec: ExportSpec, function: Function) -> str:
     result, steps, values = function
     returns, failure = ("const char *", "NULL") if result.is_text else ("double ", "NAN")
     filling, out, last = "", "", [f"return {wrapped(values[0], '    ')};"]
     if result.keys:
         returns, failure, out = "int ", "-1", f", double out[{len(values)}]"
-        order = "the order of handful_classes" if subject.labels else "that order"
+        order = "the order of handful_classes" if spec.labels else "that order"
         filling = f" It fills `out` in {order}, and returns 0."
-        places = map((_classes(subject) or list(result.keys)).index, result.keys)
-        last = [*(f"out[{at}] = {it};" for at, it in zip(places, values, strict=True)), "return 0;"]
-    outputs = subject.kind.outputs
+        places = map((_classes(spec) or list(result.keys)).index, result.keys)
+        last = [f"out[{at}] = {value};" for at, value in zip(places, values, strict=True)]
+        last.append("return 0;")
+    outputs = spec.naming.outputs
     lines = [
-        f"double {outputs}[{len(subject.outputs)}];",
-        f"if (handful_{subject.kind.function}(row, {outputs}) != 0) return {failure};",
-        *(f"const double {it} = {outputs}[{at}];" for at, it in enumerate(subject.outputs)),
-        *(f"const double {it.name} = {wrapped(it.code, '    ')};" for it in steps),
+        f"double {outputs}[{len(spec.outputs)}];",
+        f"if (handful_{spec.naming.function}(row, {outputs}) != 0) return {failure};",
+        *(f"const double {name} = {outputs}[{at}];" for at, name in enumerate(spec.outputs)),
+        *map(_declaration, steps),
         *last,
     ]
     about = comments("//", [f"The row's {result.about}; or {failure}.{filling}"])
@@ -153,22 +160,27 @@ def _function(subject: ExportSpec, function: Function) -> str:
     return f"{about}\n{head} {{\n    " + "\n    ".join(lines) + "\n}"
 
 
+def _declaration(step: Step) -> str:
+    return f"const double {step.name} = {wrapped(step.code, '    ')};"
+
+
 def _row(program: _C) -> str:
     lines = []
-    for name, kind in program.reading.cells.items():
+    for name, column_type in program.reading.cells.items():
         member = program.members[name]
-        declared = f"const char *{member};" if kind == "category" else f"double {member};"
+        declared = f"const char *{member};" if column_type == "category" else f"double {member};"
         remark = "  " + comments("//", [name_text(name)]) if member != name else ""
         lines.append(f"    {declared}{remark}")
     return "\n".join(["struct handful_row {", *(lines or ["    char unused;"]), "};"])
 
 
 def _formulas(program: _C) -> str:
-    name = f"handful_{program.subject.kind.function}"
-    lines = [f"const double {it.name} = {wrapped(it.code, '    ')};" for it in program.steps]
+    name = f"handful_{program.spec.naming.function}"
+    lines = list(map(_declaration, program.steps))
     if program.unusable:
         lines.append(f"if ({program.unusable} > 0) return -1;")
-    lines += [f"out[{at}] = {wrapped(it.code, '    ')};" for at, it in enumerate(program.outputs)]
+    for at, output in enumerate(program.outputs):
+        lines.append(f"out[{at}] = {wrapped(output.code, '    ')};")
     return (
         "// Fills `out` and returns 0; or returns -1.\n"
         f"int {name}(const struct handful_row *row, double out[{len(program.outputs)}]) {{\n    "

@@ -8,7 +8,7 @@ from handful.errors import HandfulError, missing_library
 from handful.export.expression import Arithmetic, Expr, Label
 from handful.export.program import BREAK, Program
 from handful.export.spec import ExportSpec, Rule
-from handful.formula.operators import LIMIT
+from handful.formula.operators import LIMIT, Binding
 from handful.formula.printing import number_text, to_text
 from handful.schema.spellings import MISSING
 from handful.wording import printable
@@ -22,52 +22,54 @@ except ImportError:
 
 ROWS = 100  # that come with formulas
 ROW, NEXT_ROW = "\x01", "\x02"  # for rows' numbers. Users' control characters become CHAR()
-INPUT, RESULT = (PatternFill("solid", fgColor=it) for it in ("FFF2CC", "DDEBF7"))  # yellow, blue
+INPUT, RESULT = (
+    PatternFill("solid", fgColor=colour) for colour in ("FFF2CC", "DDEBF7")
+)  # yellow, blue
 _MOST_COLUMNS, _LAST_ROW, _LONGEST_FORMULA = 16_384, 1_048_576, 8_192  # Excel's limits
 
-IS_MISSING = f'OR(ISNA({{0}}),ISNUMBER(FIND("|"&LOWER(TRIM({{0}}))&"|","|{"|".join(MISSING)}|")))'
-TRIMMED = 'TRIM(CLEAN(SUBSTITUTE({0},"\u00a0"," ")))'
+_IS_MISSING = f'OR(ISNA({{0}}),ISNUMBER(FIND("|"&LOWER(TRIM({{0}}))&"|","|{"|".join(MISSING)}|")))'
+_TRIMMED = 'TRIM(CLEAN(SUBSTITUTE({0},"\u00a0"," ")))'
 # NUMBERVALUE reads text alike in every locale. No number has a | to mark its thousands.
-FROM_TEXT = '_xlfn.NUMBERVALUE(TRIM({0}),"{mark}","|")'
+_FROM_TEXT = '_xlfn.NUMBERVALUE(TRIM({0}),"{mark}","|")'
 _IS_COMMA_LOCALE = 'MID(0.5&"",2,1)=","'
 
 
-def number_template(mark: str, otherwise: str) -> str:
-    from_text = FROM_TEXT.replace("{mark}", mark)
-    return f"IF({IS_MISSING},{{1}},IF(ISTEXT({{0}}),{from_text},{otherwise}))"
+def _number_template(mark: str, otherwise: str) -> str:
+    from_text = _FROM_TEXT.replace("{mark}", mark)
+    return f"IF({_IS_MISSING},{{1}},IF(ISTEXT({{0}}),{from_text},{otherwise}))"
 
 
-def date_template(is_usable: str) -> str:
+def _date_template(is_usable: str) -> str:
     days = "ROUND(({0}-DATE(1970,1,1))*86400,0)/86400"
     return (
-        f'IF({IS_MISSING},{{1}},IF(IF(ISTEXT({{0}}),MID({{0}},5,1)="-",{is_usable}),{days},NA()))'
+        f'IF({_IS_MISSING},{{1}},IF(IF(ISTEXT({{0}}),MID({{0}},5,1)="-",{is_usable}),{days},NA()))'
     )
 
 
 # Where the point is the decimal mark, 1,234 has been read as thousands.
-NUMBER_WITH_COMMA = number_template(
+_NUMBER_WITH_COMMA = _number_template(
     ",", f"IF(OR(ISLOGICAL({{0}}),{_IS_COMMA_LOCALE}),{{0}}+0,NA())"
 )
-DATE_AS_TEXT = date_template("FALSE")
+_DATE_AS_TEXT = _date_template("FALSE")
 
 # No fmod: MOD takes the sign of the divisor, and fails for large quotients.
 _SPELLINGS = {
-    **{it: f"{it.upper()}({{}})" for it in ("abs", "cos", "exp", "ln", "sign")},
-    **dict.fromkeys(["number", "count"], number_template(".", "{0}+0")),
+    **{name: f"{name.upper()}({{}})" for name in ("abs", "cos", "exp", "ln", "sign")},
+    **dict.fromkeys(["number", "count"], _number_template(".", "{0}+0")),
     "min": "MIN({},{})",
     "max": "MAX({},{})",
     "pow": "POWER({},{})",
     "floor": "INT({})",
     "held": f"MAX(-{LIMIT:G},MIN({{}},{LIMIT:G}))",
     "flag": "IF({},1,0)",
-    "missing": IS_MISSING,
+    "missing": _IS_MISSING,
     # If 19/05/2021 was left as text, then 03/04/2021 was taken the wrong way round.
-    "date": date_template('COUNTIF({2},"*/*/*")=0'),
-    "level": f'IF(ISLOGICAL({{0}}),IF({{0}},"true","false"),{TRIMMED})',
-    "only_text": f"IF(OR(ISTEXT({{0}}),ISBLANK({{0}})),{TRIMMED},NA())",
+    "date": _date_template('COUNTIF({2},"*/*/*")=0'),
+    "level": f'IF(ISLOGICAL({{0}}),IF({{0}},"true","false"),{_TRIMMED})',
+    "only_text": f"IF(OR(ISTEXT({{0}}),ISBLANK({{0}})),{_TRIMMED},NA())",
     "is": "EXACT({},{})",
     "either": "OR({},{})",
-    "code": f'IF({{0}}="","",IFERROR({FROM_TEXT.replace("{mark}", ".")},""))',
+    "code": f'IF({{0}}="","",IFERROR({_FROM_TEXT.replace("{mark}", ".")},""))',
     "is_code": "{}={}",
     "garbled": 'OR(EXACT({0},{1}),ISNUMBER(FIND("\ufffd",{0})))',
     "==": "=",
@@ -81,15 +83,16 @@ class Excel(Program):
 
     spellings = _SPELLINGS
     arithmetic = Arithmetic(_SPELLINGS, "error")
+    conditional, cases_binding = "IF({test},{value},{otherwise})", Binding.ATOM
 
     @property
     def first_step(self) -> int:
-        return len(self.reading.cells) + len(self.subject.results)
+        return len(self.reading.cells) + len(self.spec.results)
 
     @property
     def output_cells(self) -> list[str]:
         first = self.first_step + len(self.steps)
-        return [address(first + at) for at in range(len(self.outputs))]
+        return [_address(first + at) for at in range(len(self.outputs))]
 
     def number(self, value: float) -> str:
         return number_text(value).upper()
@@ -98,49 +101,45 @@ class Excel(Program):
         # A literal holds 255 UTF-16 units, and no control character.
         pieces = re.findall(r"[\x00-\x1f]|[^\x00-\x1f]{1,120}", text) or [""]
         return "&".join(
-            f"CHAR({ord(it)})" if "" < it < " " else '"' + it.replace('"', '""') + '"'
-            for it in pieces
+            f"CHAR({ord(piece)})" if "" < piece < " " else '"' + piece.replace('"', '""') + '"'
+            for piece in pieces
         )
 
     def cell(self, name: str) -> str:
-        return address(list(self.reading.cells).index(name))
+        return _address(list(self.reading.cells).index(name))
 
     def reference(self, name: str) -> str:
-        return address(self.first_step + len(self.all_steps))
+        return _address(self.first_step + len(self.all_steps))
 
     def function(self, expr: Expr, args: list[str]) -> str:
         if expr.kind == "or":  # OR takes 255 tests at most
-            return _SPELLINGS["or"].join(f"({it})" for it in args)
+            return _SPELLINGS["or"].join(f"({arg})" for arg in args)
         if expr.kind in ("number", "count") and self.reading.has_decimal_comma:
-            return NUMBER_WITH_COMMA.format(*args)
+            return _NUMBER_WITH_COMMA.format(*args)
         if expr.kind == "date" and expr.args[0].value in self.reading.as_text:
-            return DATE_AS_TEXT.format(*args)
+            return _DATE_AS_TEXT.format(*args)
         if expr.kind == "date":
             column = args[0].removesuffix(ROW)
             args = [*args, f"{column}$2:{column}${_LAST_ROW}"]
         if expr.kind == "is" and re.search(r"\s", expr.args[1].value):  # TRIM joins inner spaces
             cell, level = self.cell(expr.args[0].args[0].value), args[1]
-            return f"AND(EXACT({args[0]},{TRIMMED.format(level)}),ISNUMBER(FIND({level},{cell})))"
+            return f"AND(EXACT({args[0]},{_TRIMMED.format(level)}),ISNUMBER(FIND({level},{cell})))"
         return super().function(expr, args)
 
-    def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
-        opened = "".join(f"IF({test},{value}," for test, value in branches)
-        return opened + otherwise + ")" * len(branches)
 
-
-def write(subject: ExportSpec) -> bytes:
-    program, book = Excel(subject), Workbook()
+def write(spec: ExportSpec) -> bytes:
+    program, book = Excel(spec), Workbook()
     _data_sheet(book.active, program)
     _model_sheet(book.create_sheet("model"), program)
-    if isinstance(subject.rule, Rule):
-        subject.rule.add_sheets(book, subject)
+    if isinstance(spec.rule, Rule):
+        spec.rule.add_sheets(book, spec)
     book.save(content := io.BytesIO())
     return content.getvalue()
 
 
 def _results(program: Excel) -> list[str]:
     values = program.output_cells
-    if program.subject.labels:
+    if program.spec.labels:
         bids = f"{values[0]}:{values[-1]}"
         values = [f"INDEX(model!$A$2:$A${len(values) + 1},MATCH(MAX({bids}),{bids},0))"]
         values += program.figures
@@ -151,24 +150,24 @@ def _results(program: Excel) -> list[str]:
         last, row = get_column_letter(len(program.reading.cells)), len(program.outputs) + 3
         headers, names = f"$A$1:${last}$1", f"model!$A${row}:${last}${row}"
         faults.append(f"SUMPRODUCT(1-EXACT(TRIM({headers}),TRIM({names})))")
-    return [f"IF({'+'.join(faults)}>0,NA(),{it})" if faults else it for it in values]
+    return [f"IF({'+'.join(faults)}>0,NA(),{value})" if faults else value for value in values]
 
 
 def _data_sheet(sheet: Any, program: Excel) -> None:
     sheet.title, cells = "data", program.reading.cells
     steps = program.all_steps
-    codes = [*_results(program), *(it.code for it in steps)]
-    working = [f"({it.name})" for it in steps]
+    codes = [*_results(program), *(step.code for step in steps)]
+    working = [f"({step.name})" for step in steps]
     if cells:  # an empty row above a filled one is a row of missing cells
-        in_use = address(len(cells) + len(codes))
-        filled = f"COUNTA({address(0)}:{address(len(cells) - 1)})"
-        codes = [f'IF({in_use}="","",{it})' for it in codes]
+        in_use = _address(len(cells) + len(codes))
+        filled = f"COUNTA({_address(0)}:{_address(len(cells) - 1)})"
+        codes = [f'IF({in_use}="","",{code})' for code in codes]
         codes.append(f'IF({filled}+COUNT({in_use.replace(ROW, NEXT_ROW)})>0,1,"")')
         working.append("(row in use)")
-    for at, name in enumerate([*cells, *program.subject.results, *working], start=1):
+    for at, name in enumerate([*cells, *program.spec.results, *working], start=1):
         header = put(sheet, 1, at, name)
         header.font = Font(bold=True)
-        if at <= len(cells) + len(program.subject.results):
+        if at <= len(cells) + len(program.spec.results):
             header.fill = INPUT if at <= len(cells) else RESULT
         sheet.column_dimensions[header.column_letter].width = min(max(len(name) + 2, 12), 40)
     for row in range(2, ROWS + 2):
@@ -180,10 +179,10 @@ def _data_sheet(sheet: Any, program: Excel) -> None:
 
 
 def _model_sheet(sheet: Any, program: Excel) -> None:
-    subject = program.subject
-    rows: list[list[Label]] = [["class" if subject.labels else subject.kind.output, "formula"]]
-    names = subject.labels or subject.outputs
-    rows += [[name, to_text(it)] for name, it in zip(names, subject.formulas, strict=True)]
+    spec = program.spec
+    rows: list[list[Label]] = [["class" if spec.labels else spec.naming.output, "formula"]]
+    names = spec.labels or spec.outputs
+    rows += [[name, to_text(shown)] for name, shown in zip(names, spec.formulas, strict=True)]
     usage = (
         f"Type or paste these columns under the yellow headers of the sheet 'data'. {ROWS} rows "
         "have formulas: fill them down for more. The formulas above are only for reading."
@@ -191,20 +190,20 @@ def _model_sheet(sheet: Any, program: Excel) -> None:
     notes = program.notes("gives an error, such as #N/A")
     notes += program.spelling_notes("To keep cells as they are written, paste them as text.")
     rows += [[], list(program.reading.cells)]
-    rows += [[it] for it in (usage, *notes)]
+    rows += [[note] for note in (usage, *notes)]
     for row, values in enumerate(rows, start=1):
         for column, value in enumerate(values, start=1):
             put(sheet, row, column, value).font = Font(bold=row == 1)
     sheet.column_dimensions["A"].width = 20
 
 
-def address(column: int) -> str:
+def _address(column: int) -> str:
     if column >= _MOST_COLUMNS:
-        raise too_large()
+        raise _too_large()
     return get_column_letter(column + 1) + ROW
 
 
-def too_large() -> HandfulError:
+def _too_large() -> HandfulError:
     return HandfulError(
         "This model is too large for a sheet. Export a smaller one with --columns, or to "
         "another target."
@@ -213,10 +212,10 @@ def too_large() -> HandfulError:
 
 def cell_format(program: Excel, name: str) -> str:
     """What is typed or pasted as text into a cell of the format @ stays as it was written."""
-    reading, kind = program.reading, program.reading.cells[name]
-    if kind == "date" and name not in reading.as_text:
+    reading, column_type = program.reading, program.reading.cells[name]
+    if column_type == "date" and name not in reading.as_text:
         return "yyyy-mm-dd"
-    return "@" if kind in ("category", "date") or reading.has_decimal_comma else "General"
+    return "@" if column_type in ("category", "date") or reading.has_decimal_comma else "General"
 
 
 def put(sheet: Any, row: int, column: int, value: Label) -> Any:
@@ -235,5 +234,5 @@ def formula(code: str, row: int) -> str:
     """What a cell of this row holds, to work out the code."""
     text = "=" + code.replace(BREAK, " ").replace(ROW, str(row)).replace(NEXT_ROW, str(row + 1))
     if len(text) > _LONGEST_FORMULA:
-        raise too_large()
+        raise _too_large()
     return text

@@ -34,6 +34,8 @@ Label = bool | int | float | str
 
 
 class Span(NamedTuple):
+    """The values that an expression can take. A guard that they cannot reach is left out."""
+
     low: float = -LIMIT
     high: float = LIMIT
     least: float = SMALLEST  # magnitude, 0 apart. It is 0 if the value can underflow
@@ -47,7 +49,7 @@ class Span(NamedTuple):
         return self.low <= 0 <= self.high
 
     def held(self) -> "Span":
-        low, high = (max(-LIMIT, min(it, LIMIT)) for it in (self.low, self.high))
+        low, high = (max(-LIMIT, min(end, LIMIT)) for end in (self.low, self.high))
         return Span(low, high, min(max(self.least, low, -high, SMALLEST), LIMIT))
 
 
@@ -76,7 +78,7 @@ def span_of(op: Op, a: Span, b: Span = FLAG) -> Span:
         case Op.COS:
             return Span(-1.0, 1.0, 1e-30)  # no float64 is that near an odd multiple of π/2
         case Op.EXP:
-            low, high = (math.exp(min(it, EXP_LIMIT)) for it in (a.low, a.high))
+            low, high = (math.exp(min(end, EXP_LIMIT)) for end in (a.low, a.high))
             return Span(low / 2, high * _SLACK, low / 2)
         case Op.LOG:
             return Span(-746.0, EXP_LIMIT, 1e-17)
@@ -136,9 +138,9 @@ def constant(value: float) -> Expr:
 
 
 def apply(kind: str, *operands: Expr | float) -> Expr:
-    args = tuple(it if isinstance(it, Expr) else constant(float(it)) for it in operands)
-    if kind in _FOLDED and all(it.kind == "constant" for it in args):
-        return constant(_FOLDED[kind](*(it.value for it in args)))
+    args = tuple(arg if isinstance(arg, Expr) else constant(float(arg)) for arg in operands)
+    if kind in _FOLDED and all(arg.kind == "constant" for arg in args):
+        return constant(_FOLDED[kind](*(arg.value for arg in args)))
     return Expr(kind, args)
 
 
@@ -191,16 +193,16 @@ Branches = list[tuple[Expr, Expr | float]]
 
 @dataclass(frozen=True)
 class Arithmetic:
-    """How a target calculates."""
+    """How a language calculates."""
 
     functions: Container[str]  # any of held, min, max, log1p and fmod that it lacks is made up
     overflow: Literal["infinite", "error", "never"] = "infinite"
     underflow_is_error: bool = False
 
     def call(self, op: Op, *operands: Expr) -> Expr:
-        if all(it.kind == "constant" for it in operands):
-            return constant(float(OPERATORS[op](*np.array([it.value for it in operands]))))
-        span = span_of(op, *(it.span for it in operands))
+        if all(arg.kind == "constant" for arg in operands):
+            return constant(float(OPERATORS[op](*np.array([arg.value for arg in operands]))))
+        span = span_of(op, *(arg.span for arg in operands))
         big = span.top > LIMIT and self.overflow != "never"
         tiny = span.least == 0 and self.underflow_is_error
         if op is Op.DIV:
@@ -221,8 +223,9 @@ class Arithmetic:
                 wild: Branches = [(abs(a) >= ANGLE_LIMIT, 0)] if a.span.top >= ANGLE_LIMIT else []
                 return cases(wild, apply("cos", a))
             case Op.EXP:
-                over: Branches = [(a > EXP_LIMIT, LIMIT)] * big
-                return cases(over + [(a < _LN_SMALLEST, 0)] * tiny, apply("exp", a))
+                over: Branches = [(a > EXP_LIMIT, LIMIT)] if big else []
+                under: Branches = [(a < _LN_SMALLEST, 0)] if tiny else []
+                return cases(over + under, apply("exp", a))
             case Op.LOG:
                 return cases([(is_zero(a), 0)], _ln(a))
             case Op.LOG1P:
@@ -265,9 +268,11 @@ class Arithmetic:
     def _log1p(self, a: Expr) -> Expr:
         if "log1p" in self.functions:
             return apply("log1p", abs(a))
+        plain = apply("ln", abs(a) + 1)
+        if a.span.least >= 1e-5:
+            return plain
         # 1 + a would lose a small a's digits.
-        small: Branches = [(abs(a) < 1e-5, 2 * abs(a) / (abs(a) + 2))] * (a.span.least < 1e-5)
-        return cases(small, apply("ln", abs(a) + 1))
+        return cases([(abs(a) < 1e-5, 2 * abs(a) / (abs(a) + 2))], plain)
 
     def _remainder(self, a: Expr, b: Expr) -> Expr:
         wild = abs(a) >= QUOTIENT_LIMIT * abs(b)

@@ -1,4 +1,4 @@
-"""A model as a JavaScript function, written by the machinery of the exports."""
+"""A model's formulas and its rule as JavaScript functions, for the report's calculator."""
 
 from collections.abc import Mapping
 
@@ -6,15 +6,15 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from handful.export.expression import Arithmetic, Expr
-from handful.export.program import BREAK, LOOSE, Program, Step
+from handful.export.program import BREAK, Program, Step
 from handful.export.spec import ExportSpec
 
-# Those that are not Math's are in assets/cells.js.
+# Those that are not Math's are in the report's cells.js.
 _SPELLINGS = {
-    **{it: f"Math.{it}({{}})" for it in ("abs", "cos", "exp", "log1p")},
-    **{it: f"Math.{it}({{}}, {{}})" for it in ("min", "max", "pow")},
-    **{it: f"Cells.{it}({{}})" for it in ("held", "count", "missing", "code")},
-    **{it: f"Cells.{it}({{}}, {{}})" for it in ("fmod", "number", "date", "times")},
+    **{name: f"Math.{name}({{}})" for name in ("abs", "cos", "exp", "log1p")},
+    **{name: f"Math.{name}({{}}, {{}})" for name in ("min", "max", "pow")},
+    **{name: f"Cells.{name}({{}})" for name in ("held", "count", "missing", "code")},
+    **{name: f"Cells.{name}({{}}, {{}})" for name in ("fmod", "number", "date", "times")},
     "is": "{}.value === {}",
     "is_code": "{} === {}",
     "either": "{} || {}",
@@ -28,11 +28,10 @@ _SPELLINGS = {
 class _JavaScript(Program):
     spellings = _SPELLINGS
     arithmetic = Arithmetic(_SPELLINGS)
-    cases_binding = LOOSE
 
-    def __init__(self, subject: ExportSpec, places: Mapping[str, int]) -> None:
+    def __init__(self, spec: ExportSpec, places: Mapping[str, int]) -> None:
         self._places = places
-        super().__init__(subject)
+        super().__init__(spec)
 
     def identifier(self, wanted: str, taken: set[str] | None = None) -> str:
         return super().identifier("step", taken)
@@ -41,7 +40,7 @@ class _JavaScript(Program):
         return str(htmlsafe_json_dumps(text))
 
     def function(self, expr: Expr, args: list[str]) -> str:
-        if expr.kind == "words" and self.subject.schema.word_rule == "pairs":
+        if expr.kind == "words" and self.spec.schema.word_rule == "pairs":
             return f"Cells.pairs({args[0]})"
         return super().function(expr, args)
 

@@ -32,7 +32,7 @@ _SPELLINGS: dict[Op, tuple[str, Binding, tuple[Binding, ...]]] = {
     Op.ABOVE: (r"\left[{} > {}\right]", _ATOM, (_ANY, _ANY)),
     Op.HAS: (r"\left[{} \neq 0\right]", _ATOM, (_ANY,)),
 }
-_SIGNS = {it: "\\" + it for it in "#$%&_{}"} | {
+_SIGNS = {sign: "\\" + sign for sign in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
     "~": r"\textasciitilde{}",
@@ -72,7 +72,7 @@ def equations(spec: ExportSpec, titles: Sequence[str | None] = ()) -> list[str]:
     typeset: dict[Expr, _Math] = {}
     lines: list[str] = []
     for expr in order:
-        typeset[expr] = _math(expr, [typeset[it] for it in expr.args])
+        typeset[expr] = _math(expr, [typeset[arg] for arg in expr.args])
         if expr.args and uses[expr] > 1 and len("".join(typeset[expr].terms)) > 80:
             name = f"r_{{{len(lines) + 1}}}"
             lines.append(_equation(name, typeset[expr]))
@@ -160,4 +160,4 @@ def _equation(name: str, math: _Math) -> str:
 
 
 def _text(text: str) -> str:
-    return "".join(_SIGNS.get(it, it) for it in unicodedata.normalize("NFC", printable(text)))
+    return "".join(_SIGNS.get(char, char) for char in unicodedata.normalize("NFC", printable(text)))

@@ -1,10 +1,10 @@
-"""A model as named steps in a target's own spelling."""
+"""A model as named steps in a language's own spelling."""
 
 import re
 import textwrap
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from handful.errors import HandfulError
@@ -19,7 +19,7 @@ BREAK = "\0"  # a space at which a line may wrap. Users' text never has one
 LOOSE = -1  # the binding of `a if b else c`
 
 _INFIX = dict.fromkeys(["<", ">=", "==", "!="], Binding.COMPARISON) | {
-    it.spelling: it.binding for it in OPERATORS.values() if it.binding <= Binding.PRODUCT
+    op.spelling: op.binding for op in OPERATORS.values() if op.binding <= Binding.PRODUCT
 }
 # Well inside what SQLite, Excel and R can parse.
 _DEEPEST, _LONGEST = 8, 2000
@@ -32,7 +32,7 @@ class Step(NamedTuple):
 
 
 class Function(NamedTuple):
-    """A result, in the target's spelling."""
+    """A result, in the language's spelling."""
 
     result: Result
     steps: list[Step]
@@ -48,30 +48,31 @@ class _Code(NamedTuple):
 
 
 class Program:
-    """`steps`, `outputs`, then `later_steps`. A target is a subclass with its own spellings."""
+    """A model, compiled. A language is a subclass with its own spellings."""
 
     spellings: ClassVar[Mapping[str, str]]  # a template for each function, a sign for any infix
     arithmetic: ClassVar[Arithmetic]
     reserved: ClassVar[Sequence[str]] = ()
-    cases_binding: ClassVar[int] = Binding.ATOM
+    conditional: ClassVar[str] = "{test} ? {value} : {otherwise}"
+    cases_binding: ClassVar[int] = LOOSE
 
-    def __init__(self, subject: ExportSpec) -> None:
-        self.subject, self.reading = subject, Reading(subject, self.arithmetic)
-        self.steps: list[Step] = []
-        self.outputs: list[Step] = []
-        self.later_steps: list[Step] = []
-        self._taken = {it.lower() for it in (*self.reserved, *subject.outputs)}
+    def __init__(self, spec: ExportSpec) -> None:
+        self.spec, self.reading = spec, Reading(spec, self.arithmetic)
+        self.steps: list[Step] = []  # from the cells to the formulas
+        self.outputs: list[Step] = []  # the formulas' values
+        self.later_steps: list[Step] = []  # from those to the rule's results
+        self._taken = {name.lower() for name in (*self.reserved, *spec.outputs)}
         self._n_unnamed = 0
         values = self.reading.values
-        roots = subject.fold(values.__getitem__, constant, self.arithmetic.call)
-        # A target without `or` has reading functions that refuse a bad cell themselves.
+        roots = spec.fold(values.__getitem__, constant, self.arithmetic.call)
+        # A language without `or` has reading functions that refuse a bad cell themselves.
         check = self.reading.unusable() if "or" in self.spellings else None
         codes = self._write([*values.values(), *([check] if check else []), *roots], self.steps)
         self.kinds = {expr.kind for expr in codes}
         self.unusable = codes[check].text if check else None
-        last = max((it.layer + 1 for it in self.steps), default=0)
+        last = max((step.layer + 1 for step in self.steps), default=0)
         outputs = []
-        for name, root in zip(subject.outputs, roots, strict=True):
+        for name, root in zip(spec.outputs, roots, strict=True):
             code = _Code(self.reference(name), layer=last + 1)
             outputs.append(Expr("output", value=code, span=root.span))
             self.outputs.append(Step(name, codes[root].text, last))
@@ -79,7 +80,7 @@ class Program:
 
     def number(self, value: float) -> str:
         text = number_text(value)
-        return text + ".0" * text.lstrip("-").isdigit()
+        return f"{text}.0" if text.lstrip("-").isdigit() else text
 
     def string(self, text: str) -> str:
         raise NotImplementedError
@@ -88,7 +89,9 @@ class Program:
         return self.string(name)
 
     def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
-        return "".join(f"{test} ? {value} : " for test, value in branches) + otherwise
+        for test, value in reversed(branches):
+            otherwise = self.conditional.format(test=test, value=value, otherwise=otherwise)
+        return otherwise
 
     def function(self, expr: Expr, args: list[str]) -> str:
         if expr.kind == "cases":
@@ -113,11 +116,11 @@ class Program:
 
     def notes(self, refusal: str) -> list[str]:
         """Sentences for the top of the export. `refusal` is what a bad cell brings about."""
-        guards = guard_notes(self.subject.formulas)
+        guards = guard_notes(self.spec.formulas)
         return [
-            self.subject.kind.summary,
-            *[f"In its formulas {'; '.join(guards)}."] * bool(guards),
-            *self.subject.notes,
+            self.spec.naming.summary,
+            *([f"In its formulas {'; '.join(guards)}."] if guards else []),
+            *self.spec.notes,
             *self.reading.notes,
             f"A cell that cannot be read, a number beyond ±{number_text(CELL_LIMIT)} or a negative "
             f"count {refusal}.",
@@ -129,31 +132,37 @@ class Program:
 
     @property
     def figures(self) -> list[str]:
-        """The value of each of `subject.figures`."""
-        return [it for function in self.functions for it in function.values]
+        """The value of each of `spec.figures`."""
+        return [value for function in self.functions for value in function.values]
 
     def spelling_notes(self, load_as_text: str) -> list[str]:
         """How cells must be written. `load_as_text` says how to keep a loader from retyping."""
-        kinds, notes = set(self.reading.cells.values()), []
-        if kinds & {"number", "count"}:
+        column_types, notes = set(self.reading.cells.values()), []
+        if column_types & {"number", "count"}:
             mark = "comma" if self.reading.has_decimal_comma else "point"
             notes.append(f"Write numbers with a decimal {mark}, and no thousands marks.")
-        if "date" in kinds:
+        if "date" in column_types:
             notes.append("Write dates as 2024-12-31, or 2024-12-31 08:30:00.")
         if names := ", ".join(map(name_text, self.reading.as_text)):
             notes.append(f"These columns must be text, since a type would change them: {names}.")
         return [*notes, load_as_text]
 
+    def needed(self, helpers: Mapping[str, str]) -> list[str]:
+        """The helpers that the steps call. Each is keyed by the kinds of expression that do."""
+        return [code for kinds, code in helpers.items() if self.kinds & set(kinds.split())]
+
     def _functions(self, outputs: list[Expr]) -> list[Function]:
-        rule = self.subject.rule
+        rule = self.spec.rule
         results = rule.results(outputs, self.arithmetic) if rule else []
-        codes = self._write([it for result in results for it in result.values], self.later_steps)
+        codes = self._write(
+            [value for result in results for value in result.values], self.later_steps
+        )
         self.kinds |= {expr.kind for expr in codes}
         return [
             Function(
                 result,
-                [step for it in in_order(result.values) if (step := codes[it].step)],
-                [codes[it].text for it in result.values],
+                [step for expr in in_order(result.values) if (step := codes[expr].step)],
+                [codes[value].text for value in result.values],
             )
             for result in results
         ]
@@ -165,7 +174,7 @@ class Program:
                 uses[arg] += 1 if expr.is_step else uses[expr]
         codes: dict[Expr, _Code] = {}
         for expr in order:
-            code = self._code(expr, [codes[it] for it in expr.args])
+            code = self._code(expr, [codes[arg] for arg in expr.args])
             unwieldy = code.depth > _DEEPEST or len(code.text) > _LONGEST
             if expr.is_step and (expr.name is not None or uses[expr] > 1 or unwieldy):
                 self._n_unnamed += expr.name is None
@@ -183,8 +192,8 @@ class Program:
             return expr.value
         if expr.kind in ("text", "cell"):
             return _Code((self.string if expr.kind == "text" else self.cell)(writable(expr.value)))
-        depth = max((it.depth for it in args), default=0) + 1
-        layer = max((it.layer for it in args), default=0)
+        depth = max((arg.depth for arg in args), default=0) + 1
+        layer = max((arg.layer for arg in args), default=0)
         if expr.kind == "neg":
             return _Code("-" + _within(args[0], Binding.ATOM), Binding.SIGN, depth, layer)
         if (binding := _INFIX.get(expr.kind)) is not None:
@@ -196,7 +205,7 @@ class Program:
             depth = max(args[0].depth + (args[0].binding < binding), args[1].depth + 1)
             return _Code(left + sign + right, binding, depth, layer)
         is_cases = expr.kind == "cases"
-        text = self.function(expr, [_within(it, 0 if is_cases else LOOSE) for it in args])
+        text = self.function(expr, [_within(arg, 0 if is_cases else LOOSE) for arg in args])
         return _Code(
             _unbroken(text), self.cases_binding if is_cases else Binding.ATOM, depth, layer
         )
@@ -232,8 +241,13 @@ def wrapped(code: str, indent: str, brackets: bool = False) -> str:
     return f"(\n{indent}    {text}\n{indent})" if brackets and len(lines) > 1 else text
 
 
+def with_commas(items: Iterable[str], indent: str = "") -> str:
+    return wrapped(f",{BREAK}".join(items), indent)
+
+
 def comments(mark: str, sentences: Sequence[str]) -> str:
     """Line comments that no text can break out of."""
-    lines = (line for it in sentences for line in textwrap.wrap(printable(it), 96))
+    lines = (line for sentence in sentences for line in textwrap.wrap(printable(sentence), 96))
     # In C, a backslash or its trigraph would carry the comment over to the next line.
-    return "\n".join(f"{mark} {line}{' .' * line.endswith((chr(92), '??/'))}" for line in lines)
+    ended = (f"{line} ." if line.endswith(("\\", "??/")) else line for line in lines)
+    return "\n".join(f"{mark} {line}" for line in ended)

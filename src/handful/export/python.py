@@ -4,7 +4,7 @@ import keyword
 import textwrap
 
 from handful.export.expression import Arithmetic
-from handful.export.program import BREAK, LOOSE, Function, Program, comments, wrapped
+from handful.export.program import BREAK, Function, Program, comments, with_commas, wrapped
 from handful.export.reading import CELL_LIMIT
 from handful.export.spec import ExportSpec
 from handful.formula.operators import LIMIT
@@ -13,8 +13,8 @@ from handful.schema.cells import CODE, MARKS, UNSPACED, WORD
 from handful.schema.spellings import MISSING
 
 _SPELLINGS = {
-    **{it: f"math.{it}({{}})" for it in ("cos", "exp", "log1p")},
-    **{it: f"math.{it}({{}}, {{}})" for it in ("fmod", "pow")},
+    **{name: f"math.{name}({{}})" for name in ("cos", "exp", "log1p")},
+    **{name: f"math.{name}({{}}, {{}})" for name in ("fmod", "pow")},
     "ln": "math.log({})",
     "abs": "abs({})",
     "min": "min({}, {})",
@@ -157,7 +157,7 @@ def words(cell):
 class _Python(Program):
     spellings = _SPELLINGS
     arithmetic = Arithmetic(_SPELLINGS)
-    cases_binding = LOOSE
+    conditional = "{value} if {test} else {otherwise}"
     reserved = (
         *keyword.kwlist,
         *("math", "abs", "min", "max", "sum", "float", "row", "total", "bids"),
@@ -167,78 +167,78 @@ class _Python(Program):
     def string(self, text: str) -> str:
         return repr(text)
 
-    def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
-        return "".join(f"{value} if {test} else " for test, value in branches) + otherwise
 
-
-def write(subject: ExportSpec) -> str:
-    program = _Python(subject)
-    modules = ["csv", *["datetime"] * ("date" in program.kinds), "itertools", "math"]
-    modules += [*["re"] * bool(program.kinds & {"words", "code"}), "sys"]
+def write(spec: ExportSpec) -> str:
+    program = _Python(spec)
+    optional = program.needed({"date": "datetime", "words code": "re"})
+    modules = sorted(["csv", "itertools", "math", "sys", *optional])
     notes = program.notes("raises ValueError")
     notes += program.spelling_notes("Run it as: python model.py < data.csv")
-    if subject.labels and subject.figures:
+    if spec.labels and spec.figures:
         notes.append("Add --risks for more than the label.")
     parts = [
         # Two fixed lines, since Python would obey a "coding:" in either.
         "# Exported by Handful.\n#\n" + comments("#", notes),
-        "\n".join(f"import {it}" for it in modules),
+        "\n".join(f"import {module}" for module in modules),
         _formulas(program),
-        *[_PREDICT] * bool(subject.labels),
-        *(_function(subject, it) for it in program.functions),
-        *helpers(program),
+        *([_PREDICT] if spec.labels else []),
+        *(_function(spec, function) for function in program.functions),
+        *_helpers(program),
     ]
     if "total" in program.kinds:
-        names = "".join(f"{it!r},{BREAK}" for it in subject.schema.total)
+        names = "".join(f"{name!r},{BREAK}" for name in spec.schema.total)
         parts.append(f"TOTAL = [\n    {wrapped(names, '').rstrip()}\n]")
-    return "\n\n\n".join(it.strip() for it in [*parts, _main(program)]) + "\n"
+    return "\n\n\n".join(part.strip() for part in [*parts, _main(program)]) + "\n"
 
 
 def _main(program: Program) -> str:
-    subject = program.subject
+    spec = program.spec
     calls = ", ".join(
-        f"*{it.name}(row).values()" if it.keys else f"{it.name}(row)"
-        for it, _, _ in program.functions
+        f"*{result.name}(row).values()" if result.keys else f"{result.name}(row)"
+        for result, _, _ in program.functions
     )
-    header, cells = str(subject.results), f"[{calls}]" if calls else f"{subject.kind.function}(row)"
-    if subject.labels and subject.figures:
-        header = f'["prediction"] + ({subject.figures} if "--risks" in sys.argv else [])'
+    header, cells = str(spec.results), f"[{calls}]" if calls else f"{spec.naming.function}(row)"
+    if spec.labels and spec.figures:
+        header = f'["prediction"] + ({spec.figures} if "--risks" in sys.argv else [])'
         cells = f'[predict(row)] + ({cells} if "--risks" in sys.argv else [])'
-    elif subject.labels:
+    elif spec.labels:
         cells = "[predict(row)]"
     return _MAIN.format(header=header, cells=cells)
 
 
-def _function(subject: ExportSpec, function: Function) -> str:
+def _function(spec: ExportSpec, function: Function) -> str:
     result, steps, values = function
     returned = values[0]
     if result.keys:
         pairs = zip(result.keys, values, strict=True)
         returned = "{" + f",{BREAK}".join(f"{key!r}: {value}" for key, value in pairs) + "}"
-    outputs = "(bid for _, bid in bids(row))" if subject.labels else f"{subject.kind.function}(row)"
+    outputs = "(bid for _, bid in bids(row))" if spec.labels else f"{spec.naming.function}(row)"
     lines = [
         f'"""A row\'s {result.about}."""',
-        f"[{wrapped(f',{BREAK}'.join(subject.outputs), '')}] = {outputs}",
-        *(f"{it.name} = {wrapped(it.code, '', True)}" for it in steps),
+        f"[{with_commas(spec.outputs)}] = {outputs}",
+        *(f"{step.name} = {wrapped(step.code, '', True)}" for step in steps),
         f"return {wrapped(returned, '')}",
     ]
     return f"def {result.name}(row):\n" + textwrap.indent("\n".join(lines), "    ")
 
 
 def _formulas(program: Program) -> str:
-    subject, names = program.subject, program.subject.outputs
-    about = f"The {subject.kind.outputs} of a row, which maps column names to cells"
+    spec, names = program.spec, program.spec.outputs
+    about = f"The {spec.naming.outputs} of a row, which maps column names to cells"
     result = f"return [{', '.join(names)}]"
-    if subject.labels:
-        pairs = (f"    ({it!r}, {name})," for it, name in zip(subject.labels, names, strict=True))
+    if spec.labels:
+        pairs = (
+            f"    ({label!r}, {name})," for label, name in zip(spec.labels, names, strict=True)
+        )
         about, result = f"{about}, as (class, value)", "\n".join(["return [", *pairs, "]"])
-    head = f'def {subject.kind.function}(row):\n    """{about}."""\n'
-    lines = [f"{it.name} = {wrapped(it.code, '', True)}" for it in program.steps + program.outputs]
+    head = f'def {spec.naming.function}(row):\n    """{about}."""\n'
+    lines = [
+        f"{step.name} = {wrapped(step.code, '', True)}" for step in program.steps + program.outputs
+    ]
     return head + textwrap.indent("\n".join([*lines, result]), "    ")
 
 
-def helpers(program: Program) -> list[str]:
-    """The functions that this model's steps call."""
+def _helpers(program: Program) -> list[str]:
     digits = _DIGITS.format(_DECIMALS[program.reading.has_decimal_comma])
-    found = _HELPERS | {"count number": digits, "words": _WORDS[program.subject.schema.word_rule]}
-    return [code for kinds, code in found.items() if program.kinds & set(kinds.split())]
+    words = _WORDS[program.spec.schema.word_rule]
+    return program.needed(_HELPERS | {"count number": digits, "words": words})

@@ -3,17 +3,26 @@
 import textwrap
 
 from handful.export.expression import Arithmetic, Expr, Label
-from handful.export.program import BREAK, Function, Program, comments, wrapped, writable
+from handful.export.program import (
+    BREAK,
+    Function,
+    Program,
+    Step,
+    comments,
+    with_commas,
+    wrapped,
+    writable,
+)
 from handful.export.reading import CELL_LIMIT
 from handful.export.spec import ExportSpec
-from handful.formula.operators import LIMIT
+from handful.formula.operators import LIMIT, Binding
 from handful.formula.printing import number_text
 from handful.schema.cells import CODE, MARKS, UNSPACED
 from handful.schema.spellings import MISSING
 
 # No fmod: R's %% takes the sign of the divisor, and is inexact for large quotients.
 _SPELLINGS = {
-    **{it: f"{it}({{}})" for it in ("abs", "cos", "exp", "floor", "held", "log1p", "sign")},
+    **{name: f"{name}({{}})" for name in ("abs", "cos", "exp", "floor", "held", "log1p", "sign")},
     "ln": "log({})",
     "min": "pmin({}, {})",
     "max": "pmax({}, {})",
@@ -41,7 +50,7 @@ handful_predict <- function(data) {{
 }}
 """
 
-_MARKS = wrapped(f",{BREAK}".join(f'"{mark}"' for mark in MISSING), "  ")
+_MARKS = with_commas((f'"{mark}"' for mark in MISSING), "  ")
 # Each with the kinds of expression that need it.
 _HELPERS = {
     "cell": r"""
@@ -156,6 +165,7 @@ _PAIRS = r"""
 class _R(Program):
     spellings = _SPELLINGS
     arithmetic = Arithmetic(_SPELLINGS)
+    conditional, cases_binding = "ifelse({test}, {value}, {otherwise})", Binding.ATOM
     reserved = (
         *("if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE"),
         *("FALSE", "NULL", "Inf", "NaN", "NA", "NA_integer_", "NA_real_", "NA_character_"),
@@ -171,10 +181,6 @@ class _R(Program):
         escaped = writable(text).replace("\\", "\\\\").replace('"', '\\"')
         return '"' + "".join(c if " " <= c <= "~" else f"\\U{{{ord(c):x}}}" for c in escaped) + '"'
 
-    def cases(self, branches: list[tuple[str, str]], otherwise: str) -> str:
-        opened = "".join(f"ifelse({test}, {value}, " for test, value in branches)
-        return opened + otherwise + ")" * len(branches)
-
     def function(self, expr: Expr, args: list[str]) -> str:
         if expr.kind == "is" and expr.args[1].value == "NA":
             return f"is_na_word({args[0]})"
@@ -184,61 +190,62 @@ class _R(Program):
         return self.string(label) if isinstance(label, str) else repr(label).upper()
 
 
-def write(subject: ExportSpec) -> str:
-    program = _R(subject)
-    body = [helpers(program)]
+def write(spec: ExportSpec) -> str:
+    program = _R(spec)
+    body = [_helpers(program)]
     if "total" in program.kinds:
-        names = f",{BREAK}".join(map(program.string, subject.schema.total))
-        body.append(f"\ntotal_columns <- c({wrapped(names, '')})")
-    body.append("\n")
-    body += [f"\n{it.name} <- {wrapped(it.code, '', True)}" for it in program.steps]
-    body += [f"\n{it.name} <- {wrapped(it.code, '', True)}" for it in program.outputs]
-    columns = f",{BREAK}".join(f"{it} = rep_len({it}, nrow(data))" for it in subject.outputs)
-    body.append(f"\ncbind({wrapped(columns, '')})")
-    name = f"handful_{subject.kind.function}"
+        body.append(f"total_columns <- c({with_commas(map(program.string, spec.schema.total))})")
+    columns = with_commas(f"{name} = rep_len({name}, nrow(data))" for name in spec.outputs)
+    body += ["", *map(_assignment, program.steps + program.outputs), f"cbind({columns})"]
+    code = textwrap.indent("\n".join(body).strip(), "  ")
+    name = f"handful_{spec.naming.function}"
     notes = program.notes("is an error")
     notes += program.spelling_notes("Give a data frame, or the path of a CSV file.")
     text = (
         f"{comments('#', notes)}\n\n"
         f"# A matrix with a row for each row of the data.\n{name} <- function(data) {{\n"
-        f"{textwrap.indent(''.join(body).strip(), '  ')}\n}}\n"
+        f"{code}\n}}\n"
     )
-    if subject.labels:
-        classes = wrapped(f",{BREAK}".join(map(program.label, subject.labels)), "  ")
+    if spec.labels:
+        classes = with_commas(map(program.label, spec.labels), "  ")
         text += _PREDICT.format(classes=classes)
-    return text + "".join(_function(program, it) for it in program.functions)
+    return text + "".join(_function(program, function) for function in program.functions)
+
+
+def _assignment(step: Step) -> str:
+    return f"{step.name} <- {wrapped(step.code, '', brackets=True)}"
 
 
 def _function(program: _R, function: Function) -> str:
-    subject, (result, steps, values) = program.subject, function
-    returned, outputs = values[0], subject.kind.outputs
+    spec, (result, steps, values) = program.spec, function
+    returned, outputs = values[0], spec.naming.outputs
     if result.keys:
-        names = f",{BREAK}".join(program.string(str(it)) for it in result.keys)
+        names = f",{BREAK}".join(program.string(str(key)) for key in result.keys)
         returned = f"`colnames<-`(cbind({f',{BREAK}'.join(values)}),{BREAK}c({names}))"
     lines = [
-        f"{outputs} <- unname(handful_{subject.kind.function}(data))",
-        *(f"{it} <- {outputs}[, {at}]" for at, it in enumerate(subject.outputs, start=1)),
-        *(f"{it.name} <- {wrapped(it.code, '', True)}" for it in steps),
+        f"{outputs} <- unname(handful_{spec.naming.function}(data))",
+        *(f"{name} <- {outputs}[, {at}]" for at, name in enumerate(spec.outputs, start=1)),
+        *map(_assignment, steps),
         wrapped(returned, ""),
     ]
     # The helpers are local to each function, to keep the user's names free.
     if any("cells(" in line or "held(" in line for line in lines):
-        lines.insert(0, helpers(program).strip())
+        lines.insert(0, _helpers(program).strip())
     body = textwrap.indent("\n".join(lines), "  ")
     return (
         f"\n# Each row's {result.about}.\nhandful_{result.name} <- function(data) {{\n{body}\n}}\n"
     )
 
 
-def helpers(program: Program) -> str:
-    """The functions that this model's steps call."""
-    reading, subject = program.reading, program.subject
-    code = "".join(it for kinds, it in _HELPERS.items() if program.kinds & set(kinds.split()))
-    ranges = {"unspaced": f"[{UNSPACED}]+", "marks": f"[{MARKS}]"}
-    pairs = _PAIRS.format(**{name: program.string(it) for name, it in ranges.items()})
-    code = code.replace("$words", pairs if subject.schema.word_rule == "pairs" else _RUNS)
-    code = code.replace("$decimals", _DECIMAL_COMMA * reading.has_decimal_comma)
+def _helpers(program: Program) -> str:
+    reading, spec = program.reading, program.spec
+    unspaced, marks = program.string(f"[{UNSPACED}]+"), program.string(f"[{MARKS}]")
+    pairs = _PAIRS.format(unspaced=unspaced, marks=marks)
+    code = "".join(program.needed(_HELPERS))
+    code = code.replace("$words", pairs if spec.schema.word_rule == "pairs" else _RUNS)
+    code = code.replace("$decimals", _DECIMAL_COMMA if reading.has_decimal_comma else "")
     if reading.has_decimal_comma:
-        names = f",{BREAK}".join(map(program.string, reading.thousands))
-        code += f"\nthousands <- c({wrapped(names, '')})"
-    return code + _IS_NA_WORD * any(str(it.level).strip() == "NA" for it in subject.leaves)
+        code += f"\nthousands <- c({with_commas(map(program.string, reading.thousands))})"
+    if any(str(leaf.level).strip() == "NA" for leaf in spec.leaves):
+        code += _IS_NA_WORD
+    return code

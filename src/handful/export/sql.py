@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from itertools import groupby
+from operator import attrgetter
 
 from handful.errors import HandfulError
 from handful.export.expression import Arithmetic, Expr, Label
 from handful.export.program import BREAK, Program, Step, comments, wrapped, writable
 from handful.export.spec import ExportSpec
+from handful.formula.operators import Binding
 from handful.formula.printing import number_text
 from handful.schema.spellings import MISSING
 
@@ -19,13 +21,14 @@ _LOADING = (
     "does DuckDB's read_csv with all_varchar = true."
 )
 
-REAL = "CAST({} AS DOUBLE PRECISION)"
+_REAL = "CAST({} AS DOUBLE PRECISION)"
+# In these templates, \0 is BREAK.
 _MARKS = ",\0".join("'" + mark.replace("'", "''") + "'" for mark in MISSING)
-IS_MISSING = f"{{0}} IN ({_MARKS})"
-SPACES = " \t\u00a0\u3000"
+_IS_MISSING = f"{{0}} IN ({_MARKS})"
+_SPACES = " \t\u00a0\u3000"
 _DIGITS = "0123456789"
 # SQLite would read the start of any other text as a number, and the others would stop.
-IS_CODE = (
+_IS_CODE = (
     f"ltrim(ltrim({{0}}, '+-'), '.{_DIGITS}') = ''\0AND {{0}} NOT LIKE '%.%.%'"
     f"\0AND rtrim({{0}}, '+-.') <> ''"
 )
@@ -39,21 +42,21 @@ _IS_DATE = (
 )
 
 
-def number_template(source: str) -> str:
+def _number_template(source: str) -> str:
     """NULL for a cell that is no number. Its operands are the cell, its fill and its text."""
     return (
-        f"CASE WHEN {IS_MISSING.format('{2}')} THEN {{1}}"
+        f"CASE WHEN {_IS_MISSING.format('{2}')} THEN {{1}}"
         "\0WHEN {2} = 'true' THEN 1 WHEN {2} = 'false' THEN 0"
-        f"\0WHEN {_IS_NUMBER}\0THEN {REAL.format(source)} END"
+        f"\0WHEN {_IS_NUMBER}\0THEN {_REAL.format(source)} END"
     )
 
 
-def date_template() -> str:
+def _date_template() -> str:
     """Days since 1970 from a date's ISO text, since the three share no date function."""
     text = "{0}"
 
     def part(start: int | str, length: int = 2) -> str:
-        return REAL.format(f"'0' || substr({text}, {start}, {length})")
+        return _REAL.format(f"'0' || substr({text}, {start}, {length})")
 
     def zone(back: int, seconds: str) -> str:
         sign = f"substr({text}, length({text}) - {back}, 1)"
@@ -71,27 +74,27 @@ def date_template() -> str:
     last, before = part(f"length({text}) - 1"), part(f"length({text}) - 4")
     offset = f"CASE {zone(2, f'3600*{last}')}\0{zone(5, f'3600*{before} + 60*{last}')} ELSE 0 END"
     seconds = f"86400*({days})\0+ 3600*{part(12)}\0+ 60*{part(15)}\0+ {second}\0- {offset}"
-    return f"CASE WHEN {IS_MISSING} THEN {{1}}\0WHEN {_IS_DATE}\0THEN ({seconds})/86400 END"
+    return f"CASE WHEN {_IS_MISSING} THEN {{1}}\0WHEN {_IS_DATE}\0THEN ({seconds})/86400 END"
 
 
 # They share no min, max, log1p or remainder of reals, and `log` means ln in none.
 _SPELLINGS = {
-    **{it: f"{it}({{}})" for it in ("abs", "cos", "exp", "floor", "ln", "sign")},
-    **dict.fromkeys(["number", "count"], number_template("{0}")),
+    **{name: f"{name}({{}})" for name in ("abs", "cos", "exp", "floor", "ln", "sign")},
+    **dict.fromkeys(["number", "count"], _number_template("{0}")),
     "copy": "{}",  # SQLite's text of a number has only 15 digits
     "spelling": "lower(trim(COALESCE(CAST({} AS TEXT), '')))",
     # With no CAST, DuckDB and PostgreSQL refuse a column of any other type.
     "only_spelling": "lower(COALESCE(trim({}), ''))",
     "unread": "{} IS NULL",
     "pow": "power({}, {})",
-    "flag": REAL.format("CASE WHEN {} THEN 1 ELSE 0 END"),
-    "missing": IS_MISSING,
-    "date": date_template(),
-    "level": f"trim(CAST({{}} AS TEXT), '{SPACES}')",
-    "only_text": f"trim({{}}, '{SPACES}')",
+    "flag": _REAL.format("CASE WHEN {} THEN 1 ELSE 0 END"),
+    "missing": _IS_MISSING,
+    "date": _date_template(),
+    "level": f"trim(CAST({{}} AS TEXT), '{_SPACES}')",
+    "only_text": f"trim({{}}, '{_SPACES}')",
     "is": "{} = {}",
     "either": "{} OR {}",
-    "code": f"CASE WHEN {IS_CODE}\0THEN {REAL.format('{0}')} END",
+    "code": f"CASE WHEN {_IS_CODE}\0THEN {_REAL.format('{0}')} END",
     "is_code": "{} = {}",
     "garbled": "{} LIKE '%\ufffd%'",  # which SQLite sees in bytes that are not UTF-8
     "==": "=",
@@ -103,12 +106,13 @@ _SPELLINGS = {
 class _Sql(Program):
     spellings = _SPELLINGS
     reserved = (_ROW,)
+    cases_binding = Binding.ATOM
     arithmetic = Arithmetic(_SPELLINGS, "error", underflow_is_error=True)
 
     def number(self, value: float) -> str:
         # DuckDB reads digits without an exponent as a decimal, and rounds a long one twice.
         text = number_text(value)
-        return text + "e0" * (len(text) > 15 and "e" not in text)
+        return f"{text}e0" if len(text) > 15 and "e" not in text else text
 
     def string(self, text: str) -> str:
         return "'" + writable(text).replace("'", "''") + "'"
@@ -125,12 +129,12 @@ class _Sql(Program):
             return _any(args)
         text = super().function(expr, args)
         if self.reading.has_decimal_comma and expr.kind in ("number", "count"):
-            return number_template("{2}").format(*args)
+            return _number_template("{2}").format(*args)
         if self.reading.has_decimal_comma and expr.kind == "spelling":
             return self._pointed(expr.args[0].value, args[0])
         values = [*expr.args[1::2], expr.args[-1]]
-        is_decimal = expr.kind == "cases" and all(it.kind == "constant" for it in values)
-        return REAL.format(text) if is_decimal else text
+        is_decimal = expr.kind == "cases" and all(value.kind == "constant" for value in values)
+        return _REAL.format(text) if is_decimal else text
 
     def _pointed(self, name: str, cell: str) -> str:
         """A cell's text, with a point for its decimal comma."""
@@ -144,8 +148,8 @@ class _Sql(Program):
         return f"CASE {whens}{BREAK}ELSE {otherwise} END"
 
 
-def write(subject: ExportSpec) -> str:
-    program = _Sql(subject)
+def write(spec: ExportSpec) -> str:
+    program = _Sql(spec)
     _check(program)
     notes = [
         *program.notes("gives NULL"),
@@ -154,22 +158,23 @@ def write(subject: ExportSpec) -> str:
         f"Each row's results are followed by its number, {_ROW}, and by its own columns, so any "
         "key stays beside them. Match rows by that key: a database may store them in any order.",
     ]
-    steps = sorted(program.all_steps, key=lambda it: it.layer)
-    layers = [list(group) for _, group in groupby(steps, key=lambda it: it.layer)]
+    layer_of = attrgetter("layer")
+    steps = sorted(program.all_steps, key=layer_of)
+    layers = [list(group) for _, group in groupby(steps, key=layer_of)]
     names = [f"steps{at}" if at else "inputs" for at in range(len(layers))]
-    names[program.outputs[0].layer] = subject.kind.outputs
+    names[program.outputs[0].layer] = spec.naming.outputs
     # Unless it is materialized, a step is worked out again wherever it is read.
     tables = [
         f"{name} AS MATERIALIZED (\n{_select(layer, source)}\n)"
         for name, layer, source in zip(names, layers, [_CELLS, *names], strict=False)
     ]
-    if subject.labels:
-        columns = [_winner(program), *_values(program, program.figures, subject.figures)]
+    if spec.labels:
+        columns = [_winner(program), *_values(program, program.figures, spec.figures)]
     else:
-        columns = _values(program, program.figures or subject.outputs, subject.results)
+        columns = _values(program, program.figures or spec.outputs, spec.results)
     results = ",\n  ".join([_ROW, *columns])
     tables = [_NUMBERED, *tables, f"answers AS (\nSELECT\n  {results}\nFROM {names[-1]}\n)"]
-    shown = ", ".join(f"answers.{_quoted(name)}" for name in subject.results)
+    shown = ", ".join(f"answers.{_quoted(name)}" for name in spec.results)
     return (
         f"{comments('--', notes)}\nWITH {', '.join(tables)}\nSELECT {shown}, numbered.*\n"
         f"FROM numbered JOIN answers USING ({_ROW})\nORDER BY numbered.{_ROW}\n"
@@ -177,23 +182,24 @@ def write(subject: ExportSpec) -> str:
 
 
 def _check(program: _Sql) -> None:
-    cells = program.reading.cells
     # SQLite and DuckDB ignore ASCII letter case, and PostgreSQL all past 63 bytes.
-    keys = Counter(it.encode().lower()[:63] for it in cells)
-    if clash := [it for it in cells if not it or keys[it.encode().lower()[:63]] > 1]:
+    keys = {name: name.encode().lower()[:63] for name in program.reading.cells}
+    counts = Counter(keys.values())
+    if clash := [name for name, key in keys.items() if not name or counts[key] > 1]:
         raise HandfulError(
             f"SQL cannot name, or tell apart, the columns {', '.join(map(repr, clash))}. "
             "Rename them in the printed model and in the table, and export that."
         )
-    if twins := [it.name for it in program.subject.inputs if it.has_twin and it.kind != "word"]:
+    columns = (feature for feature in program.spec.inputs if feature.kind != "word")
+    if twins := [column.name for column in columns if column.has_twin]:
         raise HandfulError(
             f"SQL ignores letter case, so it cannot tell {', '.join(map(repr, twins))} from "
             "another column of the training table. Rename one and fit again, or export to "
             "another target."
         )
-    if (width := len(program.all_steps) + 1) > _MOST_COLUMNS:
+    if (n_steps := len(program.all_steps) + 1) > _MOST_COLUMNS:
         raise HandfulError(
-            f"This model takes {width:,} steps, and a query can hold {_MOST_COLUMNS:,}. "
+            f"This model takes {n_steps:,} steps, and a query can hold {_MOST_COLUMNS:,}. "
             "Export a smaller one with --columns, or to another target."
         )
 
@@ -201,23 +207,25 @@ def _check(program: _Sql) -> None:
 def _any(tests: list[str]) -> str:
     """In groups, since SQLite limits the depth of an expression."""
     groups = [_SPELLINGS["or"].join(tests[at : at + 100]) for at in range(0, len(tests), 100)]
-    return groups[0] if len(groups) == 1 else _any([f"({it})" for it in groups])
+    return groups[0] if len(groups) == 1 else _any([f"({group})" for group in groups])
 
 
 def _select(layer: list[Step], source: str) -> str:
-    def column(it: Step) -> str:
-        is_constant = re.fullmatch(r"[-0-9.e]+", it.code)
-        return f'{REAL.format(it.code) if is_constant else wrapped(it.code, "    ")} AS "{it.name}"'
-
-    columns = ",\n    ".join([_ROW if source == _CELLS else "*", *map(column, layer)])
+    columns = ",\n    ".join([_ROW if source == _CELLS else "*", *map(_column, layer)])
     return f"  SELECT\n    {columns}\n  FROM {source}"
+
+
+def _column(step: Step) -> str:
+    is_constant = re.fullmatch(r"[-0-9.e]+", step.code)
+    code = _REAL.format(step.code) if is_constant else wrapped(step.code, "    ")
+    return f'{code} AS "{step.name}"'
 
 
 def _values(program: _Sql, values: list[str], names: list[str]) -> list[str]:
     if program.unusable:
-        values = [f"CASE WHEN {program.unusable} = 0 THEN {it} END" for it in values]
+        values = [f"CASE WHEN {program.unusable} = 0 THEN {value} END" for value in values]
     pairs = zip(values, names, strict=True)
-    return [f"{wrapped(it, '  ')} AS {_quoted(name)}" for it, name in pairs]
+    return [f"{wrapped(value, '  ')} AS {_quoted(name)}" for value, name in pairs]
 
 
 def _quoted(name: str) -> str:
@@ -226,13 +234,13 @@ def _quoted(name: str) -> str:
 
 def _winner(program: _Sql) -> str:
     """The first bid that no later bid of another class beats."""
-    labels = program.subject.labels
+    labels = program.spec.labels
     if len(set(map(type, labels))) > 1:  # a result has one type
-        labels = [str(it) for it in labels]
-    bids = list(zip(program.subject.outputs, labels, strict=True))
+        labels = [str(label) for label in labels]
+    bids = list(zip(program.spec.outputs, labels, strict=True))
     lines = [f"WHEN {program.unusable} = 1 THEN NULL"] if program.unusable else []
     for at, (name, label) in enumerate(bids):
-        tests = [f"{name} >= {rival}" for rival, other in bids[at:] if other != label]
+        tests = [f"{name} >= {later}" for later, other in bids[at:] if other != label]
         if not tests:
             break
         lines.append(
@@ -246,4 +254,4 @@ def _winner(program: _Sql) -> str:
 def _label(program: _Sql, label: Label) -> str:
     if isinstance(label, str):
         return program.string(label)
-    return REAL.format(program.number(label)) if isinstance(label, float) else str(label).upper()
+    return _REAL.format(program.number(label)) if isinstance(label, float) else str(label).upper()

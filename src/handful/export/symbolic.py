@@ -69,15 +69,17 @@ _SPELLINGS: dict[str, Callable[..., Any]] = {
 }
 
 
-def to_sympy(subject: ExportSpec) -> list[Any]:
+def to_sympy(spec: ExportSpec) -> list[Any]:
     arithmetic = Arithmetic(_SPELLINGS, "never")
-    roots = subject.fold(_symbol, constant, arithmetic.call)
-    if subject.rule and not subject.labels:
-        roots = [it for result in subject.rule.results(roots, arithmetic) for it in result.values]
+    roots = spec.fold(_symbol, constant, arithmetic.call)
+    if spec.rule and not spec.labels:
+        roots = [
+            value for result in spec.rule.results(roots, arithmetic) for value in result.values
+        ]
     order = in_order(roots)
     sizes: dict[Expr, int] = {}
     for expr in order:
-        sizes[expr] = 1 + sum(sizes[it] for it in expr.args)
+        sizes[expr] = 1 + sum(sizes[arg] for arg in expr.args)
     if max(sizes.values()) > _LARGEST:
         raise HandfulError(
             "This model reuses its steps too often to be written out for SymPy. "
@@ -93,7 +95,7 @@ def to_sympy(subject: ExportSpec) -> list[Any]:
         elif expr.kind == "cell":
             made[expr] = sympy.Symbol(expr.value, real=True)
         else:
-            made[expr] = _SPELLINGS[expr.kind](*(made[it] for it in expr.args))
+            made[expr] = _SPELLINGS[expr.kind](*(made[arg] for arg in expr.args))
     return [made[root] for root in roots]
 
 

@@ -1,1 +1,1 @@
-"""The formula language: operators, formulas, their inputs, evaluation and text."""
+"""The formula language alone: nodes, operators, parsing, printing and simplifying."""

@@ -9,7 +9,6 @@ from handful.formula.operators import Op
 from handful.formula.printing import number_text, to_text
 
 ZERO = Formula((Constant(0.0),))
-
 _ONE = Formula((Constant(1.0),))
 
 
@@ -48,10 +47,8 @@ def _weighted(builder: Builder, at: int) -> tuple[float, int]:
             return -factor, rest
         case Call(Op.MUL | Op.DIV as op, (left, right)):
             if isinstance(first := builder.nodes[left], Constant):
-                is_product = op is Op.MUL
-                return first.value, right if is_product else builder.call(
-                    op, builder.constant(1), right
-                )
+                rest = right if op is Op.MUL else builder.call(op, builder.constant(1), right)
+                return first.value, rest
             factor, rest = _weighted(builder, left)
             if isinstance(last := builder.nodes[right], Constant) and op is Op.MUL:
                 return factor * last.value, rest
@@ -121,18 +118,17 @@ def named_terms(
     for place, formula in enumerate(sums):
         parts, constant = terms_of(formula)
         for weight, term in parts:
-            text = (
-                f"{number_text(weight)}*({texts[term]})" if term in texts else _text(weight, term)
-            )
-            found.append(Term(text, place, weight, term))
+            found.append(Term(_text(weight, term, texts), place, weight, term))
         if constant:
             found.append(Term("constant", place, constant, _ONE))
-    if len({it.place for it in found}) == 1:
+    if len({term.place for term in found}) == 1:
         return found
-    return [it._replace(name=f"{names[it.place]}: {it.name}") for it in found]
+    return [term._replace(name=f"{names[term.place]}: {term.name}") for term in found]
 
 
-def _text(weight: float, term: Formula) -> str:
+def _text(weight: float, term: Formula, texts: Mapping[Formula, str]) -> str:
+    if term in texts:
+        return f"{number_text(weight)}*({texts[term]})"
     builder = Builder()
     product = builder.call(Op.MUL, builder.constant(weight), builder.include(term))
     return to_text(builder.formula(product))

@@ -76,8 +76,8 @@ def only_compared(formulas: Iterable[Formula]) -> set[str]:
     compared, others = set[str](), set[str]()
     for formula in formulas:
         calls = [node for node in formula.nodes if isinstance(node, Call)]
-        for op, places in [*((it.op, it.operands) for it in calls), (None, (-1,))]:
-            names = [it.name for at in places if isinstance(it := formula.nodes[at], Column)]
+        for op, places in [*((call.op, call.operands) for call in calls), (None, (-1,))]:
+            names = [node.name for at in places if isinstance(node := formula.nodes[at], Column)]
             (compared if op is Op.ABOVE and len(names) == 2 else others).update(names)
     return compared - others
 

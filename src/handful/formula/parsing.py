@@ -21,7 +21,9 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-f]{1,6})\}|(.))")
 _INFIX = {
-    it.spelling: op for op, it in OPERATORS.items() if it.arity == 2 and it.binding < Binding.ATOM
+    entry.spelling: op
+    for op, entry in OPERATORS.items()
+    if entry.arity == 2 and entry.binding < Binding.ATOM
 }
 
 

@@ -11,7 +11,7 @@ NAME = r"[^\W\d]\w*"
 STEP = r"r[0-9]+"
 QUOTED_NAME = r"`(?:\\.|[^`\\])*`"
 QUOTED_LEVEL = r'"(?:\\.|[^"\\])*"'
-FUNCTIONS = {it.spelling: op for op, it in OPERATORS.items() if it.binding is Binding.ATOM}
+FUNCTIONS = {entry.spelling: op for op, entry in OPERATORS.items() if entry.binding is Binding.ATOM}
 
 _TIGHT = {Op.MUL, Op.DIV, Op.POW}  # written without spaces
 _WORD = re.compile(rf"(?:[-+%>] )?(?:{QUOTED_NAME}|{QUOTED_LEVEL}| == |\S)+")
@@ -24,15 +24,15 @@ def to_text(formula: Formula) -> str:
     return "; ".join(_statements(formula))
 
 
-def to_lines(formula: Formula, width: int) -> list[str]:
+def to_lines(formula: Formula, line_length: int) -> list[str]:
     """The text of `to_text` with a line for each step, wrapped between terms."""
     *steps, value = _statements(formula)
     lines: list[str] = []
     for statement in [*(step + ";" for step in steps), value]:
-        first, *words = _pieces(statement, width - 2)
+        first, *words = _pieces(statement, line_length - 2)
         lines.append(first)
         for word in words:
-            if len(lines[-1]) + len(word) < width:
+            if len(lines[-1]) + len(word) < line_length:
                 lines[-1] += " " + word
             else:
                 lines.append("  " + word)
@@ -59,7 +59,7 @@ def quoted(text: str, mark: str) -> str:
     return mark + printable(text.replace("\\", "\\\\").replace(mark, "\\" + mark)) + mark
 
 
-def _pieces(statement: str, width: int) -> list[str]:
+def _pieces(statement: str, line_length: int) -> list[str]:
     """The parts between which a line may break. Brackets that fit on a line stay together."""
     terms: list[list[str]] = []
     depth = 0
@@ -69,8 +69,8 @@ def _pieces(statement: str, width: int) -> list[str]:
         terms[-1].append(word)
         bare = re.sub(f"{QUOTED_NAME}|{QUOTED_LEVEL}", "", word)
         depth += bare.count("(") - bare.count(")")
-    parts = (term if len(" ".join(term)) > width else [" ".join(term)] for term in terms)
-    return [it for part in parts for it in part]
+    parts = (term if len(" ".join(term)) > line_length else [" ".join(term)] for term in terms)
+    return [piece for part in parts for piece in part]
 
 
 def _statements(formula: Formula) -> list[str]:

@@ -1,4 +1,8 @@
-"""Mapping a new cohort's columns to their training scale, and folding that into formulas."""
+"""Aligning: mapping a new cohort's columns to their training scale, within the formulas.
+
+`find_maps` matches each column's mean and spread to those that training would have had at the
+cohort's mix of classes. `substituted` then writes the maps into a formula.
+"""
 
 import math
 from collections.abc import Container, Mapping, Sequence
@@ -13,15 +17,14 @@ from handful.errors import HandfulError
 from handful.formula.nodes import Builder, Call, Column, Columns, Constant, Formula, Node, evaluate
 from handful.formula.operators import Op
 from handful.formula.simplify import Simplifier
-from handful.schema.summary import FEWEST_ROWS, HIGHEST_LOG, PERCENTILES, Summary
-
-_LONG_TAIL = 0.5  # a skew at which the upper half is three times as wide as the lower
-_CLEARLY = 0.15  # less skew to explain than a straight line leaves, on average
+from handful.rounding import significant
+from handful.schema.summary import FEWEST_ROWS, HIGHEST_LOG, PERCENTILES, Summary, skew
 
 FEWEST_COHORT_ROWS = 8  # the mean of fewer is off by over a third of a standard deviation
-_WIDTH_IN_SPREADS = 3.3  # of a normal column, from the 5th to the 95th percentile
+_LONG_TAIL = 0.5  # a skew at which the upper half is three times as wide as the lower
+_CLEARLY = 0.15  # less skew to explain than a straight line leaves, on average
+_RANGE_IN_SPREADS = 3.3  # of a normal column, from the 5th to the 95th percentile
 _RIDGE = 0.01  # settles the training mix where the columns cannot tell classes apart
-
 _ROUNDING = 0.01  # of a formula's standard deviation on the cohort
 _NEED_A_SIGN = {Op.LOG, Op.LOG1P, Op.DIV}
 
@@ -52,6 +55,19 @@ class Scale:
         return means, (means + self.unit) * np.sqrt(np.expm1(np.minimum(spreads**2, 100)))
 
 
+def is_amount(quantiles: Floats) -> bool:
+    """Whether a column starts near 0 and has a long tail, so that 0 means none."""
+    return bool(quantiles[0] >= 0 and (quantiles[1] == 0 or skew(quantiles) > _LONG_TAIL))
+
+
+def log_scale(values: Floats) -> Scale:
+    """Its unit is 1, as for counts, unless smaller amounts were measured."""
+    if values.min() < 0:
+        return Scale()
+    smallest = values[values > 0].min(initial=1)
+    return Scale(10.0 ** math.floor(math.log10(max(smallest, 1e-100))))
+
+
 @dataclass(frozen=True)
 class AffineMap:
     """A straight line from the cohort's column to the training one, each on its own scale."""
@@ -68,51 +84,6 @@ class AffineMap:
         return float(self.new.back((self.old.of(value) - self.offset) / self.slope))
 
 
-def choose_scales(
-    columns: Sequence[Floats], summaries: Sequence[Summary]
-) -> list[tuple[Scale, Scale]]:
-    """Each column's scale in the cohort and in training. One side may be the log of the other.
-
-    That is a property of a whole table, so the columns decide it together, by their skew.
-    """
-    new = [np.percentile(it, PERCENTILES) for it in columns]
-    old = [np.array(it.quantiles) for it in summaries]
-    plain = [(Scale(), Scale())] * len(new)
-    new_logged = [(log_scale(it), Scale()) for it in columns]
-    old_logged = [(Scale(), log_scale(it)) for it in old]
-
-    def mismatch(scales: list[tuple[Scale, Scale]]) -> float:
-        pairs = zip(scales, new, old, strict=True)
-        return float(np.mean([abs(skew(a.of(x)) - skew(b.of(y))) for (a, b), x, y in pairs]))
-
-    choices = [(plain, 0.0)]
-    for scales, logged, other in ((new_logged, new, old), (old_logged, old, new)):
-        if np.max(logged) > HIGHEST_LOG >= np.max(np.abs(other)):
-            choices.append((scales, 0.0))
-        elif np.mean([skew(it) for it in logged]) > _LONG_TAIL:
-            choices.append((scales, _CLEARLY))  # another mix of classes changes the skew too
-    return min(choices, key=lambda it: mismatch(it[0]) + it[1])[0]
-
-
-def is_amount(quantiles: Floats) -> bool:
-    """Whether a column starts near 0 and has a long tail, so that 0 means none."""
-    return bool(quantiles[0] >= 0 and (quantiles[1] == 0 or skew(quantiles) > _LONG_TAIL))
-
-
-def skew(quantiles: Floats) -> float:
-    """From -1 to 1: how much further the 95th percentile is from the median than the 5th."""
-    _, low, _, median, _, high, _ = quantiles
-    return float((high + low - 2 * median) / (high - low)) if high > low else 1.0
-
-
-def log_scale(values: Floats) -> Scale:
-    """Its unit is 1, as for counts, unless smaller amounts were measured."""
-    if values.min() < 0:
-        return Scale()
-    smallest = values[values > 0].min(initial=1)
-    return Scale(10.0 ** math.floor(math.log10(max(smallest, 1e-100))))
-
-
 class Classes(NamedTuple):
     """One column's mean and standard deviation in each training class."""
 
@@ -123,7 +94,7 @@ class Classes(NamedTuple):
     def of(cls, summary: Summary, labels: Sequence[str]) -> Self:
         """A class with too few rows is taken to be like the whole column."""
         _, low, _, median, _, high, _ = summary.quantiles
-        whole = median, (high - low) / _WIDTH_IN_SPREADS
+        whole = median, (high - low) / _RANGE_IN_SPREADS
         known = {label: (centre, spread) for label, centre, spread in summary.classes}
         return cls(*np.transpose([known.get(label, whole) for label in labels]))
 
@@ -157,7 +128,7 @@ def _mean(summary: Summary) -> float:
     return float(np.interp(scores(np.arange(0.001, 1, 0.002)), knots, summary.quantiles).mean())
 
 
-def find_moves(
+def find_maps(
     cohort: Mapping[str, Floats],
     summaries: Mapping[str, Summary],
     refused: Container[str],
@@ -168,15 +139,56 @@ def find_moves(
         return {}
     shares = np.array(list(mix.values()))
     columns = [_clipped(name, cohort[name], summaries[name]) for name in cohort]
-    scales = choose_scales(columns, [summaries[name] for name in cohort])
-    moves = {}
+    scales = _choose_scales(columns, [summaries[name] for name in cohort])
+    maps = {}
     for name, values, (new, old) in zip(cohort, columns, scales, strict=True):
         summary = summaries[name]
         classes = Classes.of(summary, list(mix))
         if name in refused or _has_shifted(values, summary, classes, shares):
             target = Classes(*old.moments(*classes)).mixed(shares)
-            moves[name] = _move(values, summary, new, old, *target)
-    return moves
+            maps[name] = _matching_map(values, summary, new, old, *target)
+    return maps
+
+
+def _clipped(name: str, values: Floats, summary: Summary) -> Floats:
+    """The known values, with as large a share of the ends held in as the summary had."""
+    values, share = values[~np.isnan(values)], _clipped_share(summary)
+    if len(values) < FEWEST_COHORT_ROWS:
+        raise HandfulError(
+            f"Too few rows to align: {name!r} has a value in {len(values)}, and needs "
+            f"{FEWEST_COHORT_ROWS} or more. Align to a larger cohort, or fit with --terms pairs."
+        )
+    return values.clip(*np.quantile(values, [share, 1 - share]))
+
+
+def _clipped_share(summary: Summary) -> float:
+    return (FEWEST_ROWS - 1) / max(summary.rows, 2 * FEWEST_ROWS)
+
+
+def _choose_scales(
+    columns: Sequence[Floats], summaries: Sequence[Summary]
+) -> list[tuple[Scale, Scale]]:
+    """Each column's scale in the cohort and in training. One side may be the log of the other.
+
+    That is a property of a whole table, so the columns decide it together, by their skew.
+    """
+    new = [np.percentile(column, PERCENTILES) for column in columns]
+    old = [np.array(summary.quantiles) for summary in summaries]
+    plain = [(Scale(), Scale())] * len(new)
+    new_logged = [(log_scale(column), Scale()) for column in columns]
+    old_logged = [(Scale(), log_scale(quantiles)) for quantiles in old]
+
+    def mismatch(scales: list[tuple[Scale, Scale]]) -> float:
+        pairs = zip(scales, new, old, strict=True)
+        return float(np.mean([abs(skew(a.of(x)) - skew(b.of(y))) for (a, b), x, y in pairs]))
+
+    choices = [(plain, 0.0)]
+    for scales, logged, other in ((new_logged, new, old), (old_logged, old, new)):
+        if np.max(logged) > HIGHEST_LOG >= np.max(np.abs(other)):
+            choices.append((scales, 0.0))
+        elif np.mean([skew(quantiles) for quantiles in logged]) > _LONG_TAIL:
+            choices.append((scales, _CLEARLY))  # another mix of classes changes the skew too
+    return min(choices, key=lambda choice: mismatch(choice[0]) + choice[1])[0]
 
 
 def _has_shifted(values: Floats, summary: Summary, classes: Classes, shares: Floats) -> bool:
@@ -192,22 +204,7 @@ def _has_shifted(values: Floats, summary: Summary, classes: Classes, shares: Flo
     return bool((shift**2 + stretch**2) / error**2 > 2 * np.log(len(values)))
 
 
-def _clipped_share(summary: Summary) -> float:
-    return (FEWEST_ROWS - 1) / max(summary.rows, 2 * FEWEST_ROWS)
-
-
-def _clipped(name: str, values: Floats, summary: Summary) -> Floats:
-    """The known values, with as large a share of the ends held in as the summary had."""
-    values, share = values[~np.isnan(values)], _clipped_share(summary)
-    if len(values) < FEWEST_COHORT_ROWS:
-        raise HandfulError(
-            f"Too few rows to align: {name!r} has a value in {len(values)}, and needs "
-            f"{FEWEST_COHORT_ROWS} or more. Align to a larger cohort, or fit with --terms pairs."
-        )
-    return values.clip(*np.quantile(values, [share, 1 - share]))
-
-
-def _move(
+def _matching_map(
     values: Floats, summary: Summary, new: Scale, old: Scale, mean: float, deviation: float
 ) -> AffineMap:
     """The line that gives the cohort's values this mean and standard deviation."""
@@ -217,7 +214,7 @@ def _move(
     keeps_zero = is_amount(quantiles) and is_amount(trained) and (has_zeros or new == old)
     if not scaled.any():  # never detected, which says nothing of its scale
         return AffineMap(new, old, 1.0, 0.0 if trained[0] == 0 else mean)
-    if keeps_zero:  # by the root mean square, which the background near 0 hardly moves
+    if keeps_zero:  # by the root mean square, which the background near 0 hardly maps
         return AffineMap(
             new, old, np.hypot(mean, deviation) / np.hypot(scaled.mean(), scaled.std()), 0
         )
@@ -226,21 +223,13 @@ def _move(
     return AffineMap(new, old, slope, offset, None if has_zeros else float(new.back(scaled.mean())))
 
 
-class _Line(NamedTuple):
-    """weight*node + offset, kept open so that the next weight or constant can join it."""
-
-    weight: float
-    node: int
-    offset: float
-
-
 def substituted(
-    formula: Formula, moves: Mapping[str, AffineMap], lows: Mapping[str, float]
+    formula: Formula, maps: Mapping[str, AffineMap], lows: Mapping[str, float]
 ) -> Formula:
     """`lows` has each column's lowest training value."""
     signed = _under(formula, _NEED_A_SIGN)
-    floors = {name: lows[name] for name in signed & moves.keys() if lows[name] >= 0}
-    return _Rewriter(moves, floors).rewrite(formula)
+    floors = {name: lows[name] for name in signed & maps.keys() if lows[name] >= 0}
+    return _Rewriter(maps, floors).rewrite(formula)
 
 
 def shortened(formula: Formula, columns: Columns, n_rows: int, kept: Formula) -> Formula:
@@ -248,10 +237,10 @@ def shortened(formula: Formula, columns: Columns, n_rows: int, kept: Formula) ->
     (exact,) = evaluate([formula], columns, n_rows)
     for digits in range(3, 16):
         nodes = [
-            Constant(float(f"{it.value:.{digits}g}"))
-            if isinstance(it, Constant) and it not in kept.nodes
-            else it
-            for it in formula.nodes
+            Constant(significant(node.value, digits))
+            if isinstance(node, Constant) and node not in kept.nodes
+            else node
+            for node in formula.nodes
         ]
         builder = Simplifier()
         short = builder.formula(builder.include(Formula(tuple(nodes))))
@@ -264,14 +253,24 @@ def _under(formula: Formula, operators: set[Op]) -> set[str]:
     """The columns that any of these operators depends on."""
     builder = Builder()
     builder.include(formula)
-    calls = (at for at, it in enumerate(builder.nodes) if getattr(it, "op", None) in operators)
+    calls = (at for at, node in enumerate(builder.nodes) if getattr(node, "op", None) in operators)
     return {leaf.name for at in calls for leaf in builder.formula(at).leaves}
 
 
+class _Line(NamedTuple):
+    """weight*node + offset, kept open so that the next weight or constant can join it."""
+
+    weight: float
+    node: int
+    offset: float
+
+
 class _Rewriter(Simplifier):
-    def __init__(self, moves: Mapping[str, AffineMap], floors: Mapping[str, float]) -> None:
+    """Puts each column's map in its place, folding the map's constants into those about it."""
+
+    def __init__(self, maps: Mapping[str, AffineMap], floors: Mapping[str, float]) -> None:
         super().__init__()
-        self.moves, self.floors = moves, floors
+        self.maps, self.floors = maps, floors
 
     def rewrite(self, formula: Formula) -> Formula:
         results: list[int | _Line] = []
@@ -281,43 +280,41 @@ class _Rewriter(Simplifier):
                 result = self._at_a_knot(node.op, [formula.nodes[at] for at in node.operands])
                 if result is None:
                     result = self._folded(node.op, [results[at] for at in node.operands])
-            elif isinstance(node, Column) and node.name in self.moves:
-                result = self._moved(node, self.add(node))
+            elif isinstance(node, Column) and node.name in self.maps:
+                result = self._mapped(node, self.add(node))
             else:
                 result = self.add(node)
             results.append(result)
         return self.formula(self._closed(results[-1]))
 
-    def _moved(self, column: Column, node: int) -> _Line:
+    def _mapped(self, column: Column, node: int) -> _Line:
         """The training value of `node`, which is on the cohort's scale of this column."""
-        move = self.moves[column.name]
-        if column.name in self.floors and move.offset < 0:
-            node = self.call(Op.MAX, node, self.constant(move.back(self.floors[column.name])))
-        if move.new.unit:
-            node = self.call(Op.LOG1P, self._closed(_Line(1 / move.new.unit, node, 0)))
-        line = _Line(move.slope, node, move.offset)
-        if move.old.unit:
-            return _Line(move.old.unit, self.call(Op.EXP, self._closed(line)), -move.old.unit)
+        affine = self.maps[column.name]
+        if column.name in self.floors and affine.offset < 0:
+            node = self.call(Op.MAX, node, self.constant(affine.back(self.floors[column.name])))
+        if affine.new.unit:
+            node = self.call(Op.LOG1P, self._closed(_Line(1 / affine.new.unit, node, 0)))
+        line = _Line(affine.slope, node, affine.offset)
+        if affine.old.unit:
+            return _Line(affine.old.unit, self.call(Op.EXP, self._closed(line)), -affine.old.unit)
         return line
 
     def _at_a_knot(self, op: Op, operands: Sequence[Node]) -> int | _Line | None:
         """Where a column meets a constant, it is the constant that moves."""
         match op, *operands:
-            case Op.HAS, Column(name) as x if name in self.moves:
-                if (knot := self.moves[name].present_above) is None:
+            case Op.HAS, Column(name) as x if name in self.maps:
+                if (knot := self.maps[name].present_above) is None:
                     return self.call(op, self.add(x))
                 return self.call(Op.ABOVE, self.add(x), self.constant(knot))
-            case Op.ABOVE, Constant(knot), Column(name) as x if name in self.moves:
-                return self.call(op, self.constant(self.moves[name].back(knot)), self.add(x))
-            case Op.ABOVE | Op.MAX | Op.MIN, Column(name) as x, Constant(knot) if (
-                name in self.moves
-            ):
-                node = self.call(op, self.add(x), self.constant(self.moves[name].back(knot)))
-                return node if op is Op.ABOVE else self._moved(x, node)
+            case Op.ABOVE, Constant(knot), Column(name) as x if name in self.maps:
+                return self.call(op, self.constant(self.maps[name].back(knot)), self.add(x))
+            case Op.ABOVE | Op.MAX | Op.MIN, Column(name) as x, Constant(knot) if name in self.maps:
+                node = self.call(op, self.add(x), self.constant(self.maps[name].back(knot)))
+                return node if op is Op.ABOVE else self._mapped(x, node)
         return None
 
     def _folded(self, op: Op, operands: list[int | _Line]) -> int | _Line:
-        if any(isinstance(it, _Line) for it in operands):
+        if any(isinstance(operand, _Line) for operand in operands):
             a, b = self._opened(operands[0]), self._opened(operands[-1])
             if op is Op.NEG:
                 return _times(a, -1)
@@ -350,3 +347,6 @@ class _Rewriter(Simplifier):
 
 def _times(line: _Line, factor: float) -> _Line:
     return _Line(line.weight * factor, line.node, line.offset * factor)
+
+
+find_moves = find_maps  # STOPGAP

@@ -45,8 +45,8 @@ RULES: dict[WordRule, str] = {
 def as_numbers(cells: NDArray[Any], name: str) -> NDArray[np.float64]:
     """A float64 copy, with NaN for missing cells."""
     if cells.dtype.kind in "cmM":
-        kind = "Complex data" if cells.dtype.kind == "c" else "Dates and durations"
-        raise HandfulError(f"{kind} not supported: convert column {name!r} to real numbers.")
+        what = "Complex data" if cells.dtype.kind == "c" else "Dates and durations"
+        raise HandfulError(f"{what} not supported: convert column {name!r} to real numbers.")
     try:
         numbers = cells.astype(np.float64)
     except (TypeError, ValueError):
@@ -81,6 +81,13 @@ def as_levels(cells: NDArray[Any]) -> NDArray[np.object_]:
     return np.array([_level(cell) for cell in cells.tolist()], dtype=object)
 
 
+def _level(cell: Any) -> str | None:
+    if cell is None or cell != cell:
+        return None
+    # One missing cell turns a frame's category 3 into 3.0.
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
 def code_value(level: str | None) -> float | str | None:
     """What a category is compared by, where codes match by value."""
     if level and level.lower() in TRUTHS:
@@ -91,7 +98,7 @@ def code_value(level: str | None) -> float | str | None:
 def can_match_by_value(levels: Iterable[str | None]) -> bool:
     """Whether some are numbers or truths, and no two are the same one, as 1.1 and 1.10 are."""
     values = [code_value(level) for level in set(levels)]
-    has_codes = any(isinstance(it, float) or it in TRUTHS for it in values)
+    has_codes = any(isinstance(value, float) or value in TRUTHS for value in values)
     return has_codes and len(set(values)) == len(values)
 
 
@@ -109,13 +116,6 @@ def out_of_range(name: str, row: int, value: float) -> HandfulError:
     return HandfulError(
         f"Column {name!r} has {found} in row {row + 1}. Replace it, or mark it as missing."
     )
-
-
-def _level(cell: Any) -> str | None:
-    if cell is None or cell != cell:
-        return None
-    # One missing cell turns a frame's category 3 into 3.0.
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
 def normalized(counts: NDArray[Any], rule: Normalize, totals: Any) -> NDArray[np.float64]:
@@ -171,7 +171,9 @@ def count_words(cells: NDArray[Any], wanted: Sequence[str], rule: WordRule = "pa
     from scipy import sparse  # slow to import, and most models read no text
 
     places = {word: place for place, word in enumerate(wanted)}
-    found = [[places[it] for it in words(text, rule) if it in places] for text in as_levels(cells)]
-    rows = np.repeat(np.arange(len(found)), [len(it) for it in found])
-    columns = np.array([place for it in found for place in it], dtype=np.intp)
+    found = [
+        [places[word] for word in words(text, rule) if word in places] for text in as_levels(cells)
+    ]
+    rows = np.repeat(np.arange(len(found)), [len(row) for row in found])
+    columns = np.array([place for row in found for place in row], dtype=np.intp)
     return sparse.csc_array((np.ones(len(rows)), (rows, columns)), shape=(len(found), len(wanted)))

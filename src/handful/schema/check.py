@@ -5,7 +5,7 @@ is new data as it should be, and gets at most a remark.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 import numpy as np
 
@@ -16,13 +16,13 @@ from handful.schema.faults import (
     is_measured,
     is_mostly_missing,
     is_rescaled,
-    listed,
     plain_fault,
     ranges,
     shift,
 )
 from handful.schema.schema import Cells, Input
 from handful.schema.summary import Summary
+from handful.wording import listed
 
 _MOST = 0.75
 _COLUMNS_FOR_ONE_ROW = 5  # a row that is far off in so many, and in most, is no extreme patient
@@ -44,9 +44,9 @@ class Check:
     def __init__(self, inputs: Iterable[Input], any_scale: Collection[str] = ()) -> None:
         """The columns named in `any_scale` are checked for missing cells alone."""
         self._tallies = [
-            Tally(it, Summary(it.summary.missing) if it.name in any_scale else it.summary)
-            for it in inputs
-            if it.summary is not None
+            Tally(feature, Summary(summary.missing) if feature.name in any_scale else summary)
+            for feature in inputs
+            if (summary := feature.summary) is not None
         ]
         self.rows = 0
         self.far_rows = 0  # with a value far outside its training range, or an unknown category
@@ -81,7 +81,7 @@ class Check:
         """What is worth knowing about rows that are labelled all the same."""
         remarks = []
         if self.far_rows:
-            names = listed(it.input.name for it in self._tallies if it.far)
+            names = listed(tally.input.name for tally in self._tallies if tally.far)
             remarks.append(
                 f"Rows with a value unlike any in training: {self.far_rows:,} of {self.rows:,}, "
                 f"in {names}. Their results are less sure."
@@ -89,21 +89,21 @@ class Check:
         for doubt, count in self.doubts.items():
             if count:
                 remarks.append(f"{doubt}: {count:,} of {self.rows:,}. Their results are less sure.")
-        if empty := [it.input.source for it in self._tallies if is_mostly_missing(it)]:
-            remarks.append(f"Mostly missing, unlike in training: {listed(empty)}.")
+        if empty := [tally.input.source for tally in self._tallies if is_mostly_missing(tally)]:
+            remarks.append(f"Mostly missing, unlike in training: {listed(dict.fromkeys(empty))}.")
         return remarks
 
     def _on_another_scale(self) -> dict[str, str]:
         """The faults, by column."""
-        plain = {it.input.name: fault for it in self._tallies if (fault := plain_fault(it))}
+        plain = _found(plain_fault, self._tallies)
         if len(plain) > len(self._tallies) // _COLUMNS_PER_ODD_ONE:
             return plain
         # Weaker signs count only when most columns show them.
-        measured = [it for it in self._tallies if is_measured(it) and it.nonzero]
-        shifted = {it.input.name: fault for it in measured if (fault := shift(it))}
+        measured = [tally for tally in self._tallies if is_measured(tally) and tally.nonzero]
+        shifted = _found(shift, measured)
         if 2 * len(shifted) > len(measured):
             return shifted
-        far = {it.input.name: ranges(it) for it in measured if it.far == it.known}
+        far = {tally.input.name: ranges(tally) for tally in measured if tally.far == tally.known}
         return far if len(far) >= max(_COLUMNS_FOR_ONE_ROW, _MOST * len(measured)) else {}
 
     def _advice(self, faulty: Collection[str]) -> list[str]:
@@ -122,12 +122,16 @@ class Check:
 
     def _mostly_missing(self) -> list[str]:
         """One empty column among several is filled by the model's printed rule."""
-        measured = [it for it in self._tallies if is_measured(it)]
+        measured = [tally for tally in self._tallies if is_measured(tally)]
         for group in (self._tallies, measured):
-            empty = [it for it in group if is_mostly_missing(it)]
+            empty = [tally for tally in group if is_mostly_missing(tally)]
             if 2 * len(empty) > len(group):
                 return list(dict.fromkeys(map(gaps, empty)))
         return []
+
+
+def _found(find: Callable[[Tally], str | None], tallies: list[Tally]) -> dict[str, str]:
+    return {tally.input.name: fault for tally in tallies if (fault := find(tally))}
 
 
 def _message(cause: str, faults: list[str], remedy: str) -> str:

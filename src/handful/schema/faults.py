@@ -1,6 +1,9 @@
-"""What is wrong with a new column, from a tally of the cells that its summary makes odd."""
+"""What is wrong with one new column. `check` weighs the columns together.
 
-from collections.abc import Iterable
+A `Tally` counts the cells that the training summary makes odd. From it come a `plain_fault`, which
+is enough to refuse a table, and a `shift`, which counts only if most columns show one.
+"""
+
 from dataclasses import dataclass
 from math import inf, log, log1p, log2, sqrt
 from statistics import NormalDist
@@ -9,28 +12,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from handful.schema.align import skew
+from handful.arrays import Flags
 from handful.schema.schema import Cells, Input
 from handful.schema.spellings import MISSING_CODES
-from handful.schema.summary import FEWEST_ROWS, HIGHEST_LOG, PERCENTILES, Summary
+from handful.schema.summary import FEWEST_ROWS, HIGHEST_LOG, PERCENTILES, Summary, skew
+from handful.wording import listed
 
+# Which cells are odd.
 _FAR_RATIO = 3  # a positive column cannot fall by a whole range, so a ratio serves below it
-_NARROW_RATIO = 10  # of its width to its low end: a wider column may well reach 0
-_ROWS_FOR_HALF = (
-    20  # so many, besides those at the ends, span about half the range of a normal column
-)
+_NARROW_RATIO = 10  # of its extent to its low end: a wider column may well reach 0
+_ROWS_FOR_HALF = 20  # so many, besides those at the ends, span about half a normal range
 _ROWS_FOR_A_SIGN = 100  # so many rows, or many zeros, show that a column is never negative
 _STRANGE_SPREADS = 3
 _NEAR = 0.1  # no change of unit moves a value by so small a share, though later years do
 
-_FEWEST_ROWS = 3  # fewer odd rows may be odd patients
+# How many odd cells make a fault.
+_FEWEST_ODD_ROWS = 3  # fewer odd rows may be odd patients
 _FAR_SHARE = 0.25  # of a column's rows: as when a second batch is in other units
 _NEARLY_ALL = 0.9
 _ROWS_FOR_A_SHIFT = 8  # so many unusual rows together are no accident
 _ROWS_FOR_A_LOST_SIGN = 40  # if a sixth are negative, so many have none once in 1,000 files
 _SHIFT_RATIO, _PLAIN_RATIO = 10, 100  # by which a column's values have shrunk
 _CODED_SHARE = 0.02  # of a column's rows: fewer may really have that value
-_NAMES_SHOWN = 5
 _SKEWED = 1 / 3  # the upper half of a column is then twice as wide as the lower
 _CHANCE = 0.001  # that a file of the lowest class alone seems to have lost its tail
 
@@ -62,13 +65,13 @@ class Tally:
 
     def is_smaller(self, times: float) -> bool:
         """Whether every value is so many times smaller than is usual in any class."""
-        sizes = [max(abs(it.centre), it.spread) for it in self.summary.classes]
+        sizes = [max(abs(centre), spread) for _, centre, spread in self.summary.classes]
         _, _, lower, _, upper, _, _ = self.summary.quantiles
         if sizes and (lower or upper):  # a few wild cells inflate every class, but no quartile
             sizes.append(max(-lower, upper))
         return times * max(abs(self.lowest), abs(self.highest)) < min(sizes, default=0)
 
-    def add(self, cells: Cells) -> NDArray[np.bool_]:
+    def add(self, cells: Cells) -> Flags:
         """Count some rows, and return which are far from training."""
         self.rows += len(cells.missing)
         self.missing += _count(cells.missing)
@@ -81,13 +84,13 @@ class Tally:
         self.far += _count(far)
         return far
 
-    def _add_levels(self, levels: NDArray[Any]) -> NDArray[np.bool_]:
+    def _add_levels(self, levels: NDArray[Any]) -> Flags:
         seen = {None, *map(self.input.key, self.summary.levels)}
         unknown = {level for level in set(levels) if self.input.key(level) not in seen}
         self.unknown = self.unknown or min(unknown, default="")
         return np.array([level in unknown for level in levels], bool)
 
-    def _add_numbers(self, values: NDArray[Any], raw: NDArray[Any]) -> NDArray[np.bool_]:
+    def _add_numbers(self, values: NDArray[Any], raw: NDArray[Any]) -> Flags:
         self.lowest = np.fmin.reduce(values, initial=self.lowest)
         self.highest = np.fmax.reduce(values, initial=self.highest)
         self.highest_raw = np.fmax.reduce(raw, initial=self.highest_raw)
@@ -108,11 +111,11 @@ class Tally:
             is_far |= values == self.code
         return is_far
 
-    def _is_strange(self, values: NDArray[Any]) -> NDArray[np.bool_]:
+    def _is_strange(self, values: NDArray[Any]) -> Flags:
         """Unlike every class, which a value between two narrow classes can be too."""
         classes = self.summary.classes
         is_strange = np.full(len(values), bool(classes))
-        usual = sum(it.spread for it in classes) / max(len(classes), 1)
+        usual = sum(spread for _, _, spread in classes) / max(len(classes), 1)
         for _, centre, spread in classes:
             reach = max(_STRANGE_SPREADS * max(spread, usual), _NEAR * abs(centre))
             is_strange &= _beyond(values, centre - reach, centre + reach)
@@ -126,28 +129,28 @@ class Tally:
         return low - _NEAR * abs(low), high + _NEAR * abs(high)
 
     def _widened_range(self, share: float) -> tuple[float, float]:
-        """The training range, with this share of its width added at each end."""
+        """The training range, with this share of its extent added at each end."""
         low, _, quartile, *_, high = self.summary.quantiles
         # Few rows show only part of a column's range, above all of a long upper tail.
         unseen = _ROWS_FOR_HALF / max(self.summary.rows - 2 * FEWEST_ROWS, 1)
-        width = (high - low) * (1 + unseen)
-        below = low - max(share * width, _NEAR * abs(low))
-        above = high + max(share * width, _NEAR * abs(high))
+        extent = (high - low) * (1 + unseen)
+        below = low - max(share * extent, _NEAR * abs(low))
+        above = high + max(share * extent, _NEAR * abs(high))
         if low >= 0:
             ratio = high / max(low, high / _NARROW_RATIO)
             above *= ratio ** (share * unseen)
-        if width < _NARROW_RATIO * low:
+        if extent < _NARROW_RATIO * low:
             below = max(below, low / _FAR_RATIO ** (1 + unseen))
         elif low == quartile == 0 or (low >= 0 and self.summary.rows >= _ROWS_FOR_A_SIGN):
             below = max(below, 0)
         return below, above
 
 
-def _beyond(values: NDArray[Any], low: float, high: float) -> NDArray[np.bool_]:
+def _beyond(values: NDArray[Any], low: float, high: float) -> Flags:
     return (values < low) | (values > high)
 
 
-def _count(marks: NDArray[np.bool_]) -> int:
+def _count(marks: Flags) -> int:
     return int(np.count_nonzero(marks))
 
 
@@ -157,14 +160,14 @@ def is_measured(tally: Tally) -> bool:
 
 def is_mostly_missing(tally: Tally) -> bool:
     halfway = (1 + tally.summary.missing) / 2  # from the training share to all
-    return tally.missing >= _FEWEST_ROWS and tally.missing > halfway * tally.rows
+    return tally.missing >= _FEWEST_ODD_ROWS and tally.missing > halfway * tally.rows
 
 
 def plain_fault(tally: Tally) -> str | None:
     """What is wrong with a column, where that alone is enough to refuse the table."""
 
     def is_enough(count: int, share: float) -> bool:
-        return count >= max(_FEWEST_ROWS, share * tally.known)
+        return count >= max(_FEWEST_ODD_ROWS, share * tally.known)
 
     summary = tally.summary
     if tally.input.kind == "category":
@@ -206,12 +209,18 @@ def is_rescaled(tally: Tally) -> bool:
     return is_logged or tally.far == tally.known or tally.is_smaller(_SHIFT_RATIO)
 
 
+def _has_moved(tally: Tally, odd_rows: int, ratio: float) -> bool:
+    """Whether nearly all rows are odd, or all have shrunk, which keeps them in a range about 0."""
+    has_shrunk = tally.nonzero >= _ROWS_FOR_A_SHIFT and tally.is_smaller(ratio)
+    return has_shrunk or odd_rows >= max(_ROWS_FOR_A_SHIFT, _NEARLY_ALL * tally.known)
+
+
 def _is_logs_for_counts(tally: Tally) -> bool:
     lowest, *_, highest = tally.summary.quantiles
     is_count = tally.input.kind == "count"
     # Small whole numbers with few zeros are grades, which may well be averaged.
     like_counts = is_count or _is_sparse(tally) or (lowest >= 0 and highest > HIGHEST_LOG)
-    enough = max(1 if is_count else _FEWEST_ROWS, tally.nonzero / 2)
+    enough = max(1 if is_count else _FEWEST_ODD_ROWS, tally.nonzero / 2)
     like_logs = tally.fractional >= enough and tally.highest_raw < HIGHEST_LOG
     return tally.summary.whole and like_counts and like_logs
 
@@ -221,7 +230,7 @@ def _is_counts_for_logs(tally: Tally) -> bool:
     if tally.input.kind == "count" or summary.whole or summary.quantiles[-1] >= HIGHEST_LOG:
         return False
     is_whole = tally.nonzero >= _ROWS_FOR_A_SHIFT and not tally.fractional
-    return is_whole and (_is_sparse(tally) or tally.far >= _FEWEST_ROWS)  # or else just rounded
+    return is_whole and (_is_sparse(tally) or tally.far >= _FEWEST_ODD_ROWS)  # or else just rounded
 
 
 def _is_sparse(tally: Tally) -> bool:
@@ -232,7 +241,9 @@ def _is_sparse(tally: Tally) -> bool:
 def _has_lost_its_sign(tally: Tally) -> bool:
     """As when log ratios, often negative in every class, give way to amounts."""
     _, _, quartile, *_ = tally.summary.quantiles
-    was_signed = quartile < 0 and all(it.centre < it.spread for it in tally.summary.classes)
+    was_signed = quartile < 0 and all(
+        centre < spread for _, centre, spread in tally.summary.classes
+    )
     return was_signed and tally.lowest >= 0 and tally.known >= _ROWS_FOR_A_LOST_SIGN
 
 
@@ -252,12 +263,6 @@ def _has_lost_its_tail(tally: Tally) -> bool:
     # New rows can be no surer a sign than the training rows of a class are a guide.
     rows = min(tally.known, tally.summary.rows / max(len(tally.summary.classes), 1))
     return tally.known >= _ROWS_FOR_A_SHIFT and bool(max(shares) ** rows < _CHANCE)
-
-
-def _has_moved(tally: Tally, odd_rows: int, ratio: float) -> bool:
-    """Whether nearly all rows are odd, or all have shrunk, which keeps them in a range about 0."""
-    has_shrunk = tally.nonzero >= _ROWS_FOR_A_SHIFT and tally.is_smaller(ratio)
-    return has_shrunk or odd_rows >= max(_ROWS_FOR_A_SHIFT, _NEARLY_ALL * tally.known)
 
 
 def ranges(tally: Tally) -> str:
@@ -282,9 +287,3 @@ def gaps(tally: Tally) -> str:
 
 def _short(value: float) -> str:
     return f"{value:.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.3g}"
-
-
-def listed(names: Iterable[Any]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - _NAMES_SHOWN:,} more" * (len(distinct) > _NAMES_SHOWN)
-    return ", ".join(map(repr, distinct[:_NAMES_SHOWN])) + more

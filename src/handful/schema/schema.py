@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from handful.errors import HandfulError, did_you_mean
 from handful.formula.nodes import Column
 from handful.formula.operators import LIMIT
-from handful.schema import summary
+from handful.schema import sentences, summary
 from handful.schema.cells import (
     WordRule,
     as_days,
@@ -24,19 +24,9 @@ from handful.schema.cells import (
     normalized,
     row_totals,
 )
-from handful.schema.sentences import (
-    CODES,
-    CPM,
-    DATES,
-    FILLS,
-    LOG1P,
-    LOWEST,
-    UNKNOWN_CATEGORY,
-    WORDS,
-    ZERO_FILLS,
-)
 from handful.schema.summary import Summary
 from handful.schema.table import Normalize, Table
+from handful.wording import first_few
 
 ColumnType = Literal["number", "count", "date", "category", "word"]
 
@@ -80,7 +70,7 @@ class Cells(NamedTuple):
 @dataclass(frozen=True)
 class Schema:
     inputs: tuple[Input, ...]
-    width: int  # of the training table
+    width: int  # the training table's `n_columns`, under its name in model files
     named: bool  # whether the training table had column names
     normalize: Normalize | None = None
     total: tuple[str, ...] = ()  # for "cpm", the columns that add up to a row's total
@@ -91,7 +81,7 @@ class Schema:
     @classmethod
     def of(cls, inputs: Iterable[Input], training: Table) -> Self:
         rules, inputs = training.rules, tuple(inputs)
-        own = {MISSING_IN + source.name for source in inputs}
+        own = {MISSING_IN + feature.name for feature in inputs}
         reading = [
             (option, value)
             for option, value in rules.reading
@@ -112,16 +102,16 @@ class Schema:
         if training.n_rows > summary.MOST_ROWS:
             rows = summary.sample(labels)
             training, labels = training.rows(rows), labels[rows]
-        cells, names = self.cells(training, self.inputs), [str(it) for it in classes]
+        cells, names = self.cells(training, self.inputs), list(map(str, classes))
         inputs = []
-        for it in self.inputs:
-            values, raw, is_missing = cells[it.name]
+        for feature in self.inputs:
+            values, raw, is_missing = cells[feature.name]
             missing = summary.missing_share(is_missing, labels)
-            if it.kind == "category":
+            if feature.kind == "category":
                 found = summary.of_levels(values, missing)
             else:
                 found = summary.of_numbers(values, raw, missing, labels, names)
-            inputs.append(replace(it, summary=found))
+            inputs.append(replace(feature, summary=found))
         return replace(self, inputs=tuple(inputs))
 
     def __getitem__(self, name: str) -> Input:
@@ -132,7 +122,7 @@ class Schema:
 
     @cached_property
     def _by_name(self) -> dict[str, Input]:
-        return {it.name: it for it in self.inputs}
+        return {feature.name: feature for feature in self.inputs}
 
     def missing_codes(self, name: str) -> list[float]:
         """The numbers, such as -999, that stood for a missing cell of this column in training."""
@@ -148,12 +138,12 @@ class Schema:
     def cells(self, table: Table, inputs: Sequence[Input]) -> dict[str, Cells]:
         positions = self._positions(table, inputs)
         stored = dict(zip(positions, table.columns(list(positions.values())), strict=True))
-        counts = [positions[it.name] for it in inputs if it.kind == "count"]
+        counts = [positions[feature.name] for feature in inputs if feature.kind == "count"]
         totals = row_totals(table, self._summed(table) or counts) if counts else None
         return _word_counts(inputs, stored, self.word_rule) | {
-            it.name: self._converted(it, stored[it.name], totals)
-            for it in inputs
-            if it.kind != "word"
+            feature.name: self._converted(feature, stored[feature.name], totals)
+            for feature in inputs
+            if feature.kind != "word"
         }
 
     def filled(
@@ -162,12 +152,14 @@ class Schema:
         """The leaves as formulas read them."""
         columns = {}
         for leaf in dict.fromkeys(leaves):
-            source, (values, _, missing) = self[leaf.name], cells[leaf.name]
+            feature, (values, _, missing) = self[leaf.name], cells[leaf.name]
             if leaf.level is not None:
-                same = {it for it in set(values) if source.key(it) == source.key(leaf.level)}
-                values = np.array([it in same for it in values], dtype=float)
-            elif source.kind != "word" and missing.any():
-                values = np.where(missing, source.fill, values)
+                same = {
+                    level for level in set(values) if feature.key(level) == feature.key(leaf.level)
+                }
+                values = np.array([level in same for level in values], dtype=float)
+            elif feature.kind != "word" and missing.any():
+                values = np.where(missing, feature.fill, values)
             columns[leaf] = values
         return columns
 
@@ -175,29 +167,29 @@ class Schema:
         """How these inputs are read, and the rules for their missing cells, as sentences."""
         inputs = [self[name] for name in names]
         lines = []
-        for text in dict.fromkeys(it.source for it in inputs if it.kind == "word"):
-            counted = [it.name for it in inputs if it.text == text]
-            lines.append(WORDS.write(text=text, names=counted, rule=self.word_rule))
-        counts = [it.name for it in inputs if it.kind == "count"]
+        for text in dict.fromkeys(feature.source for feature in inputs if feature.kind == "word"):
+            counted = [feature.name for feature in inputs if feature.text == text]
+            lines.append(sentences.WORDS.write(text=text, names=counted, rule=self.word_rule))
+        counts = [feature.name for feature in inputs if feature.kind == "count"]
         if counts and self.total:
             needs = f", so the data needs all {len(self.total):,} columns that make up that total"
-            lines.append(CPM.write(names=counts, remark=needs))
+            lines.append(sentences.CPM.write(names=counts, remark=needs))
         elif counts:
-            lines.append(LOG1P.write(names=counts))
-        if dates := [it.name for it in inputs if it.kind == "date"]:
-            lines.append(DATES.write(names=dates))
-        numbers = [it for it in inputs if it.kind not in ("category", "word")]
-        if lowest := [it.name for it in numbers if it.fill == -LIMIT]:
-            lines.append(LOWEST.write(names=lowest))
-            numbers = [it for it in numbers if it.fill != -LIMIT]
-        if fills := [(it.name, it.fill) for it in numbers if it.fill]:
-            lines.append(FILLS.write(fills=fills, rest=len(fills) < len(numbers)))
+            lines.append(sentences.LOG1P.write(names=counts))
+        if dates := [feature.name for feature in inputs if feature.kind == "date"]:
+            lines.append(sentences.DATES.write(names=dates))
+        numbers = [feature for feature in inputs if feature.kind not in ("category", "word")]
+        if lowest := [feature.name for feature in numbers if feature.fill == -LIMIT]:
+            lines.append(sentences.LOWEST.write(names=lowest))
+            numbers = [feature for feature in numbers if feature.fill != -LIMIT]
+        if fills := [(feature.name, feature.fill) for feature in numbers if feature.fill]:
+            lines.append(sentences.FILLS.write(fills=fills, rest=len(fills) < len(numbers)))
         elif numbers:
-            lines.append(ZERO_FILLS.write(elsewhere=False))
-        if codes := [it.name for it in inputs if it.by_value]:
-            lines.append(CODES.write(names=codes))
-        if any(it.kind == "category" for it in inputs):
-            lines.append(UNKNOWN_CATEGORY.write(remark="equals none of those named"))
+            lines.append(sentences.ZERO_FILLS.write(elsewhere=False))
+        if codes := [feature.name for feature in inputs if feature.by_value]:
+            lines.append(sentences.CODES.write(names=codes))
+        if any(feature.kind == "category" for feature in inputs):
+            lines.append(sentences.UNKNOWN_CATEGORY.write(remark="equals none of those named"))
         return lines
 
     def goes_by(self, names: Collection[str], sources: Collection[str]) -> bool:
@@ -210,7 +202,7 @@ class Schema:
 
     def _positions(self, table: Table, inputs: Sequence[Input]) -> dict[str, int]:
         """Where the table has each source of these inputs."""
-        sources = {it.source: it.position for it in inputs}
+        sources = {feature.source: feature.position for feature in inputs}
         if table.names is not None and self.goes_by(table.names, sources):
             return dict(zip(sources, _located(list(sources), table.names), strict=True))
         if table.n_columns != self.width:
@@ -228,14 +220,14 @@ class Schema:
         names = [table.name(at) for at in range(table.n_columns)] if self.total else []
         return _located(self.total, names, "The model's row total adds up")
 
-    def _converted(self, source: Input, stored: NDArray[Any], totals: Any) -> Cells:
-        if source.kind == "category":
+    def _converted(self, feature: Input, stored: NDArray[Any], totals: Any) -> Cells:
+        if feature.kind == "category":
             levels = as_levels(stored)
-            return Cells(levels, levels, np.array([it is None for it in levels], bool))
-        raw = (as_days if source.kind == "date" else as_numbers)(stored, source.name)
-        if codes := self.missing_codes(source.name):
+            return Cells(levels, levels, np.array([level is None for level in levels], bool))
+        raw = (as_days if feature.kind == "date" else as_numbers)(stored, feature.name)
+        if codes := self.missing_codes(feature.name):
             raw[np.isin(raw, codes)] = np.nan
-        if source.kind == "count" and self.normalize:
+        if feature.kind == "count" and self.normalize:
             return Cells(normalized(raw, self.normalize, totals), raw, np.isnan(raw))
         return Cells(raw, raw, np.isnan(raw))
 
@@ -244,10 +236,10 @@ def _word_counts(
     inputs: Sequence[Input], stored: dict[str, NDArray[Any]], rule: WordRule
 ) -> dict[str, Cells]:
     cells = {}
-    for text in {it.source for it in inputs if it.kind == "word"}:
-        wanted = {it.name: str(it.word) for it in inputs if it.text == text}
+    for text in {feature.source for feature in inputs if feature.kind == "word"}:
+        wanted = {feature.name: str(feature.word) for feature in inputs if feature.text == text}
         matrix = count_words(stored[text], list(wanted.values()), rule)
-        missing = np.array([not it for it in as_levels(stored[text])], bool)
+        missing = np.array([not cell for cell in as_levels(stored[text])], bool)
         for name, counts in zip(wanted, matrix.T.toarray(), strict=True):
             cells[name] = Cells(counts, counts, missing)
     return cells
@@ -256,9 +248,8 @@ def _word_counts(
 def _located(needed: Sequence[str], names: list[str], who: str = "The model reads") -> list[int]:
     counts = Counter(names)
     if absent := [name for name in needed if name not in counts]:
-        more = f" and {len(absent) - _NAMES_SHOWN:,} more" * (len(absent) > _NAMES_SHOWN)
         raise HandfulError(
-            f"{who} {', '.join(map(repr, absent[:_NAMES_SHOWN]))}{more}, which the data lacks. "
+            f"{who} {first_few(list(map(repr, absent)), _NAMES_SHOWN)}, which the data lacks. "
             f"Add or rename {'that column' if len(absent) == 1 else 'those columns'}, give a "
             "sample sheet's columns with --labels SHEET, or fit again among this data's columns "
             "with --only FILE (in Python, only=)."

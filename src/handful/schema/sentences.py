@@ -100,27 +100,18 @@ def _percent(text: str) -> float:
 
 
 NAME = Slot(f"{printing.NAME}|{printing.QUOTED_NAME}", name_text, _name)
-
 NAMES = list_of(NAME)
-
 NUMBER = Slot(f"[-+]?{parsing.NUMBER}", number_text, _number)
-
 SIGNED = Slot(  # as it is added to something: "+ 2" or "- 2"
     rf"[-+] ?{parsing.NUMBER}",
     lambda number: f"{'-' if number < 0 else '+'} {number_text(abs(number))}",
     lambda text: _number(text.replace(" ", "")),
 )
-
 PERCENT = Slot(f"{parsing.NUMBER}%", _percent_text, _percent)
-
 WHOLE = Slot("[0-9]{1,9}", str, int)
-
 TEXT = Slot(printing.QUOTED_LEVEL, lambda text: quoted(text, '"'), parsing.unquoted)
-
 REMARK = Slot(".*", str, str)  # for the reader alone: no edit of it changes the model
 
-
-_FILLS = list_of(paired(NAME, NUMBER))
 
 _WORD_RULE = Slot(
     r"(?:\. A word is .*)?",
@@ -128,43 +119,29 @@ _WORD_RULE = Slot(
     read=lambda text: "pairs" if "without spaces" in text else "runs",
 )
 
-
+# How a schema reads its columns.
 WORDS = Sentence("Words counted in {text}: {names}{rule}", text=NAME, names=NAMES, rule=_WORD_RULE)
 
 LOG1P = Sentence("{names}: read as ln(1 + count)", names=NAMES)
-
 CPM = Sentence("{names}: read as 1e6 * count / row total{remark}", names=NAMES, remark=REMARK)
-
 NOT_NORMALISED = Sentence("{names}: not normalised", names=NAMES)
-
 TOTAL = Sentence("The row total adds up {names}", names=NAMES)
-
 TOTAL_LEFT_OUT = Sentence("`handful show --full` {remark}", remark=REMARK)
-
 DATES = Sentence("{names}: read as days since 1970-01-01", names=NAMES)
-
 CODES = Sentence("{names}: codes match by value, so 01 is 1.0 and TRUE is true", names=NAMES)
-
 FILLS = Sentence(
     "A missing cell counts as {fills}{rest}",
-    fills=_FILLS,
+    fills=list_of(paired(NAME, NUMBER)),
     rest=Slot(r"(?:\s*,\s*0(?: elsewhere)?)?", lambda rest: ", 0 elsewhere" if rest else "", bool),
 )
-
 LOWEST = Sentence("A missing cell counts as lower than any number in {names}", names=NAMES)
-
 ZERO_FILLS = Sentence(
     "A missing cell counts as 0{elsewhere}", elsewhere=one_of({False: "", True: " elsewhere"})
 )
-
 UNKNOWN_CATEGORY = Sentence("A missing or unknown category {remark}", remark=REMARK)
-
 GUARDS = Sentence("Here {remark}", remark=REMARK)
-
 SVMLIGHT = Sentence(
     "The svmlight indices run from {first} to {last}", first=one_of({0: "0", 1: "1"}), last=WHOLE
 )
-
 POSITIONS = Sentence("Columns go by position, from x0 to x{last}", last=WHOLE)
-
 READING = Sentence("Files are read with {options}", options=list_of(paired(NAME, TEXT)))

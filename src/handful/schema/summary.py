@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
-from handful.arrays import Floats
+from handful.arrays import Flags, Floats
 from handful.errors import HandfulError
 from handful.formula.operators import LIMIT
 from handful.rounding import rounded_for_range
@@ -48,6 +49,12 @@ class Summary(Struct, frozen=True, forbid_unknown_fields=True):
             raise HandfulError(f"a summary has {len(PERCENTILES)} quantiles, from low to high")
 
 
+def skew(quantiles: Floats) -> float:
+    """From -1 to 1: how much further the 95th percentile is from the median than the 5th."""
+    _, low, _, median, _, high, _ = quantiles
+    return float((high + low - 2 * median) / (high - low)) if high > low else 1.0
+
+
 def sample(labels: NDArray[Any]) -> NDArray[np.intp]:
     """Enough rows of a tall table to summarise, with some of every class."""
     rows = [np.random.default_rng(0).choice(len(labels), MOST_ROWS, replace=False)]
@@ -57,7 +64,7 @@ def sample(labels: NDArray[Any]) -> NDArray[np.intp]:
     return np.unique(np.concatenate(rows))
 
 
-def missing_share(is_missing: NDArray[np.bool_], labels: NDArray[Any]) -> float:
+def missing_share(is_missing: Flags, labels: NDArray[Any]) -> float:
     """The highest of any class, so that a file of that class alone is no surprise."""
     rows = np.bincount(labels)
     shares = np.bincount(labels, is_missing) / np.maximum(rows, 1)
@@ -86,7 +93,8 @@ def of_numbers(
     ordered = np.sort(values)
     values = values.clip(ordered[FEWEST_ROWS - 1], ordered[-FEWEST_ROWS])
     quantiles = np.percentile(values, PERCENTILES)
-    width = float(quantiles[-2] - quantiles[1] or quantiles[-1] - quantiles[0])
+    extent = float(quantiles[-2] - quantiles[1] or quantiles[-1] - quantiles[0])
+    short = partial(rounded_for_range, spread=extent)
     rows = np.bincount(labels)
     centres = np.bincount(labels, values) / np.maximum(rows, 1)
     spreads = np.sqrt(
@@ -95,13 +103,9 @@ def of_numbers(
     return Summary(
         missing,
         rows=len(values),
-        quantiles=tuple(sorted(rounded_for_range(it, width) for it in quantiles)),
+        quantiles=tuple(sorted(map(short, quantiles))),
         classes=tuple(
-            ClassSummary(
-                classes[at],
-                rounded_for_range(centres[at], width),
-                rounded_for_range(spreads[at], width),
-            )
+            ClassSummary(classes[at], short(centres[at]), short(spreads[at]))
             for at in np.flatnonzero(rows >= FEWEST_ROWS).tolist()
         ),
         whole=bool(np.all(raw == np.round(raw))),

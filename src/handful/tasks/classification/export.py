@@ -53,9 +53,8 @@ class RiskRule(Rule):
             [bid for bid, action in zip(outputs, self.actions, strict=True) if action == at]
             for at in range(len(self.classes))
         ]
-        highest = [
-            _highest(bids or outputs, arithmetic) for bids in own
-        ]  # no bid ties with the top
+        # A class with no bid ties with the top.
+        highest = [_highest(bids or outputs, arithmetic) for bids in own]
         if self.positive is None:
             risks = _softmax(self, highest, _highest(highest, arithmetic))
             columns = [f"p_{label}" for label in self.classes]

@@ -13,18 +13,18 @@ from handful.export.spec import ExportSpec
 from handful.tasks.classification.export import RiskRule
 from handful.tasks.scorecard.conditions import Scorecard
 
-_WIDTHS = {"A": 34, "B": 16, "C": 11, "D": 11, "E": 11, "F": 3, "G": 8, "H": 9}
+_COLUMN_SIZES = {"A": 34, "B": 16, "C": 11, "D": 11, "E": 11, "F": 3, "G": 8, "H": 9}
 _BOLD = Font("Calibri", 11, bold=True)
 _FIRST = 4  # the row of the first input, and of the first total
 
 
-def add_form(book: Any, subject: ExportSpec, points: Scorecard, rule: RiskRule) -> None:
+def add_form(book: Any, spec: ExportSpec, points: Scorecard, rule: RiskRule) -> None:
     """A hidden sheet reads the cells just as the sheet of rows does, and answers the conditions."""
-    conditions = [it.formula for it in points.by_condition]
-    program = Excel(replace(subject, formulas=conditions, labels=(), rule=None))
+    conditions = [condition.formula for condition in points.by_condition]
+    program = Excel(replace(spec, formulas=conditions, labels=(), rule=None))
     card, working = book.create_sheet("card", 0), book.create_sheet("working")
     book.active, working.sheet_state = card, "hidden"
-    put(card, 1, 1, subject.kind.summary).font = _BOLD
+    put(card, 1, 1, spec.naming.summary).font = _BOLD
     put(card, 2, 1, "Fill in the yellow cells. One left empty counts as missing.")
     _inputs(card, working, program, points)
     for at, step in enumerate(program.all_steps, start=program.first_step + 1):
@@ -35,10 +35,10 @@ def add_form(book: Any, subject: ExportSpec, points: Scorecard, rule: RiskRule) 
         numbers = map(program.number, (points.constant, rule.temperature, rule.intercept))
         return "=1/(1+EXP(MIN(700,-(({}+{})/{}+{}))))".format(cell, *numbers)
 
-    negative, positive = (program.string(str(it)) for it in subject.labels)
+    negative, positive = (program.string(str(label)) for label in spec.labels)
     results = {
         "total": f"=SUM(E{total - len(conditions)}:E{total - 1})",
-        f"risk of {subject.labels[1]}": risk(f"E{total}"),
+        f"risk of {spec.labels[1]}": risk(f"E{total}"),
         "prediction": f"=IF(E{total}>={points.cutoff},{positive},{negative})",
     }
     for row, (name, code) in enumerate(results.items(), start=total):
@@ -59,8 +59,8 @@ def add_form(book: Any, subject: ExportSpec, points: Scorecard, rule: RiskRule) 
     is_own = FormulaRule([f"$G{_FIRST}=$E${total}"], font=Font(bold=True, color="C00000"))
     card.conditional_formatting.add(f"G{_FIRST}:H{row}", is_own)
     card.sheet_properties.pageSetUpPr.fitToPage = True
-    for letter, width in _WIDTHS.items():
-        card.column_dimensions[letter].width = width
+    for letter, size in _COLUMN_SIZES.items():
+        card.column_dimensions[letter].width = size
 
 
 def _inputs(card: Any, working: Any, program: Excel, points: Scorecard) -> None:
@@ -69,13 +69,13 @@ def _inputs(card: Any, working: Any, program: Excel, points: Scorecard) -> None:
         put(card, _FIRST + at, 1, name)
         cell = card.cell(_FIRST + at, 2)
         cell.fill, cell.number_format = INPUT, cell_format(program, name)
-        own = [it for it in points.by_condition if it.leaf.name == name]
-        choices = [it.leaf.level for it in own if it.leaf.level is not None]
+        own = [test for test in points.by_condition if test.leaf.name == name]
+        choices = [test.leaf.level for test in own if test.leaf.level is not None]
         typed = f"card!{cell.coordinate}"
         value = f'IF(ISBLANK({typed}),"",{typed})'
-        if choices and (summary := program.subject.schema[name].summary):
+        if choices and (summary := program.spec.schema[name].summary):
             choices = sorted({*choices, *summary.levels})
-        elif own and all(it.sign == "has" for it in own):
+        elif own and all(test.sign == "has" for test in own):
             choices, value = ["yes", "no"], f'IF({typed}="yes","1",IF({typed}="no","0",{value}))'
         letter = working.cell(2, at + 1, "=" + value).column_letter
         for row, choice in enumerate(choices, start=3):
@@ -92,7 +92,7 @@ def _conditions(card: Any, program: Excel, points: Scorecard, first: int) -> int
     _header(card, first - 1, ["condition", "points", "if missing", "holds", "scored"])
     rows = zip(points.by_condition.items(), program.output_cells, strict=True)
     for row, ((condition, whole), answer) in enumerate(rows, start=first):
-        fixed: list[Label] = [str(condition), whole, condition.if_missing(program.subject.schema)]
+        fixed: list[Label] = [str(condition), whole, condition.if_missing(program.spec.schema)]
         for at, value in enumerate(fixed, start=1):
             put(card, row, at, value)
         holds = f'IF(working!{answer}=1,"yes","no")'
