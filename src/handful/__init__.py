@@ -64,6 +64,8 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("handful")
     if name == "report":
         return import_module("handful.report")
+    if name == "unpickle_front":  # for pickles alone
+        return import_module("handful.model.front").unpickle_front
     if name not in _HOMES:
         raise AttributeError(f"module 'handful' has no attribute {name!r}")
     return getattr(import_module(f"handful.{_HOMES[name]}"), name)

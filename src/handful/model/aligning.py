@@ -82,7 +82,7 @@ def completed(stated: Mapping[str, float], training: Mapping[str, float]) -> dic
 def aligned(
     model: ExportSpec, table: Table, classes: NDArray[Any], stated: Mapping[str, float]
 ) -> tuple[list[Formula], Schema]:
-    if not any(it.summary for it in model.inputs) and model.inputs:
+    if not any(column.summary for column in model.inputs) and model.inputs:
         raise HandfulError(
             "This model has no summaries of its training columns, which aligning needs. Use the "
             "model.json of a fit by this version of Handful."
@@ -90,9 +90,9 @@ def aligned(
     schema = _without_normalising_logs(replace(model.schema, inputs=tuple(model.inputs)), table)
     cells, compared = schema.cells(table, schema.inputs), only_compared(model.formulas)
     summaries = {
-        it.name: it.summary
-        for it in model.inputs
-        if it.summary and it.name not in compared and _has_a_scale(it, it.summary)
+        column.name: column.summary
+        for column in model.inputs
+        if column.summary and column.name not in compared and _has_a_scale(column, column.summary)
     }
     for name in summaries:
         if codes := missing_codes(cells[name].raw):
@@ -108,27 +108,32 @@ def aligned(
     training = dict(zip(labels, training_shares([*summaries.values()], labels), strict=True))
     moves = find_moves(cohort, summaries, refused, completed(stated, training))
     inputs = [
-        _moved(it, summaries[it.name], moves[it.name], cells[it.name]) if it.name in moves else it
-        for it in schema.inputs
+        _moved(column, summaries[column.name], moves[column.name], cells[column.name])
+        if column.name in moves
+        else column
+        for column in schema.inputs
     ]
     schema = replace(schema, inputs=tuple(inputs))
     columns = schema.filled(cells, model.leaves)
-    lows = {name: it.quantiles[0] for name, it in summaries.items()}
+    lows = {name: summary.quantiles[0] for name, summary in summaries.items()}
     formulas = [
-        shortened(substituted(it, moves, lows), columns, table.n_rows, it) for it in model.formulas
+        shortened(substituted(formula, moves, lows), columns, table.n_rows, formula)
+        for formula in model.formulas
     ]
     return formulas, schema
 
 
 def _without_normalising_logs(schema: Schema, table: Table) -> Schema:
     """A model of raw counts reads a cohort that has no such counts as plain numbers."""
-    counts = [it for it in schema.inputs if it.kind == "count"]
-    inputs = tuple(replace(it, kind="number") if it in counts else it for it in schema.inputs)
+    counts = [column for column in schema.inputs if column.kind == "count"]
+    inputs = tuple(
+        replace(column, kind="number") if column in counts else column for column in schema.inputs
+    )
     plain = replace(schema, inputs=inputs, normalize=None, total=())
     cells = plain.cells(table, inputs)
-    for it in counts:
-        raw = np.nan_to_num(cells[it.name].raw)
-        if raw.min(initial=0) < 0 or (it.summary and it.summary.whole and (raw % 1).any()):
+    for column in counts:
+        raw = np.nan_to_num(cells[column.name].raw)
+        if raw.min(initial=0) < 0 or (column.summary and column.summary.whole and (raw % 1).any()):
             return plain
     return schema
 
@@ -147,25 +152,25 @@ def _moved(source: Input, trained: Summary, move: AffineMap, cells: Cells) -> In
     """The input as if the model had been fitted in the cohort's lab."""
     one_class = np.zeros(len(cells.values), int)
     found = of_numbers(cells.values, cells.raw, trained.missing, one_class, [""])
-    width = found.quantiles[-1] - found.quantiles[0]
-    fill = rounded_for_range(move.back(source.fill), width / 100)
-    classes = _moved_classes(trained, move, cells.values[~cells.missing], width)
+    extent = found.quantiles[-1] - found.quantiles[0]
+    fill = rounded_for_range(move.back(source.fill), extent / 100)
+    classes = _moved_classes(trained, move, cells.values[~cells.missing], extent)
     # The cohort may lack a class that later rows have, so the range reaches every class.
     lowest, *inner, highest = found.quantiles
     for _, centre, spread in classes:
-        low = rounded_for_range(centre - spread, width)
+        low = rounded_for_range(centre - spread, extent)
         lowest = min(lowest, low if lowest < 0 else max(low, 0.0))
-        highest = max(highest, rounded_for_range(centre + spread, width))
+        highest = max(highest, rounded_for_range(centre + spread, extent))
     moved = structs.replace(found, quantiles=(lowest, *inner, highest), classes=classes)
     return replace(source, fill=fill, summary=moved)
 
 
 def _moved_classes(
-    trained: Summary, move: AffineMap, values: Floats, width: float
+    trained: Summary, move: AffineMap, values: Floats, extent: float
 ) -> tuple[ClassSummary, ...]:
     if not trained.classes:
         return ()
-    labels = [it.label for it in trained.classes]
+    labels = [summary.label for summary in trained.classes]
     centres, spreads = move.old.moments(*Classes.of(trained, labels))
     centres, spreads = move.new.moments_back(
         (centres - move.offset) / move.slope, spreads / move.slope
@@ -173,6 +178,6 @@ def _moved_classes(
     # The cohort may be noisier than training was.
     spreads = np.maximum(spreads, np.median(np.abs(values - centres[:, None]).min(axis=0)))
     return tuple(
-        ClassSummary(label, rounded_for_range(centre, width), rounded_for_range(spread, width))
+        ClassSummary(label, rounded_for_range(centre, extent), rounded_for_range(spread, extent))
         for label, centre, spread in zip(labels, centres, spreads, strict=True)
     )

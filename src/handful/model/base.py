@@ -1,5 +1,9 @@
-"""What every frozen model is made of, and what can be done with one."""
+"""What every frozen model is made of, and what can be done with one.
 
+A task subclasses `Model`, or `SingleFormula`, and names that class in `registry.TASKS`.
+"""
+
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,44 +15,62 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.export.expression import Label
+from handful.export.expression import Arithmetic, Expr, Result
 from handful.export.languages import export
 from handful.export.spec import ExportSpec, Naming
 from handful.files import write_atomically
 from handful.formula.additive import Term, named_terms
 from handful.formula.nodes import Formula, evaluate, only_compared
-from handful.formula.printing import guard_notes
+from handful.formula.printing import to_text
 from handful.io.annotated import row_names, table_for
+from handful.io.dataset import Expected
 from handful.model.aligning import aligned, stated_shares
-from handful.model.file import to_bytes
+from handful.model.file import FormulaRecord, or_nan, shared_fields, to_bytes
 from handful.model.front import Front
-from handful.model.notes import classes_note, layout_notes, outcome_notes, summary_notes
-from handful.model.printed import Printed
+from handful.model.notes import (
+    shared_notes,
+    summary_notes,
+    target_notes,
+)
+from handful.model.printed import Page, Printed, equation, read_printed
 from handful.schema.check import Check
 from handful.schema.schema import Cells, Input, Schema
-from handful.schema.sentences import GUARDS, Sentence
-from handful.schema.table import Table
-from handful.wording import Listing, counted, table_html, table_lines
+from handful.schema.sentences import Sentence
+from handful.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
+ONE_VALUE = Naming(
+    "A Handful model that predicts a number.", output="value", outputs="results", function="values"
+)
+
+
+class Output(NamedTuple):
+    """A column of what `handful predict` writes."""
+
+    name: str
+    values: NDArray[Any]  # numbers, or places in `texts`
+    texts: Sequence[Any] | None = None
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ModelParts(ABC):
-    """The fields of a `Model`, what follows from them, and its formulas' values on rows."""
+class Model(ABC):
+    """Some formulas, the schema of their columns, and a task's rule for reading them."""
 
     task: ClassVar[str]  # its tag in `registry.TASKS`, and in a model file
     outcome: ClassVar[str]  # what its `y` is: "classes", "number" or "survival"
-    export_kind: ClassVar[Naming]
-    score_name: ClassVar[str]
     outcome_parts: ClassVar[tuple[str, ...]] = ("target",)  # what `outcome_names` are of
+    score_name: ClassVar[str]
+    record_type: ClassVar[type]  # its layout in a model file
+    sentences: ClassVar[Sequence[Sentence]] = ()  # those that this task alone prints
 
     schema: Schema
-    classes: NDArray[Any]
     score: float  # on the training rows; NaN for a model read from printed text
     outcome_names: tuple[str, ...] = ()  # empty if unknown
     front: Front[Self] = field(init=False)  # the models of other sizes from the same search
+
+    classes = np.array([], dtype=str)  # a model of classes makes this a field
 
     def __post_init__(self) -> None:
         if len(self.outcome_names) not in (0, len(self.outcome_parts)):
@@ -62,33 +84,71 @@ class ModelParts(ABC):
         """Its formulas, in the order in which they are printed."""
 
     @property
+    @abstractmethod
+    def subject(self) -> ExportSpec:
+        """The model as the exports take it."""
+
+    @abstractmethod
+    def page(self, full: bool = False) -> Page:
+        """What it prints. With `full`, also what `print` leaves out for brevity."""
+
+    @abstractmethod
+    def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:
+        """What `handful predict` writes for these rows, which are not checked."""
+
+    @abstractmethod
+    def evaluate(self, X: Any, y: Any, *, as_is: bool = False) -> Any:
+        """How it does on rows whose outcome is known."""
+
+    @abstractmethod
+    def to_record(self) -> Any:
+        """Its part of a model file."""
+
+    @classmethod
+    @abstractmethod
+    def from_record(cls, record: Any, formulas: Sequence[Formula], **shared: Any) -> Self:
+        """`shared` has the fields that a file holds once for the whole front, such as `schema`."""
+
+    @classmethod
+    @abstractmethod
+    def opening(cls) -> str:
+        """A pattern for how its printed table, or its lone formula, starts."""
+
+    @classmethod
+    @abstractmethod
+    def from_printed(cls, printed: Printed) -> Self:
+        """Its score is unknown, as an edit would have made the printed one wrong."""
+
+    @abstractmethod
+    def _results(self, values: NDArray[np.float64]) -> dict[str, Any]:
+        """The columns that `explain` starts with. They end with each formula's values."""
+
+    @classmethod
+    def read_text(cls, text: str, start: int) -> Printed:
+        """What a printed model holds, given the place of its `opening`."""
+        return read_printed(text, start, cls.sentences, cls.opening())
+
+    @cached_property
+    def inputs(self) -> list[Input]:
+        """How it reads each of `columns`."""
+        names = {leaf.name for formula in self.formulas for leaf in formula.leaves}
+        inputs = (self.schema[name] for name in names)
+        return sorted(inputs, key=lambda column: (column.position, column.name))
+
+    @property
     def columns(self) -> list[str]:
         """The names of the columns that the model reads, in the training table's order."""
-        return [it.name for it in self._inputs]
+        return [column.name for column in self.inputs]
 
     @property
     def required(self) -> list[str]:
         """Those of `columns` that the fit was told to include."""
-        return [it.name for it in self._inputs if it.required]
+        return [column.name for column in self.inputs if column.required]
 
     @property
     def width(self) -> int:
         """How many columns count against `max_columns`: all but the required."""
         return len(self.columns) - len(self.required)
-
-    @cached_property
-    def _inputs(self) -> list[Input]:
-        return self.subject.inputs
-
-    @property
-    def subject(self) -> ExportSpec:
-        """The model as the exports take it."""
-        return ExportSpec(self.formulas, self.schema, self._labels(), self.export_kind)
-
-    @property
-    def merit(self) -> tuple[float, ...]:
-        """Of two models on one front, the better has more."""
-        return (self.width,)  # a model joins a front only by beating every smaller one
 
     @property
     def size(self) -> int:
@@ -96,135 +156,29 @@ class ModelParts(ABC):
         return sum(formula.size for formula in self.formulas)
 
     @property
+    def sums(self) -> list[Formula]:
+        """For each formula, the part of it that adds up terms."""
+        return self.formulas
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """What its formulas add up: each term's `name`, its `weight` and its `formula`."""
+        names = list(self._results(np.empty((len(self.formulas), 0))))[-len(self.formulas) :]
+        return named_terms(self.sums, names, self._term_texts())
+
+    @property
+    def merit(self) -> tuple[float, ...]:
+        """Of two models on one front, the better has more."""
+        return (self.width,)  # a model joins a front only by beating every smaller one
+
+    @property
     def figures(self) -> dict[str, str]:
         """Its row in the table of its front."""
         return {"columns": str(self.width), "training score": f"{self.score:z.3f}"}
 
-    def is_like(self, other: Any) -> bool:
-        """Whether the two can share a front."""
-        same_classes = self.classes.tolist() == other.classes.tolist()
-        return type(self) is type(other) and self.schema == other.schema and same_classes
-
-    def _with_front(self, **changes: Any) -> Self:
-        models: list[Any] = [replace(it, **changes) for it in self.front]
-        return Front(models)[self.front.index(self)]
-
-    def _labels(self) -> list[Label]:
-        """The class of each formula, if formulas have classes."""
-        return []
-
-    def _new_check(self) -> Check:
-        return Check(self._inputs, any_scale=only_compared(self.formulas))
-
-    def _doubts(self, cells: Mapping[str, Cells], n_rows: int) -> dict[str, int]:
-        """For the check's remarks: how many rows have a doubtful result, by "Rows with ..."."""
-        return {}
-
-    def _cells(self, table: Table) -> dict[str, Cells]:
-        if table.names is None and not self.schema.width and self._inputs:
-            raise HandfulError(
-                "A model read from printed text finds its columns by name. Give a data frame."
-            )
-        return self.schema.cells(table, self._inputs)
-
-    def _values(self, X: Any, as_is: bool, more: Sequence[Formula] = ()) -> NDArray[np.float64]:
-        """Each formula, and any `more` of the same columns, on each row: shape (formulas, rows)."""
-        table = table_for(X, self)
-        cells = self._cells(table)
-        if not as_is:
-            self._new_check().add(cells, table.n_rows).raise_if_refused()
-        return self._evaluate(cells, table.n_rows, more)
-
-    def _evaluate(
-        self, cells: Mapping[str, Cells], n_rows: int, more: Sequence[Formula] = ()
-    ) -> NDArray[np.float64]:
-        leaves = (leaf for formula in self.formulas for leaf in formula.leaves)
-        return evaluate([*self.formulas, *more], self.schema.filled(cells, leaves), n_rows)
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ModelDisplay(ModelParts):
-    """A `Model` as text, and in a notebook."""
-
-    def to_text(self) -> str:
-        """The whole model as text: what `print` shows, and all that it leaves out for brevity.
-
-        Returns
-        -------
-        str
-            Edited or not, `handful.load` reads it from a file.
-
-        Examples
-        --------
-        >>> print(model.to_text())
-        """
-        return "\n".join([self._text(full=True), *self._training_notes()]) + "\n"
-
-    @abstractmethod
-    def _title(self) -> str: ...
-
-    @abstractmethod
-    def _listing(self) -> Listing: ...
-
-    def _figures(self) -> Listing | None:
-        """A table that only shows what follows from the rest."""
-        return None
-
-    def _heading(self) -> str:
-        """The title, and anything that a reader must not miss."""
-        return self._title()
-
-    def _notes(self, full: bool = False) -> list[str]:
-        guards = guard_notes(self.formulas)
-        return [
-            *self._outcome_notes(),
-            *[GUARDS.write(remark="; ".join(guards))] * bool(guards),
-            *self.schema.notes(self.columns),
-            *layout_notes(self.schema, self.columns, full),
-            *[classes_note(self.classes)] * bool(len(self.classes)),
-        ]
-
-    def _training_notes(self) -> list[str]:
-        """What the training rows were like, which ends the full text."""
-        return summary_notes(self._inputs)
-
-    def _outcome_notes(self) -> list[str]:
-        return outcome_notes(self.outcome_names)
-
-    def _text(self, full: bool) -> str:
-        tables = [table_lines(*it) for it in (self._listing(), self._figures()) if it]
-        parts = [[self._heading()], *tables, self._notes(full)]
-        return "\n\n".join(map("\n".join, parts)).rstrip()
-
-    def __str__(self) -> str:
-        return self._text(full=False)
-
-    def _repr_html_(self) -> str:
-        if figures := self._figures():
-            first = table_html(self._heading(), self._listing())
-            return first + table_html("", figures, self._notes())
-        return table_html(self._heading(), self._listing(), self._notes())
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {counted(len(self.columns), 'column')}>"
-
-
-class Output(NamedTuple):
-    """A column of what `handful predict` writes."""
-
-    name: str
-    values: NDArray[Any]  # numbers, or places in `texts`
-    texts: Sequence[Any] | None = None
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Model(ModelDisplay):
-    """What every kind of model has."""
-
-    # A new kind subclasses this, has a record, and joins `loading.KINDS`.
-    record_type: ClassVar[type]  # its layout in a model file
-    start: ClassVar[str]  # a pattern for how its printed table, or its lone formula, starts
-    sentences: ClassVar[Sequence[Sentence]] = ()  # those that this kind alone prints
+    def expected(self) -> Expected:
+        """What it asks of a new file."""
+        return Expected.of(self.schema, self.formulas, self.outcome, self.classes)
 
     def check(self, X: Any, earlier: Check | None = None) -> Check:
         """Compare new rows with the training rows, as `predict` does before it predicts.
@@ -246,25 +200,10 @@ class Model(ModelDisplay):
         --------
         >>> model.check(new_rows).problem
         """
-        table = table_for(X, self)
-        cells = self._cells(table)
-        check = (earlier or self._new_check()).add(cells, table.n_rows)
-        check.doubts.update(self._doubts(cells, table.n_rows))
+        cells, n_rows = self._cells(X)
+        check = (earlier or self._new_check()).add(cells, n_rows)
+        check.doubts.update(self._doubts(cells, n_rows))
         return check
-
-    @abstractmethod
-    def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:
-        """What `handful predict` writes for these rows, which are not checked."""
-
-    @abstractmethod
-    def evaluate(self, X: Any, y: Any, *, as_is: bool = False) -> Any:
-        """How it does on rows whose outcome is known."""
-
-    @cached_property
-    def terms(self) -> list[Term]:
-        """What its formulas add up: each term's `name`, its `weight` and its `formula`."""
-        names = list(self._results(np.empty((len(self.formulas), 0))))[-len(self.formulas) :]
-        return named_terms(self._sums(), names, self._term_texts())
 
     def explain(self, X: Any, *, as_is: bool = False) -> "pd.DataFrame":
         """Why each row got its result: what each term of a formula adds.
@@ -291,10 +230,11 @@ class Model(ModelDisplay):
         """
         import pandas as pd  # slow to import, and predicting does not need it
 
-        values = self._values(X, as_is, more=[it.formula for it in self.terms])
+        values = self._values(X, as_is, more=[term.formula for term in self.terms])
         results, parts = np.split(values, [len(self.formulas)])
         added = {
-            it.name: it.weight * part + 0.0 for it, part in zip(self.terms, parts, strict=True)
+            term.name: term.weight * part + 0.0
+            for term, part in zip(self.terms, parts, strict=True)
         }
         return pd.DataFrame(self._results(results) | added, index=row_names(X))
 
@@ -352,13 +292,12 @@ class Model(ModelDisplay):
         --------
         >>> model.aligned_to(X, mix="same").predict(new_rows)
         """
-        risks = getattr(self, "risks", None)  # only a classifier has a positive class
-        stated = stated_shares(mix, self.classes, risks and risks.positive)
-        table = table_for(X, self)
+        stated, table = self._stated_shares(mix), table_for(X, self)
         formulas, schema = aligned(self.subject, table, self.classes, stated)
-        model = self.from_record(self.to_record(), formulas, schema, self.classes)
+        shared = shared_fields(type(self), schema, self.classes, self.outcome_names)
+        model = self.from_record(self.to_record(), formulas, **shared)
         model.check(table).raise_if_refused()  # for what no scale explains, such as empty columns
-        return model.named(*self.outcome_names)
+        return model
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model, with the rest of its front, as JSON that `handful.load` reads.
@@ -416,38 +355,94 @@ class Model(ModelDisplay):
 
         return to_sympy(self.subject)
 
-    @abstractmethod
-    def to_record(self) -> Any:
-        """Its part of a model file."""
+    def to_text(self) -> str:
+        """The whole model as text: what `print` shows, and all that it leaves out for brevity.
 
-    @classmethod
-    @abstractmethod
-    def from_record(
-        cls, record: Any, formulas: Sequence[Formula], schema: Schema, classes: NDArray[Any]
-    ) -> Self: ...
+        Returns
+        -------
+        str
+            Edited or not, `handful.load` reads it from a file.
 
-    @classmethod
-    @abstractmethod
-    def from_printed(cls, printed: Printed) -> Self: ...
+        Examples
+        --------
+        >>> print(model.to_text())
+        """
+        return "\n".join([self.page(full=True).text(), *self._training_notes()]) + "\n"
 
-    @abstractmethod
-    def _results(self, values: NDArray[np.float64]) -> dict[str, Any]:
-        """The columns that `explain` starts with. They end with each formula's values."""
+    def __str__(self) -> str:
+        return self.page().text()
 
-    def _sums(self) -> list[Formula]:
-        """For each formula, the part of it that adds up terms."""
-        return self.formulas
+    def _repr_html_(self) -> str:
+        return self.page().html()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {counted(len(self.columns), 'column')}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # As a place on its front, which a pickle holds once however many of its models are there.
+        return operator.getitem, (self.front, self.front.index(self))
+
+    def _with_front(self, **changes: Any) -> Self:
+        models: list[Any] = [replace(model, **changes) for model in self.front]
+        return Front(models)[self.front.index(self)]
+
+    def _values(self, X: Any, as_is: bool, more: Sequence[Formula] = ()) -> NDArray[np.float64]:
+        """Each formula, and any `more` of the same columns, on each row: shape (formulas, rows)."""
+        cells, n_rows = self._cells(X)
+        if not as_is:
+            self._new_check().add(cells, n_rows).raise_if_refused()
+        return self._evaluate(cells, n_rows, more)
+
+    def _cells(self, X: Any) -> tuple[dict[str, Cells], int]:
+        """Those of each input, and the number of rows."""
+        table = table_for(X, self)
+        if table.names is None and not self.schema.width and self.inputs:
+            raise HandfulError(
+                "A model read from printed text finds its columns by name. Give a data frame."
+            )
+        return self.schema.cells(table, self.inputs), table.n_rows
+
+    def _evaluate(
+        self, cells: Mapping[str, Cells], n_rows: int, more: Sequence[Formula] = ()
+    ) -> NDArray[np.float64]:
+        leaves = (leaf for formula in self.formulas for leaf in formula.leaves)
+        return evaluate([*self.formulas, *more], self.schema.filled(cells, leaves), n_rows)
+
+    def _new_check(self) -> Check:
+        return Check(self.inputs, any_scale=only_compared(self.formulas))
+
+    def _doubts(self, cells: Mapping[str, Cells], n_rows: int) -> dict[str, int]:
+        """For the check's remarks: how many rows have a doubtful result, by "Rows with ..."."""
+        return {}
+
+    def _stated_shares(self, mix: Any) -> dict[str, float]:
+        return stated_shares(mix, self.classes, positive=None)
 
     def _term_texts(self) -> dict[Formula, str]:
         """For terms that print in a way of their own."""
         return {}
 
+    def _training_notes(self) -> list[str]:
+        """What the training rows were like, which ends the full text."""
+        return summary_notes(self.inputs)
+
+    def _notes(self) -> list[str]:  # STOPGAP
+        return self.page().notes
+
+    def _sums(self) -> list[Formula]:  # STOPGAP
+        return self.sums
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SingleFormula(Model):
-    """A model whose one formula gives each row's result."""
+    """A model whose one formula gives each row's result.
 
-    classes: NDArray[Any] = field(default_factory=lambda: np.array([], dtype=str))
+    A subclass that adds no field is printed, saved, loaded and exported by what is here.
+    """
+
+    result: ClassVar[str]  # the name of what the formula gives, by which a printed model is known
+    record_type: ClassVar[type] = FormulaRecord
+
     formula: Formula
 
     @property
@@ -455,12 +450,81 @@ class SingleFormula(Model):
         """Its one formula, in a list."""
         return [self.formula]
 
-    def _results(self, values: NDArray[np.float64]) -> dict[str, Any]:
-        return {self.subject.results[0]: values[0]}
+    def predict(self, X: Any, *, as_is: bool = False) -> NDArray[np.float64]:
+        """The formula's value for each row.
 
-    def _refuse_options(self, probabilities: bool, formula: bool, abstain: bool) -> None:
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or AnnData
+            With the model's `columns`, by name. Without names, the training columns in order.
+        as_is : bool
+            Whether to skip the check that the rows resemble the training rows.
+
+        Returns
+        -------
+        array of shape (rows,)
+            A regression's is in the target's own units. A survival model's is the risk: the
+            logarithm of the row's hazard ratio against the baseline.
+
+        Examples
+        --------
+        >>> regression.predict(new_rows)
+        """
+        return self._values(X, as_is)[0]
+
+    def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:
         options = {"--probabilities": probabilities, "--formula": formula, "--abstain": abstain}
         if given := [name for name, is_given in options.items() if is_given]:
             raise HandfulError(
                 f"This model has one formula and no classes. Leave out {' and '.join(given)}."
             )
+        predicted = self.predict(X, as_is=True)
+        return [Output(self.result, predicted), *self._further_outputs(X, predicted)]
+
+    @property
+    def subject(self) -> ExportSpec:
+        rule = _ValueRule(self.result, target_notes(self.outcome_names))
+        return ExportSpec(self.formulas, self.schema, [], ONE_VALUE, rule)
+
+    def page(self, full: bool = False) -> Page:
+        title = f"A formula on {counted(len(self.columns), 'column')}."
+        notes = target_notes(self.outcome_names)
+        notes += shared_notes(self.formulas, self.schema, self.columns, full)
+        return Page(title, [equation(self.result, self.formula)], notes)
+
+    def to_record(self) -> FormulaRecord:
+        return FormulaRecord(self.task, float(self.score), to_text(self.formula))
+
+    @classmethod
+    def from_record(cls, record: Any, formulas: Sequence[Formula], **shared: Any) -> Self:
+        return cls(score=or_nan(record.score), formula=formulas[0], **shared)
+
+    @classmethod
+    def opening(cls) -> str:
+        return rf"{cls.result}[ \t]*=(?!=)"
+
+    @classmethod
+    def from_printed(cls, printed: Printed) -> Self:
+        return cls(formula=printed.formulas[0], **printed.fields)
+
+    def _results(self, values: NDArray[np.float64]) -> dict[str, Any]:
+        return {self.result: values[0]}
+
+    def _further_outputs(self, X: Any, predicted: NDArray[np.float64]) -> list[Output]:
+        """What `handful predict` writes beside the formula's value."""
+        return []
+
+    def _n_far(self, cells: Mapping[str, Cells], n_rows: int, low: float, high: float) -> int:
+        """How many rows have a value outside this range by more than half its length."""
+        (values,) = self._evaluate(cells, n_rows)
+        return int(np.sum(np.abs(values - (low + high) / 2) > high - low))
+
+
+class _ValueRule(NamedTuple):
+    """An export gives the formula's value as it is."""
+
+    name: str
+    notes: Sequence[str]
+
+    def results(self, outputs: Sequence[Expr], arithmetic: Arithmetic) -> list[Result]:
+        return [Result("predict", self.name, [self.name], outputs)]

@@ -1,32 +1,29 @@
 """The model file, for any task. It holds no code, no pickle and no training rows."""
 
-import operator
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import reduce
 from math import nan
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
+from handful import registry
 from handful.errors import HandfulError
 from handful.formula.nodes import Formula
-from handful.formula.operators import LIMIT
 from handful.formula.parsing import parse
 from handful.schema.cells import WordRule
 from handful.schema.schema import ColumnType, Input, Schema
-from handful.schema.summary import Share, Summary
+from handful.schema.summary import Number, Share, Summary
 from handful.schema.table import Normalize
 
 Count = Annotated[int, Meta(ge=0)]
-Number = Annotated[float, Meta(ge=-LIMIT, le=LIMIT)]
 Figure = Share | None  # unknown for a model that was read from printed text
 M = TypeVar("M")
 
@@ -49,6 +46,8 @@ class Record(Struct, forbid_unknown_fields=True, omit_defaults=True):
 
 
 class InputRecord(Record):
+    """An `Input`, with the bounds and the defaults of a file, which may never change."""
+
     name: str
     position: Count
     kind: ColumnType
@@ -80,10 +79,30 @@ class ClassesRecord(Record):
 
 class FileRecord(Header, Generic[M], forbid_unknown_fields=True, omit_defaults=True):
     schema: SchemaRecord
-    classes: ClassesRecord
+    classes: ClassesRecord  # without labels, unless the outcome is classes
     chosen: Count
-    front: list[M]  # each kind's record has a `kind` tag and `formulas`
+    front: list[M]
     outcome: tuple[str, ...] = ()  # the target's name; or the time's and the event's
+
+
+class ModelRecord(Record):
+    """How each task's record starts. It must also have `formulas`, the text of each."""
+
+    kind: str  # the task's tag
+    score: Figure
+
+
+class FormulaRecord(ModelRecord):
+    score: float | None
+    formula: str
+
+    @property
+    def formulas(self) -> list[str]:
+        return [self.formula]
+
+
+class _Tag(Struct):
+    kind: str
 
 
 def or_nan(value: float | None) -> float:
@@ -95,37 +114,39 @@ def require(condition: object, problem: str) -> None:
         raise ValueError(problem)
 
 
-class Saved(NamedTuple):
-    """A checked file, whose models are still records."""
-
-    schema: Schema
-    classes: NDArray[Any]
-    chosen: int
-    front: list[Any]
-    outcome: tuple[str, ...]
-
-    def formulas(self, record: Any) -> list[Formula]:
-        return [_formula(text, self.schema) for text in record.formulas]
+def shared_fields(
+    model_type: Any, schema: Schema, classes: NDArray[Any], outcome_names: tuple[str, ...]
+) -> dict[str, Any]:
+    """Those that a file holds once for the whole front, as `Model.from_record` takes them."""
+    fields = {"schema": schema, "outcome_names": outcome_names}
+    return fields | {"classes": classes} if model_type.outcome == "classes" else fields
 
 
 def to_bytes(model: Any) -> bytes:
+    """The file of a model and its front."""
     front = _loadable_front(model)
+    compact = encode(model, list(front.values()), chosen=list(front).index(model))
+    return msgspec.json.format(compact, indent=1) + b"\n"
+
+
+def encode(model: Any, records: list[Any], chosen: int) -> bytes:
+    """The JSON of these records of the model's front."""
     record = FileRecord(
         format="handful-model",
         version=VERSION,
         schema=msgspec.convert(model.schema, SchemaRecord, from_attributes=True),
         classes=_classes_record(model.classes),
-        chosen=list(front).index(model),
-        front=list(front.values()),
+        chosen=chosen,
+        front=records,
         outcome=model.outcome_names,
     )
-    return msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n"
+    return msgspec.json.encode(record)
 
 
 def _loadable_front(model: Any) -> dict[Any, Any]:
     """The record of each model of its front, less the largest others if loading would refuse."""
-    front = {it: it.to_record() for it in model.front}
-    others = [it for it in front if it is not model]
+    front = {member: member.to_record() for member in model.front}
+    others = [member for member in front if member is not model]
     while _length(front.values()) > MAX_FORMULA_TEXT:
         if not others:
             raise HandfulError(
@@ -146,19 +167,34 @@ def _length(front: Iterable[Any]) -> int:
     return sum(len(formula) for record in front for formula in record.formulas)
 
 
-@contextmanager
-def decoded(path: str | PathLike[str], text: str, kinds: Sequence[type]) -> Iterator[Saved]:
-    """A file of records of these kinds. A ValueError in building its models means damage too."""
+def decode(text: str, path: str | PathLike[str], is_limited: bool = True) -> tuple[list[Any], int]:
+    """A file's models, and the place of the chosen one. `path` is only for messages."""
     _check_version(path, text)
+    with _as_damage(path):
+        tags = msgspec.json.decode(text, type=FileRecord[_Tag])
+        require(tags.chosen < len(tags.front), "the chosen model is not on the front")
+        require(len({tag.kind for tag in tags.front}) == 1, "the front mixes kinds of model")
+    model_type = registry.find(tags.front[0].kind, "model")
     layout: Any = FileRecord
+    with _as_damage(path):
+        saved = msgspec.json.decode(text, type=layout[model_type.record_type])
+        if is_limited:
+            is_short = _length(saved.front) <= MAX_FORMULA_TEXT
+            require(is_short, f"its formulas are past {MAX_FORMULA_TEXT:,} characters")
+        schema = _schema(saved.schema)
+        shared = shared_fields(model_type, schema, _classes(saved.classes), saved.outcome)
+        models = []
+        for record in saved.front:
+            formulas = [_formula(formula, schema) for formula in record.formulas]
+            models.append(model_type.from_record(record, formulas, **shared))
+    return models, saved.chosen
+
+
+@contextmanager
+def _as_damage(path: str | PathLike[str]) -> Iterator[None]:
+    """A ValueError in building a file's models means damage, as one in decoding it does."""
     try:
-        record = msgspec.json.decode(text, type=layout[reduce(operator.or_, kinds)])
-        require(record.chosen < len(record.front), "the chosen model is not on the front")
-        require(len(set(map(type, record.front))) == 1, "the front mixes kinds of model")
-        is_short = _length(record.front) <= MAX_FORMULA_TEXT
-        require(is_short, f"its formulas are past {MAX_FORMULA_TEXT:,} characters")
-        schema, classes = _schema(record.schema), _classes(record.classes)
-        yield Saved(schema, classes, record.chosen, record.front, record.outcome)
+        yield
     except (msgspec.DecodeError, ValueError, OverflowError) as error:
         raise _damaged(path, error) from None
 
@@ -209,20 +245,25 @@ def _classes_record(classes: NDArray[Any]) -> ClassesRecord:
     labels = classes.astype(np.int64) if classes.dtype.kind in "mM" else classes
     return ClassesRecord(
         type="str" if classes.dtype.kind in "UT" else classes.dtype.name,
-        labels=[it.item() if isinstance(it, np.generic) else it for it in labels],
+        labels=[label.item() if isinstance(label, np.generic) else label for label in labels],
     )
 
 
 def _schema(record: SchemaRecord) -> Schema:
-    inputs = tuple(Input(**msgspec.structs.asdict(it)) for it in record.inputs)
-    require(len({it.name for it in inputs}) == len(inputs), "two inputs have the same name")
+    inputs = tuple(Input(**msgspec.structs.asdict(column)) for column in record.inputs)
+    require(len({column.name for column in inputs}) == len(inputs), "two inputs have the same name")
     width = record.width or int(record.named)  # 0 if columns go by name alone
-    require(all(it.position < width for it in inputs), "an input lies past the width")
-    for it in inputs:
-        is_word = it.kind == "word"
-        require(is_word == (it.text is not None) == bool(it.word), f"{it.name!r} is half a word")
-        require(it.kind != "count" or record.normalize, f"{it.name!r} has no normalising rule")
-    counted = [(it.text, it.word) for it in inputs if it.word]
+    require(all(column.position < width for column in inputs), "an input lies past the width")
+    for column in inputs:
+        is_word = column.kind == "word"
+        require(
+            is_word == (column.text is not None) == bool(column.word),
+            f"{column.name!r} is half a word",
+        )
+        require(
+            column.kind != "count" or record.normalize, f"{column.name!r} has no normalising rule"
+        )
+    counted = [(column.text, column.word) for column in inputs if column.word]
     require(len(set(counted)) == len(counted), "two inputs count the same word")
     require((record.normalize == "cpm") == bool(record.total), "the row total is out of place")
     fields: dict[str, Any] = msgspec.structs.asdict(record) | {"inputs": inputs}

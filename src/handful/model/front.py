@@ -1,28 +1,14 @@
 """The best model at each size."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from handful.errors import HandfulError
+from handful.io.dataset import Expected
+from handful.model import file
 from handful.wording import Listing, counted, table_html, table_lines
 
-
-class Member(Protocol):
-    """What a front asks of its models."""
-
-    @property
-    def width(self) -> int: ...
-
-    @property
-    def merit(self) -> tuple[float, ...]: ...
-
-    @property
-    def figures(self) -> dict[str, str]: ...
-
-    def is_like(self, other: Any) -> bool: ...
-
-
-M = TypeVar("M", bound=Member)
+M = TypeVar("M", bound=Any)  # a `Model`, which holds its front and so cannot be named here
 
 
 class Front(Sequence[M]):
@@ -36,12 +22,12 @@ class Front(Sequence[M]):
     Examples
     --------
     >>> print(model.front)
-    >>> [len(it.columns) for it in model.front]
+    >>> [len(member.columns) for member in model.front]
     """
 
     def __init__(self, models: Iterable[M]) -> None:
         self._models = tuple(models)
-        if not self._models or not all(self[0].is_like(it) for it in self._models[1:]):
+        if not self._models or not all(_are_alike(self[0], model) for model in self._models[1:]):
             raise HandfulError("A front shares one schema and its classes. Give models of one fit.")
         for model in self._models:
             object.__setattr__(model, "front", self)
@@ -70,6 +56,17 @@ class Front(Sequence[M]):
             f"No model reads {counted(columns, 'column')} or fewer. Ask for {fewest} or more."
         )
 
+    def expected(self) -> Expected:
+        """What its models, between them, ask of a new file."""
+        first = self._models[0]
+        formulas = (formula for model in self._models for formula in model.formulas)
+        return Expected.of(first.schema, formulas, first.outcome, first.classes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # As a model file, which later releases read wherever their classes have moved to.
+        records = [model.to_record() for model in self._models]
+        return unpickle_front, (file.encode(self[0], records, chosen=0).decode(),)
+
     def __len__(self) -> int:
         return len(self._models)
 
@@ -78,7 +75,7 @@ class Front(Sequence[M]):
 
     def _listing(self) -> Listing:
         header = list(self[0].figures)
-        rows = [list(it.figures.values()) for it in self._models]
+        rows = [list(model.figures.values()) for model in self._models]
         return Listing(header, rows, ">" * len(header))
 
     def __str__(self) -> str:
@@ -89,3 +86,17 @@ class Front(Sequence[M]):
 
     def __repr__(self) -> str:
         return f"<Front of {counted(len(self), 'model')}>"
+
+
+def _are_alike(one: Any, other: Any) -> bool:
+    same_classes = one.classes.tolist() == other.classes.tolist()
+    return type(one) is type(other) and one.schema == other.schema and same_classes
+
+
+def unpickle_front(text: str) -> Front[Any]:
+    """Pickles call this as `handful.unpickle_front`, so that name must never change."""
+    models, _ = file.decode(text, "A pickled model", is_limited=False)
+    return Front(models)
+
+
+unpickle_front.__module__ = "handful"

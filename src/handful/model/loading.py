@@ -1,19 +1,13 @@
-"""`handful.load`: a model of any kind, from its file or its printed text."""
+"""`handful.load`: a model of any task, from its file or its printed text."""
 
 from os import PathLike
 from typing import Any
 
+from handful import registry
 from handful.errors import HandfulError
 from handful.model import file, printed
 from handful.model.base import Model
 from handful.model.front import Front
-from handful.tasks.classification.model import Team
-from handful.tasks.projection.model import Projection
-from handful.tasks.regression.model import Regression
-from handful.tasks.scorecard.model import Card, read_card
-from handful.tasks.survival.model import Survival
-
-KINDS: tuple[type[Model], ...] = (Team, Card, Projection, Regression, Survival)
 
 
 def load(path: str | PathLike[str]) -> Any:
@@ -36,31 +30,20 @@ def load(path: str | PathLike[str]) -> Any:
     >>> model.front.at_most(5).predict(new_rows)
     """
     text = file.read_text(path)
-    starts = {at: kind for kind in KINDS if (at := printed.find_line(text, kind.start)) is not None}
-    steps = [at for at in [printed.find_line(text, printed.STEP)] if at is not None]
-    if starts or steps:
-        kind = starts[min(starts)] if starts else Team
-        return _from_printed(path, text, kind, min([*starts, *steps]))
-    kinds = {kind.record_type: kind for kind in KINDS}
-    with file.decoded(path, text, tuple(kinds)) as saved:
-        kind = kinds[type(saved.front[0])]
-        models = (
-            kind.from_record(it, saved.formulas(it), saved.schema, saved.classes)
-            for it in saved.front
-        )
-        return Front(models)[saved.chosen].named(*saved.outcome)
-
-
-def _from_printed(path: str | PathLike[str], text: str, kind: type[Model], start: int) -> Model:
-    """Its scores are unknown, as an edit would have made the printed ones wrong."""
+    model_types: list[type[Model]] = [registry.find(task, "model") for task in registry.TASKS]
+    starts = [printed.find_line(text, model_type.opening()) for model_type in model_types]
+    start = min(*starts, printed.find_line(text, printed.STEP))
+    if start == len(text):
+        models, chosen = file.decode(text, path)
+        return Front(models)[chosen]
+    model_type = model_types[starts.index(min(starts))]
     try:
         if len(text) > file.MAX_FORMULA_TEXT:
             raise HandfulError(
                 f"it is past {file.MAX_FORMULA_TEXT:,} characters. Use its model.json"
             )
-        if kind is Card:
-            return kind.from_printed(read_card(text, start, kind.sentences))
-        return kind.from_printed(printed.read_printed(text, start, kind.sentences, kind.start))
+        return model_type.from_printed(model_type.read_text(text, start))
     except HandfulError as error:
         cause = str(error).rstrip(".")
-        raise HandfulError(f"Cannot load {path}: {cause}{'.' * (cause[-1] != '?')}") from None
+        stop = "" if cause.endswith("?") else "."
+        raise HandfulError(f"Cannot load {path}: {cause}{stop}") from None

@@ -1,79 +1,108 @@
-"""Reading a model back from its printed text, which may have been edited by hand."""
+"""The layout of a printed model, and reading it back, though it may have been edited by hand."""
 
 import re
 import textwrap
 from collections.abc import Sequence
+from math import nan
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
-from handful.errors import HandfulError, did_you_mean
+from handful.errors import HandfulError
 from handful.formula.nodes import Formula
 from handful.formula.parsing import parse, unquoted
 from handful.formula.printing import QUOTED_LEVEL, to_lines
 from handful.model.notes import Notes
 from handful.schema.schema import Schema
-from handful.schema.sentences import Sentence
+from handful.schema.sentences import Said, Sentence
+from handful.wording import Listing, table_html, table_lines
 
 _ROW = re.compile(rf"({QUOTED_LEVEL}|\S.*?)(?:  |\t| \t)(.*)")
 _FIGURES = re.compile(r"(?:(?<=\s)[0-9]+\.[0-9]%\s*){1,2}$")
 STEP = r"r[0-9]+[ \t]*=(?!=)"  # shared steps may come before a lone formula
-# A table that only shows what follows from the formula, down to the next blank line.
-_SHOWN = re.compile(r"^[ \t]*term[ \t]+hazard ratio\b.*(?:\n.*\S.*)*", re.MULTILINE)
 
 _EQUATION_WIDTH = 80
 
 
-class _Row(NamedTuple):
+class Page(NamedTuple):
+    """What a model prints."""
+
+    heading: str  # the title, and anything that a reader must not miss
+    tables: Sequence[Listing]  # the formulas, and then any that only show what follows from them
+    notes: list[str]
+
+    def text(self) -> str:
+        parts = [[self.heading], *(table_lines(*table) for table in self.tables), self.notes]
+        return "\n\n".join(map("\n".join, parts)).rstrip()
+
+    def html(self) -> str:
+        first, *others = self.tables
+        if not others:
+            return table_html(self.heading, first, self.notes)
+        middle = "".join(table_html("", table) for table in others[:-1])
+        return table_html(self.heading, first) + middle + table_html("", others[-1], self.notes)
+
+
+def equation(name: str, formula: Formula) -> Listing:
+    """`name = ...`, after any shared steps, in place of a table."""
+    lines = to_lines(formula, _EQUATION_WIDTH)
+    last = max(at for at, line in enumerate(lines) if not line.startswith(" "))
+    value = [f"{name} = {lines[last]}", *(f"      {line}" for line in lines[last + 1 :])]
+    return Listing((), [["\n".join([*lines[:last], *value])]], "<")
+
+
+class Row(NamedTuple):
     line: int
     name: str
     formula: Formula
 
 
 class Printed(NamedTuple):
-    """What a printed model of any kind holds."""
+    """What a printed model of any task holds."""
 
-    rows: list[_Row]
+    rows: list[Row]
+    is_lone: bool  # whether it has a lone formula, such as `score = ...`, and no table
     schema: Schema
     classes: NDArray[Any] | None
-    said: dict[Sentence, dict[str, Any]]  # the values in the sentences of its own kind
     outcome_names: tuple[str, ...]
-    is_score: bool = False  # whether it has a lone formula, such as `score = ...`, and no table
-    in_order: Sequence[tuple[Sentence, dict[str, Any]]] = ()  # `said`, for sentences that repeat
+    in_order: Sequence[tuple[Sentence, dict[str, Any]]]  # its task's sentences, with their values
 
     @property
     def formulas(self) -> list[Formula]:
         return [row.formula for row in self.rows]
 
-    def by_class(self) -> tuple[NDArray[Any], list[int]]:
-        """Where rows are named by class: the classes, and each row's place among them."""
-        return _by_class(self.rows, self.classes)
+    @property
+    def said(self) -> Said:
+        """The values in each of its task's sentences. Of one that is repeated, the last."""
+        return dict(self.in_order)
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Those that every model has."""
+        return {"schema": self.schema, "score": nan, "outcome_names": self.outcome_names}
 
 
-def find_line(text: str, pattern: str) -> int | None:
-    """Where the first line that starts so does."""
+def find_line(text: str, pattern: str) -> int:
+    """Where the first line that starts so does or, if none does, where the text ends."""
     found = re.search(rf"^[ \t]*(?:{pattern})", text, re.MULTILINE)
-    return found.start() if found else None
+    return found.start() if found else len(text)
 
 
 def read_printed(text: str, start: int, sentences: Sequence[Sentence], opening: str) -> Printed:
-    """`opening` is the pattern that this kind's table or lone formula starts with."""
-    text = _SHOWN.sub(lambda table: "\n" * table[0].count("\n"), text)
+    """`opening` is the pattern that this task's table or lone formula starts with."""
     first = text.count("\n", 0, start) + 1
     lines = list(enumerate(textwrap.dedent(text[start:]).split("\n"), first))
     end = next((at for at, (_, line) in enumerate(lines) if not line.strip()), len(lines))
-    is_score = "=" in lines[0][1]
-    rows = [_lone(lines[:end], opening)] if is_score else _rows(lines[1:end])
+    is_lone = "=" in lines[0][1]
+    rows = [_lone(lines[:end], opening)] if is_lone else _rows(lines[1:end])
     notes = _notes(lines[end:], sentences)
     for line in text[:start].splitlines():  # a title may hold a rule
         notes.read_own(line)
     schema = notes.schema_for([leaf for row in rows for leaf in row.formula.leaves])
-    names = notes.outcome_names
-    return Printed(rows, schema, notes.classes, notes.said, names, is_score, notes.in_order)
+    return Printed(rows, is_lone, schema, notes.classes, notes.outcome_names, notes.in_order)
 
 
-def _lone(lines: list[tuple[int, str]], opening: str) -> _Row:
+def _lone(lines: list[tuple[int, str]], opening: str) -> Row:
     """It has a name if `opening` finds one."""
     name, parts = "", []
     for _, line in lines:
@@ -83,14 +112,14 @@ def _lone(lines: list[tuple[int, str]], opening: str) -> _Row:
     return _row(lines[0][0], name, parts)
 
 
-def _row(number: int, name: str, parts: list[str]) -> _Row:
+def _row(number: int, name: str, parts: list[str]) -> Row:
     try:
-        return _Row(number, name, parse(" ".join(it.strip() for it in parts)))
+        return Row(number, name, parse(" ".join(part.strip() for part in parts)))
     except HandfulError as error:
         raise HandfulError(f"line {number}: {error}") from None
 
 
-def _rows(lines: list[tuple[int, str]]) -> list[_Row]:
+def _rows(lines: list[tuple[int, str]]) -> list[Row]:
     """A row starts at the margin, and its formula goes on over any indented lines."""
     found: list[tuple[int, str, list[str]]] = []
     for number, line in lines:
@@ -105,7 +134,7 @@ def _rows(lines: list[tuple[int, str]]) -> list[_Row]:
             raise HandfulError(f"line {number}: expected a name, two spaces and a formula")
     if not found:
         raise HandfulError("its table has no rows. Write them right under the header")
-    return [_row(*it) for it in found]
+    return [_row(*row) for row in found]
 
 
 def _notes(lines: list[tuple[int, str]], sentences: Sequence[Sentence]) -> Notes:
@@ -123,33 +152,3 @@ def _notes(lines: list[tuple[int, str]], sentences: Sequence[Sentence]) -> Notes
         except HandfulError as error:
             raise HandfulError(f"line {number}: {error}") from None
     return notes
-
-
-def _by_class(rows: list[_Row], classes: NDArray[Any] | None) -> tuple[NDArray[Any], list[int]]:
-    """The classes take the table's order, so that the upper formula still wins a tie."""
-    bidding = list(dict.fromkeys(row.name for row in rows))
-    classes = np.array(bidding) if classes is None else classes
-    names = [str(it) for it in classes]
-    for above, row in zip([None, *rows], rows, strict=False):
-        if row.name not in names:
-            raise HandfulError(
-                f"line {row.line}: {row.name!r} is not on the line of classes. Add it there, or "
-                f"correct it.{did_you_mean(row.name, names)}"
-            )
-        if above and bidding.index(row.name) < bidding.index(above.name):
-            raise HandfulError(f"line {row.line}: move this formula up to the others for its class")
-    if len(names) < 2:
-        raise HandfulError("a model needs two classes or more. Add a formula for another")
-    order, listed = list(range(len(names))), [names.index(it) for it in bidding]
-    for place, code in zip(sorted(listed), listed, strict=True):
-        order[place] = code
-    actions = {names[code]: place for place, code in enumerate(order)}
-    return classes[order], [actions[it.name] for it in rows]
-
-
-def equation(name: str, formula: Formula) -> str:
-    """`name = ...`, after any shared steps."""
-    lines = to_lines(formula, _EQUATION_WIDTH)
-    last = max(at for at, line in enumerate(lines) if not line.startswith(" "))
-    value = [f"{name} = {lines[last]}", *(f"      {line}" for line in lines[last + 1 :])]
-    return "\n".join([*lines[:last], *value])

@@ -103,7 +103,7 @@ class Abstention(Struct, frozen=True, forbid_unknown_fields=True):
             ranks = (signs.margins.argsort().argsort() + 0.5) / len(falls)
             scores = _scores(signs.margins, [self.margin], 0)
             falls = np.maximum(scores - np.quantile(held_out, ranks), 0)
-        spreads = np.array([it.spread for it in self.bids])[signs.winners]
+        spreads = np.array([usual.spread for usual in self.bids])[signs.winners]
         rows = np.maximum(np.bincount(signs.winners)[signs.winners], _PRIOR_ROWS)
         return signs._replace(
             margins=signs.margins - falls * self.margin.spread,
@@ -136,8 +136,8 @@ def margins(highest: Floats) -> Floats:
     return np.where(np.isfinite(second), first - second, 0.0)
 
 
-def _scores(values: Floats, usual: Sequence[Usual], places: Any) -> Floats:
-    centres, spreads = np.array([(it.centre, it.spread) for it in usual])[places].T
+def _scores(values: Floats, usuals: Sequence[Usual], places: Any) -> Floats:
+    centres, spreads = np.array([(usual.centre, usual.spread) for usual in usuals])[places].T
     return (values - centres) / np.where(spreads > 0, spreads, np.inf)
 
 
@@ -149,12 +149,12 @@ def _distances(
 ) -> Floats:
     """How far each row is from its class, on average over the cells that it has."""
     total, count = np.zeros(len(winners)), np.zeros(len(winners))
-    for it in inputs:
-        if it.summary and len(set(it.summary.quantiles)) > 1 and it.kind != "date":
-            quantiles = np.array(it.summary.quantiles)
+    for column in inputs:
+        if column.summary and len(set(column.summary.quantiles)) > 1 and column.kind != "date":
+            quantiles = np.array(column.summary.quantiles)
             scale = log_scale(quantiles) if is_amount(quantiles) else Scale()
-            classes = Classes(*scale.moments(*Classes.of(it.summary, names)))
-            offsets = scale.of(cells[it.name].values) - classes.centres[winners]
+            classes = Classes(*scale.moments(*Classes.of(column.summary, names)))
+            offsets = scale.of(cells[column.name].values) - classes.centres[winners]
             scores = np.clip(offsets / _steady_spreads(classes)[winners], -LIMIT, LIMIT)
             found = np.log1p(scores**2 / _TAILS)
             total, count = total + np.nan_to_num(found), count + ~np.isnan(found)

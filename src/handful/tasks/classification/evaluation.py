@@ -3,26 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.model.base import Model
-from handful.model.evaluation import check_groups, group_codes, measure_lines
+from handful.model.evaluation import Evaluation, measure_lines
 from handful.wording import counted, printable, table_lines
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from handful.measures.classes import Classified
-
-M = TypeVar("M", bound=Model)
+    from handful.measures.intervals import Design
 
 
-@dataclass(frozen=True, eq=False)
-class Evaluation(Generic[M]):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TeamEvaluation(Evaluation):
     """What `Team.evaluate` gives. Print it for a summary.
 
     Attributes
@@ -39,41 +36,32 @@ class Evaluation(Generic[M]):
         The same model, with each formula's figures measured on these rows.
     """
 
-    team: M  # the same team, with its score, rows won and precision measured on these rows
-    labels: list[Any] = field(repr=False)  # its classes, and then any others that the rows have
-    truth: NDArray[np.intp] = field(repr=False)  # each row's place in `labels`
-    predicted: NDArray[np.intp] = field(repr=False)
+    labels: list[Any] = field(repr=False)  # what `outcomes` and `predicted` are places in
     risks: NDArray[np.float64] = field(repr=False)
     positive: int | None
-    groups: Any = field(repr=False)
     prevalence: Sequence[float] | None
 
-    def __post_init__(self) -> None:
-        check_groups(self.groups, len(self.truth))
-
     @property
-    def model(self) -> M:
-        """The same as `team`."""
-        return self.team
+    def team(self) -> Any:
+        return self.model
 
     @property
     def score(self) -> float:
-        """Balanced accuracy: the mean of `recall`."""
-        return self.team.score
+        return self.model.score
 
     @property
     def accuracy(self) -> float:
-        return float(np.mean(self.truth == self.predicted))
+        return float(np.mean(self.outcomes == self.predicted))
 
     @property
     def rows(self) -> dict[Any, int]:
         """For each class among the labels, as are `recall` and `mean_risk`."""
-        return self._by_class(np.bincount(self.truth))
+        return self._by_class(np.bincount(self.outcomes))
 
     @property
     def recall(self) -> dict[Any, float]:
-        found = np.bincount(self.truth, self.truth == self.predicted)
-        return self._by_class(found / np.bincount(self.truth).clip(1))
+        found = np.bincount(self.outcomes, self.outcomes == self.predicted)
+        return self._by_class(found / np.bincount(self.outcomes).clip(1))
 
     @property
     def mean_risk(self) -> dict[Any, float]:
@@ -81,58 +69,43 @@ class Evaluation(Generic[M]):
         return self._by_class(self._every_risk.mean(axis=0))
 
     @cached_property
-    def measures(self) -> "pd.DataFrame":
-        """By measure: score, low, high, meaning."""
-        return self._classified.measures()
-
-    @cached_property
     def class_measures(self) -> "pd.DataFrame":
         """Of each class against the rest."""
-        return self._classified.class_measures()
+        return self._measured.class_measures()
 
     @cached_property
     def curves(self) -> dict[str, "pd.DataFrame"]:
         """For two classes: "roc", "calibration" and "decision"."""
-        return self._classified.curves()
+        return self._measured.curves()
 
-    def with_model(self) -> str:
-        """What `handful score` prints."""
-        return f"{self.team}\n\n{self}"
+    def _score_text(self) -> str:
+        return f"{super()._score_text()}, accuracy {self.accuracy:.3f}"
 
-    def __str__(self) -> str:
-        total, recall, mean_risk, rows = len(self.truth), self.recall, self.mean_risk, []
+    def _tables(self) -> list[list[str]]:
+        total, recall, mean_risk, rows = len(self.outcomes), self.recall, self.mean_risk, []
         for label, count in self.rows.items():
             shares = recall[label], count / total, mean_risk[label]
-            rows.append([printable(str(label)), f"{count:,}", *(f"{it:.1%}" for it in shares)])
-        return "\n".join(
-            [
-                f"On {counted(total, 'row')}: {self.team.score_name} {self.score:.3f}, "
-                f"accuracy {self.accuracy:.3f}.",
-                "",
-                *measure_lines(self.measures),
-                "",
-                *table_lines(["class", "rows", "recall", "share", "mean risk"], rows, "<>>>>"),
-            ]
-        )
+            percents = (f"{share:.1%}" for share in shares)
+            rows.append([printable(str(label)), f"{count:,}", *percents])
+        header = ["class", "rows", "recall", "share", "mean risk"]
+        return [measure_lines(self.measures), table_lines(header, rows, "<>>>>")]
 
     def _by_class(self, figures: NDArray[Any]) -> dict[Any, Any]:
-        return {self.labels[code]: figures[code].item() for code in np.unique(self.truth)}
+        return {self.labels[code]: figures[code].item() for code in np.unique(self.outcomes)}
 
     @property
     def _every_risk(self) -> NDArray[np.float64]:
         """With 0 for a class that the team does not know."""
         return np.pad(self.risks, [(0, 0), (0, len(self.labels) - self.risks.shape[1])])
 
-    @cached_property
-    def _classified(self) -> "Classified":
+    def _measure(self, design: "Design") -> Any:
         from handful.measures.classes import Classified
-        from handful.measures.intervals import Design
 
-        design, mix = Design.of(self.truth, group_codes(self.groups), in_folds=False), None
+        mix = None
         if self.prevalence is not None:
             mix = np.pad(self.prevalence, (0, len(self.labels) - len(self.prevalence)))
         said = self.predicted, design, self._every_risk
-        return Classified(self.labels, self.truth, *said, positive=self.positive, prevalence=mix)
+        return Classified(self.labels, self.outcomes, *said, positive=self.positive, prevalence=mix)
 
 
 def class_codes(y: Any, classes: NDArray[Any], n_rows: int) -> tuple[list[Any], NDArray[np.intp]]:
@@ -149,7 +122,7 @@ def class_codes(y: Any, classes: NDArray[Any], n_rows: int) -> tuple[list[Any], 
         raise HandfulError(f"Row {missing[0] + 1} has no label. Drop the unlabelled rows.")
     found = dict.fromkeys([*classes.tolist(), *labels.tolist()])
     codes = {label: code for code, label in enumerate(found)}
-    truth = np.array([codes[it] for it in labels.tolist()])
+    truth = np.array([codes[label] for label in labels.tolist()])
     if truth.min() >= len(classes):
         raise HandfulError(
             f"No label, such as {labels.tolist()[0]!r}, is one of the model's classes, such as "

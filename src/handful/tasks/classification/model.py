@@ -1,9 +1,8 @@
 """The frozen classifier."""
 
-import re
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import isnan, nan
 from typing import Annotated, Any, ClassVar, Self
 
@@ -14,79 +13,52 @@ from numpy.typing import NDArray
 from handful.arrays import Floats, Ints
 from handful.errors import HandfulError
 from handful.export.expression import Label
-from handful.export.spec import TEAM, ExportSpec
+from handful.export.spec import ExportSpec, Naming
 from handful.formula.additive import ZERO, plus
 from handful.formula.nodes import Formula, only_compared
 from handful.formula.operators import LIMIT
-from handful.formula.printing import quoted, to_lines, to_text
-from handful.io.annotated import by_row, table_for
-from handful.measures.classes import detection
+from handful.formula.printing import to_text
+from handful.io.annotated import by_row
+from handful.model.aligning import stated_shares
 from handful.model.base import Model, Output
-from handful.model.file import Count, Figure, Record, or_nan, require
+from handful.model.file import Count, Figure, ModelRecord, Record, or_nan, require
 from handful.model.front import Front
-from handful.model.notes import classes_note
-from handful.model.printed import Printed, equation
+from handful.model.notes import classes_note, shared_notes, target_notes
+from handful.model.printed import Page, Printed, equation
 from handful.rounding import short_share
-from handful.schema.schema import Cells, Schema
+from handful.schema.schema import Cells
 from handful.schema.sentences import Sentence
 from handful.targets.classes import positive_class
+from handful.tasks.classification import text
 from handful.tasks.classification.abstention import UNKNOWN, Abstention, Signs, with_unknown
-from handful.tasks.classification.evaluation import Evaluation, class_codes
+from handful.tasks.classification.evaluation import TeamEvaluation, class_codes
 from handful.tasks.classification.export import RiskRule
-from handful.tasks.classification.risks import (
-    Aim,
-    AimRecord,
-    Risks,
-    RisksRecord,
-    class_bids,
-    class_risks,
-    softmax,
+from handful.tasks.classification.risks import Aim, Risks, class_bids, class_risks, softmax
+from handful.tasks.classification.risks import Bid as Bid
+from handful.wording import counted
+
+NAMING = Naming(
+    "A Handful model. The highest formula labels the row, and the earlier one wins a tie.",
+    output="bid",
+    outputs="bids",
+    function="bids",
 )
-from handful.tasks.classification.text import (
-    ABSTENTION_SENTENCES,
-    AIM,
-    DIFFERENCE,
-    HIGHEST,
-    RULE,
-    SENTENCES,
-    SILENT,
-    START,
-    THRESHOLD,
-    abstention_notes,
-    read_abstention,
-    read_aim,
-    read_members,
-    read_risks,
-    read_temperature,
-    risk_notes,
-)
-from handful.wording import Listing, counted
-
-_HEADER = "class", "formula"
-_FORMULA_WIDTH = 56
-
-
-@dataclass(frozen=True)
-class Bid:
-    action: int  # the class, as its place in Team.classes
-    formula: Formula
-    share: float  # of the training rows, those that it won; NaN if read from printed text
-    precision: float  # of the rows that it won, those of its class
 
 
 class BidRecord(Record):
+    """A `Bid` with its formula as text, and None for NaN."""
+
     action: Count
     formula: str
     share: Figure
     precision: Figure
 
 
-class TeamRecord(Record, tag="team", tag_field="kind"):
-    score: Figure
+class TeamRecord(ModelRecord):
     temperature: Annotated[float, Meta(gt=0)]
     bids: Annotated[list[BidRecord], Meta(min_length=1)]
-    risks: RisksRecord | None = None
-    aim: AimRecord | None = None
+    risks: Risks | None = None
+    aim: Aim | None = None
     abstention: Abstention | None = None
 
     @property
@@ -102,230 +74,14 @@ class TeamRecord(Record, tag="team", tag_field="kind"):
         if doubt := self.abstention:
             fits = len(doubt.bids) == len(doubt.distances) == n_classes
             require(fits, "the limits for abstaining do not fit the classes")
-        if it := self.risks:
-            fits = len(it.mix) == len(it.shifts) == n_classes
-            require(
-                fits and (it.positive is None) == (n_classes > 2),
-                "the risks do not fit the classes",
-            )
+        if risks := self.risks:
+            fits = len(risks.mix) == len(risks.shifts) == n_classes
+            has_sides = risks.positive is not None
+            require(fits and has_sides == (n_classes == 2), "the risks do not fit the classes")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class TeamParts(Model):
-    """The fields of a `Team`, and what follows from them without any rows."""
-
-    task: ClassVar = "team"
-    outcome: ClassVar = "classes"
-    record_type: ClassVar = TeamRecord
-    score_name: ClassVar = "balanced accuracy"
-
-    bids: tuple[Bid, ...]  # class by class; of two classes, the positive one's come last
-    temperature: float  # bids are divided by this to give probabilities
-    risks: Risks | None = None  # None in format version 1, which kept no mix of classes
-    aim: Aim | None = None  # the sensitivity or specificity that the threshold was set for
-    abstention: Abstention | None = None  # None in format version 1, and in a short text
-
-    @property
-    def formulas(self) -> list[Formula]:
-        """The formula of each of `bids`."""
-        return [bid.formula for bid in self.bids]
-
-    @property
-    def positive(self) -> Any:
-        """Of two classes, the one that the score and the risk are of. Otherwise None."""
-        return self.classes.tolist()[self._positive] if len(self.classes) == 2 else None
-
-    @property
-    def prevalence(self) -> dict[Any, float] | None:
-        """The share of each class that the risks assume. A version 1 model kept none."""
-        if self.risks is None:
-            return None
-        return dict(zip(self.classes.tolist(), self.risks.mix, strict=True))
-
-    @property
-    def offsets(self) -> NDArray[np.float64]:
-        """What the softmax adds to each class's highest bid / `temperature`."""
-        return self.risks.offsets(self.temperature) if self.risks else np.zeros(len(self.classes))
-
-    def to_record(self) -> TeamRecord:
-        bids = [
-            BidRecord(it.action, to_text(it.formula), it.share, it.precision) for it in self.bids
-        ]
-        record = RisksRecord(**vars(self.risks)) if self.risks else None
-        aim = AimRecord(**vars(self.aim)) if self.aim else None
-        return TeamRecord(self.score, self.temperature, bids, record, aim, self.abstention)
-
-    @classmethod
-    def from_record(
-        cls, record: Any, formulas: Sequence[Formula], schema: Schema, classes: NDArray[Any]
-    ) -> Self:
-        record.check(len(classes))
-        bids = tuple(
-            Bid(it.action, formula, or_nan(it.share), or_nan(it.precision))
-            for it, formula in zip(record.bids, formulas, strict=True)
-        )
-        saved = record.risks
-        return cls(
-            schema=schema,
-            classes=classes,
-            bids=bids,
-            score=or_nan(record.score),
-            temperature=record.temperature,
-            risks=Risks(saved.mix, saved.shifts, saved.positive) if saved else None,
-            aim=Aim(record.aim.measure, record.aim.share) if record.aim else None,
-            abstention=record.abstention,
-        )
-
-    @property
-    def _actions(self) -> NDArray[np.intp]:
-        return np.array([bid.action for bid in self.bids])
-
-    @property
-    def _names(self) -> list[str]:
-        return [str(it) for it in self.classes]
-
-    @property
-    def _positive(self) -> int:
-        stated = self.risks.positive if self.risks else None
-        return positive_class(self._names, [1, 1]) if stated is None else stated
-
-    @property
-    def _all_bid(self) -> bool:
-        return len(set(self._actions)) == len(self.classes)
-
-    @property
-    def _is_rule(self) -> bool:
-        """Whether it reads as "positive if score > 0", in which a tie is negative."""
-        is_last = self.risks is not None and self.risks.positive == self.bids[-1].action
-        return is_last and self._all_bid
-
-    @property
-    def _has_one_score(self) -> bool:
-        return self._is_rule and self.formulas[:-1] == [ZERO]
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class TeamDisplay(TeamParts):
-    """The title, table and notes of a `Team`, from the sentences of `team_text`."""
-
-    start: ClassVar = START
-    sentences: ClassVar[Sequence[Sentence]] = (*SENTENCES, *ABSTENTION_SENTENCES)
-    export_kind: ClassVar = TEAM
-
-    @property
-    def subject(self) -> ExportSpec:
-        subject = super().subject
-        if self.risks is None:
-            return subject
-        rule = RiskRule(
-            classes=self._class_labels(),
-            actions=self._actions.tolist(),
-            temperature=max(self.temperature, 1 / LIMIT),
-            offsets=self.offsets.tolist(),
-            positive=self.risks.positive,
-            notes=self.risk_notes,
-        )
-        kind = subject.kind
-        if self._is_rule:
-            kind = kind._replace(
-                summary=RULE.write(title="A Handful model: ", cut=0, **self._sides)
-            )
-        return replace(subject, rule=rule, kind=kind)
-
-    @property
-    def rule(self) -> str | None:
-        """Of two classes, a sentence that gives the risk above which the label is positive."""
-        if self.risks is None or self.risks.positive is None or not self._all_bid:
-            return None
-        weights = np.exp(self.offsets - self.offsets.max())
-        risk = short_share(weights[self._positive] / weights.sum())
-        return THRESHOLD.write(label=self._names[self._positive], risk=risk)
-
-    @property
-    def risk_notes(self) -> list[str]:
-        """Sentences on how the risks are found, what they assume, and where the threshold lies."""
-        notes = risk_notes(self.risks, self._names, self.temperature, self._is_rule)
-        if self.risks and not self._all_bid:
-            notes.append(SILENT.write())
-        if self.rule:
-            notes.append(self.rule)
-        if self.aim:
-            notes.append(AIM.write(**vars(self.aim)))
-        return notes
-
-    @property
-    def one_label_note(self) -> str | None:
-        """A sentence, if the rows behind `score` all got the same label."""
-        given = {self._names[bid.action] for bid in self.bids if bid.share > 0}
-        if len(given) != 1:
-            return None
-        label = quoted(given.pop(), '"')
-        return f"It gave {label} to every row that it was scored on, so it told no classes apart."
-
-    @property
-    def _sides(self) -> dict[str, str]:
-        return {
-            "positive": self._names[self._positive],
-            "negative": self._names[1 - self._positive],
-        }
-
-    def _labels(self) -> list[Label]:
-        labels = self._class_labels()
-        return [labels[bid.action] for bid in self.bids]
-
-    def _class_labels(self) -> list[Label]:
-        classes = self.classes.astype(str) if self.classes.dtype.kind in "mM" else self.classes
-        labels = (np.asarray(it).item() for it in classes)
-        return [it if isinstance(it, Label) else str(it) for it in labels]
-
-    def _title(self) -> str:
-        extent = f"on {counted(len(self.columns), 'column')}"
-        if self._is_rule:
-            return RULE.write(title=f"A rule {extent}: ", cut=0, **self._sides)
-        return f"{counted(len(self.bids), 'formula')} {extent}."
-
-    def _heading(self) -> str:
-        return "\n".join(filter(None, [self._title(), self.one_label_note]))
-
-    def _listing(self) -> Listing:
-        if self._has_one_score:
-            return Listing((), [[equation("score", self.formulas[-1])]], "<")
-        rows = [
-            [
-                _label_text(str(self.classes[bid.action])),
-                "\n".join(to_lines(bid.formula, _FORMULA_WIDTH)),
-                f"{bid.share:.1%}",
-                f"{bid.precision:.1%}" if bid.share else "",
-            ]
-            for bid in self.bids
-        ]
-        if isnan(self.score):
-            return Listing(_HEADER, [row[:2] for row in rows], "<<")
-        return Listing([*_HEADER, "rows", "correct"], rows, "<<>>")
-
-    def _notes(self, full: bool = False) -> list[str]:
-        notes = super()._notes(full)
-        if not self._is_rule:
-            return [HIGHEST.write(), *self.risk_notes, *notes]
-        plain = classes_note(np.array(sorted(self._names)))  # which the rule says already
-        difference = [] if self._has_one_score else [DIFFERENCE.write(**self._sides)]
-        return [*difference, *self.risk_notes, *(it for it in notes if it != plain)]
-
-    def _training_notes(self) -> list[str]:
-        notes = super()._training_notes()
-        if self.abstention:
-            notes += abstention_notes(self.abstention, self._names)
-        return notes
-
-
-def _label_text(label: str) -> str:
-    """In quotes if it could be taken for another part of the table."""
-    is_plain = label.isprintable() and re.fullmatch(r'[^\s"#]\S*( \S+)*', label)
-    return label if is_plain else quoted(label, '"')
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Team(TeamDisplay):
+class Team(Model):
     """A model of classes, from `TeamClassifier.model_` or `handful.load`.
 
     Each class has formulas, and the highest labels the row; the earlier wins a tie. Two classes
@@ -368,6 +124,81 @@ class Team(TeamDisplay):
     >>> model.predict(new_rows), model.scores(new_rows)
     """
 
+    task: ClassVar = "team"
+    outcome: ClassVar = "classes"
+    record_type: ClassVar = TeamRecord
+    sentences: ClassVar[Sequence[Sentence]] = text.SENTENCES
+    score_name: ClassVar = "balanced accuracy"
+
+    classes: NDArray[Any] = field()
+    bids: tuple[Bid, ...]  # class by class; of two classes, the positive one's come last
+    temperature: float  # bids are divided by this to give probabilities
+    risks: Risks | None = None  # None in format version 1, which kept no mix of classes
+    aim: Aim | None = None  # the sensitivity or specificity that the threshold was set for
+    abstention: Abstention | None = None  # None in format version 1, and in a short text
+
+    @property
+    def formulas(self) -> list[Formula]:
+        """The formula of each of `bids`."""
+        return [bid.formula for bid in self.bids]
+
+    @property
+    def positive(self) -> Any:
+        """Of two classes, the one that the score and the risk are of. Otherwise None."""
+        return self.classes.tolist()[self._positive] if len(self.classes) == 2 else None
+
+    @property
+    def prevalence(self) -> dict[Any, float] | None:
+        """The share of each class that the risks assume. A version 1 model kept none."""
+        if self.risks is None:
+            return None
+        return dict(zip(self.classes.tolist(), self.risks.mix, strict=True))
+
+    @property
+    def offsets(self) -> NDArray[np.float64]:
+        """What the softmax adds to each class's highest bid / `temperature`."""
+        return self.risks.offsets(self.temperature) if self.risks else np.zeros(len(self.classes))
+
+    @property
+    def rule(self) -> str | None:
+        """Of two classes, a sentence that gives the risk above which the label is positive."""
+        if self.risks is None or self.risks.positive is None or not self._all_bid:
+            return None
+        weights = np.exp(self.offsets - self.offsets.max())
+        risk = short_share(weights[self._positive] / weights.sum())
+        return text.THRESHOLD.write(label=self._names[self._positive], risk=risk)
+
+    @property
+    def risk_notes(self) -> list[str]:
+        """Sentences on how the risks are found, what they assume, and where the threshold lies."""
+        notes = text.risk_notes(self.risks, self._names, self.temperature, self._is_rule)
+        if self.risks and not self._all_bid:
+            notes.append(text.SILENT.write())
+        if self.rule:
+            notes.append(self.rule)
+        if self.aim:
+            notes.append(text.AIM.write(measure=self.aim.measure, share=self.aim.share))
+        return notes
+
+    @property
+    def one_label_note(self) -> str | None:
+        """A sentence, if the rows behind `score` all got the same label."""
+        return text.one_label_note(self.bids, self._names)
+
+    @property
+    def has_one_score(self) -> bool:
+        """Whether it is a rule whose score is the last formula alone."""
+        return self._is_rule and self.formulas[:-1] == [ZERO]
+
+    @property
+    def sides(self) -> dict[str, str]:
+        """Of two classes, the names of the "positive" and the "negative"."""
+        names = self._names
+        return {"positive": names[self._positive], "negative": names[1 - self._positive]}
+
+    _has_one_score = has_one_score  # STOPGAP
+    _sides = sides  # STOPGAP
+
     def predict(self, X: Any, *, as_is: bool = False, abstain: bool = False) -> NDArray[Any]:
         """The label of each row.
 
@@ -400,10 +231,8 @@ class Team(TeamDisplay):
 
         Parameters
         ----------
-        X : array, sparse matrix, data frame or AnnData
-            With the model's `columns`, by name. Without names, the training columns in order.
-        as_is : bool
-            Whether to skip the check that the rows resemble the training rows.
+        X, as_is
+            As in `predict`.
 
         Returns
         -------
@@ -421,10 +250,8 @@ class Team(TeamDisplay):
 
         Parameters
         ----------
-        X : array, sparse matrix, data frame or AnnData
-            With the model's `columns`, by name. Without names, the training columns in order.
-        as_is : bool
-            Whether to skip the check that the rows resemble the training rows.
+        X, as_is
+            As in `predict`.
 
         Returns
         -------
@@ -445,10 +272,8 @@ class Team(TeamDisplay):
 
         Parameters
         ----------
-        X : array, sparse matrix, data frame or AnnData
-            With the model's `columns`, by name. Without names, the training columns in order.
-        as_is : bool
-            Whether to skip the check that the rows resemble the training rows.
+        X, as_is
+            As in `predict`.
 
         Returns
         -------
@@ -467,24 +292,7 @@ class Team(TeamDisplay):
         return np.where(scores == 0, tie, scores)
 
     def winners(self, X: Any, *, as_is: bool = False) -> NDArray[np.intp]:
-        """Which formula labels each row.
-
-        Parameters
-        ----------
-        X : array, sparse matrix, data frame or AnnData
-            With the model's `columns`, by name. Without names, the training columns in order.
-        as_is : bool
-            Whether to skip the check that the rows resemble the training rows.
-
-        Returns
-        -------
-        array of shape (rows,)
-            Places in `formulas`.
-
-        Examples
-        --------
-        >>> np.bincount(model.winners(new_rows))
-        """
+        """Which of `formulas` labels each row."""
         return self._values(X, as_is).argmax(axis=0)
 
     def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:
@@ -496,22 +304,20 @@ class Team(TeamDisplay):
             by_class = zip(self._names, self._probabilities(values).T, strict=True)
             outputs += [Output(f"p_{name}", column) for name, column in by_class]
         if formula:
-            outputs.append(Output("formula", winners, [to_text(it) for it in self.formulas]))
+            outputs.append(Output("formula", winners, list(map(to_text, self.formulas))))
         return outputs
 
     def evaluate(
         self, X: Any, y: Any, *, as_is: bool = False, groups: Any = None, prevalence: Any = None
-    ) -> Evaluation[Self]:
+    ) -> TeamEvaluation:
         """How the model does on labelled rows. Print the result for a summary.
 
         Parameters
         ----------
-        X : array, sparse matrix, data frame or AnnData
-            With the model's `columns`, by name. Without names, the training columns in order.
+        X, as_is
+            As in `predict`.
         y : array
             The true labels. With an AnnData, `y` and `groups` may name columns of its `obs`.
-        as_is : bool
-            Whether to skip the check that the rows resemble the training rows.
         groups : array, optional
             Each row's patient or site, if rows share one. The intervals allow for it.
         prevalence : float or dict, optional
@@ -519,7 +325,7 @@ class Team(TeamDisplay):
 
         Returns
         -------
-        Evaluation
+        TeamEvaluation
             Its `score` is balanced accuracy. It also has `accuracy`, `recall`, `mean_risk`, and
             with 95% intervals `measures` and `class_measures`; and for two classes, `curves`.
 
@@ -531,20 +337,20 @@ class Team(TeamDisplay):
         values = self._values(X, as_is)
         winners = values.argmax(axis=0)
         labels, truth = class_codes(y, self.classes, len(winners))
-        right = self._actions[winners] == truth
-        won, hits = (np.bincount(winners, weights, len(self.bids)) for weights in (None, right))
-        bids = tuple(
-            replace(bid, share=float(n / len(right)), precision=float(hit / max(n, 1)))
-            for bid, n, hit in zip(self.bids, won, hits, strict=True)
-        )
-        team = replace(self, bids=bids, score=detection(truth, self._actions[winners]))
-        mix = None
+        team, mix = self.with_figures(winners, truth), None
         if prevalence is not None:
             team = team.with_prevalence(prevalence)
             mix = team.risks.mix if team.risks else None
-        positive = self._positive if len(self.classes) == 2 else None
-        said = self._actions[winners], team._probabilities(values)
-        return Evaluation(team, labels, truth, *said, positive, groups, mix)
+        return TeamEvaluation(
+            model=team,
+            outcomes=truth,
+            predicted=self._actions[winners],
+            groups=groups,
+            labels=labels,
+            risks=team._probabilities(values),
+            positive=self._positive if len(self.classes) == 2 else None,
+            prevalence=mix,
+        )
 
     def with_prevalence(self, prevalence: Any) -> Self:
         """The same model, and its front, with risks for another mix of classes.
@@ -569,7 +375,7 @@ class Team(TeamDisplay):
                 "have weighed them equally, as a fit does by default.",
                 stacklevel=2,
             )
-        moved = (replace(it, risks=it._risks_at(prevalence)) for it in self.front)
+        moved = (replace(team, risks=team._risks_at(prevalence)) for team in self.front)
         return Front(moved)[self.front.index(self)]
 
     def cut_at(self, cut: float) -> Self:
@@ -592,39 +398,18 @@ class Team(TeamDisplay):
         if not self.risks or not self._is_rule:
             raise HandfulError('Only a model that prints as "score > 0" has a threshold to move.')
         bids = tuple(
-            Bid(it.action, plus(it.formula, -cut * (it.action == self._positive)), nan, nan)
-            for it in self.bids
+            Bid(
+                bid.action, plus(bid.formula, -cut if bid.action == self._positive else 0), nan, nan
+            )
+            for bid in self.bids
         )
         risks = self.risks.shifted(self._positive, cut)
         return replace(self, bids=bids, risks=risks, score=nan, aim=None)
 
-    @classmethod
-    def from_printed(cls, printed: Printed) -> Self:
-        said = printed.said
-        classes, members = read_members(printed)
-        names = [str(it) for it in classes]
-        team = cls(
-            schema=printed.schema,
-            classes=classes,
-            bids=tuple(Bid(*it, nan, nan) for it in members),
-            score=nan,
-            temperature=read_temperature(said),
-            risks=read_risks(said, names),
-            aim=read_aim(said),
-            abstention=read_abstention(said, names),
-            outcome_names=printed.outcome_names,
-        )
-        threshold = said.get(THRESHOLD)
-        if threshold and THRESHOLD.write(**threshold) != team.rule:
-            raise HandfulError(
-                f"its other lines give this rule: {team.rule} Delete the line that says otherwise. "
-                'To change the labels, change the 0 of "score > 0"'
-            )
-        cut = said.get(RULE, {}).get("cut")
-        return team.cut_at(cut) if cut else team
-
     def with_figures(self, winners: Ints, truth: Ints, weights: Floats | None = None) -> Self:
         """With its score, and each formula's share and precision, from the rows' winners."""
+        from handful.measures.classes import detection  # which loads pandas
+
         predicted = self._actions[winners]
         is_right = predicted == truth
         won = np.bincount(winners, weights, len(self.bids))
@@ -640,8 +425,136 @@ class Team(TeamDisplay):
         """What abstaining goes by, from the `cells` that the schema read."""
         highest = class_bids(self._evaluate(cells, n_rows), self._actions, len(self.classes))
         compared = only_compared(self.formulas)
-        scaled = [it for it in self._inputs if it.name not in compared]
+        scaled = [column for column in self.inputs if column.name not in compared]
         return Signs.of(highest, self._names, scaled, cells)
+
+    @property
+    def subject(self) -> ExportSpec:
+        classes = _plain_labels(self.classes)
+        labels = [classes[bid.action] for bid in self.bids]
+        if self.risks is None:
+            return ExportSpec(self.formulas, self.schema, labels, NAMING)
+        rule = RiskRule(
+            classes=classes,
+            actions=self._actions.tolist(),
+            temperature=max(self.temperature, 1 / LIMIT),
+            offsets=self.offsets.tolist(),
+            positive=self.risks.positive,
+            notes=self.risk_notes,
+        )
+        naming = NAMING
+        if self._is_rule:
+            summary = text.RULE.write(title="A Handful model: ", cut=0, **self.sides)
+            naming = NAMING._replace(summary=summary)
+        return ExportSpec(self.formulas, self.schema, labels, naming, rule)
+
+    def page(self, full: bool = False) -> Page:
+        heading = self._title()
+        if warning := self.one_label_note:
+            heading += f"\n{warning}"
+        if self.has_one_score:
+            table, notes = equation("score", self.formulas[-1]), []
+        else:
+            table = text.formula_table(self.bids, self._names, with_figures=not isnan(self.score))
+            notes = [text.DIFFERENCE.write(**self.sides) if self._is_rule else text.HIGHEST.write()]
+        notes += self.risk_notes + target_notes(self.outcome_names)
+        notes += shared_notes(self.formulas, self.schema, self.columns, full)
+        classes = classes_note(self.classes)
+        # A rule names its classes already, which is enough if they are text, and in order.
+        if not self._is_rule or classes != classes_note(np.array(sorted(self._names))):
+            notes.append(classes)
+        return Page(heading, [table], notes)
+
+    def to_record(self) -> TeamRecord:
+        bids = [
+            BidRecord(bid.action, to_text(bid.formula), bid.share, bid.precision)
+            for bid in self.bids
+        ]
+        return TeamRecord(
+            self.task, self.score, self.temperature, bids, self.risks, self.aim, self.abstention
+        )
+
+    @classmethod
+    def from_record(cls, record: Any, formulas: Sequence[Formula], **shared: Any) -> Self:
+        record.check(len(shared["classes"]))
+        bids = tuple(
+            Bid(bid.action, formula, or_nan(bid.share), or_nan(bid.precision))
+            for bid, formula in zip(record.bids, formulas, strict=True)
+        )
+        return cls(
+            bids=bids,
+            score=or_nan(record.score),
+            temperature=record.temperature,
+            risks=record.risks,
+            aim=record.aim,
+            abstention=record.abstention,
+            **shared,
+        )
+
+    @classmethod
+    def opening(cls) -> str:
+        return text.START
+
+    @classmethod
+    def from_printed(cls, printed: Printed) -> Self:
+        said = printed.said
+        classes, members = text.read_members(printed)
+        names = [str(label) for label in classes]
+        team = cls(
+            classes=classes,
+            bids=tuple(Bid(action, formula, nan, nan) for action, formula in members),
+            temperature=text.read_temperature(said),
+            risks=text.read_risks(said, names),
+            aim=Aim(**said[text.AIM]) if text.AIM in said else None,
+            abstention=text.read_abstention(said, names),
+            **printed.fields,
+        )
+        threshold = said.get(text.THRESHOLD)
+        if threshold and text.THRESHOLD.write(**threshold) != team.rule:
+            raise HandfulError(
+                f"its other lines give this rule: {team.rule} Delete the line that says otherwise. "
+                'To change the labels, change the 0 of "score > 0"'
+            )
+        cut = said.get(text.RULE, {}).get("cut")
+        return team.cut_at(cut) if cut else team
+
+    @property
+    def _actions(self) -> NDArray[np.intp]:
+        return np.array([bid.action for bid in self.bids])
+
+    @property
+    def _names(self) -> list[str]:
+        return [str(label) for label in self.classes]
+
+    @property
+    def _positive(self) -> int:
+        stated = self.risks.positive if self.risks else None
+        return positive_class(self._names, [1, 1]) if stated is None else stated
+
+    @property
+    def _all_bid(self) -> bool:
+        return len(set(self._actions)) == len(self.classes)
+
+    @property
+    def _is_rule(self) -> bool:
+        """Whether it reads as "positive if score > 0", in which a tie is negative."""
+        is_last = self.risks is not None and self.risks.positive == self.bids[-1].action
+        return is_last and self._all_bid
+
+    def _title(self) -> str:
+        extent = f"on {counted(len(self.columns), 'column')}"
+        if self._is_rule:
+            return text.RULE.write(title=f"A rule {extent}: ", cut=0, **self.sides)
+        return f"{counted(len(self.bids), 'formula')} {extent}."
+
+    def _training_notes(self) -> list[str]:
+        notes = super()._training_notes()
+        if self.abstention:
+            notes += text.abstention_notes(self.abstention, self._names)
+        return notes
+
+    def _stated_shares(self, mix: Any) -> dict[str, float]:
+        return stated_shares(mix, self.classes, self.risks.positive if self.risks else None)
 
     def _results(self, values: NDArray[np.float64]) -> dict[str, Any]:
         winners, labels = values.argmax(axis=0), self.classes[self._actions]
@@ -655,8 +568,7 @@ class Team(TeamDisplay):
                 "This model does not say what its training rows were like, which abstaining needs. "
                 "Use the model.json of a fit by this version of Handful."
             )
-        table = table_for(X, self)
-        return self.abstention.is_unknown(self.signs(self._cells(table), table.n_rows))
+        return self.abstention.is_unknown(self.signs(*self._cells(X)))
 
     def _probabilities(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         highest = class_bids(values, self._actions, len(self.classes))
@@ -666,3 +578,11 @@ class Team(TeamDisplay):
 
     def _risks_at(self, prevalence: Any) -> Risks:
         return (self.risks or Risks.equal(self._names)).at(prevalence, self.classes)
+
+
+def _plain_labels(classes: NDArray[Any]) -> list[Label]:
+    """As values that every language has."""
+    if classes.dtype.kind in "mM":
+        classes = classes.astype(str)
+    labels = (np.asarray(label).item() for label in classes)
+    return [label if isinstance(label, Label) else str(label) for label in labels]

@@ -5,36 +5,44 @@ Bayes' rule, weighing each class's probability by its share turns it into a risk
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from msgspec import Meta
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.formula.additive import added
+from handful.formula.nodes import Formula
 from handful.formula.operators import LIMIT
-from handful.model.file import Number, Record
+from handful.model.file import Record
 from handful.rounding import short_share
-from handful.schema.summary import Share
+from handful.schema.summary import Number, Share
 from handful.targets.classes import class_place, marked_class, positive_class
 
 
 @dataclass(frozen=True)
-class Aim:
+class Bid:
+    action: int  # the class, as its place in Team.classes
+    formula: Formula
+    share: float  # of the training rows, those that it won; NaN if read from printed text
+    precision: float  # of the rows that it won, those of its class
+
+
+class Aim(Record, frozen=True):
     """What a threshold was set for."""
 
     measure: Literal["sensitivity", "specificity"]
-    share: float
+    share: Share
 
 
-@dataclass(frozen=True)
-class Risks:
-    mix: tuple[float, ...]  # each class's share of the rows
-    shifts: tuple[float, ...]  # added to each class's bids, so that they stand for an equal mix
-    positive: int | None = None  # of two classes, the one that "the risk" is of
+class Risks(Record, frozen=True):
+    mix: tuple[Annotated[float, Meta(gt=0, le=1)], ...]  # each class's share of the rows
+    shifts: tuple[Number, ...]  # added to each class's bids, so that they stand for an equal mix
+    positive: Annotated[int, Meta(ge=0, le=1)] | None = None  # the class that "the risk" is of
 
     @classmethod
     def of(
@@ -45,7 +53,7 @@ class Risks:
         positive: int | None = None,
     ) -> Self:
         """With shares short enough to print."""
-        mix = [short_share(it) for it in shares]
+        mix = [short_share(share) for share in shares]
         if len(names) > 2:
             return cls(tuple(mix), tuple(shifts))
         positive = positive_class(names, mix) if positive is None else positive
@@ -62,7 +70,8 @@ class Risks:
         return np.log(self.mix) + np.array(self.shifts) / max(temperature, 1 / LIMIT)
 
     def shifted(self, place: int, amount: float) -> Self:
-        shifts = (added(it, amount) if at == place else it for at, it in enumerate(self.shifts))
+        shifts = list(self.shifts)
+        shifts[place] = added(shifts[place], amount)
         return replace(self, shifts=tuple(shifts))
 
     def at(self, prevalence: Any, classes: NDArray[Any]) -> Self:
@@ -80,7 +89,7 @@ class Risks:
             for at, share in enumerate(self.mix)
         ]
         if len(mix) > 2:
-            short = (it if at in given else short_share(it) for at, it in enumerate(mix))
+            short = (share if at in given else short_share(share) for at, share in enumerate(mix))
             return replace(self, mix=tuple(short))
         positive = int(mix[1] <= mix[0]) if self.positive is None else self.positive
         return replace(self, mix=pair(mix[positive], positive), positive=positive)
@@ -92,14 +101,13 @@ def pair(share: float, positive: int) -> tuple[float, ...]:
 
 def _given_shares(prevalence: Any, classes: NDArray[Any], positive: int | None) -> dict[int, float]:
     """By the place of each class."""
-    names = [str(it) for it in classes]
     if hasattr(prevalence, "items"):
         given = {class_place(label, classes): share for label, share in prevalence.items()}
     elif positive is not None:
         given = {positive: prevalence}
     else:
         raise HandfulError(
-            f"Say which class has that share: --prevalence {names[-1]}=0.01, or in Python "
+            f"Say which class has that share: --prevalence {classes[-1]!s}=0.01, or in Python "
             f"{{{classes.tolist()[-1]!r}: 0.01}}."
         )
     for share in given.values():
@@ -134,14 +142,3 @@ def class_risks(highest: NDArray[Any], temperature: float, offsets: Any) -> NDAr
     highest = np.where(np.isinf(highest), highest.max(axis=0), highest)
     behind = (highest - highest.max(axis=0)) / max(temperature, 1 / LIMIT)
     return softmax(behind + (offsets - offsets.max())[:, None], 1.0)
-
-
-class RisksRecord(Record):
-    mix: tuple[Annotated[float, Meta(gt=0, le=1)], ...]
-    shifts: tuple[Number, ...]
-    positive: Literal[0, 1] | None = None
-
-
-class AimRecord(Record):
-    measure: Literal["sensitivity", "specificity"]
-    share: Share

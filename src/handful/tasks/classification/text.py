@@ -1,5 +1,6 @@
 """What a printed classifier says of its labels and risks, and reading that back."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,11 +8,11 @@ import numpy as np
 from msgspec.structs import astuple
 from numpy.typing import NDArray
 
-from handful.errors import HandfulError
+from handful.errors import HandfulError, did_you_mean
 from handful.formula.additive import ZERO
 from handful.formula.nodes import Formula
 from handful.formula.parsing import NUMBER as _DIGITS
-from handful.formula.printing import number_text
+from handful.formula.printing import number_text, quoted, to_lines
 from handful.model.printed import Printed
 from handful.schema.sentences import (
     NUMBER,
@@ -26,10 +27,13 @@ from handful.schema.sentences import (
 )
 from handful.targets.classes import class_place
 from handful.tasks.classification.abstention import Abstention, Usual
-from handful.tasks.classification.risks import Aim, Risks, pair
+from handful.tasks.classification.risks import Bid, Risks, pair
+from handful.wording import Listing
 
 # A lone score, or a table. 0.1.0 called a formula a bid.
 START = r"score[ \t]*=(?!=)|class[ \t]+(?:formula|bid)\b"
+_FORMULA_WIDTH = 56
+
 LEAD_IN = Slot(r'(?:[^:"]*: )?', str, str)  # such as "A rule on 4 columns: "
 _SHIFTS = list_of(paired(TEXT, NUMBER))
 _ADDING = ", after adding to the formulas "
@@ -48,7 +52,7 @@ DIFFERENCE = Sentence(
 THRESHOLD = Sentence("The label is {label} if the risk is above {risk}", label=TEXT, risk=PERCENT)
 AIM = Sentence(
     "The threshold was set for a {measure} of {share} on new rows",
-    measure=one_of({it: it for it in ("sensitivity", "specificity")}),
+    measure=one_of({"sensitivity": "sensitivity", "specificity": "specificity"}),
     share=PERCENT,
 )
 
@@ -78,7 +82,7 @@ _LIMITS = Sentence(
 _MARGIN = Sentence("A row usually wins by {usual}", usual=_USUAL)
 _WINNER = Sentence("The winning formula is usually {usual}", usual=_BY_CLASS)
 _DISTANCE = Sentence("A row's distance from its class is usually {usual}", usual=_BY_CLASS)
-ABSTENTION_SENTENCES = _LIMITS, _MARGIN, _WINNER, _DISTANCE
+_ABSTENTION = _LIMITS, _MARGIN, _WINNER, _DISTANCE
 
 
 def _shifted_score(shift: float) -> str:
@@ -128,8 +132,37 @@ PROBABILITIES = Sentence(
 
 SENTENCES = (
     *(RULE, DIFFERENCE, LOGISTIC, THRESHOLD, AIM, HIGHEST, PROPORTIONAL, PREVALENCE, MIX, SILENT),
-    *(PROBABILITIES, EQUAL_MIX, _OLD_TIES, _OLD_PROBABILITIES),
+    *(PROBABILITIES, EQUAL_MIX, _OLD_TIES, _OLD_PROBABILITIES, *_ABSTENTION),
 )
+
+
+def formula_table(bids: Sequence[Bid], names: Sequence[str], with_figures: bool) -> Listing:
+    rows = [
+        [
+            _label_text(names[bid.action]),
+            "\n".join(to_lines(bid.formula, _FORMULA_WIDTH)),
+            f"{bid.share:.1%}",
+            f"{bid.precision:.1%}" if bid.share else "",
+        ]
+        for bid in bids
+    ]
+    if with_figures:
+        return Listing(["class", "formula", "rows", "correct"], rows, "<<>>")
+    return Listing(["class", "formula"], [row[:2] for row in rows], "<<")
+
+
+def _label_text(label: str) -> str:
+    """In quotes if it could be taken for another part of the table."""
+    is_plain = label.isprintable() and re.fullmatch(r'[^\s"#]\S*( \S+)*', label)
+    return label if is_plain else quoted(label, '"')
+
+
+def one_label_note(bids: Sequence[Bid], names: Sequence[str]) -> str | None:
+    given = {names[bid.action] for bid in bids if bid.share > 0}
+    if len(given) != 1:
+        return None
+    label = quoted(given.pop(), '"')
+    return f"It gave {label} to every row that it was scored on, so it told no classes apart."
 
 
 def risk_notes(
@@ -137,7 +170,7 @@ def risk_notes(
 ) -> list[str]:
     if risks is None:
         return [PROBABILITIES.write(temperature=temperature), EQUAL_MIX.write()]
-    shifts = [it for it in zip(names, risks.shifts, strict=True) if it[1]]
+    shifts = [(name, shift) for name, shift in zip(names, risks.shifts, strict=True) if shift]
     formula = PROPORTIONAL.write(temperature=temperature, shifts=shifts)
     if (positive := risks.positive) is None:
         return [formula, MIX.write(shares=zip(names, risks.mix, strict=True))]
@@ -151,32 +184,50 @@ def risk_notes(
 def read_members(printed: Printed) -> tuple[NDArray[Any], list[tuple[int, Formula]]]:
     """The classes, and each formula with the place of its class."""
     rule = printed.said.get(RULE)
-    if rule is None and (printed.is_score or printed.said.keys() & {DIFFERENCE, LOGISTIC}):
+    if rule is None and (printed.is_lone or printed.said.keys() & {DIFFERENCE, LOGISTIC}):
         raise HandfulError('a score needs a line such as: "yes" if score > 0, otherwise "no"')
     if rule is None:
-        classes, actions = printed.by_class()
-        return classes, list(zip(actions, printed.formulas, strict=True))
+        return _by_class(printed)
     sides = [rule["negative"], rule["positive"]]
     classes = np.unique(sides) if printed.classes is None else printed.classes
-    negative, positive = (class_place(it, classes) for it in sides)
+    negative, positive = (class_place(side, classes) for side in sides)
     members = [(negative, ZERO), (positive, printed.formulas[0])]
-    if not printed.is_score:
+    if not printed.is_lone:
         members = [(class_place(row.name, classes), row.formula) for row in printed.rows]
     if len(classes) != 2 or len(dict(members)) != 2:
         raise HandfulError('"score > 0" needs two classes, and a formula for each')
     return classes, sorted(members, key=lambda member: member[0] == positive)
 
 
+def _by_class(printed: Printed) -> tuple[NDArray[Any], list[tuple[int, Formula]]]:
+    """The classes take the table's order, so that the upper formula still wins a tie."""
+    rows = printed.rows
+    bidding = list(dict.fromkeys(row.name for row in rows))
+    classes = np.array(bidding) if printed.classes is None else printed.classes
+    names = [str(label) for label in classes]
+    for above, row in zip([None, *rows], rows, strict=False):
+        if row.name not in names:
+            raise HandfulError(
+                f"line {row.line}: {row.name!r} is not on the line of classes. Add it there, or "
+                f"correct it.{did_you_mean(row.name, names)}"
+            )
+        if above and bidding.index(row.name) < bidding.index(above.name):
+            raise HandfulError(f"line {row.line}: move this formula up to the others for its class")
+    if len(names) < 2:
+        raise HandfulError("a model needs two classes or more. Add a formula for another")
+    order, listed = list(range(len(names))), [names.index(name) for name in bidding]
+    for place, code in zip(sorted(listed), listed, strict=True):
+        order[place] = code
+    actions = {names[code]: place for place, code in enumerate(order)}
+    return classes[order], [(actions[row.name], row.formula) for row in rows]
+
+
 def read_temperature(said: Said) -> float:
-    sentences = LOGISTIC, PROPORTIONAL, PROBABILITIES, _OLD_PROBABILITIES
-    temperature = next((said[it]["temperature"] for it in sentences if it in said), 1.0)
+    forms = LOGISTIC, PROPORTIONAL, PROBABILITIES, _OLD_PROBABILITIES
+    temperature = next((said[form]["temperature"] for form in forms if form in said), 1.0)
     if temperature <= 0:
         raise HandfulError("the divisor inside exp() must lie between 1e-150 and 1e150")
     return float(temperature)
-
-
-def read_aim(said: Said) -> Aim | None:
-    return Aim(**said[AIM]) if AIM in said else None
 
 
 def read_risks(said: Said, names: list[str]) -> Risks | None:
@@ -218,15 +269,15 @@ def abstention_notes(limits: Abstention, names: Sequence[str]) -> list[str]:
 
 def read_abstention(said: Said, names: Sequence[str]) -> Abstention | None:
     """None unless the text has every line, for just these classes."""
-    if not all(it in said for it in ABSTENTION_SENTENCES):
+    if not all(sentence in said for sentence in _ABSTENTION):
         return None
     winners, distances = dict(said[_WINNER]["usual"]), dict(said[_DISTANCE]["usual"])
     if not set(names) == winners.keys() == distances.keys():
         return None
     return Abstention(
         margin=Usual(*said[_MARGIN]["usual"]),
-        bids=tuple(Usual(*winners[it]) for it in names),
-        distances=tuple(Usual(*distances[it]) for it in names),
+        bids=tuple(Usual(*winners[name]) for name in names),
+        distances=tuple(Usual(*distances[name]) for name in names),
         least_margin=said[_LIMITS]["least"],
         most_doubt=said[_LIMITS]["most"],
     )

@@ -1,7 +1,7 @@
 """The frozen projection."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import nan
 from typing import Annotated, Any, ClassVar, NoReturn, Self
 
@@ -10,21 +10,21 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.export.spec import PROJECTION
+from handful.export.spec import ExportSpec, Naming
 from handful.formula.nodes import Formula
 from handful.formula.printing import to_lines, to_text
 from handful.model.base import Model, Output
-from handful.model.file import Figure, Record, or_nan
-from handful.model.printed import Printed
-from handful.schema.schema import Schema
+from handful.model.file import ModelRecord, or_nan
+from handful.model.notes import classes_note, shared_notes, target_notes
+from handful.model.printed import Page, Printed
 from handful.schema.summary import Share
 from handful.wording import Listing, counted
 
+_NAMING = Naming("A Handful projection.", output="axis", outputs="axes", function="transform")
 _FORMULA_WIDTH = 80
 
 
-class ProjectionRecord(Record, tag="projection", tag_field="kind"):
-    score: Figure
+class ProjectionRecord(ModelRecord):
     separation: float | None
     judges: dict[str, Share]
     axes: Annotated[list[str], Meta(min_length=1, max_length=3)]
@@ -72,10 +72,9 @@ class Projection(Model):
     task: ClassVar = "projection"
     outcome: ClassVar = "classes"
     record_type: ClassVar = ProjectionRecord
-    start: ClassVar = r"axis[ \t]+formula\b"
-    export_kind: ClassVar = PROJECTION
     score_name: ClassVar = "classifiability"
 
+    classes: NDArray[Any] = field()
     axes: tuple[Formula, ...]
     separation: float  # the index on the training rows; lower is better
     judges: Mapping[str, float]  # each classifier's cross-validated score on the training rows
@@ -140,46 +139,51 @@ class Projection(Model):
     def merit(self) -> tuple[float, ...]:
         return self.score, -self.size, -self.separation
 
+    @property
+    def subject(self) -> ExportSpec:
+        return ExportSpec(self.formulas, self.schema, [], _NAMING)
+
+    def page(self, full: bool = False) -> Page:
+        rows = [
+            [name, "\n".join(to_lines(axis, _FORMULA_WIDTH))]
+            for name, axis in zip(self.axis_names, self.axes, strict=True)
+        ]
+        notes = target_notes(self.outcome_names)
+        notes += shared_notes(self.formulas, self.schema, self.columns, full)
+        if len(self.classes):
+            notes.append(classes_note(self.classes))
+        title = f"A projection of {counted(len(self.columns), 'column')}."
+        return Page(title, [Listing(("axis", "formula"), rows, "<<")], notes)
+
     def to_record(self) -> ProjectionRecord:
         axes = [to_text(axis) for axis in self.axes]
-        return ProjectionRecord(self.score, self.separation, dict(self.judges), axes)
+        return ProjectionRecord(self.task, self.score, self.separation, dict(self.judges), axes)
 
     @classmethod
-    def from_record(
-        cls, record: Any, formulas: Sequence[Formula], schema: Schema, classes: NDArray[Any]
-    ) -> Self:
+    def from_record(cls, record: Any, formulas: Sequence[Formula], **shared: Any) -> Self:
         return cls(
-            schema=schema,
-            classes=classes,
             axes=tuple(formulas),
             score=or_nan(record.score),
             separation=or_nan(record.separation),
             judges=record.judges,
+            **shared,
         )
+
+    @classmethod
+    def opening(cls) -> str:
+        return r"axis[ \t]+formula\b"
 
     @classmethod
     def from_printed(cls, printed: Printed) -> Self:
         if len(printed.rows) > 3:
             raise HandfulError(f"line {printed.rows[3].line}: a projection has three axes at most")
         return cls(
-            schema=printed.schema,
             classes=np.array([], dtype=str) if printed.classes is None else printed.classes,
             axes=tuple(printed.formulas),
-            score=nan,
             separation=nan,
             judges={},
-            outcome_names=printed.outcome_names,
+            **printed.fields,
         )
 
     def _results(self, values: NDArray[np.float64]) -> dict[str, Any]:
         return dict(zip(self.axis_names, values, strict=True))
-
-    def _title(self) -> str:
-        return f"A projection of {counted(len(self.columns), 'column')}."
-
-    def _listing(self) -> Listing:
-        rows = [
-            [name, "\n".join(to_lines(axis, _FORMULA_WIDTH))]
-            for name, axis in zip(self.axis_names, self.axes, strict=True)
-        ]
-        return Listing(("axis", "formula"), rows, "<<")

@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
-from math import nan
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from msgspec import Meta, Struct, structs
@@ -13,22 +12,24 @@ from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.export.expression import Arithmetic, Expr, Result, apply, cases, constant, flag, step
-from handful.export.spec import REGRESSION, ExportSpec
+from handful.export.spec import ExportSpec
 from handful.formula.nodes import Builder, Call, Column, Constant, Formula
 from handful.formula.operators import LIMIT, OPERATORS, Op
 from handful.formula.parsing import parse
 from handful.formula.printing import name_text, to_text
-from handful.io.annotated import by_row, table_for
-from handful.measures.intervals import Design
-from handful.measures.numbers import Regressed
-from handful.model.base import Output, SingleFormula
-from handful.model.evaluation import OutcomeEvaluation
-from handful.model.file import Number, Record, or_nan
-from handful.model.notes import outcome_notes
-from handful.model.printed import Printed, equation
+from handful.io.annotated import by_row
+from handful.model.base import ONE_VALUE, Output, SingleFormula
+from handful.model.evaluation import Evaluation
+from handful.model.file import FormulaRecord
+from handful.model.notes import shared_notes, target_notes
+from handful.model.printed import Page, Printed, equation
 from handful.schema.schema import Cells, Schema
 from handful.schema.sentences import NAME, NUMBER, SIGNED, Sentence, Slot, list_of, paired
-from handful.wording import Listing, counted
+from handful.schema.summary import Number
+from handful.wording import counted
+
+if TYPE_CHECKING:
+    from handful.measures.intervals import Design
 
 _WITHIN = "The 90% interval, which should hold the true value of 9 in 10 new rows, is prediction "
 _WHERE, _CONDITION = "Where {condition}, it is prediction ", Slot(".+", str, str)
@@ -183,9 +184,8 @@ def _is_missing(column: str, schema: Schema, arithmetic: Arithmetic) -> Expr:
     return gap
 
 
-class RegressionRecord(Record, tag="regression", tag_field="kind"):
+class RegressionRecord(FormulaRecord):
     score: Annotated[float, Meta(le=1)] | None
-    formula: str
     interval: Interval | None = None
     outcome_range: tuple[Number, Number] | None = None
 
@@ -219,8 +219,6 @@ class Regression(SingleFormula):
         Its R² on the training rows.
     schema : Schema
         How it reads its columns, and what they held in training.
-    classes : array
-        Empty.
     front : Front
         The models with other numbers of columns, from the same search.
 
@@ -234,9 +232,8 @@ class Regression(SingleFormula):
     task: ClassVar = "regression"
     outcome: ClassVar = "number"
     record_type: ClassVar = RegressionRecord
-    start: ClassVar = rf"(?:prediction|predicted[ \t]+(?P<name>{NAME.pattern}))[ \t]*=(?!=)"
+    result: ClassVar = "prediction"
     sentences: ClassVar = (*_INTERVAL.values(), *_SUBGROUP.values(), *_GAPS.values(), _RANGE)
-    export_kind: ClassVar = REGRESSION
     score_name: ClassVar = "R²"
 
     interval: Interval | None = None
@@ -260,27 +257,6 @@ class Regression(SingleFormula):
         subgroups = self.interval.subgroups if self.interval else ()
         return [parse(subgroup.condition) for subgroup in subgroups]
 
-    def predict(self, X: Any, *, as_is: bool = False) -> NDArray[np.float64]:
-        """The formula's value for each row.
-
-        Parameters
-        ----------
-        X : array, sparse matrix, data frame or AnnData
-            With the model's `columns`, by name. Without names, the training columns in order.
-        as_is : bool
-            Whether to skip the check that the rows resemble the training rows.
-
-        Returns
-        -------
-        array of shape (rows,)
-            In the target's own units.
-
-        Examples
-        --------
-        >>> regression.predict(new_rows)
-        """
-        return self._values(X, as_is)[0]
-
     def predict_interval(self, X: Any, *, as_is: bool = False) -> NDArray[np.float64]:
         """For each row, a range that should hold the true value 9 times in 10.
 
@@ -301,7 +277,7 @@ class Regression(SingleFormula):
         if self.interval is None:
             raise HandfulError("This model states no interval. Use the model.json of its fit.")
         predicted, *meets = self._values(X, as_is, more=self._conditions)
-        cells = self._cells(table_for(X, self))
+        cells, _ = self._cells(X)
         missing = {name: column.missing.astype(float) for name, column in cells.items()}
         return self.interval.around(predicted, meets, missing)
 
@@ -330,8 +306,7 @@ class Regression(SingleFormula):
         --------
         >>> print(regression.evaluate(X, amounts))
         """
-        # These are slow to import, and predicting does not need them.
-        from handful.targets.numbers import numbers_of
+        from handful.targets.numbers import numbers_of  # which loads pandas
 
         if prevalence is not None:
             self.with_prevalence(prevalence)
@@ -340,62 +315,8 @@ class Regression(SingleFormula):
         outcomes = numbers_of(by_row(X, y))
         return RegressionEvaluation(self, outcomes, predicted, by_row(X, groups), bounds)
 
-    def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:
-        self._refuse_options(probabilities, formula, abstain)
-        predicted = self.predict(X, as_is=True)
-        ends = self.predict_interval(X, as_is=True).T if self.interval else ()
-        return [Output("prediction", predicted), *map(Output, ("low", "high"), ends)]
-
     @property
-    def subject(self) -> ExportSpec:
-        notes = outcome_notes(self.outcome_names) + self._interval_notes()
-        rule = NumberRule(self.interval, notes, self.schema)
-        return replace(super().subject, formulas=[self.formula, *self._conditions], rule=rule)
-
-    def to_record(self) -> RegressionRecord:
-        formula = to_text(self.formula)
-        return RegressionRecord(float(self.score), formula, self.interval, self.outcome_range)
-
-    @classmethod
-    def from_record(
-        cls, record: Any, formulas: Sequence[Formula], schema: Schema, classes: NDArray[Any]
-    ) -> Self:
-        if interval := record.interval:  # aligning moves the conditions too
-            subgroups = tuple(
-                structs.replace(subgroup, condition=to_text(condition))
-                for subgroup, condition in zip(interval.subgroups, formulas[1:], strict=True)
-            )
-            interval = structs.replace(interval, subgroups=subgroups)
-        return cls(
-            schema=schema,
-            score=or_nan(record.score),
-            formula=formulas[0],
-            interval=interval,
-            outcome_range=record.outcome_range,
-        )
-
-    @classmethod
-    def from_printed(cls, printed: Printed) -> Self:
-        ends = printed.said.get(_RANGE)
-        (row,) = printed.rows
-        return cls(
-            schema=printed.schema,
-            score=nan,
-            formula=row.formula,
-            interval=_stated_interval(printed),
-            outcome_range=(ends["low"], ends["high"]) if ends else None,
-            outcome_names=(NAME.read(row.name),) if row.name else printed.outcome_names,
-        )
-
-    def _doubts(self, cells: Mapping[str, Cells], n_rows: int) -> dict[str, int]:
-        if self.outcome_range is None:
-            return {}
-        (low, high), (predicted,) = self.outcome_range, self._evaluate(cells, n_rows)
-        is_far = np.abs(predicted - (low + high) / 2) > high - low  # by half their range
-        rows = f"Rows with a prediction far outside the training outcomes ({low:g} to {high:g})"
-        return {rows: int(is_far.sum())}
-
-    def _sums(self) -> list[Formula]:
+    def sums(self) -> list[Formula]:
         """A skewed target's formula is exp(sum). A ceiling may lie round it, or round its sum."""
         builder = Builder()
 
@@ -410,20 +331,73 @@ class Regression(SingleFormula):
                 return [builder.formula(without_ceiling(inner))]
         return self.formulas
 
-    def _title(self) -> str:
-        target = name_text(self.outcome_names[0]) if self.outcome_names else "a number"
-        return f"A formula that predicts {target} from {counted(len(self.columns), 'column')}."
+    @property
+    def interval_notes(self) -> list[str]:
+        """The sentences that state its interval."""
+        return _interval_notes(self.interval) if self.interval else []
 
-    def _listing(self) -> Listing:
-        names = [f"predicted {name_text(it)}" for it in self.outcome_names] or ["prediction"]
-        return Listing((), [[equation(names[0], self.formula)]], "<")
+    def _interval_notes(self) -> list[str]:  # STOPGAP
+        return self.interval_notes
 
-    def _notes(self, full: bool = False) -> list[str]:
-        caution = [_IF_EDITED] if full and self.interval else []
-        return [*caution, *self._interval_notes(), *super()._notes(full)]
+    @property
+    def subject(self) -> ExportSpec:
+        notes = target_notes(self.outcome_names) + self.interval_notes
+        rule = NumberRule(self.interval, notes, self.schema)
+        return ExportSpec([self.formula, *self._conditions], self.schema, [], ONE_VALUE, rule)
 
-    def _outcome_notes(self) -> list[str]:
-        return []  # the formula starts with the name
+    def page(self, full: bool = False) -> Page:
+        target, result = "a number", self.result
+        if self.outcome_names:
+            target = name_text(self.outcome_names[0])
+            result = f"predicted {target}"
+        title = f"A formula that predicts {target} from {counted(len(self.columns), 'column')}."
+        notes = [_IF_EDITED] if full and self.interval else []
+        notes += self.interval_notes + shared_notes(self.formulas, self.schema, self.columns, full)
+        return Page(title, [equation(result, self.formula)], notes)
+
+    def to_record(self) -> RegressionRecord:
+        score, formula = float(self.score), to_text(self.formula)
+        return RegressionRecord(self.task, score, formula, self.interval, self.outcome_range)
+
+    @classmethod
+    def from_record(cls, record: Any, formulas: Sequence[Formula], **shared: Any) -> Self:
+        if interval := record.interval:  # aligning moves the conditions too
+            subgroups = tuple(
+                structs.replace(subgroup, condition=to_text(condition))
+                for subgroup, condition in zip(interval.subgroups, formulas[1:], strict=True)
+            )
+            interval = structs.replace(interval, subgroups=subgroups)
+        return super().from_record(
+            record, formulas, interval=interval, outcome_range=record.outcome_range, **shared
+        )
+
+    @classmethod
+    def opening(cls) -> str:
+        return rf"(?:prediction|predicted[ \t]+(?P<name>{NAME.pattern}))[ \t]*=(?!=)"
+
+    @classmethod
+    def from_printed(cls, printed: Printed) -> Self:
+        ends = printed.said.get(_RANGE)
+        (row,) = printed.rows
+        if row.name:
+            printed = printed._replace(outcome_names=(NAME.read(row.name),))
+        return cls(
+            formula=row.formula,
+            interval=_stated_interval(printed),
+            outcome_range=(ends["low"], ends["high"]) if ends else None,
+            **printed.fields,
+        )
+
+    def _further_outputs(self, X: Any, predicted: NDArray[np.float64]) -> list[Output]:
+        ends = self.predict_interval(X, as_is=True).T if self.interval else ()
+        return list(map(Output, ("low", "high"), ends))
+
+    def _doubts(self, cells: Mapping[str, Cells], n_rows: int) -> dict[str, int]:
+        if self.outcome_range is None:
+            return {}
+        low, high = self.outcome_range
+        rows = f"Rows with a prediction far outside the training outcomes ({low:g} to {high:g})"
+        return {rows: self._n_far(cells, n_rows, low, high)}
 
     def _training_notes(self) -> list[str]:
         if self.outcome_range is None:
@@ -431,13 +405,12 @@ class Regression(SingleFormula):
         low, high = self.outcome_range
         return [_RANGE.write(low=low, high=high), *super()._training_notes()]
 
-    def _interval_notes(self) -> list[str]:
-        if (interval := self.interval) is None:
-            return []
-        relative = interval.relative
-        lines = [_INTERVAL[relative].write(low=interval.low, high=interval.high)]
-        lines += [_SUBGROUP[relative].write(**structs.asdict(rows)) for rows in interval.subgroups]
-        return [*lines, _GAPS[relative].write(gaps=interval.gaps)] if interval.gaps else lines
+
+def _interval_notes(interval: Interval) -> list[str]:
+    relative = interval.relative
+    lines = [_INTERVAL[relative].write(low=interval.low, high=interval.high)]
+    lines += [_SUBGROUP[relative].write(**structs.asdict(rows)) for rows in interval.subgroups]
+    return [*lines, _GAPS[relative].write(gaps=interval.gaps)] if interval.gaps else lines
 
 
 def _is_test(formula: Formula) -> bool:
@@ -465,7 +438,7 @@ def _stated_interval(printed: Printed) -> Interval | None:
 
 
 @dataclass(frozen=True, eq=False)
-class RegressionEvaluation(OutcomeEvaluation):
+class RegressionEvaluation(Evaluation):
     """What `Regression.evaluate` gives. Print it for a summary.
 
     Attributes
@@ -483,5 +456,7 @@ class RegressionEvaluation(OutcomeEvaluation):
 
     bounds: NDArray[np.float64] | None = field(default=None, repr=False)
 
-    def _measured(self, design: Design) -> Regressed:
+    def _measure(self, design: "Design") -> Any:
+        from handful.measures.numbers import Regressed
+
         return Regressed(self.outcomes, self.predicted, design, self.bounds)

@@ -84,8 +84,9 @@ class Condition(NamedTuple):
                 return cls(leaf, ">", threshold)
             case Op.ABOVE, Constant(threshold), Column(level=None) as leaf:
                 return cls(leaf, "<", threshold)
-            case Op.SUB, Constant(1), Call(Op.ABOVE) if it := cls.at(formula, node.operands[1]):
-                return it._replace(sign=OPPOSITES[it.sign])
+            case Op.SUB, Constant(1), Call(Op.ABOVE):
+                opposite = cls.at(formula, node.operands[1])
+                return opposite and opposite._replace(sign=OPPOSITES[opposite.sign])
         return None
 
 
@@ -105,13 +106,16 @@ class Scorecard:
     def formula(self) -> Formula:
         builder = Builder()
         terms: list[tuple[float, int | None]] = [
-            *((points, it.add_to(builder)) for it, points in self.by_condition.items()),
+            *(
+                (points, condition.add_to(builder))
+                for condition, points in self.by_condition.items()
+            ),
             (self.constant, None),
         ]
         total = None
-        for weight, condition in terms:
+        for weight, place in terms:
             term = builder.constant(weight if total is None else abs(weight))
-            term = term if condition is None else builder.call(Op.MUL, term, condition)
+            term = term if place is None else builder.call(Op.MUL, term, place)
             sign = Op.SUB if weight < 0 else Op.ADD
             total = term if total is None else builder.call(sign, total, term)
         assert total is not None
@@ -128,8 +132,9 @@ class Scorecard:
                 case Constant(value):
                     constant += sign * value
                     continue
-                case Call(Op.MUL, (left, right)) if isinstance(it := formula.nodes[left], Constant):
-                    weight, place = it.value, right
+                case Call(Op.MUL, (left, right)):
+                    if isinstance(factor := formula.nodes[left], Constant):
+                        weight, place = factor.value, right
                 case Call(Op.NEG, (inner,)):
                     weight, place = -1.0, inner
             condition = Condition.at(formula, place)
@@ -141,11 +146,11 @@ class Scorecard:
     def totals(self) -> list[int]:
         """Each total that a row can have, in order."""
         by_column: dict[str, list[Condition]] = {}
-        for it in self.by_condition:
-            by_column.setdefault(it.leaf.name, []).append(it)
+        for condition in self.by_condition:
+            by_column.setdefault(condition.leaf.name, []).append(condition)
         totals = {0}
         for conditions in by_column.values():
-            own = {sum(map(self.by_condition.__getitem__, it)) for it in _together(conditions)}
+            own = {sum(map(self.by_condition.__getitem__, held)) for held in _together(conditions)}
             totals = {total + more for total in totals for more in own}
         return sorted(totals)
 
@@ -153,10 +158,13 @@ class Scorecard:
 def _together(conditions: list[Condition]) -> list[list[Condition]]:
     """The sets of one column's conditions that can hold at once."""
     if conditions[0].sign == "==":
-        return [[], *([it] for it in conditions)]
-    limits = [it.threshold for it in conditions]
-    cells = [*limits, *(math.nextafter(it, end) for it in limits for end in (-math.inf, math.inf))]
-    return [[it for it in conditions if it.holds(cell)] for cell in cells]
+        return [[], *([condition] for condition in conditions)]
+    limits = [condition.threshold for condition in conditions]
+    cells = [
+        *limits,
+        *(math.nextafter(limit, end) for limit in limits for end in (-math.inf, math.inf)),
+    ]
+    return [[condition for condition in conditions if condition.holds(cell)] for cell in cells]
 
 
 def _summands(formula: Formula) -> list[tuple[int, int]]:

@@ -14,15 +14,14 @@ from handful.export.spec import ExportSpec
 from handful.formula.additive import plus
 from handful.formula.nodes import Formula
 from handful.formula.printing import name_text, to_text
-from handful.model import printed
 from handful.model.file import require
-from handful.model.printed import Printed
+from handful.model.printed import Page, Printed, read_printed
 from handful.schema.schema import Schema
 from handful.schema.sentences import SIGNED, TEXT, Said, Sentence, Slot
-from handful.tasks.classification.model import Team, TeamRecord
+from handful.tasks.classification.model import Team
 from handful.tasks.classification.text import LEAD_IN, RULE, START
 from handful.tasks.scorecard.conditions import Condition, Scorecard
-from handful.wording import Listing, counted, table_html, table_lines
+from handful.wording import Listing, counted
 
 TITLE = Sentence(
     "{title}{positive} if the total is {cutoff} or more, otherwise {negative}",
@@ -33,16 +32,12 @@ TITLE = Sentence(
 )
 SCORE = Sentence("The score is the total {constant}", constant=SIGNED)
 
-HEADER = "condition", "points", "if missing"
+_HEADER = "condition", "points", "if missing"
 
 _ROW = re.compile(r"\s*(.*\S)\s+([-+]?[0-9]{1,3})(?:\s+(yes|no))?\s*")
 _NO_ROW = re.compile(r"[-\s]+|\s*#.*")
 _RISK_ROW = re.compile(r"\s*(?:total[-0-9to\s]+|risk[<>0-9.%\s]+)")
 _TOTALS_A_LINE = 11
-
-
-class CardRecord(TeamRecord, tag="card"):
-    pass
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -53,7 +48,7 @@ class Card(Team):
 
     Attributes
     ----------
-    points : Points
+    points : Scorecard
         Its points `by_condition`, and their `cutoff`.
     risk_by_total : dict
         The risk of the positive class at each total.
@@ -67,13 +62,11 @@ class Card(Team):
     """
 
     task: ClassVar = "card"
-    record_type: ClassVar = CardRecord
-    start: ClassVar = r"condition[ \t]+points\b"
     sentences: ClassVar = (*Team.sentences, TITLE, SCORE)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(self._has_one_score and self.points, "a card has no single score")
+        require(self.has_one_score and self.points, "a card has no single score")
 
     @cached_property
     def points(self) -> Scorecard:
@@ -83,7 +76,9 @@ class Card(Team):
     @property
     def width(self) -> int:
         """How many conditions count against `max_columns`: all but those on required columns."""
-        return sum(not self.schema[it.leaf.name].required for it in self.points.by_condition)
+        return sum(
+            condition.leaf.name not in self.required for condition in self.points.by_condition
+        )
 
     @property
     def risk_by_total(self) -> dict[int, float]:
@@ -96,14 +91,14 @@ class Card(Team):
     @cached_property
     def tables(self) -> tuple[Listing, Listing]:
         """The conditions and the risks, as they are printed."""
-        return self._listing(), risk_table(self.risk_by_total)
+        return _condition_table(self.points, self.schema), _risk_table(self.risk_by_total)
 
     @property
     def subject(self) -> ExportSpec:
         subject = super().subject
         return replace(
             subject,
-            kind=self.export_kind._replace(summary=self._title()),
+            kind=subject.kind._replace(summary=self._title()),
             rule=subject.risks and subject.risks._replace(base=self.points.constant),
             points=self.points,
             tables=self.tables,
@@ -129,83 +124,77 @@ class Card(Team):
         cutoff = replace(self.points, constant=self.points.constant - cut).cutoff
         return super().cut_at(self.points.constant + cutoff - 0.5)  # between two totals
 
-    def to_record(self) -> CardRecord:
-        team = super().to_record()
-        return CardRecord(*(getattr(team, it) for it in team.__struct_fields__))
+    def page(self, full: bool = False) -> Page:
+        conditions, risks = self.tables
+        return super().page(full)._replace(tables=[conditions, *_across(risks)])
+
+    def _repr_html_(self) -> str:
+        return self.page()._replace(tables=self.tables).html()
 
     @classmethod
-    def from_printed(cls, printed: Printed) -> Self:
-        rule, constant = read_rule(printed.said)
+    def opening(cls) -> str:
+        return r"condition[ \t]+points\b"
+
+    @classmethod
+    def read_text(cls, text: str, start: int) -> Printed:
+        """As a team's text, with the score that the total and the sentences make."""
+        printed = _read_total(text, start, cls.sentences)
+        rule, constant = _read_rule(printed.said)
         (row,) = printed.rows
         rows = [row._replace(formula=plus(row.formula, constant))]
-        return super().from_printed(printed._replace(rows=rows, said=printed.said | rule))
+        return printed._replace(rows=rows, in_order=[*printed.in_order, (RULE, rule)])
 
     @property
     def risk_notes(self) -> list[str]:
         return [SCORE.write(constant=self.points.constant), *super().risk_notes]
 
     def _term_texts(self) -> dict[Formula, str]:
-        return {it.formula: str(it) for it in self.points.by_condition}
+        return {condition.formula: str(condition) for condition in self.points.by_condition}
 
     def _title(self) -> str:
         title = f"A score card of {counted(len(self.points.by_condition), 'condition')}: "
-        return TITLE.write(title=title, cutoff=self.points.cutoff, **self._sides)
-
-    def _listing(self) -> Listing:
-        return condition_table(self.points, self.schema)
-
-    def _text(self, full: bool) -> str:
-        conditions, risks = self.tables
-        parts = table_lines(*conditions), *across(risks), self._notes(full)
-        return "\n\n".join([self._heading(), *map("\n".join, parts)])
-
-    def _repr_html_(self) -> str:
-        conditions, risks = self.tables
-        return table_html(self._heading(), conditions) + table_html("", risks, self._notes())
+        return TITLE.write(title=title, cutoff=self.points.cutoff, **self.sides)
 
 
-def condition_table(points: Scorecard, schema: Schema) -> Listing:
+def _condition_table(points: Scorecard, schema: Schema) -> Listing:
     rows = [
-        [str(it), f"{whole:+}", it.if_missing(schema)] for it, whole in points.by_condition.items()
+        [str(condition), f"{whole:+}", condition.if_missing(schema)]
+        for condition, whole in points.by_condition.items()
     ]
-    return Listing(HEADER, rows, "<><")
+    return Listing(_HEADER, rows, "<><")
 
 
-def risk_table(risk_by_total: Mapping[int, float]) -> Listing:
+def _risk_table(risk_by_total: Mapping[int, float]) -> Listing:
     """Totals whose risks read the same share a row."""
     rows = []
-    for risk, group in groupby(risk_by_total, key=lambda it: _risk_text(risk_by_total[it])):
+    for risk, group in groupby(risk_by_total, key=lambda total: _risk_text(risk_by_total[total])):
         first, *rest = group
         rows.append([f"{first} to {rest[-1]}" if rest else str(first), risk])
     return Listing(("total", "risk"), rows, ">>")
 
 
-def across(risks: Listing) -> list[list[str]]:
-    """The table of risks on its side, as pairs of lines, since a card may have dozens of totals."""
-    pairs = []
+def _across(risks: Listing) -> list[Listing]:
+    """The table of risks on its side, and in parts, since a card may have dozens of totals."""
+    parts = []
     for start in range(0, len(risks.rows), _TOTALS_A_LINE):
-        totals, chances = "total", "risk "
-        for total, risk in risks.rows[start : start + _TOTALS_A_LINE]:
-            width = max(len(total), len(risk)) + 2
-            totals += total.rjust(width)
-            chances += risk.rjust(width)
-        pairs.append([totals, chances])
-    return pairs
+        columns = [risks.header, *risks.rows[start : start + _TOTALS_A_LINE]]
+        parts.append(Listing((), list(zip(*columns, strict=True)), "<".ljust(len(columns), ">")))
+    return parts
 
 
 def _risk_text(risk: float) -> str:
     return "<0.1%" if risk < 0.001 else ">99.9%" if risk > 0.999 else f"{risk:.1%}"
 
 
-def read_card(text: str, start: int, sentences: Sequence[Sentence]) -> printed.Printed:
+def _read_total(text: str, start: int, sentences: Sequence[Sentence]) -> Printed:
     """With the total as its score. The table of risks only shows what the sentences say."""
     lines, first = text[start:].split("\n"), text.count("\n", 0, start) + 1
     table = list(takewhile(str.strip, lines))
     by_condition, answers = _read_table(table, first)
     score = f"score = {to_text(Scorecard(by_condition, 0).formula)}"
-    notes = ["" if _RISK_ROW.fullmatch(it) else it for it in lines[len(table) :]]
+    notes = ["" if _RISK_ROW.fullmatch(line) else line for line in lines[len(table) :]]
     blanks = [""] * (len(table) - 1)  # so that the notes keep their line numbers
-    found = printed.read_printed(
+    found = read_printed(
         text[:start] + "\n".join([score, *blanks, *notes]), start, sentences, START
     )
     for condition, answer in answers.items():
@@ -239,7 +228,7 @@ def _read_table(table: list[str], first: int) -> tuple[dict[Condition, int], dic
     return by_condition, answers
 
 
-def read_rule(said: Said) -> tuple[dict[Sentence, Any], float]:
+def _read_rule(said: Said) -> tuple[dict[str, Any], float]:
     """The title as a rule on the score, and the constant that makes a total into that score."""
     if (title := said.get(TITLE)) is None:
         raise HandfulError(
@@ -247,4 +236,4 @@ def read_rule(said: Said) -> tuple[dict[Sentence, Any], float]:
         )
     between = title["cutoff"] - 0.5
     constant = said[SCORE]["constant"] if SCORE in said else -between
-    return {RULE: title | {"cut": between + constant}}, constant
+    return title | {"cut": between + constant}, constant

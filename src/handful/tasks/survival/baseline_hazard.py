@@ -2,24 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import force_setattr
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.export.expression import Arithmetic, Expr, Result, apply, cases, step
 from handful.formula.operators import EXP_LIMIT, LIMIT
 from handful.formula.printing import number_text
+from handful.model.file import Record
 
 GROUPS = "low", "middle", "high"
 # Past these logarithms of a cumulative hazard, survival is 1 to the last digit, or below 1e-300.
 _LN_NONE, _LN_CERTAIN = -40.0, math.log(700)
 
 
-@dataclass(frozen=True)
-class Baseline:
+class Baseline(Record, frozen=True):
     """The cumulative hazard of a row whose risk is 0.
 
     Attributes
@@ -47,8 +47,8 @@ class Baseline:
             raise HandfulError("the baseline's times must rise, from 0 or more")
         if not (hazards[0] >= 0 and np.all(np.diff(hazards) >= 0) and hazards[-1] <= LIMIT):
             raise HandfulError("the baseline's hazard H must be 0 or more, and never fall")
-        object.__setattr__(self, "times", tuple(times.tolist()))
-        object.__setattr__(self, "hazards", tuple(hazards.tolist()))
+        force_setattr(self, "times", tuple(times.tolist()))
+        force_setattr(self, "hazards", tuple(hazards.tolist()))
 
     def at(self, times: Any) -> NDArray[np.float64]:
         """The cumulative hazard at each of these times."""
@@ -94,14 +94,14 @@ class SurvivalRule(NamedTuple):
 
     def results(self, outputs: Sequence[Expr], arithmetic: Arithmetic) -> list[Result]:
         (risk,) = outputs
-        low, middle, high = (Expr("text", value=it) for it in GROUPS)
+        low, middle, high = (Expr("text", value=name) for name in GROUPS)
         group = cases([(risk < self.cutoffs[0], low), (risk > self.cutoffs[1], high)], middle)
-        names = [survival_column(it) for it in self.times]
+        names = [survival_column(time) for time in self.times]
         chances = [
             step(_survival(risk, hazard), name=name)
             for name, hazard in zip(names, self.hazards, strict=True)
         ]
-        times = [int(it) if it % 1 == 0 and it < 1e15 else it for it in self.times]
+        times = [int(time) if time % 1 == 0 and time < 1e15 else time for time in self.times]
         about = f"chance of no event by each time: {', '.join(map(number_text, times))}"
         return [
             Result("predict", "risk", ["risk"], [risk]),
@@ -117,6 +117,6 @@ def survival_column(time: float) -> str:
 def _survival(risk: Expr, hazard: float) -> Expr:
     if not hazard:
         return 0 * risk + 1  # not a bare 1, so that R gives one for each row
-    least, most = (round(it - math.log(hazard), 2) for it in (_LN_NONE, _LN_CERTAIN))
+    least, most = (round(limit - math.log(hazard), 2) for limit in (_LN_NONE, _LN_CERTAIN))
     chance = apply("exp", -hazard * apply("exp", risk))
     return cases([(risk < least, 1), (risk > most, 0)], chance)

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from handful.formula.printing import number_text
 from handful.measures.intervals import Design
 from handful.measures.survival import Ranked, kaplan_meier
-from handful.model.evaluation import OutcomeEvaluation
+from handful.model.evaluation import Evaluation
 from handful.tasks.survival.baseline_hazard import GROUPS
 from handful.wording import table_lines
 
 
-class SurvivalEvaluation(OutcomeEvaluation):
+class SurvivalEvaluation(Evaluation):
     """What `Survival.evaluate` gives. Print it for a summary.
 
     Attributes
@@ -54,19 +54,25 @@ class SurvivalEvaluation(OutcomeEvaluation):
         codes = self.model.group_codes(self.predicted)
         return {GROUPS[code]: codes == code for code in np.unique(codes)}
 
-    def _measured(self, design: Design) -> Ranked:
+    def _measure(self, design: Design) -> Ranked:
         return Ranked(self.outcomes, self.predicted, design)
 
     def _tables(self) -> list[list[str]]:
         rows = []
         for name in self._members:
             group = list(self.risk_groups.loc[name].itertuples())
-            cells = (f"{it.observed:.0%} ({it.expected:.0%})".replace("nan%", "?") for it in group)
+            cells = (
+                f"{row.observed:.0%} ({row.expected:.0%})".replace("nan%", "?") for row in group
+            )
             rows.append([name, f"{group[0].rows:,}", f"{group[0].events:,}", *cells])
-        times = [f"survival at {number_text(it)}" for it in self.model.times]
+        times = [f"survival at {number_text(time)}" for time in self.model.times]
         header = ["risk group", "rows", "events", *times]
         note = "Survival is as observed (Kaplan-Meier), with what the model expected in brackets."
-        return [table_lines(header, rows, "<" + ">" * (len(header) - 1)), [note]]
+        return [
+            *super()._tables(),
+            table_lines(header, rows, "<" + ">" * (len(header) - 1)),
+            [note],
+        ]
 
 
 def _observed(curve: pd.DataFrame, time: float) -> float:

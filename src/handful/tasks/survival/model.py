@@ -1,62 +1,63 @@
 """The frozen model of the time to an event."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from math import nan
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.export.spec import SURVIVAL, ExportSpec
+from handful.export.spec import ExportSpec
 from handful.formula.nodes import Formula
 from handful.formula.printing import to_text
 from handful.io.annotated import by_row
-from handful.model.base import Output, SingleFormula
-from handful.model.file import Figure, Number, Record, or_nan
-from handful.model.printed import Printed, equation
-from handful.schema.schema import Cells, Schema
-from handful.tasks.survival.baseline_hazard import GROUPS as GROUPS
-from handful.tasks.survival.baseline_hazard import Baseline, SurvivalRule, as_times, survival_column
+from handful.model.base import ONE_VALUE, Output, SingleFormula
+from handful.model.file import Figure, FormulaRecord
+from handful.model.notes import shared_notes
+from handful.model.printed import Page, Printed, equation
+from handful.schema.schema import Cells
+from handful.schema.summary import Number
+from handful.tasks.survival.baseline_hazard import (
+    GROUPS,
+    Baseline,
+    SurvivalRule,
+    as_times,
+    survival_column,
+)
 from handful.tasks.survival.text import (
-    CUTOFFS,
     IF_EDITED,
+    OUTCOME,
     RATIO_NOTES,
     SENTENCES,
     HazardRatio,
     hazard_ratios,
     hazard_table,
+    outcome_notes,
     read_baseline,
     read_cutoffs,
+    result_notes,
     steps_note,
-    survival_note,
+    without_hazard_table,
 )
-from handful.wording import Listing, counted
+from handful.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from handful.tasks.survival.evaluation import SurvivalEvaluation
 
-
-class BaselineRecord(Record):
-    times: tuple[Number, ...]
-    hazards: tuple[Number, ...]
-    complete: bool = True
+_NAMING = ONE_VALUE._replace(
+    summary="A Handful survival model. A higher risk means an earlier event."
+)
 
 
-class SurvivalRecord(Record, tag="survival", tag_field="kind"):
+class SurvivalRecord(FormulaRecord):
     score: Figure
-    formula: str
     cutoffs: tuple[Number, Number]
     times: tuple[Number, ...]
-    baseline: BaselineRecord
+    baseline: Baseline
     span: tuple[Number, Number] | None = None  # of the training rows' risks
-
-    @property
-    def formulas(self) -> list[str]:
-        return [self.formula]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -89,8 +90,6 @@ class Survival(SingleFormula):
         Harrell's C-index on the training rows.
     schema : Schema
         How it reads its columns, and what they held in training.
-    classes : array
-        Empty.
     front : Front
         The models with other numbers of columns, from the same search.
 
@@ -103,9 +102,8 @@ class Survival(SingleFormula):
     task: ClassVar = "survival"
     outcome: ClassVar = "survival"
     record_type: ClassVar = SurvivalRecord
-    start: ClassVar = r"risk[ \t]*=(?!=)"
+    result: ClassVar = "risk"
     sentences: ClassVar = SENTENCES
-    export_kind: ClassVar = SURVIVAL
     score_name: ClassVar = "C-index"
     outcome_parts: ClassVar = "time", "event"
 
@@ -122,27 +120,6 @@ class Survival(SingleFormula):
         self.baseline.at(self.times)  # refuses any that it does not reach
         object.__setattr__(self, "cutoffs", (low, high))
         object.__setattr__(self, "times", tuple(np.unique(as_times(self.times)).tolist()))
-
-    def predict(self, X: Any, *, as_is: bool = False) -> NDArray[np.float64]:
-        """Each row's risk. A higher risk means an earlier event.
-
-        Parameters
-        ----------
-        X : array, sparse matrix, data frame or AnnData
-            With the model's `columns`, by name. Without names, the training columns in order.
-        as_is : bool
-            Whether to skip the check that the rows resemble the training rows.
-
-        Returns
-        -------
-        array of shape (rows,)
-            The logarithm of the row's hazard ratio against the baseline.
-
-        Examples
-        --------
-        >>> survival.predict(new_rows)
-        """
-        return self._values(X, as_is)[0]
 
     def predict_survival(
         self, X: Any, times: Any = None, *, as_is: bool = False
@@ -187,18 +164,7 @@ class Survival(SingleFormula):
         return np.array(GROUPS)[self.group_codes(self.predict(X, as_is=as_is))]
 
     def group_codes(self, risks: NDArray[np.float64]) -> NDArray[np.intp]:
-        """The risk group of risks that are known already.
-
-        Parameters
-        ----------
-        risks : array
-            From `predict`.
-
-        Returns
-        -------
-        array of int
-            0 for low, 1 for middle and 2 for high.
-        """
+        """The place in `GROUPS` of each of these risks."""
         return (risks >= self.cutoffs[0]).astype(np.intp) + (risks > self.cutoffs[1])
 
     @property
@@ -278,90 +244,81 @@ class Survival(SingleFormula):
         outcomes = survival_of(y, needs_events=False, reading=self.schema.reading)
         return SurvivalEvaluation(self, outcomes, predicted, by_row(X, groups))
 
-    def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:
-        self._refuse_options(probabilities, formula, abstain)
-        risks = self.predict(X, as_is=True)
-        names = [survival_column(it) for it in self.times]
-        return [
-            Output("risk", risks),
-            Output("risk_group", self.group_codes(risks), GROUPS),
-            *map(Output, names, self._survival(risks, self.times).T),
-        ]
-
     @property
     def subject(self) -> ExportSpec:
         hazards = self.baseline.at(self.times).tolist()
-        notes = [*self._outcome_notes(), *self._result_notes()]
+        notes = outcome_notes(self.outcome_names)
+        notes += result_notes(self.cutoffs, self.baseline, self.times)
         rule = SurvivalRule(self.cutoffs, self.times, hazards, notes)
-        return replace(super().subject, rule=rule)
+        return ExportSpec(self.formulas, self.schema, [], _NAMING, rule)
+
+    def page(self, full: bool = False) -> Page:
+        columns = counted(len(self.columns), "column")
+        title = f"A survival model of {columns}. A higher risk means an earlier event."
+        tables, notes = [equation(self.result, self.formula)], []
+        if self.columns:
+            tables.append(hazard_table(self.formula, self.schema))
+            notes += RATIO_NOTES
+        if full:
+            notes.append(IF_EDITED)
+        notes += result_notes(self.cutoffs, self.baseline, self.times)
+        if full and self.baseline.complete:
+            notes.append(steps_note(self.baseline))
+        notes += outcome_notes(self.outcome_names)
+        notes += shared_notes(self.formulas, self.schema, self.columns, full)
+        return Page(title, tables, notes)
 
     def to_record(self) -> SurvivalRecord:
         return SurvivalRecord(
+            kind=self.task,
             score=float(self.score),
             formula=to_text(self.formula),
             cutoffs=self.cutoffs,
             times=self.times,
-            baseline=BaselineRecord(**vars(self.baseline)),
+            baseline=self.baseline,
             span=self.risk_range,
         )
 
     @classmethod
-    def from_record(
-        cls, record: Any, formulas: Sequence[Formula], schema: Schema, classes: NDArray[Any]
-    ) -> Self:
-        saved = record.baseline
-        return cls(
-            schema=schema,
-            score=or_nan(record.score),
-            formula=formulas[0],
-            baseline=Baseline(saved.times, saved.hazards, saved.complete),
+    def from_record(cls, record: Any, formulas: Sequence[Formula], **shared: Any) -> Self:
+        return super().from_record(
+            record,
+            formulas,
+            baseline=record.baseline,
             cutoffs=record.cutoffs,
             times=record.times,
             risk_range=record.span,
+            **shared,
         )
+
+    @classmethod
+    def read_text(cls, text: str, start: int) -> Printed:
+        return super().read_text(without_hazard_table(text), start)
 
     @classmethod
     def from_printed(cls, printed: Printed) -> Self:
         baseline, times = read_baseline(printed.said)
+        if names := printed.said.get(OUTCOME):
+            printed = printed._replace(outcome_names=(names["time"], names["event"]))
         return cls(
-            schema=printed.schema,
-            score=nan,
             formula=printed.formulas[0],
             baseline=baseline,
             cutoffs=read_cutoffs(printed.said),
             times=times,
-            outcome_names=printed.outcome_names,
+            **printed.fields,
         )
 
     def _survival(self, risks: NDArray[np.float64], times: Any) -> NDArray[np.float64]:
         return np.exp(-self.baseline.cumulative_hazard(risks, times))
 
+    def _further_outputs(self, X: Any, predicted: NDArray[np.float64]) -> list[Output]:
+        names = [survival_column(time) for time in self.times]
+        chances = map(Output, names, self._survival(predicted, self.times).T)
+        return [Output("risk_group", self.group_codes(predicted), GROUPS), *chances]
+
     def _doubts(self, cells: Mapping[str, Cells], n_rows: int) -> dict[str, int]:
         if self.risk_range is None:
             return {}
-        (low, high), (risks,) = self.risk_range, self._evaluate(cells, n_rows)
-        is_far = np.abs(risks - (low + high) / 2) > high - low  # by half their range
+        low, high = self.risk_range
         rows = f"Rows with a risk far outside those of training ({low:g} to {high:g})"
-        return {rows: int(is_far.sum())}
-
-    def _title(self) -> str:
-        columns = counted(len(self.columns), "column")
-        return f"A survival model of {columns}. A higher risk means an earlier event."
-
-    def _listing(self) -> Listing:
-        return Listing((), [[equation("risk", self.formula)]], "<")
-
-    def _figures(self) -> Listing | None:
-        return hazard_table(self.formula, self.schema) if self.columns else None
-
-    def _notes(self, full: bool = False) -> list[str]:
-        ratios = RATIO_NOTES if self.columns else []
-        steps = [steps_note(self.baseline)] if full and self.baseline.complete else []
-        caution = [IF_EDITED] * full
-        return [*ratios, *caution, *self._result_notes(), *steps, *super()._notes(full)]
-
-    def _result_notes(self) -> list[str]:
-        return [
-            CUTOFFS.write(low=self.cutoffs[0], high=self.cutoffs[1]),
-            survival_note(self.baseline, self.times),
-        ]
+        return {rows: self._n_far(cells, n_rows, low, high)}

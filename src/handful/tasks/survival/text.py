@@ -1,5 +1,6 @@
 """What a printed survival model says: its hazard ratios, risk groups and baseline."""
 
+import re
 from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from handful.formula.nodes import Call, Column, Formula, evaluate
 from handful.formula.operators import EXP_LIMIT, Op
 from handful.formula.printing import number_text, to_text
 from handful.schema.schema import Schema
-from handful.schema.sentences import NUMBER, REMARK, Said, Sentence, list_of, paired
+from handful.schema.sentences import NAME, NUMBER, REMARK, Said, Sentence, list_of, paired
 from handful.schema.summary import PERCENTILES
 from handful.tasks.survival.baseline_hazard import Baseline
 from handful.wording import Listing, printable
@@ -30,7 +31,8 @@ SURVIVAL = Sentence(
     hazards=_HAZARDS,
 )
 STEPS = Sentence("Until follow-up ends, H steps up from 0 to {hazards}", hazards=_HAZARDS)
-SENTENCES = RATIOS, CUTOFFS, SURVIVAL, STEPS
+OUTCOME = Sentence("The time is {time}, and the event is {event}", time=NAME, event=NAME)
+SENTENCES = RATIOS, CUTOFFS, SURVIVAL, STEPS, OUTCOME
 
 RATIO_NOTES = [
     RATIOS.write(remark="above 1 mean earlier events. Each compares typical values of one term"),
@@ -44,17 +46,31 @@ IF_EDITED = (
 )
 
 _HEADER = "term", "hazard ratio", "comparing", "per unit"
+_TABLE = re.compile(r"^[ \t]*term[ \t]+hazard ratio\b.*(?:\n.*\S.*)*", re.MULTILINE)
 _SIDES = {Op.ABOVE: "true against false", Op.HAS: "present against absent"}
 _MOST_NAMED = 3  # levels
 _RANGES = (25, 75), (5, 95), (0, 100)  # the first in which a term varies
 
 
-def survival_note(baseline: Baseline, times: Sequence[float]) -> str:
-    return SURVIVAL.write(hazards=zip(baseline.at(times), times, strict=True))
+def outcome_notes(names: Sequence[str]) -> list[str]:
+    return [OUTCOME.write(time=names[0], event=names[1])] if names else []
+
+
+def result_notes(cutoffs: Sequence[float], baseline: Baseline, times: Sequence[float]) -> list[str]:
+    """How a risk gives its group, and survival at each time."""
+    return [
+        CUTOFFS.write(low=cutoffs[0], high=cutoffs[1]),
+        SURVIVAL.write(hazards=zip(baseline.at(times), times, strict=True)),
+    ]
 
 
 def steps_note(baseline: Baseline) -> str:
     return STEPS.write(hazards=zip(baseline.hazards, baseline.times, strict=True))
+
+
+def without_hazard_table(text: str) -> str:
+    """It only shows what follows from the formula. Later lines keep their numbers."""
+    return _TABLE.sub(lambda table: "\n" * table[0].count("\n"), text)
 
 
 def read_cutoffs(said: Said) -> tuple[float, float]:
@@ -105,12 +121,12 @@ def hazard_ratios(formula: Formula, schema: Schema) -> list[HazardRatio]:
 def hazard_table(formula: Formula, schema: Schema) -> Listing:
     rows = [
         [
-            it.term,
-            _ratio_text(it.over_range if it.compares else it.per_unit),
-            it.compares or "one unit more",
-            _ratio_text(it.per_unit),
+            ratio.term,
+            _ratio_text(ratio.over_range if ratio.compares else ratio.per_unit),
+            ratio.compares or "one unit more",
+            _ratio_text(ratio.per_unit),
         ]
-        for it in hazard_ratios(formula, schema)
+        for ratio in hazard_ratios(formula, schema)
     ]
     return Listing(_HEADER, rows, "<><>")
 
@@ -146,12 +162,14 @@ def _typical_range(term: Formula, schema: Schema) -> tuple[float, float, str]:
         ends = {leaf: _ends(leaf, schema, percentiles) for leaf in term.leaves}
         if not all(ends.values()):
             break
-        cells = {leaf: np.array(it if leaf == moved else it[1:] * 2) for leaf, it in ends.items()}
+        cells = {
+            leaf: np.array(pair if leaf == moved else pair[1:] * 2) for leaf, pair in ends.items()
+        }
         low, high = evaluate([term], cells, 2)[0].tolist()
         if low != high:
-            texts = {leaf: _cell_texts(leaf, it, schema) for leaf, it in ends.items()}
+            texts = {leaf: _cell_texts(leaf, pair, schema) for leaf, pair in ends.items()}
             first, last = texts.pop(moved)
-            held = "".join(f", at {_leaf_text(leaf)} {it[1]}" for leaf, it in texts.items())
+            held = "".join(f", at {_leaf_text(leaf)} {pair[1]}" for leaf, pair in texts.items())
             return low, high, f"{_leaf_text(moved)} {last} with {first}{held}"
     return np.nan, np.nan, ""
 
@@ -161,13 +179,15 @@ def _ends(leaf: Column, schema: Schema, percentiles: tuple[int, int]) -> list[fl
         return [0.0, 1.0]
     summary = schema[leaf.name].summary
     known = dict(zip(PERCENTILES, summary.quantiles if summary else (), strict=False))
-    return [known[it] for it in percentiles if it in known]
+    return [known[percentile] for percentile in percentiles if percentile in known]
 
 
 def _cell_texts(leaf: Column, values: list[float], schema: Schema) -> list[str]:
-    if schema[leaf.name].kind == "date" and all(it % 1 == 0 and abs(it) < 1e6 for it in values):
-        return [str(np.datetime64(int(it), "D")) for it in values]
-    return [f"{it:g}" for it in values]
+    if schema[leaf.name].kind == "date" and all(
+        value % 1 == 0 and abs(value) < 1e6 for value in values
+    ):
+        return [str(np.datetime64(int(value), "D")) for value in values]
+    return [f"{value:g}" for value in values]
 
 
 def _leaf_text(leaf: Column) -> str:
