@@ -12,23 +12,32 @@ REPORT = {f"handful.report.{name}": getattr(report, name) for name in report.__a
 # Members that Handful's own folders ask of each other, and that may change.
 INTERNAL = {
     "budget",
+    "expected",
     "figures",
     "from_printed",
     "from_record",
     "group_codes",
     "group_name",
+    "has_one_score",
+    "inputs",
+    "interval_notes",
     "is_exact",
-    "is_like",
     "merit",
     "named",
     "offsets",
     "one_label_note",
     "outputs",
+    "page",
     "risk_notes",
+    "sides",
     "signs",
     "subject",
+    "sums",
+    "target",
+    "task",
     "to_record",
     "winners",
+    "with_figures",
 }
 
 

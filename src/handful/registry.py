@@ -24,11 +24,13 @@ TASKS: dict[str, Mapping[Part, Any]] = {
     },
     "regression": {
         "model": "regression.model:Regression",
+        "fit": "regression.search:fit_regression",
         "study": "regression.study:RegressionStudy",
         "report": "regression.report:RegressionReport",
     },
     "survival": {
         "model": "survival.model:Survival",
+        "fit": "survival.search:fit_survival",
         "study": "survival.study:SurvivalStudy",
         "report": "survival.report:SurvivalReport",
     },

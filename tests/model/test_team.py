@@ -159,3 +159,9 @@ def test_labels_may_be_named_in_an_anndata_s_obs():
 def test_classes_left_out_of_a_prevalence_get_short_shares():
     names = list("abcd")
     assert Risks.equal(names).at({"a": 0.5}, np.array(names)).mix == (0.5, 0.167, 0.167, 0.167)
+
+
+def test_a_file_of_an_unknown_task_says_so(saved):
+    saved.write_text(saved.read_text().replace('"team"', '"ranking"'))
+    with pytest.raises(HandfulError, match="no task 'ranking', only team, card"):
+        load(saved)

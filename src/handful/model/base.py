@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from handful.errors import HandfulError
 from handful.export.expression import Arithmetic, Expr, Result
 from handful.export.languages import export
-from handful.export.spec import ExportSpec, Naming
+from handful.export.spec import ExportSpec, Naming, Rule
 from handful.files import write_atomically
 from handful.formula.additive import Term, named_terms
 from handful.formula.nodes import Formula, evaluate, only_compared
@@ -40,10 +40,6 @@ from handful.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
-
-ONE_VALUE = Naming(
-    "A Handful model that predicts a number.", output="value", outputs="results", function="values"
-)
 
 
 class Output(NamedTuple):
@@ -484,7 +480,7 @@ class SingleFormula(Model):
     @property
     def subject(self) -> ExportSpec:
         rule = _ValueRule(self.result, target_notes(self.outcome_names))
-        return ExportSpec(self.formulas, self.schema, [], ONE_VALUE, rule)
+        return ExportSpec(self.formulas, self.schema, [], Naming("A Handful model."), rule)
 
     def page(self, full: bool = False) -> Page:
         title = f"A formula on {counted(len(self.columns), 'column')}."
@@ -520,7 +516,8 @@ class SingleFormula(Model):
         return int(np.sum(np.abs(values - (low + high) / 2) > high - low))
 
 
-class _ValueRule(NamedTuple):
+@dataclass(frozen=True)
+class _ValueRule(Rule):
     """An export gives the formula's value as it is."""
 
     name: str

@@ -42,7 +42,7 @@ class Header(Struct):
 
 
 class Record(Struct, forbid_unknown_fields=True, omit_defaults=True):
-    pass
+    """A part of a model file."""
 
 
 class InputRecord(Record):

@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from handful.arrays import Floats, Ints
 from handful.errors import HandfulError
 from handful.export.expression import Label
-from handful.export.spec import ExportSpec, Naming
+from handful.export.spec import ExportSpec
 from handful.formula.additive import ZERO, plus
 from handful.formula.nodes import Formula, only_compared
 from handful.formula.operators import LIMIT
 from handful.formula.printing import to_text
 from handful.io.annotated import by_row
+from handful.measures.scores import BALANCED_ACCURACY
 from handful.model.aligning import stated_shares
 from handful.model.base import Model, Output
 from handful.model.file import Count, Figure, ModelRecord, Record, or_nan, require
@@ -32,17 +33,10 @@ from handful.targets.classes import positive_class
 from handful.tasks.classification import text
 from handful.tasks.classification.abstention import UNKNOWN, Abstention, Signs, with_unknown
 from handful.tasks.classification.evaluation import TeamEvaluation, class_codes
-from handful.tasks.classification.export import RiskRule
+from handful.tasks.classification.export import TEAM, RiskRule
 from handful.tasks.classification.risks import Aim, Risks, class_bids, class_risks, softmax
 from handful.tasks.classification.risks import Bid as Bid
 from handful.wording import counted
-
-NAMING = Naming(
-    "A Handful model. The highest formula labels the row, and the earlier one wins a tie.",
-    output="bid",
-    outputs="bids",
-    function="bids",
-)
 
 
 class BidRecord(Record):
@@ -128,7 +122,7 @@ class Team(Model):
     outcome: ClassVar = "classes"
     record_type: ClassVar = TeamRecord
     sentences: ClassVar[Sequence[Sentence]] = text.SENTENCES
-    score_name: ClassVar = "balanced accuracy"
+    score_name: ClassVar = BALANCED_ACCURACY.name
 
     classes: NDArray[Any] = field()
     bids: tuple[Bid, ...]  # class by class; of two classes, the positive one's come last
@@ -433,7 +427,7 @@ class Team(Model):
         classes = _plain_labels(self.classes)
         labels = [classes[bid.action] for bid in self.bids]
         if self.risks is None:
-            return ExportSpec(self.formulas, self.schema, labels, NAMING)
+            return ExportSpec(self.formulas, self.schema, labels, TEAM)
         rule = RiskRule(
             classes=classes,
             actions=self._actions.tolist(),
@@ -442,11 +436,10 @@ class Team(Model):
             positive=self.risks.positive,
             notes=self.risk_notes,
         )
-        naming = NAMING
-        if self._is_rule:
-            summary = text.RULE.write(title="A Handful model: ", cut=0, **self.sides)
-            naming = NAMING._replace(summary=summary)
-        return ExportSpec(self.formulas, self.schema, labels, naming, rule)
+        spec = ExportSpec(self.formulas, self.schema, labels, TEAM, rule)
+        if not self._is_rule:
+            return spec
+        return spec.with_summary(text.RULE.write(title="A Handful model: ", cut=0, **self.sides))
 
     def page(self, full: bool = False) -> Page:
         heading = self._title()

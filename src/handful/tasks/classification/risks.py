@@ -10,7 +10,7 @@ from numbers import Real
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
@@ -18,7 +18,6 @@ from handful.errors import HandfulError
 from handful.formula.additive import added
 from handful.formula.nodes import Formula
 from handful.formula.operators import LIMIT
-from handful.model.file import Record
 from handful.rounding import short_share
 from handful.schema.summary import Number, Share
 from handful.targets.classes import class_place, marked_class, positive_class
@@ -32,14 +31,14 @@ class Bid:
     precision: float  # of the rows that it won, those of its class
 
 
-class Aim(Record, frozen=True):
+class Aim(Struct, frozen=True, forbid_unknown_fields=True):
     """What a threshold was set for."""
 
     measure: Literal["sensitivity", "specificity"]
     share: Share
 
 
-class Risks(Record, frozen=True):
+class Risks(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     mix: tuple[Annotated[float, Meta(gt=0, le=1)], ...]  # each class's share of the rows
     shifts: tuple[Number, ...]  # added to each class's bids, so that they stand for an equal mix
     positive: Annotated[int, Meta(ge=0, le=1)] | None = None  # the class that "the risk" is of

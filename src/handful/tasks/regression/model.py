@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
 from msgspec import Meta, Struct, structs
@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.export.expression import Arithmetic, Expr, Result, apply, cases, constant, flag, step
-from handful.export.spec import ExportSpec
+from handful.export.spec import ExportSpec, Naming, Rule
 from handful.formula.nodes import Builder, Call, Column, Constant, Formula
 from handful.formula.operators import LIMIT, OPERATORS, Op
 from handful.formula.parsing import parse
 from handful.formula.printing import name_text, to_text
 from handful.io.annotated import by_row
-from handful.model.base import ONE_VALUE, Output, SingleFormula
+from handful.measures.scores import R_SQUARED
+from handful.model.base import Output, SingleFormula
 from handful.model.evaluation import Evaluation
 from handful.model.file import FormulaRecord
 from handful.model.notes import shared_notes, target_notes
@@ -30,6 +31,8 @@ from handful.wording import counted
 
 if TYPE_CHECKING:
     from handful.measures.intervals import Design
+
+_NAMING = Naming("A Handful model that predicts a number.")
 
 _WITHIN = "The 90% interval, which should hold the true value of 9 in 10 new rows, is prediction "
 _WHERE, _CONDITION = "Where {condition}, it is prediction ", Slot(".+", str, str)
@@ -146,7 +149,8 @@ class Interval(Struct, frozen=True, forbid_unknown_fields=True):
         return [(times if self.relative else add)(value, end) for end in (low, high)]
 
 
-class NumberRule(NamedTuple):
+@dataclass(frozen=True)
+class NumberRule(Rule):
     """What an export makes of the formula's value, and of the subgroups' conditions."""
 
     interval: Interval | None
@@ -234,7 +238,7 @@ class Regression(SingleFormula):
     record_type: ClassVar = RegressionRecord
     result: ClassVar = "prediction"
     sentences: ClassVar = (*_INTERVAL.values(), *_SUBGROUP.values(), *_GAPS.values(), _RANGE)
-    score_name: ClassVar = "R²"
+    score_name: ClassVar = R_SQUARED.name
 
     interval: Interval | None = None
     outcome_range: tuple[float, float] | None = None
@@ -343,7 +347,7 @@ class Regression(SingleFormula):
     def subject(self) -> ExportSpec:
         notes = target_notes(self.outcome_names) + self.interval_notes
         rule = NumberRule(self.interval, notes, self.schema)
-        return ExportSpec([self.formula, *self._conditions], self.schema, [], ONE_VALUE, rule)
+        return ExportSpec([self.formula, *self._conditions], self.schema, [], _NAMING, rule)
 
     def page(self, full: bool = False) -> Page:
         target, result = "a number", self.result

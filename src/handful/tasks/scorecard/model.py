@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, takewhile
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -18,10 +18,12 @@ from handful.model.file import require
 from handful.model.printed import Page, Printed, read_printed
 from handful.schema.schema import Schema
 from handful.schema.sentences import SIGNED, TEXT, Said, Sentence, Slot
+from handful.tasks.classification.export import RiskRule
 from handful.tasks.classification.model import Team
 from handful.tasks.classification.text import LEAD_IN, RULE, START
 from handful.tasks.scorecard.conditions import Condition, Scorecard
-from handful.wording import Listing, counted
+from handful.tasks.scorecard.export import CardRule
+from handful.wording import Listing, counted, risk_percent
 
 TITLE = Sentence(
     "{title}{positive} if the total is {cutoff} or more, otherwise {negative}",
@@ -95,13 +97,9 @@ class Card(Team):
 
     @property
     def subject(self) -> ExportSpec:
-        subject = super().subject
+        team = super().subject.with_summary(self._title())
         return replace(
-            subject,
-            kind=subject.kind._replace(summary=self._title()),
-            rule=subject.risks and subject.risks._replace(base=self.points.constant),
-            points=self.points,
-            tables=self.tables,
+            team, rule=CardRule(cast(RiskRule | None, team.rule), self.points, self.tables)
         )
 
     def cut_at(self, cut: float) -> Self:
@@ -167,7 +165,7 @@ def _condition_table(points: Scorecard, schema: Schema) -> Listing:
 def _risk_table(risk_by_total: Mapping[int, float]) -> Listing:
     """Totals whose risks read the same share a row."""
     rows = []
-    for risk, group in groupby(risk_by_total, key=lambda total: _risk_text(risk_by_total[total])):
+    for risk, group in groupby(risk_by_total, key=lambda total: risk_percent(risk_by_total[total])):
         first, *rest = group
         rows.append([f"{first} to {rest[-1]}" if rest else str(first), risk])
     return Listing(("total", "risk"), rows, ">>")
@@ -180,10 +178,6 @@ def _across(risks: Listing) -> list[Listing]:
         columns = [risks.header, *risks.rows[start : start + _TOTALS_A_LINE]]
         parts.append(Listing((), list(zip(*columns, strict=True)), "<".ljust(len(columns), ">")))
     return parts
-
-
-def _risk_text(risk: float) -> str:
-    return "<0.1%" if risk < 0.001 else ">99.9%" if risk > 0.999 else f"{risk:.1%}"
 
 
 def _read_total(text: str, start: int, sentences: Sequence[Sentence]) -> Printed:

@@ -2,24 +2,26 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import force_setattr
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.export.expression import Arithmetic, Expr, Result, apply, cases, step
+from handful.export.spec import Rule
 from handful.formula.operators import EXP_LIMIT, LIMIT
 from handful.formula.printing import number_text
-from handful.model.file import Record
 
 GROUPS = "low", "middle", "high"
 # Past these logarithms of a cumulative hazard, survival is 1 to the last digit, or below 1e-300.
 _LN_NONE, _LN_CERTAIN = -40.0, math.log(700)
 
 
-class Baseline(Record, frozen=True):
+class Baseline(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """The cumulative hazard of a row whose risk is 0.
 
     Attributes
@@ -86,7 +88,8 @@ def as_times(times: Any) -> NDArray[np.float64]:
     return numbers + 0.0
 
 
-class SurvivalRule(NamedTuple):
+@dataclass(frozen=True)
+class SurvivalRule(Rule):
     cutoffs: tuple[float, float]
     times: Sequence[float]
     hazards: Sequence[float]  # the baseline's, at each time

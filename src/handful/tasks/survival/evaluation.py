@@ -4,11 +4,10 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from handful.formula.printing import number_text
 from handful.measures.intervals import Design
-from handful.measures.survival import Ranked, kaplan_meier
+from handful.measures.survival import Ranked, RiskGroups
 from handful.model.evaluation import Evaluation
 from handful.tasks.survival.baseline_hazard import GROUPS
 from handful.wording import table_lines
@@ -31,16 +30,16 @@ class SurvivalEvaluation(Evaluation):
         Each row's event and time, and its risk.
     """
 
-    @cached_property
+    @property
     def curves(self) -> dict[str, pd.DataFrame]:
         """For each risk group that has rows: time, at_risk, survival, low and high."""
-        return {name: kaplan_meier(self.outcomes[rows]) for name, rows in self._members.items()}
+        return self._by_risk.curves
 
     @cached_property
     def risk_groups(self) -> pd.DataFrame:
         """By group and time: rows, events, and the observed and the expected survival."""
         found, times = [], self.model.times
-        for name, rows in self._members.items():
+        for name, rows in self._by_risk.members.items():
             outcomes = self.outcomes[rows]
             hazards = self.model.baseline.cumulative_hazard(self.predicted[rows], times)
             for time, expected in zip(times, np.exp(-hazards).mean(axis=0), strict=True):
@@ -50,16 +49,15 @@ class SurvivalEvaluation(Evaluation):
         return pd.DataFrame(found, columns=columns).set_index(["group", "time"])
 
     @cached_property
-    def _members(self) -> dict[str, NDArray[np.bool_]]:
-        codes = self.model.group_codes(self.predicted)
-        return {GROUPS[code]: codes == code for code in np.unique(codes)}
+    def _by_risk(self) -> RiskGroups:
+        return RiskGroups(self.outcomes, self.model.group_codes(self.predicted), GROUPS)
 
     def _measure(self, design: Design) -> Ranked:
         return Ranked(self.outcomes, self.predicted, design)
 
     def _tables(self) -> list[list[str]]:
         rows = []
-        for name in self._members:
+        for name in self._by_risk.members:
             group = list(self.risk_groups.loc[name].itertuples())
             cells = (
                 f"{row.observed:.0%} ({row.expected:.0%})".replace("nan%", "?") for row in group

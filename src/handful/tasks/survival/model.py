@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.export.spec import ExportSpec
+from handful.export.spec import ExportSpec, Naming
 from handful.formula.nodes import Formula
 from handful.formula.printing import to_text
 from handful.io.annotated import by_row
-from handful.model.base import ONE_VALUE, Output, SingleFormula
+from handful.measures.scores import C_INDEX
+from handful.model.base import Output, SingleFormula
 from handful.model.file import Figure, FormulaRecord
 from handful.model.notes import shared_notes
 from handful.model.printed import Page, Printed, equation
@@ -47,9 +48,7 @@ if TYPE_CHECKING:
 
     from handful.tasks.survival.evaluation import SurvivalEvaluation
 
-_NAMING = ONE_VALUE._replace(
-    summary="A Handful survival model. A higher risk means an earlier event."
-)
+_NAMING = Naming("A Handful survival model. A higher risk means an earlier event.")
 
 
 class SurvivalRecord(FormulaRecord):
@@ -104,7 +103,7 @@ class Survival(SingleFormula):
     record_type: ClassVar = SurvivalRecord
     result: ClassVar = "risk"
     sentences: ClassVar = SENTENCES
-    score_name: ClassVar = "C-index"
+    score_name: ClassVar = C_INDEX.name
     outcome_parts: ClassVar = "time", "event"
 
     baseline: Baseline
