@@ -10,7 +10,12 @@ from export import models
 from handful import Front, load
 from handful.model import file
 
-WRITTEN = {name: model for name, (model, _) in models.written().items()}
+# Some of these have more axes than a projection may, to try many formulas at once.
+WRITTEN = {
+    name: model
+    for name, (model, _) in models.written().items()
+    if len(getattr(model, "axes", ())) <= 3
+}
 
 
 def front_of(n_models):
