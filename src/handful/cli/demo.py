@@ -1,6 +1,5 @@
 """`handful demo`."""
 
-import csv
 import shlex
 from collections.abc import Sequence
 from contextlib import nullcontext, redirect_stdout
@@ -55,16 +54,14 @@ def _write_data(train: Path, test: Path) -> list[str]:
     """Returns the labels of the test rows."""
     from sklearn.datasets import load_breast_cancer
 
-    data = load_breast_cancer()
-    header = [*(name.replace(" ", "_") for name in data.feature_names), "diagnosis"]
-    labels = data.target_names[data.target].tolist()
-    rows = [[*row, label] for row, label in zip(data.data.tolist(), labels, strict=True)]
+    data = load_breast_cancer(as_frame=True)
+    table = data.data.rename(columns=lambda name: name.replace(" ", "_"))
+    table["diagnosis"] = data.target_names[data.target]
+    is_held_out = table.index % _HELD_OUT == 0
     train.parent.mkdir(parents=True, exist_ok=True)
-    training = [row for at, row in enumerate(rows) if at % _HELD_OUT]
-    for path, part in ((train, training), (test, rows[::_HELD_OUT])):
-        csv.writer(text := StringIO(), lineterminator="\n").writerows([header, *part])
-        write_atomically(path, text.getvalue().encode())
-    return labels[::_HELD_OUT]
+    for path, rows in ((train, table[~is_held_out]), (test, table[is_held_out])):
+        write_atomically(path, rows.to_csv(index=False, lineterminator="\n").encode())
+    return list(table["diagnosis"][is_held_out])
 
 
 def _run(context: typer.Context, arguments: Sequence[object], captured: bool = False) -> str:

@@ -61,10 +61,23 @@ class OutputFolder:
 
     def save_model(self, model: Any) -> None:
         shutil.rmtree(self.staged, ignore_errors=True)
-        self.staged.mkdir(parents=True)
-        write_atomically(self.staged / "run", self._run.encode())
+        self.stage("run", self._run)
         model.save(self.staged / MODEL)
         self.publish_unfinished()
+
+    def save_tables(self, tables: Mapping[str, Any]) -> None:
+        """Data frames, as CSV files."""
+        for name, table in tables.items():
+            index = [table.index.to_series()] if table.index.name else []
+            columns = [*index, *(cells for _, cells in table.items())]
+            writer = csv.writer(text := StringIO(), lineterminator="\n")
+            writer.writerow(as_text(column.name for column in columns))
+            writer.writerows(zip(*map(_cells, columns), strict=True))
+            self.stage(f"{TABLES}/{name}.csv", text.getvalue())
+
+    def stage(self, name: str, text: str) -> None:
+        (self.staged / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(self.staged / name, text.encode())
 
     def publish_unfinished(self) -> None:
         """Show what a run that is not finished has made, unless an earlier result is there."""
@@ -193,18 +206,6 @@ def _evidence(folder: Path) -> list[Path]:
     files = [table for part in _TABLE_PARTS for table in (folder / TABLES).glob(f"{part}.*.csv")]
     files += [folder / METHODS, folder / REPORT]
     return [file.relative_to(folder) for file in files if file.exists()]
-
-
-def save_tables(tables: Mapping[str, Any], folder: Path) -> None:
-    """Write data frames as CSV files."""
-    folder.mkdir(exist_ok=True)
-    for name, table in tables.items():
-        index = [table.index.to_series()] if table.index.name else []
-        columns = [*index, *(cells for _, cells in table.items())]
-        writer = csv.writer(text := StringIO(), lineterminator="\n")
-        writer.writerow(as_text(column.name for column in columns))
-        writer.writerows(zip(*map(_cells, columns), strict=True))
-        write_atomically(folder / f"{name}.csv", text.getvalue().encode())
 
 
 def _cells(column: Any) -> list[Any]:

@@ -15,18 +15,9 @@ import typer
 
 import handful
 from handful.cli.options import ANY_READING, StudyOptions, read_prevalence, stated_mix
-from handful.cli.output import (
-    METHODS,
-    MODEL,
-    REPORT,
-    TABLES,
-    OutputFolder,
-    open_output,
-    save_tables,
-)
+from handful.cli.output import METHODS, MODEL, REPORT, OutputFolder, open_output
 from handful.cli.terminal import say, tell
 from handful.errors import HandfulError
-from handful.files import write_atomically
 from handful.io.dataset import Dataset
 from handful.io.options import ReadOptions
 from handful.io.panels import read_panel
@@ -170,12 +161,11 @@ def default_jobs(table: Table) -> int:
         tempfile.gettempdir()
     except OSError:  # joblib's workers need one
         return 1
+    if table.rules.stands_for:  # a sampled file is meant to need little memory
+        return 1
     cells = table.data.nnz if table.is_sparse else table.n_rows * table.n_columns
     each = _PROCESS_BYTES + cells * BYTES_A_CELL
-    most = (
-        1 if table.rules.stands_for else MOST_JOBS
-    )  # a sampled file is meant to need little memory
-    return max(1, min(most, joblib.cpu_count(), memory() // 2 // each))
+    return max(1, min(MOST_JOBS, joblib.cpu_count(), memory() // 2 // each))
 
 
 def _checksums(
@@ -236,9 +226,8 @@ def _save_evidence(
     try:
         from handful.report.page import write
 
-        write_atomically(output.staged / METHODS, f"{study.methods}\n".encode())
-        if tables := _tables(study, train, test):
-            save_tables(tables, output.staged / TABLES)
+        output.stage(METHODS, f"{study.methods}\n")
+        output.save_tables(_tables(study, train, test))
         write(study, output.staged / REPORT, data=train, test=test, **about)
     except KeyboardInterrupt:
         _leave_unfinished(output)

@@ -10,19 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from handful.errors import HandfulError
-from handful.io import identifiers
+from handful.io import exclusions, identifiers
 from handful.io.column_types import near_twins, settle_for_fitting, settle_for_model
 from handful.io.dataset import Dataset, Expected
-from handful.io.exclusions import (
-    ID,
-    IGNORED,
-    PROSE,
-    ROW_NUMBER,
-    counts_rows,
-    idle_columns,
-    is_measurement,
-    named_ids,
-)
+from handful.io.exclusions import ID
 from handful.io.leaks import endpoints
 from handful.io.leaks.series import with_blocks
 from handful.io.outcomes import read_outcomes
@@ -35,11 +26,9 @@ from handful.wording import listed
 def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
     """Each column's type comes from its cells and from the options."""
     options, n_measured = request.options, raw.matrix.shape[1]
+    known = [*raw.known_names, *raw.about]
     text, category, drop, keep = (
-        {
-            find(name, [*raw.known_names, *raw.about], f"--{option}")
-            for name in getattr(options, option)
-        }
+        {find(name, known, f"--{option}") for name in getattr(options, option)}
         for option in ("text", "category", "drop", "keep")
     )
     data, rows = _with_roles(raw, request, source, None)
@@ -57,18 +46,14 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
     wanted = [at for at, name in enumerate(names) if name not in roles and name not in drop]
     by_name = {at: why for at, why in _by_name(raw, data, rows).items() if names[at] not in asked}
     _settle(raw, request, [at for at in wanted if at not in by_name], text, category)
-    reasons = _by_cells(raw, data, rows, roles) | by_name
+    reasons = endpoints.giveaways(raw, data, rows, roles)
+    reasons |= exclusions.idle_inputs(raw, data, rows) | by_name
 
     taken = asked | {*data.outcome_names}
     id_names = [names[at] for at in sorted(reasons) if reasons[at] == ID]
     data = subjects.with_subjects(data, raw, rows, request, id_names, taken)
-    is_open = not options.group and not identifiers.is_patient(data.subject_name or "")
     skipped = taken | roles | {names[at] for at in reasons}
-    if (
-        data.groups is None
-        and is_open
-        and (code := subjects.patient_code(raw, data, rows, skipped))
-    ):
+    if not options.group and (code := subjects.patient_code(raw, data, rows, skipped)):
         data = subjects.grouped(data, code, raw.cells(code)[rows])
         reasons |= {at: ID for at in wanted if names[at] == code}
     subjects.refuse_intervals(raw, data, rows)
@@ -122,19 +107,11 @@ def _with_roles(
 
 def _by_name(raw: Raw, data: Dataset, rows: Any) -> dict[int, str]:
     """Why each column that need not even be parsed is left out."""
-    ignored = {at: IGNORED for at, name in enumerate(raw.all_names) if name in raw.ignored}
-    ids = {at: ID for at in named_ids(raw) if not is_measurement(raw, at, data, rows)}
-    return ignored | dict(endpoints.published(raw, data)) | ids
-
-
-def _by_cells(raw: Raw, data: Dataset, rows: Any, roles: set[Any]) -> dict[int, str]:
-    """Why each column that is no measurement, or that gives the outcome away, is left out."""
-    idle = {
-        at: why
-        for at, why in idle_columns(raw).items()
-        if why != ROW_NUMBER or counts_rows(raw, at, data, rows)
+    ignored = {
+        at: exclusions.IGNORED for at, name in enumerate(raw.all_names) if name in raw.ignored
     }
-    return endpoints.giveaways(raw, data, rows, roles) | idle
+    ids = exclusions.id_inputs(raw, data, rows)
+    return ignored | dict(endpoints.published(raw, data)) | ids
 
 
 def _settle(
@@ -150,7 +127,7 @@ def _settle(
 
 
 def _nothing_left(left_out: dict[str, str]) -> HandfulError:
-    if prose := [name for name, why in left_out.items() if why == PROSE]:
+    if prose := [name for name, why in left_out.items() if why == exclusions.PROSE]:
         return HandfulError(
             f"{prose[0]!r} is free text, and no other column is an input. To read its words, "
             f"add --text {shlex.quote(prose[0])}"
@@ -168,7 +145,7 @@ def for_model(raw: Raw, request: Request, source: str, expected: Expected) -> Da
     if expected.train:
         data = subjects.with_ids_like(expected.train, data, raw, rows, request)
     elif data.y is not None:
-        id_names = [raw.name(at) for at in named_ids(raw)]
+        id_names = [raw.name(at) for at in exclusions.named_ids(raw)]
         taken = {*data.outcome_names, *request.column_types}
         data = subjects.with_subjects(data, raw, rows, request, id_names, taken)
     if expected.schema.named:

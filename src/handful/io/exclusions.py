@@ -18,7 +18,6 @@ from handful.io.leaks.evidence import (
     CHANCE,
     MANY_VALUES,
     Array,
-    codes_of,
     keeps_order,
     rank_correlation,
     rank_z,
@@ -172,7 +171,21 @@ def _is_crowded(numbers: NDArray[np.float64], n_columns: int) -> bool:
     return bool(np.prod(1 - np.arange(len(numbers)) / (np.ptp(numbers) + 1)) * n_columns < CHANCE)
 
 
-def is_measurement(raw: Raw, at: int, data: Dataset, rows: Array) -> bool:
+def id_inputs(raw: Raw, data: Dataset, rows: Array) -> dict[int, str]:
+    """The `named_ids` that the outcome does not clear."""
+    return {at: ID for at in named_ids(raw) if not _is_measurement(raw, at, data, rows)}
+
+
+def idle_inputs(raw: Raw, data: Dataset, rows: Array) -> dict[int, str]:
+    """The `idle_columns` that the outcome does not clear."""
+    return {
+        at: why
+        for at, why in idle_columns(raw).items()
+        if why != ROW_NUMBER or _counts_rows(raw, at, data, rows)
+    }
+
+
+def _is_measurement(raw: Raw, at: int, data: Dataset, rows: Array) -> bool:
     """Whether a column that is loosely named like an ID has a trend, as a patient's would not."""
     name = raw.name(at)
     is_prefixed = name.lower().startswith("id_") and not identifiers.is_subject(name)
@@ -188,7 +201,7 @@ def is_measurement(raw: Raw, at: int, data: Dataset, rows: Array) -> bool:
     return bool(errors.any() and rank_correlation(x, y) ** 2 >= _SMOOTH * (1 - left))
 
 
-def counts_rows(raw: Raw, at: int, data: Dataset, rows: Array) -> bool:
+def _counts_rows(raw: Raw, at: int, data: Dataset, rows: Array) -> bool:
     """Years, and a measurement that the file is sorted by, only look like row numbers."""
     if identifiers.is_clock(raw.name(at)):
         return False
@@ -205,4 +218,5 @@ def counts_rows(raw: Raw, at: int, data: Dataset, rows: Array) -> bool:
 
 def _ordered(data: Dataset) -> Array:
     assert data.y is not None
-    return codes_of(data.y["time"] if data.outcome == "survival" else data.y)
+    y = data.y["time"] if data.outcome == "survival" else data.y
+    return np.unique(y, return_inverse=True)[1]

@@ -102,7 +102,13 @@ def _classes_or_numbers(
         if is_open and not are_classes(classes, counts):
             if may_be_numbers:
                 return _numbers(raw, name, request, is_training=True)
-            _refuse_names(classes, len(y), name)
+            if len(classes) > len(y) / 2:
+                raise HandfulError(
+                    f"{name!r} has {len(classes):,} different values in {len(y):,} rows, so it "
+                    "does not name classes, and they are not plain numbers: "
+                    f"{listed(classes.tolist(), 3)}. Give --target the column to predict, with a "
+                    "class or a number in each cell."
+                )
         if y.dtype.kind == "i" and len(classes) > 2 and classes[0] < -1:
             notes += _check_codes(y.astype(float), name, request, is_training=True)
         if are_fractions(classes, len(y)):
@@ -154,15 +160,6 @@ def _are_quantities(cells: Texts) -> bool:
     numbers, units = zip(*map(number_and_unit, sample), strict=True) if sample else ((), ())
     is_numeric = 2 * sum(map(is_value, numbers)) > len(sample)
     return is_numeric and len(set(units) - {""}) <= 3 and not is_padded(sample)
-
-
-def _refuse_names(values: NDArray[Any], n_rows: int, name: str) -> None:
-    if len(values) > n_rows / 2:
-        raise HandfulError(
-            f"{name!r} has {len(values):,} different values in {n_rows:,} rows, so it does not "
-            f"name classes, and they are not plain numbers: {listed(values.tolist(), 3)}. Give "
-            "--target the column to predict, with a class or a number in each cell."
-        )
 
 
 def _numbers(raw: Raw, name: str, request: Request, is_training: bool) -> Outcomes:
@@ -241,10 +238,14 @@ def _survival(raw: Raw, time: str, event: str, request: Request, is_training: bo
     _refuse_swapped(raw, time, event)
     times, outlived, notes = _times(raw, time, request, is_training)
     cells = raw.cells(event)
-    has_time, has_state = ~np.isnan(times), _are_known(cells)
+    known = {cell for cell in set(cells.tolist()) if not _is_unknown(cell)}
+    has_time, has_state = ~np.isnan(times), np.array([cell in known for cell in cells], bool)
     if not has_state.any():
         raise HandfulError(f"No row has a value in {event!r}. Give --event the column of events.")
-    positive = _positive(raw, event, request)
+    if (positive := request.options.positive) is None:
+        positive = recalled(request.remembered, event)
+    else:  # a model remembers it, for a column of the same name
+        raw.reading["event"] = noted(event, positive)
     had_event = np.zeros(len(cells), bool)
     had_event[has_state] = events_of(cells[has_state], event, positive, is_training)
     # To skip rows for how they ended would bias every figure.
@@ -306,22 +307,9 @@ def _times(
     return times, cells != written, notes + _check_codes(times, time, request, is_training)
 
 
-def _positive(raw: Raw, event: str, request: Request) -> Any:
-    """What the user says is the event. A model remembers it, for a column of the same name."""
-    if (given := request.options.positive) is not None:
-        raw.reading["event"] = noted(event, given)
-        return given
-    return recalled(request.remembered, event)
-
-
 def _skipped(raw: Raw, rows: NDArray[np.intp], what: str) -> list[str]:
     count = raw.matrix.shape[0] - len(rows)
     return [f"Rows without {what}, which were skipped: {count:,}."] if count else []
-
-
-def _are_known(cells: Texts) -> NDArray[np.bool_]:
-    unknown = {cell for cell in set(cells.tolist()) if _is_unknown(cell)}
-    return np.array([cell not in unknown for cell in cells.tolist()], dtype=bool)
 
 
 def _is_unknown(cell: str | None) -> bool:

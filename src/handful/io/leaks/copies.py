@@ -32,6 +32,7 @@ def label_copies(raw: Raw, labels: Array, rows: Array) -> dict[int, str]:
     _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
     if len(firsts) < 2 or len(rows) < max(_LEAST_ROWS, 2 * len(firsts)):
         return {}
+    # A few rows of each class rule out nearly every column of a wide table.
     members = [np.flatnonzero(codes == code)[:_LEAST_ROWS] for code in range(len(firsts))]
     sample = np.concatenate(members)
     own, first = (_marked(raw.matrix[rows[some]]) for some in (sample, firsts[codes[sample]]))

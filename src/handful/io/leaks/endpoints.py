@@ -23,7 +23,6 @@ from handful.io.leaks.evidence import (
     MANY_VALUES,
     Array,
     clock_readings,
-    codes_of,
     is_date,
     keeps_order,
     rank_z,
@@ -252,7 +251,7 @@ def _by_level(x: Array, y: Array, hazards: list[Array], name: str, n_columns: in
     """A level that is set by the event has many events, and is spared from censoring too."""
     if (impurity := _impurity(x, y["event"])) == 0:
         return LATER
-    levels = codes_of(x)
+    levels = np.unique(x, return_inverse=True)[1]
     if not levels.any() or y["event"].all():
         return ""
     _, event_z, event_ratio = _log_rank(levels, y["event"], hazards[0])

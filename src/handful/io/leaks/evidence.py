@@ -25,11 +25,6 @@ def z_needed(n_tests: int) -> float:
     return -NormalDist().inv_cdf(CHANCE / n_tests)
 
 
-def codes_of(values: Array) -> Array:
-    """Each value's place among the different ones, in order."""
-    return np.unique(values, return_inverse=True)[1]
-
-
 def ranks(values: Array) -> Array:
     _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray(np.cumsum(counts) - counts / 2)[codes]

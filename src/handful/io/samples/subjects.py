@@ -15,15 +15,7 @@ from handful.errors import HandfulError
 from handful.io import identifiers
 from handful.io.dataset import Dataset
 from handful.io.exclusions import is_id, tally
-from handful.io.leaks.evidence import (
-    MANY_VALUES,
-    Array,
-    codes_of,
-    rank_z,
-    ranks,
-    spread_out,
-    z_needed,
-)
+from handful.io.leaks.evidence import MANY_VALUES, Array, rank_z, ranks, spread_out, z_needed
 from handful.io.raw import Raw, Request, Texts, coded, find, folded
 from handful.wording import counted, listed
 
@@ -125,9 +117,9 @@ def _counts_up(counts: Counter[str]) -> bool:
 
 def patient_code(raw: Raw, data: Dataset, rows: Array, skipped: Collection[object]) -> str | None:
     """A column of repeated codes, within which the outcome is fixed and the rows are alike."""
-    if data.y is None:
+    if data.y is None or data.groups is not None or identifiers.is_patient(data.subject_name or ""):
         return None
-    n_columns, outcomes = raw.matrix.shape[1], codes_of(data.y)
+    n_columns, outcomes = raw.matrix.shape[1], np.unique(data.y, return_inverse=True)[1]
     edges = [at for at in range(n_columns) if min(at, n_columns - 1 - at) < _EDGE]
     is_table = not (raw.is_measured or sparse.issparse(raw.matrix))
     columns: dict[str, tuple[Array, Any]] = {
