@@ -1,5 +1,6 @@
 import io
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,8 +8,10 @@ import pandas as pd
 import pytest
 from typer.main import get_command
 
+import handful
 from handful import load
 from handful.cli.app import app, main
+from handful.cli.studying import _blank_estimator
 
 QUICK = "--generations 1 --cv 0 --max-columns 1 --out o"
 SURVIVAL = "train.csv --time days --event alive"
@@ -105,3 +108,12 @@ def test_help_names_every_option_and_fits_a_narrow_terminal(run, name):
             assert [*option.opts, *option.secondary_opts][-1] in text.split()
     assert "None" not in text
     assert max(map(len, text.splitlines())) <= 80
+
+
+def test_an_unknown_outcome_is_taken_for_no_other():
+    table = pd.DataFrame({"x": [1.5, 2.5, 4.0, 0.5], "y": list("abab")})
+    train = replace(handful.read(table, target="y"), outcome="counts")
+    with pytest.raises(handful.HandfulError, match="'counts' cannot be read"):
+        handful.read(table, target="y", model=train)
+    with pytest.raises(handful.HandfulError, match="No command fits the outcome 'counts'"):
+        _blank_estimator("counts", None)

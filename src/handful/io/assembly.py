@@ -107,9 +107,7 @@ def _with_roles(
 
 def _by_name(raw: Raw, data: Dataset, rows: Any) -> dict[int, str]:
     """Why each column that need not even be parsed is left out."""
-    ignored = {
-        at: exclusions.IGNORED for at, name in enumerate(raw.all_names) if name in raw.ignored
-    }
+    ignored = {raw.all_names.index(name): exclusions.IGNORED for name in raw.ignored}
     ids = exclusions.id_inputs(raw, data, rows)
     return ignored | dict(endpoints.published(raw, data)) | ids
 
