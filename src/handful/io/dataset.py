@@ -1,7 +1,7 @@
 """What every reader ends in, and what a model or a training set expects of a new file."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -183,6 +183,8 @@ def _apart(*values: float) -> list[str]:
 
 @dataclass(frozen=True)
 class Expected:
+    """What a new file is to hold. A model states it with `expected()`."""
+
     schema: Schema  # with only the inputs that are read
     outcome: Outcome | None
     classes: NDArray[Any] | None
@@ -202,26 +204,10 @@ class Expected:
         return cls(replace(schema, inputs=inputs), outcome, classes, levels)
 
     @classmethod
-    def by(cls, model: Any) -> "Expected":
-        """`model` is a model, a front, a fitted estimator or a training set."""
-        if isinstance(model, Dataset):
-            classes = np.unique(np.asarray(model.y)) if model.outcome == "classes" else None
-            return cls(model.schema, model.outcome, classes, train=model)
-        model = getattr(model, "model_", model)
-        models = list(model) if isinstance(model, Sequence) else [model]
-        if not models or not all(hasattr(member, "formulas") for member in models):
-            raise HandfulError(
-                f"model is a {type(model).__name__}, with no formulas. Give a fitted estimator, or "
-                "what handful.load returns."
-            )
-        levels = defaultdict(list)
-        for leaf in (
-            leaf for member in models for formula in member.formulas for leaf in formula.leaves
-        ):
-            levels[leaf.name].append(leaf.level)
-        inputs = tuple(column for column in models[0].schema.inputs if column.name in levels)
-        schema = replace(models[0].schema, inputs=inputs)
-        return cls(schema, models[0].outcome, models[0].classes, levels)
+    def like(cls, train: Dataset) -> "Expected":
+        """Every input of a training set."""
+        classes = np.unique(np.asarray(train.y)) if train.outcome == "classes" else None
+        return cls(train.schema, train.outcome, classes, train=train)
 
     @property
     def is_version_1(self) -> bool:

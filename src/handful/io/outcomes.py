@@ -46,10 +46,6 @@ class Outcomes:
     time: str | None = None
     notes: tuple[str, ...] = ()
 
-    @property
-    def kind(self) -> Outcome | None:
-        return self.outcome
-
 
 def read_outcomes(raw: Raw, request: Request, expected: Expected | None) -> Outcomes:
     """The sort of outcome is the model's, or the user's, or else the one that the cells show."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from handful.errors import HandfulError
 from handful.io import assembly
@@ -24,6 +24,13 @@ from handful.io.source import blamed_on
 from handful.io.stored import Stored, loaded
 
 BLOCK_CELLS = 500_000
+
+
+@runtime_checkable
+class _Expecting(Protocol):
+    """A model, or a front of them."""
+
+    def expected(self) -> Expected: ...
 
 
 def read(
@@ -155,7 +162,7 @@ def read_blocks(data: Any, model: Any, options: ReadOptions) -> Iterator[Dataset
 
 
 def _datasets(data: Any, options: ReadOptions, model: Any, cells: int | None) -> Iterator[Dataset]:
-    expected = None if model is None else Expected.by(model)
+    expected = None if model is None else _expected_by(model)
     request = Request(options, block_cells=cells)
     if expected:
         request = Request(options, expected.schema, cells, expected.id_names, expected.is_version_1)
@@ -170,6 +177,18 @@ def _datasets(data: Any, options: ReadOptions, model: Any, cells: int | None) ->
                 yield assembly.for_model(part, request, name, expected)
             else:
                 yield assembly.for_fitting(part, request, name)
+
+
+def _expected_by(model: Any) -> Expected:
+    if isinstance(model, Dataset):
+        return Expected.like(model)
+    fitted = getattr(model, "model_", model)
+    if not isinstance(fitted, _Expecting):
+        raise HandfulError(
+            f"model is a {type(fitted).__name__}, with no formulas. Give a fitted estimator, or "
+            "what handful.load returns."
+        )
+    return fitted.expected()
 
 
 def _in_memory(raw: Raw, name: str, request: Request, expected: Expected | None) -> Iterator[Raw]:
