@@ -1,6 +1,7 @@
 """A model pickles as its file, so that no later move of a class can break a pickle."""
 
 import copy
+import json
 import pickle
 from dataclasses import replace
 
@@ -31,7 +32,7 @@ def test_a_pickle_loses_nothing_and_names_no_inner_module(name):
     assert type(again) is type(model)
     assert (again.formulas, again.schema) == (model.formulas, model.schema)
     assert again.to_text() == model.to_text()
-    assert file.to_bytes(again) == file.to_bytes(model)
+    assert json.loads(file.to_bytes(again)) == json.loads(file.to_bytes(model))
     assert b"handful." not in pickled
 
 

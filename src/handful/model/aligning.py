@@ -18,7 +18,7 @@ from handful.rounding import rounded_for_range
 from handful.schema.align import (
     AffineMap,
     Classes,
-    find_moves,
+    find_maps,
     shortened,
     substituted,
     training_shares,
@@ -106,10 +106,10 @@ def aligned(
     summarised = {label for trained in summaries.values() for label, _, _ in trained.classes}
     labels = sorted(summarised.union(map(str, classes))) or [""]
     training = dict(zip(labels, training_shares([*summaries.values()], labels), strict=True))
-    moves = find_moves(cohort, summaries, refused, completed(stated, training))
+    maps = find_maps(cohort, summaries, refused, completed(stated, training))
     inputs = [
-        _moved(column, summaries[column.name], moves[column.name], cells[column.name])
-        if column.name in moves
+        _moved(column, summaries[column.name], maps[column.name], cells[column.name])
+        if column.name in maps
         else column
         for column in schema.inputs
     ]
@@ -117,7 +117,7 @@ def aligned(
     columns = schema.filled(cells, model.leaves)
     lows = {name: summary.quantiles[0] for name, summary in summaries.items()}
     formulas = [
-        shortened(substituted(formula, moves, lows), columns, table.n_rows, formula)
+        shortened(substituted(formula, maps, lows), columns, table.n_rows, formula)
         for formula in model.formulas
     ]
     return formulas, schema

@@ -22,9 +22,10 @@ from handful.files import write_atomically
 from handful.formula.additive import Term, named_terms
 from handful.formula.nodes import Formula, evaluate, only_compared
 from handful.formula.printing import to_text
-from handful.io.annotated import row_names, table_for
+from handful.io.annotated import by_row, row_names, table_for
 from handful.io.dataset import Expected
 from handful.model.aligning import aligned, stated_shares
+from handful.model.evaluation import Evaluation
 from handful.model.file import FormulaRecord, or_nan, shared_fields, to_bytes
 from handful.model.front import Front
 from handful.model.notes import (
@@ -93,10 +94,6 @@ class Model(ABC):
         """What `handful predict` writes for these rows, which are not checked."""
 
     @abstractmethod
-    def evaluate(self, X: Any, y: Any, *, as_is: bool = False) -> Any:
-        """How it does on rows whose outcome is known."""
-
-    @abstractmethod
     def to_record(self) -> Any:
         """Its part of a model file."""
 
@@ -120,9 +117,9 @@ class Model(ABC):
         """The columns that `explain` starts with. They end with each formula's values."""
 
     @classmethod
-    def read_text(cls, text: str, start: int) -> Printed:
+    def read_text(cls, content: str, start: int) -> Printed:
         """What a printed model holds, given the place of its `opening`."""
-        return read_printed(text, start, cls.sentences, cls.opening())
+        return read_printed(content, start, cls.sentences, cls.opening())
 
     @cached_property
     def inputs(self) -> list[Input]:
@@ -235,22 +232,7 @@ class Model(ABC):
         return pd.DataFrame(self._results(results) | added, index=row_names(X))
 
     def named(self, *names: str) -> Self:
-        """The same model, and its front, with the outcome called by these names.
-
-        Parameters
-        ----------
-        *names : str
-            The target's name or, for survival, the time's and then the event's.
-
-        Returns
-        -------
-        model
-            It prints and saves those names, as its `outcome_names`, and predicts the same.
-
-        Examples
-        --------
-        >>> print(regression.named("blood pressure"))
-        """
+        """The same model, and its front, with these as its `outcome_names`."""
         return self._with_front(outcome_names=tuple(map(str, names)))
 
     def with_prevalence(self, prevalence: Any) -> Self:
@@ -302,10 +284,6 @@ class Model(ABC):
         ----------
         path : str or path
             A file that is there already is replaced.
-
-        Examples
-        --------
-        >>> model.save("model.json")
         """
         write_atomically(path, to_bytes(self))
 
@@ -358,10 +336,6 @@ class Model(ABC):
         -------
         str
             Edited or not, `handful.load` reads it from a file.
-
-        Examples
-        --------
-        >>> print(model.to_text())
         """
         return "\n".join([self.page(full=True).text(), *self._training_notes()]) + "\n"
 
@@ -461,12 +435,41 @@ class SingleFormula(Model):
         array of shape (rows,)
             A regression's is in the target's own units. A survival model's is the risk: the
             logarithm of the row's hazard ratio against the baseline.
+        """
+        return self._values(X, as_is)[0]
+
+    def evaluate(
+        self, X: Any, y: Any, *, as_is: bool = False, groups: Any = None, prevalence: None = None
+    ) -> Any:
+        """How the model does on rows whose outcome is known. Print the result for a summary.
+
+        Parameters
+        ----------
+        X, as_is
+            As in `predict`.
+        y : array or data frame
+            The true values or, for survival, whether each row had the event, and its time. With
+            an AnnData, `groups` and a regression's `y` may name columns of its `obs`.
+        groups : array, optional
+            Each row's patient or site, if rows share one. The intervals allow for it.
+        prevalence : None
+            Only for models of classes.
+
+        Returns
+        -------
+        RegressionEvaluation or SurvivalEvaluation
+            A regression's `score` is R², and its `measures` add the mean error and the interval's
+            coverage. A survival model's `score` is the C-index, and its `curves` are the risk
+            groups' Kaplan-Meier curves.
 
         Examples
         --------
-        >>> regression.predict(new_rows)
+        >>> print(regression.evaluate(X, amounts))
+        >>> print(survival.evaluate(X, outcomes))
         """
-        return self._values(X, as_is)[0]
+        if prevalence is not None:
+            self.with_prevalence(prevalence)
+        return self._evaluation(X, y, self.predict(X, as_is=as_is), by_row(X, groups))
 
     def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:
         options = {"--probabilities": probabilities, "--formula": formula, "--abstain": abstain}
@@ -505,6 +508,11 @@ class SingleFormula(Model):
 
     def _results(self, values: NDArray[np.float64]) -> dict[str, Any]:
         return {self.result: values[0]}
+
+    def _evaluation(
+        self, X: Any, y: Any, predicted: NDArray[np.float64], groups: Any
+    ) -> Evaluation:
+        raise HandfulError("This model has no measures of its own. Use `handful.validate`.")
 
     def _further_outputs(self, X: Any, predicted: NDArray[np.float64]) -> list[Output]:
         """What `handful predict` writes beside the formula's value."""

@@ -14,36 +14,10 @@ from handful.formula.nodes import Column, Formula
 from handful.formula.operators import LIMIT
 from handful.formula.parsing import unquoted
 from handful.formula.printing import QUOTED_LEVEL, guard_notes, name_text, quoted
+from handful.schema import sentences
 from handful.schema.cells import words
 from handful.schema.schema import ColumnType, Input, Schema
-from handful.schema.sentences import (
-    CODES,
-    CPM,
-    DATES,
-    FILLS,
-    GUARDS,
-    LOG1P,
-    LOWEST,
-    NAME,
-    NAMES,
-    NOT_NORMALISED,
-    NUMBER,
-    PERCENT,
-    POSITIONS,
-    READING,
-    SVMLIGHT,
-    TEXT,
-    TOTAL,
-    TOTAL_LEFT_OUT,
-    UNKNOWN_CATEGORY,
-    WHOLE,
-    WORDS,
-    ZERO_FILLS,
-    Sentence,
-    Slot,
-    list_of,
-    paired,
-)
+from handful.schema.sentences import NAME, NUMBER, PERCENT, TEXT, Sentence, Slot, list_of, paired
 from handful.schema.summary import PERCENTILES, ClassSummary, Summary
 from handful.schema.table import Normalize
 
@@ -57,8 +31,13 @@ _CLASSES = Sentence(
 )
 _PLAIN_CLASSES = Sentence("The classes are {labels}", labels=_LABELS)  # their type shows
 _TARGET = Sentence("The target is {name}", name=NAME)
-_REQUIRED = Sentence("Required in every model: {names}", names=NAMES)
-_FIXED = (GUARDS, UNKNOWN_CATEGORY, ZERO_FILLS, TOTAL_LEFT_OUT)
+_REQUIRED = Sentence("Required in every model: {names}", names=sentences.NAMES)
+_FIXED = (
+    sentences.GUARDS,
+    sentences.UNKNOWN_CATEGORY,
+    sentences.ZERO_FILLS,
+    sentences.TOTAL_LEFT_OUT,
+)
 
 _HEADING = "# New data is checked against the lines below. Delete a column's lines to skip it."
 _BY_CLASS = list_of(paired(TEXT, paired(NUMBER, NUMBER, "±")))
@@ -66,7 +45,7 @@ _BY_CLASS = list_of(paired(TEXT, paired(NUMBER, NUMBER, "±")))
 # By the field of Summary that each holds.
 _SUMMARY = {
     "missing": Sentence("{name}: missing in at most {value} of a class", name=NAME, value=PERCENT),
-    "rows": Sentence("{name}: summed up from {value} rows", name=NAME, value=WHOLE),
+    "rows": Sentence("{name}: summed up from {value} rows", name=NAME, value=sentences.WHOLE),
     "quantiles": Sentence(
         f"{{name}}: percentiles {'/'.join(map(str, PERCENTILES))} were about {{value}}",
         name=NAME,
@@ -110,24 +89,24 @@ def shared_notes(
     """What a model of any task says of its operators, and of how it reads its columns."""
     lines = []
     if guards := guard_notes(formulas):
-        lines.append(GUARDS.write(remark="; ".join(guards)))
+        lines.append(sentences.GUARDS.write(remark="; ".join(guards)))
     lines += schema.notes(columns)
     if required := [name for name in columns if schema[name].required]:
         lines.append(_REQUIRED.write(names=required))
     if schema.normalize and (raw := [name for name in columns if schema[name].kind == "number"]):
-        lines.append(NOT_NORMALISED.write(names=raw))
+        lines.append(sentences.NOT_NORMALISED.write(names=raw))
     if schema.total and any(schema[name].kind == "count" for name in columns):
         if full or len(schema.total) <= _TOTAL_SHOWN:
-            lines.append(TOTAL.write(names=schema.total))
+            lines.append(sentences.TOTAL.write(names=schema.total))
         else:
             remark = "and `to_text()` list the columns of that total"
-            lines.append(TOTAL_LEFT_OUT.write(remark=remark))
+            lines.append(sentences.TOTAL_LEFT_OUT.write(remark=remark))
     if (first := schema.first_index) is not None and schema.width:
-        lines.append(SVMLIGHT.write(first=first, last=first + schema.width - 1))
+        lines.append(sentences.SVMLIGHT.write(first=first, last=first + schema.width - 1))
     elif not schema.named:
-        lines.append(POSITIONS.write(last=schema.width - 1))
+        lines.append(sentences.POSITIONS.write(last=schema.width - 1))
     if schema.reading:
-        lines.append(READING.write(options=schema.reading))
+        lines.append(sentences.READING.write(options=schema.reading))
     return lines
 
 
@@ -175,33 +154,33 @@ class Notes:
             self.classes = _classes(_plain_type(said["labels"]), said["labels"])
         elif said := _TARGET.read(line):
             self.outcome_names = (said["name"],)
-        elif said := WORDS.read(line):
+        elif said := sentences.WORDS.read(line):
             self.texts |= dict.fromkeys(said["names"], said["text"])
             self.schema = replace(self.schema, word_rule=said["rule"])
-        elif said := DATES.read(line):
+        elif said := sentences.DATES.read(line):
             self.column_types |= dict.fromkeys(said["names"], "date")
-        elif said := LOG1P.read(line):
+        elif said := sentences.LOG1P.read(line):
             self._counts(said["names"], "log1p")
-        elif said := CPM.read(line):
+        elif said := sentences.CPM.read(line):
             self._counts(said["names"], "cpm")
-        elif said := NOT_NORMALISED.read(line):
+        elif said := sentences.NOT_NORMALISED.read(line):
             self.column_types |= dict.fromkeys(said["names"], "number")
-        elif said := CODES.read(line):
+        elif said := sentences.CODES.read(line):
             self.coded.update(said["names"])
         elif said := _REQUIRED.read(line):
             self.required.update(said["names"])
-        elif said := TOTAL.read(line):
+        elif said := sentences.TOTAL.read(line):
             self.schema = replace(self.schema, total=tuple(dict.fromkeys(said["names"])))
-        elif said := FILLS.read(line):
+        elif said := sentences.FILLS.read(line):
             self.fills.update(said["fills"])
-        elif said := LOWEST.read(line):
+        elif said := sentences.LOWEST.read(line):
             self.fills |= dict.fromkeys(said["names"], -LIMIT)
-        elif said := SVMLIGHT.read(line):
+        elif said := sentences.SVMLIGHT.read(line):
             width = said["last"] + 1 - said["first"]
             self.schema = replace(self.schema, first_index=said["first"], width=width)
-        elif said := POSITIONS.read(line):
+        elif said := sentences.POSITIONS.read(line):
             self.schema = replace(self.schema, named=False, width=said["last"] + 1)
-        elif said := READING.read(line):
+        elif said := sentences.READING.read(line):
             self.schema = replace(self.schema, reading=tuple(said["options"]))
         else:
             return self._read_summary(line) or any(sentence.read(line) for sentence in _FIXED)

@@ -36,11 +36,11 @@ class Page(NamedTuple):
         return "\n\n".join(map("\n".join, parts)).rstrip()
 
     def html(self) -> str:
-        first, *others = self.tables
-        if not others:
-            return table_html(self.heading, first, self.notes)
-        middle = "".join(table_html("", table) for table in others[:-1])
-        return table_html(self.heading, first) + middle + table_html("", others[-1], self.notes)
+        """With one table, or two."""
+        if len(self.tables) == 1:
+            return table_html(self.heading, self.tables[0], self.notes)
+        formulas, figures = self.tables
+        return table_html(self.heading, formulas) + table_html("", figures, self.notes)
 
 
 def equation(name: str, formula: Formula) -> Listing:

@@ -273,10 +273,6 @@ class Team(Model):
         -------
         array of shape (rows,) or (rows, classes)
             With more than two classes, each class's highest formula.
-
-        Examples
-        --------
-        >>> model.decision_function(new_rows)
         """
         scores = self.scores(X, as_is=as_is)
         if len(self.classes) > 2:

@@ -44,8 +44,6 @@ class Projection(Model):
     ----------
     axes : tuple of Formula
         A formula for each axis.
-    columns : list of str
-        The columns that it reads.
     classes : array
         The labels that it was fitted to part.
     score : float
@@ -56,12 +54,8 @@ class Projection(Model):
     separation : float
         How far rows lie from their own class, against how far the classes lie apart. Lower is
         better.
-    outcome_names : tuple of str
-        The target's name, if it is known.
-    schema : Schema
-        How it reads its columns, and what they held in training.
-    front : Front
-        The models with other numbers of columns, from the same search.
+    columns, required, outcome_names, schema, front
+        As in `Team`.
 
     Examples
     --------

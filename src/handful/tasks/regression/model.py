@@ -215,16 +215,10 @@ class Regression(SingleFormula):
         It is wider in a noisy subgroup, and for a row with a missing cell.
     outcome_range : pair of floats, or None
         About the lowest and the highest training outcome.
-    outcome_names : tuple of str
-        The target's name, if it is known.
-    columns, required : list of str
-        The columns that it reads, and those of them that `require` named.
     score : float
         Its R² on the training rows.
-    schema : Schema
-        How it reads its columns, and what they held in training.
-    front : Front
-        The models with other numbers of columns, from the same search.
+    columns, required, outcome_names, schema, front
+        As in `Team`.
 
     Examples
     --------
@@ -273,10 +267,6 @@ class Regression(SingleFormula):
         -------
         array of shape (rows, 2)
             The low end, and the high end.
-
-        Examples
-        --------
-        >>> low, high = regression.predict_interval(new_rows).T
         """
         if self.interval is None:
             raise HandfulError("This model states no interval. Use the model.json of its fit.")
@@ -284,40 +274,6 @@ class Regression(SingleFormula):
         cells, _ = self._cells(X)
         missing = {name: column.missing.astype(float) for name, column in cells.items()}
         return self.interval.around(predicted, meets, missing)
-
-    def evaluate(
-        self, X: Any, y: Any, *, as_is: bool = False, groups: Any = None, prevalence: None = None
-    ) -> "RegressionEvaluation":
-        """How the model does on rows whose true value is known. Print the result for a summary.
-
-        Parameters
-        ----------
-        X, as_is
-            As in `predict`.
-        y : array
-            The true values. With an AnnData, `y` and `groups` may name columns of its `obs`.
-        groups : array, optional
-            Each row's patient or site, if rows share one. The intervals allow for it.
-        prevalence : None
-            Only for models of classes.
-
-        Returns
-        -------
-        RegressionEvaluation
-            Its `score` is R². Its `measures` add the mean error and the interval's coverage.
-
-        Examples
-        --------
-        >>> print(regression.evaluate(X, amounts))
-        """
-        from handful.targets.numbers import numbers_of  # which loads pandas
-
-        if prevalence is not None:
-            self.with_prevalence(prevalence)
-        predicted = self.predict(X, as_is=as_is)
-        bounds = self.predict_interval(X, as_is=True) if self.interval else None
-        outcomes = numbers_of(by_row(X, y))
-        return RegressionEvaluation(self, outcomes, predicted, by_row(X, groups), bounds)
 
     @property
     def sums(self) -> list[Formula]:
@@ -391,6 +347,14 @@ class Regression(SingleFormula):
             outcome_range=(ends["low"], ends["high"]) if ends else None,
             **printed.fields,
         )
+
+    def _evaluation(
+        self, X: Any, y: Any, predicted: NDArray[np.float64], groups: Any
+    ) -> Evaluation:
+        from handful.targets.numbers import numbers_of  # which loads pandas
+
+        bounds = self.predict_interval(X, as_is=True) if self.interval else None
+        return RegressionEvaluation(self, numbers_of(by_row(X, y)), predicted, groups, bounds)
 
     def _further_outputs(self, X: Any, predicted: NDArray[np.float64]) -> list[Output]:
         ends = self.predict_interval(X, as_is=True).T if self.interval else ()

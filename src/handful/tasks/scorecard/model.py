@@ -134,9 +134,9 @@ class Card(Team):
         return r"condition[ \t]+points\b"
 
     @classmethod
-    def read_text(cls, text: str, start: int) -> Printed:
+    def read_text(cls, content: str, start: int) -> Printed:
         """As a team's text, with the score that the total and the sentences make."""
-        printed = _read_total(text, start, cls.sentences)
+        printed = _read_total(content, start, cls.sentences)
         rule, constant = _read_rule(printed.said)
         (row,) = printed.rows
         rows = [row._replace(formula=plus(row.formula, constant))]

@@ -31,10 +31,6 @@ class Baseline(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
         the last, which is the end of follow-up.
     complete : bool
         False if it is known at those times alone, as in a printed model that lists no steps.
-
-    Examples
-    --------
-    >>> survival.baseline.at(survival.times)
     """
 
     times: Sequence[float]

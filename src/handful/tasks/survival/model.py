@@ -11,14 +11,15 @@ from handful.errors import HandfulError
 from handful.export.spec import ExportSpec, Naming
 from handful.formula.nodes import Formula
 from handful.formula.printing import to_text
-from handful.io.annotated import by_row
 from handful.measures.scores import C_INDEX
 from handful.model.base import Output, SingleFormula
+from handful.model.evaluation import Evaluation
 from handful.model.file import Figure, FormulaRecord
 from handful.model.notes import shared_notes
 from handful.model.printed import Page, Printed, equation
 from handful.schema.schema import Cells
 from handful.schema.summary import Number
+from handful.tasks.survival import text
 from handful.tasks.survival.baseline_hazard import (
     GROUPS,
     Baseline,
@@ -26,27 +27,10 @@ from handful.tasks.survival.baseline_hazard import (
     as_times,
     survival_column,
 )
-from handful.tasks.survival.text import (
-    IF_EDITED,
-    OUTCOME,
-    RATIO_NOTES,
-    SENTENCES,
-    HazardRatio,
-    hazard_ratios,
-    hazard_table,
-    outcome_notes,
-    read_baseline,
-    read_cutoffs,
-    result_notes,
-    steps_note,
-    without_hazard_table,
-)
 from handful.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from handful.tasks.survival.evaluation import SurvivalEvaluation
 
 _NAMING = Naming("A Handful survival model. A higher risk means an earlier event.")
 
@@ -83,14 +67,10 @@ class Survival(SingleFormula):
         The lowest and highest risk of the training rows. Risks far outside get a remark.
     outcome_names : tuple of str
         The names of the time and of the event, if they are known.
-    columns, required : list of str
-        The columns that it reads, and those of them that `require` named.
     score : float
         Harrell's C-index on the training rows.
-    schema : Schema
-        How it reads its columns, and what they held in training.
-    front : Front
-        The models with other numbers of columns, from the same search.
+    columns, required, schema, front
+        As in `Team`.
 
     Examples
     --------
@@ -102,7 +82,7 @@ class Survival(SingleFormula):
     outcome: ClassVar = "survival"
     record_type: ClassVar = SurvivalRecord
     result: ClassVar = "risk"
-    sentences: ClassVar = SENTENCES
+    sentences: ClassVar = text.SENTENCES
     score_name: ClassVar = C_INDEX.name
     outcome_parts: ClassVar = "time", "event"
 
@@ -155,10 +135,6 @@ class Survival(SingleFormula):
         -------
         array of shape (rows,)
             "low", "middle" or "high".
-
-        Examples
-        --------
-        >>> new_rows[survival.risk_groups(new_rows) == "high"]
         """
         return np.array(GROUPS)[self.group_codes(self.predict(X, as_is=as_is))]
 
@@ -186,8 +162,8 @@ class Survival(SingleFormula):
         """
         import pandas as pd  # slow to import, and predicting does not need it
 
-        rows = hazard_ratios(self.formula, self.schema)
-        return pd.DataFrame(rows, columns=HazardRatio._fields).set_index("term")
+        rows = text.hazard_ratios(self.formula, self.schema)
+        return pd.DataFrame(rows, columns=text.HazardRatio._fields).set_index("term")
 
     def at_times(self, times: Any) -> Self:
         """The same model, and its front, giving survival at other times.
@@ -208,46 +184,11 @@ class Survival(SingleFormula):
         """
         return self._with_front(times=times)
 
-    def evaluate(
-        self, X: Any, y: Any, *, as_is: bool = False, groups: Any = None, prevalence: None = None
-    ) -> "SurvivalEvaluation":
-        """How the model does on rows whose outcome is known. Print the result for a summary.
-
-        Parameters
-        ----------
-        X, as_is
-            As in `predict`.
-        y : structured array or data frame
-            Whether each row had the event, and its time.
-        groups : array, optional
-            Each row's patient or site, if rows share one. The intervals allow for it.
-        prevalence : None
-            Only for models of classes.
-
-        Returns
-        -------
-        SurvivalEvaluation
-            Its `score` is the C-index. Its `curves` are the risk groups' Kaplan-Meier curves.
-
-        Examples
-        --------
-        >>> print(survival.evaluate(X, outcomes))
-        """
-        # These are slow to import, and predicting does not need them.
-        from handful.targets.times import survival_of
-        from handful.tasks.survival.evaluation import SurvivalEvaluation
-
-        if prevalence is not None:
-            self.with_prevalence(prevalence)
-        predicted = self.predict(X, as_is=as_is)
-        outcomes = survival_of(y, needs_events=False, reading=self.schema.reading)
-        return SurvivalEvaluation(self, outcomes, predicted, by_row(X, groups))
-
     @property
     def subject(self) -> ExportSpec:
         hazards = self.baseline.at(self.times).tolist()
-        notes = outcome_notes(self.outcome_names)
-        notes += result_notes(self.cutoffs, self.baseline, self.times)
+        notes = text.outcome_notes(self.outcome_names)
+        notes += text.result_notes(self.cutoffs, self.baseline, self.times)
         rule = SurvivalRule(self.cutoffs, self.times, hazards, notes)
         return ExportSpec(self.formulas, self.schema, [], _NAMING, rule)
 
@@ -256,14 +197,14 @@ class Survival(SingleFormula):
         title = f"A survival model of {columns}. A higher risk means an earlier event."
         tables, notes = [equation(self.result, self.formula)], []
         if self.columns:
-            tables.append(hazard_table(self.formula, self.schema))
-            notes += RATIO_NOTES
+            tables.append(text.hazard_table(self.formula, self.schema))
+            notes += text.RATIO_NOTES
         if full:
-            notes.append(IF_EDITED)
-        notes += result_notes(self.cutoffs, self.baseline, self.times)
+            notes.append(text.IF_EDITED)
+        notes += text.result_notes(self.cutoffs, self.baseline, self.times)
         if full and self.baseline.complete:
-            notes.append(steps_note(self.baseline))
-        notes += outcome_notes(self.outcome_names)
+            notes.append(text.steps_note(self.baseline))
+        notes += text.outcome_notes(self.outcome_names)
         notes += shared_notes(self.formulas, self.schema, self.columns, full)
         return Page(title, tables, notes)
 
@@ -291,24 +232,34 @@ class Survival(SingleFormula):
         )
 
     @classmethod
-    def read_text(cls, text: str, start: int) -> Printed:
-        return super().read_text(without_hazard_table(text), start)
+    def read_text(cls, content: str, start: int) -> Printed:
+        return super().read_text(text.without_hazard_table(content), start)
 
     @classmethod
     def from_printed(cls, printed: Printed) -> Self:
-        baseline, times = read_baseline(printed.said)
-        if names := printed.said.get(OUTCOME):
+        baseline, times = text.read_baseline(printed.said)
+        if names := printed.said.get(text.OUTCOME):
             printed = printed._replace(outcome_names=(names["time"], names["event"]))
         return cls(
             formula=printed.formulas[0],
             baseline=baseline,
-            cutoffs=read_cutoffs(printed.said),
+            cutoffs=text.read_cutoffs(printed.said),
             times=times,
             **printed.fields,
         )
 
     def _survival(self, risks: NDArray[np.float64], times: Any) -> NDArray[np.float64]:
         return np.exp(-self.baseline.cumulative_hazard(risks, times))
+
+    def _evaluation(
+        self, X: Any, y: Any, predicted: NDArray[np.float64], groups: Any
+    ) -> Evaluation:
+        # These load pandas, which predicting does not need.
+        from handful.targets.times import survival_of
+        from handful.tasks.survival.evaluation import SurvivalEvaluation
+
+        outcomes = survival_of(y, needs_events=False, reading=self.schema.reading)
+        return SurvivalEvaluation(self, outcomes, predicted, groups)
 
     def _further_outputs(self, X: Any, predicted: NDArray[np.float64]) -> list[Output]:
         names = [survival_column(time) for time in self.times]
