@@ -9,14 +9,14 @@ from scipy.special import softmax
 from sklearn.metrics import balanced_accuracy_score
 
 from handful import GuidedTeamSettings, TeamClassifier
-from handful.search.folds import STYLES
 from handful.search.seeds import forward_path
+from handful.tasks.classification.search import TEAM_STYLES
 
 # For each variant: the estimator's parameters, and what to replace in the search's style.
 VARIANTS = {
     "all parts": ({}, {}),
-    "no steady path": ({}, {"steady": lambda *_: {}}),
-    "no elimination": ({}, {"steady": forward_path}),
+    "no stepwise path": ({}, {"grow": lambda *_: {}}),
+    "no elimination": ({}, {"grow": forward_path}),
     "no evolution": ({"max_generations": 1}, {}),
     "no split formulas": ({"settings": GuidedTeamSettings(extra_bids=0)}, {}),
 }
@@ -25,10 +25,12 @@ VARIANTS = {
 def run(folder, name, train, test, variant):
     X, y, _, _ = datasets.load(folder, name)
     parameters, replaced = VARIANTS[variant]
-    with mock.patch.dict(STYLES, any=STYLES["any"]._replace(**replaced)):
+    with mock.patch.dict(TEAM_STYLES, any=TEAM_STYLES["any"]._replace(**replaced)):
         front = TeamClassifier(random_state=0, **parameters).fit(X[train], y[train]).front_
     models = map(front.at_most, teams.BUDGETS)
-    return [balanced_accuracy_score(y[test], it.predict(X[test], as_is=True)) for it in models]
+    return [
+        balanced_accuracy_score(y[test], model.predict(X[test], as_is=True)) for model in models
+    ]
 
 
 def two_rules(folder, train, test, seed):
@@ -37,9 +39,9 @@ def two_rules(folder, train, test, seed):
     team = TeamClassifier(random_state=seed).fit(X[train], y[train]).model_
     values = team.explain(X[test]).iloc[:, 2 : 2 + len(team.bids)]  # after the label and the winner
     shares = softmax(values.to_numpy(), axis=1)
-    pooled = shares @ np.eye(len(team.classes))[[it.action for it in team.bids]]
+    pooled = shares @ np.eye(len(team.classes))[[bid.action for bid in team.bids]]
     rules = team.predict(X[test]), team.classes[pooled.argmax(axis=1)]
-    return [balanced_accuracy_score(y[test], it) for it in rules]
+    return [balanced_accuracy_score(y[test], labels) for labels in rules]
 
 
 if __name__ == "__main__":
@@ -49,10 +51,10 @@ if __name__ == "__main__":
     parser.add_argument("--shuffle", type=int, default=11, help="the seed of the splits")
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
-    print(f"{'':28}", *(f"{it:>8}" for it in (*teams.BUDGETS, "mean")))
+    print(f"{'':28}", *(f"{heading:>8}" for heading in (*teams.BUDGETS, "mean")))
     for variant in args.variants:
         found = teams.spread(args, run, [variant])
-        means = np.mean([it.mean(axis=0) for it in found.values()], axis=0)
+        means = np.mean([scores.mean(axis=0) for scores in found.values()], axis=0)
         teams.row(variant, [*means, means.mean()])
     ((train, test),) = datasets.splits(args.data, "madelon", args.shuffle)
     scores = [two_rules(args.data, train, test, seed) for seed in range(3)]

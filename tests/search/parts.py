@@ -51,10 +51,10 @@ def team_moves(X, y, **options):
     return TeamMoves(fitter, Vocabulary(fitter.basis, Random(0), ANY), extra_bids=4)
 
 
-def random_sums(fitter, terms, roles):
+def random_sums(fitter, terms, outputs):
     slots = np.array([0, *map(fitter.basis.slot, terms)])
-    weights = 0.5 * normal(len(roles), len(slots))
-    return Sums(slots, weights, np.ones(weights.shape, bool), np.array(roles))
+    weights = 0.5 * normal(len(outputs), len(slots))
+    return Sums(slots, weights, np.ones(weights.shape, bool), np.array(outputs))
 
 
 def two_bids(fitter, *terms):

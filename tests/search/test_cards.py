@@ -9,9 +9,9 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from handful import HandfulError, TeamClassifier
+from handful.rounding import roundest
 from handful.search.basis import Sample
 from handful.tasks.scorecard.search import better_ranking
-from handful.tasks.scorecard.terms import roundest
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from search.parts import noisy_classes, normal, random_sums, team_moves
 from handful import GuidedTeamSettings, TeamClassifier
 from handful.engine.run import Control, run
 from handful.model.file import to_bytes
-from handful.search.search import STEADY, Search, paths_of
+from handful.search.search import STEPWISE, Search, paths_of
 from handful.search.terms import Plain
 from handful.tasks.classification.search import _without_idle_bids
 
@@ -31,7 +31,7 @@ def matched_study():
 @pytest.mark.parametrize("terms", ["any", "pairs", "points"])
 def test_a_column_that_the_study_was_matched_on_is_in_every_model(terms):
     front = classifier(terms=terms, require=["x1"]).fit(*matched_study()).front_
-    assert all(it.required == ["x1"] for it in front)
+    assert all(model.required == ["x1"] for model in front)
 
 
 def test_a_constant_required_column_is_named():
@@ -53,7 +53,7 @@ def test_a_search_stopped_while_seeding_offers_what_it_has_on_both_paths():
     search = Search(team_moves(*noisy_classes(2)), GuidedTeamSettings().budget(3))
     search.should_stop = lambda: True
     run(search, 1, Control())
-    assert paths_of(search)[STEADY][-1].width == 1
+    assert paths_of(search)[STEPWISE][-1].width == 1
 
 
 @pytest.mark.parametrize("terms", ["any", "pairs"])
@@ -71,7 +71,9 @@ def test_a_checkpoint_holds_no_copy_of_the_data_and_goes_on_as_if_it_did(terms):
     y = X[:, 0] + X[:, 1] > X[:, 2]
     paused = classifier(terms=terms, warm_start=True).fit(X, y)
     (state,) = paused._paused.states.values()
-    sizes = [len(it) for _, it, _ in pickletools.genops(state) if isinstance(it, bytes | bytearray)]
-    assert 0 < sum(it for it in sizes if it % len(X) == 0) < X.size / 2  # half a byte a cell
+    sizes = [
+        len(part) for _, part, _ in pickletools.genops(state) if isinstance(part, bytes | bytearray)
+    ]
+    assert 0 < sum(size for size in sizes if size % len(X) == 0) < X.size / 2  # half a byte a cell
     whole = classifier(terms=terms, max_generations=2).fit(X, y).model_
     assert to_bytes(paused.set_params(max_generations=2).fit(X, y).model_) == to_bytes(whole)

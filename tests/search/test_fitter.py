@@ -39,21 +39,21 @@ def test_the_screen_is_a_score_test_of_each_column():
     X[:, 4] = X[:, 4] != 0  # a sparse column's presence, whose level here says nothing
     expected = [len(y) * np.corrcoef(column, y)[0, 1] ** 2 / 2 for column in X.T]
     basis = fitter.basis
-    found = Screen(basis.problem, basis.points.rows, basis.shares).gains(derivatives, 0.0)[1]
+    found = Screen(basis.problem, basis.sample.rows, basis.shares).gains(derivatives, 0.0)[1]
     np.testing.assert_allclose(found, expected, 0.02, 0.01)
 
 
-def test_the_points_stand_for_every_row():
+def test_the_sample_stands_for_every_row():
     X = normal(6000, 4)
     y = np.digitize(X[:, 0] + 0.5 * normal(6000, seed=1), [0, 3])
     fitter = fitter_for(X, y, class_weight="balanced", points=900)
-    basis, points = fitter.basis, fitter.basis.points
-    assert len(set(points.rows)) == len(points.rows) <= 900
-    np.testing.assert_allclose(np.bincount(points.labels, basis.shares), 1 / 3, rtol=1e-4)
+    basis, sample = fitter.basis, fitter.basis.sample
+    assert len(set(sample.rows)) == len(sample.rows) <= 900
+    np.testing.assert_allclose(np.bincount(sample.strata, basis.shares), 1 / 3, rtol=1e-4)
     sums = fitter.fit(random_sums(fitter, TERMS[:1], [0, 1, 2]), effort=5).sums
-    on_points = fitter.plain_loss(sums) / points.weights.sum()
+    on_sample = fitter.plain_loss(sums) / sample.weights.sum()
     basis.move_to(np.arange(6000), basis.problem.weights)
-    assert on_points == pytest.approx(fitter.plain_loss(sums) / 6000, rel=0.15)
+    assert on_sample == pytest.approx(fitter.plain_loss(sums) / 6000, rel=0.15)
 
 
 @pytest.mark.parametrize(("terms", "offset"), [(TERMS, 0.0), (TERMS[:1], 1e9)])
@@ -62,7 +62,7 @@ def test_formulas_bid_as_their_sums_did(terms, offset):
     fitter = fitter_for(X + offset, y)
     sums = fitter.fit(random_sums(fitter, terms, [0, 1, 2]), effort=5).sums
     frozen = fitter.basis.problem.evaluate(to_formulas(fitter, sums))
-    gaps = softmax(frozen, axis=0) - softmax(fitter.outputs(sums), axis=0)
+    gaps = softmax(frozen, axis=0) - softmax(fitter.scores(sums), axis=0)
     assert np.abs(gaps).mean() < 0.02
 
 

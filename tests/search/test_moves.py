@@ -23,7 +23,9 @@ def start(y, *terms, X=X):
 
 
 def best_child(move, parent, tries=12):
-    return min((child for _ in range(tries) for child in move(parent)), key=lambda it: it.cost)
+    return min(
+        (child for _ in range(tries) for child in move(parent)), key=lambda child: child.cost
+    )
 
 
 def terms_of(moves, fitted):
@@ -32,27 +34,27 @@ def terms_of(moves, fitted):
 
 def test_adding_a_column_takes_the_one_that_is_missing():
     moves, parent = start(X[:, 0] + X[:, 7] > NOISE, 0)
-    assert best_child(moves.add_column, parent).sources == {0, 7}
+    assert best_child(moves.add_column, parent).features == {0, 7}
 
 
 def test_dropping_a_column_gives_up_the_idle_one():
     moves, parent = start(X[:, 0] + X[:, 7] > NOISE, 0, 3, 7)
-    assert best_child(moves.drop_column, parent).sources == {0, 7}
-    assert moves.narrowed(parent, 2).sources == {0, 7}
+    assert best_child(moves.drop_column, parent).features == {0, 7}
+    assert moves.narrowed(parent, 2).features == {0, 7}
 
 
 def test_swapping_puts_a_useful_column_in_place_of_an_idle_one():
     moves, parent = start(X[:, 0] + X[:, 7] > NOISE, 0, 3)
-    assert best_child(moves.swap_column, parent).sources == {0, 7}
+    assert best_child(moves.swap_column, parent).features == {0, 7}
 
 
 def test_adding_a_term_finds_a_product_of_columns_already_read():
     moves, parent = start(X[:, 0] * X[:, 7] > NOISE, 0, 7)
     child = best_child(moves.add_term, parent)
     assert any(
-        isinstance(it, Product) and set(it.columns) == {0, 7} for it in terms_of(moves, child)
+        isinstance(term, Product) and set(term.columns) == {0, 7} for term in terms_of(moves, child)
     )
-    assert child.sources == parent.sources
+    assert child.features == parent.features
 
 
 def test_dropping_a_term_gives_up_the_idle_one():
@@ -68,24 +70,26 @@ def test_reshaping_finds_that_presence_matters_and_not_level():
 
 def test_a_class_of_two_parts_is_split_and_an_idle_bid_is_dropped():
     moves, parent = start(np.abs(X[:, 0]) > 1 + NOISE / 3, 0)
-    split = best_child(lambda it: islice(moves.split_bid(it), 1), parent)
-    assert split.sums.roles.tolist() == [0, 1, 1]
+    split = best_child(lambda fitted: islice(moves.split_bid(fitted), 1), parent)
+    assert split.sums.outputs.tolist() == [0, 1, 1]
     assert split.loss < parent.loss / 2
     moves, parent = start(X[:, 0] > NOISE, 0)
     spare = moves.fitter.fit(parent.sums.subset(np.array([0, 1, 1])))
     dropped = best_child(moves.drop_bid, spare)
-    assert dropped.sums.roles.tolist() == [0, 1]
+    assert dropped.sums.outputs.tolist() == [0, 1]
     assert dropped.cost == pytest.approx(parent.cost, rel=0.01)
 
 
 def test_no_move_changes_its_parent_or_passes_the_limit_on_bids():
     moves, parent = start(X[:, 0] * X[:, 1] * X[:, 2] + X[:, 0] ** 2 > 0.5, 0, 1, 2)
     parent = moves.fitter.fit(random_sums(moves.fitter, terms_of(moves, parent), [0, 0, 1, 1]), 5)
-    before = [it.copy() for it in parent.sums]
+    before = [field.copy() for field in parent.sums]
     for move in dict.fromkeys(moves.repertoire()):
         children = [child for _ in range(20) for child in move(parent)]
         assert children, move
-        assert all(set(it.sums.roles) == {0, 1} and len(it.sums.roles) <= 6 for it in children)
+        assert all(
+            set(child.sums.outputs) == {0, 1} and len(child.sums.outputs) <= 6 for child in children
+        )
     assert all(map(np.array_equal, before, parent.sums))
 
 

@@ -33,7 +33,8 @@ def weights_of(model, n_columns):
 
 
 @pytest.mark.parametrize(
-    "new_loss", [SquaresLoss, lambda it: SquaresLoss(it).for_shrinkage(), SkewedLoss, CoxLoss]
+    "new_loss",
+    [SquaresLoss, lambda problem: SquaresLoss(problem).for_shrinkage(), SkewedLoss, CoxLoss],
 )
 def test_gradients_are_the_slopes_of_the_loss(new_loss):
     amounts = np.exp(normal(40)) * np.r_[0, 1000, np.ones(38)]  # a zero, and a wild row
@@ -42,15 +43,15 @@ def test_gradients_are_the_slopes_of_the_loss(new_loss):
         estimator, y = FormulaSurvival(), followed(normal(40))
     problem = estimator._problem(Table(normal(40, 2)), y, None, None)
     loss, weights = new_loss(problem), np.linspace(0.5, 2, 40, dtype="f4")
-    points = Sample(np.arange(40, dtype="i4"), problem.strata, weights)
+    sample = Sample(np.arange(40, dtype="i4"), problem.strata, weights)
 
-    def at(outputs):
+    def at(scores):
         derivatives = np.empty((2, 1, 40), "f4")
-        return loss.evaluate(points, np.array([0]), outputs.astype("f4"), *derivatives), derivatives
+        return loss.evaluate(sample, np.array([0]), scores.astype("f4"), *derivatives), derivatives
 
-    outputs = normal(1, 40, seed=1) / 2
-    slopes = [(at(outputs + it)[0] - at(outputs - it)[0]) / 2e-3 for it in 1e-3 * np.eye(40)]
-    assert at(outputs)[1][0, 0] == pytest.approx(slopes, rel=2e-3, abs=2e-4)
+    scores = normal(1, 40, seed=1) / 2
+    slopes = [(at(scores + step)[0] - at(scores - step)[0]) / 2e-3 for step in 1e-3 * np.eye(40)]
+    assert at(scores)[1][0, 0] == pytest.approx(slopes, rel=2e-3, abs=2e-4)
 
 
 def test_without_shrinkage_the_weights_are_those_of_least_squares():

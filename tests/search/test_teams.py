@@ -89,7 +89,7 @@ def test_inner_folds_search_without_their_held_out_groups(monkeypatch):
 
     def spy(rows, fitter, *more):
         # The first rows that a fold scores are its held-out ones.
-        seen.setdefault(fitter, (set(groups[fitter.basis.points.rows]), set(groups[rows])))
+        seen.setdefault(fitter, (set(groups[fitter.basis.sample.rows]), set(groups[rows])))
         return real(rows, fitter, *more)
 
     monkeypatch.setattr(guided_fit, "bids_on", spy)
@@ -148,7 +148,9 @@ def test_linear_terms_are_weights_on_plain_columns():
     y = (X[:, 0] > 2) | (X[:, 1] * X[:, 2] > 3)
     for model in TeamClassifier(4, terms="linear", random_state=0).fit(X, y).front_:
         assert len(model.formulas) == 2
-        assert all(it.operators <= {Op.ADD, Op.SUB, Op.MUL, Op.NEG} for it in model.formulas)
+        assert all(
+            formula.operators <= {Op.ADD, Op.SUB, Op.MUL, Op.NEG} for formula in model.formulas
+        )
 
 
 def test_a_gene_that_only_tracks_a_required_column_is_not_chosen():
@@ -157,7 +159,7 @@ def test_a_gene_that_only_tracks_a_required_column_is_not_chosen():
     y = X[:, 0] + 0.7 * normal(300, seed=1) > 0
     fitted = TeamClassifier(3, require=[0, 1], random_state=0).fit(X, y)
     assert fitted.model_.columns == ["x0", "x1"]
-    assert all({"x0", "x1"} <= set(it.columns) for it in fitted.front_)
+    assert all({"x0", "x1"} <= set(model.columns) for model in fitted.front_)
 
 
 def test_a_short_rule_on_words_is_chosen_for_its_labels():

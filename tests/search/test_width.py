@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 from search.parts import normal
 
-from handful.search.search import EVOLVED, STEADY
+from handful.search.search import EVOLVED, STEPWISE
 from handful.search.selection import checked_widths
 from handful.tasks.classification.search import Bids, TeamSelector
 
@@ -11,10 +11,10 @@ X = normal(2000, 8)
 Y = 1 * (np.random.default_rng(1).random(2000) < expit(2 * X[:, :3].sum(axis=1)))
 
 
-def validation(evolved, steady=None):
+def validation(evolved, stepwise=None):
     """Given the second class's bid on each row, at each width."""
     bids = np.array(
-        [[[np.zeros(2000), it] for it in path] for path in (evolved, steady or evolved)]
+        [[[np.zeros(2000), bid] for bid in path] for path in (evolved, stepwise or evolved)]
     )
     return TeamSelector(range(len(evolved)), [Bids(Y, np.ones(2000), np.arange(2000), bids)])
 
@@ -36,7 +36,7 @@ def test_the_choice_stops_where_columns_stop_helping_and_the_front_where_they_ha
 
 
 def test_a_fold_that_missed_some_columns_does_not_overrule_the_main_search():
-    found = validation(path(2, 2, -1, -1), steady=path(0, 0, -3, -3))
+    found = validation(path(2, 2, -1, -1), stepwise=path(0, 0, -3, -3))
     assert found.harms(4)
     assert (found.harms(4, proven=4), found.best_width(proven=4)) == (False, 4)
 
@@ -48,8 +48,8 @@ def test_no_width_is_chosen_on_noise():
 
 
 def test_the_evolved_path_is_trusted_only_where_it_is_better():
-    found = validation(path(2, 2, 2, 3), steady=path(2, 2, 0, 0))
-    assert [found.place(width)[0] for width in (2, 3)] == [STEADY, EVOLVED]
+    found = validation(path(2, 2, 2, 3), stepwise=path(2, 2, 0, 0))
+    assert [found.place(width)[0] for width in (2, 3)] == [STEPWISE, EVOLVED]
 
 
 def test_the_temperature_undoes_overconfidence():

@@ -1,4 +1,4 @@
-"""The values of terms on the points of one search."""
+"""The rows of one search, and the values of its terms on them."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -26,23 +26,22 @@ _FACTS = np.dtype(
         ("shrunk", float),  # the share of the ridge that it bears
         ("size", float),
         ("surcharge", float),
-        ("discord", float),  # nats, for how far the training studies disagree about it
+        ("heterogeneity", float),  # nats, for how far the training studies disagree about it
         ("is_pair", float),
-        ("sources", np.int64, 2),  # padded with -1
     ]
 )
 
-_FAR = 1e6  # deviations; a new point further out would overflow float32 when squared
+_FAR = 1e6  # deviations; a new row further out would overflow float32 when squared
 _WILD = 3.0  # deviations
 _SWAMPED = 0.05  # the share of the variance that the other cells are left with
 _ROUNDS = 4  # the wildest cells hide those that are less so
 
 
 class Sample(NamedTuple):
-    """The rows that a search works on. Each array is (points,)."""
+    """The rows that a search works on. Each array is (rows,)."""
 
     rows: Ints
-    labels: Ints
+    strata: Ints  # for classes, the labels
     weights: Floats  # float32, adding up to the number of rows that they are worth
 
 
@@ -57,7 +56,7 @@ class Basis:
     def __init__(self, problem: Problem, rows: Ints, weights: Floats) -> None:
         self.problem, self.required = problem, problem.required
         self.terms: list[Term] = []
-        self.sources: list[frozenset[int]] = []  # by slot, without the required
+        self.features: list[frozenset[int]] = []  # by slot, without the required
         self.facts = np.zeros(0, _FACTS)
         self._slots: dict[Term, int] = {}
         self._free: list[int] = []
@@ -67,17 +66,17 @@ class Basis:
         self.values[INTERCEPT] = 1.0
 
     def move_to(self, rows: Ints, weights: Floats) -> None:
-        """Take these rows as the points."""
-        labels = self.problem.strata[rows]
-        self.points = Sample(rows.astype(np.int32), labels, weights.astype(np.float32))
-        self._places = np.full(self.problem.n_rows, -1, np.int32)  # each row's, as a point
+        """Take these rows as the sample."""
+        strata = self.problem.strata[rows]
+        self.sample = Sample(rows.astype(np.int32), strata, weights.astype(np.float32))
+        self._places = np.full(self.problem.n_rows, -1, np.int32)  # each row's, in the sample
         self._places[rows] = np.arange(len(rows))
         self.shares, self.studies = weights / weights.sum(), Studies(self.problem, rows)
         self._compute_values()
 
     def __getstate__(self) -> dict[str, Any]:
         """A checkpoint leaves out the values, which for a narrow table are all its data."""
-        return {name: it for name, it in vars(self).items() if name != "values"}
+        return {name: value for name, value in vars(self).items() if name != "values"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -90,27 +89,18 @@ class Basis:
         if not self._free:
             self._grow()
         slot = self._slots[term] = self._free.pop()
-        sources = term.sources(self.problem.encoding.sources) - self.required
-        self.terms[slot], self.sources[slot] = term, sources
+        features = term.features(self.problem.encoding.features) - self.required
+        self.terms[slot], self.features[slot] = term, features
         shrunk = 1.0
-        if not sources:
+        if not features:
             shrunk = _REQUIRED_SHARE if term.columns else _INTERCEPT_SHARE
         centre, scale, variance = standardise(self._raw(term), self.shares, self.values[slot])
         if term.spread and scale:
             self.values[slot] *= scale / term.spread
             scale, variance = term.spread, variance * (scale / term.spread) ** 2
         is_pair = term.family is Family.PAIR
-        self.facts[slot] = (
-            centre,
-            scale,
-            variance,
-            shrunk,
-            term.size,
-            term.surcharge,
-            self.studies.price(self.values[slot]),
-            is_pair,
-            [*sources, -1, -1][:2],
-        )
+        prices = term.size, term.surcharge, self.studies.price(self.values[slot]), is_pair
+        self.facts[slot] = centre, scale, variance, shrunk, *prices
         return slot
 
     @property
@@ -118,16 +108,16 @@ class Basis:
         """Those in use."""
         return list(self._slots.values())
 
-    def sources_of(self, slots: Ints) -> frozenset[int]:
-        return frozenset(self.facts["sources"][slots].ravel().tolist()) - {-1}
+    def features_of(self, slots: Ints) -> frozenset[int]:
+        return frozenset().union(*[self.features[slot] for slot in slots.tolist()])
 
     def columns_of(self, slots: Ints) -> list[int]:
         """The stored columns that these terms read."""
         return sorted({column for slot in slots.tolist() for column in self.terms[slot].columns})
 
     def reads_required(self, slots: Ints) -> bool:
-        inputs = self.problem.encoding.sources
-        return not self.required or self.required <= set(inputs[self.columns_of(slots)].tolist())
+        features = self.problem.encoding.features
+        return not self.required or self.required <= set(features[self.columns_of(slots)].tolist())
 
     def keep_only(self, slots: Iterable[int]) -> None:
         kept = {INTERCEPT, *slots}
@@ -135,33 +125,33 @@ class Basis:
         self._slots = {term: slot for term, slot in self._slots.items() if slot in kept}
 
     def column(self, column: int) -> Floats:
-        """A stored column's cells: (points,)."""
+        """A stored column's cells: (rows,)."""
         store = self.problem.store
         if store.places[column] >= 0:
-            return store.whole[store.places[column]].take(self.points.rows)
+            return store.whole[store.places[column]].take(self.sample.rows)
         entries = slice(store.starts[column], store.starts[column + 1])
-        cells = np.zeros(len(self.points.rows) + 1)  # the last takes the rows that are not points
+        cells = np.zeros(len(self.sample.rows) + 1)  # the last takes the rows outside the sample
         cells[self._places.take(store.rows[entries])] = store.values[entries]
         return cells[:-1]
 
     def _compute_values(self) -> None:
-        shape = len(self.facts), len(self.points.rows)
-        self.values: Floats = np.empty(shape, np.float32)  # (slots, points)
+        shape = len(self.facts), len(self.sample.rows)
+        self.values: Floats = np.empty(shape, np.float32)  # (slots, rows)
         centres, scales = self.facts["centre"], self.facts["scale"]
         for term, slot in self._slots.items():
             rescale(self._raw(term), centres[slot], scales[slot], self.values[slot])
 
     def _raw(self, term: Term) -> Floats:
         if not term.columns:
-            return np.ones(len(self.points.rows))
+            return np.ones(len(self.sample.rows))
         return term.express(Algebra(self.column, float, _call))
 
     def _grow(self) -> None:
         old, more = len(self.terms), max(256, len(self.terms) // 2)
         self.terms += [Intercept(-1)] * more
-        self.sources += [frozenset()] * more
+        self.features += [frozenset()] * more
         self.facts = np.concatenate([self.facts, np.zeros(more, _FACTS)])
-        values = np.empty((old + more, len(self.points.rows)), np.float32)
+        values = np.empty((old + more, len(self.sample.rows)), np.float32)
         values[:old] = self.values
         self.values = values
         self._free = list(range(old + more - 1, old - 1, -1))
@@ -211,7 +201,7 @@ def _moments(cells: Floats, shares: Floats) -> tuple[float, float, float]:
 @lean_kernel
 def winsorise(cells: Floats, shares: Floats, term: Floats) -> bool:
     """Pull in any wild cells, such as -9999 for "unknown", in `cells` and their scaled `term`."""
-    tamed = False
+    has_clipped = False
     for _ in range(_ROUNDS):
         if _usual_variance(term, shares) > _SWAMPED:
             break
@@ -224,8 +214,8 @@ def winsorise(cells: Floats, shares: Floats, term: Floats) -> bool:
         for i in range(len(cells)):
             cells[i] = min(max(cells[i], low), high)
         standardise(cells, shares, term)
-        tamed = True
-    return tamed
+        has_clipped = True
+    return has_clipped
 
 
 @summing_kernel
@@ -241,7 +231,7 @@ def _usual_variance(term: Floats, shares: Floats) -> float:
 
 @kernel
 def scaled_columns(store: Store, columns: Ints, rows: Ints, shares: Floats) -> Floats:
-    """These columns, scaled and tamed: float32 of shape (columns, points)."""
+    """These columns, scaled and winsorised: float32 of shape (columns, rows)."""
     cells, terms = np.empty(len(rows)), np.empty((len(columns), len(rows)), np.float32)
     for at in range(len(columns)):
         gather(store, columns[at], rows, cells)

@@ -17,12 +17,14 @@ class Sums(NamedTuple):
     slots: Ints  # (terms,) in the Basis
     weights: Floats  # (sums, terms) 0 where unused
     used: Flags  # (sums, terms) a used place is an entry
-    roles: Ints  # (sums,) ascending: the class that each bids for, or the axis that it is
+    outputs: Ints  # (sums,) ascending: the class that each speaks for, or the axis that it is
 
     @classmethod
-    def constants(cls, n_roles: int) -> Self:
-        shape = n_roles, 1
-        return cls(np.array([INTERCEPT]), np.zeros(shape), np.ones(shape, bool), np.arange(n_roles))
+    def constants(cls, n_outputs: int) -> Self:
+        shape = n_outputs, 1
+        return cls(
+            np.array([INTERCEPT]), np.zeros(shape), np.ones(shape, bool), np.arange(n_outputs)
+        )
 
     def spread(self, entries: Floats) -> Floats:
         """A value for each entry, laid out like `weights`."""
@@ -41,22 +43,22 @@ class Sums(NamedTuple):
         used = self.used & ~dropped
         kept = used.any(axis=0)
         weights = (self.weights * used).compress(kept, axis=1)
-        return Sums(self.slots[kept], weights, used.compress(kept, axis=1), self.roles)
+        return Sums(self.slots[kept], weights, used.compress(kept, axis=1), self.outputs)
 
     def subset(self, rows: Ints) -> "Sums":
-        """The sums of these rows, in the order of their roles, without terms that none uses."""
-        rows = rows[np.argsort(self.roles[rows], kind="stable")]
-        chosen = Sums(self.slots, self.weights[rows], self.used[rows], self.roles[rows])
+        """The sums of these rows, in the order of their outputs, without terms that none uses."""
+        rows = rows[np.argsort(self.outputs[rows], kind="stable")]
+        chosen = Sums(self.slots, self.weights[rows], self.used[rows], self.outputs[rows])
         return chosen.without(np.zeros(len(self.slots), np.bool_))
 
     def over(self, slots: Sequence[int]) -> "Sums":
         """A copy of the same sums, laid out over more terms."""
         places = {slot: place for place, slot in enumerate(dict.fromkeys(slots))}
         own = [places[slot] for slot in self.slots.tolist()]
-        weights = np.zeros((len(self.roles), len(places)))
+        weights = np.zeros((len(self.outputs), len(places)))
         used = np.zeros(weights.shape, np.bool_)
         weights[:, own], used[:, own] = self.weights, self.used
-        return Sums(np.array(list(places)), weights, used, self.roles)
+        return Sums(np.array(list(places)), weights, used, self.outputs)
 
 
 class Packed(NamedTuple):
@@ -70,17 +72,17 @@ class Packed(NamedTuple):
 
 @kernel
 def pack(
-    slots: Ints, weights: Floats, used: Flags, roles: Ints, by_term: Floats
+    slots: Ints, weights: Floats, used: Flags, outputs: Ints, by_term: Floats
 ) -> tuple[Ints, Ints, Floats, Floats]:
     """The fields of Packed, from those of Sums and the ridge of each term."""
     starts, entry = np.zeros(len(used) + 1, np.int64), 0
     packed_slots = np.empty(used.size, np.int64)
     packed_weights, ridges = np.empty(used.size), np.empty(used.size)
     for row in range(len(used)):
-        # The sums of one role share their shrinkage, so that splitting one costs none.
+        # The sums of one output share their shrinkage, so that splitting one costs none.
         sharers = 0
-        for role in roles:
-            sharers += role == roles[row]
+        for output in outputs:
+            sharers += output == outputs[row]
         for place in range(len(slots)):
             if used[row, place]:
                 packed_slots[entry], packed_weights[entry] = slots[place], weights[row, place]
@@ -91,11 +93,11 @@ def pack(
 
 
 @summing_kernel
-def write_outputs(values: Floats, sums: Packed, outputs: Floats) -> None:
-    for s in range(len(outputs)):
-        fill(outputs[s], 0.0)
+def write_scores(values: Floats, sums: Packed, scores: Floats) -> None:
+    for s in range(len(scores)):
+        fill(scores[s], 0.0)
         for entry in range(sums.starts[s], sums.starts[s + 1]):
-            add_scaled(outputs[s], sums.weights[entry], values[sums.slots[entry]])
+            add_scaled(scores[s], sums.weights[entry], values[sums.slots[entry]])
 
 
 @lean_kernel

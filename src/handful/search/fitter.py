@@ -1,8 +1,10 @@
-"""What stands between a search and overfitting: shrinkage, and a price on each part of a sum."""
+"""Fitting and pricing sums: a ridge penalty, and a price on each part, against overfitting."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from enum import Enum, auto
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,15 +13,25 @@ from handful.engine.problem import Problem
 from handful.engine.run import Job
 from handful.sampling import stratified_sample
 from handful.search.basis import Basis
-from handful.search.candidate import Packed, Sums, pack, write_outputs
+from handful.search.candidate import Packed, Sums, pack, write_scores
 from handful.search.loss import Loss
 from handful.search.settings import TUNED, GuidedSettings
 from handful.search.solver import Derivatives, Objective, minimise, saliencies
 
-_LOSS_WORK = 20  # multiply-adds for one output's share of the loss
+_LOSS_WORK = 20  # multiply-adds for one score's share of the loss
 
 _NO_SHRINKAGE = 1e-12  # only enough that columns which say the same have some weights
 _FINAL_ROWS = 40_000  # the most rows on which weights get their last fit
+
+
+class Mode(Enum):
+    """What a fitter serves. The last two build the stepwise path, on which entries are free."""
+
+    EVOLUTION = auto()
+    # With few rows, some column always seems to mend the last errors. A heavy ridge leaves errors
+    # on every row, so that no few rows choose the next column: it must be of use by itself.
+    SELECTION = auto()
+    ELIMINATION = auto()  # under a stronger ridge than usual, so that like columns share weight
 
 
 @dataclass(frozen=True)
@@ -31,29 +43,24 @@ class Penalties:
     nat: float  # the least loss that matters
     parsimony: float  # scales the price of a symbol
     column: float  # of reading a column: the log of how many there were to choose from
-    firmness: float = 1.0  # scales the usual shrinkage, but not the heavy
-    heavy: bool = False
+    ridge_multiplier: float = 1.0  # scales the ridge, but not the heavy one of selection
+    mode: Mode = Mode.EVOLUTION
 
     @property
     def symbol(self) -> float:
         """The price of a symbol in a formula."""
-        return self.nat * TUNED.symbol * self.parsimony
-
-    def steady(self) -> Self:
-        """Heavy shrinkage, under which a column must be of use by itself, and is used freely.
-
-        With few rows, some column always seems to mend the last errors. Shrinkage leaves errors
-        on every row, so that no few rows choose the next column.
-        """
-        return replace(self, heavy=True, parsimony=0.0)
+        return self.nat * TUNED.symbol * self.parsimony if self.mode is Mode.EVOLUTION else 0.0
 
     def ridge(self, n_columns: int) -> float:
-        if self.heavy:
-            return self.row * TUNED.steady_rows
+        if self.mode is Mode.SELECTION:
+            return self.row * TUNED.heavy_ridge_rows
+        multiplier = self.ridge_multiplier
+        if self.mode is Mode.ELIMINATION:
+            multiplier *= TUNED.elimination_ridge
         fewness = (100 / self.n_rows) ** TUNED.ridge_by_rows
         # Past a usual width, more and more of the columns are there by luck.
         width = max(n_columns, 2, n_columns**2 / TUNED.usual_width)
-        return self.firmness * self.row * TUNED.rows_a_column * width * fewness
+        return multiplier * self.row * TUNED.rows_a_column * width * fewness
 
 
 @dataclass(eq=False, slots=True)
@@ -61,12 +68,12 @@ class Fitted:
     sums: Sums
     loss: float  # with shrinkage
     cost: float  # with prices too
-    sources: frozenset[int]  # those that it reads, but the required
+    features: frozenset[int]  # those that it reads, but the required
     saliency: Floats  # (sums, terms) how much the loss would rise without each entry
 
     @property
     def width(self) -> int:
-        return len(self.sources)
+        return len(self.features)
 
     @property
     def spare(self) -> Flags:
@@ -77,12 +84,15 @@ class Fitted:
         return spare
 
 
+by_cost = attrgetter("cost")
+
+
 class Residuals(NamedTuple):
     """What fitted sums still get wrong, and all that is needed to foretell a new term's gain."""
 
     derivatives: Derivatives
     packed: Packed
-    factors: Floats  # the Cholesky factors of `hessians.py`
+    factors: Floats  # as `solver.factorise` gives them
     ridge: float
 
 
@@ -99,8 +109,8 @@ class Fitter:
         `effort` scales the steps and the precision. Given `width`, they are shrunk as that many
         columns would be.
         """
-        penalties, sources = self.penalties, self.basis.sources_of(sums.slots)
-        objective = Objective(self.basis, self.loss, sums, self.ridge(sums, width or len(sources)))
+        penalties, features = self.penalties, self.basis.features_of(sums.slots)
+        objective = Objective(self.basis, self.loss, sums, self.ridge(sums, width or len(features)))
         tolerance = TUNED.fit_tolerance * penalties.nat / effort
         loss, factors = minimise(objective, TUNED.fit_steps * effort, tolerance)
         self._count_fit(objective, factors)
@@ -108,23 +118,23 @@ class Fitter:
         price = self.term_prices(sums.slots) @ sums.used.sum(axis=0)
         price += self.choice_prices(sums.slots).sum()
         price += TUNED.bid_price * penalties.nat * self._n_splits(sums)
-        price += TUNED.repeat_price * penalties.nat * self._n_repeats(sums.slots, sources)
-        price += penalties.column * len(sources)
-        loss += self.loss.flaws(self.basis.points, sums.roles, objective.outputs)
+        price += TUNED.repeat_price * penalties.nat * self._n_repeats(sums.slots, features)
+        price += penalties.column * len(features)
+        loss += self.loss.nonsmooth_penalty(self.basis.sample, sums.outputs, objective.scores)
         saliency = sums.spread(saliencies(objective.packed, factors))
-        return Fitted(sums, loss, loss + price, sources, saliency)
+        return Fitted(sums, loss, loss + price, features, saliency)
 
     def pruned(self, sums: Sums, effort: int = 1) -> Fitted:
         """Fitted, and without the entries that do not earn their price."""
         fitted = self.fit(sums, effort)
-        if not self.penalties.symbol:  # entries are free
+        if self.penalties.mode is not Mode.EVOLUTION:
             return fitted
         if effort > 1:  # saliency comes from the Hessian where fitting began, now far away
             fitted = self.fit(fitted.sums)
         idle = fitted.spare & (fitted.saliency < self.term_prices(fitted.sums.slots))
         if not idle.any():
             return fitted
-        return min(fitted, self.fit(fitted.sums.without(idle), effort), key=lambda it: it.cost)
+        return min(fitted, self.fit(fitted.sums.without(idle), effort), key=by_cost)
 
     def residuals(self, fitted: Fitted) -> Residuals:
         ridge = self.ridge(fitted.sums, fitted.width)
@@ -134,11 +144,11 @@ class Fitter:
         self._count_fit(objective, factors)
         return Residuals(objective.derivatives, objective.packed, factors, ridge)
 
-    def outputs(self, sums: Sums) -> Floats:
-        """Each sum on each point: (sums, points)."""
-        outputs = np.empty((len(sums.roles), len(self.basis.points.rows)), np.float32)
-        write_outputs(self.basis.values, Packed(*pack(*sums, np.zeros(len(sums.slots)))), outputs)
-        return outputs
+    def scores(self, sums: Sums) -> Floats:
+        """Each sum on each row: (sums, rows)."""
+        scores = np.empty((len(sums.outputs), len(self.basis.sample.rows)), np.float32)
+        write_scores(self.basis.values, Packed(*pack(*sums, np.zeros(len(sums.slots)))), scores)
+        return scores
 
     def plain_loss(self, sums: Sums) -> float:
         """The loss of sums as they are, without shrinkage."""
@@ -146,7 +156,8 @@ class Fitter:
 
     def ridge(self, sums: Sums, width: int) -> float:
         """Scaled by the share of free sums, or one more would be added only to share weights."""
-        return self.penalties.ridge(width) * self.loss.freedom(len(sums.roles)) / len(sums.roles)
+        n_sums = len(sums.outputs)
+        return self.penalties.ridge(width) * (n_sums - self.loss.n_references) / n_sums
 
     def term_prices(self, slots: Ints) -> Floats:
         """(terms,) what one weight on each costs."""
@@ -155,33 +166,30 @@ class Fitter:
     def choice_prices(self, slots: Ints) -> Floats:
         """(terms,) what each costs once, however many sums use it."""
         facts, penalties = self.basis.facts, self.penalties
-        prices = penalties.nat * facts["surcharge"][slots] + facts["discord"][slots]
+        prices = penalties.nat * facts["surcharge"][slots] + facts["heterogeneity"][slots]
         return prices + penalties.column * facts["is_pair"][slots]
 
-    def count_work(self, passes_over_points: float) -> None:
-        self.work += passes_over_points * len(self.basis.points.rows) + TUNED.step_work
+    def count_work(self, passes_over_sample: float) -> None:
+        self.work += passes_over_sample * len(self.basis.sample.rows) + TUNED.step_work
 
     def _n_splits(self, sums: Sums) -> float:
-        """Sums beyond one for each role. Once several have paid, the next is less likely luck."""
-        count = len(sums.roles) - self.loss.n_roles
-        first = min(count, 2 * self.loss.n_roles)
+        """Sums beyond one for each output. Once several have paid, the next is less likely luck."""
+        count = len(sums.outputs) - self.loss.n_outputs
+        first = min(count, 2 * self.loss.n_outputs)
         return first + (count - first) / 3
 
-    def _n_repeats(self, slots: Ints, sources: frozenset[int]) -> int:
+    def _n_repeats(self, slots: Ints, features: frozenset[int]) -> int:
         """How many terms there are beyond one for each column, which a reader must add up."""
-        return max(0, int(np.sum(self.basis.facts["sources"][slots, 0] >= 0)) - len(sources))
+        n_terms = sum(1 for slot in slots.tolist() if self.basis.features[slot])
+        return max(0, n_terms - len(features))
 
     def _count_fit(self, objective: Objective, factors: Floats) -> None:
-        each = 2 * len(factors) + _LOSS_WORK * len(objective.outputs)
+        each = 2 * len(factors) + _LOSS_WORK * len(objective.scores)
         self.count_work(objective.evaluations * each + factors.size / 2)
 
 
 def new_fitter(
-    problem: Problem,
-    rows: Ints,
-    loss: Loss,
-    settings: GuidedSettings,
-    seed: int,
+    problem: Problem, rows: Ints, loss: Loss, settings: GuidedSettings, seed: int
 ) -> Fitter:
     """A fitter on a sample of these rows."""
     part, weights = stratified_sample(
@@ -193,19 +201,19 @@ def new_fitter(
     penalties = Penalties(1.0, n_rows, nat, settings.parsimony, column)
     # Shrinkage is counted in rows, by the Hessian of a row where nothing is known.
     bare = Fitter(basis, loss, penalties)
-    hessians = bare.residuals(bare.fit(Sums.constants(loss.n_roles))).derivatives.hessians
+    hessians = bare.residuals(bare.fit(Sums.constants(loss.n_outputs))).derivatives.hessians
     row = (settings.shrinkage or _NO_SHRINKAGE) * float(hessians.sum(axis=1).mean()) / n_rows
-    return Fitter(basis, loss, replace(penalties, row=row, firmness=loss.firmness))
+    return Fitter(basis, loss, replace(penalties, row=row, ridge_multiplier=loss.ridge_multiplier))
 
 
 def move_to_final_rows(job: Job, fitter: Fitter, models: Sequence[Fitted]) -> bool:
     """Move the fitter to more rows, for these models alone. False without more rows or time."""
     problem, basis = job.problem, fitter.basis
-    basis.keep_only(slot for it in models for slot in it.sums.slots.tolist())
-    if len(basis.points.rows) == problem.n_rows or job.control.should_stop():
+    basis.keep_only(slot for model in models for slot in model.sums.slots.tolist())
+    if len(basis.sample.rows) == problem.n_rows or job.control.should_stop():
         return False
     rows, weights = stratified_sample(problem.strata, problem.weights, _FINAL_ROWS, job.seed)
-    basis.move_to(rows, weights * basis.points.weights.sum(dtype=float) / weights.sum())
+    basis.move_to(rows, weights * basis.sample.weights.sum(dtype=float) / weights.sum())
     return True
 
 

@@ -26,15 +26,15 @@ class Studies:
             return_inverse=True,
             return_counts=True,
         )
-        study, label = np.divmod(cells, n_strata)
-        effects = np.hstack([np.eye(self.count)[study], np.eye(n_strata)[label]])
+        study, stratum = np.divmod(cells, n_strata)
+        effects = np.hstack([np.eye(self.count)[study], np.eye(n_strata)[stratum]])
         vectors, lengths, _ = np.linalg.svd(effects * np.sqrt(self._sizes)[:, None], False)
         self._explained = vectors[:, lengths > 1e-9]
 
     def price(self, values: Floats) -> float:
-        """For a term's values: what its class differences vary between studies, beyond chance.
+        """How much more than by chance a term's differences between strata vary by study.
 
-        That is Cochran's Q: the part of the cells' means that neither study nor class explains.
+        That is Cochran's Q: the part of the cells' means that study and stratum do not explain.
         """
         freedom = len(self._sizes) - self._explained.shape[1]
         if not freedom or not (variance := values.var()):
@@ -44,7 +44,7 @@ class Studies:
         return _PRICE * max(0.0, float(unexplained / variance) - freedom)
 
     def split(self, gradients: Floats) -> Floats:
-        """Each study's part (studies, sums, points), centred so that its level earns nothing."""
+        """Each study's part (studies, sums, rows), centred so that its level earns nothing."""
         inside = np.eye(self.count, dtype=np.float32)[self.places].T[:, None]
         means = (gradients * inside).sum(axis=2, keepdims=True) / inside.sum(axis=2, keepdims=True)
         return (gradients - means) * inside

@@ -17,27 +17,30 @@ _DOUBT = _F(1e-3)  # the chance that a label is wrong, which bounds what one row
 
 
 class Loss(ABC):
-    """How badly the outputs of some sums fit the points, in nats."""
+    """How badly the scores of some sums fit a sample, in nats."""
 
-    n_roles = 1  # the classes or axes, each of which needs a sum
-    firmness = 1.0  # scales the usual shrinkage
+    n_outputs = 1  # the classes or axes, each of which needs a sum
+    n_references = (
+        0  # 1 if only the differences between sums matter: the first is then the reference
+    )
+    ridge_multiplier = 1.0
     centre, unit = 0.0, 1.0  # a formula is centre + unit * its sum
 
     @abstractmethod
     def evaluate(
-        self, points: Sample, roles: Ints, outputs: Floats, gradients: Floats, hessians: Floats
+        self, sample: Sample, outputs: Ints, scores: Floats, gradients: Floats, hessians: Floats
     ) -> float:
-        """Return the loss, and fill in its derivatives by each output.
+        """Return the loss, and fill in its derivatives by each score.
 
-        `roles` is (sums,), and the other arrays are float32 of shape (sums, points). `hessians`
+        `outputs` is (sums,), and the other arrays are float32 of shape (sums, rows). `hessians`
         is the diagonal, or any estimate of it that is not negative.
         """
 
-    def flaws(self, points: Sample, roles: Ints, outputs: Floats) -> float:
+    def nonsmooth_penalty(self, sample: Sample, outputs: Ints, scores: Floats) -> float:
         """Any loss that has no gradient. It counts only when sums are compared."""
         return 0.0
 
-    def stake(self, points: Sample, loss: float) -> float:
+    def loss_scale(self, sample: Sample, loss: float) -> float:
         """What a change in this loss is a share of. Some losses have no natural zero."""
         return loss
 
@@ -45,9 +48,9 @@ class Loss(ABC):
         """The same loss, in the form that suits heavy shrinkage."""
         return self
 
-    def freedom(self, n_sums: int) -> int:
-        """How many of so many sums can change the loss independently."""
-        return n_sums
+    def n_constant(self, n_sums: int) -> int:
+        """How many sums take no terms: the reference, where one other sum can say it all."""
+        return self.n_references if n_sums == 2 else 0
 
     def idle_shift(self, sums: Sums, constants: Floats) -> Floats:
         """(sums,) what to take off the constants to shorten the formulas, at no loss."""
@@ -61,8 +64,28 @@ class OutcomeLoss(Loss):
         self.problem = problem
 
     @abstractmethod
-    def by_row(self, points: Sample, outputs: Floats) -> Floats:
-        """Each held-out row's loss under each model: (models, points). The first has no columns."""
+    def by_row(self, sample: Sample, scores: Floats) -> Floats:
+        """Each held-out row's loss under each model: (models, rows). The first has no columns."""
+
+
+class PointwiseLoss(OutcomeLoss):
+    """A loss that adds up over rows, as that of a generalised linear model does."""
+
+    @abstractmethod
+    def pointwise(self, outcomes: Floats, scores: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each row's loss, which is 0 for a perfect fit, and its first and second derivatives."""
+
+    def evaluate(
+        self, sample: Sample, outputs: Ints, scores: Floats, gradients: Floats, hessians: Floats
+    ) -> float:
+        outcomes = self.problem.outcomes[sample.rows]
+        losses, slopes, curvatures = self.pointwise(outcomes, scores[0].astype(float))
+        gradients[0], hessians[0] = sample.weights * slopes, sample.weights * curvatures
+        return float(sample.weights @ losses)
+
+    def by_row(self, sample: Sample, scores: Floats) -> Floats:
+        outcomes = self.problem.outcomes[sample.rows]
+        return np.array([self.pointwise(outcomes, model)[0] for model in scores.astype(float)])
 
 
 class SoftmaxLoss(Loss):
@@ -71,26 +94,25 @@ class SoftmaxLoss(Loss):
     With one bid for each class, that is multinomial logistic regression.
     """
 
+    n_references = 1
+
     def __init__(self, n_classes: int, error_price: float = 0.0) -> None:
-        self.n_roles, self.error_price = n_classes, error_price
+        self.n_outputs, self.error_price = n_classes, error_price
 
     def evaluate(
-        self, points: Sample, roles: Ints, outputs: Floats, gradients: Floats, hessians: Floats
+        self, sample: Sample, outputs: Ints, scores: Floats, gradients: Floats, hessians: Floats
     ) -> float:
-        return softmax_loss(points, roles, outputs, gradients, hessians)
+        return softmax_loss(sample, outputs, scores, gradients, hessians)
 
-    def flaws(self, points: Sample, roles: Ints, outputs: Floats) -> float:
+    def nonsmooth_penalty(self, sample: Sample, outputs: Ints, scores: Floats) -> float:
         """Wrong labels."""
         if not self.error_price:
             return 0.0
-        is_wrong = roles[outputs.argmax(axis=0)] != points.labels
-        return self.error_price * float(points.weights @ is_wrong)
+        is_wrong = outputs[scores.argmax(axis=0)] != sample.strata
+        return self.error_price * float(sample.weights @ is_wrong)
 
     def for_shrinkage(self) -> Self:
-        return type(self)(self.n_roles)
-
-    def freedom(self, n_sums: int) -> int:
-        return n_sums - 1  # only the differences between bids matter
+        return type(self)(self.n_outputs)
 
     def idle_shift(self, sums: Sums, constants: Floats) -> Floats:
         return np.full_like(constants, constants[sums.used.sum(axis=1).argmin()])
@@ -98,19 +120,19 @@ class SoftmaxLoss(Loss):
 
 @kernel
 def softmax_loss(
-    points: Sample, classes: Ints, bids: Floats, gradients: Floats, hessians: Floats
+    sample: Sample, classes: Ints, bids: Floats, gradients: Floats, hessians: Floats
 ) -> float:
     scratch = np.zeros((3, bids.shape[1]), np.float32)
     exponentiate(bids, scratch[2], hessians)
-    return _log_loss(points, classes, hessians, gradients, scratch)
+    return _log_loss(sample, classes, hessians, gradients, scratch)
 
 
 @summing_kernel
 def _log_loss(
-    points: Sample, classes: Ints, shares: Floats, gradients: Floats, scratch: Floats
+    sample: Sample, classes: Ints, shares: Floats, gradients: Floats, scratch: Floats
 ) -> float:
-    """`shares` (bids, points) comes as an unnormalised softmax, and leaves as the Hessians."""
-    labels, weights = points.labels, points.weights
+    """`shares` (bids, rows) comes as an unnormalised softmax, and leaves as the Hessians."""
+    labels, weights = sample.strata, sample.weights
     total, right, pull = scratch[0], scratch[1], scratch[2]
     for bid in range(len(shares)):
         own = np.int32(classes[bid])

@@ -7,18 +7,18 @@ import numpy as np
 
 from handful.arrays import Flags, Floats, Ints
 from handful.search.candidate import Sums
-from handful.search.fitter import Fitted, Fitter, Residuals
+from handful.search.fitter import Fitted, Fitter, Mode, Residuals
 from handful.search.loss import Loss
 from handful.search.screening import best_places, rough_gains
 from handful.search.settings import TUNED
 from handful.search.solver import Derivatives, gains
-from handful.search.terms import Cap, Corner, Family, Floor, Product, Term, Threshold
+from handful.search.terms import Cap, Corner, Family, Floor, Term, Threshold
 from handful.search.vocabulary import Vocabulary
 
 Move = Callable[[Fitted], Iterator[Fitted]]
 
 _DRAWS = 6  # of thresholds, for each column
-_TRIED = 3
+_TRIED = 3  # corners, in one move
 
 
 class Offer(NamedTuple):
@@ -30,6 +30,8 @@ class Offer(NamedTuple):
 
 
 class Proposer:
+    """Keeps a pool of promising terms, and foretells what each would save."""
+
     def __init__(self, fitter: Fitter, vocabulary: Vocabulary) -> None:
         self.fitter, self.vocabulary = fitter, vocabulary
         self.basis, self.penalties = fitter.basis, fitter.penalties
@@ -46,13 +48,15 @@ class Proposer:
         self, choices: list[list[Term]], derivatives: Derivatives, ridge: float
     ) -> dict[int, float]:
         """The slot of the best term in each list, with roughly what it would save."""
-        if not self.penalties.parsimony:  # on the steady path
-            choices = [self.vocabulary.graded(it) for it in choices]
+        if self.penalties.mode is not Mode.EVOLUTION:
+            choices = [self.vocabulary.graded(terms) for terms in choices]
         options = [[self.basis.slot(term) for term in terms] for terms in choices if terms]
-        slots = np.array([slot for it in options for slot in it], np.int64)
+        slots = np.array([slot for option in options for slot in option], np.int64)
         profits = self._rough_profits(slots, derivatives, ridge)
         merit = dict(zip(slots.tolist(), profits - self.fitter.choice_prices(slots), strict=True))
-        return {slot: merit[slot] for slot in (max(it, key=merit.__getitem__) for it in options)}
+        return {
+            slot: merit[slot] for slot in (max(option, key=merit.__getitem__) for option in options)
+        }
 
     def _rough_profits(self, slots: Ints, derivatives: Derivatives, ridge: float) -> Floats:
         """(terms,) if each joined the sums where it pays, or else the best."""
@@ -64,7 +68,7 @@ class Proposer:
 
     def wider(self, fitted: Fitted) -> list[Offer]:
         """Terms from the pool that read a new column, best first."""
-        novel = [it for it in self.pool if not self.basis.sources[it] <= fitted.sources]
+        novel = [slot for slot in self.pool if not self.basis.features[slot] <= fitted.features]
         offers = self._offers(fitted, novel)
         self._promote([offer.slot for offer in offers[:3]])
         return offers
@@ -78,7 +82,7 @@ class Proposer:
             terms.append(vocabulary.sibling(x))
             terms.append(vocabulary.any(Family.THRESHOLD, x))
             terms.append(vocabulary.any(Family.PAIR, x, y))
-        open_sums = sums.used[_n_constant(self.fitter.loss, len(sums.roles)) :]
+        open_sums = sums.used[self.fitter.loss.n_constant(len(sums.outputs)) :]
         lacking = sums.slots[~open_sums.all(axis=0)].tolist()
         return self._offers(fitted, list(dict.fromkeys([*lacking, *map(self.basis.slot, terms)])))
 
@@ -92,9 +96,9 @@ class Proposer:
         profits -= self.fitter.term_prices(slots)
         taken = sums.used @ (sums.slots[:, None] == slots)  # (sums, terms), like `profits`
         profits[taken] = -np.inf
-        profits[: _n_constant(loss, len(profits))] = -np.inf
+        profits[: loss.n_constant(len(profits))] = -np.inf
         places, joins = np.arange(len(slots)), profits > 0
-        if loss.freedom(len(profits)) < len(profits):  # a term that every sum has is one too many
+        if loss.n_references:  # a term that every sum has is one too many
             joins[np.where(taken, np.inf, profits).argmin(axis=0), places] = False
         joins[profits.argmax(axis=0), places] = True
         totals = np.where(joins, profits, 0).sum(axis=0) - self._joining_prices(fitted, slots)
@@ -110,11 +114,9 @@ class Proposer:
 
     def _joining_prices(self, fitted: Fitted, slots: Ints) -> Floats:
         """What each term would cost once: for itself, and for the columns that it brings in."""
-        sources = self.basis.facts["sources"][slots]
-        held = np.fromiter((-1, *fitted.sources), np.int64)
-        new = (sources[:, :, None] != held).all(axis=2)
+        n_new = [len(self.basis.features[slot] - fitted.features) for slot in slots.tolist()]
         absent = (slots[:, None] != fitted.sums.slots).all(axis=1)
-        columns = self.penalties.column * new.sum(axis=1)
+        columns = self.penalties.column * np.array(n_new)
         return columns + self.fitter.choice_prices(slots) * absent
 
     def _promote(self, slots: list[int]) -> None:
@@ -127,13 +129,8 @@ class Proposer:
 
 def open_part(loss: Loss, derivatives: Derivatives) -> Derivatives:
     """Those of the sums that may take terms."""
-    first = _n_constant(loss, len(derivatives.gradients))
+    first = loss.n_constant(len(derivatives.gradients))
     return Derivatives(derivatives.gradients[first:], derivatives.hessians[first:])
-
-
-def _n_constant(loss: Loss, n_sums: int) -> int:
-    """Where one sum can say it all, as with two classes, those before it stay constants."""
-    return n_sums - 1 if loss.freedom(n_sums) == 1 else 0
 
 
 class Moves:
@@ -162,15 +159,19 @@ class Moves:
                 yield self.accept(parent, offer)
 
     def drop_column(self, parent: Fitted) -> Iterator[Fitted]:
-        if sources := self._weakest_first(parent):
-            weak = sources[int(len(sources) * self.generator.random() ** 2)]  # mostly an early one
-            yield self.fitter.fit(self._without_sources(parent, [weak]))
+        if features := self._weakest_first(parent):
+            weak = features[
+                int(len(features) * self.generator.random() ** 2)
+            ]  # mostly an early one
+            yield self.fitter.fit(self._without_features(parent, [weak]))
 
     def swap_column(self, parent: Fitted) -> Iterator[Fitted]:
         for smaller in self.drop_column(parent):
             yield smaller
             offers = self.proposer.wider(smaller)
-            novel = [it for it in offers if not self.basis.sources[it.slot] <= parent.sources]
+            novel = [
+                offer for offer in offers if not self.basis.features[offer.slot] <= parent.features
+            ]
             for offer in novel[:2]:
                 yield self.accept(smaller, offer)
 
@@ -210,7 +211,7 @@ class Moves:
         """Without its least useful columns, until it reads no more than so many."""
         while (excess := fitted.width - width) > 0:
             weakest = self._weakest_first(fitted)[: (excess + 1) // 2]
-            fitted = self.fitter.fit(self._without_sources(fitted, weakest))
+            fitted = self.fitter.fit(self._without_features(fitted, weakest))
         return fitted
 
     def end_generation(self, survivors: list[Fitted]) -> None:
@@ -220,17 +221,17 @@ class Moves:
         self.basis.keep_only([*self.proposer.pool, *held])
 
     def _weakest_first(self, fitted: Fitted) -> list[int]:
-        """Its sources, by the saliency of the terms that read them."""
-        worth = dict.fromkeys(sorted(fitted.sources), 0.0)
+        """Its features, by the saliency of the terms that read them."""
+        worth = dict.fromkeys(sorted(fitted.features), 0.0)
         saved = fitted.saliency.sum(axis=0).tolist()
         for slot, saving in zip(fitted.sums.slots.tolist(), saved, strict=True):
-            for source in self.basis.sources[slot]:
-                worth[source] += saving
+            for feature in self.basis.features[slot]:
+                worth[feature] += saving
         return sorted(worth, key=worth.__getitem__)
 
-    def _without_sources(self, fitted: Fitted, sources: list[int]) -> Sums:
+    def _without_features(self, fitted: Fitted, features: list[int]) -> Sums:
         slots = fitted.sums.slots.tolist()
-        reads = [not self.basis.sources[slot].isdisjoint(sources) for slot in slots]
+        reads = [not self.basis.features[slot].isdisjoint(features) for slot in slots]
         return fitted.sums.without(np.array(reads))
 
     def _early(self, count: int) -> int:
@@ -239,23 +240,27 @@ class Moves:
 
 
 class FormulaMoves(Moves):
+    """Those of a model of one sum."""
+
     def repertoire(self) -> list[Move]:
-        return [*super().repertoire(), *[self.add_corner] * (Product in self.vocabulary.kinds)]
+        if self.vocabulary.term_set.has_interactions:
+            return [*super().repertoire(), self.add_corner]
+        return super().repertoire()
 
     def add_corner(self, parent: Fitted) -> Iterator[Fitted]:
         """Let two columns act together where both are past a threshold."""
         hinges = self._hinges(parent)
-        if len({it.column for it in hinges}) < 2:
+        if len({hinge.column for hinge in hinges}) < 2:
             return
-        gradients, hessians = (it[0] for it in self.fitter.residuals(parent).derivatives)
-        cells = np.array([self._past(it) for it in hinges], np.float32)
+        (gradients,), (hessians,) = self.fitter.residuals(parent).derivatives
+        cells = np.array([self._past(hinge) for hinge in hinges], np.float32)
         self.fitter.count_work(len(hinges) ** 2)
         slopes = (cells * gradients) @ cells.T
         gains = slopes**2 / ((cells**2 * hessians) @ (cells**2).T + 1e-9)
-        columns = np.array([it.column for it in hinges])
+        columns = np.array([hinge.column for hinge in hinges])
         gains[columns[:, None] >= columns] = -np.inf
         for place in best_places(gains.ravel(), _TRIED):
-            left, right = (hinges[it] for it in divmod(place, len(hinges)))
+            left, right = (hinges[at] for at in divmod(place, len(hinges)))
             slot = self.basis.slot(Corner(left.column, right.column, (left, right)))
             if self.basis.facts["scale"][slot]:
                 yield self.fitter.pruned(parent.sums.with_term(slot, np.array([True])))
@@ -263,11 +268,11 @@ class FormulaMoves(Moves):
     def _hinges(self, parent: Fitted) -> list[Threshold]:
         columns = self.basis.columns_of(parent.sums.slots)
         columns = self.generator.sample(columns, min(len(columns), TUNED.split_columns))
-        drawn = (self.vocabulary.terms(Family.THRESHOLD, it) for it in columns * _DRAWS)
-        return [it for terms in drawn for it in terms if isinstance(it, Floor | Cap)]
+        drawn = (self.vocabulary.terms(Family.THRESHOLD, column) for column in columns * _DRAWS)
+        return [hinge for terms in drawn for hinge in terms if isinstance(hinge, Floor | Cap)]
 
     def _past(self, hinge: Threshold) -> np.ndarray:
-        """How far each point is past the threshold, as a share of the furthest."""
+        """How far each row is past the threshold, as a share of the furthest."""
         cells = self.basis.column(hinge.column) - hinge.knot
         past = np.maximum(cells if isinstance(hinge, Floor) else -cells, 0)
         return past / (past.max() or 1)

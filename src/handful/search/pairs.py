@@ -18,7 +18,7 @@ from handful.formula.operators import Op
 from handful.search.basis import Basis
 from handful.search.screening import best_places
 from handful.search.solver import Derivatives
-from handful.search.terms import Algebra, Family, Pair, Plain, Term
+from handful.search.terms import Algebra, Family, Pair, Plain, Term, TermSet
 from handful.search.vocabulary import Vocabulary
 
 _SAFE_GAP = 0.3  # of a row's columns: two platforms seldom differ more about a gap in rank
@@ -40,14 +40,14 @@ class Above(Pair):
 
 class PairVocabulary(Vocabulary):
     def __init__(self, basis: Basis, generator: Random) -> None:
-        super().__init__(basis, generator, kinds=())
+        super().__init__(basis, generator, TermSet(()))
         self._pairs: dict[int, Above] = {}  # by each of their columns
-        self._rows = basis.points.rows
-        self._is_free = ~np.isin(basis.problem.encoding.sources, [*basis.required])
+        self._rows = basis.sample.rows
+        self._is_free = ~np.isin(basis.problem.encoding.features, [*basis.required])
 
     def __getstate__(self) -> dict[str, Any]:
         """A checkpoint leaves out the copy of the data."""
-        return {name: it for name, it in vars(self).items() if name != "_ranks"}
+        return {name: value for name, value in vars(self).items() if name != "_ranks"}
 
     def promising(self, derivatives: Derivatives, ridge: float, pairs: bool) -> list[list[Term]]:
         """Pair up a few more columns. Where cells tie, it matters which is on the left."""
@@ -56,25 +56,24 @@ class PairVocabulary(Vocabulary):
         count = math.ceil(max(2, len(self._pairs) * _GROWTH) / n_sums)
         work = _WORK / derivatives.gradients.size
         sides = int(np.clip(math.sqrt(work), _FEWEST_SIDES, _MOST_SIDES))
-        for at, trends in enumerate(
-            studies.agreed(np.array([it @ self._ranks for it in gradients]))
-        ):
+        slopes = np.array([study @ self._ranks for study in gradients])
+        for at, trends in enumerate(studies.agreed(slopes)):
             if self._is_free.sum() > 1:
                 rising, falling = (
-                    np.array(best_places(np.where(self._is_free, it, -np.inf), sides))
-                    for it in (-trends, trends)
+                    np.array(best_places(np.where(self._is_free, merits, -np.inf), sides))
+                    for merits in (-trends, trends)
                 )
                 judges = gradients[:, [at]] if n_sums <= _FEW_CLASSES else gradients
                 self._pair_up(rising, falling, self._gains(rising, falling, judges), count)
         found = reversed(dict.fromkeys(self._pairs.values()))
-        return [[it, Above(it.other, it.column)] for it in found]
+        return [[pair, Above(pair.other, pair.column)] for pair in found]
 
     def first(self, column: int) -> Term:
         return self._pairs.get(column) or Plain(column)
 
     def _gains(self, left: Ints, right: Ints, gradients: Floats) -> Floats:
         """How well each pair's chance of holding goes with the gradients: (left, right)."""
-        lefts, rights = (self._ranks[:, it].toarray() / _SAFE_GAP for it in (left, right))
+        lefts, rights = (self._ranks[:, side].toarray() / _SAFE_GAP for side in (left, right))
         slopes = [gradients @ np.clip(ranks[:, None] - rights, -1, 1) for ranks in lefts.T]
         return np.square(self.basis.studies.agreed(np.stack(slopes, axis=2))).sum(axis=0)
 
@@ -90,7 +89,7 @@ class PairVocabulary(Vocabulary):
 
     @cached_property
     def _ranks(self) -> Any:
-        """Each cell's rank among its row's non-zero cells, as a share: sparse (points, columns).
+        """Each cell's rank among its row's non-zero cells, as a share: sparse (rows, columns).
 
         Ranks are counted from 0, downwards for negative cells, so that zeros stay zeros.
         """

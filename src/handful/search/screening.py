@@ -25,13 +25,13 @@ class _Block(NamedTuple):
     """One form of some stored columns, scaled."""
 
     columns: Ints
-    values: Any  # float32 (columns, points), dense or sparse
+    values: Any  # float32 (columns, rows), dense or sparse
     variances: Floats  # (columns,)
     luck: float = 0.0  # nats to take off each gain
 
 
 class Screen:
-    """A score test of each stored column, on one set of points."""
+    """A score test of each stored column, on one sample."""
 
     def __init__(self, problem: Problem, rows: Ints, shares: Floats) -> None:
         self.problem, self.rows, self.shares = problem, rows, shares
@@ -51,10 +51,10 @@ class Screen:
     def pairs(self, derivatives: Derivatives, merit: Floats) -> list[tuple[int, int]]:
         """Pairs of columns whose product goes with the gradients by more than chance would.
 
-        Columns are taken by merit, as many as the points can tell apart and the work allows.
+        Columns are taken by merit, as many as the rows can tell apart and the work allows.
         """
-        store, n_points = self.problem.store, len(self.rows)
-        count = min(int((TUNED.pair_work / n_points) ** 0.5), n_points // 2)
+        store, n_rows = self.problem.store, len(self.rows)
+        count = min(int((TUNED.pair_work / n_rows) ** 0.5), n_rows // 2)
         common = (store.places >= 0) | (np.diff(store.starts) > TUNED.zeros * store.n_rows)
         masses = np.square(derivatives.gradients).sum(axis=1) + 1e-9
         merit = merit.copy()
@@ -81,7 +81,7 @@ class Screen:
         """The full columns whose two ends differ from their middle, which a slope cannot show."""
         full, centred = self._blocks[0], gradients - gradients.mean()
         parts = np.array_split(full.values, 1 + full.values.size // _CHUNK)
-        slopes = np.concatenate([np.abs(it) @ centred for it in parts])
+        slopes = np.concatenate([np.abs(part) @ centred for part in parts])
         chance = 2 * np.log(len(slopes) + 1) * _FOLDED_VARIANCE * (centred @ centred)
         return full.columns[slopes**2 > chance]
 
@@ -135,7 +135,7 @@ class Screen:
 def rough_gains(terms: Any, variances: Floats, derivatives: Derivatives, ridge: float) -> Floats:
     """Each term's gain in each sum (terms, sums), as if every row had the mean Hessian.
 
-    `terms` is (terms, points), dense or sparse. Overlap with the terms in the sums is ignored.
+    `terms` is (terms, rows), dense or sparse. Overlap with the terms in the sums is ignored.
     """
     curvatures = np.outer(variances.astype(np.float32), derivatives.hessians.sum(axis=1))
     return (terms @ derivatives.gradients.T) ** 2 / (2 * (curvatures + np.float32(ridge)))

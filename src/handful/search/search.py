@@ -5,13 +5,12 @@ the columns once, makes a brood of moves from random elites, and keeps the child
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
-from handful.search.fitter import Fitted
+from handful.search.fitter import Fitted, by_cost
 from handful.search.moves import Moves
-from handful.search.seeds import SteadyPath, backward, forward, is_kept, simplest, steady_path
+from handful.search.seeds import Grow, backward, forward, is_kept, simplest, stepwise_path
 from handful.search.settings import TUNED, Budget
 
 _LEAST_OVERSHOOT = 5  # columns
@@ -20,7 +19,7 @@ _IMPROVED = 0.01  # of its cost: an elite that gained less has nothing new to pa
 
 Path = list[Fitted]  # each starts with no column
 Paths = tuple[Path, Path]
-EVOLVED, STEADY = 0, 1  # their places
+EVOLVED, STEPWISE = 0, 1  # their places
 
 
 class Search:
@@ -33,11 +32,11 @@ class Search:
     budget : Budget
         How wide the sums may grow, and when to stop.
     start : Fitted, optional
-        What the seeds grow from. By default, a constant for each of the loss's roles.
+        What the seeds grow from. By default, a constant for each of the loss's outputs.
     grow : function
-        What grows the steady path.
+        What grows the stepwise path.
     evolves : bool
-        If not, the steady path is all that there is.
+        If not, the stepwise path is all that there is.
     """
 
     def __init__(
@@ -45,27 +44,27 @@ class Search:
         moves: Moves,
         budget: Budget,
         start: Fitted | None = None,
-        grow: SteadyPath = steady_path,
+        grow: Grow = stepwise_path,
         evolves: bool = True,
     ) -> None:
         self.moves, self.budget, self.grow, self.evolves = moves, budget, grow, evolves
         self.fitter, self.generator = moves.fitter, moves.generator
         self.start = start or simplest(self.fitter, moves.vocabulary)
         self.widest = budget.max_columns  # of the elites
-        if (n_roles := self.fitter.loss.n_roles) > 1:  # a number says far more than a label
-            supported = int(self.fitter.penalties.n_rows / n_roles / _ROWS_A_WEIGHT)
+        if (n_outputs := self.fitter.loss.n_outputs) > 1:  # a number says far more than a label
+            supported = int(self.fitter.penalties.n_rows / n_outputs / _ROWS_A_WEIGHT)
             self.widest = min(self.widest, max(TUNED.usual_width, supported))
         self.generation = 0
         self.is_seeded = False  # seeding that is cut short starts again if the search goes on
         self.elites: dict[int, Fitted] = {}  # by width
-        self.steady: dict[int, Fitted] = {}  # by width: seeds that never evolve
+        self.stepwise: dict[int, Fitted] = {}  # by width: seeds that never evolve
         self.should_stop: Callable[[], bool] = lambda: False  # asked between moves
         self._gains: list[float] = []  # what each generation took off the elites' log cost
         self._seed_work = 0.0
 
     @property
     def best(self) -> Fitted:
-        return min(self.elites.values(), key=lambda it: it.cost)
+        return min(self.elites.values(), key=by_cost)
 
     def advance(self, generations: int) -> None:
         for _ in range(generations):
@@ -73,7 +72,7 @@ class Search:
                 self._seed()
             elif self.evolves:
                 self._evolve()
-            self.moves.end_generation([*self.elites.values(), *self.steady.values()])
+            self.moves.end_generation([*self.elites.values(), *self.stepwise.values()])
             self.generation += 1
 
     def progress(self) -> float:
@@ -81,23 +80,22 @@ class Search:
             return 0.0
         if not self.evolves:
             return 1.0
-        # Sums that share a role have many local optima, so where splitting pays, search longer.
-        longer = min(len(self.best.sums.roles) // self.fitter.loss.n_roles, TUNED.longest)
+        # Sums that share a output have many local optima, so where splitting pays, search longer.
+        longer = min(len(self.best.sums.outputs) // self.fitter.loss.n_outputs, TUNED.longest)
         patience = self.budget.patience * longer
         if len(self._gains) >= patience and sum(self._gains[-patience:]) < TUNED.progress:
             return 1.0
         return (self.fitter.work - self._seed_work + 1) / (self.budget.work * longer + 1)
 
     def _seed(self) -> None:
-        """Grow the steady path, and fill the elites by forward selection and by elimination."""
+        """Grow the stepwise path, and fill the elites by forward selection and by elimination."""
         self._admit(self.start)
         if self.evolves:
             self._select_forward()
         if not (self.evolves and self.should_stop()):
-            self.steady = self.grow(
-                self.moves, self.start, self.budget.max_columns, self.should_stop
-            )
-        if self.evolves and self.steady:
+            limit = self.budget.max_columns
+            self.stepwise = self.grow(self.moves, self.start, limit, self.should_stop)
+        if self.evolves and self.stepwise:
             self._eliminate_backward()
         self._seed_work, self.is_seeded = self.fitter.work, not self.should_stop()
 
@@ -105,13 +103,13 @@ class Search:
         best = self.start
         for fitted in forward(self.moves, self.start, self.widest, self.should_stop):
             self._admit(fitted)
-            best = min(best, fitted, key=lambda it: it.cost)
+            best = min(best, fitted, key=by_cost)
             if fitted.width > TUNED.overshoot * best.width + _LEAST_OVERSHOOT:
                 break  # more columns have long stopped lowering the cost
 
     def _eliminate_backward(self) -> None:
-        width = min(self.steady, key=lambda it: abs(it - 2 * max(self.elites)))
-        for fitted in backward(self.moves, self.steady[width], self.should_stop):
+        nearest = min(self.stepwise, key=lambda width: abs(width - 2 * max(self.elites)))
+        for fitted in backward(self.moves, self.stepwise[nearest], self.should_stop):
             if fitted.width in self.elites:
                 self._admit(self.fitter.pruned(fitted.sums))
 
@@ -131,10 +129,13 @@ class Search:
             for child in move(parent()):
                 self._admit(child)
         self._pass_down(before)
-        stake = partial(self.fitter.loss.stake, self.fitter.basis.points)
-        after = {width: self.elites[width].cost for width in widths}
+        loss, sample, gains = self.fitter.loss, self.fitter.basis.sample, []
         least = 1 / TUNED.progress  # so that less than a nat is no progress, however small the cost
-        gains = [np.log1p((before[it] - to) / max(stake(to), least)) for it, to in after.items()]
+        for width in widths:
+            cost = self.elites[width].cost
+            gains.append(
+                np.log1p((before[width] - cost) / max(loss.loss_scale(sample, cost), least))
+            )
         self._gains.append(float(np.average(gains, weights=attention)))
 
     def _admit(self, child: Fitted) -> None:
@@ -160,35 +161,39 @@ class Search:
         for width in range(max(self.elites), 1, -1):
             if not (elite := self.elites.get(width)) or self.should_stop():
                 continue
-            stake = self.fitter.loss.stake(self.fitter.basis.points, elite.cost)
-            if before.get(width, np.inf) - elite.cost > _IMPROVED * stake:
+            scale = self.fitter.loss.loss_scale(self.fitter.basis.sample, elite.cost)
+            if before.get(width, np.inf) - elite.cost > _IMPROVED * scale:
                 self._admit(self.moves.narrowed(elite, width - 1))
 
 
 def paths_of(search: Search) -> Paths:
-    steady = [search.elites[0], *search.steady.values()]
+    stepwise = [search.elites[0], *search.stepwise.values()]
     if not search.evolves:
-        return steady, steady
+        return stepwise, stepwise
     evolved = _evolved(search)
-    return evolved, steady if search.is_seeded else evolved  # an early stop leaves no steady path
+    return (
+        evolved,
+        stepwise if search.is_seeded else evolved,
+    )  # an early stop leaves no stepwise path
 
 
 def within(path: Path, width: int) -> Fitted:
     """The widest that reads no more than so many columns."""
-    return [it for it in path if it.width <= width][-1]
+    return [fitted for fitted in path if fitted.width <= width][-1]
 
 
 def _evolved(search: Search) -> Path:
     """The elites that, columns aside, cost less than the last does under the same shrinkage.
 
-    Past the widths that evolve, the steady path's sums stand in.
+    Past the widths that evolve, the stepwise path's sums stand in.
     """
     fitter, penalties = search.fitter, search.fitter.penalties
     path = [search.elites[0]]
-    elites = search.elites | {w: it for w, it in search.steady.items() if w > search.widest}
+    wider = {width: fitted for width, fitted in search.stepwise.items() if width > search.widest}
+    elites = search.elites | wider
     for width, elite in sorted(elites.items())[1:]:
         if is_kept(width, elite.sums) or width == max(elites):
-            rival = fitter.fit(path[-1].sums, width=width)
-            if elite.cost - penalties.column * (width - rival.width) < rival.cost:
+            narrower = fitter.fit(path[-1].sums, width=width)
+            if elite.cost - penalties.column * (width - narrower.width) < narrower.cost:
                 path.append(elite)
     return path

@@ -11,20 +11,20 @@ _MOST_COLUMNS = 100  # where a guided search stops if it is given no limit
 class Constants(NamedTuple):
     # Shrinkage
     rows_a_column: float = 1.5  # at 100 rows. The same signal over more columns is smaller weights
-    ridge_by_rows: float = 0.75  # the power by which more rows need less steadying
-    steady_rows: float = 600.0  # while the steady path chooses, so that no few rows decide
+    ridge_by_rows: float = 0.75  # the power by which more rows need less shrinkage
+    heavy_ridge_rows: float = 600.0  # in forward selection, so that no few rows decide
     # For one formula, inner folds choose among these shares of the rows.
     shrinkages: tuple[float, ...] = (3.0, 1.0, 0.3, 0.1, 0.01, 1e-3, 1e-5, 1e-8)
-    firmer: float = 5.0  # times the usual, while it eliminates, so that like columns share weight
+    elimination_ridge: float = 5.0  # times the usual, in backward elimination
     picture_ridge_most: float = 3.0  # a picture's is scaled by columns / rows, up to this
     picture_ridge_last: float = 0.3  # and in its last fit, by no less than this
     uneven_weights: float = 0.6  # rows of uneven weight are worth fewer rows, by about this power
 
-    # Prices. A kind of term that offers more ways to fit noise must earn more.
+    # Prices. A type of term that offers more ways to fit noise must earn more.
     noticeable: float = 0.0005  # with many rows, less loss a row than this is no use to a reader
     symbol: float = 0.5  # for reading. A weight on a plain column is two symbols
     log_price: float = 0.3  # so that a plain column wins a tie
-    threshold_price: float = 4.0  # the log of how many there are: three kinds at each knot
+    threshold_price: float = 4.0  # the log of how many there are: three types at each knot
     pair_price: float = 5.5  # beside the price of choosing the second column
     repeat_price: float = 2.0  # for a second term of a column, which a reader must add up
     error_price: float = 3.0  # for a wrong label, where many rows share one score
@@ -34,7 +34,7 @@ class Constants(NamedTuple):
     pool: int = 150  # terms kept at hand, so that only a screen reads every column
     fresh: int = 40  # columns that one screen adds to the pool
     shortlist: int = 12  # terms whose gain is worked out exactly
-    reshaped: int = 4  # of a parent's columns, those tried in other kinds of term
+    reshaped: int = 4  # of a parent's columns, those tried in other types of term
     knots: int = 16  # thresholds to choose from in a column
     zeros: float = 0.1  # the share of zeros from which has(x) is worth trying
     long_tail: float = 5.0  # the ratio of large to small values from which a log is
@@ -43,7 +43,7 @@ class Constants(NamedTuple):
     pair_work: float = 6e8  # multiply-adds for one such screen
     pairs: int = 12  # that it adds to the pool
     greed: float = 0.7  # the best of a ranked list is taken half the time, the second a quarter
-    rivals: int = 300  # columns that the steady path eliminates, of those that are best alone
+    contenders: int = 300  # columns to eliminate, of those that are best alone
     split_columns: int = 8  # the most columns along which a bid is split
 
     # Budgets
@@ -62,9 +62,9 @@ class Constants(NamedTuple):
     fold_share: float = 0.15  # of the main search's budget, for each inner fold
     held_out: int = 600  # rows that are enough to choose on, so that a tall table runs one fold
     column_worth: float = 0.0016  # the share of the loss with no columns that one must save
-    sure: float = 1.5  # standard errors by which the best width must beat no columns at all
+    significant: float = 1.5  # standard errors by which the best width must beat no columns at all
     usual_width: int = 15  # accurate and still readable, for when the rows cannot tell
-    favour: float = 3.0  # for a picture's column that is surely of use alone
+    favour: float = 3.0  # for a picture's column that is significant alone
     close: float = 0.02  # in a picture's classifiability, which a few rows decide
     thinning_slack: float = 0.02  # the share by which dropping minor weights may raise the loss
     rounding_slack: float = 0.003  # the share by which rounding may raise the loss
@@ -90,7 +90,7 @@ class Budget:
 
 @dataclass(frozen=True, kw_only=True)
 class GuidedSettings:
-    """The settings that both guided searches have."""
+    """The settings that every guided search has."""
 
     effort: float = 1.0  # scales how long the search may run
     shrinkage: float = 1.0  # scales the pull of weights towards zero
@@ -99,8 +99,10 @@ class GuidedSettings:
     brood: int = 60  # moves in a generation
 
     def __post_init__(self) -> None:
-        for name in ("effort", "parsimony", *["shrinkage"] * (not self.is_exact)):
-            require_positive(name, getattr(self, name))
+        require_positive("effort", self.effort)
+        require_positive("parsimony", self.parsimony)
+        if not self.is_exact:
+            require_positive("shrinkage", self.shrinkage)
         require_count("points", self.points, 16)
         require_count("brood", self.brood)
 
@@ -133,17 +135,11 @@ class GuidedFormulaSettings(ValidatedSettings):
 
     Parameters
     ----------
-    effort : float
-        Scales how long the search may run.
+    effort, parsimony, points, brood
+        As in `GuidedTeamSettings`.
     shrinkage : float
         Scales the pull of weights towards 0. With 0 they are neither shrunk nor rounded, and so
         are those of plain least squares, or of a plain Cox model.
-    parsimony : float
-        Scales what a term must earn.
-    points : int
-        The most rows that a generation works on.
-    brood : int
-        The moves in a generation.
     inner_folds : int or None
         How many folds choose the width and the shrinkage, and give the interval. None is 5, or 3
         from 500 rows up. With 0, the training rows alone choose, and there is no interval.

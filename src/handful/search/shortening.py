@@ -35,11 +35,14 @@ def _straightened(fitter: Fitter, fitted: Fitted, allowed: float) -> Fitted:
         if isinstance(term := basis.terms[slot], Log):
             plain = basis.slot(Plain(term.column))
             if plain not in fitted.sums.slots and basis.facts["scale"][[slot, plain]].all():
-                swaps.append((np.corrcoef(basis.values[[slot, plain]]).min(), place, plain))
-    swaps = sorted((it for it in swaps if it[0] > _STRAIGHT), reverse=True)
+                correlation = np.corrcoef(basis.values[[slot, plain]]).min()
+                if correlation > _STRAIGHT:
+                    swaps.append((correlation, place, plain))
+    swaps.sort(reverse=True)
     while swaps:
         slots = fitted.sums.slots.copy()
-        slots[[it[1] for it in swaps]] = [it[2] for it in swaps]
+        for _, place, plain in swaps:
+            slots[place] = plain
         plainer = fitter.fit(fitted.sums._replace(slots=slots))
         if plainer.loss <= allowed:
             return plainer
@@ -65,11 +68,13 @@ def _without_minor_entries(fitter: Fitter, fitted: Fitted, allowed: float) -> Fi
 def to_formulas(fitter: Fitter, sums: Sums, most: float = _TOLERANCES[0]) -> list[Formula]:
     """A formula for each sum, its weightiest term first. No term moves by over `most`."""
     # In a study matched on a required column, that column's weight is 0. It is still to be read.
-    is_required = [it != INTERCEPT and not fitter.basis.sources[it] for it in sums.slots]
+    is_required = [slot != INTERCEPT and not fitter.basis.features[slot] for slot in sums.slots]
     unread = sums.used & is_required & ~sums.weights.any(axis=0)
     sums = sums._replace(weights=np.where(unread, FINEST, sums.weights))
     exact = fitter.plain_loss(sums)
-    allowed = exact + fitter.loss.stake(fitter.basis.points, exact) * TUNED.rounding_slack + _SLACK
+    allowed = (
+        exact + fitter.loss.loss_scale(fitter.basis.sample, exact) * TUNED.rounding_slack + _SLACK
+    )
     for tolerance in _TOLERANCES[_TOLERANCES.index(most) :]:
         raw, short = _rounded(fitter, sums, tolerance)
         if fitter.plain_loss(short) <= allowed:
@@ -83,7 +88,7 @@ def to_formulas(fitter: Fitter, sums: Sums, most: float = _TOLERANCES[0]) -> lis
 
 def _rounded(fitter: Fitter, sums: Sums, tolerance: float) -> tuple[Floats, Sums]:
     """Short weights for the raw terms (sums, terms), and the sums that those amount to."""
-    scales, centres = (fitter.basis.facts[it][sums.slots] for it in ("scale", "centre"))
+    scales, centres = (fitter.basis.facts[name][sums.slots] for name in ("scale", "centre"))
     raw, centre, unit = np.zeros_like(sums.weights), fitter.loss.centre, fitter.loss.unit
     scales = scales / unit
     # An axis keeps its first term even if that never varies, and then has no raw weight.
@@ -103,7 +108,9 @@ def _rounded(fitter: Fitter, sums: Sums, tolerance: float) -> tuple[Floats, Sums
 
 def _formula(basis: Basis, slots: list[int], weights: list[float], constant: float) -> Formula:
     builder, total = Simplifier(), None
-    nodes = Algebra(lambda it: builder.add(basis.problem.leaf(it)), builder.constant, builder.call)
+    nodes = Algebra(
+        lambda column: builder.add(basis.problem.leaf(column)), builder.constant, builder.call
+    )
     for slot, weight in zip(slots, weights, strict=True):
         if not weight:
             continue

@@ -8,7 +8,7 @@ from handful.arrays import Floats, Ints
 from handful.engine.compile import kernel, lean_kernel, summing_kernel
 from handful.engine.maths import add_scaled, dot
 from handful.search.basis import Basis
-from handful.search.candidate import Packed, Sums, chain, pack, write_outputs
+from handful.search.candidate import Packed, Sums, chain, pack, write_scores
 from handful.search.loss import Loss
 
 _MEMORY = 8  # steps
@@ -21,28 +21,28 @@ _JITTER = 1e-5  # above the rounding error of float32 sums, so that factors exis
 
 
 class Derivatives(NamedTuple):
-    """Of the loss, by each output: float32 of shape (sums, points)."""
+    """Of the loss, by each score: float32 of shape (sums, rows)."""
 
     gradients: Floats
     hessians: Floats
 
 
 class Objective:
-    """Owns a copy of the weights. Each `evaluate` overwrites `outputs` and `derivatives`."""
+    """Owns a copy of the weights. Each `evaluate` overwrites `scores` and `derivatives`."""
 
     def __init__(self, basis: Basis, loss: Loss, sums: Sums, ridge: float) -> None:
-        self._basis, self._loss, self._roles = basis, loss, sums.roles
+        self._basis, self._loss, self._outputs = basis, loss, sums.outputs
         self.packed = Packed(*pack(*sums, ridge * basis.facts["shrunk"][sums.slots]))
-        room = np.empty((3, len(sums.roles), len(basis.points.rows)), np.float32)
-        self.outputs, self.derivatives = room[0], Derivatives(room[1], room[2])
+        room = np.empty((3, len(sums.outputs), len(basis.sample.rows)), np.float32)
+        self.scores, self.derivatives = room[0], Derivatives(room[1], room[2])
         self.evaluations = 0
 
     def evaluate(self) -> tuple[float, Floats]:
         """The value at `packed.weights`, and its gradient by them: (entries,)."""
         self.evaluations += 1
         basis, gradient = self._basis, np.empty(len(self.packed.weights))
-        write_outputs(basis.values, self.packed, self.outputs)
-        loss = self._loss.evaluate(basis.points, self._roles, self.outputs, *self.derivatives)
+        write_scores(basis.values, self.packed, self.scores)
+        loss = self._loss.evaluate(basis.sample, self._outputs, self.scores, *self.derivatives)
         value = chain(basis.values, self.packed, loss, self.derivatives.gradients, gradient)
         return value, gradient
 

@@ -19,7 +19,7 @@ from handful.search.settings import TUNED
 class Profile:
     """Most columns are looked at only once, so what is dear is worked out only on demand.
 
-    `read` gives a column's cells, and `shares` is their share of the weight. Both are (points,).
+    `read` gives a column's cells, and `shares` is their share of the weight. Both are (rows,).
     """
 
     def __init__(self, column: int, read: Callable[[int], Floats], shares: Floats) -> None:
@@ -96,13 +96,13 @@ class Algebra(NamedTuple):
 
 @dataclass(frozen=True)
 class Term(ABC):
-    """A small function of one or two stored columns. Each subclass is a kind of term."""
+    """A small function of some stored columns. Each subclass is a type of term."""
 
     family: ClassVar[Family] = Family.SIMPLE
     size: ClassVar[int] = 2  # its symbols, with its weight, which each use pays for
     surcharge: ClassVar[float] = 0.0  # nats, paid once, for the ways in which it can fit noise
     jumps: ClassVar[bool] = False  # such a term would pile a picture's points on lines
-    spread: ClassVar[float] = 0.0  # if set, all of this kind are scaled by it, and so shrunk alike
+    spread: ClassVar[float] = 0.0  # if set, all of this type are scaled by it, and so shrunk alike
 
     column: int
 
@@ -110,13 +110,13 @@ class Term(ABC):
     def columns(self) -> tuple[int, ...]:
         return (self.column,)
 
-    def sources(self, inputs: Ints) -> frozenset[int]:
-        """What it counts as, against the limit on columns, given each stored column's input."""
-        return frozenset(int(inputs[it]) for it in self.columns)
+    def features(self, by_column: Ints) -> frozenset[int]:
+        """What it counts as, against the limit on columns, given each column's feature."""
+        return frozenset(int(by_column[column]) for column in self.columns)
 
     @classmethod
     def propose(cls, x: Profile, y: Profile, generator: Random) -> Self | None:
-        """A term of column x, and for a pair of y too; or None if this kind does not suit them."""
+        """A term of column x, and for a pair of y too; or None if this type does not suit them."""
         return cls(x.column)
 
     @abstractmethod
@@ -240,9 +240,9 @@ class Corner(Pair):
 
     def express(self, algebra: Algebra) -> Any:
         sides = []
-        for it in self.hinges:
-            column, knot = algebra.column(it.column), algebra.number(it.knot)
-            past = algebra.call(Op.SUB, *((column, knot) if it.op is Op.MAX else (knot, column)))
+        for hinge in self.hinges:
+            column, knot = algebra.column(hinge.column), algebra.number(hinge.knot)
+            past = algebra.call(Op.SUB, *((column, knot) if hinge.op is Op.MAX else (knot, column)))
             sides.append(algebra.call(Op.MAX, past, algebra.number(0.0)))
         return algebra.call(Op.MUL, *sides)
 
@@ -260,9 +260,13 @@ class Intercept(Term):
         return algebra.number(1.0)
 
 
-Kinds = tuple[type[Term], ...]
+class TermSet(NamedTuple):
+    """The types of term that a search may propose."""
+
+    types: tuple[type[Term], ...]
+    has_interactions: bool = False  # whether pairs of columns are screened, and corners tried
 
 
-ANY: Kinds = Plain, Has, Log, Step, Floor, Cap, Product, Ratio
-
-SMOOTH: Kinds = tuple(kind for kind in ANY if not kind.jumps)
+LINEAR = TermSet((Plain,))
+ANY = TermSet((Plain, Has, Log, Step, Floor, Cap, Product, Ratio), has_interactions=True)
+SMOOTH = ANY._replace(types=tuple(term_type for term_type in ANY.types if not term_type.jumps))

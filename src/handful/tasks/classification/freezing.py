@@ -1,8 +1,10 @@
-"""From a search's formulas to frozen teams, with every figure taken from those formulas."""
+"""From a search's formulas to frozen teams: the rule, the temperature and the risks.
+
+Every figure is taken from the frozen formulas, and none from the search.
+"""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from math import nan
 
 import numpy as np
@@ -11,9 +13,9 @@ from handful.arrays import Floats, Ints
 from handful.engine.problem import ClassProblem
 from handful.formula.additive import ZERO, constant_of, negated, plus
 from handful.formula.operators import LIMIT
-from handful.measures.classes import detection
 from handful.model.front import Front
 from handful.papers.sbb.search import Member
+from handful.rounding import significant
 from handful.sampling import stratified_sample
 from handful.schema.schema import Schema
 from handful.tasks.classification.model import Bid, Team
@@ -35,12 +37,12 @@ def freeze_front(
     problem: ClassProblem,
     teams: Sequence[Sequence[Member]],
     temperatures: Sequence[float],
-    kind: type[Team] = Team,
+    model_class: type[Team] = Team,
 ) -> Front[Team]:
     """Teams, each with its members in the order of their classes, from small to large."""
     schema = problem.schema(member.formula for team in teams for member in team)
     return Front(
-        _freeze(problem, schema, _as_rule(problem, team), temperature, kind)
+        _freeze(problem, schema, _as_rule(problem, team), temperature, model_class)
         for team, temperature in zip(teams, temperatures, strict=True)
     )
 
@@ -48,10 +50,10 @@ def freeze_front(
 def _as_rule(problem: ClassProblem, team: Sequence[Member]) -> Sequence[Member]:
     """Two classes as "positive if score > 0", with the same labels for the training rows."""
     positive = problem.positive
-    if positive is None or len({it.action for it in team}) < 2:
+    if positive is None or len({member.action for member in team}) < 2:
         return team
-    against = [it.formula for it in team if it.action != positive]
-    favour = [it.formula for it in team if it.action == positive]
+    against = [member.formula for member in team if member.action != positive]
+    favour = [member.formula for member in team if member.action == positive]
     if len(team) == 2 and (level := constant_of(against[0])) is not None:
         against, favour = [ZERO], [plus(favour[0], -level)]
     elif len(team) == 2 and (level := constant_of(favour[0])) is not None:
@@ -60,11 +62,12 @@ def _as_rule(problem: ClassProblem, team: Sequence[Member]) -> Sequence[Member]:
     won_ties, is_sum = team[0].action == positive, against == [ZERO] and len(favour) == 1
     if won_ties or is_sum:
         gaps = np.abs(problem.evaluate(favour).max(axis=0) - problem.evaluate(against).max(axis=0))
-        is_tied = gaps <= _BLUR * min(gaps.max(), 1) * is_sum
+        is_tied = gaps <= (_BLUR * min(gaps.max(), 1) if is_sum else 0)
         if is_tied.any():
             nudge = float(f"{gaps[~is_tied].min(initial=2 * _NUDGE) / 2:.0e}")
-            favour = [plus(it, nudge if won_ties else -nudge) for it in favour]
-    return [Member(1 - positive, it) for it in against] + [Member(positive, it) for it in favour]
+            favour = [plus(formula, nudge if won_ties else -nudge) for formula in favour]
+    sides = (1 - positive, against), (positive, favour)
+    return [Member(action, formula) for action, formulas in sides for formula in formulas]
 
 
 def _freeze(
@@ -72,7 +75,7 @@ def _freeze(
     schema: Schema,
     team: Sequence[Member],
     temperature: float,
-    kind: type[Team],
+    model_class: type[Team],
 ) -> Team:
     rows, weights = stratified_sample(
         problem.labels, problem.sample_weights, _CALIBRATED_ROWS, seed=0
@@ -85,7 +88,7 @@ def _freeze(
     some, shares = stratified_sample(labels, balanced, CALIBRATED_BIDS // len(highest), seed=0)
     least = fit_temperature(highest[:, some], labels[some], shares, temperature)
     temperature = max(temperature, least)
-    frozen = kind(
+    frozen = model_class(
         schema=schema,
         classes=problem.classes,
         bids=tuple(Bid(*member, nan, nan) for member in team),
@@ -98,16 +101,8 @@ def _freeze(
 
 def measured(problem: ClassProblem, team: Team) -> Team:
     """With its figures on the training rows."""
-    winners, weights = problem.evaluate(team.formulas).argmax(axis=0), problem.sample_weights
-    predicted = np.array([bid.action for bid in team.bids])[winners]
-    won = np.bincount(winners, weights, len(team.bids))
-    right = np.bincount(winners, weights * (predicted == problem.labels), len(team.bids))
-    shares, precisions = won / won.sum(), right / np.where(won > 0, won, 1)
-    bids = tuple(
-        replace(bid, share=float(share), precision=float(precision))
-        for bid, share, precision in zip(team.bids, shares, precisions, strict=True)
-    )
-    return replace(team, bids=bids, score=detection(problem.labels, predicted, weights))
+    winners = problem.evaluate(team.formulas).argmax(axis=0)
+    return team.with_figures(winners, problem.labels, problem.sample_weights)
 
 
 def fit_temperature(
@@ -115,7 +110,7 @@ def fit_temperature(
 ) -> float:
     """The temperature, to two digits, with the least log-loss given each class's highest bid.
 
-    Rows that are all labelled rightly would drive it to 0. So, as in Platt's smoothed targets,
+    Rows that are all labelled correctly would drive it to 0. So, as in Platt's smoothed targets,
     about so many `errors` are added: each by the median gap, which no wild bid can move.
     It is sought near `guess`, or for bids of unknown scale, near that gap.
     """
@@ -135,7 +130,7 @@ def fit_temperature(
     power = np.log10(guess or gap)
     for step in (1.0, 0.2, 0.04):
         power = min((power + step * k for k in (0, -1, 1, -2, 2, -3, 3)), key=log_loss)
-    return float(f"{10.0**power:.2g}")
+    return significant(10.0**power, 2)
 
 
 def fit_risks(
@@ -162,13 +157,9 @@ def fit_risks(
     shifts = temperature * (offsets - np.log(shares))
     shifts = (shifts - shifts[unshifted]).clip(-LIMIT, LIMIT)
     digits = _DIGITS - math.floor(math.log10(temperature) + 0.5)
-    names = [str(it) for it in problem.classes]
-    return Risks.of(
-        shares.tolist(),
-        [round(it, digits) + 0.0 for it in shifts.tolist()],
-        names,
-        problem.positive,
-    )
+    names = [str(label) for label in problem.classes]
+    short = [round(shift, digits) + 0.0 for shift in shifts.tolist()]
+    return Risks.of(shares.tolist(), short, names, problem.positive)
 
 
 def _shares(problem: ClassProblem, weights: Floats) -> Floats:
@@ -181,7 +172,7 @@ def _refitted(
     """The intercepts of a logistic regression on the bids, by Newton's method.
 
     A standard normal prior holds them near the start where the rows say little, as when the team
-    labels all of them rightly.
+    labels all of them correctly.
     """
     offsets = start.copy()
     for _ in range(_STEPS):

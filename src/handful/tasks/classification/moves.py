@@ -8,6 +8,7 @@ from scipy.linalg import eigh
 from handful.arrays import Floats
 from handful.search.candidate import Sums
 from handful.search.fitter import Fitted, Fitter
+from handful.search.loss import Loss
 from handful.search.moves import Move, Moves
 from handful.search.settings import TUNED
 from handful.search.vocabulary import Vocabulary
@@ -20,14 +21,14 @@ _PUSH, _RANDOM_PUSH = 0.7, 0.5  # how far apart two halves start: enough that fi
 class TeamMoves(Moves):
     def __init__(self, fitter: Fitter, vocabulary: Vocabulary, extra_bids: int) -> None:
         super().__init__(fitter, vocabulary)
-        self.max_bids = fitter.loss.n_roles + extra_bids
+        self.max_bids = fitter.loss.n_outputs + extra_bids
 
     def repertoire(self) -> list[Move]:
         return [*super().repertoire(), self.split_bid, self.split_many, self.drop_bid]
 
     def split_bid(self, parent: Fitted) -> Iterator[Fitted]:
         """Put two bids in place of one, each for its own part of a class, while that pays."""
-        while parent.sources and len(parent.sums.roles) < self.max_bids:
+        while parent.features and len(parent.sums.outputs) < self.max_bids:
             slots = self._first_terms(parent.sums)
             row, direction = self._split_direction(parent, slots)
             child = self.fitter.pruned(_split(parent.sums, [row], slots, direction[None]), _EFFORT)
@@ -38,9 +39,9 @@ class TeamMoves(Moves):
 
     def split_many(self, parent: Fitted) -> Iterator[Fitted]:
         """Where splitting has paid, split several bids at random to leave a local optimum."""
-        n_bids = len(parent.sums.roles)
-        count = min(n_bids - self.fitter.loss.n_roles, self.max_bids - n_bids, _MOST_SPLITS)
-        if count < 2 or not parent.sources:
+        n_bids = len(parent.sums.outputs)
+        count = min(n_bids - self.fitter.loss.n_outputs, self.max_bids - n_bids, _MOST_SPLITS)
+        if count < 2 or not parent.features:
             return
         slots, rows = self._first_terms(parent.sums), self.generator.sample(range(n_bids), count)
         directions = np.array(
@@ -54,13 +55,13 @@ class TeamMoves(Moves):
 
     def drop_bid(self, parent: Fitted) -> Iterator[Fitted]:
         """Drop one of the bids that win least, of a class that has others."""
-        classes = parent.sums.roles
+        classes = parent.sums.outputs
         if (spare := np.flatnonzero(np.bincount(classes)[classes] > 1)).size:
-            winners = self.fitter.outputs(parent.sums).argmax(axis=0)
+            winners = self.fitter.scores(parent.sums).argmax(axis=0)
             won = np.bincount(winners, minlength=len(classes))
             row = spare[np.argsort(won[spare], kind="stable")[self._early(len(spare))]]
             rest = parent.sums.subset(np.delete(np.arange(len(classes)), row))
-            yield self.fitter.pruned(anchored(rest), _EFFORT)
+            yield self.fitter.pruned(anchored(rest, self.fitter.loss), _EFFORT)
 
     def _first_terms(self, sums: Sums) -> list[int]:
         columns = self.basis.columns_of(sums.slots)
@@ -84,18 +85,18 @@ def _split(sums: Sums, rows: list[int], slots: list[int], directions: Floats) ->
     """Each of these bids as two, pushed opposite ways (rows, terms) over the given terms."""
     wide = sums.over([*sums.slots.tolist(), *slots])
     places = [wide.slots.tolist().index(slot) for slot in slots]
-    both = [*range(len(sums.roles)), *rows]
-    split = Sums(wide.slots, wide.weights[both], wide.used[both], wide.roles[both])
-    for halves, sign in ((rows, 1), (range(len(sums.roles), len(both)), -1)):
+    both = [*range(len(sums.outputs)), *rows]
+    split = Sums(wide.slots, wide.weights[both], wide.used[both], wide.outputs[both])
+    for halves, sign in ((rows, 1), (range(len(sums.outputs), len(both)), -1)):
         split.used[np.ix_(halves, places)] = True
         split.weights[np.ix_(halves, places)] += sign * directions
         split.weights[halves, 0] -= np.log(2)  # so that together they have the old bid's share
     return split.subset(np.arange(len(both)))
 
 
-def anchored(sums: Sums) -> Sums:
+def anchored(sums: Sums, loss: Loss) -> Sums:
     """Of two bids only the difference matters, so the first becomes a constant."""
-    if len(sums.roles) != 2:
+    if not loss.n_constant(len(sums.outputs)):
         return sums
     used = np.array([sums.slots == sums.slots[0], sums.used.any(axis=0)])
     return sums._replace(weights=sums.weights - sums.weights[0], used=used)

@@ -18,8 +18,7 @@ from handful.tasks.classification.risks import Aim, class_bids
 
 _RANKED_ROWS = 20_000
 _NEIGHBOURS = 2  # to each side, on the front
-
-_ROWS = 1500  # enough to place a limit that one row in twenty passes
+_ABSTENTION_ROWS = 1500  # enough to place a limit that one row in twenty passes
 
 
 class Scored(NamedTuple):
@@ -44,14 +43,15 @@ def with_threshold(
     """Each team with its constant moved. `folds_at` gives the folds' models of a width."""
     wanted = int(problem.positive == (aim.measure == "sensitivity"))  # the class to be found
     held_out = [
-        np.hstack([_held_out_ranks(it, wanted) for it in folds_at(team.width)]) for team in front
+        np.hstack([_held_out_ranks(fold, wanted) for fold in folds_at(team.width)])
+        for team in front
     ]
     bounds = [_lower_bound(ranks, weights, 1 - aim.share) for ranks, weights in held_out]
     teams = []
     for at, (team, (ranks, weights)) in enumerate(zip(front, held_out, strict=True)):
         # A width that did well on these rows may owe that to luck, and is the one that gets chosen.
         # So its bound is lowered to its neighbours' mean, though by no more than one row.
-        nearby = [n for n, it in enumerate(front) if abs(n - at) <= _NEIGHBOURS and it.width]
+        nearby = [n for n, other in enumerate(front) if abs(n - at) <= _NEIGHBOURS and other.width]
         usual = np.mean([bounds[n] for n in nearby or [at]])
         least = _lower_bound(ranks, weights, 1 - aim.share - 1 / (len(ranks) + 1))
         teams.append(_cut_at_rank(problem, team, aim, wanted, np.clip(usual, least, bounds[at])))
@@ -105,25 +105,25 @@ def _between(low: float, high: float) -> float:
     """The shortest number that is clear of both."""
     middle = float(low + high) / 2
     short = (round(middle, digits) for digits in count())
-    return next(it for it in short if abs(it - middle) <= 0.4 * (high - low))
+    return next(number for number in short if abs(number - middle) <= 0.4 * (high - low))
 
 
 def with_abstention(
     team: Team, problem: ClassProblem, folds_at: Callable[[int], Sequence[ScoredFold]] | None = None
 ) -> Team:
     """The team and its front. `folds_at` gives what the inner folds' models of a width said."""
-    rows, _ = stratified_sample(problem.labels, problem.sample_weights, _ROWS, seed=0)
+    rows, _ = stratified_sample(problem.labels, problem.sample_weights, _ABSTENTION_ROWS, seed=0)
     table = problem.table if len(rows) == len(problem.labels) else problem.table.rows(rows)
     cells = team.schema.cells(table, team.schema.inputs)
     teams = []
-    for it in team.front:
-        held_out = np.concatenate([*map(_margins, folds_at(it.width))]) if folds_at else None
-        found = Abstention.fit(it.signs(cells, len(rows)), problem.n_classes, held_out)
-        teams.append(replace(it, abstention=found))
+    for each in team.front:
+        held_out = np.concatenate([*map(_margins, folds_at(each.width))]) if folds_at else None
+        found = Abstention.fit(each.signs(cells, len(rows)), problem.n_classes, held_out)
+        teams.append(replace(each, abstention=found))
     return Front(teams)[team.front.index(team)]
 
 
 def _margins(fold: ScoredFold) -> Floats:
     """Each fold has a scale of its own, so they are in spreads from its mean in training."""
-    held_out, training = (margins(it.highest.astype(float)) for it in fold)
+    held_out, training = (margins(rows.highest.astype(float)) for rows in fold)
     return (held_out - training.mean()) / (training.std() or np.inf)

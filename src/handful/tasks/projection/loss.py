@@ -15,17 +15,17 @@ _F = np.float32
 
 class PictureLoss(Loss):
     def __init__(self, n_axes: int, n_classes: int) -> None:
-        self.n_roles, self.n_classes = n_axes, n_classes
+        self.n_outputs, self.n_classes = n_axes, n_classes
 
     def evaluate(
-        self, points: Sample, roles: Ints, outputs: Floats, gradients: Floats, hessians: Floats
+        self, sample: Sample, outputs: Ints, scores: Floats, gradients: Floats, hessians: Floats
     ) -> float:
-        return _picture_loss(points, self.n_classes, outputs, gradients, hessians)
+        return _picture_loss(sample, self.n_classes, scores, gradients, hessians)
 
-    def flaws(self, points: Sample, roles: Ints, outputs: Floats) -> float:
+    def nonsmooth_penalty(self, sample: Sample, outputs: Ints, scores: Floats) -> float:
         """Points that share their place on an axis lie on a line, or on one spot."""
-        ordered = np.sort(outputs, axis=1)
-        return TUNED.pile * float(points.weights.sum() * np.mean(ordered[:, 1:] == ordered[:, :-1]))
+        ordered = np.sort(scores, axis=1)
+        return TUNED.pile * float(sample.weights.sum() * np.mean(ordered[:, 1:] == ordered[:, :-1]))
 
     def idle_shift(self, sums: Sums, constants: Floats) -> Floats:
         return constants  # a picture is the same wherever its origin lies
@@ -33,12 +33,12 @@ class PictureLoss(Loss):
 
 @kernel
 def _picture_loss(
-    points: Sample, n_classes: int, axes: Floats, gradients: Floats, hessians: Floats
+    sample: Sample, n_classes: int, axes: Floats, gradients: Floats, hessians: Floats
 ) -> float:
-    labels, weights = points.labels, points.weights
-    masses, centres = _centres(points, n_classes, axes)
+    labels, weights = sample.strata, sample.weights
+    masses, centres = _centres(sample, n_classes, axes)
     pulls = np.zeros(centres.shape)  # (classes, axes) the gradient by each centre
-    loss = _nearest_centre(points, axes, masses, centres, gradients, hessians, pulls)
+    loss = _nearest_centre(sample, axes, masses, centres, gradients, hessians, pulls)
     apart = np.empty(axes.shape, np.float32)
     for a in range(len(axes)):
         for i in range(len(labels)):
@@ -62,13 +62,13 @@ def _picture_loss(
 
 
 @kernel
-def _centres(points: Sample, n_classes: int, axes: Floats) -> tuple[Floats, Floats]:
+def _centres(sample: Sample, n_classes: int, axes: Floats) -> tuple[Floats, Floats]:
     """Each class's weight (classes,) and its centre (classes, axes)."""
     masses, centres = np.full(n_classes, 1e-30), np.zeros((n_classes, len(axes)))
     for i in range(axes.shape[1]):
-        masses[points.labels[i]] += points.weights[i]
+        masses[sample.strata[i]] += sample.weights[i]
         for a in range(len(axes)):
-            centres[points.labels[i], a] += points.weights[i] * axes[a, i]
+            centres[sample.strata[i], a] += sample.weights[i] * axes[a, i]
     for label in range(n_classes):
         for a in range(len(axes)):
             centres[label, a] /= masses[label]
@@ -77,7 +77,7 @@ def _centres(points: Sample, n_classes: int, axes: Floats) -> tuple[Floats, Floa
 
 @kernel
 def _nearest_centre(
-    points: Sample,
+    sample: Sample,
     axes: Floats,
     masses: Floats,
     centres: Floats,
@@ -85,14 +85,14 @@ def _nearest_centre(
     hessians: Floats,
     pulls: Floats,
 ) -> float:
-    """The loss of an auction in which each class bids by how near its centre is."""
+    """The loss of a softmax in which each class bids by how near its centre is."""
     room = np.empty((3, len(centres), axes.shape[1]), np.float32)
     bids, bid_gradients, bid_hessians = room[0], room[1], room[2]
     for label in range(len(centres)):
         fill(bids[label], np.log(masses[label]) - dot(centres[label], centres[label]) / 2)
         for a in range(len(axes)):
             add_scaled(bids[label], centres[label, a], axes[a])
-    loss = softmax_loss(points, np.arange(len(centres)), bids, bid_gradients, bid_hessians)
+    loss = softmax_loss(sample, np.arange(len(centres)), bids, bid_gradients, bid_hessians)
     for a in range(len(axes)):
         fill(gradients[a], 0.0)
         fill(hessians[a], 0.0)

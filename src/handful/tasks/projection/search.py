@@ -1,4 +1,7 @@
-"""A whole guided fit of a picture: the search on a smooth loss, then the judges."""
+"""A whole fit of a picture: either search, and then the judges, who score the frozen front.
+
+The guided search works on a smooth loss, and starts from the view of a classifier.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -18,12 +21,13 @@ from handful.papers.judges.panel import Fitness
 from handful.papers.mog3p.jury import Jury, Verdict
 from handful.papers.mog3p.search import GENERATIONS, ClassicSearch, non_dominated
 from handful.papers.mog3p.settings import ClassicProjectionSettings, ProjectionSettings
+from handful.rounding import significant
 from handful.search.candidate import Sums
 from handful.search.fitter import Fitted, Fitter, new_fitter
 from handful.search.loss import SoftmaxLoss
 from handful.search.moves import Move, Moves
 from handful.search.search import Search
-from handful.search.seeds import Stop, forward_path, simplest, sure_sources
+from handful.search.seeds import Stop, forward_path, significant_features, simplest
 from handful.search.settings import TUNED, GuidedSettings
 from handful.search.shortening import thinned, to_formulas
 from handful.search.terms import SMOOTH, Family
@@ -38,16 +42,8 @@ class GuidedProjectionSettings(ProjectionSettings, GuidedSettings):
 
     Parameters
     ----------
-    effort : float
-        Scales how long the search may run.
-    shrinkage : float
-        Scales the pull of weights towards 0.
-    parsimony : float
-        Scales how much a term must improve the fit. Raise it for shorter formulas.
-    points : int
-        The most rows that the search works on.
-    brood : int
-        The most changes that are tried in a generation.
+    effort, shrinkage, parsimony, points, brood
+        As in `GuidedTeamSettings`.
     judges : list of str and of scikit-learn classifiers
         The classifiers that score the best picture of each width.
     fitness : "mean", "minimum" or "maximum"
@@ -75,27 +71,59 @@ class GuidedProjectionSettings(ProjectionSettings, GuidedSettings):
         GuidedSettings.__post_init__(self)
 
 
-class PictureMoves(Moves):
-    def repertoire(self) -> list[Move]:
-        return [*super().repertoire(), self.rearrange, self.move_term]
+def fit_classic(
+    job: Job[ClassProblem], settings: ClassicProjectionSettings, n_axes: int
+) -> tuple[Projection, int]:
+    """The most classifiable projection, and how many generations ran."""
+    max_columns = job.max_columns or job.problem.n_columns
+    (control,) = job.control.parts([1], [0.75])  # under a time limit, leave some for freezing
+    jury = Jury(job.problem, settings, job.seed, control, job.threads)
+    search = ClassicSearch(jury, settings, n_axes, max_columns, job.seed)
+    run(search, job.max_generations or GENERATIONS, control)
+    return freeze_front(jury, search.survivors()).at_most(max_columns), search.generation
 
-    def rearrange(self, parent: Fitted) -> Iterator[Fitted]:
-        """Shake every term onto every axis, so that classes can pass each other; then prune."""
-        sums, size = parent.sums, self.generator.choice((0.1, 0.5, 2.0))
-        shake = np.array([self.generator.gauss(0, size) for _ in range(sums.weights.size)])
-        weights = sums.weights + shake.reshape(sums.weights.shape)
-        yield self.fitter.pruned(sums._replace(weights=weights, used=np.ones_like(sums.used)), 4)
 
-    def move_term(self, parent: Fitted) -> Iterator[Fitted]:
-        """Hand a term over from one axis to another."""
-        sums = parent.sums
-        if len(sums.slots) > 1:
-            place = self.generator.randrange(1, len(sums.slots))
-            used, weights = sums.used.copy(), sums.weights.copy()
-            shift = self.generator.randrange(1, max(2, len(sums.roles)))
-            used[:, place] = np.roll(used[:, place], shift)
-            weights[:, place] = 0.1 * used[:, place]
-            yield self.fitter.pruned(sums._replace(weights=weights, used=used), 2)
+def fit_guided(
+    job: Job[ClassProblem], settings: GuidedProjectionSettings, n_axes: int
+) -> tuple[Projection, int]:
+    """The recommended projection, and how many generations ran."""
+    jury = Jury(job.problem, settings, job.seed, job.control, job.threads)
+    searching, _ = job.control.parts([3, 1], [0.6, 1.0])  # the rest is for the judges
+    search, favoured = _new_search(job, settings, n_axes)
+    search.should_stop = searching.should_stop
+    run(search, job.max_generations, searching)
+    finalists = _finalists(search, favoured)
+    pictures = [_finished(job, search.fitter, fitted.sums) for fitted in finalists]
+    front = freeze_front(jury, pictures, every_width=True)
+    return _recommended(front, finalists[0].width), search.generation
+
+
+def _new_search(
+    job: Job[ClassProblem], settings: GuidedProjectionSettings, n_axes: int
+) -> tuple[Search, frozenset[int]]:
+    """A search that starts from a classifier's view, and the columns that are significant alone."""
+    problem, budget = job.problem, settings.budget(job.max_columns)
+    rows = np.arange(len(problem.labels))
+    team_fitter = new_fitter(problem, rows, SoftmaxLoss(problem.n_classes), settings, job.seed)
+    teams = Moves(team_fitter, Vocabulary(team_fitter.basis, Random(job.seed), SMOOTH))
+    penalties = replace(team_fitter.penalties, row=team_fitter.penalties.row * _wideness(problem))
+    fitter = Fitter(teams.basis, PictureLoss(n_axes, problem.n_classes), penalties)
+    moves, bare = PictureMoves(fitter, teams.vocabulary), simplest(team_fitter, teams.vocabulary)
+    start = fitter.fit(first_axes(teams, bare, n_axes, budget.max_columns), effort=3)
+    moves.proposer.pool = teams.proposer.pool
+    # An axis left empty has no gradient to follow, so the narrowest sums come from wider ones.
+    wider = replace(budget, max_columns=budget.max_columns + 1)
+    search = Search(moves, wider, start, partial(_views, teams, bare))
+    return search, significant_features(teams, bare)
+
+
+def _wideness(problem: ClassProblem) -> float:
+    """Scales the shrinkage, which a wide table needs.
+
+    A narrow table's picture often lies in small differences between like columns, which shrinkage
+    would hide from the search.
+    """
+    return min(problem.n_columns / len(problem.labels), TUNED.picture_ridge_most)
 
 
 def first_axes(teams: Moves, team: Fitted, n_axes: int, max_columns: int) -> Sums:
@@ -116,71 +144,11 @@ def first_axes(teams: Moves, team: Fitted, n_axes: int, max_columns: int) -> Sum
     return sums
 
 
-def main_axes(team: Sums, n_axes: int) -> Sums:
-    """The directions in which a team's bids differ most, as axes over all its terms."""
-    bids = team.weights[:, 1:] - team.weights[:, 1:].mean(axis=0)
-    weights = np.pad(np.linalg.svd(bids)[2][:n_axes], ((0, 0), (1, 0)))
-    return Sums(team.slots, weights, np.ones(weights.shape, bool), np.arange(n_axes))
-
-
-def fit_guided(
-    job: Job[ClassProblem], settings: GuidedProjectionSettings, n_axes: int
-) -> tuple[Projection, int]:
-    """The recommended projection, and how many generations ran."""
-    jury = Jury(job.problem, settings, job.seed, job.control, job.threads)
-    searching, _ = job.control.parts([3, 1], [0.6, 1.0])  # the rest is for the judges
-    search, sure = _new_search(job, settings, n_axes)
-    search.should_stop = searching.should_stop
-    run(search, job.max_generations, searching)
-    finalists = _finalists(search, sure)
-    pictures = [_finished(job, search.fitter, it.sums) for it in finalists]
-    front = freeze_front(jury, pictures, every_width=True)
-    return _recommended(front, finalists[0].width), search.generation
-
-
-def _new_search(
-    job: Job[ClassProblem], settings: GuidedProjectionSettings, n_axes: int
-) -> tuple[Search, frozenset[int]]:
-    """A search that starts from a classifier's view, and the columns that are surely of use."""
-    problem, budget = job.problem, settings.budget(job.max_columns)
-    rows = np.arange(len(problem.labels))
-    team_fitter = new_fitter(problem, rows, SoftmaxLoss(problem.n_classes), settings, job.seed)
-    teams = Moves(team_fitter, Vocabulary(team_fitter.basis, Random(job.seed), SMOOTH))
-    penalties = replace(team_fitter.penalties, row=team_fitter.penalties.row * _wideness(problem))
-    fitter = Fitter(teams.basis, PictureLoss(n_axes, problem.n_classes), penalties)
-    moves, bare = PictureMoves(fitter, teams.vocabulary), simplest(team_fitter, teams.vocabulary)
-    start = fitter.fit(first_axes(teams, bare, n_axes, budget.max_columns), effort=3)
-    moves.proposer.pool = teams.proposer.pool
-    # An axis left empty has no gradient to follow, so the narrowest sums come from wider ones.
-    wider = replace(budget, max_columns=budget.max_columns + 1)
-    search = Search(moves, wider, start, partial(_views, teams, bare))
-    return search, sure_sources(teams, bare)
-
-
-def _wideness(problem: ClassProblem) -> float:
-    """Scales the shrinkage, which a wide table needs.
-
-    A narrow table's picture often lies in small differences between like columns, which shrinkage
-    would hide from the search.
-    """
-    return min(problem.n_columns / len(problem.labels), TUNED.picture_ridge_most)
-
-
-def _finished(job: Job[ClassProblem], fitter: Fitter, sums: Sums) -> tuple[Formula, ...]:
-    """A column that one axis has paid for may steady the others, at no price in columns."""
-    if not job.control.should_stop():
-        firmness = max(1.0, TUNED.picture_ridge_last / _wideness(job.problem))
-        fitter = Fitter(fitter.basis, fitter.loss, replace(fitter.penalties, firmness=firmness))
-        dense = fitter.fit(sums._replace(used=np.ones_like(sums.used)), 6)
-        sums = thinned(fitter, fitter.fit(dense.sums)).sums  # the second fit renews the saliency
-    return tuple(to_formulas(fitter, sums))
-
-
 def _views(
     teams: Moves, bare: Fitted, moves: Moves, start: Fitted, limit: int, should_stop: Stop
 ) -> dict[int, Fitted]:
-    """A picture's steady path: the main axes of the classifiers on theirs."""
-    n_axes = len(start.sums.roles)
+    """A picture's stepwise path: the main axes of the classifiers on theirs."""
+    n_axes = len(start.sums.outputs)
     return {
         width: moves.fitter.pruned(main_axes(team.sums, n_axes), effort=3)
         for width, team in forward_path(teams, bare, limit - 1, should_stop).items()
@@ -188,26 +156,72 @@ def _views(
     }
 
 
-def _finalists(search: Search, sure: frozenset[int]) -> list[Fitted]:
+def main_axes(team: Sums, n_axes: int) -> Sums:
+    """The directions in which a team's bids differ most, as axes over all its terms."""
+    bids = team.weights[:, 1:] - team.weights[:, 1:].mean(axis=0)
+    weights = np.pad(np.linalg.svd(bids)[2][:n_axes], ((0, 0), (1, 0)))
+    return Sums(team.slots, weights, np.ones(weights.shape, bool), np.arange(n_axes))
+
+
+class PictureMoves(Moves):
+    def repertoire(self) -> list[Move]:
+        return [*super().repertoire(), self.rearrange, self.move_term]
+
+    def rearrange(self, parent: Fitted) -> Iterator[Fitted]:
+        """Shake every term onto every axis, so that classes can pass each other; then prune."""
+        sums, size = parent.sums, self.generator.choice((0.1, 0.5, 2.0))
+        shake = np.array([self.generator.gauss(0, size) for _ in range(sums.weights.size)])
+        weights = sums.weights + shake.reshape(sums.weights.shape)
+        yield self.fitter.pruned(sums._replace(weights=weights, used=np.ones_like(sums.used)), 4)
+
+    def move_term(self, parent: Fitted) -> Iterator[Fitted]:
+        """Hand a term over from one axis to another."""
+        sums = parent.sums
+        if len(sums.slots) > 1:
+            place = self.generator.randrange(1, len(sums.slots))
+            used, weights = sums.used.copy(), sums.weights.copy()
+            shift = self.generator.randrange(1, max(2, len(sums.outputs)))
+            used[:, place] = np.roll(used[:, place], shift)
+            weights[:, place] = 0.1 * used[:, place]
+            yield self.fitter.pruned(sums._replace(weights=weights, used=used), 2)
+
+
+def _finalists(search: Search, favoured: frozenset[int]) -> list[Fitted]:
     """A picture of each width that has a term on every axis, the best first."""
-    penalties, best = search.fitter.penalties, dict(search.steady)
+    penalties, best = search.fitter.penalties, dict(search.stepwise)
     for width, elite in search.elites.items():
-        rival = best.get(width, elite)
+        stepwise = best.get(width, elite)
         # Evolution can pick a column by luck, so each of its own must earn its price again.
-        luck = penalties.column * len(elite.sources - rival.sources)
-        if width < search.budget.max_columns and elite.cost + luck <= rival.cost:
+        luck = penalties.column * len(elite.features - stepwise.features)
+        if width < search.budget.max_columns and elite.cost + luck <= stepwise.cost:
             best[width] = elite
-    whole = [it for it in best.values() if it.sums.used[:, 1:].any(axis=1).all()]
-    # On a few rows, a sure column steadies the picture even when the loss is already small.
+    whole = [fitted for fitted in best.values() if fitted.sums.used[:, 1:].any(axis=1).all()]
+    # On a few rows, a significant column steadies the picture even when the loss is already small.
     favour = penalties.column + TUNED.favour * penalties.nat
-    return sorted(whole or best.values(), key=lambda it: it.cost - favour * len(it.sources & sure))
+
+    def cost(fitted: Fitted) -> float:
+        return fitted.cost - favour * len(fitted.features & favoured)
+
+    return sorted(whole or best.values(), key=cost)
+
+
+def _finished(job: Job[ClassProblem], fitter: Fitter, sums: Sums) -> tuple[Formula, ...]:
+    """A column that one axis has paid for may steady the others, at no price in columns."""
+    if not job.control.should_stop():
+        ridge_multiplier = max(1.0, TUNED.picture_ridge_last / _wideness(job.problem))
+        fitter = Fitter(
+            fitter.basis, fitter.loss, replace(fitter.penalties, ridge_multiplier=ridge_multiplier)
+        )
+        dense = fitter.fit(sums._replace(used=np.ones_like(sums.used)), 6)
+        sums = thinned(fitter, fitter.fit(dense.sums)).sums  # the second fit renews the saliency
+    return tuple(to_formulas(fitter, sums))
 
 
 def _recommended(front: Front[Projection], width: int) -> Projection:
     """The widest of the good ones, since few columns of few values pile their points on lines."""
-    worthy = [it for it in front if len(it.columns) <= width] or [front[0]]
-    best = max(it.score for it in worthy)
-    return [it for it in worthy if it.score >= best - TUNED.close][-1]
+    worthy = [model for model in front if len(model.columns) <= width] or [front[0]]
+    best = max(model.score for model in worthy)
+    return [model for model in worthy if model.score >= best - TUNED.close][-1]
 
 
 class _Judged(NamedTuple):
@@ -221,7 +235,7 @@ class _Judged(NamedTuple):
     @property
     def objectives(self) -> tuple[float, float, int]:
         # Rounded, since a picture and its mirror image differ in the last digits.
-        separation = float(f"{self.verdict.separation:.10g}")
+        separation = significant(self.verdict.separation, 10)
         return -self.verdict.classifiability, separation, sum(axis.size for axis in self.axes)
 
 
@@ -238,40 +252,31 @@ def freeze_front(
         finalists, lambda axes: problem.evaluate(axes, jury.rows).T, in_full=True
     )
     judged = [_Judged(*pair) for pair in zip(finalists, verdicts, strict=False)]
-    front = _front(
-        [it for it in judged if it.verdict.classifiability > 0] or judged[:1], every_width
-    )
-    schema = problem.schema(axis for it in front for axis in it.axes)
+    useful = [picture for picture in judged if picture.verdict.classifiability > 0]
+    front = _front(useful or judged[:1], every_width)
+    schema = problem.schema(axis for picture in front for axis in picture.axes)
     return Front(
         Projection(
             schema=schema,
             classes=problem.classes,
-            axes=it.axes,
-            score=it.verdict.classifiability,
-            separation=min(it.verdict.separation, LIMIT),  # JSON has no infinity
-            judges=dict(it.verdict.judges),
+            axes=picture.axes,
+            score=picture.verdict.classifiability,
+            separation=min(picture.verdict.separation, LIMIT),  # JSON has no infinity
+            judges=dict(picture.verdict.judges),
         )
-        for it in front
+        for picture in front
     )
 
 
 def _front(judged: list[_Judged], every_width: bool) -> list[_Judged]:
     """Of those with equal objectives, the one with fewest columns stays."""
     distinct: dict[tuple[float, float, int], _Judged] = {}
-    for it in sorted(judged, key=lambda it: (it.n_columns, it.objectives[::-1])):
-        distinct.setdefault(it.objectives, it)
+    for picture in sorted(
+        judged, key=lambda picture: (picture.n_columns, picture.objectives[::-1])
+    ):
+        distinct.setdefault(picture.objectives, picture)
     ordered = list(distinct.values())
-    objectives = [(*it.objectives, it.n_columns * every_width) for it in ordered]
-    return [ordered[at] for at in non_dominated(np.array(objectives))]
-
-
-def fit_classic(
-    job: Job[ClassProblem], settings: ClassicProjectionSettings, n_axes: int
-) -> tuple[Projection, int]:
-    """The most classifiable projection, and how many generations ran."""
-    max_columns = job.max_columns or job.problem.n_columns
-    (control,) = job.control.parts([1], [0.75])  # under a time limit, leave some for freezing
-    jury = Jury(job.problem, settings, job.seed, control, job.threads)
-    search = ClassicSearch(jury, settings, n_axes, max_columns, job.seed)
-    run(search, job.max_generations or GENERATIONS, control)
-    return freeze_front(jury, search.survivors()).at_most(max_columns), search.generation
+    objectives = np.array([(*picture.objectives, picture.n_columns) for picture in ordered])
+    if not every_width:
+        objectives[:, -1] = 0
+    return [ordered[at] for at in non_dominated(objectives)]

@@ -1,17 +1,17 @@
 """A frozen formula's 90% interval, from the errors on rows that the inner folds held out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import gammaincc, stdtrit
 from scipy.stats import rankdata
 
-from handful.arrays import Flags, Floats
+from handful.arrays import Flags, Floats, Ints
 from handful.engine.problem import Problem
 from handful.formula.nodes import Builder, Column, Columns, Formula, evaluate, only_compared
 from handful.formula.operators import LIMIT, Op
 from handful.formula.printing import to_text
-from handful.rounding import between, rounded
+from handful.rounding import between, rounded, significant
 from handful.schema.schema import Schema
 from handful.search.basis import Sample
 from handful.tasks.regression.model import Interval, Subgroup
@@ -73,54 +73,59 @@ def _condition(leaf: Column, inside: float, outside: float) -> Formula:
     return builder.formula(builder.call(Op.ABOVE, *(sides if inside > outside else sides[::-1])))
 
 
-def missing_cells(problem: Problem, schema: Schema) -> dict[str, Flags]:
-    """For each input that the training rows lack at times, the rows that do."""
-    inputs = [source for source in schema.inputs if source.summary and source.summary.missing]
-    cells = schema.cells(problem.table, [source for source in inputs if source.kind != "word"])
-    return {name: column.missing for name, column in cells.items()}
-
-
 def interval_of(
     formula: Formula,
     conditions: Sequence[Formula],
     problem: Problem,
     schema: Schema,
-    points: Sample,
+    sample: Sample,
     held_out: Floats,
-    missing: Mapping[str, Flags],
     relative: bool,
 ) -> Interval:
-    """`held_out` has the points' errors under the folds' formulas, which are not rounded."""
-    cells = problem.cells([formula], points.rows)
-    predicted, *meets = evaluate([formula, *conditions], cells, len(points.rows))
-    own = errors_of(problem.outcomes[points.rows], predicted, relative)
-    names = {leaf.name for leaf in cells}
-    lacks = {name: rows[points.rows] for name, rows in missing.items() if name in names}
+    """`held_out` has the sample's errors under the folds' formulas, which are not rounded."""
+    cells = problem.cells([formula], sample.rows)
+    predicted, *meets = evaluate([formula, *conditions], cells, len(sample.rows))
+    own = errors_of(problem.outcomes[sample.rows], predicted, relative)
+    lacks = _missing_cells(problem, schema, {leaf.name for leaf in cells}, sample.rows)
     rest, subgroups = np.ones(len(own), bool), list[Subgroup]()
     for condition, flags in zip(conditions[::-1], meets[::-1], strict=True):
         rows, rest = rest & (flags > 0), rest & (flags == 0)
         # The folds took a subgroup's far rows for outliers, and this formula does not.
         shift = np.median(own[rows] - held_out[rows])
-        ends = _ends(held_out[rows] + shift, own[rows], points.weights[rows], relative)
+        ends = _ends(held_out[rows] + shift, own[rows], sample.weights[rows], relative)
         subgroups.insert(0, Subgroup(to_text(condition), *ends))
     complete = rest & ~np.any([*lacks.values(), np.zeros_like(rest)], axis=0)
     rows = complete if complete.sum() >= _ENOUGH else rest
-    plain = Interval(*_ends(held_out[rows], own[rows], points.weights[rows], relative), relative)
+    plain = Interval(*_ends(held_out[rows], own[rows], sample.weights[rows], relative), relative)
 
     gaps = []
-    for source in schema.inputs:
-        fills = {leaf: np.full(len(own), source.fill) for leaf in cells if leaf.name == source.name}
-        if not fills or source.kind == "word":
+    for feature in schema.inputs:
+        fills = {
+            leaf: np.full(len(own), feature.fill) for leaf in cells if leaf.name == feature.name
+        }
+        if not fills or feature.kind == "word":
             continue
         (filled,) = evaluate([formula], cells | fills, len(own))
         moves = errors_of(predicted, filled, relative)
-        moves = np.where(lacks.get(source.name, False), held_out, moves)
+        moves = np.where(lacks.get(feature.name, False), held_out, moves)
         if relative:
             moves = np.log(moves, out=np.zeros_like(moves), where=moves > 0)
-        reach = float(f"{np.quantile(np.abs(moves), 1 - 2 * TAIL):.2g}")
+        reach = significant(np.quantile(np.abs(moves), 1 - 2 * TAIL), 2)
         if reach > plain.half / 10:
-            gaps.append((source.name, reach))
+            gaps.append((feature.name, reach))
     return Interval(plain.low, plain.high, relative, tuple(subgroups), tuple(gaps))
+
+
+def _missing_cells(
+    problem: Problem, schema: Schema, names: set[str], rows: Ints
+) -> dict[str, Flags]:
+    """For each of these inputs that the training rows lack at times, which of these rows do."""
+    read = [
+        feature for feature in schema.inputs if feature.name in names and feature.kind != "word"
+    ]
+    lacking = [feature for feature in read if feature.summary and feature.summary.missing]
+    cells = schema.cells(problem.table, lacking)
+    return {name: column.missing[rows] for name, column in cells.items()}
 
 
 def _ends(held_out: Floats, own: Floats, weights: Floats, relative: bool) -> tuple[float, float]:

@@ -1,4 +1,7 @@
-"""A fit of a number: whether its formula is a sum or exp of one, and its interval."""
+"""A fit of a number: its two losses, the trial that chooses one, and the frozen model.
+
+The formula is a sum, fitted by robust least squares, or exp of a sum, fitted by Tweedie deviance.
+"""
 
 from collections.abc import Sequence
 from copy import copy
@@ -19,7 +22,7 @@ from handful.formula.operators import LIMIT, OPERATORS, Op
 from handful.measures.numbers import r_squared
 from handful.rounding import rounded
 from handful.search.basis import Sample
-from handful.search.fitter import Fitter, new_fitter
+from handful.search.fitter import Fitter, by_cost, new_fitter
 from handful.search.folds import STYLES
 from handful.search.loss import OutcomeLoss
 from handful.search.moves import Moves
@@ -28,263 +31,16 @@ from handful.search.settings import TUNED, GuidedFormulaSettings
 from handful.search.shortening import FINE, to_formulas
 from handful.search.single import EFFORT, Finished, fit_formula, shrunk
 from handful.search.terms import Step
-from handful.tasks.regression.interval import (
-    TAIL,
-    errors_of,
-    interval_of,
-    missing_cells,
-    noisy_subgroups,
-)
+from handful.tasks.regression.interval import TAIL, errors_of, interval_of, noisy_subgroups
 from handful.tasks.regression.model import Regression
 
 _SKEWED = 2  # how many times further the upper tail reaches from the median than the lower
 _TRIAL_COLUMNS = 10
 _NEVER_WILD = 1e12
-
 _WILD = 3.5**2  # in variances of the noise. Up to 1 row in 12 can then be wild
 _PILE = 5  # rows at the highest value, and twice as many as at any of the next few
-
 _LEAST_VARIANCE = 1e-8  # of the outcome's. Less is only the rounding of float32
 _MOST_LOG, _FAR = 30.0, 1e30  # so that nothing overflows float32
-
-
-def fit_regression(job: Job, settings: GuidedFormulaSettings) -> tuple[Regression, int]:
-    """The recommended model, and how many generations the main search ran."""
-    loss = _better_loss(job, settings)
-    return fit_formula(job, settings, loss, partial(_frozen, loss, job.terms == "any"))
-
-
-@kernel
-def plain_errors(targets: Floats, outputs: Floats, slopes: Floats, curvatures: Floats) -> Floats:
-    errors = np.empty(len(targets))
-    for i in range(len(targets)):
-        residual = min(max(outputs[i] - targets[i], -_FAR), _FAR)
-        errors[i], slopes[i], curvatures[i] = residual * residual, residual, 1.0
-    return errors
-
-
-class SquaresLoss(OutcomeLoss):
-    """The outcome is `centre + unit * sum`, with noise of one size."""
-
-    firmness = 1e-4  # much may lie in small differences of like columns, as in spectra
-    is_relative = False  # whether an error is a ratio, and not a difference
-    _errors, _fits_noise = staticmethod(plain_errors), True
-
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
-        outcomes = self.problem.outcomes
-        # Where nearly all rows share one value, the others are the signal, and not wild.
-        unusual = np.mean(outcomes != np.median(outcomes))
-        self.wild = max(_WILD, 2 / unusual) if unusual else _WILD
-        self.centre, self.unit = self._scale(outcomes)
-
-    def evaluate(
-        self, points: Sample, roles: Ints, outputs: Floats, gradients: Floats, hessians: Floats
-    ) -> float:
-        errors = self._errors(self._targets(points), outputs[0], gradients[0], hessians[0])
-        loss = noise_loss(errors, points.weights, self.wild, gradients[0], hessians[0])
-        if self._fits_noise:
-            return loss
-        half = self.stake(points, loss)
-        variance = np.exp(loss / half)  # undoing the likelihood's log leaves the sum of squares
-        gradients *= variance
-        hessians *= variance
-        return half * variance
-
-    def for_shrinkage(self) -> Self:
-        """A close fit would make the likelihood steeper than any ridge."""
-        plain = copy(self)
-        plain._fits_noise = False
-        return plain
-
-    def stake(self, points: Sample, loss: float) -> float:
-        return float(points.weights.sum()) / 2  # so a share of it is that of the squared error
-
-    def by_row(self, points: Sample, outputs: Floats) -> Floats:
-        errors = np.array([self.errors(points, it) for it in outputs])
-        errors /= noise_variance(errors[0], points.weights, self.wild)
-        # As in the fit, a wild error counts by its log: a column that marks such rows has merit.
-        # What no model can explain of it is left out, lest it dwarf the other rows.
-        excess = np.log(np.maximum(errors / self.wild, 1))
-        return np.minimum(errors, self.wild) + self.wild * (excess - excess.min(axis=0))
-
-    def errors(self, points: Sample, outputs: Floats) -> Floats:
-        """Each point's squared error, or what stands for it."""
-        return self._errors(self._targets(points), outputs, *np.empty((2, len(outputs)), "f4"))
-
-    def is_wild(self, points: Sample, outputs: Floats) -> Flags:
-        errors = self.errors(points, outputs)
-        return errors > self.wild * noise_variance(errors, points.weights, self.wild)
-
-    def usual_mean(self, values: Floats, weights: Floats) -> float:
-        """The mean, with any values that are wild among these drawn in."""
-        centre, unit = SquaresLoss._scale(self, values)
-        reach = unit * self.wild**0.5
-        return float(np.average(values.clip(centre - reach, centre + reach), weights=weights))
-
-    def predictions(self, outputs: Floats) -> Floats:
-        """In the outcome's own units."""
-        return self.centre + self.unit * outputs.astype(float)
-
-    def prediction(self, total: Formula) -> Formula:
-        """The same, as a formula of the sum's."""
-        return total
-
-    def _targets(self, points: Sample) -> Floats:
-        return (self.problem.outcomes[points.rows] - self.centre) / self.unit
-
-    def _scale(self, outcomes: Floats) -> tuple[float, float]:
-        centre = float(np.median(outcomes))
-        distances = np.abs(outcomes - centre)
-        rough = float(np.median(distances[distances > 0])) if distances.any() else 1.0
-        errors, each = np.square(distances / rough), np.ones(len(outcomes), np.float32)
-        return centre, rough * noise_variance(errors, each, self.wild) ** 0.5
-
-
-def _better_loss(job: Job, settings: GuidedFormulaSettings) -> SquaresLoss:
-    """A skewed amount is often a product of its causes. A short trial of each form tells."""
-    outcomes = job.problem.outcomes
-    plain = SquaresLoss(job.problem)
-    low, middle, high = np.quantile(outcomes, [TAIL, 0.5, 1 - TAIL])
-    if job.terms == "linear" or outcomes.min() < 0 or high - middle <= _SKEWED * (middle - low):
-        return plain
-    skewed = SkewedLoss(job.problem)
-    points, plain_outputs, plain_price = _trial(job, settings, plain)
-    _, outputs, price = _trial(job, settings, skewed)
-    weights = points.weights * ~skewed.is_wild(points, outputs)
-
-    def cost(predictions: Floats, price: float) -> float:
-        """Both in the outcome's own units, where the user will judge them."""
-        error = weights @ np.square((outcomes[points.rows] - predictions) / plain.unit)
-        return weights.sum() / 2 * np.log1p(error) + price
-
-    plain_cost = cost(plain.predictions(plain_outputs), plain_price)
-    return skewed if cost(skewed.predictions(outputs), price) < plain_cost else plain
-
-
-def _trial(
-    job: Job, settings: GuidedFormulaSettings, loss: SquaresLoss
-) -> tuple[Sample, Floats, float]:
-    """The points, and the outputs and the price of the best that forward selection finds."""
-    rows = np.arange(job.problem.n_rows)
-    fitter = new_fitter(job.problem, rows, loss, settings, job.seed)
-    moves = Moves(fitter, STYLES[job.terms].vocabulary(fitter.basis, Random(job.seed)))
-    start = simplest(fitter, moves.vocabulary)
-    limit = min(job.max_columns or _TRIAL_COLUMNS, _TRIAL_COLUMNS)
-    path = [start, *forward(moves, start, limit, job.control.should_stop)]
-    best = min(path, key=lambda it: it.cost)
-    return fitter.basis.points, fitter.outputs(best.sums)[0], best.cost - best.loss
-
-
-def _frozen(
-    loss: SquaresLoss, may_step: bool, fitter: Fitter, finished: Sequence[Finished]
-) -> list[Regression]:
-    problem, points, relative = loss.problem, fitter.basis.points, loss.is_relative
-    outcomes, schema = problem.outcomes, problem.schema(found.formula for found in finished)
-    missing, leeway = missing_cells(problem, schema), np.ptp(outcomes) / 50
-    outcome_range = rounded(outcomes.min(), leeway), rounded(outcomes.max(), leeway)
-    models = []
-    for found in finished:
-        formula, interval = loss.prediction(found.formula), None
-        if found.held_out:
-            scored, outputs = found.held_out
-            errors = errors_of(outcomes[scored.rows], loss.predictions(outputs), relative)
-            conditions = noisy_subgroups(formula, problem.cells([formula], scored.rows), errors)
-            if conditions:
-                formula = _at_subgroup_means(found, conditions, loss, fitter, may_step)
-            interval = interval_of(
-                formula, conditions, problem, schema, scored, errors, missing, relative
-            )
-        (predicted,) = problem.evaluate([formula], points.rows)
-        score = r_squared(outcomes[points.rows], predicted, points.weights.astype(float))
-        models.append(
-            Regression(
-                schema=schema,
-                formula=formula,
-                score=score,
-                interval=interval,
-                outcome_range=outcome_range,
-            )
-        )
-    return models
-
-
-def _at_subgroup_means(
-    found: Finished, marks: Sequence[Formula], loss: SquaresLoss, fitter: Fitter, may_step: bool
-) -> Formula:
-    """Wild rows that a column marks are not outliers, and the formula should give their mean.
-
-    It is fitted again to its own predictions, with theirs moved to that mean. Least squares on the
-    outcomes would let their scatter blur the weights that all the other rows need.
-    """
-    problem, basis, sums = loss.problem, fitter.basis, found.sums
-    points, outputs = basis.points, fitter.outputs(sums)[0]
-    targets, is_wild = loss.predictions(outputs), loss.is_wild(points, outputs)
-    errors = errors_of(problem.outcomes[points.rows], targets, loss.is_relative)
-    rest, is_moved = np.ones(len(errors), bool), False
-    for mark in reversed(marks):
-        meets = problem.evaluate([mark], points.rows)[0] > 0
-        rows, rest = rest & meets, rest & ~meets
-        if is_wild[rows].sum() * loss.wild <= rows.sum():  # so few may well be outliers
-            continue
-        mean, is_moved = loss.usual_mean(errors[rows], points.weights[rows]), True
-        targets[rows] = targets[rows] * mean if loss.is_relative else targets[rows] + mean
-        column = problem._columns[mark.leaves[0]]
-        if may_step and len(np.unique(basis.column(column))) > 2:  # a flag is its own step
-            (knot,) = (node.value for node in mark.nodes if isinstance(node, Constant))
-            sums = sums.with_term(basis.slot(Step(column, knot)), np.array([True]))
-    if not is_moved:
-        return loss.prediction(found.formula)
-    outcomes, plain = np.zeros(len(problem.outcomes)), copy(loss)
-    outcomes[points.rows] = targets
-    plain.problem, plain.wild = replace(problem, outcomes=outcomes), _NEVER_WILD
-    unshrunk = shrunk(Fitter(basis, plain, fitter.penalties), sums, min(TUNED.shrinkages))
-    return loss.prediction(to_formulas(fitter, unshrunk.fit(sums, EFFORT).sums, FINE)[0])
-
-
-@kernel
-def log_link_errors(targets: Floats, outputs: Floats, slopes: Floats, curvatures: Floats) -> Floats:
-    errors = np.empty(len(targets))
-    for i in range(len(targets)):
-        root = exp(min(max(np.float64(outputs[i]), -_MOST_LOG), _MOST_LOG) / 2)  # of the prediction
-        target = min(targets[i], _FAR)
-        errors[i] = 4 * (np.sqrt(target) - root) ** 2 / root
-        slopes[i], curvatures[i] = root - target / root, root
-    return errors
-
-
-class SkewedLoss(SquaresLoss):
-    """The outcome is `exp(centre + sum)`, with noise that grows with it.
-
-    The errors are Tweedie deviances of power 1.5. Unlike squares of logs, they allow zeros, and
-    they are least at the mean.
-    """
-
-    is_relative, _errors = True, staticmethod(log_link_errors)
-
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
-        # Rows that pile up at the highest value show the top of a scale, which no row can pass.
-        values, counts = np.unique(problem.outcomes, return_counts=True)
-        is_piled = counts[-1] >= max(_PILE, 2 * counts[-_PILE:-1].max(initial=0))
-        self._ceiling = float(values[-1]) if is_piled else LIMIT
-
-    def predictions(self, outputs: Floats) -> Floats:
-        return np.minimum(OPERATORS[Op.EXP](super().predictions(outputs)), self._ceiling)
-
-    def prediction(self, total: Formula) -> Formula:
-        builder = Builder()
-        amount = builder.call(Op.EXP, builder.include(total))
-        if self._ceiling < LIMIT:
-            amount = builder.call(Op.MIN, amount, builder.constant(self._ceiling))
-        return builder.formula(amount)
-
-    def _targets(self, points: Sample) -> Floats:
-        return self.problem.outcomes[points.rows] / np.exp(self.centre)
-
-    def _scale(self, outcomes: Floats) -> tuple[float, float]:
-        usual = np.minimum(outcomes, np.quantile(outcomes[outcomes > 0], 1 - 1 / self.wild))
-        return float(np.log(usual.mean())), 1.0
 
 
 @summing_kernel
@@ -322,3 +78,229 @@ def noise_loss(
         if errors[i] > limit:
             excess += weights[i] * log(errors[i] / limit)
     return (total * log(variance) + wild * excess) / 2
+
+
+@kernel
+def plain_errors(targets: Floats, scores: Floats, slopes: Floats, curvatures: Floats) -> Floats:
+    errors = np.empty(len(targets))
+    for i in range(len(targets)):
+        residual = min(max(scores[i] - targets[i], -_FAR), _FAR)
+        errors[i], slopes[i], curvatures[i] = residual * residual, residual, 1.0
+    return errors
+
+
+class SquaresLoss(OutcomeLoss):
+    """The outcome is `centre + unit * sum`, with noise of one size."""
+
+    ridge_multiplier = 1e-4  # much may lie in small differences of like columns, as in spectra
+    is_relative = False  # whether an error is a ratio, and not a difference
+    _errors, _fits_noise = staticmethod(plain_errors), True
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        outcomes = self.problem.outcomes
+        # Where nearly all rows share one value, the others are the signal, and not wild.
+        unusual = np.mean(outcomes != np.median(outcomes))
+        self.wild = max(_WILD, 2 / unusual) if unusual else _WILD
+        self.centre, self.unit = self._scale(outcomes)
+
+    def evaluate(
+        self, sample: Sample, outputs: Ints, scores: Floats, gradients: Floats, hessians: Floats
+    ) -> float:
+        errors = self._errors(self._targets(sample), scores[0], gradients[0], hessians[0])
+        loss = noise_loss(errors, sample.weights, self.wild, gradients[0], hessians[0])
+        if self._fits_noise:
+            return loss
+        half = self.loss_scale(sample, loss)
+        variance = np.exp(loss / half)  # undoing the likelihood's log leaves the sum of squares
+        gradients *= variance
+        hessians *= variance
+        return half * variance
+
+    def for_shrinkage(self) -> Self:
+        """A close fit would make the likelihood steeper than any ridge."""
+        plain = copy(self)
+        plain._fits_noise = False
+        return plain
+
+    def loss_scale(self, sample: Sample, loss: float) -> float:
+        return float(sample.weights.sum()) / 2  # so a share of it is that of the squared error
+
+    def by_row(self, sample: Sample, scores: Floats) -> Floats:
+        errors = np.array([self.errors(sample, model) for model in scores])
+        errors /= noise_variance(errors[0], sample.weights, self.wild)
+        # As in the fit, a wild error counts by its log: a column that marks such rows has merit.
+        # What no model can explain of it is left out, lest it dwarf the other rows.
+        excess = np.log(np.maximum(errors / self.wild, 1))
+        return np.minimum(errors, self.wild) + self.wild * (excess - excess.min(axis=0))
+
+    def errors(self, sample: Sample, scores: Floats) -> Floats:
+        """Each row's squared error, or what stands for it."""
+        return self._errors(self._targets(sample), scores, *np.empty((2, len(scores)), "f4"))
+
+    def is_wild(self, sample: Sample, scores: Floats) -> Flags:
+        errors = self.errors(sample, scores)
+        return errors > self.wild * noise_variance(errors, sample.weights, self.wild)
+
+    def usual_mean(self, values: Floats, weights: Floats) -> float:
+        """The mean, with any values that are wild among these drawn in."""
+        centre, unit = SquaresLoss._scale(self, values)
+        reach = unit * self.wild**0.5
+        return float(np.average(values.clip(centre - reach, centre + reach), weights=weights))
+
+    def predictions(self, scores: Floats) -> Floats:
+        """In the outcome's own units."""
+        return self.centre + self.unit * scores.astype(float)
+
+    def prediction(self, total: Formula) -> Formula:
+        """The same, as a formula of the sum's."""
+        return total
+
+    def _targets(self, sample: Sample) -> Floats:
+        return (self.problem.outcomes[sample.rows] - self.centre) / self.unit
+
+    def _scale(self, outcomes: Floats) -> tuple[float, float]:
+        centre = float(np.median(outcomes))
+        distances = np.abs(outcomes - centre)
+        rough = float(np.median(distances[distances > 0])) if distances.any() else 1.0
+        errors, each = np.square(distances / rough), np.ones(len(outcomes), np.float32)
+        return centre, rough * noise_variance(errors, each, self.wild) ** 0.5
+
+
+@kernel
+def log_link_errors(targets: Floats, scores: Floats, slopes: Floats, curvatures: Floats) -> Floats:
+    errors = np.empty(len(targets))
+    for i in range(len(targets)):
+        root = exp(min(max(np.float64(scores[i]), -_MOST_LOG), _MOST_LOG) / 2)  # of the prediction
+        target = min(targets[i], _FAR)
+        errors[i] = 4 * (np.sqrt(target) - root) ** 2 / root
+        slopes[i], curvatures[i] = root - target / root, root
+    return errors
+
+
+class SkewedLoss(SquaresLoss):
+    """The outcome is `exp(centre + sum)`, with noise that grows with it.
+
+    The errors are Tweedie deviances of power 1.5. Unlike squares of logs, they allow zeros, and
+    they are least at the mean.
+    """
+
+    is_relative, _errors = True, staticmethod(log_link_errors)
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        # Rows that pile up at the highest value show the top of a scale, which no row can pass.
+        values, counts = np.unique(problem.outcomes, return_counts=True)
+        is_piled = counts[-1] >= max(_PILE, 2 * counts[-_PILE:-1].max(initial=0))
+        self._ceiling = float(values[-1]) if is_piled else LIMIT
+
+    def predictions(self, scores: Floats) -> Floats:
+        return np.minimum(OPERATORS[Op.EXP](super().predictions(scores)), self._ceiling)
+
+    def prediction(self, total: Formula) -> Formula:
+        builder = Builder()
+        amount = builder.call(Op.EXP, builder.include(total))
+        if self._ceiling < LIMIT:
+            amount = builder.call(Op.MIN, amount, builder.constant(self._ceiling))
+        return builder.formula(amount)
+
+    def _targets(self, sample: Sample) -> Floats:
+        return self.problem.outcomes[sample.rows] / np.exp(self.centre)
+
+    def _scale(self, outcomes: Floats) -> tuple[float, float]:
+        usual = np.minimum(outcomes, np.quantile(outcomes[outcomes > 0], 1 - 1 / self.wild))
+        return float(np.log(usual.mean())), 1.0
+
+
+def fit_regression(job: Job, settings: GuidedFormulaSettings) -> tuple[Regression, int]:
+    """The recommended model, and how many generations the main search ran."""
+    loss = _better_loss(job, settings)
+    return fit_formula(job, settings, loss, partial(_frozen, loss, job.terms == "any"))
+
+
+def _better_loss(job: Job, settings: GuidedFormulaSettings) -> SquaresLoss:
+    """A skewed amount is often a product of its causes. A short trial of each form tells."""
+    outcomes = job.problem.outcomes
+    plain = SquaresLoss(job.problem)
+    low, middle, high = np.quantile(outcomes, [TAIL, 0.5, 1 - TAIL])
+    if job.terms == "linear" or outcomes.min() < 0 or high - middle <= _SKEWED * (middle - low):
+        return plain
+    skewed = SkewedLoss(job.problem)
+    sample, plain_scores, plain_price = _trial(job, settings, plain)
+    _, scores, price = _trial(job, settings, skewed)
+    weights = sample.weights * ~skewed.is_wild(sample, scores)
+
+    def cost(predictions: Floats, price: float) -> float:
+        """Both in the outcome's own units, where the user will judge them."""
+        error = weights @ np.square((outcomes[sample.rows] - predictions) / plain.unit)
+        return weights.sum() / 2 * np.log1p(error) + price
+
+    plain_cost = cost(plain.predictions(plain_scores), plain_price)
+    return skewed if cost(skewed.predictions(scores), price) < plain_cost else plain
+
+
+def _trial(
+    job: Job, settings: GuidedFormulaSettings, loss: SquaresLoss
+) -> tuple[Sample, Floats, float]:
+    """The sample, and the scores and the price of the best that forward selection finds."""
+    rows = np.arange(job.problem.n_rows)
+    fitter = new_fitter(job.problem, rows, loss, settings, job.seed)
+    moves = Moves(fitter, STYLES[job.terms].vocabulary(fitter.basis, Random(job.seed)))
+    start = simplest(fitter, moves.vocabulary)
+    limit = min(job.max_columns or _TRIAL_COLUMNS, _TRIAL_COLUMNS)
+    path = [start, *forward(moves, start, limit, job.control.should_stop)]
+    best = min(path, key=by_cost)
+    return fitter.basis.sample, fitter.scores(best.sums)[0], best.cost - best.loss
+
+
+def _frozen(loss: SquaresLoss, may_step: bool, found: Finished) -> Regression:
+    problem, sample, relative = found.problem, found.sample, loss.is_relative
+    outcomes, formula, interval = problem.outcomes, loss.prediction(found.formula), None
+    if found.held_out:
+        scored, scores = found.held_out
+        errors = errors_of(outcomes[scored.rows], loss.predictions(scores), relative)
+        conditions = noisy_subgroups(formula, problem.cells([formula], scored.rows), errors)
+        if conditions:
+            formula = _at_subgroup_means(found, conditions, loss, may_step)
+        interval = interval_of(formula, conditions, problem, found.schema, scored, errors, relative)
+    (predicted,), leeway = problem.evaluate([formula], sample.rows), np.ptp(outcomes) / 50
+    return Regression(
+        schema=found.schema,
+        formula=formula,
+        score=r_squared(outcomes[sample.rows], predicted, sample.weights.astype(float)),
+        interval=interval,
+        outcome_range=(rounded(outcomes.min(), leeway), rounded(outcomes.max(), leeway)),
+    )
+
+
+def _at_subgroup_means(
+    found: Finished, marks: Sequence[Formula], loss: SquaresLoss, may_step: bool
+) -> Formula:
+    """Wild rows that a column marks are not outliers, and the formula should give their mean.
+
+    It is fitted again to its own predictions, with theirs moved to that mean. Least squares on the
+    outcomes would let their scatter blur the weights that all the other rows need.
+    """
+    problem, fitter, basis, sums = found.problem, found.fitter, found.fitter.basis, found.sums
+    sample, scores = basis.sample, fitter.scores(sums)[0]
+    targets, is_wild = loss.predictions(scores), loss.is_wild(sample, scores)
+    errors = errors_of(problem.outcomes[sample.rows], targets, loss.is_relative)
+    rest, is_moved = np.ones(len(errors), bool), False
+    for mark in reversed(marks):
+        meets = problem.evaluate([mark], sample.rows)[0] > 0
+        rows, rest = rest & meets, rest & ~meets
+        if is_wild[rows].sum() * loss.wild <= rows.sum():  # so few may well be outliers
+            continue
+        mean, is_moved = loss.usual_mean(errors[rows], sample.weights[rows]), True
+        targets[rows] = targets[rows] * mean if loss.is_relative else targets[rows] + mean
+        column = problem.column_of(mark.leaves[0])
+        if may_step and len(np.unique(basis.column(column))) > 2:  # a flag is its own step
+            (knot,) = (node.value for node in mark.nodes if isinstance(node, Constant))
+            sums = sums.with_term(basis.slot(Step(column, knot)), np.array([True]))
+    if not is_moved:
+        return loss.prediction(found.formula)
+    outcomes, plain = np.zeros(len(problem.outcomes)), copy(loss)
+    outcomes[sample.rows] = targets
+    plain.problem, plain.wild = replace(problem, outcomes=outcomes), _NEVER_WILD
+    unshrunk = shrunk(Fitter(basis, plain, fitter.penalties), sums, min(TUNED.shrinkages))
+    return loss.prediction(to_formulas(fitter, unshrunk.fit(sums, EFFORT).sums, FINE)[0])

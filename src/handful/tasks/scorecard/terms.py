@@ -1,6 +1,5 @@
 """A card's terms: yes/no questions about one column, and the screen for promising ones."""
 
-import math
 from dataclasses import dataclass
 from hashlib import sha256
 from random import Random
@@ -10,13 +9,13 @@ import numpy as np
 from scipy.special import logit
 
 from handful.arrays import Floats, Ints
-from handful.errors import HandfulError
 from handful.formula.operators import Op
+from handful.rounding import roundest
 from handful.search.basis import Basis
 from handful.search.screening import best_places
 from handful.search.settings import TUNED
 from handful.search.solver import Derivatives
-from handful.search.terms import Algebra, Term
+from handful.search.terms import Algebra, Term, TermSet
 from handful.search.vocabulary import Vocabulary
 from handful.tasks.scorecard.conditions import Sign
 
@@ -31,10 +30,10 @@ class Question(Term):
     sign: Sign  # for the higher cells: "has", "==", ">" or ">="
     threshold: float
     asks_lower: bool  # it is 1 for the rarer answer, so that all are shrunk alike
-    source: int  # what it counts as against the limit
+    feature: int  # what it counts as against the limit
 
-    def sources(self, inputs: Ints) -> frozenset[int]:
-        return frozenset([self.source])
+    def features(self, by_column: Ints) -> frozenset[int]:
+        return frozenset([self.feature])
 
     def express(self, algebra: Algebra) -> Any:
         column, threshold = algebra.column(self.column), algebra.number(self.threshold)
@@ -64,16 +63,11 @@ class _Questions(NamedTuple):
 
 class CardVocabulary(Vocabulary):
     def __init__(self, basis: Basis, generator: Random) -> None:
-        if (count := len(basis.problem.stratum_names)) > 2:
-            raise HandfulError(
-                f"A score card tells two classes apart, and there are {count}. Merge them into "
-                'two, such as "severe" and "other", or choose other terms than "points".'
-            )
-        super().__init__(basis, generator, kinds=())
+        super().__init__(basis, generator, TermSet(()))
         self._questions: dict[int, _Questions] = {}
         self._flags: dict[bytes, _Questions] = {}  # by a hash of their answers, either way round
         self._binned: dict[int, Ints] = {}  # by column
-        self._next_source = int(basis.problem.encoding.sources.max()) + 1
+        self._next_feature = int(basis.problem.encoding.features.max()) + 1
 
     def __getstate__(self) -> dict[str, Any]:
         """A checkpoint leaves out the copy of the data."""
@@ -86,9 +80,11 @@ class CardVocabulary(Vocabulary):
         """
         gains = self.screen.gains(derivatives, ridge)[0]
         columns = best_places(gains, None if len(gains) <= TUNED.pool else TUNED.fresh)
-        found = dict(it for column in columns for it in self._best(column, derivatives, ridge))
+        found: dict[Term, float] = {}
+        for column in columns:
+            found.update(self._best(column, derivatives, ridge))
         ranked = sorted(found, key=found.__getitem__, reverse=True)
-        return [[it] for it in ranked[: TUNED.pool // 2]]
+        return [[term] for term in ranked[: TUNED.pool // 2]]
 
     def first(self, column: int) -> Term:
         return self.generator.choice(self._of(column).terms)
@@ -104,11 +100,11 @@ class CardVocabulary(Vocabulary):
         asked = self._of(column)
         terms, bins = asked.terms, self._bins(asked)
         gradients, hessians = (
-            np.bincount(bins, it[0], len(terms) + 1).cumsum() for it in derivatives
+            np.bincount(bins, derivative[0], len(terms) + 1).cumsum() for derivative in derivatives
         )
         spread = hessians[:-1] * (1 - hessians[:-1] / (hessians[-1] + 1e-9))
         gains = gradients[:-1] ** 2 / (2 * spread + ridge / 2)  # as scaled, a question is 0 or 2
-        gains -= [it.surcharge for it in terms]
+        gains -= [term.surcharge for term in terms]
         return [(terms[at], gains[at]) for at in np.argsort(-gains, kind="stable")[:2]]
 
     def _of(self, column: int) -> _Questions:
@@ -116,14 +112,14 @@ class CardVocabulary(Vocabulary):
         if column not in self._questions:
             chosen = self._rarer_of_two(column)
             asked = self._ask(column) if chosen == column else self._of(chosen)
-            if len(asked.terms) == 1 and asked.terms[0].source not in self.basis.required:
+            if len(asked.terms) == 1 and asked.terms[0].feature not in self.basis.required:
                 bins = self._bins(asked)
                 asked = self._flags.setdefault(sha256((bins ^ bins[0]).tobytes()).digest(), asked)
             self._questions[column] = asked
         return self._questions[column]
 
     def _bins(self, asked: _Questions) -> Ints:
-        """(points,) how many of the thresholds each point is past."""
+        """(rows,) how many of the thresholds each row is past."""
         column = asked.terms[0].column
         if column not in self._binned:
             bins = np.searchsorted(asked.edges, self.basis.column(column), "right")
@@ -135,10 +131,10 @@ class CardVocabulary(Vocabulary):
         encoding = self.basis.problem.encoding
         if column not in encoding.levels:
             return column
-        levels = np.flatnonzero(encoding.sources == encoding.sources[column]).tolist()
+        levels = np.flatnonzero(encoding.features == encoding.features[column]).tolist()
         if len(levels) != 2:
             return column
-        return min(levels, key=lambda it: self.basis.column(it).sum())
+        return min(levels, key=lambda level: self.basis.column(level).sum())
 
     def _ask(self, column: int) -> _Questions:
         values, places = np.unique(self.basis.column(column), return_inverse=True)
@@ -147,9 +143,9 @@ class CardVocabulary(Vocabulary):
         splits = sorted(by_split)
         terms = []
         for split in splits:
-            kind, sign, threshold = by_split[split]
+            term_type, sign, threshold = by_split[split]
             asks_lower = bool(split and below[split - 1] < 0.5)
-            terms.append(kind(column, sign, threshold, asks_lower, self._source(column)))
+            terms.append(term_type(column, sign, threshold, asks_lower, self._feature(column)))
         return _Questions(terms, np.append(values, np.inf)[splits])
 
     def _splits(
@@ -157,23 +153,23 @@ class CardVocabulary(Vocabulary):
     ) -> dict[int, tuple[type[Question], Sign, float]]:
         """A question for each way to split the distinct values, by how many it leaves below."""
         encoding = self.basis.problem.encoding
-        source = encoding.derived.get(int(encoding.sources[column]))
-        if set(values[:3]) <= {0, 1} or (source and source.kind == "word") or len(values) < 2:
+        feature = encoding.derived.get(int(encoding.features[column]))
+        if set(values[:3]) <= {0, 1} or (feature and feature.kind == "word") or len(values) < 2:
             sign: Sign = "==" if column in encoding.levels else "has"
             return {int(values[0] == 0): (Question, sign, 0.0)}
         found: dict[int, tuple[type[Question], Sign, float]] = {}
-        for kind, step in ((RoundCut, _COARSE), (FineCut, _FINE)):
+        for term_type, step in ((RoundCut, _COARSE), (FineCut, _FINE)):
             for threshold, goes_above in round_thresholds(values, below, step):
                 split = int(np.searchsorted(values, threshold, "left" if goes_above else "right"))
-                found.setdefault(split, (kind, ">=" if goes_above else ">", threshold))
+                found.setdefault(split, (term_type, ">=" if goes_above else ">", threshold))
         return found
 
-    def _source(self, column: int) -> int:
+    def _feature(self, column: int) -> int:
         """Each question counts as a column of its own, unless its column is required."""
-        if (source := int(self.basis.problem.encoding.sources[column])) in self.basis.required:
-            return source
-        self._next_source += 1
-        return self._next_source
+        if (feature := int(self.basis.problem.encoding.features[column])) in self.basis.required:
+            return feature
+        self._next_feature += 1
+        return self._next_feature
 
 
 def round_thresholds(values: Floats, below: Floats, step: float) -> list[tuple[float, bool]]:
@@ -186,17 +182,4 @@ def round_thresholds(values: Floats, below: Floats, step: float) -> list[tuple[f
     stretches = np.round(logit(np.clip(below, 1e-3, 1 - 1e-3)) / step)
     ends = values[[0, *(np.flatnonzero(np.diff(stretches)) + 1), -1]].tolist()
     numbers = map(roundest, ends, ends[1:])
-    return [(it, it == high) for it, high in zip(numbers, ends[1:], strict=True)]
-
-
-def roundest(low: float, high: float) -> float:
-    """From low to high: 0, or else a multiple of the largest of ..., 10, 5, 1, 0.5, ... it can."""
-    if low <= 0 <= high:
-        return 0.0
-    middle, largest = (low + high) / 2, math.floor(math.log10(max(-low, high)))
-    for power in range(largest, max(largest - 16, -300), -1):
-        for unit in (5, 1):
-            number = float(f"{unit * round(middle / (unit * 10.0**power))}e{power}")
-            if low <= number <= high:
-                return number
-    return low
+    return [(number, number == high) for number, high in zip(numbers, ends[1:], strict=True)]

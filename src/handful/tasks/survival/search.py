@@ -14,10 +14,9 @@ from handful.engine.maths import exp, log
 from handful.engine.problem import Problem
 from handful.engine.run import Job
 from handful.measures.survival import concordance
-from handful.rounding import between, rounded
+from handful.rounding import between, rounded, significant
 from handful.search.basis import Sample
 from handful.search.candidate import Sums
-from handful.search.fitter import Fitter
 from handful.search.loss import OutcomeLoss
 from handful.search.settings import GuidedFormulaSettings
 from handful.search.single import Finished, fit_formula
@@ -25,9 +24,7 @@ from handful.tasks.survival.baseline_hazard import Baseline
 from handful.tasks.survival.model import Survival
 
 _MOST_RISK = 50.0  # so that no rate overflows or vanishes
-
 _LEAST = 1e-12  # lest rows without events divide by 0
-
 _STEPS = 200  # of a baseline, so that each holds half a percent of the events
 _SCORED = 5000  # rows
 
@@ -97,41 +94,43 @@ class CoxLoss(OutcomeLoss):
         return {"problem": self.problem, "has_prior": self.has_prior}
 
     def evaluate(
-        self, points: Sample, roles: Ints, outputs: Floats, gradients: Floats, hessians: Floats
+        self, sample: Sample, outputs: Ints, scores: Floats, gradients: Floats, hessians: Floats
     ) -> float:
-        line = self._timeline(points)
-        loss, expected, _ = efron(line, outputs[0].astype(float))
+        line = self._timeline(sample)
+        loss, expected, _ = efron(line, scores[0].astype(float))
         # These are the Hessians of a Poisson model with the same hazard, which are a little larger.
         gradients[0], hessians[0] = expected - line.weights * line.events, expected + _LEAST
         if self.has_prior:
             shares = line.weights / line.weights.sum()
-            centred = outputs[0] - shares @ outputs[0]
+            centred = scores[0] - shares @ scores[0]
             penalty = float(np.sqrt(1 + shares @ centred**2))
             gradients[0] += shares * centred / penalty
             hessians[0] += shares / penalty
             loss += penalty - 1
         return loss
 
-    def stake(self, points: Sample, loss: float) -> float:
-        line = self._timeline(points)
+    def loss_scale(self, sample: Sample, loss: float) -> float:
+        line = self._timeline(sample)
         return float(line.event_weights.sum()) + _LEAST
 
     def idle_shift(self, sums: Sums, constants: Floats) -> Floats:
         return sums.weights[:, 0]  # which leaves an average row with a risk of 0
 
-    def by_row(self, points: Sample, outputs: Floats) -> Floats:
+    def by_row(self, sample: Sample, scores: Floats) -> Floats:
         """Poisson losses, which add up to the partial likelihood but show each row's part in it."""
-        line, losses = self._timeline(points), []
-        for risks in outputs.astype(float):
+        line, losses = self._timeline(sample), []
+        for risks in scores.astype(float):
             _, expected, hazards = efron(line, risks)
             jumps = np.diff(hazards, prepend=0)[line.places].clip(_LEAST)
             losses.append(expected / line.weights - line.events * (risks + np.log(jumps)))
-        return np.array(losses) - losses[0] + line.events  # so that the first has the `stake`
+        return (
+            np.array(losses) - losses[0] + line.events
+        )  # so that the first adds up to `loss_scale`
 
-    def _timeline(self, points: Sample) -> Timeline:
-        if self._sorted is None or self._sorted[0] is not points:
+    def _timeline(self, sample: Sample) -> Timeline:
+        if self._sorted is None or self._sorted[0] is not sample:
             outcomes = self.problem.outcomes
-            self._sorted = points, Timeline.of(outcomes[points.rows], points.weights)
+            self._sorted = sample, Timeline.of(outcomes[sample.rows], sample.weights)
         return self._sorted[1]
 
 
@@ -149,34 +148,28 @@ def _usual_times(outcomes: Any) -> list[float]:
     times, end = outcomes["time"][outcomes["event"]], outcomes["time"].max()
     quartiles = np.quantile(times, [0.25, 0.5, 0.75])
     # Before the first event, everyone's survival would be exactly 1.
-    return sorted({max(rounded(it, min(it / 4, end - it)), times.min()) for it in quartiles})
+    return sorted(
+        {max(rounded(time, min(time / 4, end - time)), times.min()) for time in quartiles}
+    )
 
 
-def _frozen(
-    times: tuple[float, ...], is_exact: bool, fitter: Fitter, finished: Sequence[Finished]
-) -> list[Survival]:
-    problem, points = fitter.basis.problem, fitter.basis.points
-    everyone = problem.outcomes
-    outcomes, weights = everyone[points.rows], points.weights.astype(float)
-    line, formulas = Timeline.of(outcomes, weights), [it.formula for it in finished]
-    steps = np.union1d(_event_times(line, is_exact), [*times, everyone["time"].max()])
-    places = np.searchsorted(line.times, steps, side="right")
-    schema, some = problem.schema(formulas), slice(None, None, 1 + len(outcomes) // _SCORED)
-    models = []
-    for formula, risks in zip(formulas, problem.evaluate(formulas, points.rows), strict=True):
-        hazards = np.r_[0, efron(line, risks)[2]][places]
-        model = Survival(
-            schema=schema,
-            formula=formula,
-            score=concordance(outcomes[some], risks[some], weights[some]),
-            baseline=Baseline(steps.tolist(), [float(f"{it:.6g}") for it in hazards]),
-            cutoffs=_thirds(risks, weights),
-            times=times,
-            # Rounded outwards, so that it holds every row and gives none away.
-            risk_range=(floor(10 * risks.min()) / 10, ceil(10 * risks.max()) / 10),
-        )
-        models.append(model)
-    return models
+def _frozen(times: tuple[float, ...], is_exact: bool, found: Finished) -> Survival:
+    problem, sample = found.problem, found.sample
+    outcomes, weights = problem.outcomes[sample.rows], sample.weights.astype(float)
+    line, (risks,) = Timeline.of(outcomes, weights), problem.evaluate([found.formula], sample.rows)
+    steps = np.union1d(_event_times(line, is_exact), [*times, problem.outcomes["time"].max()])
+    hazards = np.r_[0, efron(line, risks)[2]][np.searchsorted(line.times, steps, side="right")]
+    some = slice(None, None, 1 + len(outcomes) // _SCORED)
+    return Survival(
+        schema=found.schema,
+        formula=found.formula,
+        score=concordance(outcomes[some], risks[some], weights[some]),
+        baseline=Baseline(steps.tolist(), [significant(hazard, 6) for hazard in hazards]),
+        cutoffs=_thirds(risks, weights),
+        times=times,
+        # Rounded outwards, so that it holds every row and gives none away.
+        risk_range=(floor(10 * risks.min()) / 10, ceil(10 * risks.max()) / 10),
+    )
 
 
 def _event_times(line: Timeline, is_exact: bool) -> Floats:
@@ -192,5 +185,5 @@ def _thirds(risks: Floats, weights: Floats) -> tuple[float, float]:
     risks, below = risks[order], np.cumsum(weights[order]) / weights.sum()
     if not (gaps := np.flatnonzero(np.diff(risks) > 1e-9)).size:
         return float(risks[0]), float(risks[0])
-    low, high = (gaps[np.abs(below[gaps] - it).argmin()] for it in (1 / 3, 2 / 3))
+    low, high = (gaps[np.abs(below[gaps] - share).argmin()] for share in (1 / 3, 2 / 3))
     return between(risks[low], risks[low + 1]), between(risks[high], risks[high + 1])
