@@ -1,10 +1,13 @@
 """What the kernels assume of Numba's private parts."""
 
+import ast
 import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+import handful
 
 SOURCE = """
 from handful.engine.compile import kernel, lean_kernel
@@ -53,3 +56,24 @@ def test_a_damaged_cache_file_is_compiled_again_and_mended(load, suffix, damage)
         seven = load()["seven"]
         assert seven() == 7
         assert seven.stats.cache_hits.total() == n_hits
+
+
+def test_kernels_import_in_the_one_form_that_the_fingerprint_follows():
+    """That is `from handful.module import name`, at the top. Any other would leave stale code."""
+    root = Path(handful.__file__).parents[1]
+    paths = {".".join(p.relative_to(root).with_suffix("").parts): p for p in root.rglob("*.py")}
+    trees = {name: ast.parse(path.read_text(encoding="utf-8")) for name, path in paths.items()}
+    compiled = {
+        name
+        for name, tree in trees.items()
+        if any(getattr(node, "module", "") == "handful.engine.compile" for node in tree.body)
+    }
+    assert "handful.papers.sbb.search" in compiled
+    for name in compiled:
+        for node in ast.walk(trees[name]):
+            if isinstance(node, ast.Import):
+                assert not [alias for alias in node.names if alias.name.startswith("handful")], name
+            elif isinstance(node, ast.ImportFrom):
+                assert not node.level, name
+                assert not {f"{node.module}.{alias.name}" for alias in node.names} & compiled, name
+                assert node.module not in compiled or node in trees[name].body, name

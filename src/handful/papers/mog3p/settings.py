@@ -51,16 +51,8 @@ class ClassicProjectionSettings(ProjectionSettings):
 
     Parameters
     ----------
-    judges : list of str and of scikit-learn classifiers
-        The classifiers that score every picture.
-    fitness : "minimum", "mean" or "maximum"
-        How their scores become one.
-    index : str or function
-        The index of separation, as in `GuidedProjectionSettings`.
-    folds : int
-        The folds in which the judges are tested.
-    max_rows : int or None
-        A taller table is judged on a sample. None uses every row.
+    judges, fitness, index, folds, max_rows
+        As in `GuidedProjectionSettings`.
     population : int
         How many pictures a generation breeds.
     archive : int
