@@ -64,6 +64,13 @@ def test_a_warm_start_gives_the_model_of_one_straight_run(kind):
     assert to_bytes(estimator.fit(X, OUTCOMES[kind]).model_) == to_bytes(straight.model_)
 
 
+def test_a_warm_start_refuses_the_search_of_another_release(monkeypatch):
+    estimator = fitted(FormulaRegressor, warm_start=True)
+    monkeypatch.setattr("handful.estimators.base.version", lambda _: "99.0")
+    with pytest.raises(HandfulError, match=r"99\.0 cannot go on.*warm_start=False"):
+        estimator.fit(X, np.arange(len(X)))
+
+
 def test_a_warm_start_notices_other_outcomes_in_the_same_order():
     estimator = fitted(FormulaRegressor, warm_start=True)
     with pytest.raises(HandfulError, match="the data has changed"):

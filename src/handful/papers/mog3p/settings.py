@@ -51,7 +51,9 @@ class ClassicProjectionSettings(ProjectionSettings):
 
     Parameters
     ----------
-    judges, fitness, index, folds, max_rows
+    judges : list of str and of scikit-learn classifiers
+        The classifiers that score every picture.
+    fitness, index, folds, max_rows
         As in `GuidedProjectionSettings`.
     population : int
         How many pictures a generation breeds.
