@@ -9,7 +9,7 @@ import papers
 from handful import ClassicProjectionSettings, FormulaProjector
 from handful.papers.judges.panel import JUDGES
 from handful.study.rows import Rows
-from handful.tasks.projection.study import draw, mean_table, paired_tests, rival_pictures
+from handful.tasks.projection.study import baseline_pictures, draw, mean_table, paired_tests
 
 FITNESSES = ("minimum", "maximum", "mean")
 RIVALS = ("PCA", "MDS", "MDA", "All columns")
@@ -42,9 +42,9 @@ REPORTED = {
 
 def outer_splits(data, repeats):
     """By a number that counts through the repeats and their folds."""
-    splits = {}
+    splits, codes = {}, np.unique(data.y, return_inverse=True)[1]
     for repeat in range(repeats):
-        rows = Rows.of(data.X, data.y, None, None, N_FOLDS, repeat)
+        rows = Rows.of(data.X, codes, None, None, N_FOLDS, repeat)
         splits |= {repeat * N_FOLDS + fold - 1: rows.split(fold) for fold in rows.splits}
     return splits
 
@@ -66,13 +66,13 @@ def accuracies(models, splits):
     """Frames of method, fold, judge and accuracy: of the chosen models, and the best on test."""
     honest, optimistic = [], []
     for number in sorted(set().union(*models.values())):  # only the folds that were searched
-        labels = splits[number].held_out.labels
-        for method, picture in rival_pictures(splits[number], 2, JUDGES).items():
+        labels = splits[number].held_out.y
+        for method, picture in baseline_pictures(splits[number], 2, JUDGES).items():
             honest.append(picture.scores(labels).assign(method=method, fold=number))
     for fitness, found in models.items():
         for number, model in found.items():
             split, names = splits[number], {"method": fitness, "fold": number}
-            front = [draw(it, split, JUDGES).scores(split.held_out.labels) for it in model.front]
+            front = [draw(it, split, JUDGES).scores(split.held_out.y) for it in model.front]
             honest.append(front[model.front.index(model)].assign(**names))
             best = pd.concat(front).groupby("judge", sort=False, as_index=False).max()
             optimistic.append(best.assign(**names))

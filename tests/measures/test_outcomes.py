@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 
 from handful import HandfulError
-from handful.targets.base import strata_of
 from handful.targets.numbers import numbers_of
-from handful.targets.times import SURVIVAL, survival_of
+from handful.targets.times import SURVIVAL, Times, survival_of
 
 TIMES = [0, 5.5, 3, 9, 12]
 EVENTS = [True, False, True, False, False]
@@ -112,7 +111,9 @@ def test_bad_survival_is_refused(y, cause):
 
 
 def test_rows_that_are_only_scored_need_no_event():
-    assert strata_of(survival_of(table(0, 0), needs_events=False))[0].tolist() == ["censored"]
+    assert Times().stratify(survival_of(table(0, 0), needs_events=False))[0].tolist() == [
+        "censored"
+    ]
 
 
 def test_numbers():

@@ -11,7 +11,6 @@ from scipy.special import expit
 from handful import TeamClassifier, validate
 from handful.engine.run import Checkpoint
 from handful.engine.store import new_store
-from handful.report import baselines
 from handful.study.baselines import as_matrix
 from handful.tasks.classification.freezing import fit_temperature
 
@@ -61,14 +60,14 @@ def test_the_verdict_does_not_depend_on_the_threshold(gap, is_found):
     assert ("with an AUC of" in found.verdict) is is_found
 
 
-def test_a_rival_that_fails_is_named(monkeypatch):
+def test_a_baseline_that_fails_is_named(monkeypatch):
     def fail(*_):
         raise MemoryError("no room")
 
     study = validate(TeamClassifier(2, max_generations=1, random_state=0), *shifted(40, 3, 0), cv=2)
-    monkeypatch.setattr(baselines, "encode", fail)
+    monkeypatch.setattr("handful.study.task.encode", fail)
     with pytest.warns(UserWarning, match="The report leaves out .*no room"):
-        assert baselines.curves(study).empty
+        assert study.baselines.empty
 
 
 def test_a_checkpoint_does_not_keep_its_search_for_the_garbage_collector():

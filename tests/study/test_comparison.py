@@ -18,10 +18,10 @@ from handful.papers.judges.panel import fit_judge
 from handful.papers.judges.sparse_c45 import sweep
 from handful.schema.table import Table
 from handful.study.baselines import encode
-from handful.study.comparison import lead_table
+from handful.study.comparison import CurveComparison, lead_table
 from handful.study.rows import Labelled, Split
 from handful.tasks.classification import study as team_rivals
-from handful.tasks.classification.study import TeamComparison
+from handful.tasks.classification.study import TeamStudy
 from handful.tasks.projection import study as picture_rivals
 
 X, y = planted()
@@ -118,7 +118,13 @@ def test_the_verdict_is_on_the_readable_rivals(errors, verdict):
     methods = {
         name: Classified("ab", labels, it, design) for name, it in zip(names, guesses, strict=True)
     }
-    found = TeamComparison(None, leads=lead_table(methods, {}), measure="balanced accuracy")
+    found = CurveComparison(
+        None,
+        leads=lead_table(methods, {}),
+        measure="balanced accuracy",
+        explained={},
+        ceilings=TeamStudy.ceilings,
+    )
     assert found.verdict == verdict
     assert str(found).splitlines()[-1].startswith(f"Verdict: {verdict}.")
 

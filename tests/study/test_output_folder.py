@@ -63,14 +63,14 @@ def test_resuming_a_finished_run_does_nothing_unless_it_is_another(earlier, monk
 def test_a_second_run_is_turned_away_and_the_earlier_stays_until_the_end(
     earlier, monkeypatch, capsys
 ):
-    outcome, seen = runs.outcome, []
+    outcome, seen = runs.score_split, []
 
     def meanwhile(*arguments):
         statuses = {run(f"{FIT} {flag}") for flag in ("", "--overwrite", "--resume")}
         seen.append((statuses, result()))
         return outcome(*arguments)
 
-    monkeypatch.setattr(runs, "outcome", meanwhile)
+    monkeypatch.setattr(runs, "score_split", meanwhile)
     Path("o/tables/mine.csv").write_text("kept")
     assert run(f"{OTHER} --overwrite") == 0
     assert seen == [({1}, earlier | {"tables/mine.csv": b"kept"})] * 2
@@ -112,7 +112,7 @@ def test_nothing_is_lost_where_the_model_cannot_be_written(earlier, capsys):
 @pytest.mark.filterwarnings("default:Interrupted")
 def test_ctrl_c_keeps_both_the_earlier_result_and_the_new_model(earlier, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(runs, "outcome", lambda *_: signal.raise_signal(signal.SIGINT))
+        patch.setattr(runs, "score_split", lambda *_: signal.raise_signal(signal.SIGINT))
         assert run(f"{OTHER} --overwrite") == 130
     assert result() == earlier
     model = Path("o/unfinished/result/model.json").read_bytes()

@@ -94,13 +94,7 @@ def test_a_worker_ends_with_the_process_that_it_works_for(monkeypatch):
         assert exits.get(timeout=300) == 1
 
 
-def test_a_small_job_does_not_wait_for_its_eight_workers(local, monkeypatch):
-    monkeypatch.setattr(executor, "_WORTH_PROCESSES", float("inf"))
-    monkeypatch.setattr(executor, "_SURELY_WORTH_PROCESSES", 0)
-    assert contents(validate(quick(n_jobs=8), X, y, restarts=3)) == local
-
-
-def test_a_small_table_starts_no_workers(monkeypatch):
+def test_a_quick_study_starts_no_workers(monkeypatch):
     parallel, sizes = executor.Parallel, set()
     monkeypatch.setattr(executor, "_WORTH_PROCESSES", float("inf"))
     monkeypatch.setattr(executor, "Parallel", lambda n, **more: sizes.add(n) or parallel(1, **more))
@@ -135,11 +129,11 @@ def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(
 ):
     killed, sent = tmp_path / "killed", []
 
-    def run_fold(rows, checkpoints, kind, cuts, number):
+    def run_fold(rows, checkpoints, task, cuts, number):
         if number == 1 and not killed.exists():
             killed.touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return run_fold(rows, checkpoints, kind, cuts, number)
+        return run_fold(rows, checkpoints, task, cuts, number)
 
     monkeypatch.setattr(execution, "run_fold", run_fold)
     monkeypatch.setattr(Rows, "__getstate__", lambda it: sent.append(it) or vars(it), raising=False)

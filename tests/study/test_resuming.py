@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from study.cases import SETTINGS, contents, planted, quick
 
+import handful
 from handful import GuidedProjectionSettings, GuidedTeamSettings, HandfulError, validate
 from handful.engine.run import Control
 from handful.estimators import base
@@ -135,6 +136,23 @@ def test_other_data_or_settings_are_refused_and_nothing_is_lost(unfinished, tmp_
     ]:
         with pytest.raises(HandfulError, match=message):
             validate(**same | changes)
+    assert sorted(tmp_path.rglob("*")) == files
+
+
+@pytest.mark.parametrize(("suffix", "release"), [("-0.9.1", "0.9.1"), ("", "0.2.0 or earlier")])
+def test_another_releases_run_is_refused_by_name(
+    unfinished, tmp_path, monkeypatch, suffix, release
+):
+    (folder,) = tmp_path.iterdir()
+    folder.rename(tmp_path / folder.name.replace(f"-{handful.__version__}", suffix))
+    files = sorted(tmp_path.rglob("*"))
+    monkeypatch.setattr(pickle, "loads", pytest.fail)
+    message = (
+        f"begun with Handful {release}, and this is {handful.__version__}, .*Install.*--overwrite"
+    )
+    for resume in (True, False):
+        with pytest.raises(HandfulError, match=message):
+            validate(quick(), X, y, cv=4, folder=tmp_path, resume=resume)
     assert sorted(tmp_path.rglob("*")) == files
 
 

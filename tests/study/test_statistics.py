@@ -5,7 +5,8 @@ from scipy import stats
 from handful.measures.classes import Classified
 from handful.measures.intervals import Design
 from handful.sampling import fold_numbers
-from handful.study.task import paired_p, permutation_p
+from handful.study.validation import permutation_p
+from handful.tasks.projection.study import paired_p
 
 
 def estimate(labels, predicted, groups, n_folds):

@@ -138,7 +138,7 @@ def test_ctrl_c_in_validation_keeps_the_model_and_resume_finishes(run, monkeypat
     run(f"{command} --resume")  # with nothing to resume, it starts
     straight = results()
     with monkeypatch.context() as patch:
-        patch.setattr(runs, "outcome", lambda *_: signal.raise_signal(signal.SIGINT))
+        patch.setattr(runs, "score_split", lambda *_: signal.raise_signal(signal.SIGINT))
         assert "--resume" in run(f"{command} --overwrite", 130)
     assert results()[Path("o/model.json")] == straight[Path("o/model.json")]
     assert "unfinished run. Add --resume" in run(command, 1)

@@ -45,24 +45,24 @@ def fold_weights(truth: Array, folds: Array) -> Iterator[tuple[Array, Array, flo
     """Each fold's positive rows, negative rows and weight in an AUC (van Elteren's).
 
     Each fold's model has a scale of its own, so rows are ranked only within a fold. Only if no
-    fold has both kinds are they pooled.
+    fold has both classes are they pooled.
     """
     both = np.intersect1d(folds[truth], folds[~truth])
-    for inside in [folds == it for it in both] or [np.ones(len(folds), bool)]:
+    for inside in [folds == fold for fold in both] or [np.ones(len(folds), bool)]:
         positive, negative = np.flatnonzero(inside & truth), np.flatnonzero(inside & ~truth)
         if len(positive) and len(negative):
             yield positive, negative, 1 / (1 / len(positive) + 1 / len(negative))
 
 
 def auc(truth: Array, scores: Array, folds: Array) -> Mean:
-    """The mean of DeLong's placements: the share of the other kind that a row is right about."""
+    """The mean of DeLong's placements: the share of the other class that a row is right about."""
     placements, weights = np.zeros(len(truth)), np.zeros(len(truth))
     for positive, negative, weight in fold_weights(truth, folds):
         placements[positive] = _share_below(scores[positive], scores[negative])
         placements[negative] = 1 - _share_below(scores[negative], scores[positive])
         weights[positive], weights[negative] = weight / len(positive), weight / len(negative)
     mean = Mean.of(placements, weights)
-    return mean._replace(influences=2 * mean.influences)  # either kind alone gives the whole AUC
+    return mean._replace(influences=2 * mean.influences)  # either class alone gives the whole AUC
 
 
 def _share_below(scores: Array, others: Array) -> Array:
@@ -99,7 +99,7 @@ def calibration_slope(rows: Binary) -> Estimate:
 
 def predictive_value(truth: Array, called: Array, rows: Binary) -> Estimate:
     """The share of the `called` that are true at the mix of the weights, by Bayes' rule."""
-    found, false = (rows.share(called, it * rows.weights) for it in (truth, ~truth))
+    found, false = (rows.share(called, side * rows.weights) for side in (truth, ~truth))
     if not found.score + false.score > 0:
         return UNKNOWN
     prior = Mean.of(truth, rows.weights).value
@@ -118,32 +118,36 @@ class Measure(NamedTuple):
 MEASURES = {
     "AUC": Measure(
         "how often {0} rows outrank the others",
-        lambda it: it.design.share(auc(it.truth, it.log_odds, it.folds)),
+        lambda rows: rows.design.share(auc(rows.truth, rows.log_odds, rows.folds)),
     ),
-    "sensitivity": Measure("{0} rows that are found", lambda it: it.share(it.called, it.truth)),
+    "sensitivity": Measure(
+        "{0} rows that are found", lambda rows: rows.share(rows.called, rows.truth)
+    ),
     "specificity": Measure(
         "other rows that are not called {0}",
-        lambda it: it.share(~it.called, ~it.truth * it.counts),
+        lambda rows: rows.share(~rows.called, ~rows.truth * rows.counts),
     ),
     "PPV": Measure(
         "rows called {0} that truly are",
-        lambda it: it.share(it.truth, it.called * it.counts),
+        lambda rows: rows.share(rows.truth, rows.called * rows.counts),
     ),
     "NPV": Measure(
         "rows not called {0} that truly are not",
-        lambda it: it.share(~it.truth, ~it.called * it.counts),
+        lambda rows: rows.share(~rows.truth, ~rows.called * rows.counts),
     ),
     "PPV at prevalence": Measure(
-        "PPV where {1} of rows are {0}", lambda it: predictive_value(it.truth, it.called, it), True
+        "PPV where {1} of rows are {0}",
+        lambda rows: predictive_value(rows.truth, rows.called, rows),
+        True,
     ),
     "NPV at prevalence": Measure(
         "NPV where {1} of rows are {0}",
-        lambda it: predictive_value(~it.truth, ~it.called, it),
+        lambda rows: predictive_value(~rows.truth, ~rows.called, rows),
         True,
     ),
     "Brier score": Measure(
         "squared error of the risks; lower is better",
-        lambda it: brier(np.square(it.risks - it.truth), it.weights, it.design),
+        lambda rows: brier(np.square(rows.risks - rows.truth), rows.weights, rows.design),
     ),
     "calibration slope": Measure("1 is ideal; less means risks too extreme", calibration_slope),
 }
@@ -156,8 +160,8 @@ def roc_curve(rows: Binary) -> pd.DataFrame:
     for positive, negative, weight in fold_weights(rows.truth, rows.folds):
         cuts = np.r_[np.unique(rows.log_odds[np.r_[positive, negative]])[::-1], -np.inf]
         found, false = (
-            (len(it) - np.sort(rows.log_odds[it]).searchsorted(cuts, "right")) / len(it)
-            for it in (positive, negative)
+            (len(side) - np.sort(rows.log_odds[side]).searchsorted(cuts, "right")) / len(side)
+            for side in (positive, negative)
         )
         curves.append(np.interp(false_rates + 1e-12, false, found))  # the top of each step
         weights.append(weight)
@@ -171,7 +175,7 @@ def calibration_curve(rows: Binary) -> pd.DataFrame:
     n_bins = int(np.clip(len(risks) // _ROWS_A_BIN, _FEWEST_BINS, _MOST_BINS))
     bins = np.quantile(risks, np.arange(1, n_bins) / n_bins).searchsorted(risks)
     records = []
-    for inside in (bins == it for it in np.unique(bins)):
+    for inside in (bins == number for number in np.unique(bins)):
         weights = inside * rows.weights
         records.append(
             (inside.sum(), Mean.of(risks, weights).value, *rows.share(rows.truth, weights))

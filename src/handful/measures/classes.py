@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from handful.measures.binary import CURVES, MEASURES, Binary, auc, brier
 from handful.measures.intervals import Array, Design, Estimate, Mean, measure_table
+from handful.measures.scores import BALANCED_ACCURACY
 from handful.wording import printable
 
-BALANCED_ACCURACY = "balanced accuracy"
 _MEANINGS = {
-    BALANCED_ACCURACY: "the share of each class that is found, averaged",
+    BALANCED_ACCURACY.name: BALANCED_ACCURACY.meaning,
     "AUC": "how well each class is ranked above the rest, averaged",
     "Brier score": "squared error of the risks; lower is better",
 }
@@ -46,7 +46,7 @@ class Classified:
     @cached_property
     def means(self) -> dict[str, Mean]:
         """The measures by which two models are compared."""
-        means = {BALANCED_ACCURACY: balanced_accuracy(self.labels, self.predicted)}
+        means = {BALANCED_ACCURACY.name: balanced_accuracy(self.labels, self.predicted)}
         if self.risks is not None and len(self._present) > 1:
             places = self._present if self.positive is None else [self.positive]
             value, weights, influences = 0.0, np.zeros(len(self.labels)), np.zeros(len(self.labels))
@@ -60,7 +60,7 @@ class Classified:
             )
         return means
 
-    def estimate(self, measure: str = BALANCED_ACCURACY) -> Estimate:
+    def estimate(self, measure: str = BALANCED_ACCURACY.name) -> Estimate:
         return self._design.share(self.means[measure])
 
     def measures(self) -> pd.DataFrame:
@@ -78,7 +78,8 @@ class Classified:
     def class_measures(self) -> pd.DataFrame:
         """Of each class against the rest: class, measure, score, low, high."""
         frames = {
-            self.classes[it]: measure_table(self._against_the_rest(it)) for it in self._present
+            self.classes[place]: measure_table(self._against_the_rest(place))
+            for place in self._present
         }
         return pd.concat(frames, names=["class"]).drop(columns="meaning").reset_index()
 
@@ -115,9 +116,9 @@ class Classified:
         rows, name = self.binary(place), printable(str(self.classes[place]))
         share = None if self.prevalence is None else f"{100 * self.prevalence[place]:.3g}%"
         return {
-            key: (*it.of(rows), it.meaning.format(f"'{name}'", share))
-            for key, it in MEASURES.items()
-            if share or not it.needs_prevalence
+            key: (*measure.of(rows), measure.meaning.format(f"'{name}'", share))
+            for key, measure in MEASURES.items()
+            if share or not measure.needs_prevalence
         }
 
     @cached_property

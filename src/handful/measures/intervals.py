@@ -44,7 +44,7 @@ def printed(found: Estimate, sign: str = "") -> list[str]:
     """Each to three decimals, unless those would hide an error in small units, or pad a large."""
     if not sign and ((found.score > 0 and np.nanmax(found) < 0.01) or found.score >= 10):
         return list(map(figure, found))
-    return [f"{it:{sign}z.3f}" for it in found]
+    return [f"{value:{sign}z.3f}" for value in found]
 
 
 def measure_table(found: dict[str, Any]) -> pd.DataFrame:
@@ -79,12 +79,12 @@ class Design:
     has_tails: bool = False  # whether a few rows may make most of a variance
 
     @classmethod
-    def of(cls, labels: Array, groups: Array | None, in_folds: bool) -> Self:
+    def of(cls, y: Array, groups: Array | None, in_folds: bool) -> Self:
         """Rows that are all of one group, such as one outside study, speak for that group."""
-        own = np.arange(len(labels))
+        own = np.arange(len(y))
         if groups is None or not (groups := np.unique(groups, return_inverse=True)[1]).any():
             return cls(own, own, in_folds)
-        is_pure = pure_groups(labels, groups)
+        is_pure = pure_groups(y, groups)
         return cls(groups, np.where(is_pure[groups], groups, len(is_pure) + own), in_folds)
 
     def having_learned(self, score: float, chance: float) -> Self:
@@ -153,15 +153,15 @@ class Design:
     @property
     def _overlap(self) -> float:
         """In folds, each of two rows trains the model that the other scores: luck counts twice."""
-        return 1 + self.luck * self.in_folds
+        return 1 + self.luck if self.in_folds else 1
 
 
-def pure_groups(labels: Array, groups: Array) -> NDArray[np.bool_]:
-    """For each group number, whether it has rows, and all of one class."""
+def pure_groups(y: Array, groups: Array) -> NDArray[np.bool_]:
+    """For each group number, whether it has rows, and all of one outcome."""
     sizes = np.bincount(groups)
-    any_label = np.zeros(len(sizes), labels.dtype)
-    any_label[groups] = labels
-    return (sizes > 0) & (np.bincount(groups, labels != any_label[groups]) == 0)
+    any_outcome = np.zeros(len(sizes), y.dtype)
+    any_outcome[groups] = y
+    return (sizes > 0) & (np.bincount(groups, y != any_outcome[groups]) == 0)
 
 
 def least_ratio(top: Estimate, bottom: Estimate) -> float:

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from handful.measures.intervals import Array, Design, Estimate, Mean, measure_table
+from handful.measures.scores import R_SQUARED
 from handful.measures.survival import harrell
 
 RANKS = "rank correlation"
-R_SQUARED, ERROR, COVERAGE = "R²", "mean absolute error", "interval coverage"
+ERROR, COVERAGE = "mean absolute error", "interval coverage"
 _MOST_SHARE = 0.9  # of a sum of squares that one row is taken to make
 _MEANINGS = {
-    R_SQUARED: "the share of the outcome's variance that is explained",
+    R_SQUARED.name: R_SQUARED.meaning,
     ERROR: "how far off a prediction is on average, in the outcome's units",
     COVERAGE: "rows inside their 90% prediction interval",
     RANKS: "1 if the rows are all put in order, and 0 by chance",
@@ -35,7 +36,7 @@ def _explained(y: Array, predicted: Array) -> Mean:
     score, n_rows = r_squared(y, predicted), len(y)
     if not score < 1:
         return Mean(score, np.full(n_rows, 1 / n_rows), np.zeros(n_rows))
-    errors, spread = (np.square((y - it) / np.ptp(y)) for it in (predicted, y.mean()))
+    errors, spread = (np.square((y - guess) / np.ptp(y)) for guess in (predicted, y.mean()))
     shares = errors / errors.sum(), spread / spread.sum() * n_rows / (n_rows - 1)
     of_errors, of_spread = np.log1p(-np.clip(shares, 0, _MOST_SHARE))
     changes = (1 - score) * (of_errors - of_spread)
@@ -55,9 +56,9 @@ class Regressed:
     @cached_property
     def means(self) -> dict[str, Mean]:
         """The measures by which two models are compared."""
-        return {R_SQUARED: _explained(self.outcomes, self.predicted)}
+        return {R_SQUARED.name: _explained(self.outcomes, self.predicted)}
 
-    def estimate(self, measure: str = R_SQUARED) -> Estimate:
+    def estimate(self, measure: str = R_SQUARED.name) -> Estimate:
         """The interval is that of the share left unexplained, which cannot fall below 0."""
         mean = self.means[measure]
         left = self._design.positive(mean._replace(value=1 - mean.value))
@@ -67,12 +68,12 @@ class Regressed:
         """By measure: score, low, high and meaning."""
         each = np.ones(len(self.outcomes))
         errors = Mean.of(np.abs(self.outcomes - self.predicted), each)
-        found = {R_SQUARED: self.estimate(), ERROR: self._design.positive(errors)}
+        found = {R_SQUARED.name: self.estimate(), ERROR: self._design.positive(errors)}
         if self.bounds is not None and not np.isnan(self.bounds).any():
             is_inside = (self.bounds[:, 0] <= self.outcomes) & (self.outcomes <= self.bounds[:, 1])
             found[COVERAGE] = self._design.share(Mean.of(is_inside, each))
         found[RANKS] = self._rank_correlation()
-        return measure_table({name: (*it, _MEANINGS[name]) for name, it in found.items()})
+        return measure_table({name: (*found[name], _MEANINGS[name]) for name in found})
 
     def within(self, rows: Array) -> Self:
         """The rows of one group, taken as a test set."""
@@ -89,5 +90,5 @@ class Regressed:
 
     @cached_property
     def _design(self) -> Design:
-        design = self.design.having_learned(self.means[R_SQUARED].value, chance=0)
+        design = self.design.having_learned(self.means[R_SQUARED.name].value, R_SQUARED.chance)
         return replace(design, has_tails=True)

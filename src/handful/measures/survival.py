@@ -11,9 +11,7 @@ import pandas as pd
 from scipy import stats
 
 from handful.measures.intervals import Array, Design, Estimate, Mean, measure_table
-
-C_INDEX = "C-index"
-_MEANING = "how often, of two rows, the one with the higher risk has its event first"
+from handful.measures.scores import C_INDEX
 
 
 def concordance(
@@ -28,7 +26,7 @@ def concordance(
 
 
 def _harrell(outcomes: Array, risks: Array, weights: Array | None, folds: Array | None) -> Mean:
-    weights, folds = (np.ones(len(risks)) if it is None else it for it in (weights, folds))
+    weights, folds = (np.ones(len(risks)) if given is None else given for given in (weights, folds))
     return harrell(outcomes["event"], outcomes["time"], risks, weights, folds)
 
 
@@ -102,9 +100,9 @@ class Ranked:
     @cached_property
     def means(self) -> dict[str, Mean]:
         """The measures by which two models are compared."""
-        return {C_INDEX: _harrell(self.outcomes, self.predicted, None, self.folds)}
+        return {C_INDEX.name: _harrell(self.outcomes, self.predicted, None, self.folds)}
 
-    def estimate(self, measure: str = C_INDEX) -> Estimate:
+    def estimate(self, measure: str = C_INDEX.name) -> Estimate:
         """By the infinitesimal jackknife, as in R."""
         mean = self.means[measure]
         # Half an event more is taken to go wrong, lest a few that are all in order seem sure.
@@ -115,11 +113,11 @@ class Ranked:
     @property
     def inflation(self) -> float:
         """For the log-rank test of groups that are made from these risks."""
-        return self._design.inflation(self.means[C_INDEX])
+        return self._design.inflation(self.means[C_INDEX.name])
 
     def measures(self) -> pd.DataFrame:
         """By measure: score, low, high and meaning."""
-        return measure_table({C_INDEX: (*self.estimate(), _MEANING)})
+        return measure_table({C_INDEX.name: (*self.estimate(), C_INDEX.meaning)})
 
     def within(self, rows: Array) -> Self:
         """The rows of one group, taken as a test set."""
@@ -128,7 +126,7 @@ class Ranked:
 
     @cached_property
     def _design(self) -> Design:
-        return self.design.having_learned(self.means[C_INDEX].value, chance=0.5)
+        return self.design.having_learned(self.means[C_INDEX.name].value, C_INDEX.chance)
 
 
 def harrell(events: Array, times: Array, risks: Array, weights: Array, folds: Array) -> Mean:

@@ -1,9 +1,9 @@
-"""What the baseline methods share: each gives a model for each number of columns."""
+"""What the baselines share: a split as matrices, and a model for each number of columns."""
 
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import f_classif, r_regression
 from sklearn.linear_model import Lasso
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from handful.arrays import Floats, Ints
 from handful.engine.encoding import (
@@ -36,6 +36,7 @@ from handful.wording import listed
 
 WIDTHS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100)
 POOL = 1_000  # the columns that a method gets, if it needs them dense
+TRAINING_ROWS = 6_000  # the most for a baseline that is shown unasked
 BOOSTED = "Boosted trees"
 BOOSTED_EXPLAINED = (
     f"Hundreds of trees on up to {POOL:,} columns. No one can read them, so they are a ceiling, "
@@ -68,35 +69,39 @@ class Dense(NamedTuple):
 
     columns: Ints
     train: Floats
-    outcomes: NDArray[Any]
+    y: NDArray[Any]
     held_out: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Matrices:
     train: Any  # CSC, (rows, stored columns)
-    labels: Ints
+    y: NDArray[Any]  # of the training rows; for classes, their codes
     held_out: Any
-    sources: Ints  # the user's column that each stored one counts as
-    width: int  # how many of those there are
-    classes: Any = None  # the outcomes among which `labels` are places
+    features: Ints  # the user's column that each stored one counts as
 
     @property
     def is_dense(self) -> bool:
         return bool(2 * self.train.nnz > np.prod(self.train.shape))
 
     @property
-    def outcomes(self) -> NDArray[Any]:
-        return self.classes[self.labels]
+    def n_columns(self) -> int:
+        return self.count(slice(None))
 
     def count(self, columns: Any) -> int:
-        return len(np.unique(self.sources[columns]))
+        return len(np.unique(self.features[columns]))
 
     def rows(self, rows: Ints) -> "Matrices":
-        return replace(self, train=self.train[rows], labels=self.labels[rows])
+        return replace(self, train=self.train[rows], y=self.y[rows])
 
     def dense(self, columns: Any) -> tuple[Floats, Floats]:
         return self.train[:, columns].toarray(), self.held_out[:, columns].toarray()
+
+    def scaled(self, columns: Any) -> tuple[Floats, Floats]:
+        """Dense, and standardised by the training rows."""
+        train, held_out = self.dense(columns)
+        scaler = StandardScaler().fit(train)
+        return scaler.transform(train), scaler.transform(held_out)
 
     def logged(self) -> "Matrices":
         """With sparse counts as ln(1 + count), as a user of a linear model would give them."""
@@ -107,7 +112,7 @@ class Matrices:
     def ranking(self) -> Ints:
         """The stored columns by ANOVA's F, the best first."""
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            merits = f_classif(self._centred(), self.labels)[0]
+            merits = f_classif(self._centred(), self.y)[0]
         return np.argsort(-np.nan_to_num(merits, nan=-1), kind="stable")
 
     def ranking_by(self, values: Floats) -> Ints:
@@ -118,10 +123,9 @@ class Matrices:
 
     def standardised(self, columns: Ints) -> Dense:
         """With as many training rows, taken at random, as there is room for."""
-        some = self.rows(sample_rows(np.zeros_like(self.labels), DENSE_CELLS // len(columns)))
-        train, held_out = some.dense(columns)
-        scaler = StandardScaler().fit(train)
-        return Dense(columns, scaler.transform(train), some.outcomes, scaler.transform(held_out))
+        some = self.rows(sample_rows(np.zeros(len(self.y), int), DENSE_CELLS // len(columns)))
+        train, held_out = some.scaled(columns)
+        return Dense(columns, train, some.y, held_out)
 
     def pool(self, most: int, values: Floats) -> Dense:
         """The columns that correlate best with these values, in their own order."""
@@ -129,7 +133,7 @@ class Matrices:
 
     def best(self, ranking: Ints, width: int) -> Ints:
         """The stored columns of the first few of the user's columns in a ranking."""
-        return np.flatnonzero(np.isin(self.sources, pd.unique(self.sources[ranking])[:width]))
+        return np.flatnonzero(np.isin(self.features, pd.unique(self.features[ranking])[:width]))
 
     def _centred(self) -> Any:
         """If dense. scikit-learn's sums of squares lose all their digits to a large mean."""
@@ -143,24 +147,44 @@ class Matrices:
 Method = Callable[[Matrices], Iterator[Entry]]
 
 
-def run_methods(methods: tuple[Method, ...], data: Matrices) -> list[Entry]:
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return [entry for method in methods for entry in method(data)]
-
-
 def widths(data: Matrices) -> tuple[int, ...]:
     """One width past the table's own, where it is not among them, reads every column."""
-    return WIDTHS[: np.searchsorted(WIDTHS, data.width) + 1]
+    return WIDTHS[: np.searchsorted(WIDTHS, data.n_columns) + 1]
 
 
 def by_width(path: Iterator[Entry], data: Matrices) -> Iterator[Entry]:
     """The last model of a path within each width."""
     found: dict[int, Entry] = {}
+    allowed = widths(data)
     for entry in path:
-        found |= {it: entry._replace(setting=it) for it in widths(data) if entry.columns <= it}
+        for width in allowed:
+            if entry.columns <= width:
+                found[width] = entry._replace(setting=width)
         if entry.columns > WIDTHS[-1]:
             break
     yield from found.values()
+
+
+def linear_by_width(
+    method: str, path: Iterator[tuple[Floats, float]], part: Dense, data: Matrices
+) -> Iterator[Entry]:
+    """The same, of a path of weights and intercepts on a part of the data."""
+    entries = (
+        Entry(method, 0, data.count(part.columns[weights != 0]), offset + part.held_out @ weights)
+        for weights, offset in path
+    )
+    return by_width(entries, data)
+
+
+@contextmanager
+def unasked(method: str) -> Iterator[None]:
+    """For a baseline that is shown without being asked for, whose failure costs only itself."""
+    try:
+        # One order of summing, so the same seed gives the same page.
+        with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+            yield
+    except (ValueError, RuntimeError, MemoryError) as error:
+        warnings.warn(f"The report leaves out {method}, which failed: {error!r}", stacklevel=1)
 
 
 def boosting(n_rows: int) -> dict[str, Any]:
@@ -202,15 +226,11 @@ def lasso_path(
         yield weights.copy(), intercept
 
 
-def encode(split: Split, classes: Any = None) -> Matrices:
+def encode(split: Split) -> Matrices:
     """Where Handful's model is aligned to a test set, the others get that set standardised."""
     store, encoding = encode_columns(split.choice.narrowed(split.train.table), split.choice.allowed)
-    train, held_out = (
-        as_matrix(store),
-        as_matrix(encode_like(split.held_out.table, store, encoding)),
-    )
-    width = len(np.unique(encoding.sources))
-    data = Matrices(train, split.train.labels, held_out, encoding.sources, width, classes)
+    held_out = encode_like(split.held_out.table, store, encoding)
+    data = Matrices(as_matrix(store), split.train.y, as_matrix(held_out), encoding.features)
     if split.cohort is None or not data.is_dense:
         return data
     ours, theirs = data.dense(slice(None))
@@ -223,17 +243,19 @@ def encode_like(table: Table, store: Store, encoding: Encoding) -> Store:
     """New rows, by the words, categories and fills that `encode_columns` learned from others."""
     encoding, blocks = _found_in(table, encoding), []
     table = Table(table.data, table.names, table.lookups, encoding.rules)
-    is_plain = np.isin(encoding.sources, np.flatnonzero(plain_numbers(table)))
+    is_plain = np.isin(encoding.features, np.flatnonzero(plain_numbers(table)))
     is_plain[list(encoding.levels)] = False
-    is_plain[np.isin(encoding.sources, list(encoding.derived))] = False
+    is_plain[np.isin(encoding.features, list(encoding.derived))] = False
     if is_plain.any():
-        blocks.append(plain_block(table, np.isin(range(table.width), encoding.sources[is_plain])))
+        blocks.append(
+            plain_block(table, np.isin(range(table.n_columns), encoding.features[is_plain]))
+        )
     by_position = defaultdict(list)
     for column in np.flatnonzero(~is_plain).tolist():
-        source = int(encoding.sources[column])
-        derived = encoding.derived.get(source)
-        by_position[derived.position if derived else source].append(column)
-    order = np.flatnonzero(is_plain)[np.argsort(encoding.sources[is_plain])].tolist()
+        feature = int(encoding.features[column])
+        derived = encoding.derived.get(feature)
+        by_position[derived.position if derived else feature].append(column)
+    order = np.flatnonzero(is_plain)[np.argsort(encoding.features[is_plain])].tolist()
     for columns, cells in zip(by_position.values(), table.columns(list(by_position)), strict=True):
         blocks.append(_known_block(cells, columns, encoding))
         order += columns
@@ -261,32 +283,32 @@ def as_matrix(store: Store) -> Any:
 def _found_in(table: Table, encoding: Encoding) -> Encoding:
     """The same encoding, by the positions that its columns have in another table."""
     if encoding.names is None or table.names is None or table.names == encoding.names:
-        if table.width != encoding.width:
+        if table.n_columns != encoding.n_table_columns:
             raise HandfulError(
-                f"The test rows have {table.width:,} columns. Give the {encoding.width:,} of the "
-                "training rows."
+                f"The test rows have {table.n_columns:,} columns. Give the "
+                f"{encoding.n_table_columns:,} of the training rows."
             )
         return encoding
     names, rules = encoding.names, encoding.rules
     places = {name: at for at, name in enumerate(table.names)}
-    own = encoding.sources[encoding.sources < encoding.width].tolist()
-    needed = sorted({*own, *rules.counts, *(it.position for it in encoding.derived.values())})
+    own = encoding.features[encoding.features < encoding.n_table_columns].tolist()
+    needed = sorted({*own, *rules.counts, *(made.position for made in encoding.derived.values())})
     if absent := [names[at] for at in needed if names[at] not in places]:
         raise HandfulError(
             f"The test rows lack {listed(absent)}. Add them, or let the search choose only among "
             "the test set's columns: --only FILE, or only= in Python."
         )
     moved = {at: places[names[at]] for at in needed}
-    words = (it for it in encoding.derived if it >= encoding.width)
-    moved |= {it: it - encoding.width + table.width for it in words}
+    words = (word for word in encoding.derived if word >= encoding.n_table_columns)
+    moved |= {word: word - encoding.n_table_columns + table.n_columns for word in words}
     return replace(
         encoding,
         names=table.names,
-        width=table.width,
-        sources=np.array([moved[it] for it in encoding.sources.tolist()]),
+        n_table_columns=table.n_columns,
+        features=np.array([moved[feature] for feature in encoding.features.tolist()]),
         derived={
-            moved[source]: replace(it, position=moved[it.position])
-            for source, it in encoding.derived.items()
+            moved[feature]: replace(made, position=moved[made.position])
+            for feature, made in encoding.derived.items()
         },
         rules=replace(rules, counts=tuple(moved[at] for at in rules.counts), text=()),
     )
@@ -294,10 +316,10 @@ def _found_in(table: Table, encoding: Encoding) -> Encoding:
 
 def _known_block(cells: NDArray[Any], columns: list[int], encoding: Encoding) -> Any:
     """The stored columns that come from one column of the table."""
-    sources = encoding.sources[columns].tolist()
-    derived, name = encoding.derived.get(sources[0]), encoding.name(sources[0])
+    features = encoding.features[columns].tolist()
+    derived, name = encoding.derived.get(features[0]), encoding.name(features[0])
     if columns[0] in encoding.levels:
-        return indicators(cells, [encoding.levels[it] for it in columns])[0]
+        return indicators(cells, [encoding.levels[column] for column in columns])[0]
     if derived and derived.kind == "word":
-        return count_words(cells, [str(encoding.derived[it].word) for it in sources])
+        return count_words(cells, [str(encoding.derived[feature].word) for feature in features])
     return (as_days if derived else as_numbers)(cells, name)[:, None]

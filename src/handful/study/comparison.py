@@ -1,21 +1,22 @@
 """Handful beside other methods on the same splits, as data frames and in words."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from handful.measures.intervals import Estimate, with_interval
 from handful.study.baselines import Entry
-from handful.study.rows import Rows
-from handful.study.task import AHEAD, BEHIND, UNCLEAR, HeldOut, leads, pooled_field, stacked
-from handful.study.validation import Validation
+from handful.study.validation import AHEAD, BEHIND, UNCLEAR, HeldOut, Validation, leads
 from handful.wording import Listing, table_lines
 
 HANDFUL = "Handful"
+CURVE_COLUMNS = ["method", "setting", "columns", "score", "low", "high"]
+
+Measuring = Callable[[dict[int, Entry]], HeldOut]  # given a method's model on each split
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -39,10 +40,10 @@ class Comparison:
 
     leads: pd.DataFrame
     measure: str
+    explained: Mapping[str, str]
+    ceilings: tuple[str, ...]  # methods that are not readable, and so do not decide
 
     title: ClassVar[str]  # of the table
-    explained: ClassVar[dict[str, str]]
-    ceilings: ClassVar[tuple[str, ...]]  # methods that are not readable, and so do not decide
 
     @property
     def verdict(self) -> str:
@@ -54,7 +55,7 @@ class Comparison:
     def sentence(self) -> str:
         """Which methods Handful is behind, cannot be told from, and is ahead of."""
         phrases = {BEHIND: "is behind", UNCLEAR: "cannot be told from", AHEAD: "is ahead of"}
-        verdicts = self._verdicts.rename({it: f"{it} (the ceiling)" for it in self.ceilings})
+        verdicts = self._verdicts.rename({name: f"{name} (the ceiling)" for name in self.ceilings})
         clauses = [
             f"{phrase} {', '.join(methods)}"
             for verdict, phrase in phrases.items()
@@ -67,11 +68,11 @@ class Comparison:
         scores = self.leads.pivot(index="method", columns="measure", values="score")
         measures = list(self.leads["measure"].unique())
         rows = [
-            [it.Index, "" if pd.isna(it.columns) else f"{it.columns:,.0f}"]
-            + ["" if pd.isna(x) else f"{x:.3f}" for x in scores.loc[it.Index, measures]]
-            + [with_interval(Estimate(it.lead, it.lead_low, it.lead_high), "+")]
-            + ["" if it.Index == HANDFUL else it.verdict]
-            for it in self._deciding.itertuples()
+            [row.Index, "" if pd.isna(row.columns) else f"{row.columns:,.0f}"]
+            + ["" if pd.isna(x) else f"{x:.3f}" for x in scores.loc[row.Index, measures]]
+            + [with_interval(Estimate(row.lead, row.lead_low, row.lead_high), "+")]
+            + ["" if row.Index == HANDFUL else row.verdict]
+            for row in self._deciding.itertuples()
         ]
         header = ["method", "columns", *measures, f"lead in {self.measure}", "Handful is"]
         return Listing(header, rows, "<" + ">" * (len(header) - 2) + "<")
@@ -89,11 +90,16 @@ class Comparison:
         return self._deciding["verdict"].drop(HANDFUL)
 
 
+def stacked(frames: dict[Any, pd.DataFrame], key: str) -> pd.DataFrame:
+    """One frame, whose first column says which each row came from."""
+    return pd.concat(frames, names=[key]).reset_index(level=0).reset_index(drop=True)
+
+
 def lead_table(methods: Mapping[str, HeldOut], columns: Mapping[str, float]) -> pd.DataFrame:
     """Handful is the first of the methods."""
     frames = {}
     for method, held_out in methods.items():
-        estimates = [held_out.estimate(it) for it in held_out.means]
+        estimates = [held_out.estimate(name) for name in held_out.means]
         frame = pd.DataFrame(estimates, pd.Index(held_out.means, name="measure"))
         frame.insert(0, "columns", columns.get(method, float("nan")))
         if method != HANDFUL:
@@ -107,19 +113,15 @@ def lead_table(methods: Mapping[str, HeldOut], columns: Mapping[str, float]) -> 
 class CurveComparison(Comparison):
     """With methods that give a model for each number of columns."""
 
-    # method, setting, columns, score, low, high. `columns` is a mean over the folds, and
-    # `setting` is C4.5's confidence, or the most columns allowed.
+    # `setting` is C4.5's confidence, or the most columns allowed; `columns` is a mean over folds.
     curves: pd.DataFrame
 
     title: ClassVar = "Beside each method's smallest model with at least as many columns:"
 
-    @classmethod
-    def of(cls, rows: Rows, own: Validation, entries: dict[int, list[Entry]]) -> Self:
-        leads = _leads(rows, own, entries, cls.explained)
-        return cls(_curves(rows, own, entries), leads=leads, measure=own.measures.index[0])
 
-
-def _curves(rows: Rows, own: Validation, entries: dict[int, list[Entry]]) -> pd.DataFrame:
+def curve_table(
+    own: Validation, entries: dict[int, list[Entry]], measure: Measuring
+) -> pd.DataFrame:
     by_model: dict[tuple[str, float], dict[int, Entry]] = defaultdict(dict)
     for number, found in entries.items():
         for entry in found:
@@ -130,31 +132,30 @@ def _curves(rows: Rows, own: Validation, entries: dict[int, list[Entry]]) -> pd.
     ]
     for key, by_split in by_model.items():
         if len(by_split) == len(entries):  # a fold with fewer words may lack the widest
-            held_out = own.kind.plain(rows, pooled_field(rows.folds(), by_split, "predicted"))
-            records.append((*key, _mean_columns(by_split), *held_out.estimate()))
-    return pd.DataFrame(records, columns=["method", "setting", "columns", "score", "low", "high"])
+            records.append((*key, _mean_columns(by_split), *measure(by_split).estimate()))
+    return pd.DataFrame(records, columns=CURVE_COLUMNS)
 
 
-def _leads(
-    rows: Rows, own: Validation, entries: dict[int, list[Entry]], names: Iterable[str]
+def matched_leads(
+    own: Validation, entries: dict[int, list[Entry]], names: Iterable[str], measure: Measuring
 ) -> pd.DataFrame:
     """In each fold a method gets at least as many columns as Handful chose there, if it can."""
     matched: dict[str, dict[int, Entry]] = defaultdict(dict)
     for number, found in entries.items():
         width = len(own.models[number].columns)
-        for entry in sorted(found, key=lambda it: (it.columns < width, abs(it.columns - width))):
+        for entry in sorted(found, key=lambda one: (one.columns < width, abs(one.columns - width))):
             matched[entry.method].setdefault(number, entry)
     methods = {HANDFUL: own.held_out}
     columns = {HANDFUL: own.folds["columns"].mean()}
-    for method in (it for it in names if len(matched[it]) == len(entries)):
-        methods[method] = own.kind.rival_held_out(rows, matched[method])
+    for method in (name for name in names if len(matched[name]) == len(entries)):
+        methods[method] = measure(matched[method])
         columns[method] = _mean_columns(matched[method])
     return lead_table(methods, columns)
 
 
 def _mean_columns(by_split: dict[int, Entry]) -> float:
-    return float(np.mean([it.columns for it in by_split.values()]))
+    return float(np.mean([entry.columns for entry in by_split.values()]))
 
 
 def _mean_width(own: Validation, most: int) -> float:
-    return float(np.mean([len(it.front.at_most(most).columns) for it in own.models.values()]))
+    return float(np.mean([len(model.front.at_most(most).columns) for model in own.models.values()]))

@@ -1,15 +1,13 @@
 """A methods paragraph, with a study's own numbers."""
 
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
 from handful.measures.intervals import Estimate, with_interval
-from handful.study.task import kind_of
+from handful.study.comparison import Comparison
+from handful.study.rows import Rows
+from handful.study.task import TaskStudy
 from handful.study.validation import Validation
 from handful.wording import counted, printable
-
-if TYPE_CHECKING:
-    from handful.study.study import Study
 
 # By how the text cites each. Only those that it does are listed.
 _REFERENCES = {
@@ -32,29 +30,32 @@ _REFERENCES = {
 }
 
 
-def methods(study: "Study") -> str:
-    sentences = _fitting(study)
-    for found in filter(None, (study.cross_validation, study.validation)):
-        sentences += _scoring(found, study.rows.assumption)
-    if study.validation:
-        sentences += _intervals(study, study.validation)
+def methods(
+    task: TaskStudy, rows: Rows, validations: list[Validation], comparison: Comparison | None
+) -> str:
+    """The validation to quote comes last."""
+    sentences = _fitting(task, rows)
+    for validation in validations:
+        sentences += _scoring(validation, rows.assumption)
+    if validations:
+        in_folds = rows.folded.n_folds > 0
+        sentences += task.intervals(validations[-1], _allowing(validations, in_folds), in_folds)
     else:
         sentences.append("The model was not validated on held-out rows.")
-    if study.comparison:
-        sentences.append(study.comparison.sentence)
+    if comparison:
+        sentences.append(comparison.sentence)
     text = " ".join(sentences)
     references = [full for short, full in _REFERENCES.items() if short in text]
-    return "\n\n".join(filter(None, [text, "\n".join(references)]))
+    return "\n".join([text, "", *references]) if references else text
 
 
-def _fitting(study: "Study") -> list[str]:
-    estimator, model, rows = study.estimator, study.model, study.rows
-    kind, table = kind_of(estimator, study.plan.prevalence is not None), rows.data.table
+def _fitting(task: TaskStudy, rows: Rows) -> list[str]:
+    estimator, model, table = task.estimator, task.estimator.model_, rows.data.table
     limit = estimator.max_columns and f" and at most {counted(estimator.max_columns, 'column')}"
     sentences = [
-        f"The data had {counted(table.n_rows, 'row')} ({kind.outcomes(rows)}) and "
-        f"{counted(table.width, 'column')}.",
-        f"A model was fitted with Handful {version('handful')}, using {kind.search()}, with seed "
+        f"The data had {counted(table.n_rows, 'row')} ({rows.target.in_brief(rows.data.y)}) and "
+        f"{counted(table.n_columns, 'column')}.",
+        f"A model was fitted with Handful {version('handful')}, using {task.search()}, with seed "
         f"{rows.seed}{limit or ''}.",
     ]
     if rows.choice.only is not None:
@@ -63,7 +64,7 @@ def _fitting(study: "Study") -> list[str]:
         sentences.append(f"Every model had to include {printable(', '.join(model.required))}.")
     columns = printable(", ".join(model.columns))
     sentences.append(f"The final model reads {counted(len(model.columns), 'column')}: {columns}.")
-    return [*sentences, *kind.decisions()]
+    return [*sentences, *task.decisions()]
 
 
 def _scoring(found: Validation, assumption: str) -> list[str]:
@@ -80,8 +81,8 @@ def _scoring(found: Validation, assumption: str) -> list[str]:
         if found.is_aligned:
             how += f" Its constants were first moved to that set's scale, {assumption}."
     figures = ", ".join(
-        f"{it.Index} {with_interval(Estimate(it.score, it.low, it.high))}"
-        for it in found.measures.dropna().itertuples()
+        f"{row.Index} {with_interval(Estimate(row.score, row.low, row.high))}"
+        for row in found.measures.dropna().itertuples()
     )
     sentences = [how, f"The results, with 95% confidence intervals, were: {figures}."]
     if found.p_value is not None:
@@ -91,12 +92,13 @@ def _scoring(found: Validation, assumption: str) -> list[str]:
         sentences.append("That was no better than chance.")
     elif not found.score_beats_chance:
         sentences.append(found.verdict)
-    return [*sentences, *filter(None, [found.gain_verdict])]
+    if found.gain_verdict:
+        sentences.append(found.gain_verdict)
+    return sentences
 
 
-def _intervals(study: "Study", found: Validation) -> list[str]:
-    in_folds = study.rows.folded.n_folds
-    has_groups = any(it and it.n_groups for it in (found, study.cross_validation))
-    allowances = ["groups of rows"] * has_groups + ["the folds' overlap"] * bool(in_folds)
-    allowing = f", allowing for {' and '.join(allowances)}" * bool(allowances)
-    return found.kind.intervals(found, allowing, bool(in_folds))
+def _allowing(validations: list[Validation], in_folds: bool) -> str:
+    allowances = ["groups of rows"] if any(found.n_groups for found in validations) else []
+    if in_folds:
+        allowances.append("the folds' overlap")
+    return f", allowing for {' and '.join(allowances)}" if allowances else ""

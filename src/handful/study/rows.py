@@ -1,5 +1,6 @@
-"""The labelled rows of a study, and their splits. A run is told only the number of its split."""
+"""The rows of a study, their splits, and its plan. A run is told only its split's number."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -14,11 +15,11 @@ from handful.arrays import Floats, Ints
 from handful.engine.choice import Choice
 from handful.errors import HandfulError, require_count, require_positive
 from handful.measures.intervals import Design, pure_groups
-from handful.model.aligning import SAME, completed, stated_shares
+from handful.model.aligning import SAME
 from handful.sampling import fold_numbers
 from handful.schema.table import Table
-from handful.targets.base import Target, encode_groups
-from handful.targets.classes import CLASSES, class_place, positive_class
+from handful.targets.base import Strata, Target, encode_groups
+from handful.targets.classes import CLASSES
 
 TEST = 0  # the split of all the rows against the test set. Folds count from 1
 ANY_COLUMN = Choice()
@@ -31,15 +32,16 @@ DEFAULT_FOLDS = 5
 @dataclass(frozen=True, eq=False)
 class Labelled:
     table: Table
-    labels: Ints  # places in the study's classes
+    y: NDArray[Any]  # each row's outcome, as its target holds it
     groups: Ints | None
 
     def __getitem__(self, rows: Ints) -> "Labelled":
         groups = None if self.groups is None else self.groups[rows]
-        return Labelled(self.table.rows(rows), self.labels[rows], groups)
+        return Labelled(self.table.rows(rows), self.y[rows], groups)
 
     def checksum(self) -> str:
-        return joblib.hash((table_checksum(self.table), self.labels, self.groups))
+        y = pd.util.hash_pandas_object(pd.DataFrame(self.y))  # joblib is slow on many strings
+        return joblib.hash((table_checksum(self.table), y.to_numpy(), self.groups))
 
 
 def table_checksum(table: Table) -> str:
@@ -47,7 +49,7 @@ def table_checksum(table: Table) -> str:
         matrix = table.compressed()
         cells: Any = matrix.data, matrix.indices, matrix.indptr
     else:
-        cells = list(table.columns(range(table.width))) if table.is_frame else table.data
+        cells = list(table.columns(range(table.n_columns))) if table.is_frame else table.data
     return joblib.hash((cells, repr((table.names, table.rules)), table.lookups))
 
 
@@ -72,14 +74,14 @@ class Rows:
 
     data: Labelled
     test: Labelled | None
-    classes: NDArray[Any]  # the distinct outcomes, be they classes, numbers or times
+    target: Target
     asked_folds: int
     seed: int
     new_rows: Ints | None = None  # the test rows to score, where some copy training rows
     choice: Choice = ANY_COLUMN
     align: bool = False
-    target: Target = CLASSES
     mix: Any = SAME  # of the test set, if models are aligned to it
+    weights: Floats | None = None  # which give the training rows that mix
 
     @classmethod
     def of(
@@ -92,29 +94,25 @@ class Rows:
         seed: int,
         target: Target = CLASSES,
     ) -> "Rows":
-        table, given = Table.of(X), None
-        classes, labels = target.encode(y, table.n_rows)
-        data = Labelled(table, labels, encode_groups(groups, table.n_rows))
+        table, held_out = Table.of(X), None
+        y = target.check(y, table.n_rows)
+        target.check_enough(y)
+        data = Labelled(table, y, encode_groups(groups, table.n_rows))
         if test is not None:
             table, y, test_groups = Table.of(test[0]), *(*test, None)[1:3]
-            classes, labels = target.encode(y, table.n_rows, classes)
-            if not target.vary(classes, labels):
+            y = target.like_training(target.check(y, table.n_rows), data.y)
+            if not target.vary(y):
                 raise HandfulError(
                     f"The test set has {target.too_little}, so cannot be scored. Give more rows."
                 )
-            given = Labelled(table, labels, encode_groups(test_groups, table.n_rows))
+            held_out = Labelled(table, y, encode_groups(test_groups, table.n_rows))
             _check_apart(groups, test_groups)
-        return cls(data, given, classes, n_folds, seed, target=target)
+        return cls(data, held_out, target, n_folds, seed)
 
-    def aligned(self, mix: Any, positive: Any) -> "Rows":
-        """With models aligned to the test set. A wrong `mix` is refused now, before any search."""
-        classes, place = self.classes if self.target is CLASSES else np.array([]), None
-        if len(classes) == 2 and positive is not None:
-            place = class_place(positive, classes)
-        elif len(classes) == 2:
-            place = positive_class([*self._shares], [*self._shares.values()])
-        stated = stated_shares(mix, classes, place)
-        return replace(self, align=True, mix=completed(stated, self._shares) if stated else SAME)
+    @cached_property
+    def strata(self) -> Strata:
+        """Of the training rows: their classes, or else a few bands of like outcomes."""
+        return self.target.stratify(self.data.y)
 
     @property
     def assumption(self) -> str:
@@ -124,17 +122,6 @@ class Rows:
         shares = (f"{100 * share:.3g}% {label}" for label, share in self.mix.items())
         return f"assuming a mix of {', '.join(shares)}"
 
-    @property
-    def _shares(self) -> dict[str, float]:
-        shares = np.bincount(self.data.labels) / len(self.data.labels)
-        return dict(zip(map(str, self.classes), shares.tolist(), strict=False))
-
-    def _weights(self) -> Floats | None:
-        if self.mix == SAME:
-            return None
-        weights = [self.mix[label] / share for label, share in self._shares.items()]
-        return np.array(weights)[self.data.labels]
-
     @cached_property
     def folded(self) -> "Rows":
         """Without any test set."""
@@ -143,7 +130,7 @@ class Rows:
     @cached_property
     def n_folds(self) -> int:
         groups = self.data.groups
-        n_units = len(self.data.labels) if groups is None else int(groups.max()) + 1
+        n_units = len(self.data.y) if groups is None else int(groups.max()) + 1
         return 0 if self.test else min(self.asked_folds, n_units)
 
     @property
@@ -159,23 +146,26 @@ class Rows:
     @property
     def scored_rows(self) -> Ints:
         """Their places in the test set, or else in the data."""
-        return np.arange(len(self.scored.labels)) if self.new_rows is None else self.new_rows
+        return np.arange(len(self.scored.y)) if self.new_rows is None else self.new_rows
 
-    def labels(self, shuffle: int = 0) -> Ints:
+    def outcomes(self, shuffle: int = 0) -> NDArray[Any]:
         """Those of the scored rows: the true ones, or their nth shuffle."""
         if not shuffle:
-            return self.scored.labels
+            return self.scored.y
         generator = np.random.default_rng([self.seed, shuffle])
-        return shuffled(self.scored.labels, self.scored.groups, generator)
-
-    def strata(self, labels: Ints) -> Ints:
-        """For each of these rows, its class, or else one of a few bands of like outcomes."""
-        return self.target.strata(self.classes, labels)[1]
+        return shuffled(self.scored.y, self.scored.groups, generator)
 
     def design(self, some: Any = slice(None)) -> Design:
         """How some of the scored rows depend on each other."""
-        labels, groups = self.scored.labels[some], self.scored.groups
-        return Design.of(labels, None if groups is None else groups[some], bool(self.n_folds))
+        y, groups = self.scored.y[some], self.scored.groups
+        return Design.of(y, None if groups is None else groups[some], bool(self.n_folds))
+
+    def pooled(self, by_split: Mapping[int, Any], field: str, shuffle: int = 0) -> NDArray[Any]:
+        """One field of what each split says of its held-out rows, in the order of the rows."""
+        joined = np.concatenate([getattr(by_split[number], field) for number in sorted(by_split)])
+        ordered = np.empty_like(joined)
+        ordered[np.argsort(self.folds(shuffle), kind="stable")] = joined
+        return ordered
 
     def by_row(self, **columns: Any) -> pd.DataFrame:
         """A table of the scored rows, which begins with the fold of each."""
@@ -185,65 +175,65 @@ class Rows:
     def folds(self, shuffle: int = 0) -> Ints:
         """The split in which each scored row is held out."""
         if self.test:
-            return np.full(len(self.scored.labels), TEST)
-        return self._draw_folds(self.labels(shuffle)) if shuffle else self._true_folds
+            return np.full(len(self.scored.y), TEST)
+        if shuffle:
+            return self._draw_folds(self.target.stratify(self.outcomes(shuffle)))
+        return self._true_folds
 
     def split(self, number: int, shuffle: int = 0) -> Split:
         if self.test:
-            inside, outside = np.arange(len(self.data.labels)), np.arange(len(self.scored.labels))
+            inside, outside = np.arange(len(self.data.y)), np.arange(len(self.scored.y))
             cohort = self.test.table if self.align else None
-            aligning = cohort, self.mix, self._weights()
+            aligning = cohort, self.mix, self.weights
             return Split(self.data, self.scored, inside, outside, self.choice, *aligning)
-        data = Labelled(self.data.table, self.labels(shuffle), self.data.groups)
+        data = replace(self.data, y=self.outcomes(shuffle))
         is_held_out = self.folds(shuffle) == number
         inside, outside = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
         return Split(data[inside], data[outside], inside, outside, self.choice)
 
     def checksum(self) -> str:
-        parts = [it.checksum() for it in (self.data, self.test) if it]
-        return joblib.hash((parts, repr(self.classes.tolist())))
-
-    @cached_property
-    def _true_folds(self) -> Ints:
-        return self._draw_folds(self.data.labels)
-
-    def _draw_folds(self, labels: Ints) -> Ints:
-        return 1 + fold_numbers(self.strata(labels), self.data.groups, self.n_folds, self.seed)
+        return joblib.hash([part.checksum() for part in (self.data, self.test) if part])
 
     def check_folds(self) -> None:
         if not self.n_folds:
             return
         folds, is_grouped = self.folds(), self.data.groups is not None
-        trainings = [self.data.labels[folds != it] for it in self.splits]
-        if not self.target.can_learn(self.classes, trainings, is_grouped):
+        trainings = [self.data.y[folds != number] for number in self.splits]
+        if not self.target.can_learn(trainings, is_grouped):
             enough = self.target.enough.format("groups" if is_grouped else "rows")
-            grouping = f" Copies of a row count as one group. {_UNGROUPED}" * is_grouped
+            grouping = f" Copies of a row count as one group. {_UNGROUPED}" if is_grouped else ""
             raise HandfulError(
                 f"Holding out a fold leaves {self.target.too_little} to learn from. Give {enough}, "
                 f"or skip validation with --cv 0.{grouping}"
             )
 
+    @cached_property
+    def _true_folds(self) -> Ints:
+        return self._draw_folds(self.strata)
 
-def shuffled(labels: Ints, groups: Ints | None, generator: np.random.Generator) -> Ints:
+    def _draw_folds(self, strata: Strata) -> Ints:
+        return 1 + fold_numbers(strata.codes, self.data.groups, self.n_folds, self.seed)
+
+
+def shuffled(y: NDArray[Any], groups: Ints | None, generator: np.random.Generator) -> NDArray[Any]:
     """Groups of one outcome trade it whole. Others shuffle their own, and trade with their size."""
     if groups is None:
-        return generator.permutation(labels)
-    is_pure = pure_groups(labels, groups)
-    mixed, result = np.flatnonzero(~is_pure[groups]), labels.copy()
+        return generator.permutation(y)
+    is_pure = pure_groups(y, groups)
+    mixed, of_group = np.flatnonzero(~is_pure[groups]), np.zeros(len(is_pure), y.dtype)
     own, sizes = groups[mixed], np.bincount(groups)[groups[mixed]]
     drawn = generator.random(len(mixed)), generator.permutation(len(is_pure))[own], sizes
-    result[mixed[np.lexsort((own, sizes))]] = labels[mixed[np.lexsort(drawn)]]
-    label_of = np.zeros(len(is_pure), labels.dtype)
-    label_of[groups] = labels
-    label_of[is_pure] = generator.permutation(label_of[is_pure])
-    return np.where(is_pure[groups], label_of[groups], result)
+    of_group[groups] = y
+    of_group[is_pure] = generator.permutation(of_group[is_pure])
+    result = of_group[groups]
+    result[mixed[np.lexsort((own, sizes))]] = y[mixed[np.lexsort(drawn)]]
+    return result
 
 
-def _check_apart(*groups: Any) -> None:
-    if any(it is None for it in groups):
+def _check_apart(training: Any, test: Any) -> None:
+    if training is None or test is None:
         return
-    ours, theirs = (set(np.asarray(it).tolist()) for it in groups)
-    if shared := ours & theirs:
+    if shared := set(np.asarray(training).tolist()) & set(np.asarray(test).tolist()):
         raise HandfulError(
             f"Group {min(shared, key=str)!r} has both training and test rows, so the test set is "
             f"not new to the model. Move each group to one side. {_UNGROUPED}"

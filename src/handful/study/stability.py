@@ -47,10 +47,10 @@ class Stability:
     def __str__(self) -> str:
         others = self.substitutes.groupby("column")["substitute"].agg(list)
         rows = [
-            [printable(it.Index)]
-            + [f"{share:.0%}" for share in (it.chosen, it.or_substitute) if self.n_searches]
-            + [printable(", ".join(others.get(it.Index, [])[:3]))]
-            for it in self.columns[self.columns["in_model"]].itertuples()
+            [printable(row.Index)]
+            + [f"{share:.0%}" for share in (row.chosen, row.or_substitute) if self.n_searches]
+            + [printable(", ".join(others.get(row.Index, [])[:3]))]
+            for row in self.columns[self.columns["in_model"]].itertuples()
         ]
         shares = [f"chosen in {self.n_searches} other searches", "or a substitute"]
         header = ["column", *(shares if self.n_searches else []), "correlated substitutes"]
@@ -84,12 +84,12 @@ def stability(
     choice: Choice = ANY_COLUMN,
 ) -> Stability:
     """Of a model of the table, given the models of the other searches."""
-    read = [set(it.columns) for it in (*folds, *restarts)]
+    read = [set(other.columns) for other in (*folds, *restarts)]
     names = [*model.columns, *sorted(set().union(*read) - set(model.columns))]
     substitutes = find_substitutes(model.columns, table, names, choice)
     others = substitutes.groupby("column")["substitute"].agg(set)
-    chosen = pd.DataFrame([[name in it for it in read] for name in names], names, dtype=float)
-    stood_in = [[bool(it & {name, *others.get(name, ())}) for it in read] for name in names]
+    chosen = pd.DataFrame([[name in used for used in read] for name in names], names, dtype=float)
+    stood_in = [[bool(used & {name, *others.get(name, ())}) for used in read] for name in names]
     columns = pd.DataFrame(
         {
             "in_model": np.arange(len(names)) < len(model.columns),
@@ -111,7 +111,9 @@ def find_substitutes(
     if table.n_rows > _ROWS:
         table = table.rows(np.sort(np.random.default_rng(0).choice(table.n_rows, _ROWS, False)))
     store, encoding = encode_columns(choice.narrowed(table), choice.allowed)
-    every = np.array([encoding.name(it) for it in encoding.sources.tolist()], dtype=object)
+    every = np.array(
+        [encoding.name(feature) for feature in encoding.features.tolist()], dtype=object
+    )
     own = np.flatnonzero(pd.Index(every).isin(names))
     # On few rows, the best of many unrelated columns correlates well too.
     freedom = max(table.n_rows - 2, 1)

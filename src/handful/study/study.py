@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from os import PathLike
 from typing import Any
@@ -14,15 +15,16 @@ from sklearn.base import clone
 from handful.arrays import Floats
 from handful.engine.choice import Choice
 from handful.errors import HandfulError
+from handful.estimators.base import FormulaEstimator, draw_seed
 from handful.io.annotated import by_row, training_table
 from handful.schema.check import AS_IS
 from handful.study.leaks.checks import Checks, check_model, check_rows
 from handful.study.methods import methods
 from handful.study.rows import TEST, Plan, Rows
-from handful.study.run.execution import Results, execute, outcome
+from handful.study.run.execution import Results, execute, score_split
 from handful.study.stability import Stability, stability
-from handful.study.task import TaskStudy, kind_of, pooled
-from handful.study.validation import Validation, summarise
+from handful.study.task import TaskStudy, summarise, task_study
+from handful.study.validation import Validation
 
 PARTS = ("validation", "cross_validation", "stability", "checks", "comparison")
 
@@ -77,15 +79,29 @@ class Study:
     @property
     def summary(self) -> str:
         """The held-out score and the main findings, in a few lines."""
-        found = self.validation and self.validation.brief, self.stability and self.stability.summary
+        brief = self.validation and self.validation.brief
+        found = _joined("\n", brief, self.stability and self.stability.summary)
         folds = self.cross_validation and "\n".join(self.cross_validation.headline)
-        parts = "\n".join(str(it) for it in found if it), folds, self.checks, self.comparison
-        return "\n\n".join(filter(None, (str(it) for it in parts if it)))
+        return _joined("\n\n", found, folds, self.checks, self.comparison)
 
     @property
     def methods(self) -> str:
         """A paragraph on this study, and its references, to adapt for a paper."""
-        return methods(self)
+        found = [part for part in (self.cross_validation, self.validation) if part]
+        return methods(self.task, self.rows, found if self.validation else [], self.comparison)
+
+    @cached_property
+    def task(self) -> TaskStudy:
+        """How its models are measured and described. It may change between releases."""
+        return task_study(self.estimator, self.rows, self.plan.prevalence is not None)
+
+    @cached_property
+    def baselines(self) -> Any:
+        """The simple methods that a report shows beside the model. It may change between releases.
+
+        They are those of the comparison, or else a cheap one is fitted when first asked for.
+        """
+        return self.task.beside(self.rows, self.validation, self.comparison, self.interrupted)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every data frame of the study.
@@ -101,20 +117,24 @@ class Study:
         ...     table.to_csv(f"{name}.csv")
         """
         return {
-            f"{part}.{name}": it
+            f"{part}.{name}": table
             for part in PARTS
-            for name, it in getattr(getattr(self, part), "__dict__", {}).items()
-            if isinstance(it, pd.DataFrame) and (part != "checks" or len(it))
+            for name, table in getattr(getattr(self, part), "__dict__", {}).items()
+            if isinstance(table, pd.DataFrame) and (part != "checks" or len(table))
         }
 
     def __str__(self) -> str:
         folds = self.cross_validation and self.cross_validation.summary
         recurrence = self.stability and self.stability.summary
-        parts = self.validation, folds, recurrence, self.checks, self.comparison
-        return "\n\n".join(filter(None, (str(it) for it in parts if it)))
+        return _joined("\n\n", self.validation, folds, recurrence, self.checks, self.comparison)
 
     def __repr__(self) -> str:
         return f"<Study of {self.model!r}: {self.validation!r}>"
+
+
+def _joined(separator: str, *parts: Any) -> str:
+    """The text of each part that exists, and has any."""
+    return separator.join(text for part in parts if part and (text := str(part)))
 
 
 def validate(
@@ -188,7 +208,7 @@ def validate(
     >>> study = validate(TeamClassifier(random_state=0), X, y, cv=2)
     >>> print(study.summary)
     """
-    return _study(**locals(), with_rivals=False)
+    return _study(**locals(), with_baselines=False)
 
 
 def compare(
@@ -230,7 +250,7 @@ def compare(
     >>> study = compare(TeamClassifier(random_state=0), X, y, cv=2)
     >>> print(study.comparison)
     """
-    return _study(**locals(), with_rivals=True)
+    return _study(**locals(), with_baselines=True)
 
 
 def _study(
@@ -240,29 +260,34 @@ def _study(
     groups: Any,
     test: Any,
     on_model: Any,
-    with_rivals: bool,
+    with_baselines: bool,
     **options: Any,
 ) -> Study:
-    plan, kind, require = Plan(**options), kind_of(estimator), getattr(estimator, "require", None)
+    plan = Plan(**options)
+    if not isinstance(estimator, FormulaEstimator):
+        raise HandfulError(
+            f"Cannot study {estimator!r}. Give a TeamClassifier or another of Handful's estimators."
+        )
+    require = estimator.require
     X, y, groups = _by_row(require, X, y, groups)
     if test is not None:
         if not isinstance(test, tuple | list) or len(test) not in (2, 3):
             raise HandfulError("Give test as (X, y), or as (X, y, groups).")
         test = _by_row(require, *test)
     estimator, n_folds = _seeded(estimator, plan), plan.folds(test is not None)
-    rows = Rows.of(X, y, groups, test, n_folds, estimator.random_state, kind.target)
-    choice = Choice.of(rows.data.table, estimator.only, require)
-    rows = replace(rows, choice=choice)
+    rows = Rows.of(X, y, groups, test, n_folds, estimator.random_state, estimator.target)
+    rows = replace(rows, choice=Choice.of(rows.data.table, estimator.only, require))
+    task = task_study(estimator, rows)
     if plan.align:
-        rows = rows.aligned(plan.test_mix, getattr(estimator, "positive", None))
-    if with_rivals and not rows.splits:
+        rows = task.aligned(rows, plan.test_mix)
+    if with_baselines and not rows.splits:
         raise HandfulError("A comparison needs held-out rows. Give --cv 2 or more, or --test.")
     if plan.prevalence is not None:
-        kind.check_prevalence(plan.prevalence, rows)
-    any_scale = plan.align or getattr(estimator, "terms", None) == "pairs"
+        task.check_prevalence(plan.prevalence, rows)
+    any_scale = plan.align or estimator.terms == "pairs"
     rows, checks = check_rows(rows, plan.as_is, plan.max_time or estimator.max_time, any_scale)
     rows.folded.check_folds()
-    with execute(estimator, rows, y, plan, on_model, with_rivals) as results:
+    with execute(estimator, rows, y, plan, on_model, with_baselines) as results:
         checks = check_model(checks, results.estimator.model_, rows, groups, plan.as_is)
         study = Study(results.estimator, rows, plan, checks, interrupted=results.interrupted)
         if checks.problem:
@@ -288,31 +313,30 @@ def _seeded(estimator: Any, plan: Plan) -> Any:
     elif plan.folder is not None:
         raise HandfulError("A study can be resumed only if seeded. Give an integer random_state.")
     else:
-        seed = estimator._seed()
+        seed = draw_seed(estimator.random_state)
     return clone(estimator).set_params(random_state=seed, warm_start=False)
 
 
 def _gathered(study: Study, results: Results, groups: Any, test_groups: Any) -> Study:
     """With whatever evidence the finished runs give."""
-    model, rows, plan = study.model, study.rows, study.plan
-    kind = kind_of(study.estimator, plan.prevalence is not None)
+    model, rows, plan, task = study.model, study.rows, study.plan, study.task
     in_folds = tested = comparison = found = None
     if folds := results.of("fold", rows.folded.splits):
-        shuffled = _shuffled_folds(kind, rows.folded, results, plan.permutations)
-        in_folds = summarise(kind, rows.folded, folds, shuffled, groups)
+        shuffled = _shuffled_folds(task, rows.folded, results, plan.permutations)
+        in_folds = summarise(task, rows.folded, folds, shuffled, groups)
     if rows.test and not study.interrupted:
-        said = outcome(kind, model, rows.split(TEST), rows.classes)
-        # The model never saw these labels, so shuffling them needs no new search.
-        shuffles = (rows.labels(it + 1) for it in range(plan.permutations))
-        shuffled = np.array([kind.score(rows, it, said.predicted, rows.folds()) for it in shuffles])
-        tested = summarise(kind, rows, {TEST: said}, shuffled, test_groups)
+        said = score_split(task, model, rows.split(TEST))
+        # The model never saw these outcomes, so shuffling them needs no new search.
+        shuffles = map(rows.outcomes, range(1, plan.permutations + 1))
+        shuffled = np.array([task.score_of(y, said.predicted, rows.folds()) for y in shuffles])
+        tested = summarise(task, rows, {TEST: said}, shuffled, test_groups)
     validation, beside = (tested, in_folds) if rows.test else (in_folds, None)
     if validation or (plan.restarts and not study.interrupted):
         restarts = list(results.of("restart", range(1, plan.restarts + 1)).values())
-        others = [it.model for it in folds.values()]
+        others = [fold.model for fold in folds.values()]
         found = stability(model, rows.data.table, others, restarts, rows.choice)
-    if validation and (rivals := results.of("rivals", rows.splits)):
-        comparison = kind.compare(rows, validation, rivals)
+    if validation and (baselines := results.of("baselines", rows.splits)):
+        comparison = task.compare(rows, validation, baselines)
     return replace(
         study,
         validation=validation,
@@ -322,10 +346,10 @@ def _gathered(study: Study, results: Results, groups: Any, test_groups: Any) -> 
     )
 
 
-def _shuffled_folds(kind: TaskStudy, rows: Rows, results: Results, permutations: int) -> Floats:
-    found = {it: results.of(f"shuffle-{it}", rows.splits) for it in range(1, permutations + 1)}
+def _shuffled_folds(task: TaskStudy, rows: Rows, results: Results, permutations: int) -> Floats:
     scores = []
-    for shuffle in (it for it in found if found[it]):
-        folds = rows.folds(shuffle)
-        scores.append(kind.score(rows, rows.labels(shuffle), pooled(folds, found[shuffle]), folds))
+    for shuffle in range(1, permutations + 1):
+        if said := results.of(f"shuffle-{shuffle}", rows.splits):
+            predicted = rows.pooled(said, "predicted", shuffle)
+            scores.append(task.score_of(rows.outcomes(shuffle), predicted, rows.folds(shuffle)))
     return np.array(scores)

@@ -1,27 +1,36 @@
-"""What a study asks of a task, and what a task says of held-out rows."""
+"""What a study asks of a task, and how its answers for each split become a `Validation`."""
 
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
+from sklearn.exceptions import ConvergenceWarning
 
 from handful import registry
 from handful.arrays import Floats, Ints
 from handful.errors import HandfulError
-from handful.estimators.base import FormulaEstimator
-from handful.measures.intervals import Design, Estimate, Mean
+from handful.measures.intervals import UNKNOWN, Design
+from handful.measures.scores import Score
+from handful.model.aligning import stated_shares
 from handful.model.evaluation import measure_lines
-from handful.study.baselines import Entry, Method, encode, run_methods
+from handful.search.heterogeneity import MOST_STUDIES, ROWS_A_STUDY
+from handful.study.baselines import TRAINING_ROWS, WIDTHS, Entry, Matrices, Method, encode, unasked
+from handful.study.comparison import (
+    CURVE_COLUMNS,
+    HANDFUL,
+    CurveComparison,
+    curve_table,
+    matched_leads,
+)
 from handful.study.rows import Rows, Split
-from handful.targets.base import Target
-
-if TYPE_CHECKING:
-    from handful.study.validation import Validation
+from handful.study.validation import HeldOut, Validation, group_columns, leads
 
 _TERMS = {
     "linear": " with linear terms",
@@ -29,32 +38,10 @@ _TERMS = {
     "points": " with whole points for yes/no conditions",
 }
 
-AHEAD, BEHIND, UNCLEAR = "ahead", "behind", "cannot tell"
-
-
-class HeldOut(Protocol):
-    """Held-out rows with what a model said of them, such as `measures.classes.Classified`."""
-
-    @property
-    def design(self) -> Design: ...
-
-    @property
-    def means(self) -> dict[str, Mean]:
-        """The measures by which two models are compared. The score comes first."""
-
-    def estimate(self, measure: str = ...) -> Estimate:
-        """Of one of those, by default the score."""
-
-    def measures(self) -> pd.DataFrame:
-        """By measure: score, low, high, meaning."""
-
-    def within(self, rows: NDArray[Any]) -> Self:
-        """The rows of one group, taken as a test set."""
-
 
 class Prediction(NamedTuple):
     predicted: NDArray[Any]  # what is scored, such as each row's class
-    details: Any  # whatever else the kind of model puts in its tables
+    details: Any = None  # whatever else the task puts in its tables
 
 
 class FoldResult(NamedTuple):
@@ -66,158 +53,225 @@ class FoldResult(NamedTuple):
     required: Prediction | None  # by the required columns alone, if there are any
 
 
-Said = Prediction | FoldResult
-
-
-@dataclass(frozen=True)
 class TaskStudy(ABC):
-    """The measures, held-out outputs, rivals and wording of one estimator's models."""
+    """The measures, baselines and wording of a task. It must give only `score` and `measured`.
 
-    estimator: Any  # fitted to all the rows, by the time that anything is measured
-    has_prevalence: bool = False  # whether the user gave one
+    It goes to the workers with every run, so it keeps none of the rows.
+    """
 
-    score_name: ClassVar[str]  # of the held-out score, to begin a sentence
-    rivals: ClassVar[tuple[Method, ...]]  # the cheapest first, which a report shows unasked
-    comparison_class: ClassVar[Any]
+    score: Score
+    baselines: ClassVar[tuple[Method, ...]] = ()  # the cheapest first, which is shown unasked
+    explained: ClassVar[Mapping[str, str]] = {}  # each baseline, by the name of its entries
+    ceilings: ClassVar[tuple[str, ...]] = ()  # as in `Comparison`
 
-    @property
-    @abstractmethod
-    def target(self) -> Target:
-        """How its outcomes are held."""
+    def __init__(self, estimator: Any, rows: Rows, has_prevalence: bool = False) -> None:
+        self.estimator = estimator  # fitted to all the rows, by the time that anything is measured
+        self.has_prevalence = has_prevalence  # whether the user gave one
 
-    @abstractmethod
-    def predict(self, model: Any, split: Split, classes: NDArray[Any]) -> Prediction:
-        """What a model of the split's training rows says of its held-out rows, taken as is."""
+    # Before the search
 
-    @abstractmethod
-    def score(self, rows: Rows, labels: Ints, predicted: NDArray[Any], folds: Ints) -> float:
-        """Of rows with these labels, held out in these folds. Higher is better."""
+    def check_prevalence(self, prevalence: Any, rows: Rows) -> None:
+        """Refuse what the model's `with_prevalence` would."""
+        raise HandfulError("This model has no mix of classes for --prevalence. Leave it out.")
 
-    @abstractmethod
-    def plain(self, rows: Rows, predicted: NDArray[Any], some: Any = slice(None)) -> HeldOut:
-        """Some of the scored rows, with no more than what is scored."""
-
-    def held_out(self, rows: Rows, said: Mapping[int, Said]) -> HeldOut:
-        """All the scored rows, with all that each split's model said of them."""
-        return self.plain(rows, pooled_field(rows.folds(), said, "predicted"))
-
-    @abstractmethod
-    def chance(self, rows: Rows) -> float:
-        """The score of a model that has learned nothing."""
-
-    def other_evidence(self, validation: "Validation") -> str | None:
-        """Where the score's interval reaches chance, a sentence on anything else that beats it."""
-        return None
-
-    @abstractmethod
-    def tables(self, rows: Rows, outcomes: dict[int, FoldResult], held_out: Any) -> dict[str, Any]:
-        """The fields of a Validation that depend on the kind, `predictions` among them."""
-
-    @abstractmethod
-    def in_brief(self, validation: "Validation") -> str:
-        """A sentence on what the held-out score means in practice."""
-
-    def describe(self, validation: "Validation") -> list[str]:
-        """The same in full, as lines."""
-        others = validation.measures[1:]
-        return measure_lines(others) if len(others) else []
-
-    def run_rivals(self, rows: Rows, checkpoints: Any, number: int) -> Any:
-        """Other methods' results on one split."""
-        return run_methods(self.rivals, encode(rows.split(number), rows.classes))
-
-    def rival_held_out(self, rows: Rows, entries: Mapping[int, Entry]) -> HeldOut:
-        """All the scored rows, with all that another method's models said of them."""
-        return self.plain(rows, pooled_field(rows.folds(), entries, "predicted"))
-
-    def compare(self, rows: Rows, own: "Validation", rivals: dict[int, Any]) -> Any:
-        """The study's `comparison`, given each split's result of `run_rivals`."""
-        return self.comparison_class.of(rows, own, rivals)
-
-    @abstractmethod
-    def outcomes(self, rows: Rows) -> str:
-        """For the methods paragraph: what the rows' outcomes are."""
-
-    def search(self) -> str:
-        """For the same: the search, to follow "using"."""
-        terms = _TERMS.get(self.estimator.terms, "")
-        return f"an evolutionary search over sparse, penalised additive models{terms}"
-
-    @abstractmethod
-    def intervals(self, validation: "Validation", allowing: str, in_folds: bool) -> list[str]:
-        """For the same: sentences on the measures. `allowing` may end the one on intervals."""
-
-    def decisions(self) -> list[str]:
-        """For the same: sentences on how the model is read."""
-        return []
+    def aligned(self, rows: Rows, mix: Any) -> Rows:
+        """With models aligned to the test set. A `mix` that they would refuse is refused now."""
+        stated_shares(mix, np.array([]), None)
+        return replace(rows, align=True)
 
     def for_folds(self, rows: Rows) -> Any:
         """The estimator, with any default settled that must not vary from fold to fold."""
         return self.estimator
 
-    def required_alone(self, model: Any, split: Split, classes: NDArray[Any]) -> Any:
+    # Measuring
+
+    def predict(self, model: Any, split: Split) -> Prediction:
+        """What a model of the split's training rows says of its held-out rows, taken as is."""
+        return Prediction(split.aligned(model).predict(split.held_out.table, as_is=True))
+
+    def required_alone(self, model: Any, split: Split) -> Any:
         """The model that a gain is measured over."""
         return model.front.at_most(0)
 
-    def check_prevalence(self, prevalence: Any, rows: Rows) -> None:
-        """Refuse, before the search, what the model's `with_prevalence` would."""
-        raise HandfulError("This model has no mix of classes for --prevalence. Leave it out.")
+    @abstractmethod
+    def measured(self, y: Any, predicted: Any, design: Design, folds: Ints) -> HeldOut:
+        """Rows with these outcomes, held out in these folds."""
 
+    def score_of(self, y: Any, predicted: Any, folds: Ints) -> float:
+        """Their score alone."""
+        held_out = self.measured(y, predicted, Design.of(y, None, in_folds=False), folds)
+        return held_out.means[self.score.name].value
 
-def pooled(folds: Ints, by_split: dict[int, Any]) -> Any:
-    """What each split says of its held-out rows, in the order of the rows."""
-    joined = np.concatenate([by_split[number] for number in sorted(by_split)])
-    result = np.empty_like(joined)
-    result[np.argsort(folds, kind="stable")] = joined
-    return result
+    def plain(self, rows: Rows, said: Mapping[int, Any], field: str = "predicted") -> Any:
+        """The scored rows, measured by no more than what each split's model predicted."""
+        return self.measured(rows.scored.y, rows.pooled(said, field), rows.design(), rows.folds())
 
+    def held_out(self, rows: Rows, said: Mapping[int, Prediction | FoldResult]) -> HeldOut:
+        """The same, with the `details` too."""
+        return self.plain(rows, said)
 
-def pooled_field(folds: Ints, by_split: Mapping[int, Any], field: str) -> Any:
-    """The same, of one field of what each split says."""
-    return pooled(folds, {number: getattr(it, field) for number, it in by_split.items()})
+    def chance(self, rows: Rows) -> float:
+        return self.score.chance
 
+    def only_drifts(self, held_out: Any, groups: NDArray[Any]) -> bool:
+        """Whether the score comes only of a trend that these groups, such as periods, share."""
+        return False
 
-def stacked(frames: dict[Any, pd.DataFrame], key: str) -> pd.DataFrame:
-    """One frame, whose first column says which each row came from."""
-    return pd.concat(frames, names=[key]).reset_index(level=0).reset_index(drop=True)
+    def tables(self, rows: Rows, results: dict[int, FoldResult], held_out: Any) -> dict[str, Any]:
+        """The fields of a Validation that depend on the task, `predictions` among them."""
+        predicted = rows.pooled(results, "predicted")
+        return {"predictions": rows.by_row(outcome=rows.scored.y, prediction=predicted)}
 
+    # Baselines
 
-def leads(own: HeldOut, other: HeldOut) -> pd.DataFrame:
-    """By measure: the other's score, the `lead` over it with its interval, and a verdict."""
-    records = {}
-    for name, mean in other.means.items():
-        lead = own.design.difference(own.means[name], mean)
-        records[name] = (mean.value, *lead, verdict(lead))
-    columns = ["other", "lead", "low", "high", "verdict"]
-    return pd.DataFrame(records.values(), pd.Index(records, name="measure"), columns)
+    def matrices(self, split: Split) -> Matrices:
+        return encode(split)
 
+    def run_baselines(self, rows: Rows, checkpoints: Any, number: int) -> Any:
+        """Their results on one split."""
+        if not self.baselines:
+            raise HandfulError("This task has no other methods to compare with. Use validate.")
+        data = self.matrices(rows.split(number))
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return [entry for method in self.baselines for entry in method(data)]
 
-def verdict(lead: Estimate) -> str:
-    return AHEAD if lead.low > 0 else BEHIND if lead.high < 0 else UNCLEAR
+    def baseline_held_out(self, rows: Rows, entries: Mapping[int, Entry]) -> HeldOut:
+        """The scored rows, with all that a baseline's models said of them."""
+        return self.plain(rows, entries)
 
-
-def permutation_p(score: float, shuffled_scores: Floats) -> float:
-    return float((1 + np.sum(shuffled_scores >= score - 1e-12)) / (1 + len(shuffled_scores)))
-
-
-def paired_p(differences: Floats, n_folds: int) -> tuple[float, float]:
-    """The two-sided p of a paired t-test over folds: plain, and corrected for their overlap.
-
-    There may be several repeats of the `n_folds` folds.
-    """
-    count, mean = len(differences), abs(differences.mean())
-    if count < 2:
-        return np.nan, np.nan
-    if (variance := differences.var(ddof=1)) < 1e-24:
-        return (1.0, 1.0) if mean < 1e-12 else (np.nan, np.nan)
-    shares = np.array([1 / count, 1 / count + 1 / (n_folds - 1)])
-    plain, corrected = 2 * stats.t.sf(mean / np.sqrt(variance * shares), count - 1)
-    return float(plain), float(corrected)
-
-
-def kind_of(estimator: Any, has_prevalence: bool = False) -> TaskStudy:
-    if not isinstance(estimator, FormulaEstimator):
-        raise HandfulError(
-            f"Cannot study {estimator!r}. Give a TeamClassifier or another of Handful's estimators."
+    def compare(self, rows: Rows, own: Validation, results: dict[int, Any]) -> Any:
+        """The study's `comparison`, given each split's result of `run_baselines`."""
+        held_out = partial(self.baseline_held_out, rows)
+        return CurveComparison(
+            curve_table(own, results, partial(self.plain, rows)),
+            leads=matched_leads(own, results, self.explained, held_out),
+            measure=self.score.name,
+            explained=self.explained,
+            ceilings=self.ceilings,
         )
-    return registry.find(estimator.task, "study")(estimator, has_prevalence)
+
+    def beside(self, rows: Rows, own: Validation | None, comparison: Any, hurry: bool) -> Any:
+        """`Study.baselines`: the others' rows of a comparison's `curves`. There may be none.
+
+        Without a comparison the cheapest baseline is fitted, unless the user is in a `hurry`.
+        """
+        curves = comparison.curves if comparison else pd.DataFrame(columns=CURVE_COLUMNS)
+        if own and self.baselines and not (comparison or hurry):
+            widest = max(model.width for model in self.estimator.model_.front)
+            count = int(np.searchsorted(WIDTHS, widest)) + 1
+            with unasked("the simple method that it shows beside the model"):
+                entries = {n: list(islice(self._cheapest(rows, n), count)) for n in rows.splits}
+                curves = curve_table(own, entries, partial(self.plain, rows))
+        return curves[curves["method"] != HANDFUL]
+
+    def _cheapest(self, rows: Rows, number: int) -> Iterator[Entry]:
+        split = rows.split(number)
+        if len(split.train.y) > TRAINING_ROWS:
+            some = rows.target.sample(split.train.y, TRAINING_ROWS)
+            split = split._replace(train=split.train[some])
+        return self.baselines[0](self.matrices(split))
+
+    # Wording
+
+    def in_brief(self, validation: Validation) -> str:
+        """A sentence on what the held-out score means in practice."""
+        return f"{self.score.title} is {self.score.meaning}."
+
+    def describe(self, validation: Validation) -> list[str]:
+        """The same in full, as lines."""
+        others = validation.measures[1:]
+        return measure_lines(others) if len(others) else []
+
+    def other_evidence(self, validation: Validation) -> str | None:
+        """Where the score's interval reaches chance, a sentence on anything else that beats it."""
+        return None
+
+    def search(self) -> str:
+        """For the methods paragraph: the search, to follow "using"."""
+        terms = _TERMS.get(self.estimator.terms, "")
+        return f"an evolutionary search over sparse, penalised additive models{terms}"
+
+    def decisions(self) -> list[str]:
+        """For the same: sentences on how the model is read."""
+        return []
+
+    def intervals(self, validation: Validation, allowing: str, in_folds: bool) -> list[str]:
+        """For the same: sentences on the measures. `allowing` may end the one on intervals."""
+        return []
+
+
+def task_study(estimator: Any, rows: Rows, has_prevalence: bool = False) -> TaskStudy:
+    return registry.find(estimator.task, "study")(estimator, rows, has_prevalence)
+
+
+def summarise(
+    task: TaskStudy, rows: Rows, results: dict[int, FoldResult], shuffled_scores: Floats, named: Any
+) -> Validation:
+    """`named` are the user's own groups of the data, or of the test set."""
+    groups, held_out = rows.scored.groups, task.held_out(rows, results)
+    required = {number: fold.required for number, fold in results.items() if fold.required}
+    if named is not None:
+        named = np.asarray(named)[rows.scored_rows]
+    return Validation(
+        task=task,
+        held_out=held_out,
+        **held_out.estimate()._asdict(),
+        chance=task.chance(rows),
+        n_folds=rows.n_folds,
+        n_groups=None if groups is None else len(np.unique(groups)),
+        required=rows.choice.required,
+        is_aligned=rows.align,
+        shuffled_scores=shuffled_scores,
+        measures=held_out.measures(),
+        sizes=_sizes(task, rows, results),
+        folds=_folds(task, rows, results),
+        models={number: fold.model for number, fold in results.items()},
+        gain=leads(held_out, task.held_out(rows, required)) if required else None,
+        groups=None if named is None else _groups(held_out, named),
+        _only_drifts=named is not None and task.only_drifts(held_out, named),
+        **task.tables(rows, results, held_out),
+    )
+
+
+def _groups(held_out: HeldOut, named: Any) -> pd.DataFrame | None:
+    codes, names = pd.factorize(named)
+    if not 1 < len(names) <= min(MOST_STUDIES, len(named) / ROWS_A_STUDY):
+        return None
+    records = []
+    for inside in (codes == code for code in range(len(names))):
+        own, record = held_out.within(inside), {"rows": inside.sum()}
+        for name in held_out.means:
+            found = own.estimate(name) if name in own.means else UNKNOWN
+            record |= dict(zip(group_columns(name), found, strict=True))
+        records.append(record)
+    return pd.DataFrame(records, pd.Index(names, name="group"))
+
+
+def _sizes(task: TaskStudy, rows: Rows, results: dict[int, FoldResult]) -> pd.DataFrame:
+    """From the narrowest width at which every fold has a model, to the widest of any model."""
+    curves = [fold.by_width for fold in results.values()]
+    cut_short = [
+        max(fold.by_width)
+        for fold in results.values()
+        if any(model.width > max(fold.by_width) for model in fold.model.front)
+    ]
+    narrowest = max(map(min, curves))
+    widest = max(task.estimator.model_.width, *map(max, curves))
+    widths = range(narrowest, max(narrowest, min(cut_short, default=widest)) + 1)
+    some = np.concatenate([fold.curve_rows for fold in results.values()])
+    y, design, folds = rows.scored.y[some], rows.design(some), rows.folds()[some]
+    estimates = []
+    for most in widths:
+        predicted = [curve[max(width for width in curve if width <= most)] for curve in curves]
+        estimates.append(task.measured(y, np.concatenate(predicted), design, folds).estimate())
+    return pd.DataFrame(estimates, pd.Index(widths, name="columns"))
+
+
+def _folds(task: TaskStudy, rows: Rows, results: dict[int, FoldResult]) -> pd.DataFrame:
+    folds, records = rows.folds(), []
+    for number, fold in results.items():
+        inside = folds == number
+        score = task.score_of(rows.scored.y[inside], fold.predicted, folds[inside])
+        records.append((number, inside.sum(), len(fold.model.columns), fold.model.size, score))
+    columns = ["fold", "rows", "columns", "size", "score"]
+    return pd.DataFrame(records, columns=columns).set_index("fold")

@@ -2,28 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from handful.arrays import Floats
-from handful.io.leaks.repeats import only_drifts
-from handful.measures.intervals import FEWEST_ROWS, LEVEL, UNKNOWN, Estimate, with_interval
-from handful.measures.numbers import Regressed
-from handful.search.heterogeneity import MOST_STUDIES, ROWS_A_STUDY
-from handful.study.rows import Rows
-from handful.study.task import (
-    AHEAD,
-    BEHIND,
-    UNCLEAR,
-    FoldResult,
-    HeldOut,
-    TaskStudy,
-    leads,
-    permutation_p,
-)
+from handful.estimators.base import cuts_of
+from handful.measures.intervals import FEWEST_ROWS, LEVEL, Design, Estimate, Mean, with_interval
+from handful.measures.scores import Score
 from handful.wording import Listing, counted, printable, table_lines
+
+AHEAD, BEHIND, UNCLEAR = "ahead", "behind", "cannot tell"
 
 _ENOUGH_SHUFFLES = round(1 / LEVEL) - 1  # with fewer, p cannot fall to the level
 _WIDTHS_SHOWN = (1, 2, 5, 10, 20)
@@ -32,6 +23,37 @@ _GAINS = {
     UNCLEAR: "No gain is shown over {} alone",
     BEHIND: "The other columns make it worse than {} alone",
 }
+
+
+class HeldOut(Protocol):
+    """Held-out rows with what a model said of them, such as `measures.classes.Classified`."""
+
+    @property
+    def design(self) -> Design: ...
+
+    @property
+    def means(self) -> dict[str, Mean]:
+        """The measures by which two models are compared. The score comes first."""
+
+    def estimate(self, measure: str = ...) -> Estimate:
+        """Of one of those, by default the score."""
+
+    def measures(self) -> pd.DataFrame:
+        """By measure: score, low, high, meaning."""
+
+    def within(self, rows: NDArray[Any]) -> Self:
+        """The rows of one group, taken as a test set."""
+
+
+class Wording(Protocol):
+    """The part of a `TaskStudy` that puts a validation into words."""
+
+    estimator: Any
+    score: Score
+
+    def in_brief(self, validation: "Validation") -> str: ...
+    def describe(self, validation: "Validation") -> list[str]: ...
+    def other_evidence(self, validation: "Validation") -> str | None: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -82,7 +104,7 @@ class Validation:
         For survival: each risk group's curve; and its rows, events and median time.
     log_rank_p : float
         For survival: the p of the test that the risk groups fare alike.
-    kind, held_out : object
+    task, held_out : object
         What the tables are made from. They may change between releases.
 
     Examples
@@ -91,7 +113,7 @@ class Validation:
     >>> found.score, found.low, found.high, found.better_than_chance
     """
 
-    kind: TaskStudy
+    task: Wording
     held_out: HeldOut
     score: float
     low: float
@@ -143,10 +165,10 @@ class Validation:
         """Whether the score beats chance or, for a number or two classes, the ranking does."""
         if self._only_drifts:
             return False
-        return self.score_beats_chance or bool(self.kind.other_evidence(self))
+        return self.score_beats_chance or bool(self.task.other_evidence(self))
 
     @property
-    def _is_undecided(self) -> bool:
+    def is_undecided(self) -> bool:
         """Whether the rows show neither that the model beats chance, nor that it is poor."""
         may_be_perfect = 1 - self.high < (1 - self.chance) / 10
         is_open = len(self.predictions) < FEWEST_ROWS or may_be_perfect
@@ -168,10 +190,10 @@ class Validation:
                 evidence += f", but it takes {_ENOUGH_SHUFFLES} to decide, so the interval does"
         if self.score_beats_chance:
             return f"That is better than chance ({evidence})."
-        if self._is_undecided:
+        if self.is_undecided:
             return f"There are too few rows to say whether that is better than chance ({evidence})."
         nothing = f"That is no better than chance ({evidence}): nothing was found that holds up."
-        return self.kind.other_evidence(self) or nothing
+        return self.task.other_evidence(self) or nothing
 
     @property
     def gain_finding(self) -> str:
@@ -196,24 +218,25 @@ class Validation:
         rows = counted(len(self.predictions), "row")
         rows += "" if self.n_groups is None else f" in {counted(self.n_groups, 'group')}"
         how = f"the whole search repeated in {self.n_folds} folds" if self.n_folds else "test set"
-        how += ", with the model aligned to it" * self.is_aligned
+        if self.is_aligned:
+            how += ", with the model aligned to it"
         interval = f", with a 95% interval of {self.low:z.3f} to {self.high:z.3f}"
         if pd.isna(self.low):
             interval = ""
         return [
-            f"{self.kind.score_name} on held-out rows ({rows}, {how}):",
+            f"{self.task.score.title} on held-out rows ({rows}, {how}):",
             f"{self.score:z.3f}{interval}.",
             self.verdict,
         ]
 
     def __str__(self) -> str:
-        parts = self.headline, self.kind.describe(self), self._group_lines(), self._last_lines()
+        parts = self.headline, self.task.describe(self), self._group_lines(), self._last_lines()
         return _paragraphs(parts)
 
     @property
     def brief(self) -> str:
         """The headline, and a line on each other finding."""
-        lines = [self.kind.in_brief(self), *self._group_range(), *self._last_lines()]
+        lines = [self.task.in_brief(self), *self._group_range(), *self._last_lines()]
         return "\n".join([*self.headline, *lines])
 
     @property
@@ -228,9 +251,9 @@ class Validation:
         """`groups`, as the cells of a table to print."""
         names = list(self.held_out.means)
         rows = [
-            [printable(str(group)), f"{it['rows']:,.0f}"]
-            + [with_interval(Estimate(*it[group_columns(name)])) for name in names]
-            for group, it in self.groups.iterrows()
+            [printable(str(group)), f"{found['rows']:,.0f}"]
+            + [with_interval(Estimate(*found[group_columns(name)])) for name in names]
+            for group, found in self.groups.iterrows()
         ]
         return Listing(["group left out", "rows", *names], rows, "<>" + ">" * len(names))
 
@@ -240,112 +263,44 @@ class Validation:
     def _group_range(self) -> list[str]:
         if self.groups is None or (scores := self.groups.iloc[:, 1].dropna()).empty:
             return []
-        worst, best = (
-            f"{scores[it]:z.3f} ({printable(str(it))})" for it in (scores.idxmin(), scores.idxmax())
-        )
+        ends = scores.idxmin(), scores.idxmax()
+        worst, best = (f"{scores[group]:z.3f} ({printable(str(group))})" for group in ends)
         return [f"By group, it runs from {worst} to {best}."]
 
     def _last_lines(self) -> list[str]:
         scores = self.sizes["score"]
-        shown = scores[scores.index.isin([*_WIDTHS_SHOWN, self.kind.estimator.model_.width])]
+        shown = scores[scores.index.isin([*_WIDTHS_SHOWN, self.task.estimator.model_.width])]
         sizes = ", ".join(f"{score:z.3f} with {width}" for width, score in shown.items())
-        besides = ", besides the required" * bool(self.required)
-        lines = [f"By columns allowed{besides}: {sizes}."] * (len(shown) > 1)
-        if self.n_folds and self.kind.estimator._cuts_:
+        besides = ", besides the required" if self.required else ""
+        lines = [f"By columns allowed{besides}: {sizes}."] if len(shown) > 1 else []
+        if self.n_folds and cuts_of(self.task.estimator):
             lines.append("The time limit cut the search short, and no fold was given more work.")
-        return [*lines, *filter(None, [self.gain_verdict])]
+        if gain := self.gain_verdict:
+            lines.append(gain)
+        return lines
 
 
 def _paragraphs(parts: Iterable[list[str]]) -> str:
-    return "\n\n".join("\n".join(it) for it in parts if it)
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
 def group_columns(measure: str) -> list[str]:
     return [measure, f"{measure} low", f"{measure} high"]
 
 
-def summarise(
-    kind: TaskStudy,
-    rows: Rows,
-    outcomes: dict[int, FoldResult],
-    shuffled_scores: Floats,
-    named: Any,
-) -> Validation:
-    """`named` are the user's own groups of the data, or of the test set."""
-    groups, held_out = rows.scored.groups, kind.held_out(rows, outcomes)
-    required = {number: it.required for number, it in outcomes.items() if it.required}
-    drifts = False
-    if named is not None and isinstance(held_out, Regressed):
-        blocks = np.asarray(named)[rows.scored_rows]
-        drifts = only_drifts(held_out.outcomes, held_out.predicted, blocks)
-    return Validation(
-        _only_drifts=drifts,
-        kind=kind,
-        held_out=held_out,
-        **held_out.estimate()._asdict(),
-        chance=kind.chance(rows),
-        n_folds=rows.n_folds,
-        n_groups=None if groups is None else len(np.unique(groups)),
-        required=rows.choice.required,
-        is_aligned=rows.align,
-        shuffled_scores=shuffled_scores,
-        measures=held_out.measures(),
-        sizes=_sizes(kind, rows, outcomes),
-        folds=_folds(kind, rows, outcomes),
-        models={number: it.model for number, it in outcomes.items()},
-        gain=leads(held_out, kind.held_out(rows, required)) if required else None,
-        groups=None if named is None else _groups(held_out, np.asarray(named)[rows.scored_rows]),
-        **kind.tables(rows, outcomes, held_out),
-    )
+def leads(own: HeldOut, other: HeldOut) -> pd.DataFrame:
+    """By measure: the other's score, the `lead` over it with its interval, and a verdict."""
+    records = {}
+    for name, mean in other.means.items():
+        lead = own.design.difference(own.means[name], mean)
+        records[name] = (mean.value, *lead, _verdict(lead))
+    columns = ["other", "lead", "low", "high", "verdict"]
+    return pd.DataFrame(records.values(), pd.Index(records, name="measure"), columns)
 
 
-def _groups(held_out: HeldOut, named: Any) -> pd.DataFrame | None:
-    codes, names = pd.factorize(named)
-    if not 1 < len(names) <= min(MOST_STUDIES, len(named) / ROWS_A_STUDY):
-        return None
-    records = []
-    for inside in (codes == it for it in range(len(names))):
-        own, record = held_out.within(inside), {"rows": inside.sum()}
-        for name in held_out.means:
-            found = own.estimate(name) if name in own.means else UNKNOWN
-            record |= dict(zip(group_columns(name), found, strict=True))
-        records.append(record)
-    return pd.DataFrame(records, pd.Index(names, name="group"))
+def _verdict(lead: Estimate) -> str:
+    return AHEAD if lead.low > 0 else BEHIND if lead.high < 0 else UNCLEAR
 
 
-def _sizes(kind: TaskStudy, rows: Rows, outcomes: dict[int, FoldResult]) -> pd.DataFrame:
-    """From the narrowest width at which every fold has a model, to the widest of any model."""
-    curves = [it.by_width for it in outcomes.values()]
-    cut_short = [
-        max(it.by_width)
-        for it in outcomes.values()
-        if any(model.width > max(it.by_width) for model in it.model.front)
-    ]
-    narrowest = max(map(min, curves))
-    widest = max(kind.estimator.model_.width, *map(max, curves))
-    widest = max(narrowest, min(cut_short, default=widest))
-    widths = range(narrowest, widest + 1)
-    some = np.concatenate([it.curve_rows for it in outcomes.values()])
-    predictions = (
-        np.concatenate([curve[max(it for it in curve if it <= width)] for curve in curves])
-        for width in widths
-    )
-    estimates = [kind.plain(rows, predicted, some).estimate() for predicted in predictions]
-    return pd.DataFrame(estimates, pd.Index(widths, name="columns"))
-
-
-def _folds(kind: TaskStudy, rows: Rows, outcomes: dict[int, FoldResult]) -> pd.DataFrame:
-    labels, folds = rows.scored.labels, rows.folds()
-    records = [
-        {
-            "fold": number,
-            "rows": len(it.predicted),
-            "columns": len(it.model.columns),
-            "size": it.model.size,
-            "score": kind.score(
-                rows, labels[folds == number], it.predicted, folds[folds == number]
-            ),
-        }
-        for number, it in outcomes.items()
-    ]
-    return pd.DataFrame(records).set_index("fold")
+def permutation_p(score: float, shuffled_scores: Floats) -> float:
+    return float((1 + np.sum(shuffled_scores >= score - 1e-12)) / (1 + len(shuffled_scores)))

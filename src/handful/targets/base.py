@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from handful.arrays import Floats, Ints
 from handful.errors import HandfulError
-
-Coded = tuple[NDArray[Any], Ints]  # the distinct outcomes, and each row's place among them
+from handful.sampling import sample_rows
 
 
 class Strata(NamedTuple):
@@ -26,45 +25,57 @@ class Strata(NamedTuple):
 
 
 class Target(ABC):
-    stratum: ClassVar[str]  # what one of `strata` is called
+    """A sort of outcome. Every method but `check` takes outcomes that `check` returned."""
+
+    stratum: ClassVar[str] = "outcome"  # what one of its strata is called
     too_little: ClassVar[str]  # what rows have when they do not `vary`
     enough: ClassVar[str]  # what folds need, in rows or groups
 
     @abstractmethod
     def check(self, y: Any, n_rows: int) -> NDArray[Any]:
-        """Each row's outcome, from `y` as the user gave it. The other methods take the result."""
+        """Each row's outcome, from `y` as the user gave it."""
 
     def check_enough(self, y: NDArray[Any]) -> None:
         """Refuse outcomes that no model can be fitted to, once rows of no weight are left out."""
         if len(y) < 2:
             raise HandfulError("A formula cannot be fitted to 1 sample. Give more rows.")
 
+    def like_training(self, y: NDArray[Any], training: NDArray[Any]) -> NDArray[Any]:
+        """A test set's outcomes, held as those of the training rows are."""
+        return y
+
     @abstractmethod
     def stratify(self, y: NDArray[Any]) -> Strata: ...
 
-    @abstractmethod
-    def encode(self, y: Any, n_rows: int, known: NDArray[Any] | None = None) -> Coded:
-        """For a test set, `known` are the training rows' outcomes, which keep their places."""
-
-    @abstractmethod
-    def strata(self, distinct: NDArray[Any], labels: Ints) -> Coded:
-        """A few sets of rows with like outcomes, which folds share out evenly."""
-
-    @abstractmethod
-    def sample(self, labels: Ints, size: int) -> Ints:
+    def sample(self, y: NDArray[Any], size: int) -> Ints:
         """Some of the rows, on which a model scores as it would on all."""
+        return sample_rows(np.zeros(len(y), np.int64), size)
 
-    def vary(self, distinct: NDArray[Any], labels: Ints) -> bool:
+    def vary(self, y: NDArray[Any]) -> bool:
         """Whether a model could learn from these rows, or be scored on them."""
-        return bool((labels != labels[:1]).any())
+        return bool((y != y[:1]).any())
 
-    def can_learn(self, distinct: NDArray[Any], trainings: list[Ints], is_grouped: bool) -> bool:
-        """Whether folds with these training rows make a fair test."""
-        return all(self.vary(distinct, it) for it in trainings)
+    def can_learn(self, trainings: list[NDArray[Any]], is_grouped: bool) -> bool:
+        """Whether folds with these training outcomes make a fair test."""
+        return all(map(self.vary, trainings))
 
-    def quantities(self, outcomes: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    def quantities(self, y: NDArray[Any]) -> dict[str, NDArray[Any]]:
         """By name, the parts of the outcome that a column might repeat in other units."""
         return {}
+
+    @abstractmethod
+    def describe(self, y: NDArray[Any], column: str | None) -> str:
+        """A sentence on the outcomes that were read from this column: for survival, of times."""
+
+    @abstractmethod
+    def in_brief(self, y: NDArray[Any]) -> str:
+        """A few words on them, to follow the number of rows in a methods paragraph."""
+
+
+def told_apart(*values: float) -> list[str]:
+    """To six digits, or to as many as it takes to tell them apart."""
+    spellings = ([f"{value:.{digits}g}" for value in values] for digits in (6, 12, 17))
+    return next(texts for texts in spellings if len(set(texts)) == len(set(values)))
 
 
 def as_given(values: Any) -> NDArray[Any]:

@@ -11,18 +11,20 @@ from handful.arrays import Floats, Ints
 from handful.errors import HandfulError, did_you_mean
 from handful.sampling import sample_rows
 from handful.targets.base import (
-    Coded,
     Strata,
     Target,
     as_floats,
     as_given,
     check_length,
     is_all_text,
+    require_y,
 )
 from handful.targets.events import EVENT_WORD, NO_EVENT_WORD
+from handful.wording import first_few, printable
 
 MAX_CLASSES = 200
 MANY = 20
+_DESCRIBED, _IN_BRIEF = 12, 12  # the most classes that are named
 _FEWEST_ROWS = 5  # of an average class: one for each fold
 
 # Any one of these words marks a label. A negative word wins: "no tumour", "disease free".
@@ -61,31 +63,37 @@ class Classes(Target):
             codes = np.searchsorted(classes, y)
         return Strata(classes, codes.astype(np.int32))
 
-    def encode(self, y: Any, n_rows: int, known: NDArray[Any] | None = None) -> Coded:
-        given = check_labels(y, n_rows)
-        if known is None:
-            return encode_labels(given)
-        found, places_found = np.unique(given, return_inverse=True)
+    def like_training(self, y: NDArray[Any], training: NDArray[Any]) -> NDArray[Any]:
+        known, (found, codes) = self.stratify(training).names, self.stratify(y)
         places = {label: place for place, label in enumerate(known.tolist())}
         if unknown := [label for label in found.tolist() if label not in places]:
             raise HandfulError(
                 f"The test set has the label {unknown[0]!r}, which no training row has. "
                 "Correct it, or drop those rows."
             )
-        return known, np.array([places[label] for label in found.tolist()], np.int32)[places_found]
+        return known[[places[label] for label in found.tolist()]][codes]
 
-    def strata(self, distinct: NDArray[Any], labels: Ints) -> Coded:
-        return distinct, labels
+    def sample(self, y: NDArray[Any], size: int) -> Ints:
+        return sample_rows(self.stratify(y).codes, size)
 
-    def sample(self, labels: Ints, size: int) -> Ints:
-        return sample_rows(labels, size)
-
-    def can_learn(self, distinct: NDArray[Any], trainings: list[Ints], is_grouped: bool) -> bool:
+    def can_learn(self, trainings: list[NDArray[Any]], is_grouped: bool) -> bool:
         """A class that is all in one group is held out just when it cannot be learned."""
-        times_known = np.bincount(np.concatenate([np.unique(it) for it in trainings]))
-        if is_grouped and np.sum(times_known == len(trainings)) < 2:
+        if is_grouped and len(set.intersection(*(set(y.tolist()) for y in trainings))) < 2:
             return False
-        return super().can_learn(distinct, trainings, is_grouped)
+        return super().can_learn(trainings, is_grouped)
+
+    def describe(self, y: NDArray[Any], column: str | None) -> str:
+        classes, codes = self.stratify(y)
+        counts = zip(classes, np.bincount(codes), strict=True)
+        phrases = [f"{label} ({count:,})" for label, count in counts]
+        return f"Classes in {column!r}: {first_few(phrases, _DESCRIBED)}."
+
+    def in_brief(self, y: NDArray[Any]) -> str:
+        classes, codes = self.stratify(y)
+        if len(classes) > _IN_BRIEF:
+            return f"in {len(classes):,} classes"
+        counts = zip(classes, np.bincount(codes), strict=True)
+        return printable(", ".join(f"{count:,} {label}" for label, count in counts))
 
 
 CLASSES = Classes()
@@ -94,9 +102,7 @@ CLASSES = Classes()
 def check_labels(y: Any, n_rows: int) -> NDArray[Any]:
     import pandas as pd  # slow to import, and predicting does not need it
 
-    if y is None:
-        raise HandfulError("Fitting requires y to be passed, but the target y is None.")
-    labels = as_given(y)
+    labels = as_given(require_y(y))
     if labels.dtype.kind == "c":
         raise HandfulError("Complex data not supported: give each row a class as its label.")
     if labels.dtype.names or labels.shape[1:] == (2,):
@@ -137,7 +143,7 @@ def positive_place(positive: Any, classes: NDArray[Any], sizes: Any) -> int | No
             raise needs_two_classes("positive", classes)
         return None
     if positive is None:
-        return positive_class([str(it) for it in classes], sizes)
+        return positive_class([str(label) for label in classes], sizes)
     return class_place(positive, classes)
 
 
@@ -153,7 +159,9 @@ def weigh_classes(
 ) -> Floats:
     """Row weights times class weights, scaled to a mean of 1."""
     if isinstance(class_weight, Mapping):
-        factors = as_floats("class_weight", [class_weight.get(it, 1.0) for it in classes.tolist()])
+        factors = as_floats(
+            "class_weight", [class_weight.get(label, 1.0) for label in classes.tolist()]
+        )
         unknown = set(class_weight) - set(classes.tolist())
         if unknown and not set(classes.tolist()) <= set(class_weight):
             raise HandfulError(f"class_weight names {unknown.pop()!r}. Name only classes of y.")
@@ -227,7 +235,7 @@ def marked_class(names: Sequence[str]) -> int | None:
 
 def class_place(label: Any, classes: NDArray[Any]) -> int:
     """Where a class is, given its label or the text of that."""
-    labels, names = classes.tolist(), [str(it) for it in classes]
+    labels, names = classes.tolist(), list(map(str, classes))
     if str(label) in names:
         return names.index(str(label))
     if isinstance(label, Hashable) and label in set(labels):
@@ -247,4 +255,4 @@ def _mark(name: str, other: str) -> int:
 
 
 def _words(name: str) -> set[str]:
-    return {it.removesuffix(".0") for it in _WORD.findall(name.strip().casefold())}
+    return {word.removesuffix(".0") for word in _WORD.findall(name.strip().casefold())}

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
+from handful.wording import listed
 
 # The words for what happened, in lower case. Labels, cells and columns' names all use these.
 _DEATH_WORD = "dead|died|deaths?|deceased|expired"
@@ -44,12 +45,12 @@ def events_of(cells: Any, name: str, positive: Any, needs_events: bool) -> NDArr
         raise HandfulError(
             f"Row {unknown[0] + 1} does not say if it had the event. Drop such rows."
         )
-    values = [_plain(it) for it in distinct]
+    values = [_plain(value) for value in distinct]
     if positive is None:
         meant = _plain_events(set(values), name)
     else:
         meant = _named_events(positive, set(values), name, needs_events)
-    events = np.array([it in meant for it in values], dtype=bool)[codes]
+    events = np.array([value in meant for value in values], dtype=bool)[codes]
     if needs_events and not events.any():
         raise HandfulError(
             f"No row had the event: {name!r} has only {_listed(set(values))}. There is nothing to "
@@ -92,12 +93,14 @@ def _means_event(value: Any) -> bool | None:
 
 
 def _plain_events(values: set[str], name: str) -> set[str]:
-    events = {it for it in values if _means_event(it)}
-    kinds = {"death" if _YES.fullmatch(it) or _DEATH.search(it) else it for it in events}
+    events = {value for value in values if _means_event(value)}
+    meanings = {
+        "death" if _YES.fullmatch(value) or _DEATH.search(value) else value for value in events
+    }
     is_reversed = _DOUBTFUL_NAME.search(name.lower())
-    is_answer = any(_YES.fullmatch(it) or _NO.fullmatch(it) for it in values)
-    if None in map(_means_event, values) or len(kinds) > 1 or (is_reversed and is_answer):
-        several = " Put commas between several; in Python, give a list." * (len(values) > 2)
+    is_answer = any(_YES.fullmatch(value) or _NO.fullmatch(value) for value in values)
+    if None in map(_means_event, values) or len(meanings) > 1 or (is_reversed and is_answer):
+        several = " Put commas between several; in Python, give a list." if len(values) > 2 else ""
         raise HandfulError(
             f"{name!r} has {_listed(values)}, and it is unclear which means that the event "
             f"happened. Name it with --positive VALUE (in Python, positive=).{several} Every other "
@@ -109,7 +112,7 @@ def _plain_events(values: set[str], name: str) -> set[str]:
 def _named_events(positive: Any, values: set[str], name: str, needs_events: bool) -> set[str]:
     if isinstance(positive, str) and _plain(positive) not in values:
         positive = positive.split(",")
-    named = {_plain(it) for it in (positive if np.ndim(positive) else [positive])}
+    named = {_plain(value) for value in (positive if np.ndim(positive) else [positive])}
     # Rows that are only scored may lack one of several events, or be all censored.
     is_absent = named - values if needs_events else named.isdisjoint(values) and len(values) > 1
     if is_absent:
@@ -125,5 +128,4 @@ def _plain(value: Any) -> str:
 
 
 def _listed(values: set[str]) -> str:
-    more = f" and {len(values) - _SHOWN:,} more" * (len(values) > _SHOWN)
-    return ", ".join(repr(it[:60]) for it in sorted(values)[:_SHOWN]) + more
+    return listed(sorted(values), _SHOWN)

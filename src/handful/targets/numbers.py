@@ -5,10 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from handful.arrays import Ints
 from handful.errors import HandfulError
-from handful.sampling import sample_rows
-from handful.targets.base import Coded, Strata, Target, check_length, require_y, strata_of
+from handful.targets.base import Strata, Target, check_length, require_y, told_apart
 
 DATES_AS_TIMES = (
     "holds dates, but a time is how long a row was followed. Subtract the date on which "
@@ -17,7 +15,6 @@ DATES_AS_TIMES = (
 
 
 class Numbers(Target):
-    stratum = "outcome"
     too_little = "only one value of the outcome"
     enough = "more {} with other values"
 
@@ -30,32 +27,18 @@ class Numbers(Target):
         low, high = np.quantile(y, [1 / 3, 2 / 3])
         return Strata.of_bands(["low", "middle", "high"], np.select([y > high, y >= low], [2, 1]))
 
-    def encode(self, y: Any, n_rows: int, known: NDArray[Any] | None = None) -> Coded:
-        import pandas as pd  # slow to import, and predicting does not need it
+    def quantities(self, y: NDArray[Any]) -> dict[str, NDArray[Any]]:
+        return {"outcome": y}
 
-        outcomes = self._read(y)
-        if len(outcomes) != n_rows:
-            raise HandfulError(
-                f"y has {len(outcomes):,} outcomes, but X has {n_rows:,} rows. Give one a row."
-            )
-        every = outcomes if known is None else np.concatenate([known, outcomes])
-        codes = pd.factorize(self._keys(every))[0].astype(np.int32)
-        return every[np.unique(codes, return_index=True)[1]], codes[len(every) - n_rows :]
+    def describe(self, y: NDArray[Any], column: str | None) -> str:
+        low, median, high = told_apart(*np.quantile(y, [0, 0.5, 1]))
+        return (
+            f"The outcome is a number: {column!r}, from {low} to {high}, with a median of {median}."
+        )
 
-    def strata(self, distinct: NDArray[Any], labels: Ints) -> Coded:
-        return strata_of(distinct[labels])
-
-    def sample(self, labels: Ints, size: int) -> Ints:
-        return sample_rows(np.zeros(len(labels), np.int64), size)
-
-    def quantities(self, outcomes: NDArray[Any]) -> dict[str, NDArray[Any]]:
-        return {"outcome": outcomes}
-
-    def _read(self, y: Any) -> NDArray[Any]:
-        return numbers_of(y)
-
-    def _keys(self, outcomes: NDArray[Any]) -> NDArray[Any]:
-        return outcomes
+    def in_brief(self, y: NDArray[Any]) -> str:
+        low, median, high = np.quantile(y, [0, 0.5, 1])
+        return f"outcome from {low:.4g} to {high:.4g}, median {median:.4g}"
 
 
 NUMBERS = Numbers()
@@ -75,12 +58,12 @@ def numbers_of(y: Any, what: str = "outcome") -> NDArray[np.float64]:
             f"y should be a 1d array, not {values.shape}. Give one {what} a row or, for events and "
             "their times, use FormulaSurvival."
         )
-    kind = pd.api.types.infer_dtype(values)
-    if kind == "complex":
+    inferred = pd.api.types.infer_dtype(values)
+    if inferred == "complex":
         raise HandfulError(f"Complex data not supported: give a real number as each {what}.")
-    if kind.startswith("date"):
+    if inferred.startswith("date"):
         raise HandfulError(f"The {what} {DATES_AS_TIMES}")
-    if kind.startswith("timedelta"):
+    if inferred.startswith("timedelta"):
         raise HandfulError(f"The {what} is a duration. Give it as a number, as with .dt.days.")
     try:
         numbers = np.where(pd.isna(values), np.nan, values) if values.dtype == object else values

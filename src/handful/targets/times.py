@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from handful.arrays import Ints
 from handful.errors import HandfulError
-from handful.targets.base import Strata, check_length, require_y
+from handful.targets.base import Strata, Target, check_length, require_y, told_apart
 from handful.targets.events import events_of, names_false, noted, recalled
-from handful.targets.numbers import Numbers, numbers_of
+from handful.targets.numbers import numbers_of
+from handful.wording import counted
 
 SURVIVAL = np.dtype([("event", np.bool_), ("time", np.float64)])  # as in scikit-survival
 # The same type, marked so that events that were read by `positive=False` are not reversed again.
@@ -20,7 +20,7 @@ _TIME = re.compile(r"(?i)time|day|week|month|year|duration")
 _FEW_STATES = 3
 
 
-class Times(Numbers):
+class Times(Target):
     too_little = "no event that another row outlived"
     enough = "more {} with an event"
 
@@ -43,19 +43,23 @@ class Times(Numbers):
         bands = np.where(events, 1 + is_late, 0)
         return Strata.of_bands(["censored", "early event", "late event"], bands)
 
-    def vary(self, distinct: NDArray[Any], labels: Ints) -> bool:
-        events, times = distinct["event"][labels], distinct["time"][labels]
+    def vary(self, y: NDArray[Any]) -> bool:
+        events, times = y["event"], y["time"]
         first = times[events].min(initial=np.inf)
         return bool(np.any(np.where(events, times > first, times >= first)))
 
-    def quantities(self, outcomes: NDArray[Any]) -> dict[str, NDArray[Any]]:
-        return {"follow-up time": outcomes["time"], "event": outcomes["event"]}
+    def quantities(self, y: NDArray[Any]) -> dict[str, NDArray[Any]]:
+        return {"follow-up time": y["time"], "event": y["event"]}
 
-    def _read(self, y: Any) -> NDArray[Any]:
-        return survival_of(y, self._positive)
+    def describe(self, y: NDArray[Any], column: str | None) -> str:
+        low, high = told_apart(y["time"].min(), y["time"].max())
+        return (
+            f"Survival: {self.in_brief(y)}, and {counted(int((~y['event']).sum()), 'row')} "
+            f"censored, over times of {low} to {high} in {column!r}."
+        )
 
-    def _keys(self, outcomes: NDArray[Any]) -> NDArray[Any]:
-        return outcomes["time"] + 1j * outcomes["event"]  # far quicker to hash than records
+    def in_brief(self, y: NDArray[Any]) -> str:
+        return counted(int(y["event"].sum()), "event")
 
 
 def survival_of(
@@ -109,8 +113,9 @@ def _is_marked(y: Any) -> bool:
 
 def survival_names(y: Any) -> tuple[str, ...]:
     """What a frame or a structured array calls the time and the event, if it has its own names."""
-    names = tuple(it.name for it in reversed(_events_and_times(y)))
-    return names if all(isinstance(it, str) for it in names) and names != ("time", "event") else ()
+    names = tuple(column.name for column in reversed(_events_and_times(y)))
+    are_text = all(isinstance(name, str) for name in names)
+    return names if are_text and names != ("time", "event") else ()
 
 
 def _events_and_times(y: Any) -> list[Any]:

@@ -15,7 +15,7 @@ from handful.engine.encoding import encode_columns, plain_numbers
 from handful.engine.store import Store
 from handful.errors import HandfulError
 from handful.estimators.checking import check_table
-from handful.io.leaks.copies import near_copies
+from handful.io.leaks.copies import copy_warnings
 from handful.schema.cells import as_days, as_levels, as_numbers
 from handful.schema.table import Table
 from handful.study.baselines import encode_like
@@ -74,7 +74,7 @@ def check_rows(
 
     With `any_scale`, the model will cope with a test set on another scale.
     """
-    if not rows.splits and seconds and len(rows.data.labels) > seconds * _ROWS_A_SECOND:
+    if not rows.splits and seconds and len(rows.data.y) > seconds * _ROWS_A_SECOND:
         return rows, Checks()  # no score is at stake, and looking would break the time limit
     # A test set need hold only the columns that a model may read.
     choice = rows.choice if rows.test else ANY_COLUMN
@@ -85,17 +85,16 @@ def check_rows(
         check_row_names(rows.data.table, test.table)
         test_store = encode_like(test.table, store, encoding)
         if not any_scale:
-            names, strata = rows.target.strata(rows.classes, rows.data.labels)
-            found = check_table(test.table, table, names[strata])
+            found = check_table(test.table, table, rows.strata.names[rows.strata.codes])
             if not as_is:
                 found.raise_if_refused()
         rows = _with_new_test(rows, test, (store, test_store), as_is or any_scale)
-        if n_left_out := len(test.labels) - len(rows.scored_rows):
+        if n_left_out := len(test.y) - len(rows.scored_rows):
             remarks.append(
                 f"Left out of the score: {counted(n_left_out, 'test row')} with a copy or near "
                 "copy among the training rows."
             )
-    sets = find_copies(as_vectors([store]), rows.strata(rows.data.labels))
+    sets = find_copies(as_vectors([store]), rows.strata.codes)
     copied = np.flatnonzero(np.bincount(sets)[sets] > 1)
     copies = pd.DataFrame({"set": pd.factorize(sets[copied])[0] + 1}, pd.Index(copied, name="row"))
     if (grouped := _grouped(rows.data, sets)) is not rows.data:
@@ -113,13 +112,13 @@ def check_model(checks: Checks, model: Any, rows: Rows, groups: Any, as_is: bool
     """After the search: with what is found in the model's columns. `groups` are the user's own."""
     if rows.test:
         problem, said = _check_test(model, rows, as_is)
-        remarks = [*checks.remarks, *(f"In the test set: {it[0].lower()}{it[1:]}" for it in said)]
-        checks = replace(checks, remarks=remarks, problem=problem)
-    if quantities := rows.target.quantities(rows.classes[rows.data.labels]):
-        copies = near_copies(model, rows.data.table, quantities)
+        remarks = [f"In the test set: {remark[0].lower()}{remark[1:]}" for remark in said]
+        checks = replace(checks, remarks=checks.remarks + remarks, problem=problem)
+    if quantities := rows.target.quantities(rows.data.y):
+        inputs = [model.schema[name] for name in model.columns]
+        copies = copy_warnings(inputs, rows.data.table, quantities)
         checks = replace(checks, remarks=[*checks.remarks, *copies])
-    strata = rows.target.strata(rows.classes, rows.data.labels)
-    partitions = [Partition(rows.target.stratum, *strata)]
+    partitions = [Partition(rows.target.stratum, *rows.strata)]
     if groups is not None:
         codes, names = pd.factorize(np.asarray(groups))
         partitions.append(Partition("group", names, codes))
@@ -147,13 +146,13 @@ def _with_new_test(
     rows: Rows, test: Labelled, stores: tuple[Store, Store], may_differ: bool
 ) -> Rows:
     """Given the stores of the training rows and of the test set."""
-    points, n_training = as_vectors(stores), len(rows.data.labels)
-    labels = np.concatenate([rows.data.labels, test.labels])
-    strata = rows.strata(labels)
-    sets = find_copies(points, strata)
+    vectors, n_training = as_vectors(stores), len(rows.data.y)
+    y = np.concatenate([rows.data.y, test.y])
+    strata = rows.target.stratify(y).codes
+    sets = find_copies(vectors, strata)
     is_copy = copied_rows(sets, n_training)
-    check_repeats(equal_rows(points), labels, n_training)
-    if not rows.target.vary(rows.classes, test.labels[~is_copy]):
+    check_repeats(equal_rows(vectors), y, n_training)
+    if not rows.target.vary(test.y[~is_copy]):
         raise overlap_error(
             f"Without copies of training rows, the test set has {rows.target.too_little}"
         )
@@ -177,8 +176,8 @@ def _grouped(data: Labelled, sets: Ints) -> Labelled:
 
 def check_row_names(training: Table, test: Table) -> None:
     """Refuse data frames whose indexes name the same samples. Numbers may only count rows."""
-    ours, theirs = (getattr(it.data, "index", ()) for it in (training, test))
-    names = {it for it in theirs if isinstance(it, str) and not it.isdigit()}
+    ours, theirs = (getattr(table.data, "index", ()) for table in (training, test))
+    names = {name for name in theirs if isinstance(name, str) and not name.isdigit()}
     if shared := sorted(names and names.intersection(ours)):
         raise HandfulError(
             f"The training and test rows both have {listed(shared, 3)} in their index, so the test "
@@ -206,14 +205,15 @@ def copied_rows(sets: Ints, n_training: int) -> NDArray[np.bool_]:
     return is_copy
 
 
-def check_repeats(patterns: Ints, labels: Ints, n_training: int) -> None:
+def check_repeats(patterns: Ints, y: NDArray[Any], n_training: int) -> None:
     """In a narrow table, where no one repeat is a copy, refuse more than chance would give.
 
     The training rows show what it gives: leave one out, and see whether the rest hold its like.
     """
-    keys = np.unique(patterns * (labels.max() + 1) + labels, return_inverse=True)[1]
+    cells = pd.DataFrame(y).assign(pattern=patterns)
+    keys = cells.groupby(list(cells), sort=False).ngroup().to_numpy()
     training, test = keys[:n_training], keys[n_training:]
-    counts, in_test = (np.bincount(it, minlength=len(keys)) for it in (training, test))
+    counts, in_test = (np.bincount(part, minlength=len(keys)) for part in (training, test))
     # A new row seldom equals a row that occurs once, and a training row often is one.
     like_a_single = (np.count_nonzero(counts[training] == 2) + 1) / (n_training + 1)
     like_any = np.mean(counts[training] > 1)
@@ -265,22 +265,25 @@ class Partition(NamedTuple):
 def find_gaps(model: Any, table: Table, partitions: list[Partition]) -> list[Gap]:
     """For each column of the model, the first partition with a part that stands out."""
     found = []
-    inputs = [it for it in map(model.schema.__getitem__, model.columns) if it.kind != "word"]
-    for source, cells in zip(inputs, table.columns([it.position for it in inputs]), strict=True):
-        for gap, has_gap in _gaps_of(source, cells):
-            lopsided = [it for by in partitions for it in _lopsided(source.name, gap, has_gap, by)]
-            if lopsided and (gap == "missing" or not _has_many_zeros(table, source.position)):
+    inputs = [model.schema[name] for name in model.columns if model.schema[name].kind != "word"]
+    positions = [feature.position for feature in inputs]
+    for feature, cells in zip(inputs, table.columns(positions), strict=True):
+        for gap, has_gap in _gaps_of(feature, cells):
+            lopsided = [
+                hit for by in partitions for hit in _lopsided(feature.name, gap, has_gap, by)
+            ]
+            if lopsided and (gap == "missing" or not _has_many_zeros(table, feature.position)):
                 found.append(lopsided[0])
     return found
 
 
-def _gaps_of(source: Any, cells: NDArray[Any]) -> Iterator[tuple[str, NDArray[np.bool_]]]:
-    if source.kind == "category":
-        yield "missing", np.array([it is None for it in as_levels(cells)])
+def _gaps_of(feature: Any, cells: NDArray[Any]) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+    if feature.kind == "category":
+        yield "missing", np.array([level is None for level in as_levels(cells)])
         return
-    numbers = (as_days if source.kind == "date" else as_numbers)(cells, source.name)
+    numbers = (as_days if feature.kind == "date" else as_numbers)(cells, feature.name)
     yield "missing", np.isnan(numbers)
-    if source.kind == "number" and _is_measured(numbers):
+    if feature.kind == "number" and _is_measured(numbers):
         yield "0", numbers == 0
 
 
@@ -313,5 +316,5 @@ def _has_many_zeros(table: Table, position: int) -> bool:
     some = table.rows(np.sort(generator.permutation(table.n_rows)[:n_rows]))
     columns = list(some.columns(generator.permutation(others)[:n_columns].tolist()))
     # A few yes/no columns do not make a table of counts.
-    counted = [it for it in columns if len(np.unique(it)) > 2 or len(others) > n_columns]
-    return len(counted) > _MEASURED and np.median([np.mean(it == 0) for it in counted]) > 0.05
+    varied = [cells for cells in columns if len(np.unique(cells)) > 2 or len(others) > n_columns]
+    return len(varied) > _MEASURED and np.median([np.mean(cells == 0) for cells in varied]) > 0.05

@@ -41,23 +41,23 @@ def as_vectors(stores: Sequence[Store]) -> RowVectors:
     """The rows of stores with the same columns, one below another.
 
     A column's median becomes 0, so that sparse columns stay sparse, and its usual distance from
-    the median about 1. Wild values are drawn in.
+    the median about 1. Outliers are drawn in.
     """
-    n_rows, generator = sum(it.n_rows for it in stores), np.random.default_rng(0)
-    is_dense = np.any([it.places >= 0 for it in stores], axis=0)
+    n_rows, generator = sum(store.n_rows for store in stores), np.random.default_rng(0)
+    is_dense = np.any([store.places >= 0 for store in stores], axis=0)
     most = int(np.clip(_DENSE_CELLS // n_rows, *_DENSE_COLUMNS))
     chosen = generator.permutation(np.flatnonzero(is_dense))[:most]
     dense = np.empty((len(chosen), n_rows), np.float32)
     for place, column in enumerate(chosen):
-        cells = np.concatenate([it.column(column) for it in stores])
+        cells = np.concatenate([store.column(column) for store in stores])
         cells -= np.partition(cells, n_rows // 2)[n_rows // 2]
         dense[place] = cells / (np.abs(cells).sum() / max(np.count_nonzero(cells), 1) or 1)
     np.arcsinh(dense, out=dense)
 
-    # The sparse columns are thinned as the dense were, to keep the weight of each kind.
+    # The sparse columns are thinned as the dense were, to keep the weight of each sort.
     share = len(chosen) / is_dense.sum() if is_dense.any() else 1
     kept = np.flatnonzero(~is_dense & (generator.random(len(is_dense)) < share))
-    rest = sparse.vstack([_entries(it)[:, kept] for it in stores], format="csc")
+    rest = sparse.vstack([_entries(store)[:, kept] for store in stores], format="csc")
     rest.eliminate_zeros()  # a cell that was filled in may be a stored 0
     counts = np.diff(rest.indptr)
     rest.data = np.arcsinh(rest.data / np.repeat(abs(rest).sum(axis=0) / counts.clip(1), counts))
@@ -74,12 +74,12 @@ def _entries(store: Store) -> Any:
     return sparse.csc_array((store.values, store.rows, starts), shape=shape)
 
 
-def equal_rows(points: RowVectors) -> Ints:
+def equal_rows(vectors: RowVectors) -> Ints:
     """A number for each row, from 0 up, that equal rows share."""
-    factors = np.random.default_rng(0).integers(2**64, size=points.shape[1], dtype=np.uint64)
+    factors = np.random.default_rng(0).integers(2**64, size=vectors.shape[1], dtype=np.uint64)
     sums = []
-    for rows in batches(points, np.arange(points.shape[0])):
-        part = points[rows]
+    for rows in batches(vectors, np.arange(vectors.shape[0])):
+        part = vectors[rows]
         if sparse.issparse(part):
             bits = part.data.view(np.uint32).astype(np.uint64)
             part = sparse.csr_array((bits, part.indices, part.indptr), part.shape)
@@ -89,20 +89,20 @@ def equal_rows(points: RowVectors) -> Ints:
     return np.unique(np.concatenate(sums), return_inverse=True)[1]
 
 
-def batches(points: RowVectors, rows: Ints, each: int = 1) -> Iterator[Ints]:
+def batches(vectors: RowVectors, rows: Ints, each: int = 1) -> Iterator[Ints]:
     """These rows in parts that take little memory, if each row brings so many others."""
-    step = max(1, _CELLS_AT_ONCE * points.shape[0] // max(points.size * each, 1))
+    step = max(1, _CELLS_AT_ONCE * vectors.shape[0] // max(vectors.size * each, 1))
     return (rows[start : start + step] for start in range(0, len(rows), step))
 
 
-def neighbours(points: RowVectors, count: int) -> tuple[Ints, Floats]:
+def neighbours(vectors: RowVectors, count: int) -> tuple[Ints, Floats]:
     """Each row's nearest others, the nearest first, and their rough distances: (rows, count).
 
     A wide table is searched by a random sketch of its columns, and a tall one within blocks of
     similar rows, so the time grows about as the number of cells.
     """
-    generator, n_rows = np.random.default_rng(0), points.shape[0]
-    sketch = _sketch(points, generator)
+    generator, n_rows = np.random.default_rng(0), vectors.shape[0]
+    sketch = _sketch(vectors, generator)
     size = max(_PAIRS // n_rows, _LEAST_BLOCK)
     found = np.full((n_rows, count), -1, np.int32)
     squares = np.full((n_rows, count), np.inf, np.float32)
@@ -119,13 +119,13 @@ def neighbours(points: RowVectors, count: int) -> tuple[Ints, Floats]:
     return found, np.sqrt(squares)
 
 
-def _sketch(points: RowVectors, generator: np.random.Generator) -> Floats:
+def _sketch(vectors: RowVectors, generator: np.random.Generator) -> Floats:
     """Columns added up in a few buckets with random signs, which about keeps distances."""
-    n_rows, width = points.shape
-    n_buckets = min(width, int(np.clip(_SKETCH_CELLS // n_rows, *_SKETCH_COLUMNS)))
-    signs = generator.choice(np.array([-1, 1], np.float32), width)
-    buckets = generator.permutation(width) % n_buckets
-    sketch = points @ sparse.csr_array((signs, (np.arange(width), buckets)))
+    n_rows, n_columns = vectors.shape
+    n_buckets = min(n_columns, int(np.clip(_SKETCH_CELLS // n_rows, *_SKETCH_COLUMNS)))
+    signs = generator.choice(np.array([-1, 1], np.float32), n_columns)
+    buckets = generator.permutation(n_columns) % n_buckets
+    sketch = vectors @ sparse.csr_array((signs, (np.arange(n_columns), buckets)))
     return sketch.toarray() if sparse.issparse(sketch) else np.ascontiguousarray(sketch)
 
 
@@ -156,15 +156,15 @@ def _nearest_within(block: Floats, count: int) -> tuple[Ints, Floats]:
     return np.vstack(places), np.vstack(squares).clip(0)
 
 
-def find_copies(points: RowVectors, labels: Ints) -> Ints:
+def find_copies(vectors: RowVectors, strata: Ints) -> Ints:
     """A number for each row, from 0 up, that copies and near copies share."""
-    pattern = equal_rows(points)
+    pattern = equal_rows(vectors)
     first = np.unique(pattern, return_index=True)[1]
     if len(first) < 2:
         return np.arange(len(pattern))
-    distinct = points[first]
+    distinct = vectors[first]
     nearest, rough = neighbours(distinct, min(_NEIGHBOURS, len(first) - 1))
-    rows, partners = _near_copies(distinct, labels[first], nearest, rough)
+    rows, partners = _near_copies(distinct, strata[first], nearest, rough)
 
     is_copied = _exact_copies(distinct, pattern, nearest)
     is_copied[rows] = is_copied[partners] = True
@@ -186,7 +186,7 @@ def _discoveries(evidence: Floats) -> NDArray[np.bool_]:
     return evidence >= descending[descending >= needed].min(initial=np.inf)
 
 
-def _exact_copies(points: RowVectors, pattern: Ints, nearest: Ints) -> NDArray[np.bool_]:
+def _exact_copies(vectors: RowVectors, pattern: Ints, nearest: Ints) -> NDArray[np.bool_]:
     """Which of the distinct rows were copied, given which one each row of the table equals.
 
     Where rows are equal by chance, others differ from them in only a cell or two. So a row's p
@@ -194,16 +194,16 @@ def _exact_copies(points: RowVectors, pattern: Ints, nearest: Ints) -> NDArray[n
     least the chance that any row would match in all.
     """
     repeated = np.flatnonzero(np.bincount(pattern) > 1)
-    evidence, n_differing = np.zeros((2, points.shape[0]))
+    evidence, n_differing = np.zeros((2, vectors.shape[0]))
     if not len(repeated):
         return evidence > 0
-    of_median, of_other = _surprise_of_a_tie(points, pattern)
+    of_median, of_other = _surprise_of_a_tie(vectors, pattern)
     count = nearest.shape[1]
-    for rows in batches(points, repeated, count):
-        own = points[np.repeat(rows, count)]
-        differs = own != points[nearest[rows].ravel()]
+    for rows in batches(vectors, repeated, count):
+        own = vectors[np.repeat(rows, count)]
+        differs = own != vectors[nearest[rows].ravel()]
         missed = differs @ of_median + (differs * (own != 0)) @ (of_other - of_median)
-        is_off_median = points[rows] != 0
+        is_off_median = vectors[rows] != 0
         by_any = of_median.sum() + is_off_median @ (of_other - of_median) - np.log(len(pattern))
         by_next = missed.reshape(-1, count).min(axis=1)
         by_empty = is_off_median @ of_other  # empty rows are alike, but not copies
@@ -215,27 +215,27 @@ def _exact_copies(points: RowVectors, pattern: Ints, nearest: Ints) -> NDArray[n
     return _discoveries(evidence) | (is_apart & together)
 
 
-def _surprise_of_a_tie(points: RowVectors, pattern: Ints) -> tuple[Floats, Floats]:
+def _surprise_of_a_tie(vectors: RowVectors, pattern: Ints) -> tuple[Floats, Floats]:
     """By column, -ln of the chance that another row has the same cell: the median, or another."""
     n_rows, generator = len(pattern), np.random.default_rng(0)
-    these = next(batches(points, generator.integers(n_rows, size=_TIE_SAMPLE)))
+    these = next(batches(vectors, generator.integers(n_rows, size=_TIE_SAMPLE)))
     those = (these + generator.integers(1, n_rows, len(these))) % n_rows
-    one, other = points[pattern[these]], points[pattern[those]]
+    one, other = vectors[pattern[these]], vectors[pattern[those]]
     both = (one != 0) * (other != 0)
     n_both, n_unequal = both.sum(axis=0), (both * (one != other)).sum(axis=0)
-    n_off_median = np.bincount(pattern) @ (points != 0)
+    n_off_median = np.bincount(pattern) @ (vectors != 0)
     tie = (n_off_median + 1) / (n_rows + 1) * (n_both - n_unequal + 1) / (n_both + 1)
     return -np.log((n_rows - n_off_median + 1) / (n_rows + 1)), -np.log(tie)
 
 
 def _near_copies(
-    points: RowVectors, labels: Ints, nearest: Ints, rough: Floats
+    vectors: RowVectors, strata: Ints, nearest: Ints, rough: Floats
 ) -> tuple[Ints, Ints]:
     """Pairs of rows, among rows of which no two are equal."""
     n_rows, count = nearest.shape
     most = min(int(count * (1 - _BEYOND)), count - 2)  # partners
     sizes = np.arange(most) + 2  # of the set, if the gap comes after each
-    if most < 1 or points.shape[1] < _LEAST_COLUMNS:
+    if most < 1 or vectors.shape[1] < _LEAST_COLUMNS:
         return np.zeros(0, int), np.zeros(0, int)
     loosest = np.minimum(_REPLICATE, _TIGHTNESS / sizes)
     # The root leaves room for the error of rough distances.
@@ -243,13 +243,16 @@ def _near_copies(
     rows = np.flatnonzero(has_gap.any(axis=1))
     if not len(rows):
         return rows, rows
-    is_spread = (points != 0).sum(axis=0) > _SPREAD * n_rows
-    parts = [_gaps(points, it, nearest[it], most, is_spread) for it in batches(points, rows, count)]
+    is_spread = (vectors != 0).sum(axis=0) > _SPREAD * n_rows
+    parts = [
+        _gaps(vectors, batch, nearest[batch], most, is_spread)
+        for batch in batches(vectors, rows, count)
+    ]
     partners, ratios, evidence = map(np.concatenate, zip(*parts, strict=True))
 
-    # Rows that make up most of their class are alike because they are a class.
-    of_class = 1 + np.cumsum(labels[partners[:, :most]] == labels[rows, None], axis=1)
-    evidence[(of_class > 1) & (2 * of_class > np.bincount(labels)[labels[rows], None])] = 0
+    # Rows that make up most of their stratum, such as a class, are alike for that reason.
+    of_stratum = 1 + np.cumsum(strata[partners[:, :most]] == strata[rows, None], axis=1)
+    evidence[(of_stratum > 1) & (2 * of_stratum > np.bincount(strata)[strata[rows], None])] = 0
     for limit in (_REPLICATE, _NEAR):
         allowed = np.where(ratios <= np.minimum(limit, loosest), evidence, 0)
         best = np.zeros(n_rows)
@@ -262,7 +265,7 @@ def _near_copies(
 
 
 def _gaps(
-    points: RowVectors, rows: Ints, nearest: Ints, most: int, is_spread: NDArray[np.bool_]
+    vectors: RowVectors, rows: Ints, nearest: Ints, most: int, is_spread: NDArray[np.bool_]
 ) -> tuple[Ints, Floats, Floats]:
     """The neighbours in their true order; and for a gap after each, its ratio and its -ln p.
 
@@ -270,8 +273,8 @@ def _gaps(
     of r ** (k * d).
     """
     count, ranks = nearest.shape[1], np.arange(1, nearest.shape[1])
-    own = points[np.repeat(rows, count)]
-    squares = (own - points[nearest.ravel()]) ** 2
+    own = vectors[np.repeat(rows, count)]
+    squares = (own - vectors[nearest.ravel()]) ** 2
     order = np.argsort(squares.sum(axis=1).reshape(-1, count), axis=1)
 
     def log_sums(cells: RowVectors) -> Floats:

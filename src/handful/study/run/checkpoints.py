@@ -13,13 +13,15 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from handful.errors import HandfulError
 from handful.files import write_atomically
 
-_STUDY = re.compile(r"([0-9a-f]{16})-[0-9a-f]{16}")  # checksums of the data and the settings
+# A folder's name: checksums of the data and the settings, and after 0.2.0 the release.
+_STUDY = re.compile(r"[0-9a-f]{16}-[0-9a-f]{16}(?:-([0-9][\w.+!]*))?")
 _SIGNATURE = 32  # bytes
 _START_AGAIN = "or start again with --overwrite (in Python, with an empty folder)"
 
@@ -69,7 +71,7 @@ class SignedCheckpoints:
 
 def studies(folder: Path) -> list[Path]:
     """The unfinished studies in a folder."""
-    return [it for it in folder.glob("*") if _STUDY.fullmatch(it.name)]
+    return [path for path in folder.glob("*") if _STUDY.fullmatch(path.name)]
 
 
 def discard(folder: Path) -> None:
@@ -84,12 +86,12 @@ def open_checkpoints(
     folder: Path, data: str, settings: str, resume: bool
 ) -> Iterator[SignedCheckpoints | None]:
     """Those of the study with these checksums. If it fails at once, it leaves no trace."""
-    own = folder.absolute() / f"{data[:16]}-{settings[:16]}"
+    own = folder.absolute() / f"{data[:16]}-{settings[:16]}-{version('handful')}"
     _check_earlier(folder, own.name, resume)
     if (secret := _secret(resume)) is None:
         yield None
         return
-    made = [it for it in (own, *own.parents) if not it.exists()]
+    made = [path for path in (own, *own.parents) if not path.exists()]
     try:
         own.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -106,11 +108,18 @@ def open_checkpoints(
 
 
 def _check_earlier(folder: Path, name: str, resume: bool) -> None:
-    earlier = [it.name for it in studies(folder) if resume or any(it.iterdir())]
+    earlier = [study.name for study in studies(folder) if resume or any(study.iterdir())]
+    ours = version("handful")
+    if others := {_STUDY.sub(r"\1", study) for study in earlier} - {ours}:
+        raise HandfulError(
+            f"The run in {folder} was begun with Handful {min(others) or '0.2.0 or earlier'}, and "
+            f"this is {ours}, which cannot read its checkpoints. Install that release and add "
+            f"--resume, {_START_AGAIN}."
+        )
     if earlier and not resume:
         raise HandfulError(f"{folder} holds an unfinished run. Add --resume, {_START_AGAIN}.")
     if earlier and name not in earlier:
-        changed = "settings, or another version" if earlier[0][:16] == name[:16] else "data"
+        changed = "settings" if earlier[0][:16] == name[:16] else "data"
         raise HandfulError(
             f"The run in {folder} was begun with other {changed}. Give the same, {_START_AGAIN}."
         )
@@ -122,7 +131,7 @@ def _secret(needed: bool) -> bytes | None:
     try:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            # Only its owner can read it, and a rival process sees either all of it or none.
+            # Only its owner can read it, and another process sees either all of it or none.
             with NamedTemporaryFile(dir=path.parent) as file, suppress(FileExistsError):
                 file.write(secrets.token_bytes(32))
                 file.flush()

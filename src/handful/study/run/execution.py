@@ -9,22 +9,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import clone
 
-from handful.engine.run import Checkpoints, Cuts, clock, plain_interrupts, progress_bar
+from handful.engine.run import Cuts, clock, plain_interrupts, progress_bar
 from handful.errors import HandfulError
-from handful.estimators.base import decisive_parameters
+from handful.estimators.base import cuts_of, decisive_parameters, supervise, thread_count
 from handful.study.rows import Labelled, Plan, Rows, Split
 from handful.study.run.checkpoints import SignedCheckpoints, open_checkpoints
 from handful.study.run.executor import DaskExecutor, Executor, Run, on_interrupt, save_result
-from handful.study.task import FoldResult, TaskStudy, kind_of
+from handful.study.task import FoldResult, Prediction, TaskStudy, task_study
 
 _FINAL = "final"
 _SEARCHING = 0.8  # the share of a time limit that is left after splitting and scoring
@@ -40,40 +38,34 @@ class Results:
     interrupted: bool = False
     refused: bool = False  # by the model, of the test set. The runs are kept for --as-is
 
-    def of(self, kind: str, numbers: Iterable[int]) -> dict[int, Any]:
+    def of(self, prefix: str, numbers: Iterable[int]) -> dict[int, Any]:
         """The results of these runs by number, or none unless all have finished."""
-        found = {number: self.runs.get(f"{kind}-{number}") for number in numbers}
-        return {} if any(it is None for it in found.values()) else found
+        found = {number: self.runs.get(f"{prefix}-{number}") for number in numbers}
+        return {} if any(run is None for run in found.values()) else found
 
 
 @contextmanager
 def execute(
-    estimator: Any, rows: Rows, y: Any, plan: Plan, on_model: Any, with_rivals: bool
+    estimator: Any, rows: Rows, y: Any, plan: Plan, on_model: Any, with_baselines: bool
 ) -> Iterator[Results]:
     """The results. Once there is a model, Ctrl-C ends the study but does not raise.
 
     `y` is as the user gave it, so that the model of all the rows can take its name.
     """
     results = Results()
-    with _checkpoints(estimator, rows, plan, with_rivals) as checkpoints:
+    with _checkpoints(estimator, rows, plan, with_baselines) as checkpoints:
         with (
             _catching_interrupts(results),
-            _executor(rows, checkpoints, estimator._threads(), plan) as executor,
+            Executor(rows, checkpoints, thread_count(estimator.n_jobs), plan.max_time)
+            if plan.scheduler is None
+            else DaskExecutor(rows, checkpoints, plan.scheduler) as executor,
         ):
             limited = _time_limited(estimator, rows, plan, executor.size)
-            _run_all(limited, rows, y, plan, with_rivals, executor, on_model, results)
+            _run_all(limited, rows, y, plan, with_baselines, executor, on_model, results)
         with _catching_interrupts(results):
             yield results
         if checkpoints and not (results.interrupted or results.refused):
             shutil.rmtree(checkpoints.folder, ignore_errors=True)
-
-
-def _executor(
-    rows: Rows, checkpoints: SignedCheckpoints | None, n_jobs: int, plan: Plan
-) -> Executor:
-    if plan.scheduler is None:
-        return Executor(rows, checkpoints, n_jobs, plan.max_time)
-    return DaskExecutor(rows, checkpoints, n_jobs, plan.scheduler)
 
 
 def _run_all(
@@ -81,23 +73,19 @@ def _run_all(
     rows: Rows,
     y: Any,
     plan: Plan,
-    with_rivals: bool,
+    with_baselines: bool,
     executor: Executor,
     on_model: Any,
     results: Results,
 ) -> None:
-    def unfinished(cuts: Cuts) -> dict[str, Run]:
-        runs = _runs(estimator, rows, plan, with_rivals, cuts)
-        return {name: run for name, run in runs.items() if name not in results.runs}
-
-    names = list(unfinished({}))
+    """First the model of all the rows, which shows how long a search takes. Then the rest."""
+    names = list(_runs(estimator, rows, plan, with_baselines, {}))
     if executor.checkpoints:
         kept = {name: executor.checkpoints.get(name) for name in (_FINAL, *names)}
         results.runs = {name: pickle.loads(saved) for name, saved in kept.items() if saved}
-    # Under a time limit the other searches wait, to be held to the work that this one gets done.
-    # It then has one thread, as each of them will.
-    is_first = bool(estimator.max_time and names)
-    threads = 1 if is_first else executor.start(unfinished({}))
+    # Under a time limit the other searches are held to the work that this one gets done. So it
+    # has one thread, as each of them will.
+    threads = 1 if estimator.max_time and names else estimator.n_jobs
     start, final = time.process_time(), results.runs.pop(_FINAL, None)
     fitted = clone(estimator)
     vars(fitted).update(final or _fit_final(estimator, rows, y, executor.checkpoints, threads))
@@ -109,13 +97,13 @@ def _run_all(
     if on_model:
         with on_interrupt(lambda *_: setattr(results, "interrupted", True)):
             on_model(fitted.model_)
-    if results.interrupted:
+    runs = _runs(estimator, rows, plan, with_baselines, cuts_of(fitted))
+    runs = {name: run for name, run in runs.items() if name not in results.runs}
+    if results.interrupted or not runs:
         return
     # With a handler of our own, a search in this process raises, and gives no half-made result.
     with on_interrupt(_raise), progress_bar(estimator.verbose, "Validating") as report:
-        if is_first:
-            executor.start(unfinished(fitted._cuts_))
-        for name, result in executor.results(seconds):
+        for name, result in executor.results(runs, seconds):
             results.runs[name] = result
             save_result(executor.checkpoints, name, result)
             if report:
@@ -127,22 +115,24 @@ def _fit_final(
 ) -> Any:
     """The attributes of the estimator once it is fitted to all the rows."""
     estimator, data = clone(estimator).set_params(n_jobs=threads), rows.data
-    estimator._checkpoints = checkpoints and checkpoints.within(_FINAL)
+    supervise(estimator, checkpoints and checkpoints.within(_FINAL))
     estimator.fit(data.table, y, groups=data.groups)
-    learned = {name: it for name, it in vars(estimator).items() if name.endswith("_")}
+    learned = {name: value for name, value in vars(estimator).items() if name.endswith("_")}
     if not estimator.interrupted_:
         save_result(checkpoints, _FINAL, learned)
     return learned
 
 
-def _runs(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool, cuts: Cuts) -> dict[str, Run]:
+def _runs(
+    estimator: Any, rows: Rows, plan: Plan, with_baselines: bool, cuts: Cuts
+) -> dict[str, Run]:
     """Every run but the one on all the rows, the most needed first."""
-    kind = kind_of(estimator)
-    search = partial(partial, kind=kind, cuts=cuts)
+    task = task_study(estimator, rows)
+    search = partial(partial, task=task, cuts=cuts)
     folds = range(1, rows.folded.n_folds + 1)
-    runs: dict[str, Run] = {f"fold-{it}": search(run_fold, number=it) for it in folds}
-    if with_rivals:
-        runs |= {f"rivals-{it}": partial(kind.run_rivals, number=it) for it in rows.splits}
+    runs: dict[str, Run] = {f"fold-{fold}": search(run_fold, number=fold) for fold in folds}
+    if with_baselines:
+        runs |= {f"baselines-{n}": partial(task.run_baselines, number=n) for n in rows.splits}
     for restart in range(1, plan.restarts + 1):
         runs[f"restart-{restart}"] = search(run_restart, restart=restart)
     for shuffle in range(1, plan.permutations + 1):
@@ -161,12 +151,12 @@ def _time_limited(estimator: Any, rows: Rows, plan: Plan, at_once: int) -> Any:
     return clone(estimator).set_params(max_time=seconds)
 
 
-def _checkpoints(estimator: Any, rows: Rows, plan: Plan, with_rivals: bool) -> Any:
+def _checkpoints(estimator: Any, rows: Rows, plan: Plan, with_baselines: bool) -> Any:
     if plan.folder is None:
         return nullcontext()
-    rivals = with_rivals and (f"aligned at {rows.mix}" if plan.align else "plain")
-    asked = rows.folded.n_folds, plan.permutations, plan.restarts, plan.max_time, rivals
-    settings = type(estimator).__name__, decisive_parameters(estimator), asked, version("handful")
+    baselines = with_baselines and (f"aligned at {rows.mix}" if plan.align else "plain")
+    asked = rows.folded.n_folds, plan.permutations, plan.restarts, plan.max_time, baselines
+    settings = type(estimator).__name__, decisive_parameters(estimator), asked
     return open_checkpoints(
         Path(plan.folder), rows.checksum(), joblib.hash(repr(settings)), plan.resume
     )
@@ -188,76 +178,59 @@ def _raise(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def run_fold(
-    rows: Rows, checkpoints: Checkpoints | None, kind: TaskStudy, cuts: Cuts, number: int
-) -> FoldResult:
-    deadline = _deadline(kind, 1 + _SCORING)
+def run_fold(rows: Rows, checkpoints: Any, task: TaskStudy, cuts: Cuts, number: int) -> FoldResult:
+    deadline = _deadline(task, 1 + _SCORING)
     split = rows.folded.split(number)
-    model = _search(kind.for_folds(rows), rows, split.train, checkpoints, (number, 0, 0), cuts)
-    return outcome(kind, model, split, rows.classes, deadline)
+    model = _search(task.for_folds(rows), split.train, checkpoints, (number, 0, 0), cuts)
+    return score_split(task, model, split, deadline)
 
 
 def run_shuffled(
-    rows: Rows,
-    checkpoints: Checkpoints | None,
-    kind: TaskStudy,
-    cuts: Cuts,
-    number: int,
-    shuffle: int,
-) -> NDArray[Any]:
-    """What is predicted for each held-out row."""
+    rows: Rows, checkpoints: Any, task: TaskStudy, cuts: Cuts, number: int, shuffle: int
+) -> Prediction:
     split = rows.folded.split(number, shuffle)
-    model = _search(
-        kind.for_folds(rows), rows, split.train, checkpoints, (number, shuffle, 0), cuts
-    )
-    return kind.predict(model, split, rows.classes).predicted
+    model = _search(task.for_folds(rows), split.train, checkpoints, (number, shuffle, 0), cuts)
+    return Prediction(task.predict(model, split).predicted)  # the details are large, and unused
 
 
-def run_restart(
-    rows: Rows, checkpoints: Checkpoints | None, kind: TaskStudy, cuts: Cuts, restart: int
-) -> Any:
-    return _search(kind.estimator, rows, rows.data, checkpoints, (0, 0, restart), cuts)
+def run_restart(rows: Rows, checkpoints: Any, task: TaskStudy, cuts: Cuts, restart: int) -> Any:
+    return _search(task.estimator, rows.data, checkpoints, (0, 0, restart), cuts)
 
 
-def outcome(
-    kind: TaskStudy, model: Any, split: Split, classes: NDArray[Any], deadline: float | None = None
+def score_split(
+    task: TaskStudy, model: Any, split: Split, deadline: float | None = None
 ) -> FoldResult:
     """Under a time limit, the front's other models are scored only while there is time."""
-    start, deadline = clock(), deadline or _deadline(kind, _SCORING)
-    prediction = kind.predict(model, split, classes)
+    start, deadline = clock(), deadline or _deadline(task, _SCORING)
+    prediction = task.predict(model, split)
     seconds_each = clock() - start
-    some = kind.target.sample(split.held_out.labels, _CURVE_ROWS)
+    some = task.estimator.target.sample(split.held_out.y, _CURVE_ROWS)
     smaller = split._replace(held_out=split.held_out[some])
     by_model, by_width = {model: prediction.predicted[some]}, {}
-    for width in sorted({it.width for it in model.front}):
+    for width in sorted({member.width for member in model.front}):
         with suppress(HandfulError):  # a narrow model may have too little to be aligned by
             if (best := model.front.at_most(width)) not in by_model:
                 if clock() + seconds_each > deadline:
                     break
-                by_model[best] = kind.predict(best, smaller, classes).predicted
+                by_model[best] = task.predict(best, smaller).predicted
             by_width[width] = by_model[best]
     by_width = by_width or {model.width: by_model[model]}
     required = None
     if split.choice.required:
-        required = kind.predict(kind.required_alone(model, split, classes), split, classes)
+        required = task.predict(task.required_alone(model, split), split)
     return FoldResult(model, *prediction, split.held_out_rows[some], by_width, required)
 
 
-def _deadline(kind: TaskStudy, share: float) -> float:
-    return clock() + (kind.estimator.max_time or math.inf) * share
+def _deadline(task: TaskStudy, share: float) -> float:
+    return clock() + (task.estimator.max_time or math.inf) * share
 
 
 def _search(
-    estimator: Any,
-    rows: Rows,
-    train: Labelled,
-    checkpoints: Checkpoints | None,
-    run: tuple[int, ...],
-    cuts: Cuts,
+    estimator: Any, train: Labelled, checkpoints: Any, run: tuple[int, ...], cuts: Cuts
 ) -> Any:
     """The seed follows from the run's numbers alone, so where and when it runs cannot matter."""
-    seed = int(np.random.SeedSequence(rows.seed, spawn_key=run).generate_state(1)[0])
+    seed = int(np.random.SeedSequence(estimator.random_state, spawn_key=run).generate_state(1)[0])
     estimator = clone(estimator).set_params(random_state=seed, n_jobs=1, verbose=False)
-    estimator._checkpoints, estimator._held_to = checkpoints, cuts
+    supervise(estimator, checkpoints, cuts)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return estimator.fit(train.table, rows.classes[train.labels], groups=train.groups).model_
+        return estimator.fit(train.table, train.y, groups=train.groups).model_

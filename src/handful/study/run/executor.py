@@ -24,76 +24,44 @@ from handful.study.run.checkpoints import SignedCheckpoints
 Run = Callable[[Rows, Any], Any]  # given the rows, and its checkpoints or None
 
 _WORTH_PROCESSES = 10.0  # seconds of work; a worker takes about two to start
-# Cells times runs, below which the work may well be less. Then the first search is timed first.
-_SURELY_WORTH_PROCESSES = 1_000_000
-
 _CONNECT_SECONDS = 10
 
 
 class Executor(ExitStack):
-    """Does the runs. On a large table, some start while the model of all the rows is fitted.
-
-    Processes, not threads: the guided searches spend much of their time in Python.
-    """
+    """Does the runs in processes, not threads: the guided searches spend much time in Python."""
 
     def __init__(
         self, rows: Rows, checkpoints: SignedCheckpoints | None, n_jobs: int, max_time: float | None
     ) -> None:
         super().__init__()
-        self.checkpoints, self._rows, self._n_jobs = checkpoints, rows, n_jobs
-        self._is_timed = max_time is not None
+        self.checkpoints, self._rows, self._is_timed = checkpoints, rows, max_time is not None
         self.size = 1 if max_time is not None and max_time < _WORTH_PROCESSES else n_jobs
-        self._waiting: dict[str, Run] = {}
-        self._early: Any = iter(())
 
-    def start(self, runs: Mapping[str, Run]) -> int:
-        """Start as many as leave this process a core, and return the threads that it may use."""
-        self._waiting = dict(runs)
-        table = self._rows.data.table
-        cells = table.data.nnz if table.is_sparse else table.n_rows * table.width
-        if self._is_timed:
-            return self._n_jobs  # the model of all the rows goes first, and then all start together
-        if cells * (1 + len(runs)) < _SURELY_WORTH_PROCESSES:
-            return 1  # on so few cells, threads only wait for each other
-        early, later = list(runs)[: self.size - 1], list(runs)[self.size - 1 :]
-        if early:
-            self.enter_context(_quiet_shutdown())
-            calls = [self._call(name) for name in early]
-            calls += [delayed(_warm_up)(runs[name]) for name in later[:1]]
-            self._early = self._dispatch(calls, self.size)
-        return self._n_jobs - len(early)
-
-    def results(self, seconds_each: float) -> Iterator[tuple[str, Any]]:
-        """Each run's name and result, in any order, given a guess at how long one takes."""
-        size = self.size
-        # A time limit was shared out on the promise of this many at once.
-        if not self._is_timed and seconds_each * len(self._waiting) < _WORTH_PROCESSES:
-            _abandon(self._early)
-            size = 1
+    def results(self, runs: Mapping[str, Run], seconds_each: float) -> Iterator[tuple[str, Any]]:
+        """Each run's name and result, in any order, given how long the main fit took."""
+        # A time limit was shared out on the promise of `size` at once.
+        is_worth = self._is_timed or seconds_each * len(runs) >= _WORTH_PROCESSES
+        # No run waits in the pool: if one does at Ctrl-C, joblib's thread prints a traceback.
+        parallel = Parallel(
+            self.size if is_worth else 1,
+            return_as="generator_unordered",
+            batch_size=1,
+            pre_dispatch="n_jobs",
+        )
+        call = partial(delayed(_perform_for), os.getpid())
+        calls = [call(name, run, self.checkpoints, self._rows) for name, run in runs.items()]
         try:
-            for name, result in filter(None, self._early):
-                del self._waiting[name]
-                yield name, result
-            if self._waiting:
-                yield from self._dispatch([self._call(name) for name in self._waiting], size)
+            # New workers inherit this, and leave Ctrl-C to the process that started them.
+            with on_interrupt(signal.SIG_IGN):
+                results = parallel(calls)
+            self.callback(_abandon, results)
+            for finished in results:  # noqa: UP028, as `yield from` would close it with a warning
+                yield finished
         except BrokenExecutor:
             raise HandfulError(
                 "A worker process died, perhaps for lack of memory. Give fewer --jobs, and "
                 "--resume to keep the finished runs."
             ) from None
-
-    def _call(self, name: str) -> Any:
-        return delayed(_perform_for)(
-            os.getpid(), name, self._waiting[name], self.checkpoints, self._rows
-        )
-
-    def _dispatch(self, calls: list[Any], size: int) -> Any:
-        parallel = Parallel(size, return_as="generator_unordered", batch_size=1, pre_dispatch="all")
-        # New workers inherit this, and leave Ctrl-C to the process that started them.
-        with on_interrupt(signal.SIG_IGN):
-            results = parallel(calls)
-        self.callback(_abandon, results)
-        return results
 
 
 def perform(
@@ -143,67 +111,28 @@ def _end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _warm_up(run: Run) -> None:
-    """To receive a run, the spare worker imports all that it will need, while the others work."""
-
-
-@contextmanager
-def _quiet_shutdown() -> Iterator[None]:
-    """After Ctrl-C, joblib's manager thread may look for a run that it has just cancelled."""
-    earlier = threading.excepthook
-
-    def hook(failure: Any) -> None:
-        if failure.exc_type is not KeyError or failure.thread.name != "ExecutorManagerThread":
-            earlier(failure)
-
-    threading.excepthook = hook
-    try:
-        yield
-    finally:
-        threading.excepthook = earlier
-
-
 def _abandon(results: Any) -> None:
     with warnings.catch_warnings(action="ignore"):  # joblib remarks on the unused runs
-        getattr(results, "close", bool)()
+        results.close()
 
 
 class DaskExecutor(Executor):
-    """Takes every run, and leaves this machine's cores to the model of all the rows."""
+    """Sends every run to a cluster."""
 
-    def __init__(
-        self, rows: Rows, checkpoints: SignedCheckpoints | None, n_jobs: int, address: str
-    ) -> None:
-        super().__init__(rows, checkpoints, n_jobs, None)
+    def __init__(self, rows: Rows, checkpoints: SignedCheckpoints | None, address: str) -> None:
+        super().__init__(rows, checkpoints, 1, None)
         self._address = address
-        self._futures: list[Any] = []
         self._client = self.enter_context(_connect(address))
         if not (threads := sum(self._client.nthreads().values())):
             warnings.warn(f"{address} has no workers yet. Waiting for some.", stacklevel=1)
         self.size = max(1, threads)
 
-    def start(self, runs: Mapping[str, Run]) -> int:
-        if runs:
-            from distributed.protocol.pickle import dumps
-
-            self._check_versions()
-            submit = partial(self._client.submit, pure=False)
-            # Unlike scattered data, a task's result is remade if the workers that hold it die.
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # of its size
-                rows = submit(bytes, pickle.dumps(self._rows, 5))
-            guarded = _guarded(version("handful"))
-            tasks = (partial(perform, name, run, self.checkpoints) for name, run in runs.items())
-            self._futures = [
-                submit(guarded, dumps(task), rows, priority=-place)
-                for place, task in enumerate(tasks)
-            ]
-        return self._n_jobs
-
-    def results(self, seconds_each: float) -> Iterator[tuple[str, Any]]:
+    def results(self, runs: Mapping[str, Run], seconds_each: float) -> Iterator[tuple[str, Any]]:
         from distributed import KilledWorker, as_completed
 
         try:
-            for future in as_completed(self._futures, loop=self._client.loop):
+            self._check_versions()
+            for future in as_completed(self._submit(runs), loop=self._client.loop):
                 yield future.result()
         except ImportError as error:
             if error.name != "handful":
@@ -221,6 +150,17 @@ class DaskExecutor(Executor):
                 "runs, with or without --scheduler."
             ) from None
 
+    def _submit(self, runs: Mapping[str, Run]) -> list[Any]:
+        from distributed.protocol.pickle import dumps
+
+        submit = partial(self._client.submit, pure=False)
+        # Unlike scattered data, a task's result is remade if the workers that hold it die.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of its size
+            rows = submit(bytes, pickle.dumps(self._rows, 5))
+        guarded = _guarded(version("handful"))
+        calls = (partial(perform, name, run, self.checkpoints) for name, run in runs.items())
+        return [submit(guarded, dumps(call), rows, priority=-n) for n, call in enumerate(calls)]
+
     def _check_versions(self) -> None:
         for worker, theirs in self._client.run(version, "handful", on_error="return").items():
             if theirs != version("handful"):
@@ -236,7 +176,7 @@ def _guarded(ours: str) -> Callable[..., Any]:
     def run(task: bytes, rows: bytes) -> Any:
         from importlib.metadata import distributions
 
-        theirs = next((it.version for it in distributions(name="handful")), None)
+        theirs = next((found.version for found in distributions(name="handful")), None)
         if theirs != ours:
             raise ImportError(theirs, name="handful")
         return pickle.loads(task)(pickle.loads(rows))

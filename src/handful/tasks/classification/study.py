@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,12 +37,12 @@ from handful.study.baselines import (
 from handful.study.classes import ClassStudy
 from handful.study.comparison import CurveComparison
 from handful.study.rows import Rows, Split
-from handful.study.task import FoldResult, Prediction, Said, pooled_field
+from handful.study.task import FoldResult, Prediction
 from handful.study.validation import Validation
 from handful.tasks.classification.risks import Risks
 from handful.wording import percent, printable
 
-TEAM_BASELINES = {
+_EXPLAINED = {
     "Lasso": "Logistic regression with an L1 penalty, which picks columns as it shrinks them.",
     "Ridge elimination": "Ridge regression drops its weakest tenth of the columns, again and "
     "again. Logistic regression is fitted to those that are left.",
@@ -69,16 +69,14 @@ def anova(data: Matrices) -> Iterator[Entry]:
 def lasso(data: Matrices) -> Iterator[Entry]:
     """Many classes go one against the rest."""
     sample, pool = _pooled(data.logged(), POOL)
-    train, held_out = sample.dense(pool)
-    scaler = StandardScaler().fit(train)
-    train, held_out = scaler.transform(train), scaler.transform(held_out)
-    classes = np.unique(sample.labels)
+    train, held_out = sample.scaled(pool)
+    classes = np.unique(sample.y)
     sides = classes[1:] if len(classes) == 2 else classes
-    losses = [partial(_balanced_logistic, sample.labels == it) for it in sides]
-    first = max(first_penalty(train, it) for it in losses)
+    losses = [partial(_balanced_logistic, sample.y == side) for side in sides]
+    first = max(first_penalty(train, loss) for loss in losses)
 
     def path() -> Iterator[Entry]:
-        for fitted in zip(*(lasso_path(train, it, first) for it in losses), strict=True):
+        for fitted in zip(*(lasso_path(train, loss, first) for loss in losses), strict=True):
             weights, intercepts = map(np.array, zip(*fitted, strict=True))
             count, scores = data.count(pool[weights.any(axis=0)]), held_out @ weights.T + intercepts
             if len(classes) == 2:
@@ -91,22 +89,22 @@ def lasso(data: Matrices) -> Iterator[Entry]:
 
 def ridge_elimination(data: Matrices) -> Iterator[Entry]:
     data = data.logged()
-    most = max(POOL, DENSE_CELLS // len(data.labels)) if data.is_dense else POOL
+    most = max(POOL, DENSE_CELLS // len(data.y)) if data.is_dense else POOL
     sample, kept = _pooled(data, most)
     pool, cells = kept.copy(), StandardScaler().fit_transform(sample.train[:, kept].toarray())
     ridge = RidgeClassifier(_RIDGE_PENALTY * len(cells), class_weight="balanced")
     for width in reversed(widths(data)):
         while (count := data.count(kept)) > width:
-            weights = ridge.fit(cells[:, pool.searchsorted(kept)], sample.labels).coef_
+            weights = ridge.fit(cells[:, pool.searchsorted(kept)], sample.y).coef_
             ranking = kept[np.argsort(-np.linalg.norm(np.atleast_2d(weights), axis=0))]
             kept = np.intersect1d(kept, data.best(ranking, max(width, int(count * _RIDGE_KEEPS))))
         yield _logistic("Ridge elimination", width, data, kept)
 
 
 def c45(data: Matrices) -> Iterator[Entry]:
-    if len(data.labels) > _TREE_ROWS:
-        data = data.rows(np.random.default_rng(0).choice(len(data.labels), _TREE_ROWS, False))
-    trees = sweep(data.train, data.labels, data.held_out, CONFIDENCES)
+    if len(data.y) > _TREE_ROWS:
+        data = data.rows(np.random.default_rng(0).choice(len(data.y), _TREE_ROWS, False))
+    trees = sweep(data.train, data.y, data.held_out, CONFIDENCES)
     for confidence, tree in zip(CONFIDENCES, trees, strict=True):
         yield Entry("C4.5", confidence, data.count(tree.columns), tree.predicted)
 
@@ -114,12 +112,13 @@ def c45(data: Matrices) -> Iterator[Entry]:
 def maxent(data: Matrices) -> Iterator[Entry]:
     """As in the paper: unscaled columns, and small weights ignored without fitting again."""
     train = data.train.toarray() if data.is_dense else data.train.tocsr()
-    model = LogisticRegression(max_iter=1_000).fit(train, data.labels)
+    model = LogisticRegression(max_iter=1_000).fit(train, data.y)
     weights = model.coef_
-    largest = np.zeros(data.sources.max() + 1)
-    np.maximum.at(largest, data.sources, np.abs(weights).max(axis=0))
+    largest = np.zeros(data.features.max() + 1)
+    np.maximum.at(largest, data.features, np.abs(weights).max(axis=0))
     thresholds = np.sort(largest)[::-1]
-    for width in (*(it for it in WIDTHS + _WIDER if it < data.width), np.inf):
+    n_columns = data.n_columns
+    for width in (*(width for width in WIDTHS + _WIDER if width < n_columns), np.inf):
         threshold = thresholds[int(width) - 1] if width <= len(thresholds) else 0.0
         model.coef_ = np.where(np.abs(weights) >= threshold, weights, 0)
         columns = data.count(model.coef_.any(axis=0))
@@ -133,52 +132,42 @@ def boosted(data: Matrices) -> Iterator[Entry]:
     sample, columns = _pooled(data.logged(), POOL)
     train, held_out = sample.dense(columns)
     model = HistGradientBoostingClassifier(class_weight="balanced", **boosting(len(train)))
-    yield _entry(BOOSTED, POOL, data.count(columns), model.fit(train, sample.labels), held_out)
-
-
-RIVALS = anova, lasso, ridge_elimination, c45, maxent, boosted
-
-
-class TeamComparison(CurveComparison):
-    explained: ClassVar = TEAM_BASELINES
-    ceilings: ClassVar = (BOOSTED,)
+    yield _entry(BOOSTED, POOL, data.count(columns), model.fit(train, sample.y), held_out)
 
 
 class TeamStudy(ClassStudy):
-    rivals = RIVALS
-    comparison_class = TeamComparison
+    baselines = anova, lasso, ridge_elimination, c45, maxent, boosted
+    explained = _EXPLAINED
+    ceilings = (BOOSTED,)
 
-    def predict(self, model: Any, split: Split, classes: NDArray[Any]) -> Prediction:
+    def predict(self, model: Any, split: Split) -> Prediction:
         table, model = split.held_out.table, split.aligned(model)
-        predicted = np.searchsorted(classes, model.predict(table, as_is=True)).astype(np.int16)
-        probabilities = np.zeros((table.n_rows, len(classes)))
-        places = np.searchsorted(classes, model.classes)  # a fold may lack a class
-        probabilities[:, places] = model.predict_proba(table, as_is=True)
+        predicted = self.codes(model.predict(table, as_is=True)).astype(np.int16)
+        probabilities = np.zeros((table.n_rows, len(self.classes)))
+        probabilities[:, self.codes(model.classes)] = model.predict_proba(table, as_is=True)
         return Prediction(predicted, probabilities)
 
-    def held_out(self, rows: Rows, said: Mapping[int, Said]) -> Classified:
-        folds, own, scored = rows.folds(), self.estimator.model_.risks, rows.scored
-        predicted = pooled_field(folds, said, "predicted")
-        risks = pooled_field(folds, said, "details")
+    def held_out(self, rows: Rows, said: Mapping[int, Any]) -> Classified:
+        own, risks = self.estimator.model_.risks, rows.pooled(said, "details")
         prevalence = np.array(own.mix) if self.has_prevalence else None
         if prevalence is not None and rows.n_folds:  # a fold's risks are at the training mix
             risks *= prevalence / _training_mix(rows)
             risks /= risks.sum(axis=1, keepdims=True)
         return replace(
-            self.plain(rows, predicted),
+            self.plain(rows, said),
             risks=risks,
-            folds=folds,
+            folds=rows.folds(),
             positive=own.positive,
             prevalence=prevalence,
-            weights=scored.table.rules.weights(rows.classes[scored.labels]),
+            weights=rows.scored.table.rules.weights(rows.scored.y),
         )
 
-    def tables(self, rows: Rows, outcomes: dict[int, FoldResult], held_out: Any) -> dict[str, Any]:
-        tables = super().tables(rows, outcomes, held_out) | held_out.curves()
-        probabilities = pooled_field(rows.folds(), outcomes, "details")
-        labels, names = tables["predictions"], [f"p_{it}" for it in rows.classes]
+    def tables(self, rows: Rows, results: dict[int, FoldResult], held_out: Any) -> dict[str, Any]:
+        tables = super().tables(rows, results, held_out) | held_out.curves()
+        probabilities = rows.pooled(results, "details")
+        labels, names = tables["predictions"], [f"p_{label}" for label in self.classes]
         tables["predictions"] = labels.join(pd.DataFrame(probabilities, labels.index, names))
-        if len(rows.classes) > 2:
+        if len(self.classes) > 2:
             tables["class_measures"] = held_out.class_measures()
         return tables
 
@@ -204,17 +193,16 @@ class TeamStudy(ClassStudy):
             f"{cleared} of the others (specificity)."
         )
 
-    def rival_held_out(self, rows: Rows, entries: Mapping[int, Entry]) -> Classified:
-        folds = rows.folds()
-        plain = self.plain(rows, pooled_field(folds, entries, "predicted"))
-        if len(rows.classes) > 2 or any(it.scores is None for it in entries.values()):
+    def baseline_held_out(self, rows: Rows, entries: Mapping[int, Entry]) -> Classified:
+        plain = self.plain(rows, entries)
+        if len(self.classes) > 2 or any(entry.scores is None for entry in entries.values()):
             return plain
-        risks = expit(np.outer(pooled_field(folds, entries, "scores"), [-1.0, 1.0]))
-        return replace(plain, risks=risks, folds=folds, positive=1)
+        risks = expit(np.outer(rows.pooled(entries, "scores"), [-1.0, 1.0]))
+        return replace(plain, risks=risks, folds=rows.folds(), positive=1)
 
-    def compare(self, rows: Rows, own: Validation, rivals: dict[int, Any]) -> TeamComparison:
+    def compare(self, rows: Rows, own: Validation, results: dict[int, Any]) -> CurveComparison:
         """The others have balanced thresholds. Beside one that is not, only rankings compare."""
-        found = super().compare(rows, own, rivals)
+        found = super().compare(rows, own, results)
         return replace(found, measure="AUC") if self.estimator.model_.aim else found
 
     def search(self) -> str:
@@ -242,30 +230,29 @@ class TeamStudy(ClassStudy):
         place = _training_risks(rows).positive
         if place is None or self.estimator.positive is not None:
             return self.estimator
-        return clone(self.estimator).set_params(positive=rows.classes.tolist()[place])
+        return clone(self.estimator).set_params(positive=self.classes.tolist()[place])
 
-    def required_alone(self, model: Any, split: Split, classes: NDArray[Any]) -> Any:
-        """A card coarsens a required column, and a mere echo of it would then seem to add."""
+    def required_alone(self, model: Any, split: Split) -> Any:
+        """A card coarsens a required column, and a mere copy of it would then seem to add."""
         if self.estimator.terms != "points":
-            return super().required_alone(model, split, classes)
+            return super().required_alone(model, split)
         alone = {"terms": "any", "only": self.estimator.require, "positive": model.positive}
         estimator, train = clone(self.estimator).set_params(**alone, verbose=False), split.train
         # A warning of this fit would be taken for one about the user's model.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return estimator.fit(train.table, classes[train.labels], groups=train.groups).model_
+            return estimator.fit(train.table, train.y, groups=train.groups).model_
 
     def check_prevalence(self, prevalence: Any, rows: Rows) -> None:
-        _training_risks(rows).at(prevalence, rows.classes)
+        _training_risks(rows).at(prevalence, self.classes)
 
 
 def _training_mix(rows: Rows) -> NDArray[Any]:
-    labels = rows.data.labels
-    counts = np.bincount(labels, rows.data.table.rules.weights(rows.classes[labels]))
+    counts = np.bincount(rows.strata.codes, rows.data.table.rules.weights(rows.data.y))
     return counts / counts.sum()
 
 
 def _training_risks(rows: Rows) -> Risks:
-    names = [str(it) for it in rows.classes]
+    names = [str(label) for label in rows.strata.names]
     return Risks.of(_training_mix(rows).tolist(), [0.0] * len(names), names)
 
 
@@ -283,11 +270,11 @@ def _entry(method: str, setting: float, columns: int, model: Any, rows: Any) -> 
 def _pooled(data: Matrices, most: int) -> tuple[Matrices, Ints]:
     """The best columns by F, in their own order, and as many rows as there is room for."""
     columns = np.sort(data.ranking()[:most])
-    return data.rows(sample_rows(data.labels, DENSE_CELLS // len(columns))), columns
+    return data.rows(sample_rows(data.y, DENSE_CELLS // len(columns))), columns
 
 
 def _logistic(method: str, width: int, data: Matrices, columns: Ints) -> Entry:
     train, held_out = data.dense(columns)
     regression = LogisticRegression(class_weight="balanced", max_iter=300)
-    model = make_pipeline(StandardScaler(), regression).fit(train, data.labels)
+    model = make_pipeline(StandardScaler(), regression).fit(train, data.y)
     return _entry(method, width, data.count(columns), model, held_out)

@@ -1,35 +1,39 @@
-"""Validating a picture: the judges learn the training points and label the rest."""
+"""Validating a picture: the judges learn the training points and label the rest.
+
+The functions take splits whose training rows hold the codes of their classes.
+"""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import euclidean_distances
-from sklearn.preprocessing import StandardScaler
 
 from handful.arrays import Floats, Ints
-from handful.measures.classes import BALANCED_ACCURACY, detection
+from handful.measures.classes import detection
 from handful.papers.judges.panel import JUDGES
 from handful.papers.mog3p.classifiers import TrainedJudge, majority, named
 from handful.sampling import sample_rows
-from handful.study.baselines import Matrices, encode
+from handful.study.baselines import Matrices, encode, unasked
 from handful.study.classes import ClassStudy
-from handful.study.comparison import HANDFUL, Comparison, lead_table
-from handful.study.rows import Rows, Split
-from handful.study.task import FoldResult, Prediction, paired_p, pooled_field, stacked
+from handful.study.comparison import HANDFUL, Comparison, lead_table, stacked
+from handful.study.rows import TEST, Rows, Split
+from handful.study.task import FoldResult, Prediction
 from handful.study.validation import Validation
 from handful.wording import table_lines
 
 JUDGED_ROWS = 2_000  # the most that a judge learns from
 ALL_COLUMNS = "All columns"
-PICTURES_EXPLAINED = {
+_EXPLAINED = {
     "PCA": "The directions in which the rows vary most, whatever their class.",
     "MDS": "A picture that keeps the distances between rows, whatever their class.",
     "MDA": "Fisher's discriminants: the weighted sums of many columns that best part the classes.",
@@ -91,39 +95,38 @@ def judged_sample(labels: Ints) -> Ints:
 def judge(train: Floats, labels: Ints, held_out: Floats, judges: Sequence[Any]) -> dict[str, Ints]:
     """Each judge's class for each held-out point."""
     votes = {}
-    for name, it in named(judges).items():
+    for name, classifier in named(judges).items():
         try:
-            votes[name] = TrainedJudge.of(it, train, labels).predict(held_out).astype(np.int16)
+            trained = TrainedJudge.of(classifier, train, labels)
+            votes[name] = trained.predict(held_out).astype(np.int16)
         except ValueError:  # as in the search, a classifier that fails is wrong on every row
             votes[name] = np.full(len(held_out), -1, np.int16)
     return votes
 
 
-def judges_of(estimator: Any) -> Any:
-    return getattr(estimator.settings, "judges", JUDGES)
-
-
 def draw(model: Any, split: Split, judges: Any) -> Picture:
-    some = judged_sample(split.train.labels)
+    some = judged_sample(split.train.y)
     train = model.transform(split.train.table.rows(some), as_is=True)
     held_out = split.aligned(model).transform(split.held_out.table, as_is=True)
-    votes = judge(train, split.train.labels[some], held_out, judges)
+    votes = judge(train, split.train.y[some], held_out, judges)
     return Picture(split.train_rows[some], train, held_out, votes)
 
 
-def judge_scores(rows: Rows, pictures: dict[int, Any]) -> pd.DataFrame:
-    labels, folds = rows.scored.labels, rows.folds()
-    return stacked({n: it.scores(labels[folds == n]) for n, it in pictures.items()}, "fold")
-
-
-def picture_points(rows: Rows, pictures: dict[int, Any]) -> pd.DataFrame:
-    labels, known = rows.classes[rows.scored.labels], rows.classes[rows.data.labels]
-    folds = rows.folds()
-    frames = {
-        number: it.points(rows.scored_rows[folds == number], labels[folds == number], known)
-        for number, it in pictures.items()
-    }
+def picture_points(rows: Rows, pictures: dict[int, Picture]) -> pd.DataFrame:
+    frames = {}
+    for number, picture in pictures.items():
+        inside = rows.folds() == number
+        frames[number] = picture.points(
+            rows.scored_rows[inside], rows.scored.y[inside], rows.data.y
+        )
     return stacked(frames, "fold")
+
+
+class Beside(NamedTuple):
+    """A projection's `Study.baselines`: its own points and scores, with those of other methods."""
+
+    points: pd.DataFrame  # as in ProjectionComparison
+    table: pd.DataFrame | None  # of held-out scores, by judge (down) and method
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -135,16 +138,16 @@ class ProjectionComparison(Comparison):
     left_out: dict[str, str]  # why, by method
 
     title: ClassVar = "By the vote of the classifiers:"
-    explained: ClassVar = PICTURES_EXPLAINED
-    ceilings: ClassVar = (ALL_COLUMNS,)
 
     def __str__(self) -> str:
-        rows = [[name, *(f"{it:.3f}" for it in row)] for name, *row in self.table.itertuples()]
+        rows = [
+            [name, *(f"{score:.3f}" for score in row)] for name, *row in self.table.itertuples()
+        ]
         tests = self.tests[self.tests["judge"] == "mean"].set_index("method")
         for name, column in {"p, paired t-test": "p", "p, corrected": "corrected_p"}.items():
             found = tests[column].reindex(self.table.columns)
             if found.notna().any():
-                rows.append([name, *("" if np.isnan(it) else f"{it:.2g}" for it in found)])
+                rows.append([name, *("" if np.isnan(p) else f"{p:.2g}" for p in found)])
         header = ["classifier", *self.table.columns]
         return "\n".join(
             [
@@ -156,34 +159,6 @@ class ProjectionComparison(Comparison):
                 super().__str__(),
             ]
         )
-
-
-def compare_projections(
-    rows: Rows, own: Validation, pictures: dict[int, dict[str, Picture]]
-) -> ProjectionComparison:
-    by_method = {
-        method: {number: it[method] for number, it in pictures.items()}
-        for method in ("PCA", *LIMITS)
-        if all(method in it for it in pictures.values())
-    }
-    found = {method: judge_scores(rows, it) for method, it in by_method.items()}
-    scores = stacked({HANDFUL: own.judges} | found, "method")
-    drawn = {
-        name: picture_points(rows, it) for name, it in by_method.items() if name != ALL_COLUMNS
-    }
-    votes = {
-        name: own.kind.plain(rows, pooled_field(rows.folds(), it, "majority"))
-        for name, it in by_method.items()
-    }
-    return ProjectionComparison(
-        leads=lead_table({HANDFUL: own.held_out} | votes, {HANDFUL: own.folds["columns"].mean()}),
-        measure=BALANCED_ACCURACY,
-        scores=scores,
-        table=mean_table(scores, "detection"),
-        tests=paired_tests(scores, "detection", HANDFUL, rows.n_folds),
-        points=stacked({HANDFUL: own.points} | drawn, "method"),
-        left_out={method: why for method, why in LIMITS.items() if method not in by_method},
-    )
 
 
 def mean_table(scores: pd.DataFrame, measure: str) -> pd.DataFrame:
@@ -204,44 +179,19 @@ def paired_tests(scores: pd.DataFrame, measure: str, own: str, n_folds: int) -> 
     return pd.DataFrame(records, columns=["method", "judge", "difference", "p", "corrected_p"])
 
 
-class ProjectionStudy(ClassStudy):
-    def predict(self, model: Any, split: Split, classes: NDArray[Any]) -> Prediction:
-        picture = draw(model, split, judges_of(self.estimator))
-        return Prediction(picture.majority, picture)
+def paired_p(differences: Floats, n_folds: int) -> tuple[float, float]:
+    """The two-sided p of a paired t-test over folds: plain, and corrected for their overlap.
 
-    def tables(self, rows: Rows, outcomes: dict[int, FoldResult], held_out: Any) -> dict[str, Any]:
-        pictures = {number: it.details for number, it in outcomes.items()}
-        own = {"judges": judge_scores(rows, pictures), "points": picture_points(rows, pictures)}
-        return super().tables(rows, outcomes, held_out) | own
-
-    def search(self) -> str:
-        if self.estimator.search == "classic":
-            return "MOG3P, the genetic programming of Icke and Rosenberg (2010)"
-        return "an evolutionary search for formulas that draw the classes apart"
-
-    def decisions(self) -> list[str]:
-        return ["A held-out row was labelled by a vote of classifiers that saw only the picture."]
-
-    def run_rivals(self, rows: Rows, checkpoints: Any, number: int) -> Any:
-        n_axes, judges = self.estimator.n_components, judges_of(self.estimator)
-        return rival_pictures(rows.split(number), n_axes, judges)
-
-    def compare(self, rows: Rows, own: Validation, rivals: dict[int, Any]) -> ProjectionComparison:
-        return compare_projections(rows, own, rivals)
-
-
-def rival_pictures(split: Split, n_axes: int, judges: Sequence[Any]) -> dict[str, Picture]:
-    """By method, less any that cannot take these rows."""
-    some, pictures = judged_sample(split.train.labels), {}
-    data = encode(split._replace(train=split.train[some]))
-    for name, method in {"PCA": pca, "MDS": mds, "MDA": mda, ALL_COLUMNS: all_columns}.items():
-        with warnings.catch_warnings(action="ignore"):  # of collinear columns
-            points = method(data, n_axes)
-        if points is not None:
-            votes = judge(points[0], data.labels, points[1], judges)
-            inside, outside = (it[:, :0].copy() if name == ALL_COLUMNS else it for it in points)
-            pictures[name] = Picture(split.train_rows[some], inside, outside, votes)
-    return pictures
+    There may be several repeats of the `n_folds` folds.
+    """
+    count, mean = len(differences), abs(differences.mean())
+    if count < 2:
+        return np.nan, np.nan
+    if (variance := differences.var(ddof=1)) < 1e-24:
+        return (1.0, 1.0) if mean < 1e-12 else (np.nan, np.nan)
+    shares = np.array([1 / count, 1 / count + 1 / (n_folds - 1)])
+    plain, corrected = 2 * stats.t.sf(mean / np.sqrt(variance * shares), count - 1)
+    return float(plain), float(corrected)
 
 
 def pca(data: Matrices, n_axes: int) -> Coordinates:
@@ -252,7 +202,7 @@ def pca(data: Matrices, n_axes: int) -> Coordinates:
 
 
 def mds(data: Matrices, n_axes: int) -> Coordinates | None:
-    """It has no formula for new rows, so it places both kinds at once. It sees no label."""
+    """It has no formula for new rows, so it places all the rows at once. It sees no label."""
     from sklearn.manifold import smacof  # only a comparison needs it
 
     if data.train.shape[0] + data.held_out.shape[0] > _MDS_ROWS:
@@ -261,19 +211,17 @@ def mds(data: Matrices, n_axes: int) -> Coordinates | None:
     distances = euclidean_distances((sparse if sparse.issparse(parts[0]) else np).vstack(parts))
     start = np.vstack(pca(data, n_axes))
     points = smacof((distances + distances.T) / 2, init=start, n_init=1, max_iter=100, eps=1e-6)[0]
-    return points[: len(data.labels)], points[len(data.labels) :]
+    return points[: len(data.y)], points[len(data.y) :]
 
 
 def mda(data: Matrices, n_axes: int) -> Coordinates | None:
     """Fisher's discriminants, of which there is one fewer than there are classes."""
     data = data.logged()
-    train, held_out = data.dense(data.ranking()[:_MDA_COLUMNS])
-    scaler = StandardScaler().fit(train)
-    train, held_out = scaler.transform(train), scaler.transform(held_out)
+    train, held_out = data.scaled(data.ranking()[:_MDA_COLUMNS])
     shrunk = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.5)
     model = shrunk if train.shape[1] > _FEW_COLUMNS else LinearDiscriminantAnalysis()
     try:
-        model.fit(train, data.labels)
+        model.fit(train, data.y)
     except (ValueError, IndexError, np.linalg.LinAlgError):
         return None
     points = model.transform(train)[:, :n_axes], model.transform(held_out)[:, :n_axes]
@@ -282,7 +230,7 @@ def mda(data: Matrices, n_axes: int) -> Coordinates | None:
 
 def all_columns(data: Matrices, _: int) -> Coordinates | None:
     n_rows = data.train.shape[0] + data.held_out.shape[0]
-    return data.dense(slice(None)) if n_rows * len(data.sources) <= _ALL_CELLS else None
+    return data.dense(slice(None)) if n_rows * len(data.features) <= _ALL_CELLS else None
 
 
 def _standardised(data: Matrices) -> tuple[Any, Any]:
@@ -291,6 +239,111 @@ def _standardised(data: Matrices) -> tuple[Any, Any]:
         data = data.logged()
         if data.train.shape[1] > _FEW_COLUMNS:
             return data.train, data.held_out
-    train, held_out = data.dense(slice(None))
-    scaler = StandardScaler().fit(train)
-    return scaler.transform(train), scaler.transform(held_out)
+    return data.scaled(slice(None))
+
+
+BESIDE = {"PCA": pca, "MDA": mda}  # the methods that are shown unasked
+_COMPARED = {"PCA": pca, "MDS": mds, "MDA": mda, ALL_COLUMNS: all_columns}
+
+
+def baseline_pictures(
+    split: Split,
+    n_axes: int,
+    judges: Sequence[Any],
+    methods: Mapping[str, Any] = _COMPARED,
+    guard: Callable[[str], Any] = nullcontext,
+) -> dict[str, Picture]:
+    """By method, less any that cannot take these rows. Each is run within `guard(name)`."""
+    some, pictures = judged_sample(split.train.y), {}
+    encoded = cache(partial(encode, split._replace(train=split.train[some])))
+    for name, method in methods.items():
+        with guard(name):
+            data = encoded()
+            with warnings.catch_warnings(action="ignore"):  # of collinear columns
+                points = method(data, n_axes)
+            if points is not None:
+                votes = judge(points[0], data.y, points[1], judges)
+                inside, outside = (
+                    part[:, :0].copy() if name == ALL_COLUMNS else part for part in points
+                )
+                pictures[name] = Picture(split.train_rows[some], inside, outside, votes)
+    return pictures
+
+
+class ProjectionStudy(ClassStudy):
+    @property
+    def judges(self) -> Any:
+        return getattr(self.estimator.settings, "judges", JUDGES)
+
+    def predict(self, model: Any, split: Split) -> Prediction:
+        picture = draw(model, self.coded(split), self.judges)
+        return Prediction(picture.majority, picture)
+
+    def tables(self, rows: Rows, results: dict[int, FoldResult], held_out: Any) -> dict[str, Any]:
+        pictures = {number: fold.details for number, fold in results.items()}
+        own = {"judges": self._scores(rows, pictures), "points": picture_points(rows, pictures)}
+        return super().tables(rows, results, held_out) | own
+
+    def search(self) -> str:
+        if self.estimator.search == "classic":
+            return "MOG3P, the genetic programming of Icke and Rosenberg (2010)"
+        return "an evolutionary search for formulas that draw the classes apart"
+
+    def decisions(self) -> list[str]:
+        return ["A held-out row was labelled by a vote of classifiers that saw only the picture."]
+
+    def run_baselines(self, rows: Rows, checkpoints: Any, number: int) -> Any:
+        split = self.coded(rows.split(number))
+        return baseline_pictures(split, self.estimator.n_components, self.judges)
+
+    def compare(self, rows: Rows, own: Validation, results: dict[int, Any]) -> ProjectionComparison:
+        judged, drawn, votes = {HANDFUL: own.judges}, {HANDFUL: own.points}, {HANDFUL: own.held_out}
+        for method in _COMPARED:
+            if all(method in found for found in results.values()):
+                pictures = {number: found[method] for number, found in results.items()}
+                judged[method] = self._scores(rows, pictures)
+                votes[method] = self.plain(rows, pictures, "majority")
+                if method != ALL_COLUMNS:
+                    drawn[method] = picture_points(rows, pictures)
+        scores = stacked(judged, "method")
+        return ProjectionComparison(
+            leads=lead_table(votes, {HANDFUL: own.folds["columns"].mean()}),
+            measure=self.score.name,
+            explained=_EXPLAINED,
+            ceilings=(ALL_COLUMNS,),
+            scores=scores,
+            table=mean_table(scores, "detection"),
+            tests=paired_tests(scores, "detection", HANDFUL, rows.n_folds),
+            points=stacked(drawn, "method"),
+            left_out={method: why for method, why in LIMITS.items() if method not in judged},
+        )
+
+    def beside(self, rows: Rows, own: Validation | None, comparison: Any, hurry: bool) -> Beside:
+        if own is None:
+            return Beside(self._unvalidated(rows, hurry), None)
+        if comparison is None:
+            drawn = {n: self._cheap(rows.split(n), self.judges, hurry) for n in rows.splits}
+            comparison = self.compare(rows, own, drawn)
+        return Beside(comparison.points, comparison.table)
+
+    def _cheap(self, split: Split, judges: Any, hurry: bool) -> dict[str, Picture]:
+        if hurry:
+            return {}
+        n_axes = len(self.estimator.model_.axes)
+        return baseline_pictures(self.coded(split), n_axes, judges, BESIDE, unasked)
+
+    def _unvalidated(self, rows: Rows, hurry: bool) -> pd.DataFrame:
+        data, first = rows.data, np.arange(1)
+        # The methods need some held-out row, so one stands in, and is then dropped.
+        split = Split(data, data[first], np.arange(len(data.y)), first, rows.choice)
+        own = draw(self.estimator.model_, self.coded(split), judges=())
+        frames = [
+            picture.points(first, data.y[first], data.y)[:-1].assign(method=method, fold=TEST)
+            for method, picture in ({HANDFUL: own} | self._cheap(split, (), hurry)).items()
+        ]
+        return pd.concat(frames, ignore_index=True)
+
+    def _scores(self, rows: Rows, pictures: dict[int, Picture]) -> pd.DataFrame:
+        codes, folds = self.codes(rows.scored.y), rows.folds()
+        frames = {n: picture.scores(codes[folds == n]) for n, picture in pictures.items()}
+        return stacked(frames, "fold")

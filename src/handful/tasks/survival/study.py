@@ -1,38 +1,38 @@
 """Validating a survival model, and the Cox models that it is compared with."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from sklearn.base import clone
 
 from handful.arrays import Floats, Ints
-from handful.measures.survival import C_INDEX, Ranked, concordance, kaplan_meier, log_rank
+from handful.measures.intervals import Design
+from handful.measures.scores import C_INDEX
+from handful.measures.survival import Ranked, RiskGroups, log_rank
 from handful.study.baselines import (
     POOL,
     Dense,
     Entry,
     Matrices,
-    by_width,
     first_penalty,
     lasso_path,
+    linear_by_width,
     widths,
 )
-from handful.study.comparison import CurveComparison
+from handful.study.comparison import stacked
 from handful.study.rows import Rows, Split
-from handful.study.task import FoldResult, Prediction, TaskStudy, pooled_field, stacked
+from handful.study.task import FoldResult, Prediction, TaskStudy
 from handful.study.validation import Validation
-from handful.targets.times import Times
 from handful.tasks.survival.baseline_hazard import GROUPS
-from handful.wording import counted, figure, table_lines
+from handful.wording import figure, table_lines
 
 _LOWEST = -200.0  # a score further below the highest counts as no lower, lest a sum reach 0
 
 CEILING = "Ridge Cox"
-SURVIVAL_BASELINES = {
+_EXPLAINED = {
     "Lasso Cox": "A Cox model with an L1 penalty, which picks columns as it shrinks them.",
     "Ranked Cox": "A Cox model of the columns that are best one at a time.",
     CEILING: f"A Cox model that shrinks up to {POOL:,} columns and drops none. It is too long to "
@@ -74,12 +74,10 @@ def ranked_cox(data: Matrices) -> Iterator[Entry]:
 
 def lasso_cox(data: Matrices) -> Iterator[Entry]:
     part = data.logged().pool(POOL, _residuals(data))
-    cox = Cox(part.outcomes).derivatives
-    entries = (
-        Entry("Lasso Cox", 0, data.count(part.columns[it != 0]), part.held_out @ it)
-        for it, _ in lasso_path(part.train, cox, first_penalty(part.train, cox))
-    )
-    return by_width(entries, data)
+    cox = Cox(part.y).derivatives
+    path = lasso_path(part.train, cox, first_penalty(part.train, cox))
+    # The partial likelihood has no intercept.
+    return linear_by_width("Lasso Cox", ((weights, 0.0) for weights, _ in path), part, data)
 
 
 def ridge_cox(data: Matrices) -> Iterator[Entry]:
@@ -100,58 +98,35 @@ def ridge_weights(cells: Floats, outcomes: NDArray[np.void], penalty: float) -> 
 
 def _ridge_risks(part: Dense) -> Floats:
     """The penalty says that the log hazard ratio has a variance of about 1, in any width."""
-    return part.held_out @ ridge_weights(part.train, part.outcomes, penalty=len(part.columns))
+    return part.held_out @ ridge_weights(part.train, part.y, penalty=len(part.columns))
 
 
 def _residuals(data: Matrices) -> Floats:
     """Of the model with no columns. A column's correlation with them is near its score test."""
-    return Cox(data.outcomes).derivatives(np.zeros(len(data.outcomes)))[0]
-
-
-RIVALS = ranked_cox, lasso_cox, ridge_cox
-
-
-class SurvivalComparison(CurveComparison):
-    explained: ClassVar = SURVIVAL_BASELINES
-    ceilings: ClassVar = (CEILING,)
+    return Cox(data.y).derivatives(np.zeros(len(data.y)))[0]
 
 
 class SurvivalStudy(TaskStudy):
-    score_name = C_INDEX
-    rivals = RIVALS
-    comparison_class = SurvivalComparison
-
-    @property
-    def target(self) -> Times:
-        return Times(self.estimator.positive)
+    score = C_INDEX
+    baselines = ranked_cox, lasso_cox, ridge_cox
+    explained = _EXPLAINED
+    ceilings = (CEILING,)
 
     def for_folds(self, rows: Rows) -> Any:
         """A fold's follow-up may end before the times that were asked for."""
         return clone(self.estimator).set_params(times=None)
 
-    def predict(self, model: Any, split: Split, classes: NDArray[Any]) -> Prediction:
+    def predict(self, model: Any, split: Split) -> Prediction:
         model = split.aligned(model)
         risks = model.predict(split.held_out.table, as_is=True)
         return Prediction(risks, model.group_codes(risks))
 
-    def score(self, rows: Rows, labels: Ints, predicted: Floats, folds: Ints) -> float:
-        return concordance(rows.classes[labels], predicted, folds=folds)
+    def measured(self, y: Any, predicted: Floats, design: Design, folds: Ints) -> Ranked:
+        return Ranked(y, predicted, design, folds)
 
-    def plain(self, rows: Rows, predicted: Floats, some: Any = slice(None)) -> Ranked:
-        outcomes = rows.classes[rows.scored.labels[some]]
-        return Ranked(outcomes, predicted, rows.design(some), rows.folds()[some])
-
-    def chance(self, rows: Rows) -> float:
-        return 0.5
-
-    def tables(self, rows: Rows, outcomes: dict[int, FoldResult], held_out: Any) -> dict[str, Any]:
-        followed, codes = held_out.outcomes, pooled_field(rows.folds(), outcomes, "details")
-        members = {GROUPS[it]: followed[codes == it] for it in np.unique(codes)}
-        curves = {name: kaplan_meier(it) for name, it in members.items()}
-        records = [
-            (len(it), it["event"].sum(), _median(curves[name])) for name, it in members.items()
-        ]
-        names = pd.Index(members, name="risk_group")
+    def tables(self, rows: Rows, results: dict[int, FoldResult], held_out: Any) -> dict[str, Any]:
+        followed, codes = held_out.outcomes, rows.pooled(results, "details")
+        groups = RiskGroups(followed, codes, GROUPS)
         return {
             "predictions": rows.by_row(
                 time=followed["time"],
@@ -159,8 +134,8 @@ class SurvivalStudy(TaskStudy):
                 risk=held_out.predicted,
                 risk_group=np.array(GROUPS)[codes],
             ),
-            "kaplan_meier": stacked(curves, "risk_group"),
-            "risk_groups": pd.DataFrame(records, names, ["rows", "events", "median"]),
+            "kaplan_meier": stacked(groups.curves, "risk_group"),
+            "risk_groups": groups.table,
             "log_rank_p": log_rank(followed, codes, held_out.inflation),
         }
 
@@ -171,14 +146,11 @@ class SurvivalStudy(TaskStudy):
 
     def describe(self, validation: Validation) -> list[str]:
         rows = [
-            [it.Index, f"{it.rows:,}", f"{it.events:,}", _time(it.median)]
-            for it in validation.risk_groups.itertuples()
+            [group.Index, f"{group.rows:,}", f"{group.events:,}", _time(group.median)]
+            for group in validation.risk_groups.itertuples()
         ]
         table = table_lines(["risk group", "rows", "events", "median time"], rows, "<>>>")
         return [f"Risk groups of the held-out rows{_log_rank(validation)}:", "", *table]
-
-    def outcomes(self, rows: Rows) -> str:
-        return counted(int(rows.classes["event"][rows.data.labels].sum()), "event")
 
     def decisions(self) -> list[str]:
         return [
@@ -187,18 +159,16 @@ class SurvivalStudy(TaskStudy):
         ]
 
     def intervals(self, validation: Validation, allowing: str, in_folds: bool) -> list[str]:
+        pairing = (
+            ["In cross-validation, rows were compared only within a fold."] if in_folds else []
+        )
         return [
             "The C-index was Harrell's (Harrell et al. 1982), and its variance came from the "
             f"infinitesimal jackknife{allowing}.",
-            *["In cross-validation, rows were compared only within a fold."] * in_folds,
+            *pairing,
             "Held-out rows were put in risk groups by the thirds of the training rows' risks"
             f"{_log_rank(validation)}.",
         ]
-
-
-def _median(curve: pd.DataFrame) -> float:
-    """When half have had the event, or NaN if follow-up ends first."""
-    return float(curve["time"][curve["survival"] <= 0.5 + 1e-9].min())
 
 
 def _time(median: float) -> str:

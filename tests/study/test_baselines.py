@@ -44,7 +44,7 @@ def test_each_model_of_a_lasso_path_is_an_optimum(derivatives):
 
 def test_forward_selection_agrees_with_scikit_learn():
     cells, every = sparse.csc_array(CELLS), np.arange(100)
-    data = Matrices(cells, every, cells, np.arange(5), 5, NUMBERS)
+    data = Matrices(cells, NUMBERS, cells, np.arange(5))
     entry = next(it for it in forward(data) if it.setting == 3)
     oracle = SequentialFeatureSelector(
         LinearRegression(), n_features_to_select=3, cv=[(every, every)]
@@ -55,7 +55,7 @@ def test_forward_selection_agrees_with_scikit_learn():
 
 def test_a_large_mean_does_not_change_the_ranking_of_columns():
     cells, truth = sparse.csc_array(CELLS + 1e9), 1 * (NUMBERS > 0)
-    data = Matrices(cells, truth, cells, np.arange(5), 5)
+    data = Matrices(cells, truth, cells, np.arange(5))
     for ranking, values in (data.ranking(), truth), (data.ranking_by(NUMBERS), NUMBERS):
         assert (ranking == np.argsort(-np.abs(np.corrcoef(values, CELLS.T)[0, 1:]))).all()
 
