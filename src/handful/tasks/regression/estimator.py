@@ -77,8 +77,3 @@ class FormulaRegressor(RegressorMixin, SingleFormulaEstimator):
     def _named(self, model: Regression, y: Any) -> Regression:
         name = getattr(y, "name", None)
         return model.named(name) if name and isinstance(name, str) else model
-
-    def _search(self, job: Any) -> Any:  # STOPGAP
-        from handful.tasks.regression.search import fit_regression
-
-        return fit_regression(job, self._settings())
