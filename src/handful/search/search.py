@@ -80,7 +80,7 @@ class Search:
             return 0.0
         if not self.evolves:
             return 1.0
-        # Sums that share a output have many local optima, so where splitting pays, search longer.
+        # Sums that share an output have many local optima, so where splitting pays, search longer.
         longer = min(len(self.best.sums.outputs) // self.fitter.loss.n_outputs, TUNED.longest)
         patience = self.budget.patience * longer
         if len(self._gains) >= patience and sum(self._gains[-patience:]) < TUNED.progress:
