@@ -20,7 +20,7 @@ TASKS: dict[str, Mapping[Part, Any]] = {
         "model": "scorecard.model:Card",
         "fit": "scorecard.search:fit_card",
         "study": "classification.study:TeamStudy",
-        "report": "classification.report:TeamReport",
+        "report": "scorecard.report:CardReport",
     },
     "regression": {
         "model": "regression.model:Regression",

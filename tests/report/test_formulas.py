@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from importlib.resources import files
 
 import numpy as np
@@ -12,14 +13,15 @@ from hypothesis import given, settings
 from plain import EDGES, formulas
 
 from handful import Team
-from handful.export.javascript import as_function
+from handful.export.javascript import as_function, as_rule
 from handful.formula.parsing import parse
 from handful.formula.printing import to_text
 from handful.report.calculator import blank_fields, sources
 from handful.report.text import MINUS, typeset
 from handful.schema.cells import MARKS, UNSPACED
 from handful.schema.spellings import MISSING
-from handful.tasks.classification.report import label_rules
+from handful.tasks.classification.report import TeamReport
+from handful.tasks.scorecard.report import CardReport
 
 CELLS = [it for it in EDGES if abs(it) < 1e120]
 PAIRS = pd.DataFrame([(a, b) for a in CELLS for b in CELLS], columns=["a", "b"])
@@ -32,8 +34,9 @@ def page(browser):
         page.add_script_tag(
             content=f"const [MISSING, UNSPACED, MARKS] = {json.dumps([MISSING, UNSPACED, MARKS])};"
         )
-        for name in ("cells.js", "outcomes.js"):
+        for name in ("cells.js", "wording.js"):
             page.add_script_tag(path=files("handful.report") / "assets" / name)
+        page.add_script_tag(path=files("handful.tasks.classification") / "outcome.js")
         yield page
 
 
@@ -47,16 +50,22 @@ def in_browser(page, model, rows):
     return np.array(page.evaluate(script, [blank_fields([model]), texts]), float)
 
 
+def results_of(page, model, values):
+    """By a team's compiled rule."""
+    rule = as_rule(TeamReport.spec(model), defaultdict(int))
+    return page.evaluate(f"(rows) => rows.map((values) => ({rule})([], values))", values)
+
+
 @pytest.mark.parametrize("case", written())
 def test_the_browser_agrees_on_every_case_of_the_exports(page, case):
     model, rows = written()[case]
     found = in_browser(page, model, rows)
     np.testing.assert_allclose(found, model._values(rows, as_is=True).T, rtol=1e-9, atol=1e-300)
     if isinstance(model, Team):
-        script = "([rows, ...rest]) => rows.map((it) => auction(it, ...rest))"
-        sales = page.evaluate(script, [found.tolist(), label_rules(model)])
-        assert (model.classes[[it["winner"] for it in sales]] == model.predict(rows)).all()
-        shares = [it["shares"] for it in sales]
+        results = results_of(page, model, found.tolist())
+        actions = [model.bids[result["winner"]].action for result in results]
+        assert (model.classes[actions] == model.predict(rows)).all()
+        shares = [result["risks"] for result in results]
         np.testing.assert_allclose(shares, model.predict_proba(rows), atol=1e-9)
 
 
@@ -65,23 +74,27 @@ def test_the_browser_agrees_on_every_case_of_the_exports(page, case):
 def test_the_browser_gives_the_models_risks(page, case):
     model, rows = written()[case]
     model = model.with_prevalence(dict(zip(model.classes, [0.9, 0.08, 0.02], strict=True)))
-    script = "([rows, rules]) => rows.map((it) => auction(it, rules).shares)"
-    found = page.evaluate(script, [in_browser(page, model, rows).tolist(), label_rules(model)])
+    results = results_of(page, model, in_browser(page, model, rows).tolist())
+    found = [result["risks"] for result in results]
     np.testing.assert_allclose(found, model.predict_proba(rows, as_is=True), atol=1e-9)
 
 
 def test_a_card_shows_its_total_and_a_tie_goes_to_the_otherwise(page):
-    script = """([values, rules]) => {
+    script = """([values, results, layout]) => {
         globalThis.REPORT = { bands: [["died", ""], ["lived", ""]] };
         globalThis.element = (tag, properties, ...children) => children;
         globalThis.bar = () => null;
-        const { headline, header, rows } = Outcomes.label(values, rules);
+        const { headline, header, rows } = describe({ values, results }, layout);
         return [headline, header[1], rows[0][1]];
     }"""
-    rules = label_rules(written()["card"][0])  # its score is the total - 3.5
-    assert page.evaluate(script, [[0, 1.5], rules]) == ["died", "Total", "5"]
-    rules = label_rules(written()["one rule"][0])
-    assert page.evaluate(script, [[0, 0], rules]) == ["lived", "Score", "0"]
+
+    def shown(task, case, values):
+        model = written()[case][0]
+        (results,) = results_of(page, model, [values])
+        return page.evaluate(script, [values, results, task.layout(model)])
+
+    assert shown(CardReport, "card", [0, 1.5]) == ["died", "Total", "5"]  # its score + 3.5
+    assert shown(TeamReport, "one rule", [0, 0]) == ["lived", "Score", "0"]
 
 
 @settings(max_examples=40)

@@ -58,7 +58,8 @@ def test_each_kind_of_study(page, study, said):
 @pytest.mark.parametrize("kind", ["team", "picture"])
 def test_an_interrupted_study_waits_for_no_baseline(page, kind, monkeypatch):
     study = replace(validate(quick(kind), X, y, cv=2), interrupted=True)
-    monkeypatch.setattr("handful.report.baselines.encode", pytest.fail)
+    monkeypatch.setattr("handful.study.task.encode", pytest.fail)
+    monkeypatch.setattr("handful.tasks.projection.study.encode", pytest.fail)
     assert "was interrupted" in page(study)
     assert "stopped before" in page(replace(study, validation=None, stability=None))
 
@@ -119,7 +120,7 @@ def test_a_team_holds_no_rows_and_no_unused_column(page):
 
 def test_counts_are_tried_raw_with_their_total(page):
     data = read((X.abs() * 10).round().assign(y=y), target="y", normalize="cpm")
-    assert '"kind":"total"' in page(validate(quick(), data.X, data.y, cv=0), data=data)
+    assert '"type":"total"' in page(validate(quick(), data.X, data.y, cv=0), data=data)
 
 
 def test_a_tall_table_of_twenty_long_names_stays_small(tmp_path):

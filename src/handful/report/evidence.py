@@ -13,13 +13,10 @@ from handful.arrays import Ints
 from handful.errors import HandfulError
 from handful.formula.nodes import Column
 from handful.io.dataset import Dataset
-from handful.report import baselines
-from handful.report.figures.style import colour
 from handful.sampling import sample_rows
 from handful.schema.schema import Schema
 from handful.study.rows import TEST, Labelled
 from handful.study.study import Study
-from handful.wording import printable
 
 _MOST_MODELS = 40
 _NARROWEST_KEPT = 28  # models that the menu has all of, before it thins the wider ones
@@ -34,10 +31,9 @@ class Bands(NamedTuple):
     colours: list[Any]
     codes: NDArray[Any]  # each row's place among them
 
-
-def class_bands(study: Study) -> Bands:
-    names = [printable(str(it)) for it in study.rows.classes]
-    return Bands("class", names, [*map(colour, range(len(names)))], study.rows.data.labels)
+    @property
+    def counts(self) -> list[int]:
+        return np.bincount(self.codes).tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +41,7 @@ class Evidence:
     study: Study
     data: Dataset | None = None  # what the rows were read from, for its summary and IDs
     test: Dataset | None = None
-    banding: Callable[[Study], Bands] = class_bands
+    banding: Callable[[Study], Bands] | None = None  # which the task's report gives
 
     def __post_init__(self) -> None:
         if not isinstance(self.study, Study):
@@ -68,6 +64,7 @@ class Evidence:
 
     @cached_property
     def bands(self) -> Bands:
+        assert self.banding is not None
         return self.banding(self.study)
 
     @property
@@ -80,17 +77,13 @@ class Evidence:
         return self.study.rows.splits if self.study.validation else [TEST]
 
     @cached_property
-    def by_width(self) -> dict[int, Any]:
-        """The models that `front.at_most` can give, by their number of columns."""
-        front = self.model.front
-        best = (front.at_most(width) for width in sorted({it.width for it in front}))
-        return {it.width: it for it in best}
-
-    @cached_property
     def models(self) -> list[Any]:
         """The saved model, and as many that `--columns` gives as a page has room for."""
-        others = [it for it in self.by_width.values() if it.columns and it is not self.model]
-        return sorted([self.model, *_thinned(others)], key=lambda it: it.width)
+        front = self.model.front
+        best = (front.at_most(width) for width in sorted({model.width for model in front}))
+        by_width = {model.width: model for model in best}
+        others = [model for model in by_width.values() if model.columns and model is not self.model]
+        return sorted([self.model, *_thinned(others)], key=lambda model: model.width)
 
     def held_out_score(self, width: int) -> float | None:
         """What the search achieves on unseen rows when it may read this many columns."""
@@ -100,19 +93,17 @@ class Evidence:
         return float(within.iloc[-1]) if len(within) else None
 
     @cached_property
-    def rivals(self) -> baselines.Rivals:
-        return baselines.pictures(self.study)
-
-    @cached_property
     def summarised(self) -> Labelled:
-        """The training rows, labelled by band, or enough of each band to give its quantiles."""
-        rows = replace(self.study.rows.data, labels=self.bands.codes)
-        return rows[sample_rows(rows.labels, _SUMMARISED_ROWS)]
+        """Enough training rows of each band to give its quantiles, with the bands as their `y`."""
+        rows = replace(self.study.rows.data, y=self.bands.codes)
+        return rows[sample_rows(rows.y, _SUMMARISED_ROWS)]
 
     def cells(self, leaves: list[Column], raw: bool = False) -> dict[Column, NDArray[np.float64]]:
         """Of the summarised rows, with NaN where missing. `raw` leaves counts as they were."""
         schema: Schema = self.model.schema
-        schema = replace(schema, inputs=tuple(replace(it, fill=np.nan) for it in schema.inputs))
+        schema = replace(
+            schema, inputs=tuple(replace(column, fill=np.nan) for column in schema.inputs)
+        )
         schema = replace(schema, normalize=None, total=()) if raw else schema
         return schema.read(self.summarised.table, leaves)
 
@@ -126,7 +117,8 @@ class Evidence:
             return dataset.ids[rows]
         if isinstance(index, pd.Index):
             return index[rows].to_numpy(object)
-        return np.array([f"{'test ' * in_test}row {it + 1}" for it in rows], object)
+        noun = "test row" if in_test else "row"
+        return np.array([f"{noun} {row + 1}" for row in rows], object)
 
 
 def _thinned(models: list[Any]) -> list[Any]:

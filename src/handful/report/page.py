@@ -13,8 +13,7 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 from zlib import crc32
 
-import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
@@ -23,19 +22,19 @@ from handful.estimators.base import decisive_parameters
 from handful.files import write_atomically
 from handful.formula.printing import guard_notes, number_text
 from handful.io.dataset import Dataset
-from handful.report import baselines, tables
+from handful.report import tables
 from handful.report.answers import answers
 from handful.report.calculator import Calculator, filled_fields
 from handful.report.evidence import Evidence
 from handful.report.figures import columns
-from handful.report.figures.columns import substitutes
 from handful.report.figures.style import colour
-from handful.report.task import TaskReport, kind_of
-from handful.report.text import percent, sentence, typeset, width_of
+from handful.report.task import TaskReport, report_on
+from handful.report.text import sentence, typeset, width_of
 from handful.schema.cells import MARKS, UNSPACED
 from handful.schema.spellings import MISSING
+from handful.study.baselines import TRAINING_ROWS
 from handful.study.study import Study
-from handful.wording import counted, printable
+from handful.wording import counted, fine_percent, printable
 
 # By target: its name on the page, and its files' suffix.
 DOWNLOADS = {
@@ -46,6 +45,11 @@ DOWNLOADS = {
     "latex": ("LaTeX", "tex"),
 }
 _MOST_CHARACTERS = 1_000_000  # of all the exports in a page
+
+
+class Exports(NamedTuple):
+    code: dict[str, str]  # by target
+    refusals: list[str]  # why any target is lacking
 
 
 def write(
@@ -76,51 +80,48 @@ def write(
     --------
     >>> report.write(study, "report.html", predict_arguments=["model.json", "new.csv"])
     """
-    kind = kind_of(Evidence(study, data, test))
-    write_atomically(path, _page(kind, command, predict_arguments).encode())
+    task = report_on(Evidence(study, data, test))
+    write_atomically(path, _page(task, command, predict_arguments).encode())
 
 
-def _page(kind: TaskReport, command: str | None, predict_arguments: Sequence[str] | None) -> str:
-    evidence = kind.evidence
-    calculator = Calculator(kind)
-    function = calculator.function()
+def _page(task: TaskReport, command: str | None, predict_arguments: Sequence[str] | None) -> str:
+    evidence = task.evidence
+    calculator = Calculator(task)
+    function, rules = calculator.function(), [*map(calculator.rule, evidence.models)]
     spreads, run = columns.spreads(evidence), _run_name(evidence, predict_arguments)
-    figures = {"scores": kind.score_figure()} | kind.figures() | columns.panels(evidence, spreads)
-    typed, exports = filled_fields(evidence), exports_of(evidence)
-    payload = kind.payload() | {
+    figures = {name: task.figure(name) for name in task.figures} | columns.panels(evidence, spreads)
+    typed, exports = filled_fields(evidence), _exports_of(evidence)
+    models = []
+    for model, held in zip(evidence.models, exports, strict=True):
+        name = run if model is evidence.model else f"{run}-{model.width}-columns"
+        models.append(calculator.of_model(model) | {"name": name, "exports": held.code})
+    payload = task.payload() | {
         "run": run,
         "key": crc32(str([function, typed, len(evidence.folds)]).encode()),
-        "outcome": kind.outcome,
         "bands": list(zip(evidence.bands.names, evidence.bands.colours, strict=True)),
         "chosen": evidence.models.index(evidence.model),
-        "models": [
-            calculator.of_model(model) | {"name": _name(evidence, model, run), "exports": it.code}
-            for model, it in zip(evidence.models, exports, strict=True)
-        ],
+        "models": models,
         "terms": calculator.terms(),
         "fields": typed,
-        "figures": {name: it for name, it in figures.items() if it},
+        "figures": {name: figure for name, figure in figures.items() if figure},
     }
-    return (
-        _templates()
-        .get_template("page.html")
-        .render(
-            kind=kind,
-            evidence=evidence,
-            study=evidence.study,
-            answers=answers(kind),
-            payload=payload,
-            function=function,
-            n_spreads=len(spreads),
-            substitutes=substitutes(evidence),
-            commands=[commands(kind, it, predict_arguments) for it in evidence.models],
-            exports=exports,
-            data_lines=data_lines(evidence),
-            band_counts=band_counts(evidence),
-            settings=settings(evidence),
-            command=command and printable(command),
-            plotly=Markup(get_plotlyjs()),
-        )
+    template = _templates().get_template("page.html")
+    return template.render(
+        task=task,
+        evidence=evidence,
+        study=evidence.study,
+        answers=answers(task),
+        payload=payload,
+        function=function,
+        rules=rules,
+        n_spreads=len(spreads),
+        substitutes=columns.substitutes(evidence),
+        commands=[_commands(task, model, predict_arguments) for model in evidence.models],
+        exports=exports,
+        data_lines=_data_lines(evidence),
+        settings=_settings(evidence),
+        command=command and printable(command),
+        plotly=Markup(get_plotlyjs()),
     )
 
 
@@ -131,18 +132,17 @@ def _run_name(evidence: Evidence, predict_arguments: Sequence[str] | None) -> st
     return "-".join(re.findall(r"\w+", " ".join(dict.fromkeys(parts))))[:80] or "handful"
 
 
-def _name(evidence: Evidence, model: Any, run: str) -> str:
-    return run if model is evidence.model else f"{run}-{model.width}-columns"
-
-
 def _asset(name: str) -> Markup:
-    return Markup(files("handful.report").joinpath("assets", name).read_text("utf-8"))
+    """A file of assets/, or a task's own, which is named "package/file"."""
+    package, _, file = name.rpartition("/")
+    folder = files(package) if package else files("handful.report") / "assets"
+    return Markup((folder / file).read_text("utf-8"))
 
 
 @cache
 def _templates() -> Environment:
     environment = Environment(
-        loader=PackageLoader("handful.report", "assets"),
+        loader=FunctionLoader(lambda name: str(_asset(name))),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -150,14 +150,14 @@ def _templates() -> Environment:
     )
     compact = {"separators": (",", ":"), "default": lambda array: array.tolist()}
     environment.policies["json.dumps_kwargs"] = compact
-    environment.filters |= {"percent": percent, "printable": printable, "counted": counted}
+    environment.filters |= {"percent": fine_percent, "printable": printable, "counted": counted}
     environment.filters |= {"number": number_text, "sentence": sentence, "width_of": width_of}
     environment.globals |= {
         "asset": _asset,
         "typeset": typeset,
         "colour": colour,
         "guard_notes": guard_notes,
-        "baselines": baselines,
+        "baseline_rows": TRAINING_ROWS,
         "tables": tables,
         "downloads": DOWNLOADS,
         "spellings": (MISSING, UNSPACED, MARKS),
@@ -166,10 +166,10 @@ def _templates() -> Environment:
     return environment
 
 
-def data_lines(evidence: Evidence) -> list[str]:
+def _data_lines(evidence: Evidence) -> list[str]:
     rows = evidence.study.rows
     table = rows.data.table
-    lines = [f"{counted(table.n_rows, 'row')} by {counted(table.width, 'column')}."]
+    lines = [f"{counted(table.n_rows, 'row')} by {counted(table.n_columns, 'column')}."]
     if evidence.data is not None:
         lines = str(evidence.data).splitlines()
     if rows.data.groups is not None:
@@ -180,22 +180,18 @@ def data_lines(evidence: Evidence) -> list[str]:
     return lines
 
 
-def band_counts(evidence: Evidence) -> list[int]:
-    return np.bincount(evidence.bands.codes).tolist()
-
-
-def settings(evidence: Evidence) -> dict[str, str]:
+def _settings(evidence: Evidence) -> dict[str, str]:
     study = evidence.study
     parameters = decisive_parameters(study.estimator)
     if (panel := study.rows.choice.only) is not None:  # it may have thousands of names
         parameters["only"] = f"<{counted(len(panel), 'name')}>"
-    optional = (
-        it for it in signature(type(study.estimator)).parameters.values() if it.default is None
-    )
-    unset = {"random_state", *(it.name for it in optional if parameters.get(it.name) == "None")}
-    given = (f"{name}={it}" for name, it in parameters.items() if name not in unset)
-    n_folds = study.rows.folded.n_folds
-    held_out = ["a test set"] * bool(study.rows.test) + [counted(n_folds, "fold")] * bool(n_folds)
+    declared = signature(type(study.estimator)).parameters
+    optional = (name for name in declared if declared[name].default is None)
+    unset = {"random_state", *(name for name in optional if parameters.get(name) == "None")}
+    given = (f"{name}={value}" for name, value in parameters.items() if name not in unset)
+    held_out = ["a test set"] if study.rows.test else []
+    if n_folds := study.rows.folded.n_folds:
+        held_out.append(counted(n_folds, "fold"))
     repeats = {"permutation": study.plan.permutations, "restart": study.plan.restarts}
     extras = (counted(count, name) for name, count in repeats.items() if count)
     return {
@@ -209,41 +205,32 @@ def settings(evidence: Evidence) -> dict[str, str]:
     }
 
 
-class Command(NamedTuple):
-    purpose: str
-    text: str
-
-
-class Exports(NamedTuple):
-    code: dict[str, str]  # by target
-    refusals: list[str]  # why any target is lacking
-
-
-def commands(
-    kind: TaskReport, model: Any, predict_arguments: Sequence[str] | None
-) -> list[Command]:
+def _commands(
+    task: TaskReport, model: Any, predict_arguments: Sequence[str] | None
+) -> list[tuple[str, str]]:
+    """Each after its purpose."""
     path, *data = predict_arguments or ["model.json", "new_rows.csv"]
-    width, is_saved = model.width, model is kind.evidence.model
+    width, is_saved = model.width, model is task.evidence.model
     choice = [] if is_saved else ["--columns", str(width)]
     load = f"model = handful.load({json.dumps(path, ensure_ascii=False)})"
     load += "" if is_saved else f".front.at_most({width})"
     workbook = ["--to", "excel", "--out", f"model{'' if is_saved else f'-{width}'}.xlsx"]
-    save = Command("First save the models, in Python", 'study.model.save("model.json")')
+    save = ("First save the models, in Python", 'study.model.save("model.json")')
     return [
-        *[save] * (not predict_arguments),
-        Command("Apply it to a file", _shell("predict", path, *data, *choice)),
-        Command("Print its formulas", _shell("show", path, *choice)),
-        Command("Make an Excel workbook", _shell("export", path, *choice, *workbook)),
-        Command(
+        *([] if predict_arguments else [save]),
+        ("Apply it to a file", _shell("predict", path, *data, *choice)),
+        ("Print its formulas", _shell("show", path, *choice)),
+        ("Make an Excel workbook", _shell("export", path, *choice, *workbook)),
+        (
             "Apply it to a data frame, in Python",
-            f"import handful\n{printable(load)}\nmodel.{kind.method}(frame)",
+            f"import handful\n{printable(load)}\nmodel.{task.method}(frame)",
         ),
     ]
 
 
-def exports_of(evidence: Evidence) -> list[Exports]:
+def _exports_of(evidence: Evidence) -> list[Exports]:
     """Of each model. The saved model comes first, while there is room."""
-    found = {it: Exports({}, []) for it in evidence.models}
+    found = {model: Exports({}, []) for model in evidence.models}
     room = _MOST_CHARACTERS
     for model in dict.fromkeys([evidence.model, *evidence.models]):
         code, refusals = found[model]

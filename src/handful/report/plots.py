@@ -1,4 +1,4 @@
-"""The figures of the page, for notebooks."""
+"""The figures of the page, for notebooks. Each is asked of the study's task, by name."""
 
 from typing import Any
 
@@ -7,15 +7,12 @@ import plotly.graph_objects as go
 from handful.errors import HandfulError
 from handful.io.dataset import Dataset
 from handful.report.evidence import Evidence
-from handful.report.figures import columns, scores
-from handful.report.figures.style import Figure
-from handful.report.task import kind_of
+from handful.report.task import report_on
 from handful.study.study import Study
-from handful.tasks.projection.model import Projection
-from handful.tasks.projection.report import of_models, side_by_side
 
 _HELD_OUT = "needs held-out rows. Validate to the end, with cv of 2 or more, or a test set"
 _OF_TWO_CLASSES = f"is of a TeamClassifier of two classes, and {_HELD_OUT}"
+_OF_A_PROJECTION = "is of a projection. Give a study of a FormulaProjector"
 _OF_A_NUMBER = f"is of a FormulaRegressor, and {_HELD_OUT}"
 
 
@@ -27,15 +24,11 @@ def plot_scores(study: Study) -> go.Figure:
     study : Study
         From `handful.validate` or `handful.compare`.
 
-    Returns
-    -------
-    plotly.graph_objects.Figure
-
     Examples
     --------
     >>> report.plot_scores(study).update_layout(title="How many columns?")
     """
-    return _plotly(kind_of(Evidence(study)).score_figure())
+    return _plot(Evidence(study), "scores")
 
 
 def plot_confusion(study: Study) -> go.Figure:
@@ -45,16 +38,8 @@ def plot_confusion(study: Study) -> go.Figure:
     ----------
     study : Study
         Of classes, with held-out rows.
-
-    Returns
-    -------
-    plotly.graph_objects.Figure
-
-    Examples
-    --------
-    >>> figure = report.plot_confusion(study)
     """
-    return _named(study, "confusion", f"is of classes, and {_HELD_OUT}")
+    return _plot(Evidence(study), "confusion", f"is of classes, and {_HELD_OUT}")
 
 
 def plot_roc(study: Study) -> go.Figure:
@@ -64,16 +49,8 @@ def plot_roc(study: Study) -> go.Figure:
     ----------
     study : Study
         Of a `TeamClassifier` of two classes, with held-out rows.
-
-    Returns
-    -------
-    plotly.graph_objects.Figure
-
-    Examples
-    --------
-    >>> figure = report.plot_roc(study)
     """
-    return _named(study, "roc", _OF_TWO_CLASSES)
+    return _plot(Evidence(study), "roc", _OF_TWO_CLASSES)
 
 
 def plot_calibration(study: Study) -> go.Figure:
@@ -83,16 +60,8 @@ def plot_calibration(study: Study) -> go.Figure:
     ----------
     study : Study
         Of a `TeamClassifier` of two classes, with held-out rows.
-
-    Returns
-    -------
-    plotly.graph_objects.Figure
-
-    Examples
-    --------
-    >>> figure = report.plot_calibration(study)
     """
-    return _named(study, "calibration", _OF_TWO_CLASSES)
+    return _plot(Evidence(study), "calibration", _OF_TWO_CLASSES)
 
 
 def plot_decision(study: Study) -> go.Figure:
@@ -102,16 +71,8 @@ def plot_decision(study: Study) -> go.Figure:
     ----------
     study : Study
         Of a `TeamClassifier` of two classes, with held-out rows.
-
-    Returns
-    -------
-    plotly.graph_objects.Figure
-
-    Examples
-    --------
-    >>> figure = report.plot_decision(study)
     """
-    return _named(study, "decision", _OF_TWO_CLASSES)
+    return _plot(Evidence(study), "decision", _OF_TWO_CLASSES)
 
 
 def plot_predictions(study: Study) -> go.Figure:
@@ -121,16 +82,8 @@ def plot_predictions(study: Study) -> go.Figure:
     ----------
     study : Study
         Of a `FormulaRegressor`, with held-out rows.
-
-    Returns
-    -------
-    plotly.graph_objects.Figure
-
-    Examples
-    --------
-    >>> figure = report.plot_predictions(validate(regressor, X, amounts, cv=2))
     """
-    return _named(study, "predictions", _OF_A_NUMBER)
+    return _plot(Evidence(study), "predictions", _OF_A_NUMBER)
 
 
 def plot_residuals(study: Study) -> go.Figure:
@@ -140,16 +93,8 @@ def plot_residuals(study: Study) -> go.Figure:
     ----------
     study : Study
         Of a `FormulaRegressor`, with held-out rows.
-
-    Returns
-    -------
-    plotly.graph_objects.Figure
-
-    Examples
-    --------
-    >>> figure = report.plot_residuals(validate(regressor, X, amounts, cv=2))
     """
-    return _named(study, "residuals", _OF_A_NUMBER)
+    return _plot(Evidence(study), "residuals", _OF_A_NUMBER)
 
 
 def plot_survival(study: Study) -> go.Figure:
@@ -159,16 +104,8 @@ def plot_survival(study: Study) -> go.Figure:
     ----------
     study : Study
         Of a `FormulaSurvival`, with held-out rows.
-
-    Returns
-    -------
-    plotly.graph_objects.Figure
-
-    Examples
-    --------
-    >>> figure = report.plot_survival(validate(FormulaSurvival(), X, outcomes, cv=2))
     """
-    return _named(study, "survival", f"is of a FormulaSurvival, and {_HELD_OUT}")
+    return _plot(Evidence(study), "survival", f"is of a FormulaSurvival, and {_HELD_OUT}")
 
 
 def plot_columns(study: Study) -> go.Figure:
@@ -178,18 +115,8 @@ def plot_columns(study: Study) -> go.Figure:
     ----------
     study : Study
         From `handful.validate` or `handful.compare`.
-
-    Returns
-    -------
-    plotly.graph_objects.Figure
-
-    Examples
-    --------
-    >>> figure = report.plot_columns(study)
     """
-    evidence = kind_of(Evidence(study)).evidence
-    found = columns.distributions(evidence, columns.spreads(evidence))
-    return _plotly(found, "needs a model that reads a column. Search for longer")
+    return _plot(Evidence(study), "columns", "needs a model that reads a column. Search for longer")
 
 
 def plot_stability(study: Study) -> go.Figure:
@@ -199,16 +126,10 @@ def plot_stability(study: Study) -> go.Figure:
     ----------
     study : Study
         With folds or restarts.
-
-    Returns
-    -------
-    plotly.graph_objects.Figure
-
-    Examples
-    --------
-    >>> figure = report.plot_stability(study)
     """
-    return _named(study, "stability", "needs other searches. Validate with folds or restarts")
+    return _plot(
+        Evidence(study), "stability", "needs other searches. Validate with folds or restarts"
+    )
 
 
 def plot_picture(
@@ -225,16 +146,11 @@ def plot_picture(
     data, test : Dataset, optional
         What the training and test rows were read from, which gives each point its ID.
 
-    Returns
-    -------
-    plotly.graph_objects.Figure
-
     Examples
     --------
     >>> figure = report.plot_picture(validate(projector, X, y, cv=0))
     """
-    evidence = _of_projection(study, data, test)
-    return _plotly(of_models(evidence, [model or study.model])[0])
+    return _plot(Evidence(study, data, test), "picture", _OF_A_PROJECTION, model=model)
 
 
 def plot_held_out(
@@ -251,19 +167,11 @@ def plot_held_out(
     data, test : Dataset, optional
         As in `plot_picture`.
 
-    Returns
-    -------
-    plotly.graph_objects.Figure
-
     Examples
     --------
     >>> figure = report.plot_held_out(validate(projector, X, y, cv=2), fold=2)
     """
-    evidence = _of_projection(study, data, test)
-    folds = evidence.folds
-    if fold not in range(1, len(folds) + 1):
-        raise HandfulError(f"There is no fold {fold!r}. Give one from 1 to {len(folds)}.")
-    return _plotly(side_by_side(evidence, folds[fold - 1]))
+    return _plot(Evidence(study, data, test), "held_out", _OF_A_PROJECTION, fold=fold)
 
 
 def plot_front(study: Study) -> go.Figure:
@@ -273,17 +181,8 @@ def plot_front(study: Study) -> go.Figure:
     ----------
     study : Study
         From `handful.validate` or `handful.compare`.
-
-    Returns
-    -------
-    plotly.graph_objects.Figure
-
-    Examples
-    --------
-    >>> figure = report.plot_front(study)
     """
-    evidence = Evidence(study)
-    return _plotly(scores.front(evidence, kind_of(evidence).measure))
+    return _plot(Evidence(study), "front")
 
 
 def plot_classifiers(study: Study) -> go.Figure:
@@ -293,32 +192,13 @@ def plot_classifiers(study: Study) -> go.Figure:
     ----------
     study : Study
         Of a `FormulaProjector`.
-
-    Returns
-    -------
-    plotly.graph_objects.Figure
-
-    Examples
-    --------
-    >>> figure = report.plot_classifiers(validate(projector, X, y, cv=0))
     """
-    evidence = _of_projection(study)
-    return _plotly(scores.classifiers(evidence, kind_of(evidence).measure))
+    return _plot(Evidence(study), "classifiers", _OF_A_PROJECTION)
 
 
-def _named(study: Study, name: str, lack: str) -> go.Figure:
-    return _plotly(kind_of(Evidence(study)).figures().get(name), lack)
-
-
-def _of_projection(
-    study: Study, data: Dataset | None = None, test: Dataset | None = None
-) -> Evidence:
-    if not isinstance((evidence := Evidence(study, data, test)).model, Projection):
-        raise HandfulError("This figure is of a projection. Give a study of a FormulaProjector.")
-    return evidence
-
-
-def _plotly(figure: Figure | None, lack: str = "") -> go.Figure:
-    if figure is None:
-        raise HandfulError(f"This figure {lack}.")
+def _plot(
+    evidence: Evidence, name: str, needs: str = "is not of this task", **options: Any
+) -> go.Figure:
+    if (figure := report_on(evidence).figure(name, **options)) is None:
+        raise HandfulError(f"This figure {needs}.")
     return go.Figure(figure).update_layout(template="none")

@@ -7,9 +7,8 @@ from handful.measures.intervals import Estimate, with_interval
 from handful.report.text import MINUS
 from handful.study.comparison import HANDFUL, Comparison
 from handful.study.study import Study
-from handful.study.task import AHEAD, BEHIND, UNCLEAR
-from handful.study.validation import Validation
-from handful.wording import Listing, figure, printable
+from handful.study.validation import AHEAD, BEHIND, UNCLEAR, Validation
+from handful.wording import Listing, printable
 
 VERDICTS = {AHEAD: "Handful is ahead", BEHIND: "Handful is behind", UNCLEAR: "too close to call"}
 _BY_CLASS = ["AUC", "sensitivity", "specificity", "PPV", "NPV"]
@@ -17,17 +16,17 @@ _BY_CLASS = ["AUC", "sensitivity", "specificity", "PPV", "NPV"]
 
 def measures(study: Study) -> Listing:
     """With a column for the test set, and one for the folds."""
-    parts = [it for it in (study.validation, study.cross_validation) if it]
+    parts = [part for part in (study.validation, study.cross_validation) if part]
     cells = [
-        {it.Index: _unbroken(Estimate(*it[1:4])) for it in part.measures.itertuples()}
+        {row.Index: _unbroken(Estimate(*row[1:4])) for row in part.measures.itertuples()}
         for part in parts
     ]
     rows = [
-        [name, *(it.get(name, "") for it in cells), meaning]
+        [name, *(column.get(name, "") for column in cells), meaning]
         for name, meaning in parts[0].measures["meaning"].items()
-        if any(it.get(name) for it in cells)
+        if any(column.get(name) for column in cells)
     ]
-    names = [f"in {it.n_folds} folds" if it.n_folds else "on the test set" for it in parts]
+    names = [f"in {part.n_folds} folds" if part.n_folds else "on the test set" for part in parts]
     return Listing(["measure", *names, "meaning"], rows, "<" + ">" * len(parts) + "<")
 
 
@@ -35,7 +34,7 @@ def by_class(found: Validation) -> Listing:
     rows = []
     for label, own in found.class_measures.groupby("class", sort=False):
         shown = own.set_index("measure").loc[_BY_CLASS, list(Estimate._fields)]
-        estimates = (Estimate(*it) for it in shown.to_numpy())
+        estimates = (Estimate(*row) for row in shown.to_numpy())
         rows.append([printable(str(label)), *map(_unbroken, estimates)])
     return Listing(["class", *_BY_CLASS], rows, "<" + ">" * len(_BY_CLASS))
 
@@ -43,12 +42,12 @@ def by_class(found: Validation) -> Listing:
 def gain(found: Validation) -> Listing:
     rows = [
         [
-            it.Index,
-            f"{it.other:.3f}",
-            f"{it.other + it.lead:.3f}",
-            _unbroken(Estimate(it.lead, it.low, it.high), "+"),
+            row.Index,
+            f"{row.other:.3f}",
+            f"{row.other + row.lead:.3f}",
+            _unbroken(Estimate(row.lead, row.low, row.high), "+"),
         ]
-        for it in found.gain.itertuples()
+        for row in found.gain.itertuples()
     ]
     return Listing(["measure", "required columns alone", "whole model", "gain"], rows, "<>>>")
 
@@ -58,18 +57,18 @@ def comparison(found: Comparison) -> Listing:
     leads = found.leads.dropna(subset="score")
     names = list(leads["measure"][leads["method"] != HANDFUL].unique())
     scores = {
-        (it.method, it.measure): _unbroken(Estimate(it.score, it.low, it.high))
-        for it in leads.itertuples()
+        (row.method, row.measure): _unbroken(Estimate(row.score, row.low, row.high))
+        for row in leads.itertuples()
     }
     rows = [
         [
-            it.method,
-            "" if pd.isna(it.columns) else f"{it.columns:,.0f}",
-            *(scores.get((it.method, name), "") for name in names),
-            _unbroken(Estimate(it.lead, it.lead_low, it.lead_high), "+"),
-            VERDICTS.get(it.verdict, ""),
+            row.method,
+            "" if pd.isna(row.columns) else f"{row.columns:,.0f}",
+            *(scores.get((row.method, name), "") for name in names),
+            _unbroken(Estimate(row.lead, row.lead_low, row.lead_high), "+"),
+            VERDICTS.get(row.verdict, ""),
         ]
-        for it in leads[leads["measure"] == found.measure].itertuples()
+        for row in leads[leads["measure"] == found.measure].itertuples()
     ]
     header = ["method", "columns", *names, f"Handful's lead in {found.measure}", "verdict"]
     return Listing(header, rows, "<" + ">" * (len(names) + 2) + "<")
@@ -79,11 +78,3 @@ def _unbroken(estimate: Estimate, sign: str = "") -> str:
     """It wraps before its interval, rather than inside it."""
     score, _, interval = with_interval(estimate, sign).replace("-", MINUS).partition(" ")
     return score and Markup('{} <span class="interval">{}</span>').format(score, interval)
-
-
-def risk_groups(found: Validation) -> Listing:
-    rows = [
-        [group, f"{n_rows:,}", f"{n_events:,}", "not reached" if pd.isna(time) else figure(time)]
-        for group, n_rows, n_events, time in found.risk_groups.itertuples()
-    ]
-    return Listing(["risk", "rows", "events", "median time"], rows, "<>>>")

@@ -2,19 +2,16 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, ClassVar
 
-import pandas as pd
 from markupsafe import Markup
 
 from handful import registry
+from handful.export.spec import ExportSpec
 from handful.formula.additive import Term
 from handful.formula.nodes import Formula
-from handful.report import baselines
-from handful.report.evidence import Bands, Evidence, class_bands
-from handful.report.figures import scores
-from handful.report.figures.columns import stability
+from handful.report.evidence import Bands, Evidence
+from handful.report.figures import columns, scores
 from handful.report.figures.scores import Measure
 from handful.report.figures.style import Figure, colour
 from handful.report.text import as_factor, sentence
@@ -26,18 +23,22 @@ LEVEL_COLOURS = {"low": colour(0), "middle": colour(1), "high": "#b2182b"}
 
 
 class TaskReport(ABC):
-    template: ClassVar[str]  # of its own sections, in assets/
+    """A figure is a method `draw_NAME`, which gives None if the study has nothing for it."""
+
+    template: ClassVar[str]  # of its own sections, as "package/file"
+    scripts: ClassVar[tuple[str, ...]]  # named likewise. One has `describe`: see assets/trial.js
+    figures: ClassVar[tuple[str, ...]] = ("scores", "stability")  # those that the templates show
     rows_held: ClassVar[str]  # what the file reveals of single rows
     method: ClassVar[str] = "predict"  # of the model, which applies it to rows
+    guess: ClassVar[str] = "Guessing"  # the way to score no more than chance
     baseline: ClassVar[str]  # the plain method that it is shown beside
-    outcome: ClassVar[str]  # the function of assets/outcomes.js that shows a typed row's result
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = replace(evidence, banding=self.bands)
 
     @staticmethod
-    def bands(study: Study) -> Bands:
-        return class_bands(study)
+    @abstractmethod
+    def bands(study: Study) -> Bands: ...
 
     @property
     @abstractmethod
@@ -52,22 +53,26 @@ class TaskReport(ABC):
     def how_it_works(self) -> str: ...
 
     @property
-    @abstractmethod
     def measure(self) -> Measure:
-        """What a score is."""
+        score = self.evidence.study.task.score
+        return Measure(score.name, score.meaning, score.chance)
 
-    @cached_property
-    def curves(self) -> pd.DataFrame:
-        """Other methods' scores by number of columns."""
-        return baselines.curves(self.evidence.study)
+    def figure(self, name: str, **options: Any) -> Figure | None:
+        draw = getattr(self, f"draw_{name}", None)
+        return draw(**options) if draw else None
 
-    def score_figure(self) -> Figure:
-        """The score against the number of columns."""
-        return scores.against_columns(self.evidence, self.measure, self.curves)
+    def draw_scores(self) -> Figure:
+        curves = self.evidence.study.baselines
+        return scores.against_columns(self.evidence, self.measure, curves)
 
-    def figures(self) -> dict[str, Figure | None]:
-        """Its other figures, by their names in the templates."""
-        return {"stability": stability(self.evidence)}
+    def draw_front(self) -> Figure:
+        return scores.front(self.evidence, self.measure)
+
+    def draw_columns(self) -> Figure | None:
+        return columns.distributions(self.evidence, columns.spreads(self.evidence))
+
+    def draw_stability(self) -> Figure | None:
+        return columns.stability(self.evidence)
 
     def in_practice(self, found: Validation) -> list[str]:
         """Sentences on what the held-out score amounts to."""
@@ -77,23 +82,23 @@ class TaskReport(ABC):
         """Sentences on where it fails, though it is better than chance."""
         return []
 
-    def rivals(self, found: Validation) -> list[str]:
+    def against_baselines(self, found: Validation) -> list[str]:
         """Sentences on how other methods do, where the study has no comparison."""
-        if (curve := self.curves.sort_values("columns")).empty:
+        if (curve := self.evidence.study.baselines.sort_values("columns")).empty:
             return []
         enough = curve[curve["columns"] >= len(self.evidence.model.columns)]
-        rival = enough.iloc[0] if len(enough) else curve.iloc[-1]
-        columns = counted(round(rival["columns"]), "top-ranked column")
-        verdict = ", which is clearly better" * bool(rival["low"] > found.high)
-        score = self.measure.written(rival["score"])
-        return [f"{sentence(self.baseline)} on {columns} gets {score}{verdict}."]
+        nearest = enough.iloc[0] if len(enough) else curve.iloc[-1]
+        read = counted(round(nearest["columns"]), "top-ranked column")
+        verdict = ", which is clearly better" if nearest["low"] > found.high else ""
+        score = self.measure.written(nearest["score"])
+        return [f"{sentence(self.baseline)} on {read} gets {score}{verdict}."]
 
     def terms(self, model: Any) -> list[Term]:
         """Those that explain a row's result."""
         return model.terms
 
     def counts_words(self, model: Any) -> bool:
-        return any(model.schema[it].kind == "word" for it in model.columns)
+        return any(model.schema[name].kind == "word" for name in model.columns)
 
     def term_html(self, term: Formula) -> Markup:
         return as_factor(term)
@@ -102,12 +107,19 @@ class TaskReport(ABC):
         """What else the page's scripts need."""
         return {}
 
-    def rules(self, model: Any) -> dict[str, Any]:
-        """What `outcome` needs of one model, besides the values of its formulas."""
+    @staticmethod
+    def spec(model: Any) -> ExportSpec:
+        """The formulas and the rule that are compiled for the try-it panel."""
+        return model.subject
+
+    def details(self, model: Any) -> dict[str, Any]:
+        """What `describe` needs of one model, besides the results of its rule."""
         return {}
 
 
 class FormulaReport(TaskReport):
+    """Of a model that is one formula."""
+
     made_of = "One formula"
 
     def name_of(self, place: int, column: str, otherwise: str) -> str:
@@ -116,8 +128,8 @@ class FormulaReport(TaskReport):
         return printable(names[place] if names else getattr(data, column, None) or otherwise)
 
     def in_practice(self, found: Validation) -> list[str]:
-        return [found.kind.in_brief(found)]
+        return [found.task.in_brief(found)]
 
 
-def kind_of(evidence: Evidence) -> TaskReport:
+def report_on(evidence: Evidence) -> TaskReport:
     return registry.find(evidence.model.task, "report")(evidence)

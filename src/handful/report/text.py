@@ -8,7 +8,6 @@ from markupsafe import Markup
 from handful.formula.nodes import Call, Column, Constant, Formula
 from handful.formula.operators import OPERATORS, Binding, Op
 from handful.formula.printing import number_text
-from handful.tasks.scorecard.conditions import OPPOSITES, Condition
 from handful.wording import counted, printable
 
 MINUS = "\N{MINUS SIGN}"
@@ -26,7 +25,7 @@ def inert(text: object, most: int | None = None) -> str:
     if most is not None and len(shown) > most:
         tail = most // 3  # long names often differ only at the end
         shown = f"{shown[: most - tail - 1]}…{shown[-tail:]}"
-    return _ACTIVE.sub(lambda it: f"&#{ord(it[0])};", shown)
+    return _ACTIVE.sub(lambda match: f"&#{ord(match[0])};", shown)
 
 
 def sentence(text: str) -> str:
@@ -36,22 +35,8 @@ def sentence(text: str) -> str:
 
 def width_of(model: Any) -> str:
     """As `--columns` counts it."""
-    return counted(model.width, "column") + " besides the required" * bool(model.required)
-
-
-def percent(share: float) -> str:
-    """Never rounded up to 100% or down to 0%."""
-    return f"{min(max(share, 0.001), 0.999):.1%}" if 0 < share < 1 else f"{share:.0%}"
-
-
-def series(phrases: list[str], conjunction: str, most: int = 6) -> str:
-    """Such as "a, b or c". Past `most`, the rest are counted."""
-    shown = (
-        phrases
-        if len(phrases) <= most
-        else [*phrases[: most - 1], f"{len(phrases) - most + 1} more"]
-    )
-    return f" {conjunction} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    width = counted(model.width, "column")
+    return f"{width} besides the required" if model.required else width
 
 
 class Line(NamedTuple):
@@ -77,13 +62,13 @@ def typeset(formula: Formula, stacked: bool = True) -> list[Line]:
         if not isinstance(node, Call):
             found.append(_leaf(node))
             continue
-        math = _call(node.op, [found[it] for it in node.operands], stacked)
+        math = _call(node.op, [found[place] for place in node.operands], stacked)
         if formula.uses[at] > 1 and len(Markup(math.within(0)).striptags()) > _SHORT:
             name = Markup(f"r<sub>{len(lines) + 1}</sub>")
-            lines.append(Line(name, [Markup(it) for it in math.terms]))
+            lines.append(Line(name, [Markup(term) for term in math.terms]))
             math = _Math((str(name),))
         found.append(math)
-    return [*lines, Line(None, [Markup(it) for it in found[-1].terms])]
+    return [*lines, Line(None, [Markup(term) for term in found[-1].terms])]
 
 
 def as_factor(formula: Formula) -> Markup:
@@ -92,18 +77,14 @@ def as_factor(formula: Formula) -> Markup:
         return Markup()
     *steps, value = typeset(formula)
     text = Markup(" ").join(value.terms)
-    named = (Markup(", where {} = ").format(it.step) + Markup(" ").join(it.terms) for it in steps)
+    named = (
+        Markup(", where {} = ").format(line.step) + Markup(" ").join(line.terms) for line in steps
+    )
     return (Markup("({})").format(text) if len(value.terms) > 1 else text) + Markup().join(named)
 
 
-def as_condition(condition: Condition) -> Markup:
-    """Without brackets."""
-    if condition.sign not in OPPOSITES:
-        text = as_factor(condition.formula)
-        return text[1:-1] if condition.sign == "==" else text
-    sign = {">=": "≥", "<=": "≤"}.get(condition.sign) or inert(condition.sign)
-    name, limit = (_leaf(it).within(0) for it in (condition.leaf, Constant(condition.threshold)))
-    return Markup(f"{name} {sign} {limit}")
+def typeset_leaf(node: Column | Constant) -> str:
+    return _leaf(node).within(0)
 
 
 def _leaf(node: Column | Constant) -> _Math:
@@ -121,7 +102,7 @@ def _call(op: Op, operands: list[_Math], stacked: bool) -> _Math:
     spelling, binding = OPERATORS[op].spelling, OPERATORS[op].binding
     sign, (a, b) = _SIGNS.get(spelling) or inert(spelling), (operands[0], operands[-1])
     if binding is Binding.ATOM:
-        return _Math((f"{sign}({', '.join(it.within(0) for it in operands)})",))
+        return _Math((f"{sign}({', '.join(operand.within(0) for operand in operands)})",))
     if op is Op.NEG:
         return _Math((sign + a.within(Binding.POWER),), binding)
     if op is Op.POW:

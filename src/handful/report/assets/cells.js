@@ -1,4 +1,4 @@
-// What the generated formulas call. A field is {name, kind, value}, with its value as typed.
+// What the generated formulas call. A field is {name, type, value}, with its value as typed.
 const Cells = {
   NUMBER: /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i,
   DATE: /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?)(?:\.\d+)?(Z|[-+]\d\d:\d\d)?)?$/,
@@ -8,7 +8,7 @@ const Cells = {
   missing: (field) => MISSING.includes(field.value.trim().toLowerCase()),
   code: ({ value }) => (/^[-+]?(\d+\.?\d*|\.\d+)$/.test(value) ? Number(value) : null),
   words: (field) => field.value.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [],
-  times: (words, word) => words.filter((it) => it === word).length,
+  times: (words, word) => words.filter((other) => other === word).length,
 
   // Words, where a script without spaces gives its characters and their pairs.
   pairs(field) {
@@ -16,8 +16,8 @@ const Cells = {
     const stretch = new RegExp(`[${UNSPACED}]+`, "gu");
     const run = new RegExp(`[\\p{L}\\p{N}][\\p{L}\\p{N}${MARKS}]*`, "gu");
     const found = [...(text.replace(stretch, " ").match(run) ?? [])];
-    for (const letters of (text.match(stretch) ?? []).map((it) => [...it])) {
-      found.push(...letters, ...letters.slice(1).map((it, at) => letters[at] + it));
+    for (const letters of (text.match(stretch) ?? []).map((piece) => [...piece])) {
+      found.push(...letters, ...letters.slice(1).map((letter, at) => letters[at] + letter));
     }
     return found;
   },
@@ -39,8 +39,8 @@ const Cells = {
 
   total(row) {
     const total = Cells.count(row.at(-1));
-    const counts = row.filter((it) => it.kind === "count");
-    if (counts.some((it) => Cells.count(it) > total)) {
+    const counts = row.filter((field) => field.type === "count");
+    if (counts.some((field) => Cells.count(field) > total)) {
       throw new RangeError("The total of the row's counts cannot be less than one of them.");
     }
     return total;

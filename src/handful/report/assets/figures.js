@@ -7,7 +7,7 @@ const drawn = new Map(); // by id: the figure, the width of its box, and the vie
 const isPicture = (id) => byId(id).parentElement.classList.contains("picture");
 
 function legendHeight(data, width) {
-  const lengths = data.filter((it) => it.name).map((it) => it.name.length);
+  const lengths = data.filter((trace) => trace.name).map((trace) => trace.name.length);
   const across = Math.floor((width - 70) / (45 + 7 * Math.max(...lengths)));
   return 20 * Math.ceil(lengths.length / Math.max(1, across));
 }
@@ -18,10 +18,10 @@ function fitToWidth(id, { data, layout }, width) {
   if (!isPicture(id) || !layout.showlegend) return;
   layout.height = Math.min(530, width) + legendHeight(data, width);
   if (width >= NARROW) return;
-  layout.annotations = layout.annotations.filter((it) => it.name !== "formulas");
+  layout.annotations = layout.annotations.filter((note) => note.name !== "formulas");
   layout.margin.b = 10;
-  [layout.xaxis, layout.yaxis].forEach((it, at) => {
-    if (it?.title.text) it.title.text = `Axis ${at + 1}`;
+  [layout.xaxis, layout.yaxis].forEach((axis, at) => {
+    if (axis?.title.text) axis.title.text = `Axis ${at + 1}`;
   });
 }
 
@@ -45,7 +45,7 @@ async function draw(id, figure, view) {
 }
 
 const hiddenClasses = ({ data }) =>
-  data.filter((it) => it.visible === "legendonly").map((it) => it.legendgroup);
+  data.filter((trace) => trace.visible === "legendonly").map((trace) => trace.legendgroup);
 
 function changeView(id, change) {
   Object.assign(drawn.get(id).view, change);
@@ -84,8 +84,8 @@ function downloadFigure({ id, data, layout }) {
   let { width, height } = layout;
   if (isPicture(id)) {
     height -= layout.showlegend ? legendHeight(data, width) : 0;
-    data = data.map((it) => ({ ...it, name: it.meta?.name ?? it.name }));
-    width = Math.max(width, ...data.map((it) => 120 + 8 * (it.name?.length ?? 0)));
+    data = data.map((trace) => ({ ...trace, name: trace.meta?.name ?? trace.name }));
+    width = Math.max(width, ...data.map((trace) => 120 + 8 * (trace.name?.length ?? 0)));
     height += legendHeight(data, width);
     layout = { ...layout, showlegend: true };
   }
@@ -105,8 +105,8 @@ const TOOLS = {
 
 for (const plot of document.querySelectorAll(".plot > div")) {
   plot.addEventListener("pointerdown", (press) => turnByDragging(plot.id, press));
-  for (const it of plot.nextElementSibling.children) {
-    it.onclick = () => TOOLS[it.className](plot.id, it);
+  for (const button of plot.nextElementSibling.children) {
+    button.onclick = () => TOOLS[button.className](plot.id, button);
   }
 }
 
@@ -116,5 +116,5 @@ addEventListener("resize", () => {
   resizing = setTimeout(() => matchMedia("print").matches || redrawResized(), 200);
 });
 addEventListener("beforeprint", () => {
-  for (const it of document.querySelectorAll("details")) it.open = true;
+  for (const details of document.querySelectorAll("details")) details.open = true;
 });

@@ -5,7 +5,7 @@ const MENUS = ["model", "fold", "typical"].map(byId).filter(Boolean);
 // Only the first picture has whole traces. The others differ from it in their places alone.
 function picture(place) {
   const { data, layout } = REPORT.pictures[place];
-  return { data: REPORT.pictures[0].data.map((it, at) => ({ ...it, ...data[at] })), layout };
+  return { data: REPORT.pictures[0].data.map((trace, at) => ({ ...trace, ...data[at] })), layout };
 }
 
 function markPoint(name) {
@@ -16,10 +16,10 @@ function markPoint(name) {
 
 async function showModel() {
   const place = byId("model").selectedIndex;
-  for (const it of document.querySelectorAll("[data-model]")) {
-    it.hidden = Number(it.dataset.model) !== place;
+  for (const part of document.querySelectorAll("[data-model]")) {
+    part.hidden = Number(part.dataset.model) !== place;
   }
-  for (const it of document.querySelectorAll(".of-saved")) it.hidden = place === REPORT.chosen;
+  for (const aside of document.querySelectorAll(".of-saved")) aside.hidden = place === REPORT.chosen;
   await showFields();
   await Promise.all(CLICKABLE.filter((name) => drawn.has(name)).map(markPoint));
   if (REPORT.pictures) await draw("picture", picture(place));
@@ -39,19 +39,19 @@ function showFold() {
   const panels = REPORT.folds[byId("fold").selectedIndex];
   const boxes = byId("held-out").querySelectorAll(".plot");
   boxes.forEach((box, at) => (box.hidden = at >= panels.length));
-  return Promise.all(panels.map((it, at) => draw(`held-out-${at + 1}`, it)));
+  return Promise.all(panels.map((panel, at) => draw(`held-out-${at + 1}`, panel)));
 }
 
 function remember() {
-  const places = MENUS.map((it) => it.selectedIndex);
-  history.replaceState({ key: REPORT.key, places, values: controls.map((it) => it.value) }, "");
+  const places = MENUS.map((menu) => menu.selectedIndex);
+  history.replaceState({ key: REPORT.key, places, values: controls.map((input) => input.value) }, "");
 }
 
 function restore() {
   fillTypical();
   if (history.state?.key !== REPORT.key) return; // another run has replaced the file
-  MENUS.forEach((it, at) => (it.selectedIndex = history.state.places[at]));
-  controls.forEach((it, at) => (it.value = history.state.values[at]));
+  MENUS.forEach((menu, at) => (menu.selectedIndex = history.state.places[at]));
+  controls.forEach((input, at) => (input.value = history.state.values[at]));
 }
 
 function downloadExport({ target, suffix }) {
@@ -70,9 +70,9 @@ function listen() {
   byId("model").addEventListener("change", showModel);
   byId("fold")?.addEventListener("change", showFold);
   for (const event of ["input", "change"]) addEventListener(event, remember);
-  for (const it of document.querySelectorAll(".copy")) it.onclick = () => copyCommand(it);
-  for (const it of document.querySelectorAll("[data-target]")) {
-    it.onclick = () => downloadExport(it.dataset);
+  for (const button of document.querySelectorAll(".copy")) button.onclick = () => copyCommand(button);
+  for (const button of document.querySelectorAll("[data-target]")) {
+    button.onclick = () => downloadExport(button.dataset);
   }
   for (const name of CLICKABLE) {
     byId(name).addEventListener("drawn", () => {
@@ -89,7 +89,7 @@ async function start() {
   restore();
   listen();
   await showModel();
-  const steps = Object.entries(REPORT.figures).map((it) => () => draw(...it));
+  const steps = Object.entries(REPORT.figures).map((entry) => () => draw(...entry));
   for (const step of REPORT.folds ? [showFold, ...steps] : steps) {
     await new Promise((resume) => setTimeout(resume)); // the page answers between figures
     await step();

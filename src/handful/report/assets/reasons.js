@@ -5,7 +5,7 @@ const MOST_IDLE = 8; // terms that add nothing. Any more, as of a text, are coun
 // A term's `push` is how far it is from a typical row's, and positive if towards the first side.
 function termsOf({ of, sign }, model, values, typical) {
   return model.terms
-    .filter((it) => it.of === of)
+    .filter((term) => term.of === of)
     .map(({ weight, at }) => ({
       ...REPORT.terms[at],
       weight,
@@ -29,12 +29,12 @@ function termRow({ html, weight, adds, change, push }, longest, sides) {
 }
 
 function sumRows(name, terms, longest, sides) {
-  const active = terms.filter((it) => it.adds || it.push);
+  const active = terms.filter((term) => term.adds || term.push);
   const shown = terms.length - active.length > MOST_IDLE ? active : terms;
-  const rows = shown.map((it) => termRow(it, longest, sides));
+  const rows = shown.map((term) => termRow(term, longest, sides));
   const idle = terms.length - shown.length;
   if (idle) rows.push(tableRow([`${idle} other terms`, "0", "", ""]));
-  const total = Number(terms.reduce((sum, it) => sum + it.adds, 0).toFixed(12));
+  const total = Number(terms.reduce((sum, term) => sum + term.adds, 0).toFixed(12));
   return element("tbody", {}, ...rows, tableRow([name, brief(total), "", ""]));
 }
 
@@ -44,13 +44,13 @@ function markedText(text, pushes, sides) {
   const pieces = text.match(new RegExp(`${letter("")}${letter(MARKS)}*|[^]`, "gu")) ?? [];
   const marked = pieces.map((piece, at) => {
     const words = [piece, (pieces[at - 1] ?? " ") + piece, piece + (pieces[at + 1] ?? " ")];
-    const push = words.reduce((sum, it) => sum + (pushes.get(it.toLowerCase()) ?? 0), 0);
+    const push = words.reduce((sum, word) => sum + (pushes.get(word.toLowerCase()) ?? 0), 0);
     if (!push) return piece;
     const [side, colour] = sideOf(push, sides);
     return element("mark", { title: `Towards ${side}`, style: `--side: ${colour}` }, piece);
   });
   const paragraph = element("p", { className: "marked" });
-  for (const it of marked) paragraph.append(it);
+  for (const piece of marked) paragraph.append(piece);
   return paragraph;
 }
 
@@ -65,8 +65,8 @@ function markedTexts(row, terms, sides) {
 }
 
 function reasons({ title, sums, sides }, model, row, values, typical) {
-  const terms = sums.map((it) => termsOf(it, model, values, typical));
-  const longest = Math.max(...terms.flat().map((it) => Math.abs(it.push))) || 1;
+  const terms = sums.map((sum) => termsOf(sum, model, values, typical));
+  const longest = Math.max(...terms.flat().map((term) => Math.abs(term.push))) || 1;
   const head = element("thead", {}, tableRow(["Term", "Adds", "Against a typical row"], "th"));
   head.rows[0].lastChild.colSpan = 2;
   const bodies = sums.map(({ name }, at) => sumRows(name, terms[at], longest, sides));

@@ -1,4 +1,8 @@
 // The try-it panel. Users' text reaches the page only as text nodes and values.
+//
+// The task's own script has `describe({values, typical, results}, details)`. It is given the formulas'
+// values for the typed row and for a typical one, and the results of the model's compiled rule. It
+// gives a headline, a table's header and rows, any figure, and what reasons.js is to explain.
 const byId = (id) => document.getElementById(id);
 const shownModel = () => REPORT.models[byId("model").selectedIndex];
 
@@ -9,7 +13,7 @@ function element(tag, properties, ...children) {
 }
 
 function tableRow(cells, tag = "td") {
-  return element("tr", {}, ...cells.map((it) => element(tag, {}, it)));
+  return element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
 }
 
 // From `start` to `end`, as shares of its cell.
@@ -18,10 +22,10 @@ function bar(start, end, colour) {
   return element("span", { className: "bar", style });
 }
 
-function control({ kind, levels }) {
+function control({ type, levels }) {
   const fresh = { autocomplete: "off" }; // a browser would restore values by position
-  if (kind === "word") return element("textarea", { ...fresh, rows: 3 });
-  if (kind !== "category") {
+  if (type === "word") return element("textarea", { ...fresh, rows: 3 });
+  if (type !== "category") {
     return element("input", { ...fresh, placeholder: "missing", spellcheck: false });
   }
   const options = levels.map(([value, shown]) => new Option(shown, value));
@@ -33,19 +37,19 @@ const OWN_VALUES = REPORT.bands.length; // the last place in the menu of typical
 
 function fillTypical() {
   const place = byId("typical").selectedIndex;
-  controls.forEach((it, at) => (it.value = REPORT.fields[at].typical[place]));
+  controls.forEach((input, at) => (input.value = REPORT.fields[at].typical[place]));
 }
 
 // Once the row is the user's own, boxes out of sight must not lend it a class's typical values.
 function adoptValues() {
   if (byId("typical").selectedIndex === OWN_VALUES) return;
   byId("typical").selectedIndex = OWN_VALUES;
-  for (const it of controls) if (!it.isConnected) it.value = "";
+  for (const input of controls) if (!input.isConnected) input.value = "";
 }
 
 // The fields of other models stay empty.
 function rowOf(model, valueAt) {
-  return REPORT.fields.map((it, at) => ({ ...it, value: model.fields.includes(at) ? valueAt(at) : "" }));
+  return REPORT.fields.map((field, at) => ({ ...field, value: model.fields.includes(at) ? valueAt(at) : "" }));
 }
 
 function isFarOutside(field) {
@@ -57,12 +61,12 @@ function isFarOutside(field) {
 
 function remarksOn(fields) {
   const remarks = fields.filter(isFarOutside).map(({ name, range }) => {
-    const [low, high] = range.map((it) => it.toLocaleString("en", { maximumSignificantDigits: 15 }));
+    const [low, high] = range.map((end) => end.toLocaleString("en", { maximumSignificantDigits: 15 }));
     const outside = `${name} is far outside the training rows (about ${low} to ${high}).`;
     return `${outside} Check its units: this result cannot be trusted.`;
   });
-  const empty = fields.filter((it) => !["word", "category"].includes(it.kind) && Cells.missing(it));
-  if (empty.length) remarks.push(`Counted as missing: ${empty.map((it) => it.name).join(", ")}.`);
+  const empty = fields.filter((field) => !["word", "category"].includes(field.type) && Cells.missing(field));
+  if (empty.length) remarks.push(`Counted as missing: ${empty.map((field) => field.name).join(", ")}.`);
   return remarks;
 }
 
@@ -76,7 +80,8 @@ function outcomeOf(model) {
   const row = rowOf(model, (at) => controls[at].value);
   const [values, typical] = [row, rowOf(model, (at) => REPORT.fields[at].usual)].map(calculate);
   const own = (all) => model.formulas.map((at) => all[at]);
-  const outcome = Outcomes[REPORT.outcome](own(values), model.rules, own(typical), row);
+  const results = RULES[REPORT.models.indexOf(model)](row, own(values));
+  const outcome = describe({ values: own(values), typical: own(typical), results }, model.details);
   return {
     ...outcome,
     why: outcome.why ? reasons(outcome.why, model, row, values, typical) : [],
@@ -95,8 +100,8 @@ function showOutcome() {
   const { headline, isProblem, header = [], rows = [], remarks = [], why = [], figure } = outcome;
   Object.assign(byId("outcome"), { textContent: headline, className: isProblem ? "problem" : "" });
   byId("values").tHead.replaceChildren(tableRow(header, "th"));
-  byId("values").tBodies[0].replaceChildren(...rows.map((it) => tableRow(it)));
-  byId("remarks").replaceChildren(...remarks.map((it) => element("p", { className: "alert" }, it)));
+  byId("values").tBodies[0].replaceChildren(...rows.map((cells) => tableRow(cells)));
+  byId("remarks").replaceChildren(...remarks.map((text) => element("p", { className: "alert" }, text)));
   byId("reasons").replaceChildren(...why);
   byId("typed-row").parentElement.hidden = !figure;
   return figure && draw("typed-row", figure, drawn.get("typed-row")?.view);
@@ -105,7 +110,7 @@ function showOutcome() {
 function showFields() {
   const labelled = (at) => element("label", {}, REPORT.fields[at].name, controls[at]);
   byId("fields").replaceChildren(...shownModel().fields.map(labelled));
-  byId("rules").textContent = shownModel().rules.note ?? "";
+  byId("rules").textContent = shownModel().details.note ?? "";
   return showOutcome();
 }
 

@@ -22,7 +22,8 @@ from handful.report.figures.style import (
     hover,
     named_axis,
 )
-from handful.report.text import inert, percent
+from handful.report.text import inert
+from handful.wording import fine_percent
 
 MOST_PANELS = 60
 _SHORT_NAME = 12  # characters of a class's name that leave room for two panels on a phone
@@ -47,9 +48,12 @@ class Spread(NamedTuple):
 
 def spreads(evidence: Evidence) -> list[Spread]:
     """Those that tell of the same class are together, in the order of the classes."""
-    leaves, labels = evidence.model.subject.leaves, evidence.summarised.labels
-    found = [_spread(evidence, *it, labels) for it in evidence.cells(leaves).items()]
-    return sorted(found, key=lambda it: np.nan_to_num(it.values.mean(axis=1), nan=-np.inf).argmax())
+    leaves, labels = evidence.model.subject.leaves, evidence.summarised.y
+    cells = evidence.cells(leaves)
+    found = [_spread(evidence, leaf, values, labels) for leaf, values in cells.items()]
+    return sorted(
+        found, key=lambda spread: np.nan_to_num(spread.values.mean(axis=1), nan=-np.inf).argmax()
+    )
 
 
 def panels(evidence: Evidence, shown: list[Spread]) -> dict[str, Figure | None]:
@@ -64,7 +68,7 @@ def panels(evidence: Evidence, shown: list[Spread]) -> dict[str, Figure | None]:
 def distributions(evidence: Evidence, shown: list[Spread], n_across: int = 4) -> Figure | None:
     if not shown:
         return None
-    names = [inert(it, 24) for it in evidence.bands.names]
+    names = [inert(name, 24) for name in evidence.bands.names]
     n_lines, line = ceil(len(shown) / n_across), max(70, 15 * len(names)) + _ABOVE + _BELOW
     height = n_lines * line
     lefts = style.domains(n_across, 0.26 / n_across)
@@ -79,7 +83,7 @@ def distributions(evidence: Evidence, shown: list[Spread], n_across: int = 4) ->
         is_share = spread.values.shape[1] == 1
         drawn = _shares(spread, names) if is_share else _boxes(spread, names)
         drawn[0]["marker"] = {"color": evidence.bands.colours}
-        traces += [it | {"xaxis": f"x{n}", "yaxis": f"y{n}"} for it in drawn]
+        traces += [trace | {"xaxis": f"x{n}", "yaxis": f"y{n}"} for trace in drawn]
         scale = _scale(spread, is_share)
         layout[f"xaxis{n}"] = scale | {"domain": lefts[across], "anchor": f"y{n}"}
         layout[f"yaxis{n}"] = named_axis(
@@ -94,35 +98,35 @@ def distributions(evidence: Evidence, shown: list[Spread], n_across: int = 4) ->
 
 
 def _spread(evidence: Evidence, leaf: Column, cells: np.ndarray, labels: np.ndarray) -> Spread:
-    kind, known = evidence.model.schema[leaf.name].kind, pd.Series(cells).dropna()
+    column_type, known = evidence.model.schema[leaf.name].kind, pd.Series(cells).dropna()
 
     def shares(unit: str, holds: np.ndarray) -> Spread:
         found = pd.Series(1.0 * holds).where(~np.isnan(cells)).groupby(labels).mean()
         return Spread(leaf, unit, found.to_numpy()[:, None])
 
-    if kind in ("category", "word"):
+    if column_type in ("category", "word"):
         return shares("rows that have it", cells != 0)
-    if kind == "number" and known.nunique() == 2:
+    if column_type == "number" and known.nunique() == 2:
         return shares(f"rows that are {known.max():.6g}", cells == known.max())
     if known.isin([0, 1]).all() or (known == 0).mean() > _MOSTLY_ZERO:
         return shares("rows other than 0", cells != 0)
     quantiles = pd.Series(cells).groupby(labels).quantile(_QUANTILES).unstack().to_numpy()
     rule = {"log1p": "ln(1 + count)", "cpm": "per million"}.get(evidence.model.schema.normalize, "")
-    if kind == "date":
+    if column_type == "date":
         return Spread(leaf, _DATE, quantiles * 864e5)  # Plotly counts milliseconds
-    return Spread(leaf, rule * (kind == "count"), quantiles)
+    return Spread(leaf, rule if column_type == "count" else "", quantiles)
 
 
 def _name(leaf: Column) -> str:
     return leaf.name if leaf.level is None else f"{leaf.name}: {leaf.level}"
 
 
-def _title(leaf: Column, width: int) -> str:
+def _title(leaf: Column, room: int) -> str:
     """On one line, or two."""
     name = _name(leaf)
-    first = wrap(name.replace("_", " "), width)[0] if name.strip("_ ") else name
-    lines = filter(None, [name[: len(first)], name[len(first) :].strip()])
-    return "<br>".join(f"<b>{inert(it, width)}</b>" for it in lines)
+    first = wrap(name.replace("_", " "), room)[0] if name.strip("_ ") else name
+    lines = name[: len(first)], name[len(first) :].strip()
+    return "<br>".join(f"<b>{inert(line, room)}</b>" for line in lines if line)
 
 
 def _scale(spread: Spread, is_share: bool) -> dict[str, Any]:
@@ -153,7 +157,8 @@ def _bars(lengths: np.ndarray, texts: Any) -> Trace:
 def _shares(spread: Spread, names: list[str]) -> list[Trace]:
     shares = spread.values[:, 0]
     texts = (
-        f"{name}: {percent(it)}" for name, it in zip(names, np.nan_to_num(shares), strict=True)
+        f"{name}: {fine_percent(share)}"
+        for name, share in zip(names, np.nan_to_num(shares), strict=True)
     )
     return [_bars(shares.round(4), texts)]
 
@@ -166,7 +171,7 @@ def _boxes(spread: Spread, names: list[str]) -> list[Trace]:
         if spread.unit == _DATE
         else map("{:.4g}".format, median)
     )
-    texts = [f"{name}: median {it}" for name, it in zip(names, shown, strict=True)]
+    texts = [f"{name}: median {value}" for name, value in zip(names, shown, strict=True)]
     whiskers = {"array": (high - median).tolist(), "arrayminus": (median - low).tolist()}
     medians = {
         "x": median.tolist(),
@@ -190,9 +195,12 @@ def stability(evidence: Evidence, on_front: pd.Series | None = None) -> Figure |
     shown = pd.concat([own, others])
     if "chosen" in shown and not (shown["or_substitute"] > shown["chosen"]).any():
         del shown["or_substitute"]
-    names = [f"<b>{inert(it, 28)}</b>" for it in own.index] + [inert(it, 28) for it in others.index]
+    names = [f"<b>{inert(name, 28)}</b>" for name in own.index]
+    names += [inert(name, 28) for name in others.index]
     traces = [
-        _series(shown[it], name, shown.shape[1] == 1) for it, name in _SERIES.items() if it in shown
+        _series(shown[key], name, shown.shape[1] == 1)
+        for key, name in _SERIES.items()
+        if key in shown
     ]
     legend = style.legend_above()
     legend["legend"] |= {"xref": "container", "yref": "container", "y": 1, "yanchor": "top"}
@@ -211,22 +219,24 @@ def substitutes(evidence: Evidence) -> dict[str, list[tuple[str, float]]]:
     if (found := evidence.study.stability) is None:
         return {}
     return {
-        column: list(zip(it["substitute"], it["correlation"], strict=True))
-        for column, it in found.substitutes.groupby("column")
+        column: list(zip(rows["substitute"], rows["correlation"], strict=True))
+        for column, rows in found.substitutes.groupby("column")
     }
 
 
 def _search_shares(evidence: Evidence, on_front: pd.Series | None) -> pd.DataFrame:
     parts, found = {}, evidence.study.stability
     if found and found.n_searches:
-        parts = {it: found.columns[it] for it in ("chosen", "or_substitute")}
+        parts = {key: found.columns[key] for key in ("chosen", "or_substitute")}
     if on_front is not None:
         parts["front"] = on_front
     return pd.DataFrame(parts, dtype=float).fillna(0)
 
 
 def _series(shares: pd.Series, name: str, is_alone: bool) -> Trace:
-    texts = (f"{inert(column, 200)}<br>{name}: {percent(it)}" for column, it in shares.items())
+    texts = (
+        f"{inert(column, 200)}<br>{name}: {fine_percent(share)}" for column, share in shares.items()
+    )
     trace = {"name": name, "x": shares.tolist(), "y": list(range(len(shares))), **hover(texts)}
     if shares.name == "front" and not is_alone:
         diamond = {"symbol": "diamond", "size": 9, "line": {"color": "white", "width": 1}}

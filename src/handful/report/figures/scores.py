@@ -1,4 +1,4 @@
-"""Scores: against columns, against size, and by classifier."""
+"""What a score is, and the figures of scores against columns and against size."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -9,31 +9,20 @@ import pandas as pd
 from handful.report.evidence import Evidence
 from handful.report.figures import style
 from handful.report.figures.style import ACCENT, Figure, Trace, axis, figure, hover
-from handful.report.text import inert, sentence, width_of
+from handful.report.text import sentence, width_of
 from handful.study.comparison import HANDFUL
 from handful.wording import counted
 
-_JUDGES = {
-    "naive_bayes": "Naive Bayes",
-    "logistic": "Logistic",
-    "svm": "SVM",
-    "rbf": "RBF network",
-    "nearest_neighbour": "Nearest neighbour",
-    "cart": "CART",
-    "c45": "C4.5",
-    "mean": "<b>Mean</b>",
-}
-_RIVALS = (1, 2, 3, 5, 7, 8)  # places in the palette, far from Handful's blue
+BASELINE_COLOURS = (1, 2, 3, 5, 7, 8)  # places in the palette, far from Handful's blue
 _TICKS = [1, 2, 5, 10, 20, 50, 100, 1_000, 10_000, 100_000, 1_000_000]
 
 
 class Measure(NamedTuple):
-    """What a kind of model is scored by."""
+    """A task's score, and how the page writes it."""
 
     name: str
     meaning: str
     chance: float  # what guessing scores
-    guess: str = "Guessing"  # the way to score no more than chance
     written: Callable[[float], str] = "{:z.3f}".format
     ticks: str = ""  # their format, on an axis of scores
 
@@ -56,22 +45,26 @@ def against_columns(
     """`curves` are of other methods. A point's `customdata` is its place in the page's menu."""
     found = evidence.study.validation
     required = len(evidence.model.required)  # which count against the other methods too
-    models = {it.width + required: it for it in [*evidence.models, evidence.model] if it.columns}
-    scores = {
-        x: evidence.held_out_score(it.width) if found else it.score for x, it in models.items()
-    }
-    points = [(models[x], x, it) for x, it in scores.items() if it is not None]
-    rivals = [] if curves is None else _rivals(curves, measure)
-    widest = max([2, *models, *(it for trace in rivals for it in trace["x"])])
+    shown = [model for model in [*evidence.models, evidence.model] if model.columns]
+    models = {model.width + required: model for model in shown}
+    points = []
+    for x, model in models.items():
+        score = evidence.held_out_score(model.width) if found else model.score
+        if score is not None:
+            points.append((model, x, score))
+    baselines = [] if curves is None else _baselines(curves, measure)
+    widest = max([2, *models, *(x for trace in baselines for x in trace["x"])])
     chance = style.guide("Chance", [1, widest], [measure.chance] * 2)
-    traces = [*_interval(evidence, [it.width for it, _, _ in points], required), *rivals, chance]
-    traces.append(_clickable(evidence, measure, points, "lines+markers"))
-    heights = (it for trace in traces for it in trace["y"])
-    ticks = [it for it in _TICKS if widest <= 300 or str(it)[0] == "1"] + [3, 4] * (widest < 20)
-    title = "Columns allowed" + ", counting the required" * bool(required)
+    band = _interval(evidence, [model.width for model, _, _ in points], required)
+    traces = [*band, *baselines, chance, _clickable(evidence, measure, points, "lines+markers")]
+    heights = (y for trace in traces for y in trace["y"])
+    ticks = [tick for tick in _TICKS if widest <= 300 or str(tick)[0] == "1"]
+    if widest < 20:
+        ticks += [3, 4]
+    title = "Columns allowed, counting the required" if required else "Columns allowed"
     return figure(
         traces,
-        height + 10 * len(rivals),
+        height + 10 * len(baselines),
         xaxis=axis(title, type="log", tickvals=sorted(ticks), tickformat=","),
         yaxis=measure.axis_for("unseen" if found else "training", heights),
         **style.legend_above(),
@@ -80,46 +73,22 @@ def against_columns(
 
 def front(evidence: Evidence, measure: Measure) -> Figure:
     """Models that are not in the page's menu are pale."""
-    others = [it for it in evidence.model.front if it not in evidence.models]
+    others = [model for model in evidence.model.front if model not in evidence.models]
     pale = {
-        "x": [it.size for it in others],
-        "y": [it.score for it in others],
+        "x": [model.size for model in others],
+        "y": [model.score for model in others],
         "mode": "markers",
         "marker": {"color": style.PALE, "size": 6},
         "hoverinfo": "skip",
     }
-    points = [(it, it.size, it.score) for it in evidence.models]
-    scores = [it.score for it in evidence.model.front]
+    points = [(model, model.size, model.score) for model in evidence.models]
+    scores = [model.score for model in evidence.model.front]
+    own = _clickable(evidence, measure, points, "markers")
     return figure(
-        [*[pale] * bool(others), _clickable(evidence, measure, points, "markers")],
+        [pale, own] if others else [own],
         230,
         xaxis=axis("Length of the formulas", rangemode="tozero"),
         yaxis=measure.axis_for("training", scores),
-    )
-
-
-def classifiers(evidence: Evidence, measure: Measure) -> Figure:
-    table, rows = evidence.rivals.table, "unseen"
-    if table is None:
-        table, rows = pd.DataFrame({HANDFUL: dict(evidence.model.judges)}), "training"
-    names = [_JUDGES.get(it) or inert(it, 30) for it in table.index]
-    traces = [
-        {
-            "name": method,
-            "x": scores.tolist(),
-            "y": list(range(len(names))),
-            "mode": "markers",
-            "marker": style.marker(_RIVALS[at - 1], 9) if at else style.marker(0, 12),
-            **hover(f"{method}: {measure.written(it)}" for it in scores),
-        }
-        for at, (method, scores) in enumerate(table.items())
-    ]
-    return figure(
-        [*traces, style.guide("Chance", [measure.chance] * 2, [-0.5, len(names) - 0.5])],
-        100 + 26 * len(names),
-        xaxis=measure.axis_for(rows, [measure.chance, *table.to_numpy().ravel()], showgrid=False),
-        yaxis=style.named_axis(names, down=True, showgrid=True),
-        **style.legend_above(),
     )
 
 
@@ -127,19 +96,20 @@ def _clickable(
     evidence: Evidence, measure: Measure, points: list[tuple[Any, int, float]], mode: str
 ) -> Trace:
     texts = (
-        f"{width_of(it)}: {measure.written(score)}" + "<br>The saved model" * (it is evidence.model)
-        for it, _, score in points
+        f"{width_of(model)}: {measure.written(score)}"
+        + ("<br>The saved model" if model is evidence.model else "")
+        for model, _, score in points
     )
     return {
         "name": HANDFUL,
         "legendrank": 1,
         "x": [x for _, x, _ in points],
         "y": [y for _, _, y in points],
-        "customdata": [evidence.models.index(it) for it, _, _ in points],
+        "customdata": [evidence.models.index(model) for model, _, _ in points],
         "mode": mode,
         "line": {"color": ACCENT, "width": 2},
         "marker": {"color": ACCENT, "size": 7 if len(points) < 20 else 5, "opacity": 1},
-        "selectedpoints": [at for at, it in enumerate(points) if it[0] is evidence.model],
+        "selectedpoints": [at for at, point in enumerate(points) if point[0] is evidence.model],
         "selected": {"marker": {"size": 14, "color": style.INK}},
         "unselected": {"marker": {"opacity": 1}},
         **hover(texts),
@@ -150,16 +120,16 @@ def _interval(evidence: Evidence, widths: list[int], required: int) -> list[Trac
     if evidence.study.validation is None:
         return []
     sizes = evidence.study.validation.sizes
-    band = sizes.reindex(widths, method="ffill").dropna().rename(lambda it: it + required)
+    band = sizes.reindex(widths, method="ffill").dropna().rename(lambda width: width + required)
     if len(band) == 1:  # which would have no breadth
         band = pd.concat([band, band]).set_axis([band.index[0] / 1.04, band.index[0] * 1.04])
     return [style.band(band.index, band["low"], band["high"])]
 
 
-def _rivals(curves: pd.DataFrame, measure: Measure) -> list[Trace]:
+def _baselines(curves: pd.DataFrame, measure: Measure) -> list[Trace]:
     traces: list[Trace] = []
     curves = curves[curves["columns"] >= 1].sort_values(["method", "columns"])
-    for place, (method, curve) in zip(_RIVALS, curves.groupby("method"), strict=False):
+    for place, (method, curve) in zip(BASELINE_COLOURS, curves.groupby("method"), strict=False):
         pairs = zip(curve["columns"], curve["score"], strict=True)
         traces.append(
             {

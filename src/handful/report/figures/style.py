@@ -4,6 +4,11 @@ from collections.abc import Sequence
 from math import ceil, floor, log10
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from handful.arrays import Floats, Ints
+
 Figure = dict[str, Any]
 Trace = dict[str, Any]
 
@@ -19,6 +24,7 @@ _SHAPES = (
     *("triangle-left", "hourglass", "triangle-right"),
 )
 _SHAPES_3D = ("circle", "square", "diamond", "cross", "circle-open", "square-open", "diamond-open")
+_FAR = 2.0  # spans of the bulk of the points; a view that reached further would squash them
 
 
 def colour(place: int) -> str:
@@ -75,8 +81,25 @@ def named_axis(names: Sequence[str], title: str = "", down: bool = False, **more
 def round_ticks(low: float, high: float, most: int) -> list[float]:
     """As many round values as may be, up to `most`."""
     power = 10.0 ** floor(log10((high - low) / most))
-    step = next(it * power for it in (1, 2, 5, 10, 20) if (high - low) / (it * power) < most)
+    step = next(
+        digit * power for digit in (1, 2, 5, 10, 20) if (high - low) / (digit * power) < most
+    )
     return [float(f"{at * step:.12g}") for at in range(ceil(low / step), floor(high / step) + 1)]
+
+
+def view(values: Floats, labels: Ints, strays: float = 0.01) -> list[float]:
+    """It may leave out this share of `strays` at each end, but never the middle of a class."""
+    first, last = np.quantile(values, [strays, 1 - strays], method="nearest")
+    reach = _FAR * (last - first) or np.inf
+    near = values[(values >= first - reach) & (values <= last + reach)]
+    near = np.append(near, pd.Series(values).groupby(labels).median())
+    room = 0.05 * np.ptp(near) or max(1.0, 0.05 * abs(first))
+    return [float(near.min() - room), float(near.max() + room)]
+
+
+def beyond_note(count: int, x: float = 1) -> list[dict[str, Any]]:
+    place = {"xanchor": "right", "yanchor": "top", "font": {"size": 12, "color": MUTED}}
+    return [note(f"{count:,} beyond this view", x, 1, **place)] if count else []
 
 
 def legend_above() -> dict[str, Any]:
@@ -95,7 +118,7 @@ def hover(texts: Any) -> dict[str, Any]:
 
 
 def line(name: str, x: Any, y: Any, shade: str = ACCENT) -> Trace:
-    x, y = ([float(f"{it:.12g}") for it in values] for values in (x, y))
+    x, y = ([float(f"{value:.12g}") for value in values] for values in (x, y))
     return {"name": name, "x": x, "y": y, "mode": "lines", "line": {"color": shade, "width": 2}}
 
 

@@ -1,68 +1,57 @@
 """A report on formulas that label rows."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from markupsafe import Markup
-
-from handful.formula.additive import Term
-from handful.formula.nodes import Formula
+from handful.export.spec import ExportSpec
+from handful.formula.operators import LIMIT
 from handful.formula.printing import quoted
 from handful.report.classes import ClassReport
 from handful.report.figures import style
 from handful.report.figures.style import Figure, Trace, axis, figure, guide, hover, line
-from handful.report.text import as_condition, percent, series
 from handful.study.validation import Validation
-from handful.tasks.scorecard.conditions import OPPOSITES, Condition
-from handful.tasks.scorecard.model import Card
-from handful.wording import Listing, printable
+from handful.tasks.classification.export import RiskRule
+from handful.wording import fine_percent, printable, series
 
 _HEIGHT = 330
 _SHARES = {"tickformat": ".1~%"}
 
 
 class TeamReport(ClassReport):
-    template = "team.html"
+    template = f"{__package__}/sections.html"
+    scripts = (f"{__package__}/outcome.js",)
+    figures = ("scores", "stability", "confusion", "roc", "calibration", "decision")
     rows_held = "It holds no rows, though the summary of a very small class is close to its rows."
     baseline = "logistic regression"
-    outcome = "label"
 
     @property
     def title(self) -> str:
-        if self.evidence.model._has_one_score:
+        if self.evidence.model.has_one_score:
             return f"A score for “{printable(str(self.evidence.model.positive))}”"
         return f"Formulas that tell {len(self.evidence.classes)} classes apart"
 
     @property
     def made_of(self) -> str:
-        if isinstance(self.evidence.model, Card):
-            return "A score card"
-        return "One score" if self.evidence.model._has_one_score else super().made_of
+        return "One score" if self.evidence.model.has_one_score else super().made_of
 
     @property
     def how_it_works(self) -> str:
-        if self.evidence.model._has_one_score:
+        if self.evidence.model.has_one_score:
             return self.rule_of(self.evidence.model)
         return "Each formula stands for one class, and the highest labels the row."
 
-    def rule_of(self, model: Any) -> str:
-        test = (
-            f"the total is {model.points.cutoff} or more"
-            if isinstance(model, Card)
-            else "score > 0"
-        )
-        sides = model._sides
-        return printable(f"“{sides['positive']}” if {test}, otherwise “{sides['negative']}”.")
+    def positive_if(self, model: Any) -> str:
+        return "score > 0"
 
-    def conditions(self, card: Card) -> Listing:
-        """As they are printed, but typeset."""
-        header, rows, align = card.tables[0]
-        names = map(as_condition, card.points.by_condition)
-        return Listing(header, [[it, *row[1:]] for it, row in zip(names, rows, strict=True)], align)
+    def rule_of(self, model: Any) -> str:
+        test, sides = self.positive_if(model), model.sides
+        return printable(f"“{sides['positive']}” if {test}, otherwise “{sides['negative']}”.")
 
     def risk_note(self, model: Any) -> str:
         if model.prevalence is None:
             return "The probabilities assume that the classes are equally common."
-        mix = [f"{percent(it)} “{label}”" for label, it in model.prevalence.items()]
+        mix = [f"{fine_percent(share)} “{label}”" for label, share in model.prevalence.items()]
         highest = "The highest formula gives the label. It need not be the likeliest class."
         assumed = f"Its risks hold among rows that are {series(mix, 'and')}."
         return printable(f"{self.threshold_of(model) or highest} {assumed}")
@@ -71,67 +60,64 @@ class TeamReport(ClassReport):
         """Of two classes, in the page's own quotation marks."""
         if not model.rule:
             return ""
-        label = model._sides["positive"]
+        label = model.sides["positive"]
         return model.rule.replace(quoted(label, '"'), f"“{label}”")
 
-    def figures(self) -> dict[str, Figure | None]:
-        return super().figures() | risk_figures(self.evidence.study.validation)
+    def draw_roc(self) -> Figure | None:
+        return self._of_two_classes(_roc)
+
+    def draw_calibration(self) -> Figure | None:
+        return self._of_two_classes(_calibration)
+
+    def draw_decision(self) -> Figure | None:
+        return self._of_two_classes(_decision)
+
+    def _of_two_classes(self, draw: Callable[[Validation], Figure]) -> Figure | None:
+        found = self.evidence.study.validation
+        return draw(found) if found and found.roc is not None else None
 
     def in_practice(self, found: Validation) -> list[str]:
         return [] if found.roc is None else [f"Its AUC is {found.measures['score']['AUC']:.3f}."]
 
-    def rivals(self, found: Validation) -> list[str]:
+    def against_baselines(self, found: Validation) -> list[str]:
         """The baseline's threshold is a balanced one, so no match for one that has an aim."""
-        return [] if self.evidence.model.aim else super().rivals(found)
+        return [] if self.evidence.model.aim else super().against_baselines(found)
 
-    def rules(self, model: Any) -> dict[str, Any]:
-        return label_rules(model) | {"note": self.risk_note(model)}
+    @staticmethod
+    def spec(model: Any) -> ExportSpec:
+        """With a probability for every class, which an export gives only of some models."""
+        actions, offsets = [bid.action for bid in model.bids], model.offsets.tolist()
+        if model.prevalence is None:  # a class with no formula then has no chance
+            offsets = [0.0 if place in actions else -LIMIT for place in range(len(offsets))]
+        temperature = max(model.temperature, 1 / LIMIT)
+        rule = RiskRule(range(len(offsets)), actions, temperature, offsets, positive=None, notes=())
+        return replace(model.subject, rule=rule)
 
-    def terms(self, model: Any) -> list[Term]:
-        """A card adds up to its total, which has no constant."""
-        return [it for it in model.terms if it.formula.leaves or not isinstance(model, Card)]
+    def details(self, model: Any) -> dict[str, Any]:
+        return self.layout(model) | {"note": self.risk_note(model)}
 
-    def term_html(self, term: Formula) -> Markup:
-        is_card = isinstance(self.evidence.model, Card)
-        condition = is_card and Condition.at(term, len(term.nodes) - 1)
-        if condition and condition.sign in OPPOSITES:  # the others print as in any formula
-            return Markup("({})").format(as_condition(condition))
-        return super().term_html(term)
-
-
-def label_rules(model: Any) -> dict[str, Any]:
-    return {
-        "actions": [it.action for it in model.bids],
-        "scored": model.bids[-1].action if model._has_one_score else None,
-        "totalAtZero": -model.points.constant if isinstance(model, Card) else 0,
-        "isCard": isinstance(model, Card),
-        "temperature": model.temperature,
-        "offsets": model.offsets.tolist(),
-        "givesRisks": model.prevalence is not None,
-    }
-
-
-def risk_figures(found: Validation | None) -> dict[str, Figure | None]:
-    """Only two classes have them."""
-    makers = {"roc": _roc, "calibration": _calibration, "decision": _decision}
-    return {
-        name: make(found) if found and found.roc is not None else None
-        for name, make in makers.items()
-    }
+    @classmethod
+    def layout(cls, model: Any) -> dict[str, Any]:
+        """Which formula stands beside which class in the try-it panel, and under what name."""
+        return {
+            "actions": [bid.action for bid in model.bids],
+            "scored": model.bids[-1].action if model.has_one_score else None,
+            "sumName": "Score" if model.has_one_score else "Formula",
+            "totalAtZero": 0,
+        }
 
 
 def _roc(found: Validation) -> Figure:
     curve, scores = found.roc, found.measures["score"]
     false_rates = [0, *(1 - curve["specificity"])]
+    rates = (f"{name} {fine_percent(scores[name])}" for name in ("sensitivity", "specificity"))
     own = {
         "showlegend": False,
         "x": [1 - scores["specificity"]],
         "y": [scores["sensitivity"]],
         "mode": "markers",
         "marker": {"color": style.INK, "size": 10},
-        **hover(
-            [", ".join(f"{it} {percent(scores[it])}" for it in ("sensitivity", "specificity"))]
-        ),
+        **hover([", ".join(rates)]),
     }
     return _figure(
         [line(f"AUC {scores['AUC']:.3f}", false_rates, [0, *curve["sensitivity"]]), own],
@@ -151,8 +137,8 @@ def _calibration(found: Validation) -> Figure:
         "width": 0,
     }
     texts = (
-        f"{it.rows:,} rows: risk {percent(it.risk)}, observed {percent(it.observed)}"
-        for it in curve.itertuples()
+        f"{n_rows:,} rows: risk {fine_percent(risk)}, observed {fine_percent(observed)}"
+        for n_rows, risk, observed in curve[["rows", "risk", "observed"]].itertuples(index=False)
     )
     points = line("Handful", curve["risk"], curve["observed"])
     ends = {"range": [-0.02 * top, 1.02 * top], **_SHARES}

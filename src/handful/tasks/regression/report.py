@@ -1,41 +1,42 @@
 """A report on a formula that predicts a number."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from handful.report.evidence import Bands, Evidence
-from handful.report.figures import scatter, style
+from handful.report.evidence import Bands
+from handful.report.figures import style
 from handful.report.figures.scores import Measure
 from handful.report.figures.style import ACCENT, INK, Figure, Trace, axis, figure
 from handful.report.task import LEVEL_COLOURS, FormulaReport
 from handful.report.text import inert
+from handful.rounding import significant
 from handful.sampling import sample_rows
 from handful.study.study import Study
-from handful.targets.base import strata_of
-from handful.wording import printable
 
 _POINTS, _HEIGHT = 2_000, 390
 _BINS, _BIN_ROWS = 8, 20  # of the running median: at most so many bins, of at least so many rows
 
 
 class RegressionReport(FormulaReport):
-    template = "number.html"
+    template = f"{__package__}/sections.html"
+    scripts = (f"{__package__}/outcome.js",)
+    figures = ("scores", "stability", "predictions", "residuals")
     rows_held = "It also holds the outcome and the prediction of each row that is drawn, unnamed."
     baseline = "ridge regression"
-    outcome = "number"
-    measure = Measure(
-        name="R²",
-        meaning="the share of the outcome's variance that it accounts for, and 1 is perfect",
-        chance=0.0,
-        guess="Always guessing the mean",
-    )
+    guess = "Always guessing the mean"
 
     @staticmethod
     def bands(study: Study) -> Bands:
-        levels, codes = strata_of(study.rows.classes[study.rows.data.labels])
+        levels, codes = study.rows.strata
         return Bands("level of the outcome", list(levels), [*map(LEVEL_COLOURS.get, levels)], codes)
+
+    @property
+    def measure(self) -> Measure:
+        meaning = "the share of the outcome's variance that it accounts for, and 1 is perfect"
+        return super().measure._replace(meaning=meaning)
 
     @property
     def target(self) -> str:
@@ -49,34 +50,24 @@ class RegressionReport(FormulaReport):
     def how_it_works(self) -> str:
         return f"Its value is the predicted “{self.target}”, in your own units."
 
-    def figures(self) -> dict[str, Figure | None]:
-        return super().figures() | error_figures(self.evidence, self.target)
+    def details(self, model: Any) -> dict[str, Any]:
+        return {"target": self.target, "sumsLogs": model.sums != model.formulas}
 
-    def rules(self, model: Any) -> dict[str, Any]:
-        interval = model.interval
-        rules = {"target": self.target, "sumsLogs": model._sums() != model.formulas, "ends": []}
-        if interval is None:
-            return rules
-        return rules | {
-            "ends": [(rows.low, rows.high) for rows in (interval, *interval.subgroups)],
-            "isRelative": interval.relative,
-            "half": interval.half,
-            "gaps": [(printable(name), reach) for name, reach in interval.gaps],
-        }
+    def draw_predictions(self) -> Figure | None:
+        return self._of_held_out(_against_truth)
 
+    def draw_residuals(self) -> Figure | None:
+        return self._of_held_out(_residuals)
 
-def error_figures(evidence: Evidence, target: str) -> dict[str, Figure | None]:
-    if (found := evidence.study.validation) is None:
-        return {"predictions": None, "residuals": None}
-    rows = found.predictions.iloc[sample_rows(np.zeros(len(found.predictions), int), _POINTS)]
-    interval, name = evidence.model.interval, inert(target, 36)
-    # A skewed outcome's errors grow with it, and are even only on a log scale.
-    are_positive = bool((rows[["outcome", "prediction"]].to_numpy() > 0).all())
-    is_log = are_positive and interval is not None and interval.relative
-    return {
-        "predictions": _against_truth(rows, name, is_log),
-        "residuals": _residuals(rows, name, is_log),
-    }
+    def _of_held_out(self, draw: Callable[[pd.DataFrame, str, bool], Figure]) -> Figure | None:
+        if (found := self.evidence.study.validation) is None:
+            return None
+        rows = found.predictions.iloc[sample_rows(np.zeros(len(found.predictions), int), _POINTS)]
+        interval = self.evidence.model.interval
+        # A skewed outcome's errors grow with it, and are even only on a log scale.
+        are_positive = bool((rows[["outcome", "prediction"]].to_numpy() > 0).all())
+        is_log = are_positive and interval is not None and interval.relative
+        return draw(rows, inert(self.target, 36), is_log)
 
 
 def _against_truth(rows: pd.DataFrame, name: str, is_log: bool) -> Figure:
@@ -100,10 +91,11 @@ def _residuals(rows: pd.DataFrame, name: str, is_log: bool) -> Figure:
     x = rows["prediction"]
     errors = rows["outcome"] / x if is_log else rows["outcome"] - x
     across = _scale(x, is_log)
-    traces = [style.guide("Perfect", _ends(across), [1 * is_log] * 2), *_points(rows, errors)]
+    perfect = style.guide("Perfect", _ends(across), [1, 1] if is_log else [0, 0])
+    traces = [perfect, *_points(rows, errors)]
     if (n_bins := min(_BINS, len(rows) // _BIN_ROWS)) > 2:
         bins = pd.qcut(x.rank(method="first"), n_bins, labels=False)
-        middles, medians = (it.groupby(bins).median() for it in (x, errors))
+        middles, medians = (values.groupby(bins).median() for values in (x, errors))
         traces.append(style.line("Median", middles, medians, INK))
     title = "True ÷ predicted" if is_log else "True \N{MINUS SIGN} predicted"
     up = axis(title, **_scale(errors, is_log))
@@ -131,9 +123,9 @@ def _points(rows: pd.DataFrame, y: pd.Series) -> list[Trace]:
 
 
 def _scale(values: pd.Series, is_log: bool) -> dict[str, Any]:
-    """An axis that a few wild rows do not stretch."""
+    """An axis that a few outliers do not stretch."""
     places = (np.log10(values) if is_log else values).to_numpy()
-    ends = scatter.view(places, np.zeros(len(places), int), strays=0.05)
+    ends = style.view(places, np.zeros(len(places), int), strays=0.05)
     if not is_log:
         return {"type": "linear", "range": ends}
     return {"type": "log", "range": ends, "tickvals": _log_ticks(*ends), "tickformat": ",~g"}
@@ -142,17 +134,18 @@ def _scale(values: pd.Series, is_log: bool) -> dict[str, Any]:
 def _log_ticks(low: float, high: float) -> list[float]:
     """Plotly's own, between the powers of ten, are too small to print."""
     if high - low < 1:
-        return [float(f"{it:.2g}") for it in np.logspace(low, high, 6)]
+        return [significant(tick, 2) for tick in np.logspace(low, high, 6)]
     powers = range(int(np.floor(low)), int(high) + 1, 1 + int(high - low) // 8)
-    return [it * 10.0**power for power in powers for it in ((1, 2, 5) if high - low < 3 else (1,))]
+    digits = (1, 2, 5) if high - low < 3 else (1,)
+    return [digit * 10.0**power for power in powers for digit in digits]
 
 
 def _ends(scale: dict[str, Any]) -> list[float]:
-    return [10**it if scale["type"] == "log" else it for it in scale["range"]]
+    return [10**end if scale["type"] == "log" else end for end in scale["range"]]
 
 
 def _figure(traces: list[Trace], x: pd.Series, y: pd.Series, across: Any, up: Any) -> Figure:
-    notes = scatter.beyond_note(int((~(x.between(*_ends(across)) & y.between(*_ends(up)))).sum()))
+    notes = style.beyond_note(int((~(x.between(*_ends(across)) & y.between(*_ends(up)))).sum()))
     return figure(
         traces, _HEIGHT, xaxis=across, yaxis=up, annotations=notes, **style.legend_above()
     )
@@ -163,4 +156,4 @@ def _short(values: Any) -> list[float | None]:
     values = pd.Series(values)
     spread = values.quantile(0.75) - values.quantile(0.25)
     digits = 5 - int(np.log10(spread)) if spread > 0 else 12
-    return [None if np.isnan(it) else round(it, digits) for it in values.tolist()]
+    return [None if np.isnan(value) else round(value, digits) for value in values.tolist()]

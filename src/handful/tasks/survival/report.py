@@ -1,14 +1,13 @@
 """A report on a formula for the risk of an event."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from handful import wording
 from handful.report.evidence import Bands
 from handful.report.figures import style
-from handful.report.figures.scores import Measure
 from handful.report.figures.style import Figure, Trace, axis, figure
 from handful.report.task import LEVEL_COLOURS, FormulaReport
 from handful.report.text import as_factor, inert
@@ -28,22 +27,18 @@ _BESIDE_COUNTS: dict[str, Any] = {"showline": False, "ticklabelstandoff": 8}
 
 
 class SurvivalReport(FormulaReport):
-    template = "survival.html"
+    template = f"{__package__}/sections.html"
+    scripts = (f"{__package__}/outcome.js",)
+    figures = ("scores", "stability", "survival")
     how_it_works = "Its value is a risk: the higher it is, the sooner the event tends to come."
     rows_held = "Its survival curves show when events happened, but not to whom."
     baseline = "Cox regression"
-    outcome = "survival"
-    measure = Measure(
-        name="C-index",
-        meaning="how often, of two rows, the one with the higher risk has its event first",
-        chance=0.5,
-    )
 
     @staticmethod
     def bands(study: Study) -> Bands:
         risks = study.model.predict(study.rows.data.table, as_is=True)
         present, codes = np.unique(study.model.group_codes(risks), return_inverse=True)
-        groups = [GROUPS[it] for it in present]
+        groups = [GROUPS[code] for code in present]
         return Bands("risk group", groups, [*map(LEVEL_COLOURS.get, groups)], codes)
 
     @property
@@ -57,51 +52,59 @@ class SurvivalReport(FormulaReport):
     def hazard_ratios(self, model: Any) -> Listing:
         """As they are printed, with the terms typeset."""
         _, rows, align = hazard_table(model.formula, model.schema)
-        terms = (as_factor(it.formula) for it in model.terms)
+        terms = (as_factor(term.formula) for term in model.terms)
         header = ["term", "hazard ratio", "comparing", "per unit"]
         return Listing(
-            header, [[it, *row[1:]] for row, it in zip(rows, terms, strict=False)], align
+            header, [[term, *row[1:]] for row, term in zip(rows, terms, strict=False)], align
         )
 
-    def figures(self) -> dict[str, Figure | None]:
-        curves = kaplan_meier_figure(self.evidence.study.validation, self.time, LEVEL_COLOURS)
-        return super().figures() | {"survival": curves}
+    def risk_groups(self, found: Validation) -> Listing:
+        rows = []
+        for group, n_rows, n_events, time in found.risk_groups.itertuples():
+            median = "not reached" if pd.isna(time) else wording.figure(time)
+            rows.append([group, f"{n_rows:,}", f"{n_events:,}", median])
+        return Listing(["risk", "rows", "events", "median time"], rows, "<>>>")
+
+    def draw_survival(self) -> Figure | None:
+        found = self.evidence.study.validation
+        return _kaplan_meier(found, self.time) if found else None
 
     def payload(self) -> dict[str, Any]:
-        return {"curves": for_typed_row(self.time)}
+        return {"curves": _for_typed_row(self.time)}
 
-    def rules(self, model: Any) -> dict[str, Any]:
+    def details(self, model: Any) -> dict[str, Any]:
         times = np.array(model.baseline.times)
         steps = np.unique(np.quantile(times, np.linspace(0, 1, _CURVE_STEPS), method="nearest"))
         steps = np.unique([0, *steps, *model.times])
         return {
             "time": self.time,
-            "cutoffs": model.cutoffs,
             "times": model.times,
             "steps": steps,
             "hazards": model.baseline.at(steps),
         }
 
 
-def kaplan_meier_figure(
-    found: Validation | None, time: str, colours: Mapping[str, str]
-) -> Figure | None:
+def _kaplan_meier(found: Validation, time: str) -> Figure:
     """With the numbers at risk below it."""
-    if found is None:
-        return None
     rows, groups = found.predictions, list(found.risk_groups.index)
     end = rows["time"].max() or 1.0
     ticks, traces = style.round_ticks(0, end, 6), []
     for at, group in enumerate(groups):
         curve = found.kaplan_meier[found.kaplan_meier["risk_group"] == group]
         members = rows[rows["risk_group"] == group]
-        traces += _curve(curve, group, colours[group])
+        traces += _curve(curve, group, LEVEL_COLOURS[group])
         if len(rows) <= _MOST_MARKED:
-            traces.append(_censored(curve, members, colours[group]))
-        at_risk = {"text": [f"{(members['time'] >= it).sum():,}" for it in ticks], "mode": "text"}
+            traces.append(_censored(curve, members, LEVEL_COLOURS[group]))
+        at_risk = {
+            "text": [f"{(members['time'] >= tick).sum():,}" for tick in ticks],
+            "mode": "text",
+        }
         place = {"x": ticks, "y": [at] * len(ticks), "yaxis": "y2", "cliponaxis": False}
         traces.append(at_risk | place | {"hoverinfo": "skip", "showlegend": False})
-    names = [f'<span style="color: {colours[it]}">{it.capitalize()}</span>' for it in groups]
+    names = [
+        f'<span style="color: {LEVEL_COLOURS[group]}">{group.capitalize()}</span>'
+        for group in groups
+    ]
     across = {"tickvals": ticks, "range": [-0.06 * end, 1.04 * end], "showgrid": False}
     notes = [style.note("<b>Number at risk</b>", 0, 0.155, xanchor="left")]
     if not np.isnan(p := found.log_rank_p):
@@ -118,11 +121,11 @@ def kaplan_meier_figure(
     )
 
 
-def for_typed_row(time: str) -> Figure:
+def _for_typed_row(time: str) -> Figure:
     """The page gives its two curves their points."""
     traces = [style.line("This row", [], []), style.guide("A typical row", [], [])]
-    for it in traces:
-        it["line"]["shape"] = "hv"
+    for trace in traces:
+        trace["line"]["shape"] = "hv"
     across = axis(inert(time, 40), rangemode="tozero")
     return figure(traces, 300, xaxis=across, yaxis=_chances(), **style.legend_above())
 
@@ -134,7 +137,7 @@ def _chances(**more: Any) -> dict[str, Any]:
 def _curve(curve: pd.DataFrame, group: str, colour: str) -> list[Trace]:
     drawn = np.unique(np.linspace(0, len(curve) - 1, _MOST_STEPS).round().astype(int))
     curve = curve.iloc[drawn].round({"low": 4, "high": 4})
-    low, high = (curve[it].to_numpy().repeat(2)[:-1] for it in ("low", "high"))
+    low, high = (curve[end].to_numpy().repeat(2)[:-1] for end in ("low", "high"))
     steps = style.line(f"{group.capitalize()} risk", curve["time"], curve["survival"], colour)
     steps["line"] |= {"shape": "hv", "dash": _DASHES[group]}
     return [style.band(curve["time"].to_numpy().repeat(2)[1:], low, high, colour), steps]

@@ -9,13 +9,12 @@ from scipy.spatial.distance import pdist
 
 from handful.arrays import Floats, Ints
 from handful.report.figures import style
-from handful.report.figures.style import MUTED, Trace, axis
+from handful.report.figures.style import Trace, axis, beyond_note, view
 from handful.report.text import inert
 
-_FAR = 2.0  # widths of the bulk of the points; a view that reached further would squash them
 _STEP, _WIDEST_SPIRAL = 0.009, 0.04  # as shares of the view: about half a marker, and its margin
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))  # which packs a spiral evenly
-_TURNS = np.radians([corner + it for corner in (0, 90, 180, 270) for it in (30, 60)])
+_TURNS = np.radians([corner + offset for corner in (0, 90, 180, 270) for offset in (30, 60)])
 _TILT, _DISTANCE = np.radians(22), 2.2  # of the eye from a scene
 
 
@@ -31,7 +30,7 @@ class Cloud(NamedTuple):
 
 
 def traces(cloud: Cloud, classes: list[str], size: float) -> list[Trace]:
-    points = [_rounded(it, cloud.labels) for it in cloud.points.T]
+    points = [_rounded(values, cloud.labels) for values in cloud.points.T]
     if len(points) == 1:  # a lone axis is spread upwards, to show its density
         points.append(np.random.default_rng(0).random(len(cloud.labels)).round(2))
     points[:2] = _spread(cloud, points)
@@ -42,22 +41,25 @@ def traces(cloud: Cloud, classes: list[str], size: float) -> list[Trace]:
         # Large classes go first, so that they hide no small one.
         for label in np.argsort(-np.bincount(cloud.labels), kind="stable").tolist():
             rows = np.flatnonzero((cloud.labels == label) & (cloud.held_out == is_held_out))
-            remark = f"{inert(classes[label], 80)}{'<br>held out' * is_held_out}"
+            remark = inert(classes[label], 80) + ("<br>held out" if is_held_out else "")
             found.append(
                 {
                     **_of_class(label, cloud.is_3d, look),
-                    **{name: it[rows].tolist() for name, it in zip("xyz", points, strict=False)},
-                    "text": [inert(it, 48) for it in cloud.ids[rows]],
+                    **{
+                        name: values[rows].tolist()
+                        for name, values in zip("xyz", points, strict=False)
+                    },
+                    "text": [inert(name, 48) for name in cloud.ids[rows]],
                     "hovertemplate": f"<b>%{{text}}</b><br>{remark}<extra></extra>",
                     "showlegend": False,
                 }
             )
-    return [it for it in found if it["x"]]
+    return [trace for trace in found if trace["x"]]
 
 
 def key(classes: list[str], is_3d: bool) -> list[Trace]:
     """Traces without points, so that the legend's marks are solid. A click hides the class."""
-    nowhere = {it: [None] for it in ("xyz" if is_3d else "xy")}
+    nowhere = {name: [None] for name in ("xyz" if is_3d else "xy")}
     found: list[Trace] = []
     for label, name in enumerate(classes):
         found.append(_of_class(label, is_3d, {"size": 9}) | {"name": inert(name, 34)} | nowhere)
@@ -72,27 +74,28 @@ def axes(cloud: Cloud, titles: list[str]) -> list[dict[str, Any]]:
             mirror=not cloud.is_3d,
             showgrid=cloud.is_3d,
             nticks=6,
-            range=view(it, cloud.labels),
+            range=view(values, cloud.labels),
         )
-        for title, it in zip(titles, cloud.points.T, strict=False)
+        for title, values in zip(titles, cloud.points.T, strict=False)
     ]
-    for it in found if cloud.is_3d else ():  # a scene's axes take neither
-        del it["automargin"], it["title"]["standoff"]
+    if cloud.is_3d:
+        for drawn in found:  # a scene's axes take neither
+            del drawn["automargin"], drawn["title"]["standoff"]
     lone = axis(mirror=True, showgrid=False, showticklabels=False, ticks="", range=[-0.3, 1.3])
     return found if len(found) > 1 else [*found, lone]
 
 
 def scene(cloud: Cloud, found: list[dict[str, Any]], **more: Any) -> dict[str, Any]:
-    turn = _best_turn(cloud, np.array([np.ptp(it["range"]) for it in found]))
+    turn = _best_turn(cloud, np.array([np.ptp(drawn["range"]) for drawn in found]))
     eye = np.array([np.cos(turn), np.sin(turn), np.tan(_TILT)]) * _DISTANCE
     camera = {"eye": dict(zip("xyz", eye.round(3).tolist(), strict=True)), "center": {"z": -0.15}}
     named = dict(zip(("xaxis", "yaxis", "zaxis"), found, strict=True))
     return named | {"aspectmode": "cube", "camera": camera} | more
 
 
-def _best_turn(cloud: Cloud, widths: Floats) -> float:
+def _best_turn(cloud: Cloud, spans: Floats) -> float:
     """The angle from which the fewest classes hide behind each other."""
-    x, y, z = (pd.DataFrame(cloud.points).groupby(cloud.labels).median() / widths).to_numpy().T
+    x, y, z = (pd.DataFrame(cloud.points).groupby(cloud.labels).median() / spans).to_numpy().T
 
     def crowding(turn: float) -> float:
         across, forward = y * np.cos(turn) - x * np.sin(turn), x * np.cos(turn) + y * np.sin(turn)
@@ -104,13 +107,8 @@ def _best_turn(cloud: Cloud, widths: Floats) -> float:
 
 def beyond(cloud: Cloud, x: float) -> list[dict[str, Any]]:
     """A note on any points outside the first view."""
-    low, high = np.array([view(it, cloud.labels) for it in cloud.points.T]).T
+    low, high = np.array([view(values, cloud.labels) for values in cloud.points.T]).T
     return beyond_note(int(((cloud.points < low) | (cloud.points > high)).any(axis=1).sum()), x)
-
-
-def beyond_note(count: int, x: float = 1) -> list[dict[str, Any]]:
-    place = {"xanchor": "right", "yanchor": "top", "font": {"size": 12, "color": MUTED}}
-    return [style.note(f"{count:,} beyond this view", x, 1, **place)] * bool(count)
 
 
 def coincide(cloud: Cloud) -> bool:
@@ -126,15 +124,15 @@ def _spread(cloud: Cloud, points: list[Floats]) -> list[Floats]:
     )
     at_place = places.groupby(list(range(len(points))))
     rank, count = (
-        it.sort_index().to_numpy()
-        for it in (at_place.cumcount(), at_place["label"].transform("size"))
+        numbers.sort_index().to_numpy()
+        for numbers in (at_place.cumcount(), at_place["label"].transform("size"))
     )
     radius = np.sqrt(rank) * np.minimum(_STEP, _WIDEST_SPIRAL / np.sqrt(count))
     shifts = radius * np.cos(rank * _GOLDEN_ANGLE), radius * np.sin(rank * _GOLDEN_ANGLE)
-    widths = [np.ptp(view(it, cloud.labels)) for it in points[:2]]
+    spans = [np.ptp(view(values, cloud.labels)) for values in points[:2]]
     return [
-        _rounded(it + shift * width, cloud.labels)
-        for it, shift, width in zip(points, shifts, widths, strict=False)
+        _rounded(values + shift * span, cloud.labels)
+        for values, shift, span in zip(points, shifts, spans, strict=False)
     ]
 
 
@@ -157,18 +155,8 @@ def _look(size: float, is_held_out: bool, has_held_out: bool) -> dict[str, Any]:
     return {"size": size, "opacity": 0.85, "line": {"color": "white", "width": 0.4}}
 
 
-def view(values: Floats, labels: Ints, strays: float = 0.01) -> list[float]:
-    """It may leave out this share of `strays` at each end, but never the middle of a class."""
-    first, last = np.quantile(values, [strays, 1 - strays], method="nearest")
-    reach = _FAR * (last - first) or np.inf
-    near = values[(values >= first - reach) & (values <= last + reach)]
-    near = np.append(near, pd.Series(values).groupby(labels).median())
-    room = 0.05 * np.ptp(near) or max(1.0, 0.05 * abs(first))
-    return [float(near.min() - room), float(near.max() + room)]
-
-
 def _rounded(values: Floats, labels: Ints) -> Floats:
     """To a ten-thousandth of the view or so, which keeps the page small."""
     low, high = view(values, labels)
     digits = 4 - int(np.ceil(np.log10(max(high - low, 1e-300))))
-    return np.array([round(it, digits) for it in values.tolist()])
+    return np.array([round(value, digits) for value in values.tolist()])
