@@ -32,14 +32,6 @@ class Encoding:
     compared: Set[str] = frozenset()  # the columns that are only compared with one another
     _fills: dict[int, float] = field(default_factory=dict)
 
-    @property
-    def width(self) -> int:  # STOPGAP
-        return self.n_table_columns
-
-    @property
-    def sources(self) -> Ints:  # STOPGAP
-        return self.features
-
     def fill(self, training: Store, column: int) -> float:
         """What stands in for a missing cell. It is kept, since filling the gaps could move it."""
         if self.name(int(self.features[column])) in self.compared:
