@@ -82,9 +82,8 @@ class Regressed:
 
     def _rank_correlation(self) -> Estimate:
         """Somers' D: the share of pairs that are put in order, less the share that are not."""
-        each = np.ones(len(self.outcomes))
-        folds = each if self.folds is None else self.folds
-        mean = harrell(each > 0, self.outcomes, -self.predicted, each, folds)
+        each = np.ones(len(self.outcomes), bool)
+        mean = harrell(each, self.outcomes, -self.predicted, None, self.folds)
         found = self.design.having_learned(mean.value, chance=0.5).normal(mean, len(each) ** -2)
         return Estimate(*(2 * np.clip(found, 0, 1) - 1).tolist())
 

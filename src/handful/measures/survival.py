@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -22,12 +22,7 @@ def concordance(
     As in R and scikit-survival, tied risks count half, two events at one time are not compared,
     and a row censored at the time of an event outlived it. A pair weighs the product of its rows.
     """
-    return _harrell(outcomes, risks, weights, folds).value
-
-
-def _harrell(outcomes: Array, risks: Array, weights: Array | None, folds: Array | None) -> Mean:
-    weights, folds = (np.ones(len(risks)) if given is None else given for given in (weights, folds))
-    return harrell(outcomes["event"], outcomes["time"], risks, weights, folds)
+    return harrell(outcomes["event"], outcomes["time"], risks, weights, folds).value
 
 
 def kaplan_meier(outcomes: Array) -> pd.DataFrame:
@@ -100,7 +95,8 @@ class Ranked:
     @cached_property
     def means(self) -> dict[str, Mean]:
         """The measures by which two models are compared."""
-        return {C_INDEX.name: _harrell(self.outcomes, self.predicted, None, self.folds)}
+        events, times = self.outcomes["event"], self.outcomes["time"]
+        return {C_INDEX.name: harrell(events, times, self.predicted, None, self.folds)}
 
     def estimate(self, measure: str = C_INDEX.name) -> Estimate:
         """By the infinitesimal jackknife, as in R."""
@@ -129,12 +125,13 @@ class Ranked:
         return self.design.having_learned(self.means[C_INDEX.name].value, C_INDEX.chance)
 
 
-def harrell(events: Array, times: Array, risks: Array, weights: Array, folds: Array) -> Mean:
+def harrell(events: Array, times: Array, risks: Array, weights: Any, folds: Any) -> Mean:
     """The share of comparable pairs in which the higher risk has the earlier event.
 
     Each fold's model has a scale of its own, so rows are paired only within a fold. Only if
     no fold has a pair are they pooled.
     """
+    weights, folds = (np.ones(len(risks)) if given is None else given for given in (weights, folds))
     agreeing, pairs = np.zeros((2, len(times)))
     for fold in np.unique(folds):
         rows = np.flatnonzero(folds == fold)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from handful.arrays import Ints
-from handful.measures.classes import Classified, detection
+from handful.measures.classes import Classified
 from handful.measures.intervals import Design
 from handful.measures.scores import balanced_accuracy_of
 from handful.model.aligning import completed, stated_shares
@@ -54,9 +54,6 @@ class ClassStudy(TaskStudy):
 
     def measured(self, y: Any, predicted: Ints, design: Design, folds: Ints) -> Classified:
         return Classified(self.classes.tolist(), self.codes(y), predicted, design)
-
-    def score_of(self, y: Any, predicted: Ints, folds: Ints) -> float:
-        return detection(self.codes(y), predicted)
 
     def chance(self, rows: Rows) -> float:
         """A test set may lack some classes."""

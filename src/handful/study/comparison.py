@@ -126,10 +126,10 @@ def curve_table(
     for number, found in entries.items():
         for entry in found:
             by_model[entry.method, entry.setting][number] = entry
-    records = [
-        (HANDFUL, width, _mean_width(own, width), *scores)
-        for width, *scores in own.sizes.itertuples()
-    ]
+    records: list[tuple[Any, ...]] = []
+    for width, *scores in own.sizes.itertuples():
+        read = [len(model.front.at_most(width).columns) for model in own.models.values()]
+        records.append((HANDFUL, width, np.mean(read), *scores))
     for key, by_split in by_model.items():
         if len(by_split) == len(entries):  # a fold with fewer words may lack the widest
             records.append((*key, _mean_columns(by_split), *measure(by_split).estimate()))
@@ -155,7 +155,3 @@ def matched_leads(
 
 def _mean_columns(by_split: dict[int, Entry]) -> float:
     return float(np.mean([entry.columns for entry in by_split.values()]))
-
-
-def _mean_width(own: Validation, most: int) -> float:
-    return float(np.mean([len(model.front.at_most(most).columns) for model in own.models.values()]))

@@ -100,7 +100,7 @@ class TaskStudy(ABC):
     def score_of(self, y: Any, predicted: Any, folds: Ints) -> float:
         """Their score alone."""
         held_out = self.measured(y, predicted, Design.of(y, None, in_folds=False), folds)
-        return held_out.means[self.score.name].value
+        return next(iter(held_out.means.values())).value
 
     def plain(self, rows: Rows, said: Mapping[int, Any], field: str = "predicted") -> Any:
         """The scored rows, measured by no more than what each split's model predicted."""
@@ -145,7 +145,7 @@ class TaskStudy(ABC):
         return CurveComparison(
             curve_table(own, results, partial(self.plain, rows)),
             leads=matched_leads(own, results, self.explained, held_out),
-            measure=self.score.name,
+            measure=own.measures.index[0],
             explained=self.explained,
             ceilings=self.ceilings,
         )
@@ -228,7 +228,7 @@ def summarise(
         models={number: fold.model for number, fold in results.items()},
         gain=leads(held_out, task.held_out(rows, required)) if required else None,
         groups=None if named is None else _groups(held_out, named),
-        _only_drifts=named is not None and task.only_drifts(held_out, named),
+        only_drifts=named is not None and task.only_drifts(held_out, named),
         **task.tables(rows, results, held_out),
     )
 

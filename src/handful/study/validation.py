@@ -104,8 +104,8 @@ class Validation:
         For survival: each risk group's curve; and its rows, events and median time.
     log_rank_p : float
         For survival: the p of the test that the risk groups fare alike.
-    task, held_out : object
-        What the tables are made from. They may change between releases.
+    task, held_out, only_drifts : object
+        What the tables and the verdict are made from. They may change between releases.
 
     Examples
     --------
@@ -142,7 +142,7 @@ class Validation:
     kaplan_meier: pd.DataFrame = None
     risk_groups: pd.DataFrame = None
     log_rank_p: Any = None
-    _only_drifts: bool = False
+    only_drifts: bool = False
 
     @property
     def p_value(self) -> float | None:
@@ -154,7 +154,7 @@ class Validation:
     @property
     def score_beats_chance(self) -> bool:
         """By the permutations, if there are enough to reach 0.05; and otherwise by the interval."""
-        if self._only_drifts:
+        if self.only_drifts:
             return False
         if self.p_value is not None and len(self.shuffled_scores) >= _ENOUGH_SHUFFLES:
             return self.p_value <= LEVEL
@@ -163,9 +163,8 @@ class Validation:
     @property
     def better_than_chance(self) -> bool:
         """Whether the score beats chance or, for a number or two classes, the ranking does."""
-        if self._only_drifts:
-            return False
-        return self.score_beats_chance or bool(self.task.other_evidence(self))
+        is_found = self.score_beats_chance or bool(self.task.other_evidence(self))
+        return is_found and not self.only_drifts
 
     @property
     def is_undecided(self) -> bool:
@@ -177,7 +176,7 @@ class Validation:
     @property
     def verdict(self) -> str:
         """The same, in a sentence."""
-        if self._only_drifts:
+        if self.only_drifts:
             return (
                 "That is no better than chance: the model drifts with the outcome, but does not "
                 "follow its steps from one time to the next. Nothing was found that holds up."

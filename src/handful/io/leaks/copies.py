@@ -87,10 +87,6 @@ def _is_restated(x: Array, y: Array, own_words: set[str], outcome_words: set[str
         return is_temperature or (is_namesake and np.corrcoef(x, y)[0, 1] >= _ALIKE)
 
 
-def near_copies(model: Any, table: Table, quantities: Mapping[str, Array]) -> Iterator[str]:
-    return copy_warnings([model.schema[name] for name in model.columns], table, quantities)
-
-
 def copy_warnings(
     inputs: Sequence[Input], table: Table, quantities: Mapping[str, Array]
 ) -> Iterator[str]:

@@ -87,11 +87,6 @@ class Picture(NamedTuple):
         )
 
 
-def judged_sample(labels: Ints) -> Ints:
-    """The places of the training rows that the judges learn from."""
-    return sample_rows(labels, JUDGED_ROWS)
-
-
 def judge(train: Floats, labels: Ints, held_out: Floats, judges: Sequence[Any]) -> dict[str, Ints]:
     """Each judge's class for each held-out point."""
     votes = {}
@@ -105,7 +100,7 @@ def judge(train: Floats, labels: Ints, held_out: Floats, judges: Sequence[Any]) 
 
 
 def draw(model: Any, split: Split, judges: Any) -> Picture:
-    some = judged_sample(split.train.y)
+    some = sample_rows(split.train.y, JUDGED_ROWS)
     train = model.transform(split.train.table.rows(some), as_is=True)
     held_out = split.aligned(model).transform(split.held_out.table, as_is=True)
     votes = judge(train, split.train.y[some], held_out, judges)
@@ -254,7 +249,7 @@ def baseline_pictures(
     guard: Callable[[str], Any] = nullcontext,
 ) -> dict[str, Picture]:
     """By method, less any that cannot take these rows. Each is run within `guard(name)`."""
-    some, pictures = judged_sample(split.train.y), {}
+    some, pictures = sample_rows(split.train.y, JUDGED_ROWS), {}
     encoded = cache(partial(encode, split._replace(train=split.train[some])))
     for name, method in methods.items():
         with guard(name):
