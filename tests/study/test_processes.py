@@ -5,6 +5,7 @@ import queue
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -82,6 +83,20 @@ def test_a_worker_process_that_dies_is_reported(monkeypatch):
     monkeypatch.setattr(execution, "run_fold", lambda *_, **__: os._exit(1))
     with pytest.raises(HandfulError, match="fewer --jobs"):
         validate(quick(n_jobs=2), X, y)
+
+
+def test_ctrl_c_with_many_runs_waiting_prints_no_traceback(monkeypatch):
+    def press(checkpoints, name, result):
+        if name != "final":
+            signal.raise_signal(signal.SIGINT)
+
+    failures = []
+    monkeypatch.setattr(threading, "excepthook", failures.append)
+    monkeypatch.setattr(executor, "_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(execution, "save_result", press)
+    with pytest.warns(UserWarning, match="keeping the model"):
+        assert validate(quick(n_jobs=2), X, y, permutations=100).interrupted
+    assert not failures
 
 
 def test_a_worker_ends_with_the_process_that_it_works_for(monkeypatch):

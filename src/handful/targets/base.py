@@ -132,20 +132,6 @@ def check_length(name: str, values: NDArray[Any], n_rows: int) -> None:
         )
 
 
-def strata_of(outcomes: NDArray[Any]) -> tuple[NDArray[np.str_], NDArray[np.int32]]:
-    """A few bands of like rows, and each row's band. Folds and samples treat them as classes."""
-    if outcomes.dtype.names:
-        events, times = outcomes["event"], outcomes["time"]
-        names = ["censored", "early event", "late event"]
-        bands = events * (1 + (times > np.median(times[events] if events.any() else times)))
-    else:
-        names = ["low", "middle", "high"]
-        low, high = np.quantile(outcomes, [1 / 3, 2 / 3])
-        bands = (outcomes >= low) * 1 + (outcomes > high)
-    present, codes = np.unique(bands, return_inverse=True)
-    return np.array(names)[present], codes.astype(np.int32)
-
-
 def require_y(y: Any) -> Any:
     if y is None:
         raise HandfulError("Fitting requires y to be passed, but the target y is None.")
