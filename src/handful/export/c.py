@@ -13,7 +13,7 @@ from handful.export.program import (
     wrapped,
     writable,
 )
-from handful.export.spec import ExportSpec, Rule
+from handful.export.spec import ExportSpec
 from handful.formula.operators import LIMIT
 from handful.formula.printing import name_text, number_text
 
@@ -132,7 +132,7 @@ def write(spec: ExportSpec) -> str:
 
 def _classes(spec: ExportSpec) -> list[Label]:
     """Those that make no bid come last."""
-    others = spec.rule.every_class() if isinstance(spec.rule, Rule) else ()
+    others = spec.rule.every_class() if spec.rule else ()
     return list(dict.fromkeys([*spec.labels, *others]))
 
 

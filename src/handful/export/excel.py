@@ -7,7 +7,7 @@ from typing import Any
 from handful.errors import HandfulError, missing_library
 from handful.export.expression import Arithmetic, Expr, Label
 from handful.export.program import BREAK, Program
-from handful.export.spec import ExportSpec, Rule
+from handful.export.spec import ExportSpec
 from handful.formula.operators import LIMIT, Binding
 from handful.formula.printing import number_text, to_text
 from handful.schema.spellings import MISSING
@@ -131,7 +131,7 @@ def write(spec: ExportSpec) -> bytes:
     program, book = Excel(spec), Workbook()
     _data_sheet(book.active, program)
     _model_sheet(book.create_sheet("model"), program)
-    if isinstance(spec.rule, Rule):
+    if spec.rule:
         spec.rule.add_sheets(book, spec)
     book.save(content := io.BytesIO())
     return content.getvalue()

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from handful.export.expression import Expr, constant, in_order
-from handful.export.spec import TIE_RULE, ExportSpec, Rule
+from handful.export.spec import ExportSpec
 from handful.formula.nodes import Column
 from handful.formula.operators import OPERATORS, Binding, Op
 from handful.formula.printing import guard_notes, number_text
 from handful.wording import Listing, printable
 
+TIE_RULE = "The highest formula labels the row, and the upper one wins a tie."
 _TERMS_A_LINE = 3
 _ANY, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = Binding
 # A template, its binding, and the binding that each operand must have to go without brackets.
@@ -58,7 +59,7 @@ class _Math(NamedTuple):
 
 
 def write(spec: ExportSpec) -> str:
-    own = spec.rule.latex(spec) if isinstance(spec.rule, Rule) else None
+    own = spec.rule.latex(spec) if spec.rule else None
     return own or aligned(equations(spec)) + notes(spec)
 
 

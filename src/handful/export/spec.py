@@ -12,32 +12,14 @@ from handful.schema.schema import Input, Schema
 
 T = TypeVar("T")
 
-TIE_RULE = "The highest formula labels the row, and the upper one wins a tie."
-
 
 class Naming(NamedTuple):
+    """What a task's exports call things."""
+
     summary: str  # the first sentence of an export
     output: str = "value"  # what one formula gives: the stem of its name
     outputs: str = "results"  # what they give together
     function: str = "values"  # the name of the function that returns them
-
-
-TEAM = Naming(
-    "A Handful model. The highest formula labels the row, and the earlier one wins a tie.",
-    output="bid",
-    outputs="bids",
-    function="bids",
-)
-
-PROJECTION = Naming("A Handful projection.", output="axis", outputs="axes", function="transform")
-
-REGRESSION = Naming(
-    "A Handful model that predicts a number.", output="value", outputs="results", function="values"
-)
-
-SURVIVAL = REGRESSION._replace(
-    summary="A Handful survival model. A higher risk means an earlier event."
-)
 
 
 class Rule:
@@ -63,32 +45,16 @@ class Rule:
 
 @dataclass(frozen=True)
 class ExportSpec:
+    """All that a language needs of a model."""
+
     formulas: Sequence[Formula]
     schema: Schema
     labels: Sequence[Label]  # each formula's class, if the highest of them labels a row
-    kind: Naming
+    naming: Naming
     rule: Rule | None = None
-    points: Any = None  # STOPGAP
-    tables: Any = ()  # STOPGAP
-
-    def __post_init__(self) -> None:  # STOPGAP
-        if self.tables:
-            from importlib import import_module
-
-            card = import_module("handful.tasks.scorecard.export").CardRule
-            object.__setattr__(self, "rule", card(self.rule, self.points, self.tables))
-            object.__setattr__(self, "tables", ())
-
-    @property
-    def risks(self) -> Any:  # STOPGAP
-        return self.rule
-
-    @property
-    def naming(self) -> Naming:  # STOPGAP
-        return self.kind
 
     def with_summary(self, summary: str) -> "ExportSpec":
-        return replace(self, kind=self.naming._replace(summary=summary))
+        return replace(self, naming=self.naming._replace(summary=summary))
 
     @cached_property
     def leaves(self) -> list[Column]:

@@ -347,6 +347,3 @@ class _Rewriter(Simplifier):
 
 def _times(line: _Line, factor: float) -> _Line:
     return _Line(line.weight * factor, line.node, line.offset * factor)
-
-
-find_moves = find_maps  # STOPGAP

@@ -1,14 +1,13 @@
 """A team in the exports: from its bids to the score and the risks, as `predict_proba` goes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import Any
 
 from handful.export import latex
 from handful.export.expression import Arithmetic, Expr, Label, Result, apply, cases, plus, step
-from handful.export.spec import TIE_RULE, ExportSpec, Naming, Rule
+from handful.export.spec import ExportSpec, Naming, Rule
 from handful.formula.additive import ZERO
 from handful.formula.operators import Op
 
@@ -31,9 +30,6 @@ class RiskRule(Rule):
     offsets: Sequence[float]
     positive: int | None  # of two classes, the one that the score and the risk are of
     notes: Sequence[str]  # how the risks are found, and what they assume
-
-    def _replace(self, **_: Any) -> Any:  # STOPGAP
-        return replace(self)
 
     @property
     def intercept(self) -> float:
@@ -82,7 +78,7 @@ class RiskRule(Rule):
 
     def decision(self, spec: ExportSpec) -> str:
         """The sentence that says how a row gets its label."""
-        return spec.naming.summary if self.is_threshold else TIE_RULE
+        return spec.naming.summary if self.is_threshold else latex.TIE_RULE
 
 
 def _highest(values: Sequence[Expr], arithmetic: Arithmetic) -> Expr:

@@ -5,7 +5,7 @@ from typing import Any
 
 from handful.export import latex
 from handful.export.expression import Arithmetic, Expr, Label, Result, plus, step
-from handful.export.spec import TIE_RULE, ExportSpec, Rule
+from handful.export.spec import ExportSpec, Rule
 from handful.tasks.classification.export import RiskRule
 from handful.tasks.scorecard.conditions import Scorecard
 from handful.wording import Listing
@@ -29,7 +29,7 @@ class CardRule(Rule):
         return [score, risk, Result("points", "total points", ["points"], [total])]
 
     def latex(self, spec: ExportSpec) -> str:
-        decision = self.risks.decision(spec) if self.risks else TIE_RULE
+        decision = self.risks.decision(spec) if self.risks else latex.TIE_RULE
         return latex.side_by_side(self.tables) + latex.notes(spec, decision, has_brackets=False)
 
     def add_sheets(self, book: Any, spec: ExportSpec) -> None:
