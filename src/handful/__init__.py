@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from handful.tasks.classification.estimator import TeamClassifier as TeamClassifier
     from handful.tasks.classification.model import Team as Team
     from handful.tasks.classification.search import GuidedTeamSettings as GuidedTeamSettings
-    from handful.tasks.projection.ensemble import ProjectionEnsemble as ProjectionEnsemble
-    from handful.tasks.projection.ensemble import mine as mine
     from handful.tasks.projection.estimator import FormulaProjector as FormulaProjector
+    from handful.tasks.projection.estimator import ProjectionEnsemble as ProjectionEnsemble
+    from handful.tasks.projection.mining import mine as mine
     from handful.tasks.projection.model import Projection as Projection
     from handful.tasks.projection.search import GuidedProjectionSettings as GuidedProjectionSettings
     from handful.tasks.regression.estimator import FormulaRegressor as FormulaRegressor
@@ -44,7 +44,7 @@ _HOMES = {
     "GuidedTeamSettings": "tasks.classification.search",
     "HandfulError": "errors",
     "Projection": "tasks.projection.model",
-    "ProjectionEnsemble": "tasks.projection.ensemble",
+    "ProjectionEnsemble": "tasks.projection.estimator",
     "Regression": "tasks.regression.model",
     "Study": "study.study",
     "Survival": "tasks.survival.model",
@@ -52,7 +52,7 @@ _HOMES = {
     "TeamClassifier": "tasks.classification.estimator",
     "compare": "study.study",
     "load": "model.loading",
-    "mine": "tasks.projection.ensemble",
+    "mine": "tasks.projection.mining",
     "read": "io.reading",
     "validate": "study.study",
 }

@@ -396,12 +396,6 @@ class Model(ABC):
         """What the training rows were like, which ends the full text."""
         return summary_notes(self.inputs)
 
-    def _notes(self) -> list[str]:  # STOPGAP
-        return self.page().notes
-
-    def _sums(self) -> list[Formula]:  # STOPGAP
-        return self.sums
-
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SingleFormula(Model):

@@ -190,9 +190,6 @@ class Team(Model):
         names = self._names
         return {"positive": names[self._positive], "negative": names[1 - self._positive]}
 
-    _has_one_score = has_one_score  # STOPGAP
-    _sides = sides  # STOPGAP
-
     def predict(self, X: Any, *, as_is: bool = False, abstain: bool = False) -> NDArray[Any]:
         """The label of each row.
 

@@ -296,9 +296,6 @@ class Regression(SingleFormula):
         """The sentences that state its interval."""
         return _interval_notes(self.interval) if self.interval else []
 
-    def _interval_notes(self) -> list[str]:  # STOPGAP
-        return self.interval_notes
-
     @property
     def subject(self) -> ExportSpec:
         notes = target_notes(self.outcome_names) + self.interval_notes
