@@ -28,7 +28,7 @@ def refuse(event, arguments):
 
 sys.addaudithook(refuse)
 import numpy as np
-from handful.sbb.ranking import rank
+from handful.papers.sbb.selection import rank
 
 # One kernel stands for all in having nowhere to be cached.
 rank(np.array([1.0, 2.0]), order := np.empty(2, np.int64))

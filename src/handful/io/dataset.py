@@ -13,9 +13,12 @@ from handful.formula.nodes import Formula
 from handful.io.options import Outcome
 from handful.schema.schema import Input, Schema
 from handful.schema.table import Table
-from handful.wording import counted, first_few, listed, printable
+from handful.targets.classes import CLASSES
+from handful.targets.numbers import NUMBERS
+from handful.targets.times import Times
+from handful.wording import counted, listed, printable
 
-_CLASSES_SHOWN = 12
+_TARGETS = {"classes": CLASSES, "number": NUMBERS, "survival": Times()}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -145,40 +148,16 @@ class Dataset:
         shape = f"{counted(self.X.n_rows, 'row')} by {counted(self.X.n_columns, 'column')}"
         storage = "; sparse" if self.X.is_sparse else ""
         lines = [f"{self.source}: {shape} ({types}{storage})."]
-        if self.y is not None:
-            lines.append(self._about_outcome(self.y))
+        if self.y is not None and self.outcome:
+            lines.append(_TARGETS[self.outcome].describe(self.y, self.time or self.target))
         by_reason = defaultdict(list)
         for name, reason in self.left_out.items():
             by_reason[reason].append(name)
         lines += [f"Left out {listed(names)}: {reason}." for reason, names in by_reason.items()]
         return "\n".join(map(printable, [*lines, *self.notes]))
 
-    def _about_outcome(self, y: NDArray[Any]) -> str:
-        if self.outcome == "survival":
-            low, high = _apart(y["time"].min(), y["time"].max())
-            return (
-                f"Survival: {counted(int(y['event'].sum()), 'event')}, and "
-                f"{counted(int((~y['event']).sum()), 'row')} censored, over times of "
-                f"{low} to {high} in {self.time!r}."
-            )
-        if self.outcome == "number":
-            low, median, high = _apart(*np.quantile(y, [0, 0.5, 1]))
-            return (
-                f"The outcome is a number: {self.target!r}, from {low} to {high}, with a median "
-                f"of {median}."
-            )
-        classes, counts = np.unique(y, return_counts=True)
-        shown = [f"{label} ({count:,})" for label, count in zip(classes, counts, strict=True)]
-        return f"Classes in {self.target!r}: {first_few(shown, _CLASSES_SHOWN)}."
-
     def __repr__(self) -> str:
         return f"<Dataset of {self.X.n_rows:,} rows by {self.X.n_columns:,} columns>"
-
-
-def _apart(*values: float) -> list[str]:
-    """To six digits, or to as many as it takes to tell them apart."""
-    spellings = ([f"{value:.{digits}g}" for value in values] for digits in (6, 12, 17))
-    return next(texts for texts in spellings if len(set(texts)) == len(set(values)))
 
 
 @dataclass(frozen=True)
