@@ -261,12 +261,6 @@ class FormulaEstimator(BaseEstimator, ABC):
         tags.target_tags.required = True
         return tags
 
-    def _threads(self) -> int:  # STOPGAP
-        return thread_count(self.n_jobs)
-
-    def _seed(self) -> int:  # STOPGAP
-        return draw_seed(self.random_state)
-
 
 def supervise(
     estimator: FormulaEstimator, checkpoints: Checkpoints | None, held_to: Cuts | None = None
