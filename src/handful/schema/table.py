@@ -58,7 +58,6 @@ class Table:
                 "Reshape your data: X.reshape(1, -1) for one row, X.reshape(-1, 1) for one column."
             )
         self.n_rows, self.n_columns = self.shape = self.data.shape
-        self.width = self.n_columns  # STOPGAP
         # Columns 0, 1, 2, ... are pandas' way to have no names. Other numbers may be genes' IDs.
         if names is None and self.is_frame and list(data.columns) != list(range(self.n_columns)):
             names = list(data.columns)
