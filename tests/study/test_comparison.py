@@ -66,12 +66,12 @@ def test_held_out_rows_are_encoded_by_the_training_rows_alone():
     new = pd.DataFrame({"note": ["old new red red"] * 2, "x": [np.nan, 9], "kind": ["z", "b"]})
     data = read(train, text="note", keep=["x", "kind"])
     found = encoded(data.X, np.arange(4) % 2, read(new, model=data).X)
-    again = encoded(data.X, found.labels, data.X)
+    again = encoded(data.X, found.y, data.X)
     assert (again.held_out != found.train).nnz == 0
     assert found.train.toarray()[0].tolist() == [1, 1, 0, 1, 1, 1][: found.train.shape[1]]
     assert sorted(found.held_out.toarray()[0]) == [0] * (found.train.shape[1] - 2) + [2, 2]
     with pytest.raises(HandfulError, match="lack 'kind'"):
-        encoded(data.X, found.labels, Table(new[["note", "x"]]))
+        encoded(data.X, found.y, Table(new[["note", "x"]]))
 
 
 def test_a_teams_rivals_agree_with_scikit_learn_on_the_same_folds():

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -87,15 +88,18 @@ def test_a_worker_process_that_dies_is_reported(monkeypatch):
 
 def test_ctrl_c_with_many_runs_waiting_prints_no_traceback(monkeypatch):
     def press(checkpoints, name, result):
-        if name != "final":
+        waiting.discard(name)
+        if not waiting:
+            time.sleep(1)  # for the workers to begin their long runs
             signal.raise_signal(signal.SIGINT)
 
-    failures = []
+    failures, waiting = [], {"fold-1", "fold-2"}
+    monkeypatch.setattr(execution, "run_shuffled", lambda *_, **__: time.sleep(600))
     monkeypatch.setattr(threading, "excepthook", failures.append)
     monkeypatch.setattr(executor, "_WORTH_PROCESSES", 0)
     monkeypatch.setattr(execution, "save_result", press)
     with pytest.warns(UserWarning, match="keeping the model"):
-        assert validate(quick(n_jobs=2), X, y, permutations=100).interrupted
+        assert validate(quick(n_jobs=2), X, y, cv=2, permutations=100).interrupted
     assert not failures
 
 
