@@ -40,14 +40,17 @@ def page(browser):
         yield page
 
 
-def in_browser(page, model, rows):
+def in_browser(page, model, rows, with_rule=False):
     places = {name: at for at, name in enumerate(sources([model]))}
     typed = rows[list(places)].assign(_total=rows[list(model.schema.total)].sum(axis=1))
     texts = [["" if pd.isna(it) else str(it) for it in row] for row in typed.to_numpy(object)]
     function = as_function(model.subject, places)
+    if with_rule:
+        function = f"(row) => ({as_rule(model.subject, places)})(row, ({function})(row))"
     script = f"""([fields, rows]) => rows.map((row) =>
         ({function})(fields.map((it, at) => ({{...it, value: row[at]}}))))"""
-    return np.array(page.evaluate(script, [blank_fields([model]), texts]), float)
+    found = page.evaluate(script, [blank_fields([model]), texts])
+    return pd.DataFrame(found) if with_rule else np.array(found, float)
 
 
 def results_of(page, model, values):
@@ -59,7 +62,7 @@ def results_of(page, model, values):
 @pytest.mark.parametrize("case", written())
 def test_the_browser_agrees_on_every_case_of_the_exports(page, case):
     model, rows = written()[case]
-    found = in_browser(page, model, rows)
+    found = in_browser(page, model, rows)[:, : len(model.formulas)]  # less an interval's conditions
     np.testing.assert_allclose(found, model._values(rows, as_is=True).T, rtol=1e-9, atol=1e-300)
     if isinstance(model, Team):
         results = results_of(page, model, found.tolist())
@@ -77,6 +80,12 @@ def test_the_browser_gives_the_models_risks(page, case):
     results = results_of(page, model, in_browser(page, model, rows).tolist())
     found = [result["risks"] for result in results]
     np.testing.assert_allclose(found, model.predict_proba(rows, as_is=True), atol=1e-9)
+
+
+def test_the_browser_gives_the_interval_of_subgroups_and_gaps(page):
+    model, rows = written()["subgroups and gaps"]
+    found = in_browser(page, model, rows, with_rule=True)[["low", "high"]]
+    np.testing.assert_allclose(found, model.predict_interval(rows, as_is=True))
 
 
 def test_a_card_shows_its_total_and_a_tie_goes_to_the_otherwise(page):
