@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from study.cases import planted
 
-from handful import load, report
+from handful import load
 from handful.cli.app import main
 
 FIT = "fit 'my data.csv' --target y --out o --generations 20 --search classic --cv 2"
@@ -69,7 +69,7 @@ def test_a_failed_report_keeps_the_model_and_the_earlier_result(run, monkeypatch
 
     PAGE.parent.mkdir()
     PAGE.write_text("of another model")
-    monkeypatch.setattr(report, "write", fail)
+    monkeypatch.setattr("handful.report.page.write", fail)
     kept = Path(re.search(r"model is in (\S+json)", run(f"{FIT} --overwrite", status))[1])
     assert load(kept).columns
     assert kept.parent != PAGE.parent
