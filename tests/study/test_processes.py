@@ -29,10 +29,10 @@ import os, signal, sys, threading
 sys.path.insert(0, sys.argv[2])
 from study.cases import SETTINGS, planted, quick
 from handful import validate
-from handful.engine import checkpoint, run
+from handful.engine import run
 from handful.estimators import base
 
-save, stuck = checkpoint.Checkpoint.save, threading.Semaphore(0)
+save, stuck = run.Checkpoint.save, threading.Semaphore(0)
 
 def save_at_50(self, search):
     if search.generation == 50:
@@ -41,7 +41,7 @@ def save_at_50(self, search):
         threading.Event().wait()
 
 base.CHECKPOINT_SECONDS = run._SLICE_SECONDS = 0
-checkpoint.Checkpoint.save = save_at_50
+run.Checkpoint.save = save_at_50
 for key in SETTINGS:
     options = {"cv": 0, "folder": os.path.join(sys.argv[1], *key)}
     given = quick(*key, max_generations=100), *planted(45)
@@ -152,7 +152,7 @@ def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(
         if number == 1 and not killed.exists():
             killed.touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return run_fold(rows, checkpoints, task, cuts, number)
+        return execution.run_fold(rows, checkpoints, task, cuts, number)
 
     monkeypatch.setattr(execution, "run_fold", run_fold)
     monkeypatch.setattr(Rows, "__getstate__", lambda it: sent.append(it) or vars(it), raising=False)
