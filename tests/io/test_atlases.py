@@ -9,8 +9,8 @@ import pytest
 from scipy import sparse
 
 from handful import HandfulError, read
-from handful.io import stored
-from handful.io import stored as loading
+from handful.io.formats import stored
+from handful.io.formats import stored as loading
 from handful.io.options import ReadOptions
 from handful.io.reading import read_blocks
 

@@ -5,7 +5,7 @@ import pytest
 
 import handful
 from handful import HandfulError
-from handful.io import stored as loading
+from handful.io.formats import stored as loading
 
 N = 60
 generator = np.random.default_rng(0)

@@ -8,6 +8,7 @@ from handful.errors import HandfulError
 from handful.io import assembly
 from handful.io.dataset import Dataset, Expected
 from handful.io.formats.choice import raws
+from handful.io.formats.stored import Stored, loaded
 from handful.io.naming import apply_names
 from handful.io.options import (
     DateOrder,
@@ -19,9 +20,9 @@ from handful.io.options import (
     TargetOutcome,
 )
 from handful.io.raw import Raw, Request
-from handful.io.samples import genes, sheets
+from handful.io.samples import sheets
 from handful.io.source import blamed_on
-from handful.io.stored import Stored, loaded
+from handful.io.text import genes
 
 BLOCK_CELLS = 500_000
 

@@ -9,8 +9,8 @@ from itertools import chain, islice
 
 from handful.errors import HandfulError
 from handful.io.raw import Raw, Request, folded
-from handful.io.samples import genes
 from handful.io.source import MAX_COLUMNS, MAX_LINE, Source
+from handful.io.text import genes
 from handful.io.text.grid import Grid, read_grid
 from handful.io.text.rows import Dialect, Rows, kept, rows_of
 

@@ -11,8 +11,8 @@ import pandas as pd
 from handful.errors import HandfulError
 from handful.io.naming import name_columns
 from handful.io.raw import Raw, Request, Texts, coded, distinct, folded, texts
-from handful.io.samples import genes
 from handful.io.source import Source, check_shape, extra
+from handful.io.text import genes
 from handful.schema.cells import as_levels
 from handful.schema.spellings import MISSING
 from handful.schema.table import Table

@@ -11,11 +11,11 @@ from scipy import sparse
 from handful.errors import HandfulError
 from handful.io.formats.frames import factorized
 from handful.io.formats.matrices import as_matrix
+from handful.io.formats.stored import Stored
 from handful.io.naming import with_features
 from handful.io.options import ReadOptions
 from handful.io.raw import Raw, Request, Texts, distinct, find, folded, texts
 from handful.io.source import Source, extra
-from handful.io.stored import Stored
 from handful.schema.table import Rules, Table, decoded
 from handful.wording import listed
 

@@ -13,9 +13,8 @@ import pandas as pd
 from handful.errors import HandfulError
 from handful.io import naming
 from handful.io.raw import Codes, Raw, Request, distinct, folded
-from handful.io.samples import genes
 from handful.io.source import check_shape
-from handful.io.text import spelling
+from handful.io.text import genes, spelling
 from handful.io.text.layout import Body, Layout, Row, find_layout, head_of
 from handful.io.text.rows import Dialect, Rows
 from handful.io.text.spelling import GAPS, NO_LABEL, has_padding, number
