@@ -7,6 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 from handful.errors import HandfulError
 from handful.io import assembly
 from handful.io.dataset import Dataset, Expected
+from handful.io.formats import genes
 from handful.io.formats.choice import raws
 from handful.io.formats.stored import Stored, loaded
 from handful.io.naming import apply_names
@@ -22,7 +23,6 @@ from handful.io.options import (
 from handful.io.raw import Raw, Request
 from handful.io.samples import sheets
 from handful.io.source import blamed_on
-from handful.io.text import genes
 
 BLOCK_CELLS = 500_000
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from handful.errors import HandfulError
+from handful.io.formats import genes
 from handful.io.raw import Raw, Request, folded
 from handful.io.source import MAX_COLUMNS, MAX_LINE, Source
-from handful.io.text import genes
 from handful.io.text.grid import Grid, read_grid
 from handful.io.text.rows import Dialect, Rows, kept, rows_of
 
@@ -26,6 +26,7 @@ def read(source: Source, request: Request) -> Iterator[Raw]:
     if is_geo or source.suffix == ".gct" or genes.is_feature_counts(grid.head):
         request = replace(request, options=replace(request.options, transpose=True))
     for raw in read_grid(grid, request):
+        raw = genes.oriented(raw, request)
         if is_geo:
             raw.extras |= genes.geo_annotations(source.lines(), len(raw.matrix))
         yield raw

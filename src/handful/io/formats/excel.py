@@ -7,6 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 from zipfile import ZipFile, is_zipfile
 
+from handful.io.formats.genes import oriented
 from handful.io.raw import Raw, Request, find
 from handful.io.source import Source, check_archive, check_shape, extra
 from handful.io.text.grid import Grid, read_grid
@@ -21,7 +22,8 @@ Range = tuple[tuple[int, int], tuple[int, int]]  # the row and column of two cor
 
 
 def read(source: Source, request: Request) -> Iterator[Raw]:
-    return read_grid(grid_of(source, request), replace(request, block_cells=None))
+    for raw in read_grid(grid_of(source, request), replace(request, block_cells=None)):
+        yield oriented(raw, request)
 
 
 def grid_of(source: Source, request: Request) -> Grid:

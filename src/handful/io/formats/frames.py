@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from handful.errors import HandfulError
+from handful.io.formats import genes
 from handful.io.naming import name_columns
 from handful.io.raw import Raw, Request, Texts, coded, distinct, folded, texts
 from handful.io.source import Source, check_shape, extra
-from handful.io.text import genes
 from handful.schema.cells import as_levels
 from handful.schema.spellings import MISSING
 from handful.schema.table import Table
@@ -44,7 +44,7 @@ def from_frame(frame: Any, request: Request, start: int = 0) -> Raw:
                 raw.extras[str(name)] = texts(as_levels(values))
                 if frame.index.nlevels == 1:
                     raw.ids = raw.extras[str(name)]
-    return genes.transposed(raw, request) if request.options.transpose else raw
+    return genes.oriented(raw, request)
 
 
 def factorized(cells: Any) -> tuple[Any, Texts]:

@@ -14,7 +14,7 @@ from handful.errors import HandfulError
 from handful.io import naming
 from handful.io.raw import Codes, Raw, Request, distinct, folded
 from handful.io.source import check_shape
-from handful.io.text import genes, spelling
+from handful.io.text import spelling
 from handful.io.text.layout import Body, Layout, Row, find_layout, head_of
 from handful.io.text.rows import Dialect, Rows
 from handful.io.text.spelling import GAPS, NO_LABEL, has_padding, number
@@ -59,7 +59,7 @@ def read_grid(grid: Grid, request: Request) -> Iterator[Raw]:
     raw = None
     for table in tables:
         if raw := reader.read(table):
-            yield genes.transposed(raw, request) if request.options.transpose else raw
+            yield raw
     if raw is None:
         raise HandfulError("The data has a header but no rows. Give a table with some rows.")
 

@@ -41,7 +41,11 @@ def is_feature_counts(head: list[Row]) -> bool:
     return any(cells[: len(_FEATURE_COUNTS)] == _FEATURE_COUNTS for _, cells in head[:5])
 
 
-def transposed(raw: Raw, request: Request) -> Raw:
+def oriented(raw: Raw, request: Request) -> Raw:
+    return _transposed(raw, request) if request.options.transpose else raw
+
+
+def _transposed(raw: Raw, request: Request) -> Raw:
     """Samples by genes, without the columns that describe genes or the rows that are not genes."""
     options, names = request.options, raw.all_names
     given = set(map(folded, [*options.drop, *options.category])) | _FLAGS
