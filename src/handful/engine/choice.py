@@ -1,9 +1,9 @@
-"""The columns that `only` and `require` name."""
+"""The columns that `only`, `require` and `monotonic_cst` name."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -66,6 +66,38 @@ class Choice:
             if known[name] not in encoding.features:
                 raise HandfulError(f"No category of {name!r} occurs twice. Do not require it.")
         return frozenset(known[name] for name in self.required)
+
+
+def monotonic_signs(given: Any, table: Table, encoding: Encoding) -> dict[int, int]:
+    """By feature, the signs of `monotonic_cst` that are not 0."""
+    if given is None:
+        return {}
+    if isinstance(given, Mapping):
+        by_name = {_names("monotonic_cst", [key], table)[0]: sign for key, sign in given.items()}
+    elif np.shape(given) == (table.n_columns,):
+        by_name = {table.name(at): sign for at, sign in enumerate(np.asarray(given).tolist())}
+    else:
+        raise HandfulError(
+            "Give monotonic_cst as a dict, such as {'age': 1, 'income': -1}, or as 1, 0 or -1 for "
+            f"each of the {table.n_columns:,} columns."
+        )
+    known, signs = _features(encoding), {}
+    categories = set(encoding.features[list(encoding.levels)].tolist())
+    for name, sign in by_name.items():
+        if name not in known:
+            hint = did_you_mean(name, known) or " Add it to the data, or give it no direction."
+            raise HandfulError(f"{name!r} is given a direction, but is not in the data.{hint}")
+        if not isinstance(sign, Real) or sign not in (-1, 0, 1):
+            raise HandfulError(f"monotonic_cst has {sign!r} for {name!r}. Give 1, 0 or -1.")
+        if not sign:
+            continue
+        if known[name] in categories or known[name] in encoding.rules.text:
+            raise HandfulError(
+                f"{name!r} holds categories or text, which have no order to rise or fall with. "
+                "Code it as numbers, or give it no direction."
+            )
+        signs[known[name]] = 1 if sign == 1 else -1
+    return signs
 
 
 def none_left(only: Collection[str], known: Collection[str]) -> HandfulError:

@@ -5,7 +5,7 @@ import pickle
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -19,7 +19,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from handful.engine.problem import Problem
 
 P = TypeVar("P", bound=Problem, covariant=True)
-Terms = Literal["any", "linear", "pairs", "points"]
+Terms = Literal["any", "linear", "pairs", "points", "markers"]
 Cuts = dict[tuple[int, ...], int]  # by the place of a fit's part, the steps that it had time for
 
 _SLICE_SECONDS = 0.1
@@ -37,6 +37,10 @@ class Job(NamedTuple, Generic[P]):
     control: "Control"
     threads: int
     terms: Terms = "any"
+    max_length: int | None = None
+    is_auto: bool = False  # then the guided search may pass `max_columns` with short formulas
+    # By feature: +1 if the positive class's score, the number or the risk must rise with it, or -1.
+    signs: Mapping[int, int] = {}
 
     @property
     def required(self) -> frozenset[int]:

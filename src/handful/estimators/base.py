@@ -4,7 +4,7 @@ import math
 import re
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -21,7 +21,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 from threadpoolctl import ThreadpoolController
 
-from handful.engine.choice import Choice
+from handful.engine.choice import Choice, monotonic_signs
 from handful.engine.encoding import as_measured, comparable, encode_columns
 from handful.engine.problem import Problem
 from handful.engine.run import (
@@ -45,6 +45,7 @@ CHECKPOINT_SECONDS = 5.0
 # What each second of max_time pays for, at a small part of that second.
 _ROWS_A_SECOND, _CELLS_A_SECOND = 20_000, 2_000_000
 _LEAST_ROWS = 10_000
+_AUTO_COLUMNS = 50
 
 _libraries = cache(ThreadpoolController)
 
@@ -59,7 +60,9 @@ class FormulaEstimator(BaseEstimator, ABC):
     task: str  # its tag in `registry.TASKS`
     target: Target  # which checks and stratifies `y`
     _settings_classes: ClassVar[dict[str, type]]  # by the name of their search
-    max_columns: int | None
+    max_columns: Any
+    max_length: int | None = None
+    monotonic_cst: Any = None
     search: str = "guided"
     only: Any
     require: Any = None
@@ -136,7 +139,9 @@ class FormulaEstimator(BaseEstimator, ABC):
         """The recommended model, and how many generations ran."""
 
     def _check_parameters(self) -> None:
-        for name in ("max_columns", "max_generations"):
+        if self.max_columns is not None and not self._is_auto:
+            require_count("max_columns", self.max_columns)
+        for name in ("max_length", "max_generations"):
             if getattr(self, name) is not None:
                 require_count(name, getattr(self, name))
         if self.max_time is not None:
@@ -146,11 +151,23 @@ class FormulaEstimator(BaseEstimator, ABC):
             raise HandfulError(f"terms is {self.terms!r}. Give one of {known}.")
         if self.terms == "pairs" and self.max_columns == 1:
             raise HandfulError("A pair reads two columns. Allow 2 or more with max_columns.")
+        if self.terms == "pairs" and self.max_length == 1:
+            raise HandfulError("A pair names two columns. Allow 2 or more with max_length.")
+        if self.terms == "pairs" and self.monotonic_cst is not None:
+            raise HandfulError(
+                "A pair rises with one column and falls with another, so pairs cannot follow a "
+                "column's direction. Give no directions, or choose other terms."
+            )
         wanted = self._settings_classes[self.search]
         if self.settings is not None and not isinstance(self.settings, wanted):
             raise HandfulError(
                 f"For the {self.search} search, give settings as a {wanted.__name__}."
             )
+
+    @property
+    def _is_auto(self) -> bool:
+        """Whether the search chooses the limit on columns."""
+        return False
 
     def _settings(self) -> Any:
         return self.settings or self._settings_classes[self.search]()
@@ -180,6 +197,13 @@ class FormulaEstimator(BaseEstimator, ABC):
         threads, paused = thread_count(self.n_jobs), self._paused if self.warm_start else None
         max_rows = paused.max_rows if paused else _affordable_rows(table, self.max_time)
         problem = self._problem(table, y, sample_weight, groups, max_rows)
+        needed = np.isin(problem.encoding.features, [*problem.required]).sum()
+        if self.max_length is not None and self.max_length < needed:
+            raise HandfulError(
+                f"The required columns take a length of {needed}: one for each number, and each "
+                f"level of a category. Allow {needed} or more with max_length, or require fewer."
+            )
+        signs = self._signs(problem)
         seed = paused.seed if paused else draw_seed(self.random_state)
         self._paused = Paused.of(self, problem, seed, max_rows) if self.warm_start else None
         if self._paused:
@@ -187,8 +211,20 @@ class FormulaEstimator(BaseEstimator, ABC):
         elif self._checkpoints is not None and not self._held_to:  # resuming would add steps
             control.checkpoint = Checkpoint(self._checkpoints, problem, CHECKPOINT_SECONDS)
         return Job(
-            problem, self.max_columns, self.max_generations, seed, control, threads, self.terms
+            problem,
+            _AUTO_COLUMNS if self._is_auto else self.max_columns,
+            self.max_generations,
+            seed,
+            control,
+            threads,
+            self.terms,
+            self.max_length,
+            self._is_auto,
+            signs,
         )
+
+    def _signs(self, problem: Problem) -> dict[int, int]:
+        return monotonic_signs(self.monotonic_cst, problem.table, problem.encoding)
 
     def _problem(
         self, table: Table, y: Any, sample_weight: Any, groups: Any, max_rows: int | None = None
@@ -350,5 +386,9 @@ def decisive_parameters(estimator: Any) -> dict[str, str]:
     for name in parameters.keys() & {"only", "require"}:  # the repr of a long array is cut short
         if isinstance(columns := parameters[name], Collection) and not isinstance(columns, str):
             parameters[name] = (sorted if isinstance(columns, Set) else list)(map(str, columns))
+    if isinstance(signs := parameters.get("monotonic_cst"), Mapping):
+        parameters["monotonic_cst"] = {key: signs[key] for key in sorted(signs, key=str)}
+    elif signs is not None:
+        parameters["monotonic_cst"] = np.asarray(signs).tolist()
     texts = {name: repr(value) for name, value in parameters.items() if name not in _HARMLESS}
     return {name: _ADDRESS.sub("", text) for name, text in texts.items()}

@@ -21,6 +21,16 @@ class ClassEstimator(FormulaEstimator):
             known = " or ".join(map(repr, self._settings_classes))
             raise HandfulError(f"search is {self.search!r}. Give {known}.")
         super()._check_parameters()
+        for name, is_used in self._guided_only().items():
+            if is_used and self.search == "classic":
+                raise HandfulError(
+                    f"The classic search cannot follow {name}. Leave that out, or use the guided "
+                    "search."
+                )
+
+    def _guided_only(self) -> dict[str, Any]:
+        """The parameters that a paper's search cannot follow, and whether each is used."""
+        return {"max_length": self.max_length is not None}
 
     def _completed(self, problem: Problem) -> ClassProblem:
         classes, labels, given = problem.stratum_names, problem.strata, problem.sample_weights

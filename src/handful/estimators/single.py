@@ -23,7 +23,9 @@ class SingleFormulaEstimator(FormulaEstimator):
         self,
         max_columns: int | None = 50,
         *,
+        max_length: int | None = None,
         terms: Terms = "any",
+        monotonic_cst: Any = None,
         require: Any = None,
         only: Any = None,
         max_generations: int | None = None,
@@ -35,7 +37,9 @@ class SingleFormulaEstimator(FormulaEstimator):
         warm_start: bool = False,
     ) -> None:
         self.max_columns = max_columns
+        self.max_length = max_length
         self.terms = terms
+        self.monotonic_cst = monotonic_cst
         self.require = require
         self.only = only
         self.max_generations = max_generations
@@ -62,6 +66,11 @@ class SingleFormulaEstimator(FormulaEstimator):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
+        if self.terms == "markers":
+            raise HandfulError(
+                "Markers are columns that are raised in a class. Choose other terms, or label the "
+                "rows with classes."
+            )
         if self.terms == "points":
             raise HandfulError(
                 "A score card of points is for two classes. Use the terms 'linear' for one weight "

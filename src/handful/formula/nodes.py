@@ -58,6 +58,11 @@ class Formula:
         return uses
 
     @cached_property
+    def length(self) -> int:
+        """How many times it names a column, as printed."""
+        return sum(self.uses[at] for at, node in enumerate(self.nodes) if isinstance(node, Column))
+
+    @cached_property
     def size(self) -> int:
         """Column mentions + constants + operators other than + - *. A shared step counts once."""
         size = 0

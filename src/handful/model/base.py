@@ -65,6 +65,7 @@ class Model(ABC):
     schema: Schema
     score: float  # on the training rows; NaN for a model read from printed text
     outcome_names: tuple[str, ...] = ()  # empty if unknown
+    rank: int = 0  # its place on its front by held-out evidence; higher is better
     front: Front[Self] = field(init=False)  # the models of other sizes from the same search
 
     classes = np.array([], dtype=str)  # a model of classes makes this a field
@@ -144,6 +145,11 @@ class Model(ABC):
         return len(self.columns) - len(self.required)
 
     @property
+    def length(self) -> int:
+        """The most times that any one class or axis names a column. `x/y` is 2."""
+        return max(formula.length for formula in self.formulas)
+
+    @property
     def size(self) -> int:
         """Column mentions + constants + operators other than + - *. A shared step counts once."""
         return sum(formula.size for formula in self.formulas)
@@ -162,12 +168,13 @@ class Model(ABC):
     @property
     def merit(self) -> tuple[float, ...]:
         """Of two models on one front, the better has more."""
-        return (self.width,)  # a model joins a front only by beating every smaller one
+        return self.rank, self.width  # without ranks, each model beats every narrower one
 
     @property
     def figures(self) -> dict[str, str]:
         """Its row in the table of its front."""
-        return {"columns": str(self.width), "training score": f"{self.score:z.3f}"}
+        costs = {"columns": str(self.width), "length": str(self.length)}
+        return costs | {"training score": f"{self.score:z.3f}"}
 
     def expected(self) -> Expected:
         """What it asks of a new file."""

@@ -83,6 +83,7 @@ class FileRecord(Header, Generic[M], forbid_unknown_fields=True, omit_defaults=T
     chosen: Count
     front: list[M]
     outcome: tuple[str, ...] = ()  # the target's name; or the time's and the event's
+    ranks: list[int] = []  # one for each of `front`, unless all are 0
 
 
 class ModelRecord(Record):
@@ -124,21 +125,22 @@ def shared_fields(
 
 def to_bytes(model: Any) -> bytes:
     """The file of a model and its front."""
-    front = _loadable_front(model)
-    compact = encode(model, list(front.values()), chosen=list(front).index(model))
+    compact = encode(model, _loadable_front(model))
     return msgspec.json.format(compact, indent=1) + b"\n"
 
 
-def encode(model: Any, records: list[Any], chosen: int) -> bytes:
-    """The JSON of these records of the model's front."""
+def encode(model: Any, records: dict[Any, Any]) -> bytes:
+    """The JSON of the chosen model's front, given the record of each member."""
+    ranks = [int(member.rank) for member in records]
     record = FileRecord(
         format="handful-model",
         version=VERSION,
         schema=msgspec.convert(model.schema, SchemaRecord, from_attributes=True),
         classes=_classes_record(model.classes),
-        chosen=chosen,
-        front=records,
+        chosen=list(records).index(model),
+        front=list(records.values()),
         outcome=model.outcome_names,
+        ranks=ranks if any(ranks) else [],
     )
     return msgspec.json.encode(record)
 
@@ -173,6 +175,7 @@ def decode(text: str, path: str | PathLike[str], is_limited: bool = True) -> tup
     with _as_damage(path):
         tags = msgspec.json.decode(text, type=FileRecord[_Tag])
         require(tags.chosen < len(tags.front), "the chosen model is not on the front")
+        require(len(tags.ranks) in (0, len(tags.front)), "the ranks do not fit the front")
         require(len({tag.kind for tag in tags.front}) == 1, "the front mixes kinds of model")
     model_type = registry.find(tags.front[0].kind, "model")
     layout: Any = FileRecord
@@ -184,9 +187,9 @@ def decode(text: str, path: str | PathLike[str], is_limited: bool = True) -> tup
         schema = _schema(saved.schema)
         shared = shared_fields(model_type, schema, _classes(saved.classes), saved.outcome)
         models = []
-        for record in saved.front:
+        for record, rank in zip(saved.front, saved.ranks or [0] * len(saved.front), strict=True):
             formulas = [_formula(formula, schema) for formula in record.formulas]
-            models.append(model_type.from_record(record, formulas, **shared))
+            models.append(model_type.from_record(record, formulas, rank=rank, **shared))
     return models, saved.chosen
 
 

@@ -1,6 +1,8 @@
-"""The best model at each size."""
+"""The best models by width and by length."""
 
 from collections.abc import Iterable, Sequence
+from numbers import Real
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from handful.errors import HandfulError
@@ -12,7 +14,7 @@ M = TypeVar("M", bound=Any)  # a `Model`, which holds its front and so cannot be
 
 
 class Front(Sequence[M]):
-    """The best models of one search, from few columns to many. It is a sequence of them.
+    """The best models of one search, by width and then by length. It is a sequence of them.
 
     Parameters
     ----------
@@ -29,16 +31,21 @@ class Front(Sequence[M]):
         self._models = tuple(models)
         if not self._models or not all(_are_alike(self[0], model) for model in self._models[1:]):
             raise HandfulError("A front shares one schema and its classes. Give models of one fit.")
+        if any(model.rank for model in self._models):  # older pickles rely on their own order
+            self._models = tuple(sorted(self._models, key=attrgetter("width", "length")))
         for model in self._models:
             object.__setattr__(model, "front", self)
 
-    def at_most(self, columns: int) -> M:
-        """The best model that reads this many columns or fewer, besides any that were required.
+    def at_most(self, columns: int | None = None, *, length: int | None = None) -> M:
+        """The best model within these limits, by the evidence of the search's held-out rows.
 
         Parameters
         ----------
-        columns : int
-            With 0, it is the model of the required columns alone.
+        columns : int, optional
+            The most columns that it may read, besides any that were required. With 0, it is the
+            model of the required columns alone.
+        length : int, optional
+            The most times that any one class or axis may name a column.
 
         Returns
         -------
@@ -48,12 +55,23 @@ class Front(Sequence[M]):
         Examples
         --------
         >>> print(classifier.front_.at_most(5))
+        >>> print(classifier.front_.at_most(10, length=3))
         """
-        if fitting := [model for model in self._models if model.width <= columns]:
-            return max(fitting, key=lambda model: model.merit)
-        fewest = min(model.width for model in self._models)
+        for name, limit in (("columns", columns), ("length", length)):
+            if limit is not None and not isinstance(limit, Real):
+                raise HandfulError(f"{name} is {limit!r}. Give a whole number, or None.")
+        narrow = [model for model in self._models if columns is None or model.width <= columns]
+        if columns is not None and not narrow:
+            fewest = min(model.width for model in self._models)
+            raise HandfulError(
+                f"No model reads {counted(columns, 'column')} or fewer. Ask for {fewest} or more."
+            )
+        if short := [model for model in narrow if length is None or model.length <= length]:
+            return max(short, key=lambda model: model.merit)
+        within = "" if columns is None else f" of up to {counted(columns, 'column')}"
+        shortest = min(model.length for model in narrow)
         raise HandfulError(
-            f"No model reads {counted(columns, 'column')} or fewer. Ask for {fewest} or more."
+            f"No model{within} has a length of {length} or less. Ask for {shortest} or more."
         )
 
     def expected(self) -> Expected:
@@ -64,8 +82,8 @@ class Front(Sequence[M]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As a model file, which later releases read wherever their classes have moved to.
-        records = [model.to_record() for model in self._models]
-        return unpickle_front, (file.encode(self[0], records, chosen=0).decode(),)
+        records = {model: model.to_record() for model in self._models}
+        return unpickle_front, (file.encode(self[0], records).decode(),)
 
     def __len__(self) -> int:
         return len(self._models)

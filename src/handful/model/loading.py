@@ -35,7 +35,8 @@ def load(path: str | PathLike[str]) -> Any:
     start = min(*starts, printed.find_line(text, printed.STEP))
     if start == len(text):
         models, chosen = file.decode(text, path)
-        return Front(models)[chosen]
+        Front(models)
+        return models[chosen]
     model_type = model_types[starts.index(min(starts))]
     try:
         if len(text) > file.MAX_FORMULA_TEXT:

@@ -51,12 +51,16 @@ def methods(
 
 def _fitting(task: TaskStudy, rows: Rows) -> list[str]:
     estimator, model, table = task.estimator, task.estimator.model_, rows.data.table
-    limit = estimator.max_columns and f" and at most {counted(estimator.max_columns, 'column')}"
+    limit = ""
+    if estimator.max_columns not in (None, "auto"):
+        limit += f" and at most {counted(estimator.max_columns, 'column')}"
+    if estimator.max_length:
+        limit += f", naming columns at most {counted(estimator.max_length, 'time')} in a formula"
     sentences = [
         f"The data had {counted(table.n_rows, 'row')} ({rows.target.in_brief(rows.data.y)}) and "
         f"{counted(table.n_columns, 'column')}.",
         f"A model was fitted with Handful {version('handful')}, using {task.search()}, with seed "
-        f"{rows.seed}{limit or ''}.",
+        f"{rows.seed}{limit}.",
     ]
     if rows.choice.only is not None:
         sentences.append("Columns were chosen from a list that was given beforehand.")

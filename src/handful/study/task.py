@@ -34,6 +34,7 @@ from handful.study.validation import HeldOut, Validation, group_columns, leads
 
 _TERMS = {
     "linear": " with linear terms",
+    "markers": " of columns that are raised in each class",
     "pairs": " whose terms each compare two columns",
     "points": " with whole points for yes/no conditions",
 }

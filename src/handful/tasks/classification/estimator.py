@@ -3,7 +3,7 @@
 import math
 import warnings
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,11 +29,18 @@ class TeamClassifier(ClassifierMixin, ClassEstimator):
 
     Parameters
     ----------
-    max_columns : int or None
-        The most columns that a model may read. With None, the guided search stops at 100.
-    terms : "any", "linear", "pairs" or "points"
-        What formulas are made of: any term, a weight for each column, comparisons such as
-        `GENE_A > GENE_B`, or whole points for yes/no conditions.
+    max_columns : int, "auto" or None
+        The most columns that a model may read. "auto" is 50, or more where many classes each need
+        a short formula. With None, the guided search stops at 100.
+    max_length : int or None
+        The most times that one class's formulas may name a column. Two classes count as one.
+    terms : "any", "linear", "markers", "pairs" or "points"
+        What formulas are made of: any term, a weight for each column, positive weights for columns
+        that are raised in the class, comparisons such as `GENE_A > GENE_B`, or whole points for
+        yes/no conditions.
+    monotonic_cst : dict, array or None
+        Of two classes: 1 for a column with which the risk of `positive` may only rise, -1 for one
+        with which it may only fall, and 0 for any other. By name or position, or one a column.
     require : list of names or positions, or None
         Columns that every model reads. `max_columns` and `front_.at_most` do not count them.
         One that is constant is left out, with a warning.
@@ -47,8 +54,8 @@ class TeamClassifier(ClassifierMixin, ClassEstimator):
         Give one, such as 0.9, to set the threshold so that this share of new positive rows is
         found, or of new negative rows is cleared. It is set on inner held-out rows.
     search : "guided" or "classic"
-        Handful's own search, or the SBB paper's, which refuses `terms`, `require`, `sensitivity`
-        and `specificity`.
+        Handful's own search, or the SBB paper's, which refuses `max_length`, `terms`,
+        `monotonic_cst`, `require`, `sensitivity` and `specificity`.
     max_generations : int or None
         How many generations to run. None lets the search decide: guided stops when progress
         does, and classic runs 30,000.
@@ -76,7 +83,7 @@ class TeamClassifier(ClassifierMixin, ClassEstimator):
     model_ : Team
         The recommended model, chosen on the training rows alone.
     front_ : Front
-        The best model at each number of columns.
+        The best models by number of columns and by length.
     feature_importances_ : array
         For each training column, how far shuffling it moves the probabilities of `model_`. They
         sum to 1, and are 0 for just the columns that it does not read.
@@ -98,9 +105,11 @@ class TeamClassifier(ClassifierMixin, ClassEstimator):
 
     def __init__(
         self,
-        max_columns: int | None = 50,
+        max_columns: int | Literal["auto"] | None = "auto",
         *,
+        max_length: int | None = None,
         terms: Terms = "any",
+        monotonic_cst: Any = None,
         require: Any = None,
         only: Any = None,
         positive: Any = None,
@@ -117,7 +126,9 @@ class TeamClassifier(ClassifierMixin, ClassEstimator):
         warm_start: bool = False,
     ) -> None:
         self.max_columns = max_columns
+        self.max_length = max_length
         self.terms = terms
+        self.monotonic_cst = monotonic_cst
         self.require = require
         self.only = only
         self.positive = positive
@@ -189,20 +200,24 @@ class TeamClassifier(ClassifierMixin, ClassEstimator):
         """
         return float(super().score(X, by_row(X, y), by_row(X, sample_weight)))
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        guided_only = {
+    @property
+    def _is_auto(self) -> bool:
+        return isinstance(self.max_columns, str) and self.max_columns == "auto"
+
+    def _guided_only(self) -> dict[str, Any]:
+        return super()._guided_only() | {
             "terms": self.terms != "any",
             "require": self.require is not None and np.size(self.require),
+            "monotonic_cst": self.monotonic_cst is not None,
             "sensitivity": self.sensitivity is not None,
             "specificity": self.specificity is not None,
         }
-        for name, is_used in guided_only.items():
-            if is_used and self.search == "classic":
-                raise HandfulError(
-                    f"The classic search cannot follow {name}. Leave that out, or use the guided "
-                    "search."
-                )
+
+    def _signs(self, problem: Problem) -> dict[int, int]:
+        signs = super()._signs(problem)
+        if signs and len(problem.stratum_names) > 2:
+            raise needs_two_classes("A column's direction", problem.stratum_names)
+        return signs
 
     def _search(self, job: Job[ClassProblem]) -> tuple[Team, int]:
         if self.search == "classic":

@@ -97,7 +97,8 @@ class Team(Model):
         Its balanced accuracy on the training rows, which is higher than new rows will give. For
         each row's score, see `scores`.
     temperature : float
-        What the formulas are divided by to give risks.
+        What the formulas are divided by to give risks. It is 1 where they are log odds, as the
+        guided search's are.
     risks : Risks or None
         The mix of classes that its risks assume. See `prevalence`.
     aim : Aim or None
@@ -109,7 +110,7 @@ class Team(Model):
     schema : Schema
         How it reads its columns, and what they held in training.
     front : Front
-        The models with other numbers of columns, from the same search.
+        The models of other widths and lengths, from the same search.
 
     Examples
     --------
@@ -135,6 +136,12 @@ class Team(Model):
     def formulas(self) -> list[Formula]:
         """The formula of each of `bids`."""
         return [bid.formula for bid in self.bids]
+
+    @property
+    def length(self) -> int:
+        """The most times that one class's formulas name a column. Two classes count as one."""
+        by_class = np.bincount(self._actions, [formula.length for formula in self.formulas])
+        return int(by_class.sum() if len(self.classes) == 2 else by_class.max())
 
     @property
     def positive(self) -> Any:

@@ -41,6 +41,8 @@ class FormulaProjector(TransformerMixin, ClassEstimator):
     max_columns : int or None
         The most columns that a model may read, over all its axes. With None, the guided search
         stops at 100.
+    max_length : int or None
+        The most times that one axis may name a column. The classic search refuses it.
     search : "guided" or "classic"
         Handful's own search, or the MOG3P paper's.
     max_generations : int or None
@@ -83,6 +85,7 @@ class FormulaProjector(TransformerMixin, ClassEstimator):
         n_components: int = 2,
         max_columns: int | None = 12,
         *,
+        max_length: int | None = None,
         only: Any = None,
         search: str = "guided",
         max_generations: int | None = None,
@@ -96,6 +99,7 @@ class FormulaProjector(TransformerMixin, ClassEstimator):
     ) -> None:
         self.n_components = n_components
         self.max_columns = max_columns
+        self.max_length = max_length
         self.only = only
         self.search = search
         self.max_generations = max_generations

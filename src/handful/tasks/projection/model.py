@@ -126,12 +126,12 @@ class Projection(Model):
     @property
     def figures(self) -> dict[str, str]:
         # A projection can be on the front for its separation or its size alone.
-        more = {"formula length": str(self.size), "separation": f"{self.separation:.3g}"}
+        more = {"size": str(self.size), "separation": f"{self.separation:.3g}"}
         return super().figures | more
 
     @property
     def merit(self) -> tuple[float, ...]:
-        return self.score, -self.size, -self.separation
+        return self.rank, self.score, -self.size, -self.separation
 
     @property
     def subject(self) -> ExportSpec:

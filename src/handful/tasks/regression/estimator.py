@@ -22,9 +22,14 @@ class FormulaRegressor(RegressorMixin, SingleFormulaEstimator):
     ----------
     max_columns : int or None
         The most columns that a model may read. With None, the search stops at 100.
+    max_length : int or None
+        The most times that the formula may name a column.
     terms : "any", "linear" or "pairs"
         What the formula is made of: any term, a weight for each column, or comparisons such as
         `GENE_A > GENE_B`.
+    monotonic_cst : dict, array or None
+        1 for a column with which the prediction may only rise, -1 for one with which it may only
+        fall, and 0 for any other. By name or position, or one a column.
     settings : GuidedFormulaSettings or None
         The finer settings of the search.
     require, only, max_generations, max_time, n_jobs, random_state, verbose, warm_start
@@ -35,7 +40,7 @@ class FormulaRegressor(RegressorMixin, SingleFormulaEstimator):
     model_ : Regression
         The recommended model, chosen on the training rows alone.
     front_ : Front
-        The best model at each number of columns.
+        The best models by number of columns and by length.
     feature_importances_ : array
         For each training column, how far shuffling it moves the predictions. They sum to 1.
     n_features_in_, feature_names_in_, n_generations_, interrupted_

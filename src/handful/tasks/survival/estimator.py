@@ -34,7 +34,9 @@ class FormulaSurvival(SingleFormulaEstimator):
         What marks an event. It is needed only where that is unclear, as with 1 and 2.
     times : list of float or None
         When survival is printed, predicted and exported. None takes three round times.
-    max_columns, terms, settings
+    monotonic_cst : dict, array or None
+        As in `FormulaRegressor`, but of the risk.
+    max_columns, max_length, terms, settings
         As in `FormulaRegressor`.
     require, only, max_generations, max_time, n_jobs, random_state, verbose, warm_start
         As in `TeamClassifier`.
@@ -44,7 +46,7 @@ class FormulaSurvival(SingleFormulaEstimator):
     model_ : Survival
         The recommended model, chosen on the training rows alone.
     front_ : Front
-        The best model at each number of columns.
+        The best models by number of columns and by length.
     feature_importances_ : array
         For each training column, how far shuffling it moves the risks. They sum to 1.
     unique_times_ : array
@@ -65,7 +67,9 @@ class FormulaSurvival(SingleFormulaEstimator):
         self,
         max_columns: int | None = 50,
         *,
+        max_length: int | None = None,
         terms: Terms = "any",
+        monotonic_cst: Any = None,
         require: Any = None,
         only: Any = None,
         positive: Any = None,
@@ -80,7 +84,9 @@ class FormulaSurvival(SingleFormulaEstimator):
     ) -> None:
         super().__init__(
             max_columns,
+            max_length=max_length,
             terms=terms,
+            monotonic_cst=monotonic_cst,
             require=require,
             only=only,
             max_generations=max_generations,
