@@ -22,7 +22,7 @@ def scored(scores, y):
 def thresholded(X, y, aim, folds):
     problem = TeamClassifier()._problem(Table(X), y, None, None)
     problem.leaf(0)
-    return with_threshold(problem, frozen(X, y, "0", "x0").front, aim, lambda _: folds)[0]
+    return with_threshold(problem, frozen(X, y, "0", "x0").front, aim, [folds])[0]
 
 
 @pytest.mark.parametrize("measure", ["sensitivity", "specificity"])

@@ -9,6 +9,7 @@ from handful.schema.table import Table
 from handful.search.candidate import Sums
 from handful.search.fitter import new_fitter
 from handful.search.loss import SoftmaxLoss
+from handful.search.settings import Budget
 from handful.search.terms import ANY, Cap, Floor, Has, Log, Plain, Product, Ratio, Step
 from handful.search.vocabulary import Vocabulary
 from handful.tasks.classification.moves import TeamMoves
@@ -44,6 +45,10 @@ def fitter_for(X, y, loss=None, class_weight=None, **settings):
     problem = TeamClassifier(class_weight=class_weight)._problem(Table(X), y, None, None)
     loss = loss or SoftmaxLoss(problem.n_classes)
     return new_fitter(problem, np.arange(len(y)), loss, GuidedTeamSettings(**settings), 0)
+
+
+def budget(max_columns):
+    return Budget(max_columns, turns=3, brood=60, patience=5, work=1e10)
 
 
 def team_moves(X, y, **options):

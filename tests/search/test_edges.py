@@ -4,12 +4,12 @@ import pickletools
 
 import numpy as np
 import pytest
-from search.parts import noisy_classes, normal, random_sums, team_moves
+from search.parts import budget, noisy_classes, normal, random_sums, team_moves
 
 from handful import GuidedTeamSettings, TeamClassifier
 from handful.engine.run import Control, run
 from handful.model.file import to_bytes
-from handful.search.search import STEPWISE, Search, paths_of
+from handful.search.search import Search
 from handful.search.terms import Plain
 from handful.tasks.classification.search import _without_idle_bids
 
@@ -50,10 +50,10 @@ def test_a_formula_that_never_wins_stays_if_it_alone_reads_a_required_column():
 
 
 def test_a_search_stopped_while_seeding_offers_what_it_has_on_both_paths():
-    search = Search(team_moves(*noisy_classes(2)), GuidedTeamSettings().budget(3))
+    search = Search(team_moves(*noisy_classes(2)), budget(3))
     search.should_stop = lambda: True
     run(search, 1, Control())
-    assert paths_of(search)[STEPWISE][-1].width == 1
+    assert [path[-1].width for paths in search.paths() for path in paths] == [1] * 4
 
 
 @pytest.mark.parametrize("terms", ["any", "pairs"])

@@ -5,15 +5,15 @@ from random import Random
 
 import numpy as np
 from scipy.special import xlogy
-from search.parts import fitter_for, normal, team_moves, two_bids
+from search.parts import budget, fitter_for, normal, team_moves, two_bids
 
 from handful import FormulaRegressor, GuidedFormulaSettings
 from handful.engine.run import Control, run
 from handful.formula.operators import Op
+from handful.search.fitter import WIDTH
 from handful.search.loss import Loss, PointwiseLoss
 from handful.search.moves import Moves
 from handful.search.search import Search
-from handful.search.settings import GuidedSettings
 from handful.search.shortening import to_formulas
 from handful.search.single import fit_formula
 from handful.search.terms import Plain, Term, TermSet
@@ -46,9 +46,9 @@ def test_a_new_loss_and_a_new_term_find_their_formula():
     counts = np.random.default_rng(1).poisson(np.exp(truth))
     fitter = fitter_for(X, np.arange(1000) % 2, Poisson(counts))
     moves = Moves(fitter, Vocabulary(fitter.basis, Random(0), TermSet((Plain, Cosine))))
-    search = Search(moves, GuidedSettings().budget(max_columns=4))
+    search = Search(moves, budget(4))
     run(search, None, Control())
-    sums = search.elites[2].sums
+    sums = search.elites[WIDTH][2].sums
     assert {fitter.basis.terms[slot] for slot in sums.slots[1:]} == {Cosine(3), Plain(11)}
     found = fitter.basis.problem.evaluate(to_formulas(fitter, sums))[0]
     assert np.abs(found - truth).mean() < 0.05

@@ -85,14 +85,14 @@ def test_on_noise_the_model_is_small_and_unsure():
 
 
 def test_inner_folds_search_without_their_held_out_groups(monkeypatch):
-    groups, seen, real = np.arange(90) // 3, {}, guided_fit.bids_on
+    groups, seen, real = np.arange(90) // 3, {}, guided_fit.move_to_score
 
-    def spy(rows, fitter, *more):
+    def spy(fitter, rows, *more):
         # The first rows that a fold scores are its held-out ones.
         seen.setdefault(fitter, (set(groups[fitter.basis.sample.rows]), set(groups[rows])))
-        return real(rows, fitter, *more)
+        return real(fitter, rows, *more)
 
-    monkeypatch.setattr(guided_fit, "bids_on", spy)
+    monkeypatch.setattr(guided_fit, "move_to_score", spy)
     TeamClassifier(3, max_generations=1).fit(normal(90, 9), groups % 2, groups=groups)
     assert len(seen) == 5
     assert all(
@@ -172,13 +172,13 @@ def test_a_short_rule_on_words_is_chosen_for_its_labels():
     assert score == pytest.approx(1 - 0.58 * 0.62 / 2, abs=0.02)
 
 
-def test_sure_columns_back_up_one_that_parts_a_small_table():
+def test_one_column_that_parts_a_small_table_is_enough_and_the_others_are_on_the_front():
     X, y = normal(40, 300), np.arange(40) % 2
     X[:, 0] += 9 * y
-    alone = fit(X, y, max_columns=20).model_
     X[:, 1:6] += 4 * y[:, None]
-    assert alone.columns == ["x0"]
-    assert fit(X, y, max_columns=20).model_.columns == [f"x{at}" for at in range(6)]
+    model = fit(X, y, max_columns=20).model_
+    assert model.columns == ["x0"]
+    assert model.front.at_most(6).columns == [f"x{at}" for at in range(6)]
 
 
 def test_a_log_is_printed_only_where_it_helps():

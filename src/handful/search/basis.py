@@ -24,6 +24,7 @@ _FACTS = np.dtype(
         ("scale", float),  # 0 for a term that does not vary
         ("variance", float),  # once scaled, which is under 1 for a rare term
         ("shrunk", float),  # the share of the ridge that it bears
+        ("mentions", float),  # how often it names a column
         ("size", float),
         ("surcharge", float),
         ("heterogeneity", float),  # nats, for how far the training studies disagree about it
@@ -100,7 +101,7 @@ class Basis:
             scale, variance = term.spread, variance * (scale / term.spread) ** 2
         is_pair = term.family is Family.PAIR
         prices = term.size, term.surcharge, self.studies.price(self.values[slot]), is_pair
-        self.facts[slot] = centre, scale, variance, shrunk, *prices
+        self.facts[slot] = centre, scale, variance, shrunk, term.mentions, *prices
         return slot
 
     @property

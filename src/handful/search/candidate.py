@@ -26,6 +26,14 @@ class Sums(NamedTuple):
             np.array([INTERCEPT]), np.zeros(shape), np.ones(shape, bool), np.arange(n_outputs)
         )
 
+    @classmethod
+    def stacked(cls, parts: Sequence["Sums"]) -> Self:
+        """The sums of all these parts."""
+        slots = [slot for part in parts for slot in part.slots.tolist()]
+        laid_out = [part.over(slots) for part in parts]
+        _, *fields = zip(*laid_out, strict=True)
+        return cls(laid_out[0].slots, *map(np.concatenate, fields))
+
     def spread(self, entries: Floats) -> Floats:
         """A value for each entry, laid out like `weights`."""
         table = np.zeros(self.used.shape)

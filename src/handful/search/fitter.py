@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from handful.engine.run import Job
 from handful.sampling import stratified_sample
 from handful.search.basis import Basis
 from handful.search.candidate import Packed, Sums, pack, write_scores
+from handful.search.constraints import UNCONSTRAINED, Constraints
 from handful.search.loss import Loss
 from handful.search.settings import TUNED, GuidedSettings
 from handful.search.solver import Derivatives, Objective, minimise, saliencies
@@ -22,6 +23,8 @@ _LOSS_WORK = 20  # multiply-adds for one score's share of the loss
 
 _NO_SHRINKAGE = 1e-12  # only enough that columns which say the same have some weights
 _FINAL_ROWS = 40_000  # the most rows on which weights get their last fit
+
+WIDTH, LENGTH = 0, 1  # the two measures of a model's size
 
 
 class Mode(Enum):
@@ -45,6 +48,7 @@ class Penalties:
     column: float  # of reading a column: the log of how many there were to choose from
     ridge_multiplier: float = 1.0  # scales the ridge, but not the heavy one of selection
     mode: Mode = Mode.EVOLUTION
+    fixed_ridge: float = 0.0  # if set, the ridge whatever the size
 
     @property
     def symbol(self) -> float:
@@ -52,8 +56,8 @@ class Penalties:
         return self.nat * TUNED.symbol * self.parsimony if self.mode is Mode.EVOLUTION else 0.0
 
     def ridge(self, n_columns: int) -> float:
-        if self.mode is Mode.SELECTION:
-            return self.row * TUNED.heavy_ridge_rows
+        if self.fixed_ridge:
+            return self.fixed_ridge
         multiplier = self.ridge_multiplier
         if self.mode is Mode.ELIMINATION:
             multiplier *= TUNED.elimination_ridge
@@ -70,6 +74,11 @@ class Fitted:
     cost: float  # with prices too
     features: frozenset[int]  # those that it reads, but the required
     saliency: Floats  # (sums, terms) how much the loss would rise without each entry
+    length: int
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        return self.width, self.length
 
     @property
     def width(self) -> int:
@@ -99,18 +108,34 @@ class Residuals(NamedTuple):
 class Fitter:
     """Fits the weights of sums by L-BFGS, and prices them. What it returns is the caller's own."""
 
-    def __init__(self, basis: Basis, loss: Loss, penalties: Penalties) -> None:
-        self.basis, self.loss, self.penalties = basis, loss, penalties
+    def __init__(
+        self,
+        basis: Basis,
+        loss: Loss,
+        penalties: Penalties,
+        constraints: Constraints = UNCONSTRAINED,
+    ) -> None:
+        self.basis, self.loss = basis, loss
+        self.penalties, self.constraints = penalties, constraints
         self.work = 0.0  # counted, not timed, so that budgets are the same on every machine
 
+    def but(self, loss: Loss | None = None, **penalties: Any) -> "Fitter":
+        """A fitter on the same rows, with another loss or other penalties."""
+        changed = replace(self.penalties, **penalties)
+        return Fitter(self.basis, loss or self.loss, changed, self.constraints)
+
     def fit(self, sums: Sums, effort: int = 1, width: int | None = None) -> Fitted:
-        """The same entries with better weights.
+        """The same entries with better weights, less any that the constraints do not allow.
 
         `effort` scales the steps and the precision. Given `width`, they are shrunk as that many
         columns would be.
         """
         penalties, features = self.penalties, self.basis.features_of(sums.slots)
-        objective = Objective(self.basis, self.loss, sums, self.ridge(sums, width or len(features)))
+        mentions = sums.used * self.basis.facts["mentions"][sums.slots]
+        readers = np.zeros_like(sums.outputs) if self.loss.is_one_score else sums.outputs
+        length = int(np.bincount(readers, mentions.sum(axis=1)).max())
+        ridge = self.ridge(sums, width or min(len(features), length))
+        objective = Objective(self.basis, self.loss, sums, ridge)
         tolerance = TUNED.fit_tolerance * penalties.nat / effort
         loss, factors = minimise(objective, TUNED.fit_steps * effort, tolerance)
         self._count_fit(objective, factors)
@@ -122,7 +147,14 @@ class Fitter:
         price += penalties.column * len(features)
         loss += self.loss.nonsmooth_penalty(self.basis.sample, sums.outputs, objective.scores)
         saliency = sums.spread(saliencies(objective.packed, factors))
-        return Fitted(sums, loss, loss + price, features, saliency)
+        if length > self.constraints.max_length:
+            is_required = [not self.basis.features[slot] for slot in sums.slots.tolist()]
+            excess = self.constraints.excess(
+                mentions, readers, np.where(is_required, np.inf, saliency)
+            )
+            if excess.any():
+                return self.fit(sums.without(excess), effort, width)
+        return Fitted(sums, loss, loss + price, features, saliency, length)
 
     def pruned(self, sums: Sums, effort: int = 1) -> Fitted:
         """Fitted, and without the entries that do not earn their price."""
@@ -137,7 +169,7 @@ class Fitter:
         return min(fitted, self.fit(fitted.sums.without(idle), effort), key=by_cost)
 
     def residuals(self, fitted: Fitted) -> Residuals:
-        ridge = self.ridge(fitted.sums, fitted.width)
+        ridge = self.ridge(fitted.sums, min(fitted.sizes))
         objective = Objective(self.basis, self.loss, fitted.sums, ridge)
         objective.evaluate()
         factors = objective.factorise()
@@ -189,7 +221,12 @@ class Fitter:
 
 
 def new_fitter(
-    problem: Problem, rows: Ints, loss: Loss, settings: GuidedSettings, seed: int
+    problem: Problem,
+    rows: Ints,
+    loss: Loss,
+    settings: GuidedSettings,
+    seed: int,
+    constraints: Constraints = UNCONSTRAINED,
 ) -> Fitter:
     """A fitter on a sample of these rows."""
     part, weights = stratified_sample(
@@ -200,10 +237,10 @@ def new_fitter(
     nat, column = max(1.0, n_rows * TUNED.noticeable), float(np.log(problem.n_columns))
     penalties = Penalties(1.0, n_rows, nat, settings.parsimony, column)
     # Shrinkage is counted in rows, by the Hessian of a row where nothing is known.
-    bare = Fitter(basis, loss, penalties)
+    bare = Fitter(basis, loss, penalties, constraints)
     hessians = bare.residuals(bare.fit(Sums.constants(loss.n_outputs))).derivatives.hessians
     row = (settings.shrinkage or _NO_SHRINKAGE) * float(hessians.sum(axis=1).mean()) / n_rows
-    return Fitter(basis, loss, replace(penalties, row=row, ridge_multiplier=loss.ridge_multiplier))
+    return bare.but(row=row, ridge_multiplier=loss.ridge_multiplier)
 
 
 def move_to_final_rows(job: Job, fitter: Fitter, models: Sequence[Fitted]) -> bool:

@@ -1,8 +1,15 @@
-"""A fit's searches: the main one, and beside it a cheap one in each inner fold."""
+"""A whole fit: the main search, a cheap one in each inner fold, and the front that they give.
+
+Rescoring finished models would leak the choice of columns, so each fold runs a search of its own.
+"""
 
 import math
+import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import compress
 from random import Random
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -11,17 +18,28 @@ from joblib import Parallel, delayed
 
 from handful.arrays import Floats, Ints
 from handful.engine.run import Control, Job, run
+from handful.model.base import Model
+from handful.model.front import Front
 from handful.sampling import fold_numbers, stratified_sample
 from handful.search.basis import Basis
 from handful.search.candidate import Sums
-from handful.search.fitter import Fitter, new_fitter
+from handful.search.constraints import constraints_of
+from handful.search.fitter import Fitted, Fitter, move_to_final_rows, new_fitter
 from handful.search.loss import Loss
 from handful.search.moves import Moves
 from handful.search.pairs import PairVocabulary
 from handful.search.search import Search
 from handful.search.seeds import Grow
-from handful.search.selection import checked_widths
-from handful.search.settings import TUNED, ValidatedSettings
+from handful.search.selection import (
+    Pick,
+    Selector,
+    by_place,
+    checked_sizes,
+    ranked_by_training,
+    undominated,
+)
+from handful.search.settings import MOST_IN_A_FORMULA, TUNED, ValidatedSettings
+from handful.search.shortening import thinned
 from handful.search.terms import ANY, LINEAR
 from handful.search.vocabulary import Vocabulary
 
@@ -31,6 +49,7 @@ _FEW_ROWS = 500  # under this there are five inner folds, and otherwise three
 _SCORED = 4000  # the most rows on which a fold's models are scored
 
 T = TypeVar("T")
+M = TypeVar("M", bound=Model)
 
 
 class Style(NamedTuple):
@@ -39,7 +58,6 @@ class Style(NamedTuple):
     vocabulary: Callable[[Basis, Random], Vocabulary]
     effort: float = 1.0  # scales how long the search may run
     votes: bool = False  # if so, no evolution and the widest model: many even terms transfer best
-    features_a_column: int = 1  # how many times one column can count against the limit
 
 
 # Those that suit any task, by the estimators' `terms`.
@@ -55,28 +73,87 @@ class InnerFold(NamedTuple):
     held_out: Ints
 
 
-class Recipe(NamedTuple, Generic[T]):
-    """What a task hands to its searches."""
+class Recipe(ABC, Generic[T, M]):
+    """What a task hands to a fit. T is what a fold's models say of some rows, and M its model."""
 
     style: Style
-    loss: Callable[[], Loss]  # each search has its own
-    moves: Callable[[Fitter, Vocabulary], Moves]
     grow: Grow
-    # What a fold's models say, at these widths.
-    scored: Callable[[Search, InnerFold, Sequence[int]], T]
-    fold_share: float = TUNED.fold_share
+    fold_share = TUNED.fold_share
+    loss_floor = 0.0  # below about this, a held-out loss is as good as none
+
+    @abstractmethod
+    def new_loss(self) -> Loss:
+        """Each search has its own."""
+
+    @abstractmethod
+    def new_moves(self, fitter: Fitter, vocabulary: Vocabulary) -> Moves: ...
+
+    @abstractmethod
+    def scored(self, fitter: Fitter, fold: InnerFold, models: Sequence[Fitted]) -> T:
+        """What these models say of the fold's rows. This may move the fitter to other rows."""
+
+    @abstractmethod
+    def judge(self, folds: Sequence[T]) -> tuple[Ints, Floats, Floats]:
+        """The held-out rows, their weights, and each model's loss on each: (models, rows).
+
+        It keeps whatever `frozen` will need of the folds.
+        """
+
+    @abstractmethod
+    def frozen(self, fitter: Fitter, picks: Sequence[Pick]) -> list[M]:
+        """Each fitted for the last time, rounded and frozen."""
+
+    def may_recommend(self, model: M) -> bool:
+        return True
 
 
-def search_with_folds(
-    job: Job, settings: ValidatedSettings, recipe: Recipe[T]
-) -> tuple[Search, list[int], list[T]]:
-    """The main search, the widths that were checked, and each fold's scores.
+def fit(job: Job, settings: ValidatedSettings, recipe: Recipe[Any, M]) -> tuple[M, int]:
+    """The recommended model, with its front, and how many generations the main search ran."""
+    search, selector = _searched(job, settings, recipe)
+    picks = selector.ranked(search.paths()) if selector else ranked_by_training(search.paths())
+    picks = [picks[at] for at in undominated([pick.fitted.sizes for pick in picks])]
+    shortened = _shortened(search, [pick.fitted for pick in picks], job.control)
+    if move_to_final_rows(job, search.fitter, shortened):
+        shortened = [search.fitter.fit(fitted.sums, effort=2) for fitted in shortened]
+    places = [pick.place for pick in picks]
+    frozen = recipe.frozen(search.fitter, list(map(Pick, shortened, places)))
+    # Shortening and rounding may have changed their sizes.
+    kept = undominated([(model.width, model.length) for model in frozen])
+    ranked = (replace(frozen[at], rank=at) for at in kept)
+    front = Front(sorted(ranked, key=lambda model: (model.width, model.length)))
+    model = front.at_most() if recipe.style.votes else _recommended(recipe, front, picks, selector)
+    for name in sorted(set(map(job.problem.encoding.name, job.required)) - set(model.columns)):
+        warnings.warn(
+            f"The required column {name!r} has one value in the rows that were searched, so it "
+            "has no weight and the model does not read it.",
+            stacklevel=5,
+        )
+    return model, search.generation
 
-    There are no scores without inner folds, or if the run was stopped before their end.
-    """
+
+def _recommended(
+    recipe: Recipe[Any, M], front: Front[M], picks: Sequence[Pick], selector: Selector | None
+) -> M:
+    """The shortest that is about as good as the best. Without inner folds, the least costly."""
+    # A model of no columns would be of no use, even where none could be shown to help.
+    useful = [model for model in front if model.columns and recipe.may_recommend(model)]
+    models = useful or list(front)
+    if not selector:
+        return min(models, key=lambda model: picks[model.rank].fitted.cost)
+    is_good = selector.about_as_good(
+        [picks[model.rank].place for model in models], recipe.loss_floor
+    )
+    good = list(compress(models, is_good)) or models
+    return min(good, key=lambda model: (model.length, model.width))
+
+
+def _searched(
+    job: Job, settings: ValidatedSettings, recipe: Recipe[T, Any]
+) -> tuple[Search, Selector | None]:
+    """The main search, and what the folds say. They say nothing if they were stopped early."""
     problem, folds = job.problem, _inner_folds(job, settings)
-    n_features = problem.n_columns * recipe.style.features_a_column
-    widths = checked_widths(settings.budget(job.max_columns).max_columns, n_features)
+    budget = settings.budget(job)
+    sizes = checked_sizes(max(budget.max_columns, job.max_length or MOST_IN_A_FORMULA))
     seeds = np.random.SeedSequence(job.seed).generate_state(1 + len(folds)).tolist()
     work = [1.0] + [2 * recipe.fold_share] * len(folds)  # twice, as seeding is not budgeted
     ends = _SEARCH_TIME * np.cumsum(work) / sum(work)
@@ -90,7 +167,8 @@ def search_with_folds(
         if not search.is_seeded:
             control.cuts[control.place] = 0  # its steps came to nothing
             return None
-        return recipe.scored(search, fold, widths)
+        models = _shortened(search, by_place(search.paths(), sizes), control)
+        return recipe.scored(search.fitter, fold, models)
 
     runs: list[partial[Any]] = [
         partial(search_on, np.arange(problem.n_rows), 1.0, seeds[0], main),
@@ -99,7 +177,20 @@ def search_with_folds(
     n_cells = problem.store.whole.size + len(problem.store.values)
     threads = job.threads if n_cells > _THREADED_CELLS else 1
     search, *scores = Parallel(threads, backend="threading")(delayed(call)() for call in runs)
-    return search, widths, scores if all(fold is not None for fold in scores) else []
+    if not scores or any(fold is None for fold in scores):
+        return search, None
+    rows, weights, losses = recipe.judge(scores)
+    groups = rows if problem.groups is None else problem.groups[rows]
+    return search, Selector(sizes, losses, weights, groups)
+
+
+def _shortened(search: Search, models: Sequence[Fitted], control: Control) -> list[Fitted]:
+    """As they would ship. Votes are kept whole, and so is all that there is no time for."""
+    done = {}
+    for model in dict.fromkeys(models):
+        is_kept_whole = not search.evolves or control.is_stopped()
+        done[model] = model if is_kept_whole else thinned(search.fitter, model)
+    return [done[model] for model in models]
 
 
 def move_to_score(fitter: Fitter, rows: Ints, models: Sequence[Sums]) -> tuple[Ints, Floats]:
@@ -133,15 +224,16 @@ def _inner_folds(job: Job, settings: ValidatedSettings) -> list[InnerFold]:
 def _search(
     job: Job,
     settings: ValidatedSettings,
-    recipe: Recipe[Any],
+    recipe: Recipe[Any, Any],
     rows: Ints,
     share: float,
     seed: int,
     control: Control,
 ) -> Search:
-    style, fitter = recipe.style, new_fitter(job.problem, rows, recipe.loss(), settings, seed)
-    moves = recipe.moves(fitter, style.vocabulary(fitter.basis, Random(seed)))
-    budget = settings.budget(job.max_columns, share * style.effort)
+    style, loss = recipe.style, recipe.new_loss()
+    fitter = new_fitter(job.problem, rows, loss, settings, seed, constraints_of(job))
+    moves = recipe.new_moves(fitter, style.vocabulary(fitter.basis, Random(seed)))
+    budget = settings.budget(job, share * style.effort)
     search = Search(moves, budget, grow=recipe.grow, evolves=not style.votes)
     search.should_stop = control.should_stop
     run(search, job.max_generations and max(1, round(job.max_generations * share)), control)

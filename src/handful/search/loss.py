@@ -11,6 +11,7 @@ from handful.engine.maths import exponentiate, log
 from handful.engine.problem import Problem
 from handful.search.basis import Sample
 from handful.search.candidate import Sums
+from handful.search.settings import TUNED
 
 _F = np.float32
 _DOUBT = _F(1e-3)  # the chance that a label is wrong, which bounds what one row can cost
@@ -20,11 +21,19 @@ class Loss(ABC):
     """How badly the scores of some sums fit a sample, in nats."""
 
     n_outputs = 1  # the classes or axes, each of which needs a sum
-    n_references = (
-        0  # 1 if only the differences between sums matter: the first is then the reference
-    )
+    n_references = 0  # 1 if only the differences between sums matter
     ridge_multiplier = 1.0
     centre, unit = 0.0, 1.0  # a formula is centre + unit * its sum
+
+    @property
+    def is_one_score(self) -> bool:
+        """Whether a model reads as one formula, as a number's or a rule of two classes does."""
+        return self.n_outputs - self.n_references == 1
+
+    @property
+    def takes_turns(self) -> bool:
+        """Whether each output has a formula to itself, as three or more classes do."""
+        return self.n_references > 0 and not self.is_one_score
 
     @abstractmethod
     def evaluate(
@@ -116,6 +125,29 @@ class SoftmaxLoss(Loss):
 
     def idle_shift(self, sums: Sums, constants: Floats) -> Floats:
         return np.full_like(constants, constants[sums.used.sum(axis=1).argmin()])
+
+
+class OneAgainstRest(Loss):
+    """The same loss as a function of one class's bid, with the others held as they are."""
+
+    def __init__(self, sample: Sample, output: int, bids: Floats) -> None:
+        is_own = (sample.strata == output).astype(sample.strata.dtype)
+        self._sample = sample._replace(strata=is_own)
+        others = np.delete(bids, output, axis=0)
+        top = others.max(axis=0)
+        rest = top + np.log(np.exp(others - top).sum(axis=0))
+        # A class that left it all to the others' formulas would not read alone.
+        rest += TUNED.alone * (rest.mean() - rest)
+        self._bids, self._gradients, self._hessians = np.empty((3, 2, len(rest)), np.float32)
+        self._bids[0] = rest
+
+    def evaluate(
+        self, sample: Sample, outputs: Ints, scores: Floats, gradients: Floats, hessians: Floats
+    ) -> float:
+        self._bids[1] = scores[0]
+        loss = softmax_loss(self._sample, np.arange(2), self._bids, self._gradients, self._hessians)
+        gradients[0], hessians[0] = self._gradients[1], self._hessians[1]
+        return loss
 
 
 @kernel

@@ -1,36 +1,42 @@
-"""The search: grow greedy seeds, then evolve the least costly sums of each width.
+"""The search: grow greedy seeds, then evolve the least costly sums of each size.
 
-A width is a number of columns, and the best of a width so far is its elite. A generation screens
+A size is a width or a length, and the best of a size so far is its elite. A generation screens
 the columns once, makes a brood of moves from random elites, and keeps the children that cost less.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from handful.search.fitter import Fitted, by_cost
+from handful.search.fitter import LENGTH, WIDTH, Fitted, by_cost
 from handful.search.moves import Moves
-from handful.search.seeds import Grow, backward, forward, is_kept, simplest, stepwise_path
+from handful.search.seeds import Grow, backward, by_turns, forward, is_kept, simplest, stepwise_path
 from handful.search.settings import TUNED, Budget
 
 _LEAST_OVERSHOOT = 5  # columns
 _ROWS_A_WEIGHT = 10  # the usual rule of thumb. With fewer, wide sums would only evolve to fit noise
 _IMPROVED = 0.01  # of its cost: an elite that gained less has nothing new to pass down
 
-Path = list[Fitted]  # each starts with no column
-Paths = tuple[Path, Path]
-EVOLVED, STEPWISE = 0, 1  # their places
+Path = list[Fitted]  # from small to large, starting with no column
+
+
+class Paths(NamedTuple):
+    """The two answers at each width, or at each length. Held-out rows say which to trust."""
+
+    cautious: Path  # its columns were chosen under a heavy ridge
+    bold: Path
 
 
 class Search:
-    """Give it to `engine.run.run`, then read `elites`.
+    """Give it to `engine.run.run`, then read its `paths`.
 
     Parameters
     ----------
     moves : Moves
         How to vary sums. They bring the fitter, with its loss, and the vocabulary of terms.
     budget : Budget
-        How wide the sums may grow, and when to stop.
+        How large the sums may grow, and when to stop.
     start : Fitted, optional
         What the seeds grow from. By default, a constant for each of the loss's outputs.
     grow : function
@@ -56,15 +62,16 @@ class Search:
             self.widest = min(self.widest, max(TUNED.usual_width, supported))
         self.generation = 0
         self.is_seeded = False  # seeding that is cut short starts again if the search goes on
-        self.elites: dict[int, Fitted] = {}  # by width
+        self.elites: tuple[dict[int, Fitted], ...] = {}, {}  # by WIDTH, and by LENGTH
         self.stepwise: dict[int, Fitted] = {}  # by width: seeds that never evolve
+        self.turns: Path = []  # by length, where each class has a formula of its own
         self.should_stop: Callable[[], bool] = lambda: False  # asked between moves
         self._gains: list[float] = []  # what each generation took off the elites' log cost
         self._seed_work = 0.0
 
     @property
     def best(self) -> Fitted:
-        return min(self.elites.values(), key=by_cost)
+        return min(self.elites[WIDTH].values(), key=by_cost)
 
     def advance(self, generations: int) -> None:
         for _ in range(generations):
@@ -72,7 +79,8 @@ class Search:
                 self._seed()
             elif self.evolves:
                 self._evolve()
-            self.moves.end_generation([*self.elites.values(), *self.stepwise.values()])
+            seeds = [*self.stepwise.values(), *self.turns]
+            self.moves.end_generation([*self._population(), *seeds])
             self.generation += 1
 
     def progress(self) -> float:
@@ -87,15 +95,43 @@ class Search:
             return 1.0
         return (self.fitter.work - self._seed_work + 1) / (self.budget.work * longer + 1)
 
+    def paths(self) -> tuple[Paths, Paths]:
+        """By WIDTH, and by LENGTH."""
+        empty = self.elites[WIDTH][0]
+        stepwise = [empty, *self.stepwise.values()]
+        if not self.evolves:
+            return Paths(stepwise, stepwise), Paths(stepwise, stepwise)
+        # Past the widths that evolve, the stepwise path's sums stand in.
+        wider = {width: fitted for width, fitted in self.stepwise.items() if width > self.widest}
+        narrow = self._worthwhile(self.elites[WIDTH] | wider)
+        by_width = Paths(stepwise if self.is_seeded else narrow, narrow)
+        if self.turns:
+            return by_width, Paths([empty, *self.turns], [empty, *self.turns])
+        short = self._worthwhile(self.elites[LENGTH]) if self.elites[LENGTH] else narrow
+        return by_width, Paths(by_width.cautious, short)
+
+    def _worthwhile(self, elites: dict[int, Fitted]) -> Path:
+        """Those that, columns aside, cost less than the last does under the same ridge."""
+        path = [elites[min(elites)]]
+        for size, elite in sorted(elites.items())[1:]:
+            if is_kept(size, elite.sums) or size == max(elites):
+                smaller = self.fitter.fit(path[-1].sums, width=min(elite.sizes))
+                columns = self.fitter.penalties.column * max(0, elite.width - smaller.width)
+                if elite.cost - columns < smaller.cost:
+                    path.append(elite)
+        return path
+
     def _seed(self) -> None:
-        """Grow the stepwise path, and fill the elites by forward selection and by elimination."""
+        """Grow the stepwise paths, and fill the elites by forward selection and by elimination."""
         self._admit(self.start)
         if self.evolves:
             self._select_forward()
+            if self.fitter.loss.takes_turns and not self.should_stop():
+                self.turns = by_turns(self.moves, self.start, self.budget.turns, self.should_stop)
         if not (self.evolves and self.should_stop()):
             limit = self.budget.max_columns
             self.stepwise = self.grow(self.moves, self.start, limit, self.should_stop)
-        if self.evolves and self.stepwise:
+        if self.evolves and self.stepwise and TUNED.backward:
             self._eliminate_backward()
         self._seed_work, self.is_seeded = self.fitter.work, not self.should_stop()
 
@@ -108,92 +144,73 @@ class Search:
                 break  # more columns have long stopped lowering the cost
 
     def _eliminate_backward(self) -> None:
-        nearest = min(self.stepwise, key=lambda width: abs(width - 2 * max(self.elites)))
+        nearest = min(self.stepwise, key=lambda width: abs(width - 2 * max(self.elites[WIDTH])))
         for fitted in backward(self.moves, self.stepwise[nearest], self.should_stop):
-            if fitted.width in self.elites:
+            if fitted.width in self.elites[WIDTH]:
                 self._admit(self.fitter.pruned(fitted.sums))
 
     def _evolve(self) -> None:
-        widths, attention = self._attention()
-        before = {width: elite.cost for width, elite in self.elites.items()}
+        places, attention = self._attention()
+        before = [self.elites[measure][size] for measure, size in places]
+        costs = {width: elite.cost for width, elite in self.elites[WIDTH].items()}
 
         def parent() -> Fitted:
-            return self.elites[self.generator.choices(widths, attention)[0]]
+            measure, size = self.generator.choices(places, attention)[0]
+            return self.elites[measure][size]
 
         self.moves.proposer.refresh(parent(), pairs=self.generation % TUNED.pairs_every == 1)
-        brood = min(self.budget.brood, TUNED.brood_a_width * len(widths))
+        brood = min(self.budget.brood, TUNED.brood_a_width * len(places))
         enough = self.fitter.work + self.budget.work / 2  # moves are dear with many classes
         for move in self.generator.choices(self.moves.repertoire(), k=brood):
             if self.should_stop() or self.fitter.work > enough:
                 break
             for child in move(parent()):
                 self._admit(child)
-        self._pass_down(before)
+        if TUNED.pass_down:
+            self._pass_down(costs)
         loss, sample, gains = self.fitter.loss, self.fitter.basis.sample, []
         least = 1 / TUNED.progress  # so that less than a nat is no progress, however small the cost
-        for width in widths:
-            cost = self.elites[width].cost
-            gains.append(
-                np.log1p((before[width] - cost) / max(loss.loss_scale(sample, cost), least))
-            )
+        for (measure, size), old in zip(places, before, strict=True):
+            cost = self.elites[measure][size].cost
+            gains.append(np.log1p((old.cost - cost) / max(loss.loss_scale(sample, cost), least)))
         self._gains.append(float(np.average(gains, weights=attention)))
 
     def _admit(self, child: Fitted) -> None:
-        elite = self.elites.get(child.width)
-        is_allowed = child.width <= self.widest
-        is_better = elite is None or child.cost < elite.cost
-        if is_allowed and is_better and self.fitter.basis.reads_required(child.sums.slots):
-            self.elites[child.width] = child
+        if child.width > self.widest or not self.fitter.basis.reads_required(child.sums.slots):
+            return
+        # A move changes one formula, so it can hardly shorten a model that has one for each class.
+        for measure in (WIDTH, LENGTH) if self.fitter.loss.is_one_score else (WIDTH,):
+            elites, size = self.elites[measure], child.sizes[measure]
+            if size not in elites or child.cost < elites[size].cost:
+                elites[size] = child
 
-    def _attention(self) -> tuple[list[int], list[float]]:
-        """The widths, and the odds that each one's elite is drawn as a parent."""
-        widths, odds, least_cost = sorted(self.elites), [], np.inf
-        for width in widths:
-            cost = self.elites[width].cost
-            least_cost = min(least_cost, cost)
-            # Highest at 3 columns and then falling, since a column matters most in narrow sums.
-            rise = min(width + 0.5, 3)
-            odds.append((1 if cost <= least_cost else TUNED.unworthy) * rise / (width + 2))
-        return widths, odds
+    def _population(self) -> list[Fitted]:
+        return [elite for elites in self.elites for elite in elites.values()]
+
+    def _attention(self) -> tuple[list[tuple[int, int]], list[float]]:
+        """The elites' measures and sizes, and the odds that each is drawn as a parent."""
+        places, odds = [], []
+        for measure, elites in enumerate(self.elites):
+            least_cost = np.inf
+            for size, elite in sorted(elites.items()):
+                least_cost = min(least_cost, elite.cost)
+                if measure == LENGTH and (
+                    elite is self.elites[WIDTH][elite.width]
+                    or elite.cost > least_cost
+                    or size > TUNED.short
+                ):
+                    continue
+                # Highest at 3 and then falling, since a column matters most in small sums.
+                rise = min(size + 0.5, 3) if TUNED.rise else 1
+                places.append((measure, size))
+                odds.append((1 if elite.cost <= least_cost else TUNED.unworthy) * rise / (size + 2))
+        return places, odds
 
     def _pass_down(self, before: dict[int, float]) -> None:
         """Try each improved elite without its weakest column, lest that column get the credit."""
-        for width in range(max(self.elites), 1, -1):
-            if not (elite := self.elites.get(width)) or self.should_stop():
+        for width in range(max(self.elites[WIDTH]), 1, -1):
+            if not (elite := self.elites[WIDTH].get(width)) or self.should_stop():
                 continue
             scale = self.fitter.loss.loss_scale(self.fitter.basis.sample, elite.cost)
             if before.get(width, np.inf) - elite.cost > _IMPROVED * scale:
                 self._admit(self.moves.narrowed(elite, width - 1))
-
-
-def paths_of(search: Search) -> Paths:
-    stepwise = [search.elites[0], *search.stepwise.values()]
-    if not search.evolves:
-        return stepwise, stepwise
-    evolved = _evolved(search)
-    return (
-        evolved,
-        stepwise if search.is_seeded else evolved,
-    )  # an early stop leaves no stepwise path
-
-
-def within(path: Path, width: int) -> Fitted:
-    """The widest that reads no more than so many columns."""
-    return [fitted for fitted in path if fitted.width <= width][-1]
-
-
-def _evolved(search: Search) -> Path:
-    """The elites that, columns aside, cost less than the last does under the same shrinkage.
-
-    Past the widths that evolve, the stepwise path's sums stand in.
-    """
-    fitter, penalties = search.fitter, search.fitter.penalties
-    path = [search.elites[0]]
-    wider = {width: fitted for width, fitted in search.stepwise.items() if width > search.widest}
-    elites = search.elites | wider
-    for width, elite in sorted(elites.items())[1:]:
-        if is_kept(width, elite.sums) or width == max(elites):
-            narrower = fitter.fit(path[-1].sums, width=width)
-            if elite.cost - penalties.column * (width - narrower.width) < narrower.cost:
-                path.append(elite)
-    return path

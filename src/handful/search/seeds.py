@@ -1,14 +1,15 @@
 """The first generation: sums of every width, by forward selection and backward elimination."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from handful.arrays import Floats, Ints
 from handful.search.basis import Basis, scaled_columns
 from handful.search.candidate import Sums
-from handful.search.fitter import Fitted, Fitter, Mode
+from handful.search.fitter import Fitted, Fitter, Mode, by_cost
+from handful.search.loss import OneAgainstRest
 from handful.search.moves import Moves, open_part
 from handful.search.screening import best_places
 from handful.search.settings import TUNED
@@ -80,7 +81,7 @@ def usual_width(n_outputs: int) -> int:
 
 def forward_path(moves: Moves, start: Fitted, limit: int, should_stop: Stop) -> dict[int, Fitted]:
     """By forward selection alone, for terms that only their own screen can find."""
-    heavy = _under(moves, Mode.SELECTION)
+    heavy = _under(moves, mode=Mode.SELECTION, fixed_ridge=_heavy_ridge(moves.fitter))
     chosen = list(forward(heavy, heavy.fitter.fit(start.sums), limit, should_stop))
     kept = [
         fitted for fitted in chosen if is_kept(fitted.width, fitted.sums) or fitted is chosen[-1]
@@ -94,7 +95,7 @@ def stepwise_path(moves: Moves, start: Fitted, limit: int, should_stop: Stop) ->
     path = forward_path(moves, start, min(limit, usual), should_stop)
     if not path or should_stop():
         return path
-    strong = _under(moves, Mode.ELIMINATION)
+    strong = _under(moves, mode=Mode.ELIMINATION)
     fitted = _widened(strong, start, path[max(path)], max(limit, _LEAST_START))
     widest = min(limit, fitted.width)
     for width in range(widest, 0, -1):
@@ -109,17 +110,64 @@ def stepwise_path(moves: Moves, start: Fitted, limit: int, should_stop: Stop) ->
     return dict(sorted(path.items()))
 
 
-def _under(moves: Moves, mode: Mode) -> Moves:
-    penalties = replace(moves.fitter.penalties, mode=mode)
-    fitter = Fitter(moves.basis, moves.fitter.loss.for_shrinkage(), penalties)
-    return Moves(fitter, moves.vocabulary)
+def _heavy_ridge(fitter: Fitter) -> float:
+    return fitter.penalties.row * TUNED.heavy_ridge_rows
+
+
+def _under(moves: Moves, **penalties: Any) -> Moves:
+    return Moves(moves.fitter.but(moves.fitter.loss.for_shrinkage(), **penalties), moves.vocabulary)
+
+
+def by_turns(moves: Moves, start: Fitted, n_turns: int, should_stop: Stop) -> list[Fitted]:
+    """Models of each length, in which every class has chosen its own terms.
+
+    At its turn, a class adds the term that best tells it from the rest, and then tries its terms in
+    other shapes.
+    """
+    basis, vocabulary, n_classes = moves.basis, moves.vocabulary, len(start.sums.outputs)
+    ridge = TUNED.turn_ridge + moves.fitter.penalties.n_rows / n_classes / 100
+    joint = moves.fitter.but(mode=Mode.SELECTION, fixed_ridge=ridge)
+    pools: list[dict[int, None]] = [{} for _ in range(n_classes)]
+    fitted = joint.fit(start.sums)
+    path: list[Fitted] = []
+    while len(path) < n_turns and not should_stop():
+        gains = vocabulary.screen.gains(joint.residuals(fitted).derivatives, ridge)
+        bids = joint.scores(fitted.sums)
+        parts = [fitted.sums.subset(np.array([output])) for output in range(n_classes)]
+        for output, pool in enumerate(pools):
+            for column in best_places(gains[output], TUNED.shortlist):
+                pool |= dict.fromkeys(map(basis.slot, vocabulary.transforms(column)))
+            own = Moves(joint.but(OneAgainstRest(basis.sample, output, bids)), vocabulary)
+            own.proposer.pool = pool
+            others = parts[:output] + parts[output + 1 :]
+            taken = basis.features_of(np.concatenate([part.slots for part in others]))
+            parts[output] = _take_turn(own, own.fitter.fit(parts[output]), taken).sums
+            bids[output] = own.fitter.scores(parts[output])[0]
+        fitted = joint.fit(Sums.stacked(parts))
+        path.append(moves.fitter.fit(fitted.sums, effort=2))
+    return path
+
+
+def _take_turn(moves: Moves, fitted: Fitted, taken: frozenset[int]) -> Fitted:
+    """`taken` are the features that the other classes read."""
+    basis, limit = moves.basis, moves.fitter.constraints.max_columns
+
+    read = taken | fitted.features
+    offers = moves.proposer.wider(fitted)
+    if allowed := [offer for offer in offers if len(read | basis.features[offer.slot]) <= limit]:
+        longer = moves.accept(fitted, allowed[0])
+        if not fitted.width or fitted.loss - longer.loss > TUNED.dead * moves.fitter.penalties.nat:
+            fitted = longer
+    for _ in range(2):
+        fitted = min([fitted, *moves.reshape_term(fitted)], key=by_cost)
+    return fitted
 
 
 def _widened(moves: Moves, start: Fitted, greedy: Fitted, count: int) -> Fitted:
     """So many columns, from those of the greedy sums and those that are best alone."""
     fitter, basis, vocabulary = moves.fitter, moves.basis, moves.vocabulary
     derivatives = open_part(fitter.loss, fitter.residuals(start).derivatives)
-    ridge = replace(fitter.penalties, mode=Mode.SELECTION).ridge(count)
+    ridge = _heavy_ridge(fitter)
     gains = vocabulary.screen.gains(derivatives, ridge).sum(axis=0)
     found = basis.columns_of(greedy.sums.slots)
     others = best_places(np.where(gains > 0, gains, -np.inf), count + TUNED.contenders)

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from handful.engine.run import Job
 from handful.errors import require_count, require_positive
 
+MOST_IN_A_FORMULA = 6  # columns, as in SBB's learners, unless the user asks for more
 _MOST_COLUMNS = 100  # where a guided search stops if it is given no limit
 
 
@@ -16,6 +18,9 @@ class Constants(NamedTuple):
     # For one formula, inner folds choose among these shares of the rows.
     shrinkages: tuple[float, ...] = (3.0, 1.0, 0.3, 0.1, 0.01, 1e-3, 1e-5, 1e-8)
     elimination_ridge: float = 5.0  # times the usual, in backward elimination
+    turn_ridge: float = 3.0  # while classes take turns, and one more for every 100 rows of each
+    dead: float = 0.1  # nats that a term must then save
+    alone: float = 0.25  # the share by which a class then ignores what the other formulas explain
     picture_ridge_most: float = 3.0  # a picture's is scaled by columns / rows, up to this
     picture_ridge_last: float = 0.3  # and in its last fit, by no less than this
     uneven_weights: float = 0.6  # rows of uneven weight are worth fewer rows, by about this power
@@ -54,6 +59,11 @@ class Constants(NamedTuple):
     overshoot: float = 1.5  # how far past the least costly width the evolved seeds go
     patience: int = 5  # generations over which progress is judged
     progress: float = 0.005  # the share of the cost that they must save
+    short: int = 20  # the longest elite that evolves for its length alone
+    backward: int = 1
+    pass_down: int = 1
+    rise: int = 1
+    thin: tuple[float, ...] = (1 / 4, 1 / 8, 1 / 16)
     unworthy: float = 0.25  # the attention for a width that costs more than a narrower one
     fit_steps: int = 15  # a child starts near its optimum
     fit_tolerance: float = 0.02  # nats
@@ -61,7 +71,7 @@ class Constants(NamedTuple):
     # The choice of width
     fold_share: float = 0.15  # of the main search's budget, for each inner fold
     held_out: int = 600  # rows that are enough to choose on, so that a tall table runs one fold
-    column_worth: float = 0.0016  # the share of the loss with no columns that one must save
+    tolerance: float = 0.05  # a loss within this share of the best is about as good
     significant: float = 1.5  # standard errors by which the best width must beat no columns at all
     usual_width: int = 15  # accurate and still readable, for when the rows cannot tell
     favour: float = 3.0  # for a picture's column that is significant alone
@@ -83,6 +93,7 @@ TUNED = Constants()
 @dataclass(frozen=True)
 class Budget:
     max_columns: int
+    turns: int  # how long the formulas of three classes or more may grow, a term each turn
     brood: int  # moves in a generation
     patience: int  # generations without progress that end the search
     work: float  # multiply-adds that end it in any case
@@ -111,10 +122,11 @@ class GuidedSettings:
         """Whether weights are neither shrunk nor rounded."""
         return False
 
-    def budget(self, max_columns: int | None, share: float = 1.0) -> Budget:
+    def budget(self, job: Job, share: float = 1.0) -> Budget:
         patience = max(1, round(TUNED.patience * (self.effort * share) ** 0.5))
         work = TUNED.work * self.effort * share
-        return Budget(max_columns or _MOST_COLUMNS, self.brood, patience, work)
+        turns = job.max_length or MOST_IN_A_FORMULA
+        return Budget(job.max_columns or _MOST_COLUMNS, turns, self.brood, patience, work)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,7 +24,8 @@ _SLACK = 0.05  # nats, for a loss so near 0 that any rounding is a large share o
 
 def thinned(fitter: Fitter, fitted: Fitted) -> Fitted:
     """With fewer logs and fewer weights, but the same columns."""
-    allowed = fitted.loss * (1 + TUNED.thinning_slack * fitter.penalties.parsimony)
+    scale = fitter.loss.loss_scale(fitter.basis.sample, fitted.loss)
+    allowed = fitted.loss + scale * TUNED.thinning_slack * fitter.penalties.parsimony
     return _without_minor_entries(fitter, _straightened(fitter, fitted, allowed), allowed)
 
 
@@ -52,7 +53,7 @@ def _straightened(fitter: Fitter, fitted: Fitted, allowed: float) -> Fitted:
 
 def _without_minor_entries(fitter: Fitter, fitted: Fitted, allowed: float) -> Fitted:
     """Every sum can weigh every column, but few of those weights matter."""
-    for share in (1 / 4, 1 / 8, 1 / 16):  # a few at a time, as the others then take their place
+    for share in TUNED.thin:  # a few at a time, as the others then take their place
         while (spare := fitted.spare).any():
             saliency = np.where(spare, fitted.saliency, np.inf)
             weakest = np.argsort(saliency, axis=None, kind="stable")

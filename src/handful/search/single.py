@@ -5,7 +5,6 @@ A task brings only a loss, and a function that freezes a formula into its model.
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -18,15 +17,15 @@ from handful.model.base import Model
 from handful.schema.schema import Schema
 from handful.search.basis import Sample
 from handful.search.candidate import Sums
-from handful.search.fitter import Fitted, Fitter, move_to_final_rows
-from handful.search.folds import STYLES, InnerFold, Recipe, move_to_score, search_with_folds
+from handful.search.fitter import Fitted, Fitter
+from handful.search.folds import STYLES, InnerFold, Recipe, Style, fit, move_to_score
 from handful.search.loss import OutcomeLoss
 from handful.search.moves import FormulaMoves
-from handful.search.search import Search, paths_of, within
 from handful.search.seeds import forward_path
-from handful.search.selection import WidthSelector, chosen, front_of, recommended
+from handful.search.selection import Pick
 from handful.search.settings import TUNED, GuidedFormulaSettings
 from handful.search.shortening import FINE, FINEST, to_formulas
+from handful.search.vocabulary import Vocabulary
 
 M = TypeVar("M", bound=Model)
 
@@ -59,35 +58,64 @@ class HeldOut(NamedTuple):
 
     rows: Ints
     weights: Floats  # (rows,)
-    values: Floats  # (paths, widths, shrinkages, rows)
+    scores: Floats  # (models, shrinkages, rows)
 
 
-class FormulaSelector(WidthSelector):
-    """Formulas are compared by their loss, each at the shrinkage that suits it."""
+class FormulaRecipe(Recipe[HeldOut, M]):
+    """Formulas are compared by their loss, each under the ridge that suits it."""
 
-    def __init__(self, widths: Sequence[int], folds: Sequence[HeldOut], loss: OutcomeLoss) -> None:
-        rows, weights, values = (
-            np.concatenate(field, axis=-1) for field in zip(*folds, strict=True)
-        )
-        problem = loss.problem
-        self.sample = Sample(rows, problem.strata[rows], weights.astype(np.float32))
-        losses = loss.by_row(self.sample, values.reshape(-1, len(rows))).reshape(values.shape)
+    grow = staticmethod(forward_path)  # elimination would fit noise where no column says much
+    fold_share = _FOLD_SHARE
+
+    def __init__(
+        self, style: Style, loss: OutcomeLoss, freeze: Callable[[Finished], M], is_exact: bool
+    ) -> None:
+        self.style, self._loss, self._freeze, self._is_exact = style, loss, freeze, is_exact
+        self._held_out: Sample | None = None
+
+    def new_loss(self) -> OutcomeLoss:
+        return copy(self._loss)
+
+    def new_moves(self, fitter: Fitter, vocabulary: Vocabulary) -> FormulaMoves:
+        return FormulaMoves(fitter, vocabulary)
+
+    def scored(self, fitter: Fitter, fold: InnerFold, models: Sequence[Fitted]) -> HeldOut:
+        refits = {model: _refits(fitter, model.sums) for model in dict.fromkeys(models)}
+        rows, weights = move_to_score(fitter, fold.held_out, [model.sums for model in refits])
+        scores = {model: [fitter.scores(sums)[0] for sums in refits[model]] for model in refits}
+        return HeldOut(rows, weights, np.array([scores[model] for model in models]))
+
+    def judge(self, folds: Sequence[HeldOut]) -> tuple[Ints, Floats, Floats]:
+        rows, weights, scores = (np.concatenate(part, axis=-1) for part in zip(*folds, strict=True))
+        sample = Sample(rows, self._loss.problem.strata[rows], weights.astype(np.float32))
+        losses = self._loss.by_row(sample, scores.reshape(-1, len(rows))).reshape(scores.shape)
         # The strongest within a nat of the best, as a weak one can fail badly on other rows.
         totals = losses @ weights
-        least = totals.min(axis=2, keepdims=True)
+        least = totals.min(axis=1, keepdims=True)
         is_close = totals <= least + np.abs(least) * 2 / len(rows)  # Cox's may be negative
-        self._best, self._values = is_close.argmax(axis=2), values
-        best = np.take_along_axis(losses, self._best[..., None, None], axis=2)[:, :, 0]
-        groups = rows if problem.groups is None else problem.groups[rows]
-        super().__init__(widths, best, weights, groups)
+        self._shrinkages = is_close.argmax(axis=1)
+        chosen = np.arange(len(scores)), self._shrinkages
+        self._held_out, self._scores = sample, scores[chosen]
+        return rows, weights, losses[chosen]
 
-    def shrinkage(self, width: int) -> float:
-        return TUNED.shrinkages[self._best[self.place(width)]]
-
-    def scores(self, width: int) -> Floats:
-        """On the held-out `sample`, of the folds' formulas of this width."""
-        place = self.place(width)
-        return self._values[place][self._best[place]]
+    def frozen(self, fitter: Fitter, picks: Sequence[Pick]) -> list[M]:
+        # The weights are read as effects, so they keep more digits than a classifier's.
+        effort, tolerance = (_EXACT_EFFORT, FINEST) if self._is_exact else (EFFORT, FINE)
+        formulas, rests = [], []
+        for model, place in picks:
+            last, held_out = fitter, None
+            if self._held_out:
+                last = shrunk(fitter, model.sums, TUNED.shrinkages[self._shrinkages[place]])
+                held_out = self._held_out, self._scores[place]
+            sums = last.fit(model.sums, effort).sums
+            # The search's own loss judges the rounding, as only it knows how small the noise is.
+            formulas += to_formulas(fitter, sums, tolerance)
+            rests.append((held_out, sums))
+        schema = fitter.basis.problem.schema(formulas)
+        return [
+            self._freeze(Finished(formula, schema, held_out, sums, fitter))
+            for formula, (held_out, sums) in zip(formulas, rests, strict=True)
+        ]
 
 
 def fit_formula(
@@ -97,25 +125,7 @@ def fit_formula(
     freeze: Callable[[Finished], M],
 ) -> tuple[M, int]:
     """The recommended model, and how many generations the main search ran."""
-    style = STYLES[job.terms]
-    # Elimination shrinks less, and so fits noise where no column says much, as is usual here.
-    recipe = Recipe(style, lambda: copy(loss), FormulaMoves, forward_path, _held_out, _FOLD_SHARE)
-    search, widths, folds = search_with_folds(job, settings, recipe)
-    selector = FormulaSelector(widths, folds, loss) if folds else None
-    models, width = chosen(paths_of(search), selector, widest=style.votes)
-    move_to_final_rows(job, search.fitter, models)
-    finished = _finished(search.fitter, models, selector, settings.is_exact)
-    return recommended(job, front_of(map(freeze, finished)), width), search.generation
-
-
-def _held_out(search: Search, fold: InnerFold, widths: Sequence[int]) -> HeldOut:
-    fitter = search.fitter
-    models = [[within(path, width) for width in widths] for path in paths_of(search)]
-    distinct = {model for path in models for model in path}
-    refits = {model: _refits(fitter, model.sums) for model in distinct}
-    rows, weights = move_to_score(fitter, fold.held_out, [model.sums for model in distinct])
-    scores = {model: [fitter.scores(sums)[0] for sums in refits[model]] for model in distinct}
-    return HeldOut(rows, weights, np.array([[scores[model] for model in path] for path in models]))
+    return fit(job, settings, FormulaRecipe(STYLES[job.terms], loss, freeze, settings.is_exact))
 
 
 def _refits(fitter: Fitter, sums: Sums) -> list[Sums]:
@@ -130,28 +140,4 @@ def shrunk(fitter: Fitter, sums: Sums, share: float) -> Fitter:
     """A fitter that holds these sums as firmly as this share of the rows would."""
     old = fitter.penalties
     factor = share * old.n_rows * old.row / old.ridge(len(fitter.basis.features_of(sums.slots)))
-    penalties = replace(old, ridge_multiplier=old.ridge_multiplier * factor)
-    return Fitter(fitter.basis, fitter.loss.for_shrinkage(), penalties)
-
-
-def _finished(
-    fitter: Fitter, models: Sequence[Fitted], selector: FormulaSelector | None, is_exact: bool
-) -> list[Finished]:
-    """Each fitted for the last time, under the ridge that the folds chose, and rounded."""
-    # The weights are read as effects, so they keep more digits than a classifier's.
-    effort, tolerance = (_EXACT_EFFORT, FINEST) if is_exact else (EFFORT, FINE)
-    formulas, rests = [], []
-    for model in models:
-        last, held_out = fitter, None
-        if selector:
-            last = shrunk(fitter, model.sums, selector.shrinkage(model.width))
-            held_out = selector.sample, selector.scores(model.width)
-        sums = last.fit(model.sums, effort).sums
-        # The search's own loss judges the rounding, as only it knows how small the noise is.
-        formulas += to_formulas(fitter, sums, tolerance)
-        rests.append((held_out, sums))
-    schema = fitter.basis.problem.schema(formulas)
-    return [
-        Finished(formula, schema, held_out, sums, fitter)
-        for formula, (held_out, sums) in zip(formulas, rests, strict=True)
-    ]
+    return fitter.but(fitter.loss.for_shrinkage(), ridge_multiplier=old.ridge_multiplier * factor)

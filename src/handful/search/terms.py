@@ -110,6 +110,11 @@ class Term(ABC):
     def columns(self) -> tuple[int, ...]:
         return (self.column,)
 
+    @property
+    def mentions(self) -> int:
+        """How often it names a column."""
+        return len(self.columns)
+
     def features(self, by_column: Ints) -> frozenset[int]:
         """What it counts as, against the limit on columns, given each column's feature."""
         return frozenset(int(by_column[column]) for column in self.columns)

@@ -29,7 +29,7 @@ def fit_classic(job: Job[ClassProblem], settings: ClassicTeamSettings) -> tuple[
     (searching,) = job.control.parts([1], [0.75])  # under a time limit, leave some for the champion
     run(search, job.max_generations or GENERATIONS, searching)
     front = champion_front(job.problem, search.survivors(), max_columns, job.seed)
-    return with_abstention(front[-1], job.problem), search.generation
+    return with_abstention(front, job.problem)[-1], search.generation
 
 
 class _Rated(NamedTuple):

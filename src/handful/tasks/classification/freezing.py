@@ -5,6 +5,7 @@ Every figure is taken from the frozen formulas, and none from the search.
 
 import math
 from collections.abc import Sequence
+from itertools import repeat
 from math import nan
 
 import numpy as np
@@ -22,7 +23,7 @@ from handful.tasks.classification.model import Bid, Team
 from handful.tasks.classification.risks import Risks, class_bids, class_risks
 
 _CALIBRATED_ROWS = 20_000
-CALIBRATED_BIDS = 10_000  # the most that set a temperature
+_CALIBRATED_BIDS = 10_000  # the most that set a temperature
 _NUDGE = 0.05  # the most that a score is moved so that no training row lies on 0
 _BLUR = 1e-9
 
@@ -36,14 +37,18 @@ _DIGITS = 3  # decimals of a shift, at a temperature near 1
 def freeze_front(
     problem: ClassProblem,
     teams: Sequence[Sequence[Member]],
-    temperatures: Sequence[float],
+    temperatures: Sequence[float] | None,
     model_class: type[Team] = Team,
 ) -> Front[Team]:
-    """Teams, each with its members in the order of their classes, from small to large."""
+    """Teams, each with its members in the order of their classes, from small to large.
+
+    Formulas that are log odds already have no `temperatures`.
+    """
     schema = problem.schema(member.formula for team in teams for member in team)
+    each = temperatures or repeat(None)
     return Front(
         _freeze(problem, schema, _as_rule(problem, team), temperature, model_class)
-        for team, temperature in zip(teams, temperatures, strict=True)
+        for team, temperature in zip(teams, each, strict=False)
     )
 
 
@@ -74,7 +79,7 @@ def _freeze(
     problem: ClassProblem,
     schema: Schema,
     team: Sequence[Member],
-    temperature: float,
+    temperature: float | None,
     model_class: type[Team],
 ) -> Team:
     rows, weights = stratified_sample(
@@ -82,12 +87,12 @@ def _freeze(
     )
     bids = problem.evaluate([member.formula for member in team], rows)
     highest = class_bids(bids, [member.action for member in team], problem.n_classes)
-    # The folds' models were not rounded. This one may be no surer than its own rows allow.
     labels = problem.labels[rows]
-    balanced = weights * problem.weights[rows] / problem.sample_weights[rows]
-    some, shares = stratified_sample(labels, balanced, CALIBRATED_BIDS // len(highest), seed=0)
-    least = fit_temperature(highest[:, some], labels[some], shares, temperature)
-    temperature = max(temperature, least)
+    if temperature is None:
+        temperature = 1.0
+    else:  # the folds' models were not rounded, and this may be no surer than its own rows allow
+        balanced = weights * problem.weights[rows] / problem.sample_weights[rows]
+        temperature = max(temperature, temperature_of(highest, labels, balanced, temperature))
     frozen = model_class(
         schema=schema,
         classes=problem.classes,
@@ -103,6 +108,12 @@ def measured(problem: ClassProblem, team: Team) -> Team:
     """With its figures on the training rows."""
     winners = problem.evaluate(team.formulas).argmax(axis=0)
     return team.with_figures(winners, problem.labels, problem.sample_weights)
+
+
+def temperature_of(highest: Floats, labels: Ints, weights: Floats, guess: float) -> float:
+    """`fit_temperature` on enough of these rows."""
+    some, shares = stratified_sample(labels, weights, _CALIBRATED_BIDS // len(highest), seed=0)
+    return fit_temperature(highest[:, some].astype(float), labels[some], shares, guess)
 
 
 def fit_temperature(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,20 +11,18 @@ from handful.engine.problem import ClassProblem
 from handful.engine.run import Job
 from handful.errors import require_count
 from handful.formula.nodes import Formula
-from handful.model.front import Front
 from handful.papers.sbb.search import Member
 from handful.rounding import significant
-from handful.sampling import stratified_sample
 from handful.search.candidate import Sums
-from handful.search.fitter import Fitted, Fitter, move_to_final_rows
-from handful.search.folds import STYLES, InnerFold, Recipe, Style, move_to_score, search_with_folds
+from handful.search.fitter import Fitted, Fitter
+from handful.search.folds import STYLES, InnerFold, Recipe, Style, fit, move_to_score
 from handful.search.loss import SoftmaxLoss
-from handful.search.search import Paths, Search, paths_of, within
-from handful.search.seeds import Grow, forward_path, significant_features, stepwise_path
-from handful.search.selection import WidthSelector, chosen, front_of, recommended
-from handful.search.settings import TUNED, ValidatedSettings
-from handful.search.shortening import thinned, to_formulas
-from handful.tasks.classification.freezing import CALIBRATED_BIDS, fit_temperature, freeze_front
+from handful.search.seeds import Grow, forward_path, stepwise_path
+from handful.search.selection import Pick
+from handful.search.settings import MOST_IN_A_FORMULA, TUNED, ValidatedSettings
+from handful.search.shortening import to_formulas
+from handful.search.vocabulary import Vocabulary
+from handful.tasks.classification.freezing import freeze_front, temperature_of
 from handful.tasks.classification.model import Team
 from handful.tasks.classification.moves import TeamMoves, anchored
 from handful.tasks.classification.risks import Aim, class_bids, softmax
@@ -74,25 +71,21 @@ class GuidedTeamSettings(ValidatedSettings):
         require_count("extra_bids", self.extra_bids, 0)
 
 
-def _in_the_same_units(fitter: Fitter, sums: Sums) -> tuple[list[Formula], float]:
-    return to_formulas(fitter, sums), 1.0
-
-
 class TeamStyle(NamedTuple):
     """A style of search, and what follows from it for a team."""
 
     search: Style
     grow: Grow = forward_path
     splits_bids: bool = False  # whether a class may have several
-    prices_errors: bool = False  # whether a wrong label may cost more than its log-loss
-    # The formulas, and how many of their units make one of the sums'.
-    rounded: Callable[[Fitter, Sums], tuple[list[Formula], float]] = _in_the_same_units
+    # Formulas in units of their own, and how many of those make one of the sums'. Or None for
+    # weights that are log odds.
+    in_own_units: Callable[[Fitter, Sums], tuple[list[Formula], float]] | None = None
     model: type[Team] = Team
 
 
 TEAM_STYLES = {
-    "any": TeamStyle(STYLES["any"], stepwise_path, splits_bids=True, prices_errors=True),
-    "linear": TeamStyle(STYLES["linear"], stepwise_path, prices_errors=True),
+    "any": TeamStyle(STYLES["any"], stepwise_path, splits_bids=True),
+    "linear": TeamStyle(STYLES["linear"], stepwise_path),
     "pairs": TeamStyle(STYLES["pairs"]),
 }
 
@@ -107,24 +100,7 @@ def fit_guided(
 
     The style is by default the one that the job's `terms` name.
     """
-    style, problem = style or TEAM_STYLES[job.terms], job.problem
-    moves = partial(TeamMoves, extra_bids=settings.extra_bids if style.splits_bids else 0)
-    error_price = _error_price(problem) if style.prices_errors and not aim else 0.0
-    loss = partial(SoftmaxLoss, problem.n_classes, error_price)
-    recipe = Recipe(style.search, loss, moves, style.grow, _scored)
-    search, widths, folds = search_with_folds(job, settings, recipe)
-    selector, votes = None, style.search.votes
-    if folds:
-        n_significant = 0 if votes else len(significant_features(search.moves, search.elites[0]))
-        backed = range(search.best.width + 1, n_significant + 1)
-        selector = TeamSelector(widths, [held_out for held_out, _ in folds], error_price, backed)
-    teams, width = chosen(paths_of(search), selector, widest=votes)
-    temperatures = [selector.temperature(team.width) if selector else 1.0 for team in teams]
-    front = _finished(job, style, search.fitter, teams, temperatures)
-    folds_at = partial(_folds_at, folds, selector) if selector else None
-    if folds_at and aim:
-        front = with_threshold(problem, front, aim, folds_at)
-    return with_abstention(recommended(job, front, width), problem, folds_at), search.generation
+    return fit(job, settings, TeamRecipe(job, settings, aim, style or TEAM_STYLES[job.terms]))
 
 
 def _error_price(problem: ClassProblem) -> float:
@@ -143,93 +119,105 @@ def _error_price(problem: ClassProblem) -> float:
 class Bids(NamedTuple):
     """What a fold's teams say of some rows."""
 
-    labels: Ints  # (rows,)
+    rows: Ints
     weights: Floats  # (rows,)
-    groups: Ints  # (rows,)
-    highest: Floats  # (paths, widths, classes, rows) each class's highest bid
+    highest: Floats  # (teams, classes, rows) each class's highest bid
 
 
-def _scored(search: Search, fold: InnerFold, widths: Sequence[int]) -> list[Bids]:
-    """Bids on the fold's held-out rows, and on its training rows."""
-    paths = paths_of(search)
-    return [bids_on(rows, search.fitter, paths, widths) for rows in (fold.held_out, fold.training)]
-
-
-def bids_on(rows: Ints, fitter: Fitter, paths: Paths, widths: Sequence[int]) -> Bids:
-    """Of each path's team at each width. This moves the fitter to a sample of those rows."""
-    problem = fitter.basis.problem
-    teams = [[within(path, width).sums for width in widths] for path in paths]
-    rows, weights = move_to_score(fitter, rows, [sums for path in teams for sums in path])
-    highest = [
-        [class_bids(fitter.scores(sums), sums.outputs, fitter.loss.n_outputs) for sums in path]
-        for path in teams
-    ]
-    groups = rows if problem.groups is None else problem.groups[rows]
-    return Bids(problem.strata[rows], weights, groups, np.array(highest))
-
-
-class TeamSelector(WidthSelector):
+class TeamRecipe(Recipe[list[Bids], Team]):
     """Teams are compared by log-loss, each at its best temperature, and by wrong labels."""
+
+    loss_floor = 0.5
 
     def __init__(
         self,
-        widths: Sequence[int],
-        folds: Sequence[Bids],
-        error_price: float = 0.0,
-        backed: range = range(0),
+        job: Job[ClassProblem],
+        settings: GuidedTeamSettings,
+        aim: Aim | None,
+        style: TeamStyle,
     ) -> None:
-        joined = (np.concatenate(field, axis=-1) for field in zip(*folds, strict=True))
-        labels, weights, groups, highest = joined
+        self._job, self._aim, self._style = job, aim, style
+        self.style, self.grow = style.search, style.grow
+        self._extra_bids = settings.extra_bids if style.splits_bids else 0
+        self._folds: Sequence[list[Bids]] = ()
+
+    def new_loss(self) -> SoftmaxLoss:
+        problem = self._job.problem
+        is_plain = self.grow is not forward_path and not self._aim
+        return SoftmaxLoss(problem.n_classes, _error_price(problem) if is_plain else 0.0)
+
+    def new_moves(self, fitter: Fitter, vocabulary: Vocabulary) -> TeamMoves:
+        return TeamMoves(fitter, vocabulary, self._extra_bids)
+
+    def scored(self, fitter: Fitter, fold: InnerFold, models: Sequence[Fitted]) -> list[Bids]:
+        """Bids on the fold's held-out rows, and on its training rows."""
+        found = []
+        for part in (fold.held_out, fold.training):
+            rows, weights = move_to_score(fitter, part, [model.sums for model in models])
+            highest = {model: _highest(fitter, model.sums) for model in set(models)}
+            found.append(Bids(rows, weights, np.array([highest[model] for model in models], "f4")))
+        return found
+
+    def judge(self, folds: Sequence[list[Bids]]) -> tuple[Ints, Floats, Floats]:
+        held_out = zip(*(bids for bids, _ in folds), strict=True)
+        rows, weights, highest = (np.concatenate(part, axis=-1) for part in held_out)
+        labels = self._job.problem.labels[rows]
         # A class of a row or two is all but missing from its fold's training rows: discount it.
         weights = weights * (1 - 1 / (np.bincount(labels)[labels] + 0.1)) ** 2
-        some, shares = stratified_sample(labels, weights, CALIBRATED_BIDS // highest.shape[2], 0)
-        self._temperatures = np.empty(highest.shape[:2])
-        losses = np.empty((*highest.shape[:2], len(labels)))
-        for at in np.ndindex(highest.shape[:2]):
-            self._temperatures[at] = fit_temperature(
-                highest[at][:, some], labels[some], shares, 1.0
+        self._folds = folds
+        self._temperatures = [temperature_of(bids, labels, weights, 1.0) for bids in highest]
+        chances = [
+            softmax(bids, temperature)[np.arange(len(rows)), labels]
+            for bids, temperature in zip(highest, self._temperatures, strict=True)
+        ]
+        # Log-loss is content to leave rows at even odds, but users count wrong labels.
+        wrong = np.log(self._job.problem.n_classes) * (highest.argmax(axis=1) != labels)
+        return rows, weights, wrong - np.log(np.array(chances) + _DOUBT)
+
+    def may_recommend(self, model: Team) -> bool:
+        """Unless the user has set a limit, a class's formula names few columns."""
+        if len(model.classes) == 2 or self._job.max_length or not self._job.is_auto:
+            return True
+        names = ({leaf.name for leaf in formula.leaves} for formula in model.formulas)
+        return all(len(read - set(model.required)) <= MOST_IN_A_FORMULA for read in names)
+
+    def frozen(self, fitter: Fitter, picks: Sequence[Pick]) -> list[Team]:
+        problem, sample, teams, temperatures = self._job.problem, fitter.basis.sample, [], []
+        for model, place in picks:
+            sums = model.sums
+            if not self._job.control.should_stop():
+                sums = _without_idle_bids(fitter, sums)
+            temperature = self._temperatures[place] if self._folds and model.width else 1.0
+            if self._style.in_own_units:
+                formulas, scale = self._style.in_own_units(fitter, sums)
+                temperatures.append(significant(temperature * scale, 3))
+            else:
+                # It may be no surer than its own rows allow, whatever the folds' models were.
+                own = temperature_of(
+                    _highest(fitter, sums), sample.strata, sample.weights, temperature
+                )
+                odds = sums._replace(weights=sums.weights / max(temperature, own))
+                formulas = to_formulas(fitter, odds)
+            teams.append(list(map(Member, sums.outputs.tolist(), formulas)))
+        front = freeze_front(problem, teams, temperatures or None, self._style.model)
+        folds = [self._folds_at(place) for _, place in picks] if self._folds else None
+        if folds and self._aim:
+            front = with_threshold(problem, front, self._aim, folds)
+        return list(with_abstention(front, problem, folds))
+
+    def _folds_at(self, place: int) -> list[ScoredFold]:
+        """What the folds' teams said."""
+        labels = self._job.problem.labels
+        return [
+            ScoredFold(
+                *(Scored(labels[bids.rows], bids.weights, bids.highest[place]) for bids in fold)
             )
-            chances = softmax(highest[at], float(self._temperatures[at]))
-            losses[at] = -np.log(chances[np.arange(len(labels)), labels] + _DOUBT)
-        is_short = np.array(widths)[:, None] <= TUNED.usual_width
-        nonsmooth_penalty = error_price * is_short * (highest.argmax(axis=2) != labels)
-        super().__init__(
-            widths, losses, weights, groups, highest.shape[2], nonsmooth_penalty, backed
-        )
-
-    def temperature(self, width: int) -> float:
-        return float(self._temperatures[self.place(max(width, 1))])
+            for fold in self._folds
+        ]
 
 
-def _folds_at(folds: Sequence[list[Bids]], selector: TeamSelector, width: int) -> list[ScoredFold]:
-    """What the folds' teams of this width said, on the path that is trusted there."""
-    place = selector.place(width)
-    return [
-        ScoredFold(*(Scored(bids.labels, bids.weights, bids.highest[place]) for bids in fold))
-        for fold in folds
-    ]
-
-
-def _finished(
-    job: Job[ClassProblem],
-    style: TeamStyle,
-    fitter: Fitter,
-    teams: Sequence[Fitted],
-    temperatures: Sequence[float],
-) -> Front[Team]:
-    """These teams, from small to large, shortened, fitted for the last time, rounded and frozen."""
-    should_stop = job.control.should_stop
-    if not style.search.votes:
-        teams = [team if should_stop() else thinned(fitter, team) for team in teams]
-    has_more_rows, rounded, scaled = move_to_final_rows(job, fitter, teams), [], []
-    for team, temperature in zip(teams, temperatures, strict=True):
-        sums = team.sums
-        if not should_stop():
-            sums = _without_idle_bids(fitter, fitter.fit(sums, 2).sums if has_more_rows else sums)
-        formulas, scale = style.rounded(fitter, sums)
-        rounded.append(list(map(Member, sums.outputs.tolist(), formulas)))
-        scaled.append(significant(temperature * scale, 3))
-    return front_of(freeze_front(job.problem, rounded, scaled, style.model))
+def _highest(fitter: Fitter, sums: Sums) -> Floats:
+    return class_bids(fitter.scores(sums), sums.outputs, fitter.loss.n_outputs)
 
 
 def _without_idle_bids(fitter: Fitter, sums: Sums) -> Sums:

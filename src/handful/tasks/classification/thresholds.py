@@ -1,6 +1,6 @@
 """Limits that are set on held-out rows: the threshold of two classes, and when to abstain."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
@@ -38,14 +38,11 @@ def with_threshold(
     problem: ClassProblem,
     front: Front[Team],
     aim: Aim,
-    folds_at: Callable[[int], Sequence[ScoredFold]],
+    folds: Sequence[Sequence[ScoredFold]],
 ) -> Front[Team]:
-    """Each team with its constant moved. `folds_at` gives the folds' models of a width."""
+    """Each team with its constant moved. `folds` has what each one's like said in the folds."""
     wanted = int(problem.positive == (aim.measure == "sensitivity"))  # the class to be found
-    held_out = [
-        np.hstack([_held_out_ranks(fold, wanted) for fold in folds_at(team.width)])
-        for team in front
-    ]
+    held_out = [np.hstack([_held_out_ranks(fold, wanted) for fold in own]) for own in folds]
     bounds = [_lower_bound(ranks, weights, 1 - aim.share) for ranks, weights in held_out]
     teams = []
     for at, (team, (ranks, weights)) in enumerate(zip(front, held_out, strict=True)):
@@ -109,18 +106,18 @@ def _between(low: float, high: float) -> float:
 
 
 def with_abstention(
-    team: Team, problem: ClassProblem, folds_at: Callable[[int], Sequence[ScoredFold]] | None = None
-) -> Team:
-    """The team and its front. `folds_at` gives what the inner folds' models of a width said."""
+    front: Front[Team], problem: ClassProblem, folds: Sequence[Sequence[ScoredFold]] | None = None
+) -> Front[Team]:
+    """`folds` has what each team's like said in the inner folds."""
     rows, _ = stratified_sample(problem.labels, problem.sample_weights, _ABSTENTION_ROWS, seed=0)
     table = problem.table if len(rows) == len(problem.labels) else problem.table.rows(rows)
-    cells = team.schema.cells(table, team.schema.inputs)
+    cells = front[0].schema.cells(table, front[0].schema.inputs)
     teams = []
-    for each in team.front:
-        held_out = np.concatenate([*map(_margins, folds_at(each.width))]) if folds_at else None
-        found = Abstention.fit(each.signs(cells, len(rows)), problem.n_classes, held_out)
-        teams.append(replace(each, abstention=found))
-    return Front(teams)[team.front.index(team)]
+    for at, team in enumerate(front):
+        held_out = np.concatenate([*map(_margins, folds[at])]) if folds else None
+        found = Abstention.fit(team.signs(cells, len(rows)), problem.n_classes, held_out)
+        teams.append(replace(team, abstention=found))
+    return Front(teams)
 
 
 def _margins(fold: ScoredFold) -> Floats:

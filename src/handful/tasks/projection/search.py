@@ -23,12 +23,13 @@ from handful.papers.mog3p.search import GENERATIONS, ClassicSearch, non_dominate
 from handful.papers.mog3p.settings import ClassicProjectionSettings, ProjectionSettings
 from handful.rounding import significant
 from handful.search.candidate import Sums
-from handful.search.fitter import Fitted, Fitter, new_fitter
+from handful.search.constraints import constraints_of
+from handful.search.fitter import WIDTH, Fitted, Fitter, new_fitter
 from handful.search.loss import SoftmaxLoss
 from handful.search.moves import Move, Moves
 from handful.search.search import Search
 from handful.search.seeds import Stop, forward_path, significant_features, simplest
-from handful.search.settings import TUNED, GuidedSettings
+from handful.search.settings import MOST_IN_A_FORMULA, TUNED, GuidedSettings
 from handful.search.shortening import thinned, to_formulas
 from handful.search.terms import SMOOTH, Family
 from handful.search.vocabulary import Vocabulary
@@ -94,6 +95,8 @@ def fit_guided(
     run(search, job.max_generations, searching)
     finalists = _finalists(search, favoured)
     pictures = [_finished(job, search.fitter, fitted.sums) for fitted in finalists]
+    if not job.control.should_stop():
+        pictures += _shorter(search.fitter, finalists[0])
     front = freeze_front(jury, pictures, every_width=True)
     return _recommended(front, finalists[0].width), search.generation
 
@@ -102,12 +105,13 @@ def _new_search(
     job: Job[ClassProblem], settings: GuidedProjectionSettings, n_axes: int
 ) -> tuple[Search, frozenset[int]]:
     """A search that starts from a classifier's view, and the columns that are significant alone."""
-    problem, budget = job.problem, settings.budget(job.max_columns)
+    problem, budget = job.problem, settings.budget(job)
     rows = np.arange(len(problem.labels))
     team_fitter = new_fitter(problem, rows, SoftmaxLoss(problem.n_classes), settings, job.seed)
     teams = Moves(team_fitter, Vocabulary(team_fitter.basis, Random(job.seed), SMOOTH))
-    penalties = replace(team_fitter.penalties, row=team_fitter.penalties.row * _wideness(problem))
-    fitter = Fitter(teams.basis, PictureLoss(n_axes, problem.n_classes), penalties)
+    loss, row = PictureLoss(n_axes, problem.n_classes), team_fitter.penalties.row
+    fitter = team_fitter.but(loss, row=row * _wideness(problem))
+    fitter.constraints = constraints_of(job)
     moves, bare = PictureMoves(fitter, teams.vocabulary), simplest(team_fitter, teams.vocabulary)
     start = fitter.fit(first_axes(teams, bare, n_axes, budget.max_columns), effort=3)
     moves.proposer.pool = teams.proposer.pool
@@ -189,7 +193,7 @@ class PictureMoves(Moves):
 def _finalists(search: Search, favoured: frozenset[int]) -> list[Fitted]:
     """A picture of each width that has a term on every axis, the best first."""
     penalties, best = search.fitter.penalties, dict(search.stepwise)
-    for width, elite in search.elites.items():
+    for width, elite in search.elites[WIDTH].items():
         stepwise = best.get(width, elite)
         # Evolution can pick a column by luck, so each of its own must earn its price again.
         luck = penalties.column * len(elite.features - stepwise.features)
@@ -209,12 +213,19 @@ def _finished(job: Job[ClassProblem], fitter: Fitter, sums: Sums) -> tuple[Formu
     """A column that one axis has paid for may steady the others, at no price in columns."""
     if not job.control.should_stop():
         ridge_multiplier = max(1.0, TUNED.picture_ridge_last / _wideness(job.problem))
-        fitter = Fitter(
-            fitter.basis, fitter.loss, replace(fitter.penalties, ridge_multiplier=ridge_multiplier)
-        )
+        fitter = fitter.but(ridge_multiplier=ridge_multiplier)
         dense = fitter.fit(sums._replace(used=np.ones_like(sums.used)), 6)
         sums = thinned(fitter, fitter.fit(dense.sums)).sums  # the second fit renews the saliency
     return tuple(to_formulas(fitter, sums))
+
+
+def _shorter(fitter: Fitter, best: Fitted) -> Iterator[tuple[Formula, ...]]:
+    """The best picture at each short length, by dropping its weakest terms."""
+    fitter = fitter.but()
+    for length in reversed(range(1, min(best.length, MOST_IN_A_FORMULA))):
+        fitter.constraints = replace(fitter.constraints, max_length=length)
+        best = fitter.fit(best.sums, effort=3)
+        yield tuple(to_formulas(fitter, best.sums))
 
 
 def _recommended(front: Front[Projection], width: int) -> Projection:

@@ -38,8 +38,8 @@ def fit_card(
             f"A score card tells two classes apart, and there are {count}. Merge them into "
             'two, such as "severe" and "other", or choose other terms than "points".'
         )
-    search = Style(CardVocabulary, effort=0.2, features_a_column=10)
-    return fit_guided(job, settings, aim, TeamStyle(search, rounded=to_card, model=Card))
+    search = Style(CardVocabulary, effort=0.2)
+    return fit_guided(job, settings, aim, TeamStyle(search, in_own_units=to_card, model=Card))
 
 
 class _Quadratic(NamedTuple):
