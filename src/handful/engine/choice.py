@@ -86,7 +86,7 @@ def monotonic_signs(given: Any, table: Table, encoding: Encoding) -> dict[int, i
     for name, sign in by_name.items():
         if name not in known:
             hint = did_you_mean(name, known) or " Add it to the data, or give it no direction."
-            raise HandfulError(f"{name!r} is given a direction, but is not in the data.{hint}")
+            raise HandfulError(f"monotonic_cst names {name!r}, which is not in the data.{hint}")
         if not isinstance(sign, Real) or sign not in (-1, 0, 1):
             raise HandfulError(f"monotonic_cst has {sign!r} for {name!r}. Give 1, 0 or -1.")
         if not sign:
@@ -94,7 +94,7 @@ def monotonic_signs(given: Any, table: Table, encoding: Encoding) -> dict[int, i
         if known[name] in categories or known[name] in encoding.rules.text:
             raise HandfulError(
                 f"{name!r} holds categories or text, which have no order to rise or fall with. "
-                "Code it as numbers, or give it no direction."
+                "Code it as numbers, or leave it out of monotonic_cst."
             )
         signs[known[name]] = 1 if sign == 1 else -1
     return signs

@@ -156,7 +156,7 @@ class FormulaEstimator(BaseEstimator, ABC):
         if self.terms == "pairs" and self.monotonic_cst is not None:
             raise HandfulError(
                 "A pair rises with one column and falls with another, so pairs cannot follow a "
-                "column's direction. Give no directions, or choose other terms."
+                "column's direction. Leave out monotonic_cst, or choose other terms."
             )
         wanted = self._settings_classes[self.search]
         if self.settings is not None and not isinstance(self.settings, wanted):

@@ -59,6 +59,7 @@ class Model(ABC):
     outcome: ClassVar[str]  # what its `y` is: "classes", "number" or "survival"
     outcome_parts: ClassVar[tuple[str, ...]] = ("target",)  # what `outcome_names` are of
     score_name: ClassVar[str]
+    width_unit: ClassVar[str] = "column"  # what `width` counts
     record_type: ClassVar[type]  # its layout in a model file
     sentences: ClassVar[Sequence[Sentence]] = ()  # those that this task alone prints
 

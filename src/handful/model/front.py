@@ -12,6 +12,8 @@ from handful.wording import Listing, counted, table_html, table_lines
 
 M = TypeVar("M", bound=Any)  # a `Model`, which holds its front and so cannot be named here
 
+LIMITS = {"columns": attrgetter("width"), "length": attrgetter("length")}  # those of `at_most`
+
 
 class Front(Sequence[M]):
     """The best models of one search, by width and then by length. It is a sequence of them.

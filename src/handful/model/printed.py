@@ -30,6 +30,11 @@ class Page(NamedTuple):
     heading: str  # the title, and anything that a reader must not miss
     tables: Sequence[Listing]  # the formulas, and then any that only show what follows from them
     notes: list[str]
+    essential: Sequence[str] = ()  # those of the notes that are not small print
+
+    def brief(self) -> str:
+        """Without the small print, and so not to be loaded again."""
+        return self._replace(notes=list(self.essential)).text()
 
     def text(self) -> str:
         parts = [[self.heading], *(table_lines(*table) for table in self.tables), self.notes]

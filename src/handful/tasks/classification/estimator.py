@@ -216,7 +216,7 @@ class TeamClassifier(ClassifierMixin, ClassEstimator):
     def _signs(self, problem: Problem) -> dict[int, int]:
         signs = super()._signs(problem)
         if signs and len(problem.stratum_names) > 2:
-            raise needs_two_classes("A column's direction", problem.stratum_names)
+            raise needs_two_classes("monotonic_cst", problem.stratum_names)
         return signs
 
     def _search(self, job: Job[ClassProblem]) -> tuple[Team, int]:

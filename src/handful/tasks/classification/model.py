@@ -111,6 +111,8 @@ class Team(Model):
         How it reads its columns, and what they held in training.
     front : Front
         The models of other widths and lengths, from the same search.
+    rank : int
+        Higher for a model that did better than others of its front on the search's held-out rows.
 
     Examples
     --------
@@ -177,9 +179,7 @@ class Team(Model):
             notes.append(text.SILENT.write())
         if self.rule:
             notes.append(self.rule)
-        if self.aim:
-            notes.append(text.AIM.write(measure=self.aim.measure, share=self.aim.share))
-        return notes
+        return notes + self._aim_notes
 
     @property
     def one_label_note(self) -> str | None:
@@ -450,13 +450,14 @@ class Team(Model):
         else:
             table = text.formula_table(self.bids, self._names, with_figures=not isnan(self.score))
             notes = [text.DIFFERENCE.write(**self.sides) if self._is_rule else text.HIGHEST.write()]
+        essential = notes + self._aim_notes
         notes += self.risk_notes + target_notes(self.outcome_names)
         notes += shared_notes(self.formulas, self.schema, self.columns, full)
         classes = classes_note(self.classes)
         # A rule names its classes already, which is enough if they are text, and in order.
         if not self._is_rule or classes != classes_note(np.array(sorted(self._names))):
             notes.append(classes)
-        return Page(heading, [table], notes)
+        return Page(heading, [table], notes, essential)
 
     def to_record(self) -> TeamRecord:
         bids = [
@@ -523,6 +524,10 @@ class Team(Model):
     def _positive(self) -> int:
         stated = self.risks.positive if self.risks else None
         return positive_class(self._names, [1, 1]) if stated is None else stated
+
+    @property
+    def _aim_notes(self) -> list[str]:
+        return [text.AIM.write(measure=self.aim.measure, share=self.aim.share)] if self.aim else []
 
     @property
     def _all_bid(self) -> bool:

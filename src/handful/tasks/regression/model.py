@@ -217,7 +217,7 @@ class Regression(SingleFormula):
         About the lowest and the highest training outcome.
     score : float
         Its R² on the training rows.
-    columns, required, outcome_names, schema, front
+    columns, required, outcome_names, schema, front, rank
         As in `Team`.
 
     Examples

@@ -54,7 +54,7 @@ class Card(Team):
         Its points `by_condition`, and their `cutoff`.
     risk_by_total : dict
         The risk of the positive class at each total.
-    classes, bids, score, temperature, risks, aim, abstention, outcome_names, schema, front
+    classes, bids, score, temperature, risks, aim, abstention, outcome_names, schema, front, rank
         As in `Team`.
 
     Examples
@@ -64,6 +64,7 @@ class Card(Team):
     """
 
     task: ClassVar = "card"
+    width_unit: ClassVar = "condition"
     sentences: ClassVar = (*Team.sentences, TITLE, SCORE)
 
     def __post_init__(self) -> None:

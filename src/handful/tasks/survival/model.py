@@ -69,7 +69,7 @@ class Survival(SingleFormula):
         The names of the time and of the event, if they are known.
     score : float
         Harrell's C-index on the training rows.
-    columns, required, schema, front
+    columns, required, schema, front, rank
         As in `Team`.
 
     Examples

@@ -51,9 +51,8 @@ class SurvivalReport(FormulaReport):
 
     def hazard_ratios(self, model: Any) -> Listing:
         """As they are printed, with the terms typeset."""
-        _, rows, align = hazard_table(model.formula, model.schema)
+        header, rows, align = hazard_table(model.formula, model.schema)
         terms = (as_factor(term.formula) for term in model.terms)
-        header = ["term", "hazard ratio", "comparing", "per unit"]
         return Listing(
             header, [[term, *row[1:]] for row, term in zip(rows, terms, strict=False)], align
         )
