@@ -1,3 +1,6 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import anndata
 import numpy as np
 import pandas as pd
@@ -6,6 +9,7 @@ import pytest
 import handful
 from handful import HandfulError
 from handful.io.formats import stored as loading
+from handful.io.leaks.series import with_blocks
 
 N = 60
 generator = np.random.default_rng(0)
@@ -244,3 +248,12 @@ def test_a_clinical_file_of_cbioportal(write):
     path = write(f"{about}PATIENT_ID\tSEX\tOS_MONTHS\tOS_STATUS\n{rows}", "clinical.txt")
     data = handful.read(path, time="os_months", event="os_status", category="sex")
     assert data.y.tolist() == [(True, 3.5), (False, 0)]
+
+
+def test_a_new_sort_of_outcome_is_not_taken_for_a_number():
+    data = handful.read(TABLE, target="months")
+    ranks = replace(data, outcome="ranks")
+    with pytest.raises(ValueError, match="does not handle the outcome 'ranks'"):
+        str(ranks)
+    with pytest.raises(ValueError, match="does not handle the outcome 'ranks'"):
+        with_blocks(SimpleNamespace(matrix=None), ranks, np.arange(N), [0])

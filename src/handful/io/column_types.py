@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.io.raw import Raw, Request, folded
-from handful.io.text import spelling
+from handful.io.text import parsing
 from handful.io.text.rows import advice
 from handful.schema.schema import MISSING_IN
 from handful.schema.spellings import MISSING, MISSING_CODES, REGISTRY_MARKS, TRUTHS, missing_codes
@@ -144,22 +144,22 @@ def settle(
     if column_type != "date" and known and all(cell.lower() in TRUTHS for cell in known):
         _store(raw, at, np.array([TRUTHS.get(cell.lower(), np.nan) for cell in cells]))
         return
-    if column_type is None and (raw.name(at) in raw.declared or spelling.is_padded(known)):
+    if column_type is None and (raw.name(at) in raw.declared or parsing.is_padded(known)):
         return
-    numbers = [spelling.number(cell, raw.decimal) for cell in cells]
+    numbers = [parsing.number(cell, raw.decimal) for cell in cells]
     words = [code for code, value in enumerate(numbers) if value is None and counts[code]]
-    limits = {code: spelling.beyond_limit(cells[code], raw.decimal) for code in words}
+    limits = {code: parsing.beyond_limit(cells[code], raw.decimal) for code in words}
     beyond = [code for code in words if limits[code] is not None]
     column_type = column_type or _shown_type(cells, numbers, counts, beyond)
     if column_type == "category":
         _refuse_units(raw, at, known)
     elif column_type == "date":
         order = request.options.date_order or _date_order(raw, at, cells, request)
-        dates = [spelling.read_date(cell, order) for cell in cells]
+        dates = [parsing.read_date(cell, order) for cell in cells]
         strays = [code for code, date in enumerate(dates) if date is None and counts[code]]
         _refuse_strays(raw, at, strays, "dates", request, is_input)
         raw.lookups[at] = np.array(dates, dtype="datetime64[s]")
-        if order and spelling.has_short_years(cells):  # other programs take 01/02/03 year first
+        if order and parsing.has_short_years(cells):  # other programs take 01/02/03 year first
             raw.reading["date_order"] = order
     else:
         strays = [code for code in words if limits[code] is None]
@@ -195,13 +195,13 @@ def _shown_type(
         return "category" if {"<", ">"} <= {cells[code][0] for code in beyond} else "number"
     if 2 * counts[[value is not None for value in numbers]].sum() > counts.sum():
         return "number"
-    n_dates = counts[list(map(spelling.looks_like_date, cells))].sum()
+    n_dates = counts[list(map(parsing.looks_like_date, cells))].sum()
     return "date" if 2 * n_dates > counts.sum() else "category"
 
 
 def _date_order(raw: Raw, at: int, cells: list[str], request: Request) -> str | None:
     """As the cells show or, failing that, as in training."""
-    if (order := spelling.shown_order(cells)) or not (doubtful := spelling.first_in_doubt(cells)):
+    if (order := parsing.shown_order(cells)) or not (doubtful := parsing.first_in_doubt(cells)):
         return order
     if order := request.remembered.get("date_order"):
         raw.notes.append(f"{raw.name(at)!r} is read with --date-order {order}, as in training.")
@@ -252,7 +252,7 @@ def _refuse_high_zero(
     """Among logarithms, 0 is not low."""
     in_training = request.lowest(None if request.options.transpose else raw.name(at))
     lowest = min([in_training, *(value for value in numbers if value)])
-    if lowest < 0 and (cell := next(filter(spelling.is_below_unknown_limit, known), None)):
+    if lowest < 0 and (cell := next(filter(parsing.is_below_unknown_limit, known), None)):
         limit = f"{lowest:g}".replace(".", "," if raw.decimal == "comma" else ".")
         raise HandfulError(
             f"Column {raw.name(at)!r} has {cell!r}, which would count as 0, but its values go as "
@@ -263,8 +263,8 @@ def _refuse_high_zero(
 def _refuse_units(raw: Raw, at: int, known: list[str]) -> None:
     units = {}
     for cell in known:
-        digits, unit = spelling.number_and_unit(cell)
-        if any(spelling.number(digits, mark) is not None for mark in ("point", "comma")):
+        digits, unit = parsing.number_and_unit(cell)
+        if any(parsing.number(digits, mark) is not None for mark in ("point", "comma")):
             units[cell] = unit
     if len(units) > max(_FEW_LEVELS, len(known) / 2) and len(set(units.values())) < 3:
         raise _UnreadableCells(

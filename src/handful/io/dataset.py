@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.formula.nodes import Formula
-from handful.io.options import Outcome
+from handful.io.options import Outcome, require_handled
 from handful.schema.schema import Input, Schema
 from handful.schema.table import Table
 from handful.targets.classes import CLASSES
@@ -149,6 +149,7 @@ class Dataset:
         storage = "; sparse" if self.X.is_sparse else ""
         lines = [f"{self.source}: {shape} ({types}{storage})."]
         if self.y is not None and self.outcome:
+            require_handled(self.outcome, *_TARGETS)
             lines.append(_TARGETS[self.outcome].describe(self.y, self.time or self.target))
         by_reason = defaultdict(list)
         for name, reason in self.left_out.items():

@@ -24,8 +24,9 @@ from handful.io.leaks.evidence import (
     ranks,
     z_needed,
 )
+from handful.io.options import require_handled
 from handful.io.raw import Raw, Texts, folded
-from handful.io.text.spelling import GAPS, number
+from handful.io.text.parsing import GAPS, number
 from handful.schema.spellings import TRUTHS
 from handful.schema.table import Table
 
@@ -218,5 +219,6 @@ def _counts_rows(raw: Raw, at: int, data: Dataset, rows: Array) -> bool:
 
 def _ordered(data: Dataset) -> Array:
     assert data.y is not None
+    require_handled(data.outcome, "classes", "number", "survival")
     y = data.y["time"] if data.outcome == "survival" else data.y
     return np.unique(y, return_inverse=True)[1]

@@ -103,3 +103,9 @@ class ReadOptions:
                 "Survival needs two columns: --time COL, how long each row was followed, and "
                 "--event COL, whether the event happened then."
             )
+
+
+def require_handled(outcome: Outcome | None, *handled: str | None) -> None:
+    """For a step that treats each sort of outcome in its own way, so that a new one is noticed."""
+    if outcome not in handled:
+        raise ValueError(f"This step does not handle the outcome {outcome!r}. Add a case for it.")

@@ -15,7 +15,7 @@ from handful.io.exclusions import is_id, is_row_number, tally
 from handful.io.options import Outcome
 from handful.io.raw import Raw, Request, Texts, coded, find, folded
 from handful.io.text.layout import is_value
-from handful.io.text.spelling import (
+from handful.io.text.parsing import (
     decimal_mark,
     is_padded,
     looks_like_date,

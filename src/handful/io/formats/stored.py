@@ -10,6 +10,7 @@ from scipy import sparse
 
 from handful.io.dataset import Expected
 from handful.io.formats.matrices import as_matrix
+from handful.io.options import require_handled
 from handful.io.outcomes import Outcomes, read_outcomes
 from handful.io.raw import Raw, Request, folded
 from handful.io.source import check_shape, memory
@@ -170,6 +171,7 @@ def _sampled(raw: Raw, request: Request, expected: Expected | None) -> Raw:
     if set(map(folded, request.options.outcome_columns)) <= set(map(folded, raw.extras)):
         outcomes = read_outcomes(raw, request, expected)
     rows = outcomes.rows
+    require_handled(outcomes.outcome, None, "classes", "number", "survival")
     labels: Any = outcomes.y if outcomes.outcome == "classes" else np.zeros(len(rows))
     found, codes = np.unique(labels, return_inverse=True)
     size, as_sparse = _sample_size(raw.matrix)

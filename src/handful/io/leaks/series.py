@@ -16,6 +16,7 @@ from handful.io.leaks.evidence import (
     spread_out,
     z_needed,
 )
+from handful.io.options import require_handled
 from handful.io.raw import Raw
 
 # One for each fold, so that few held-out rows have a neighbour in training.
@@ -34,6 +35,7 @@ def with_blocks(raw: Raw, data: Dataset, rows: Array, inputs: list[int]) -> Data
     """
     if data.y is None or data.outcome == "survival" or sparse.issparse(raw.matrix):
         return data
+    require_handled(data.outcome, "classes", "number")
     _, y, counts = np.unique(data.y, return_inverse=True, return_counts=True)
     series = y == counts.argmax() if data.outcome == "classes" else y
     sample = [at for at in spread_out(np.array(inputs), _COLUMNS_SAMPLED) if at not in raw.lookups]

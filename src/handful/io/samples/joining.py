@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from handful.errors import HandfulError
 from handful.io import identifiers
 from handful.io.raw import Texts, folded
-from handful.io.text.spelling import number
+from handful.io.text.parsing import number
 from handful.wording import listed
 
 _ALIGNMENT = re.compile(r"^.*[/\\]|\.(bam|sam|cram)$")  # featureCounts names samples by their files

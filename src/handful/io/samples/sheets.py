@@ -13,7 +13,7 @@ from handful.io.naming import read_lines
 from handful.io.options import ReadOptions
 from handful.io.raw import Raw, Request, Texts, find, folded, texts
 from handful.io.samples.joining import Join, Key, best_join, has_id
-from handful.io.text.spelling import NO_LABEL
+from handful.io.text.parsing import NO_LABEL
 from handful.wording import listed
 
 

@@ -14,10 +14,10 @@ from handful.errors import HandfulError
 from handful.io import naming
 from handful.io.raw import Codes, Raw, Request, distinct, folded
 from handful.io.source import check_shape
-from handful.io.text import spelling
+from handful.io.text import parsing
 from handful.io.text.layout import Body, Layout, Row, find_layout, head_of
+from handful.io.text.parsing import GAPS, NO_LABEL, has_padding, number
 from handful.io.text.rows import Dialect, Rows
-from handful.io.text.spelling import GAPS, NO_LABEL, has_padding, number
 from handful.schema.table import decoded
 
 _BLOCK_CELLS = 500_000
@@ -110,7 +110,7 @@ class _Reader:
     def _decimal(self, head: list[list[str]]) -> str | None:
         """By the columns that may hold numbers: IDs such as 1.10 and free text show nothing."""
         numeric = [at for at in self.columns if at not in self.textual] or self.columns
-        return spelling.decimal_mark(
+        return parsing.decimal_mark(
             [[row[at] for at in numeric if at < len(row)] for row in head],
             point_is_usual=self.dialect.separator != ";",
             in_doubt=self.request.remembered.get("decimal"),
@@ -208,7 +208,7 @@ class _Reader:
             can_skip=not self.request.all_text,
             decimal=self.decimal,
             reading={} if transposed else naming.order_of((header or [])[self.has_ids :]),
-            notes=[*dict.fromkeys(self.notes), *spelling.genes_as_dates(names)],
+            notes=[*dict.fromkeys(self.notes), *parsing.genes_as_dates(names)],
         )
         if self.has_ids:
             raw.ids = decoded(matrix[:, 0], levels[0])

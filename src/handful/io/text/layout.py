@@ -11,8 +11,8 @@ import numpy as np
 
 from handful.errors import HandfulError
 from handful.io.raw import Request, folded
+from handful.io.text.parsing import GAPS, beyond_limit, looks_like_date, number
 from handful.io.text.rows import Dialect, Rows, advice
-from handful.io.text.spelling import GAPS, beyond_limit, looks_like_date, number
 from handful.wording import counted
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells

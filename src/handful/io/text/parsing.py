@@ -1,4 +1,4 @@
-"""How people write numbers, dates and gaps in a cell."""
+"""Reading numbers, dates and gaps from the text of a cell."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
