@@ -34,8 +34,13 @@ MEANINGS = {
     Op.LOG1P: lambda a: math.log1p(abs(a)),
     Op.ABOVE: lambda a, b: float(a > b),
     Op.HAS: lambda a: float(a != 0),
+    Op.SQRT: lambda a: math.sqrt(abs(a)),
+    Op.ABS: abs,
+    Op.SIN: lambda a: math.sin(a) if abs(a) < 1e12 else 0.0,
+    Op.TANH: math.tanh,
+    Op.AND: lambda a, b: float(bool(a and b)),
 }
-UNARY = {Op.COS, Op.EXP, Op.LOG, Op.NEG, Op.LOG1P, Op.HAS}
+UNARY = {Op.COS, Op.EXP, Op.LOG, Op.NEG, Op.LOG1P, Op.HAS, Op.SQRT, Op.ABS, Op.SIN, Op.TANH}
 
 
 def apply(op, a, b):

@@ -21,13 +21,14 @@ def operands():
     return np.vstack([list(product(EDGES, EDGES)), wild, ordinary, near_zeros, whole])
 
 
-@pytest.mark.parametrize("op", [op for op in Op if op <= Op.POW])
+@pytest.mark.parametrize("op", list(Op))
 def test_the_kernel_agrees_with_the_c_library(op):
     X = operands()
     code = np.array([[COLUMN, 0, 0, 0], [COLUMN, 1, 0, 0], [op, 0, 1, 0]], np.int32)
     rows, found = np.arange(len(X), dtype=np.int32), np.empty(len(X))
     run(code, new_store([X]), rows, new_block(3, len(X)), found)
-    tolerance = {Op.COS: 1e-14, Op.EXP: 1e-14, Op.LOG: 1e-14, Op.POW: 1e-12}.get(op, 0)
+    rounded = dict.fromkeys([Op.COS, Op.EXP, Op.LOG, Op.LOG1P, Op.SIN, Op.TANH], 1e-14)
+    tolerance = (rounded | {Op.POW: 1e-12}).get(op, 0)
     expected = [apply(op, a, b) for a, b in X.tolist()]
     np.testing.assert_allclose(found, expected, tolerance, 1e-320 * bool(tolerance))
 

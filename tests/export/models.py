@@ -101,10 +101,17 @@ def pairs(random):
 def _operator(op):
     """Between columns, against constants, and on operands that reach the limit."""
     operands = [("a", "b"), ("a*a*b", "b*b"), ("a > 1", "b > 1"), ("a", "2"), ("a", "-3")]
-    operands += [("a", "0.5"), ("-2", "b"), ("0", "b"), ("7", "2"), ("max(a, 2)", "min(b, -1)")]
+    operands += [
+        ("a", "1.5"),
+        ("a", "0.5"),
+        ("-2", "b"),
+        ("0", "b"),
+        ("7", "2"),
+        ("max(a, 2)", "min(b, -1)"),
+    ]
     texts = dict.fromkeys(call(op, *pair) for pair in operands)
     rows = pairs(np.random.default_rng(op))
-    if op in (Op.MOD, Op.COS):  # where reading a number a digit off would change the result
+    if op in (Op.MOD, Op.COS, Op.SIN):  # where reading a number a digit off would change the result
         rows = rows.map(lambda cell: ldexp(round(frexp(cell)[0] * 64), frexp(cell)[1] - 6))
     return projection(texts), rows
 
@@ -112,7 +119,8 @@ def _operator(op):
 def _tangled():
     """Shared steps, from the operators that IEEE 754 makes exact."""
     random = np.random.default_rng(0)
-    ops = [op for op in Op if op not in (Op.COS, Op.EXP, Op.LOG, Op.LOG1P, Op.POW)]
+    inexact = Op.COS, Op.EXP, Op.LOG, Op.LOG1P, Op.POW, Op.SIN, Op.TANH
+    ops = [op for op in Op if op not in inexact]
     rows = pd.DataFrame(random.integers(-40, 40, (60, 2)) / 8, columns=["a", "b"])
     return projection([random_formula(random, ops, 10) for _ in range(25)]), rows
 
@@ -127,6 +135,21 @@ def _guided():
         "guided team": (team(bids, fills), rows),
         "guided axes": (projection([GUIDED, "x"], fills), rows),
     }
+
+
+def _built():
+    """Laws and joined conditions, of columns that have the names of functions."""
+    cells = [*EDGES[:5], 1e-100, 1e100, np.nan]
+    rows = pd.DataFrame(
+        product(cells, cells, ["basic", "gold", None]), columns=["sin", "and", "plan"]
+    )
+    rows = rows.assign(sqrt=2.5, tanh=-0.5)
+    axes = [
+        '2*(sin > 0 and and < 2 and plan != "basic") - (sin > 0 and plan == "basic")',
+        "(sin >= 1) + 2*(and <= -1) + 4*(sin/and < 1 and has(and))",
+        "8.314*sqrt(sin^2 + and^2)/abs(and) + sin(sqrt)*tanh(tanh*sin) + sin*sin^2",
+    ]
+    return projection(axes, [Input("sin", 0, fill=0.5)]), rows
 
 
 def _gaps_in_pairs():
@@ -287,7 +310,12 @@ def written():
     long_sum = " + ".join(f"{at}.5*(a > {at})*b" for at in range(300))
     deep = "max(1 - " * 60 + "a" + ", b)" * 60
     cases["long and deep"] = projection([long_sum, deep]), _tangled()[1][:5]
-    cases |= {"shared steps": _tangled(), "dates": _dates(), "codes": _codes()}
+    cases |= {
+        "built terms": _built(),
+        "shared steps": _tangled(),
+        "dates": _dates(),
+        "codes": _codes(),
+    }
     cases |= {"words": _words("pairs"), "words of version 1": _words("runs")}
     cases |= _gaps_in_pairs() | _uneven_intervals()
     return cases | _guided() | _ties() | _risks() | _outcomes() | _odd() | _counts()

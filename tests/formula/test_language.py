@@ -47,11 +47,30 @@ def test_each_operator_has_its_documented_meaning(op):
         ("1 - 2 - 3", -4),
         ("12/2*3", 18),
         ("1 + 2 > 2", 1),
+        ("3 > 2 > 1", 0),
+        ("2 > 1 and 1 + 1 < 3", 1),
+        ("2 and 1 - 1", 0),
+        ("(2 <= 2) + 2*(2 >= 2) + 4*(2 < 2) + 8*(1 >= 2) + 16*(2 <= 1)", 3),
+        ("sqrt(-9) + abs(-2) + sin(1e12) + tanh(1e100)", 6),
         ("r1 = 1 + 2; r2 = r1*r1; r2 - r1", 6),
     ],
 )
 def test_text_means_what_a_reader_expects(text, value):
     assert values(parse(text))[0] == value
+
+
+@pytest.mark.parametrize(
+    ("text", "length"),
+    [
+        ("calls > 3 and minutes < 160", 2),
+        ('2*(plan == "basic" and age >= 65 and debt/income < -0.5)', 4),
+        ('(plan != "basic" and age <= 30) - 3*(plan != "basic" and x > 1) + 2*(x > 1)', 5),
+        ("`and` and `sqrt` > sqrt(`missing`)", 3),
+    ],
+)
+def test_conditions_print_as_they_are_said(text, length):
+    assert to_text(parse(text)) == text
+    assert parse(text).length == length
 
 
 @settings(max_examples=300)
@@ -106,6 +125,8 @@ def test_a_value_reused_48_times_prints_as_steps():
         ("lgo(a)", "Did you mean 'log'"),
         ("min(a)", "expected ','"),
         ("r3 + 1", "no step has this name"),
+        ("1 < a < 3", "join two comparisons"),
+        ("a != 3", "expected a category"),
         ("1e999", "at most"),
         ("(" * 500 + "a" + ")" * 500, "nests"),
     ],

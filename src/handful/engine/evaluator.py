@@ -4,6 +4,7 @@ Code has a line (operator, a, b) for each value, where a and b are earlier lines
 overwritten, so no loop reads what it writes, and every loop vectorises.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -105,6 +106,29 @@ def _apply(op: int, a: Floats, b: Floats, out: Floats, length: int) -> None:
         for i in range(length):
             value = _exp(b[i] * _log(a[i]))
             out[i] = 0.0 if (a[i] == 0) & (b[i] != 0) else value
+    else:
+        for i in range(length):
+            out[i] = _rarer(op, a[i], b[i])
+
+
+@inline_kernel
+def _rarer(op: int, a: float, b: float) -> float:
+    """The operators that the papers lack. They share a loop, which compiles sooner."""
+    if op == Op.NEG:
+        return -a
+    if op == Op.LOG1P:
+        return math.log1p(abs(a))
+    if op == Op.SQRT:
+        return math.sqrt(abs(a))
+    if op == Op.ABS:
+        return abs(a)
+    if op == Op.SIN:
+        return math.sin(a) if abs(a) < ANGLE_LIMIT else 0.0
+    if op == Op.TANH:
+        return math.tanh(a)
+    if op == Op.ABOVE:
+        return 1.0 * (a > b)
+    return 1.0 * (a != 0 and (op == Op.HAS or b != 0))  # HAS or AND
 
 
 @inline_kernel

@@ -18,7 +18,7 @@ from handful.formula.operators import LIMIT
 from handful.formula.printing import name_text, number_text
 
 _SPELLINGS = {
-    **{name: f"{name}({{}})" for name in ("cos", "exp", "held", "log1p")},
+    **{name: f"{name}({{}})" for name in ("cos", "exp", "held", "log1p", "sin", "sqrt", "tanh")},
     **{name: f"{name}({{}}, {{}})" for name in ("fmod", "pow")},
     **dict.fromkeys(["number", "count", "date"], "isnan({0}) ? {1} : {0}"),
     "ln": "log({})",
@@ -28,6 +28,7 @@ _SPELLINGS = {
     "flag": "(double)({})",
     "missing": "isnan({}) != 0",
     "is": "is_level({}, {})",
+    "both": "{} && {}",
     "either": "{} || {}",
     "code": "code({})",
     "is_code": "{} == {}",
@@ -78,7 +79,7 @@ class _C(Program):
     reserved = (
         *_KEYWORDS.split(),
         *("row", "out", "held", "cos", "exp", "log", "log1p", "fmod", "pow", "fabs", "fmin"),
-        *("fmax", "isnan", "is_level", "code", "bids", "handful_bids"),
+        *("fmax", "sin", "sqrt", "tanh", "isnan", "is_level", "code", "bids", "handful_bids"),
     )
 
     @cached_property

@@ -55,6 +55,7 @@ _DATE_AS_TEXT = _date_template("FALSE")
 # No fmod: MOD takes the sign of the divisor, and fails for large quotients.
 _SPELLINGS = {
     **{name: f"{name.upper()}({{}})" for name in ("abs", "cos", "exp", "ln", "sign")},
+    **{name: f"{name.upper()}({{}})" for name in ("sin", "sqrt", "tanh")},
     **dict.fromkeys(["number", "count"], _number_template(".", "{0}+0")),
     "min": "MIN({},{})",
     "max": "MAX({},{})",
@@ -68,6 +69,7 @@ _SPELLINGS = {
     "level": f'IF(ISLOGICAL({{0}}),IF({{0}},"true","false"),{_TRIMMED})',
     "only_text": f"IF(OR(ISTEXT({{0}}),ISBLANK({{0}})),{_TRIMMED},NA())",
     "is": "EXACT({},{})",
+    "both": "AND({},{})",
     "either": "OR({},{})",
     "code": f'IF({{0}}="","",IFERROR({_FROM_TEXT.replace("{mark}", ".")},""))',
     "is_code": "{}={}",

@@ -84,10 +84,22 @@ def span_of(op: Op, a: Span, b: Span = FLAG) -> Span:
             return Span(-746.0, EXP_LIMIT, 1e-17)
         case Op.LOG1P:
             return Span(0.0, math.log1p(a.top) * _SLACK, math.log1p(a.least) / 2)
+        case Op.SIN | Op.TANH:
+            return Span(-1.0, 1.0, min(a.least / 2, 1e-30))
+        case Op.ABS:
+            return Span(max(a.low, -a.high, 0.0), a.top, a.least)
+        case Op.SQRT:
+            return _power_span(a, 0.5)
         case Op.POW:
-            return Span(0.0, math.inf, 0.0)
-        case Op.ABOVE | Op.HAS:
+            return _power_span(a, b.low) if b.low == b.high > 0 else Span(0.0, math.inf, 0.0)
+        case Op.ABOVE | Op.HAS | Op.AND:
             return FLAG
+
+
+def _power_span(a: Span, exponent: float) -> Span:
+    logs = (exponent * math.log(max(end, SMALLEST)) for end in (a.least, a.top))
+    least, top = (math.exp(min(log, EXP_LIMIT)) for log in logs)
+    return Span(0.0 if a.has_zero else least / 2, top * _SLACK, least / 2)
 
 
 def _sum(a: Span, b: Span) -> Span:
@@ -159,6 +171,13 @@ def plus(value: Expr, number: float) -> Expr:
     return value - -number if number < 0 else value + number
 
 
+def _is_true(a: Expr) -> Expr:
+    """The test that a value is not 0."""
+    if a.kind == "flag" and a.name is None:
+        return a.args[0]
+    return a > 0 if a.span.low >= 0 and a.kind != "constant" else apply("!=", a, 0)
+
+
 def is_zero(a: Expr) -> Expr:
     return apply("==", a, 0) if a.span.has_zero else constant(False)
 
@@ -205,6 +224,8 @@ class Arithmetic:
         span = span_of(op, *(arg.span for arg in operands))
         big = span.top > LIMIT and self.overflow != "never"
         tiny = span.least == 0 and self.underflow_is_error
+        if op is Op.POW and operands[1].kind == "constant" and operands[1].value == 2:
+            return step(self.call(Op.MUL, operands[0], operands[0]), span.held())
         if op is Op.DIV:
             return step(self._quotient(*operands, big=big, tiny=tiny), span.held())
         value = self._unheld(op, operands[0], operands[-1], big, tiny)
@@ -219,9 +240,15 @@ class Arithmetic:
                 return apply("neg", a)
             case Op.MOD:
                 return self._remainder(a, b)
-            case Op.COS:
+            case Op.COS | Op.SIN:
                 wild: Branches = [(abs(a) >= ANGLE_LIMIT, 0)] if a.span.top >= ANGLE_LIMIT else []
-                return cases(wild, apply("cos", a))
+                return cases(wild, apply(OPERATORS[op].spelling, a))
+            case Op.TANH:
+                return apply("tanh", a)
+            case Op.ABS:
+                return abs(a)
+            case Op.SQRT:
+                return apply("sqrt", abs(a))
             case Op.EXP:
                 over: Branches = [(a > EXP_LIMIT, LIMIT)] if big else []
                 under: Branches = [(a < _LN_SMALLEST, 0)] if tiny else []
@@ -235,9 +262,11 @@ class Arithmetic:
             case Op.MIN | Op.MAX if OPERATORS[op].spelling not in self.functions:
                 return cases([(a < b if op is Op.MIN else a > b, a)], b)
             case Op.ABOVE:
-                return flag(a > b)
+                return flag(b < a if a.kind == "constant" else a > b)
             case Op.HAS:
-                return flag(a > 0 if a.span.low >= 0 else apply("!=", a, 0))
+                return flag(_is_true(a))
+            case Op.AND:
+                return flag(apply("both", _is_true(a), _is_true(b)))
         return apply(OPERATORS[op].spelling, a, b)
 
     def _held(self, value: Expr) -> Expr:
@@ -258,8 +287,10 @@ class Arithmetic:
 
     def _power(self, a: Expr, b: Expr, big: bool) -> Expr:
         exponent = self.call(Op.MUL, b, self.call(Op.LOG, a))
-        branches: Branches = [(is_zero(a), cases([(is_zero(b), 1)], 0))]
-        if big:
+        branches: Branches = [] if b.span.low > 0 else [(is_zero(a), cases([(is_zero(b), 1)], 0))]
+        if big and b.kind == "constant" and b.value > 0:
+            branches += [(abs(a) > math.exp(EXP_LIMIT / b.value), LIMIT)]
+        elif big:
             branches += [(exponent > EXP_LIMIT, LIMIT)]
         if self.overflow == "error":  # LibreOffice's POWER fails even for a subnormal result
             branches += [(exponent < (_LN_SMALLEST if self.underflow_is_error else _LN_NORMAL), 0)]

@@ -11,12 +11,15 @@ from handful.export.spec import ExportSpec
 
 # Those that are not Math's are in the report's cells.js.
 _SPELLINGS = {
-    **{name: f"Math.{name}({{}})" for name in ("abs", "cos", "exp", "log1p")},
+    **{
+        name: f"Math.{name}({{}})" for name in ("abs", "cos", "exp", "log1p", "sin", "sqrt", "tanh")
+    },
     **{name: f"Math.{name}({{}}, {{}})" for name in ("min", "max", "pow")},
     **{name: f"Cells.{name}({{}})" for name in ("held", "count", "missing", "code")},
     **{name: f"Cells.{name}({{}}, {{}})" for name in ("fmod", "number", "date", "times")},
     "is": "{}.value === {}",
     "is_code": "{} === {}",
+    "both": "{} && {}",
     "either": "{} || {}",
     "words": "Cells.words({})",
     "ln": "Math.log({})",

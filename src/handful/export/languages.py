@@ -15,7 +15,7 @@ from handful.formula.operators import LIMIT, OPERATORS, Op
 
 TOLERANCE = 1e-9
 _ROWS = 1000
-_INEXACT = {Op.COS, Op.EXP, Op.LOG, Op.LOG1P, Op.POW}
+_INEXACT = {Op.COS, Op.EXP, Op.LOG, Op.LOG1P, Op.POW, Op.SIN, Op.TANH}
 
 
 def export(spec: ExportSpec, to: str) -> str | bytes:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from handful.export.expression import Expr, constant, in_order
 from handful.export.spec import ExportSpec
-from handful.formula.nodes import Column
+from handful.formula.nodes import Column, Comparison
 from handful.formula.operators import OPERATORS, Binding, Op
 from handful.formula.printing import guard_notes, number_text
 from handful.wording import Listing, printable
 
 TIE_RULE = "The highest formula labels the row, and the upper one wins a tie."
 _TERMS_A_LINE = 3
-_ANY, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = Binding
+_ANY, _, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = Binding
 # A template, its binding, and the binding that each operand must have to go without brackets.
 _SPELLINGS: dict[Op, tuple[str, Binding, tuple[Binding, ...]]] = {
     Op.ADD: ("{} + {}", _SUM, (_SUM, _PRODUCT)),
@@ -23,6 +23,10 @@ _SPELLINGS: dict[Op, tuple[str, Binding, tuple[Binding, ...]]] = {
     Op.DIV: (r"\frac{{{}}}{{{}}}", _POWER, (_ANY, _ANY)),
     Op.MOD: (r"\operatorname{{rem}}\left({}, {}\right)", _ATOM, (_ANY, _ANY)),
     Op.COS: (r"\cos\left({}\right)", _ATOM, (_ANY,)),
+    Op.SIN: (r"\sin\left({}\right)", _ATOM, (_ANY,)),
+    Op.TANH: (r"\tanh\left({}\right)", _ATOM, (_ANY,)),
+    Op.SQRT: (r"\sqrt{{{}}}", _ATOM, (_ANY,)),
+    Op.ABS: (r"\left|{}\right|", _ATOM, (_ANY,)),
     Op.EXP: (r"\exp\left({}\right)", _ATOM, (_ANY,)),
     Op.LOG: (r"\ln\left|{}\right|", _ATOM, (_ANY,)),
     Op.MIN: (r"\min\left({}, {}\right)", _ATOM, (_ANY, _ANY)),
@@ -30,9 +34,9 @@ _SPELLINGS: dict[Op, tuple[str, Binding, tuple[Binding, ...]]] = {
     Op.POW: (r"\left|{}\right|^{{{}}}", _POWER, (_ANY, _ANY)),
     Op.NEG: ("-{}", _SIGN, (_POWER,)),
     Op.LOG1P: (r"\ln\left(1 + \left|{}\right|\right)", _ATOM, (_ANY,)),
-    Op.ABOVE: (r"\left[{} > {}\right]", _ATOM, (_ANY, _ANY)),
-    Op.HAS: (r"\left[{} \neq 0\right]", _ATOM, (_ANY,)),
 }
+_PLAIN_POWER = "{}^{{{}}}", _POWER, (_ATOM, _ANY)
+_RELATIONS = {"==": "=", "!=": r"\neq", "<=": r"\leq", ">=": r"\geq"}
 _SIGNS = {sign: "\\" + sign for sign in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -56,6 +60,7 @@ _SIGNS |= {
 class _Math(NamedTuple):
     terms: tuple[str, ...]  # of a sum, so that a long one can be broken
     binding: Binding = Binding.ATOM
+    statement: str = ""  # if it is one: the text within its square brackets
 
 
 def write(spec: ExportSpec) -> str:
@@ -66,7 +71,10 @@ def write(spec: ExportSpec) -> str:
 def equations(spec: ExportSpec, titles: Sequence[str | None] = ()) -> list[str]:
     """One for each long shared step, and for each formula but those whose title is None."""
     roots = spec.fold(
-        lambda leaf: Expr("cell", value=leaf), constant, lambda op, *args: Expr("call", args, op)
+        lambda leaf: Expr("typeset", value=_column(leaf)),
+        constant,
+        lambda op, *args: Expr("call", args, op),
+        lambda comparison: Expr("typeset", value=_comparison(comparison)),
     )
     order = in_order(roots)
     uses = Counter([*roots, *(arg for expr in order for arg in expr.args)])
@@ -104,9 +112,9 @@ def notes(spec: ExportSpec, decision: str = TIE_RULE, has_brackets: bool = True)
     used = {op for formula in spec.formulas for op in formula.operators}
     sentences = [decision, *spec.notes] if spec.labels else [*spec.notes]
     has_levels = any(leaf.level is not None for leaf in spec.leaves)
-    if has_brackets and (used & {Op.ABOVE, Op.HAS} or has_levels):
+    if has_brackets and (used & {Op.ABOVE, Op.HAS, Op.AND} or has_levels):
         sentences.append("A statement in square brackets is 1 if true, and otherwise 0.")
-    shown = {OPERATORS[op].guard for op in (Op.ABOVE, Op.HAS, Op.LOG1P)}
+    shown = {OPERATORS[op].guard for op in (Op.ABOVE, Op.HAS, Op.AND, Op.LOG1P)}
     if guards := [guard for guard in guard_notes(spec.formulas) if guard not in shown]:
         sentences.append(f"Here {'; '.join(guards).replace('%', 'rem')}.")
     sentences += spec.schema.notes([column.name for column in spec.inputs])
@@ -132,13 +140,21 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> 
 
 
 def _math(expr: Expr, args: list[_Math]) -> _Math:
-    if expr.kind == "cell":
-        return _Math((_column(expr.value),))
+    if expr.kind == "typeset":
+        return expr.value
     if expr.kind == "constant":
         if " " in (text := number(expr.value)):  # with a power of ten
             return _Math((text,), _PRODUCT)
         return _Math((text,), _SIGN if expr.value < 0 else _ATOM)
+    if expr.value is Op.ABOVE:
+        return _statement(" > ".join(" ".join(arg.terms) for arg in args))
+    if expr.value in (Op.HAS, Op.AND):
+        sides = (arg.statement or rf"{' '.join(arg.terms)} \neq 0" for arg in args)
+        return _statement(r" \text{ and } ".join(sides))
     template, binding, needed = _SPELLINGS[expr.value]
+    # Only an odd power would be misread without its bars.
+    if expr.value is Op.POW and expr.args[1].kind == "constant" and expr.args[1].value % 2 != 1:
+        template, binding, needed = _PLAIN_POWER
     texts = []
     for at, (arg, least) in enumerate(zip(args, needed, strict=True)):
         text = " ".join(arg.terms)
@@ -149,9 +165,22 @@ def _math(expr: Expr, args: list[_Math]) -> _Math:
     return _Math((template.format(*texts),), binding)
 
 
-def _column(leaf: Column) -> str:
-    name = rf"\textit{{{_text(leaf.name)}}}"
-    return name if leaf.level is None else rf"\left[{name} = \text{{{_text(leaf.level)}}}\right]"
+def _statement(text: str) -> _Math:
+    return _Math((rf"\left[{text}\right]",), statement=text)
+
+
+def _name(name: str) -> str:
+    return rf"\textit{{{_text(name)}}}"
+
+
+def _column(leaf: Column) -> _Math:
+    return _Math((_name(leaf.name),))
+
+
+def _comparison(comparison: Comparison) -> _Math:
+    name, sign, other = comparison
+    right = rf"\text{{{_text(other)}}}" if isinstance(other, str) else number(other)
+    return _statement(f"{_name(name)} {_RELATIONS.get(sign, sign)} {right}")
 
 
 def _equation(name: str, math: _Math) -> str:

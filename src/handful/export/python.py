@@ -13,7 +13,7 @@ from handful.schema.cells import CODE, MARKS, UNSPACED, WORD
 from handful.schema.spellings import MISSING
 
 _SPELLINGS = {
-    **{name: f"math.{name}({{}})" for name in ("cos", "exp", "log1p")},
+    **{name: f"math.{name}({{}})" for name in ("cos", "exp", "log1p", "sin", "sqrt", "tanh")},
     **{name: f"math.{name}({{}}, {{}})" for name in ("fmod", "pow")},
     "ln": "math.log({})",
     "abs": "abs({})",
@@ -28,6 +28,7 @@ _SPELLINGS = {
     "level": "level(row[{}])",
     "only_text": "text(row, {})",
     "is": "{} == {}",
+    "both": "{} and {}",
     "either": "{} or {}",
     "code": "code({})",
     "is_code": "{} == {}",

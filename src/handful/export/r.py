@@ -23,6 +23,7 @@ from handful.schema.spellings import MISSING
 # No fmod: R's %% takes the sign of the divisor, and is inexact for large quotients.
 _SPELLINGS = {
     **{name: f"{name}({{}})" for name in ("abs", "cos", "exp", "floor", "held", "log1p", "sign")},
+    **{name: f"{name}({{}})" for name in ("sin", "sqrt", "tanh")},
     "ln": "log({})",
     "min": "pmin({}, {})",
     "max": "pmax({}, {})",
@@ -35,6 +36,7 @@ _SPELLINGS = {
     "level": "level({})",
     "only_text": "text({})",
     "is": "{} %in% {}",
+    "both": "{} & {}",
     "either": "{} | {}",
     "code": "code({})",
     "is_code": "{} %in% {}",

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from handful.export.expression import Arithmetic, Expr, Label, Result
-from handful.formula.nodes import Call, Column, Constant, Formula
+from handful.formula.nodes import Call, Column, Comparison, Constant, Formula, comparison_at
 from handful.formula.simplify import Simplifier
 from handful.schema.schema import Input, Schema
 
@@ -87,14 +87,20 @@ class ExportSpec:
         return ["prediction", *self.figures] if self.labels else self.figures or self.outputs
 
     def fold(
-        self, column: Callable[[Column], T], constant: Callable[[float], T], call: Callable[..., T]
+        self,
+        column: Callable[[Column], T],
+        constant: Callable[[float], T],
+        call: Callable[..., T],
+        comparison: Callable[[Comparison], T] | None = None,
     ) -> list[T]:
         """Each formula's result. `call(op, *operands)` sees a step once, however many share it."""
         graph = Simplifier()
         roots = [graph.include(formula) for formula in self.formulas]
         results: list[T] = []
-        for node in graph.nodes:
-            if isinstance(node, Call):
+        for place, node in enumerate(graph.nodes):
+            if comparison and (found := comparison_at(graph.nodes, place)):
+                results.append(comparison(found))
+            elif isinstance(node, Call):
                 results.append(call(node.op, *(results[at] for at in node.operands)))
             else:
                 results.append(constant(node.value) if isinstance(node, Constant) else column(node))

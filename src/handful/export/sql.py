@@ -80,6 +80,7 @@ def _date_template() -> str:
 # They share no min, max, log1p or remainder of reals, and `log` means ln in none.
 _SPELLINGS = {
     **{name: f"{name}({{}})" for name in ("abs", "cos", "exp", "floor", "ln", "sign")},
+    **{name: f"{name}({{}})" for name in ("sin", "sqrt", "tanh")},
     **dict.fromkeys(["number", "count"], _number_template("{0}")),
     "copy": "{}",  # SQLite's text of a number has only 15 digits
     "spelling": "lower(trim(COALESCE(CAST({} AS TEXT), '')))",
@@ -93,6 +94,7 @@ _SPELLINGS = {
     "level": f"trim(CAST({{}} AS TEXT), '{_SPACES}')",
     "only_text": f"trim({{}}, '{_SPACES}')",
     "is": "{} = {}",
+    "both": "{} AND {}",
     "either": "{} OR {}",
     "code": f"CASE WHEN {_IS_CODE}\0THEN {_REAL.format('{0}')} END",
     "is_code": "{} = {}",

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,34 @@ class Call:
 
 Node = Column | Constant | Call
 
+_OPPOSITES = {">": "<=", "<": ">=", "==": "!="}
+
+
+class Comparison(NamedTuple):
+    """A column against a number or a category, as it is read aloud: `age >= 65`."""
+
+    name: str
+    sign: str
+    other: float | str
+
+
+def comparison_at(nodes: Sequence[Node], at: int) -> Comparison | None:
+    """The one operator is `>`. So `x < 3` is held as `3 > x`, and `x <= 3` as `1 - (x > 3)`."""
+    node = nodes[at]
+    if isinstance(node, Column) and node.level is not None:
+        return Comparison(node.name, "==", node.level)
+    if not isinstance(node, Call):
+        return None
+    match node.op, *(nodes[operand] for operand in node.operands):
+        case Op.ABOVE, Column(name) as column, Constant(value) if column == Column(name):
+            return Comparison(name, ">", value)
+        case Op.ABOVE, Constant(value), Column(name) as column if column == Column(name):
+            return Comparison(name, "<", value)
+        case Op.SUB, Constant(1), Column() | Call(Op.ABOVE):
+            inner = comparison_at(nodes, node.operands[1])
+            return inner and inner._replace(sign=_OPPOSITES[inner.sign])
+    return None
+
 
 @dataclass(frozen=True)
 class Formula:
@@ -60,7 +88,13 @@ class Formula:
     @cached_property
     def length(self) -> int:
         """How many times it names a column, as printed."""
-        return sum(self.uses[at] for at, node in enumerate(self.nodes) if isinstance(node, Column))
+        length = 0
+        for at, node in enumerate(self.nodes):
+            if isinstance(node, Column):
+                length += self.uses[at]
+            elif comparison_at(self.nodes, at):  # which is written out again, and never named
+                length += self.uses[at] - 1
+        return length
 
     @cached_property
     def size(self) -> int:

@@ -35,17 +35,23 @@ class Op(IntEnum):
     LOG1P = 12
     ABOVE = 13
     HAS = 14
+    SQRT = 15
+    ABS = 16
+    SIN = 17
+    TANH = 18
+    AND = 19
 
 
 class Binding(IntEnum):
     """How tightly an operator holds its operands."""
 
-    COMPARISON = 0
-    SUM = 1
-    PRODUCT = 2
-    SIGN = 3
-    POWER = 4
-    ATOM = 5  # names, numbers and function calls
+    AND = 0
+    COMPARISON = 1
+    SUM = 2
+    PRODUCT = 3
+    SIGN = 4
+    POWER = 5
+    ATOM = 6  # names, numbers and function calls
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,10 @@ def _remainder(a: Any, b: Any) -> Any:
 
 def _cos(a: Any) -> Any:
     return np.where(np.abs(a) < ANGLE_LIMIT, np.cos(a), 0.0)
+
+
+def _sin(a: Any) -> Any:
+    return np.where(np.abs(a) < ANGLE_LIMIT, np.sin(a), 0.0)
 
 
 def _log(a: Any) -> Any:
@@ -125,5 +135,18 @@ OPERATORS: dict[Op, Operator] = {
         Binding.ATOM,
         lambda a: 1.0 * (a != 0),
         "has(...) is 1 if that word occurs or that value is not 0, else 0",
+    ),
+    Op.SQRT: Operator(
+        "sqrt", 1, Binding.ATOM, lambda a: np.sqrt(np.abs(a)), "sqrt(...) is the root of |...|"
+    ),
+    Op.ABS: Operator("abs", 1, Binding.ATOM, np.abs),
+    Op.SIN: Operator("sin", 1, Binding.ATOM, _sin, "sin(...) is 0 if |...| >= 1e12"),
+    Op.TANH: Operator("tanh", 1, Binding.ATOM, np.tanh),
+    Op.AND: Operator(
+        "and",
+        2,
+        Binding.AND,
+        lambda a, b: 1.0 * ((a != 0) & (b != 0)),
+        '"and" is 1 if neither side is 0, else 0',
     ),
 }

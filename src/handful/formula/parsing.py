@@ -17,14 +17,14 @@ NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _TOKEN = re.compile(
     rf"(?P<number>{NUMBER})"
     rf"|(?P<step>{STEP}\b)|(?P<name>{NAME})|(?P<quoted>{QUOTED_NAME})|(?P<level>{QUOTED_LEVEL})"
-    r"|(?P<sign>==|\S)"
+    r"|(?P<sign>[=!<>]=|\S)"
 )
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-f]{1,6})\}|(.))")
 _INFIX = {
     entry.spelling: op
     for op, entry in OPERATORS.items()
     if entry.arity == 2 and entry.binding < Binding.ATOM
-}
+} | dict.fromkeys(["<", "<=", ">="], Op.ABOVE)
 
 
 class _Token(NamedTuple):
@@ -63,9 +63,9 @@ class _Parser:
         while self._peek().kind == "step" and self._peek(1).text == "=":
             name = self._take().text
             self._take()
-            self.steps[name] = self._expression(Binding.COMPARISON, 0)
+            self.steps[name] = self._expression(Binding.AND, 0)
             self._expect(";")
-        root = self._expression(Binding.COMPARISON, 0)
+        root = self._expression(Binding.AND, 0)
         if self._peek().kind != "end":
             self._fail("expected an operator", self._peek())
         return self.builder.formula(root)
@@ -78,15 +78,30 @@ class _Parser:
             binding = OPERATORS[op].binding
             if binding < loosest:
                 break
-            self._take()
+            sign = self._take().text
             right = self._expression(binding if op is Op.POW else binding + 1, depth + 1)
-            left = self.builder.call(op, left, right)
+            if op is Op.ABOVE:
+                left = self._comparison(left, sign, right)
+            else:
+                left = self.builder.call(op, left, right)
         return left
+
+    def _comparison(self, left: int, sign: str, right: int) -> int:
+        # Saved text may have a > b > c, which is (a > b) > c.
+        if _INFIX.get(self._peek().text) is Op.ABOVE and {sign, self._peek().text} != {">"}:
+            self._fail("join two comparisons with and, as in x > 1 and x < 3", self._peek())
+        above = self.builder.call(
+            Op.ABOVE, *((left, right) if sign in (">", "<=") else (right, left))
+        )
+        return above if sign in (">", "<") else self._opposite(above)
+
+    def _opposite(self, condition: int) -> int:
+        return self.builder.call(Op.SUB, self.builder.constant(1), condition)
 
     def _operand(self, depth: int) -> int:
         token = self._take()
         if token.text == "(":
-            inner = self._expression(Binding.COMPARISON, depth)
+            inner = self._expression(Binding.AND, depth)
             self._expect(")")
             return inner
         if token.text == "-":
@@ -113,19 +128,19 @@ class _Parser:
         operands = []
         for before in "(,"[: OPERATORS[op].arity]:
             self._expect(before)
-            operands.append(self._expression(Binding.COMPARISON, depth))
+            operands.append(self._expression(Binding.AND, depth))
         self._expect(")")
         return self.builder.call(op, *operands)
 
     def _column(self, token: _Token) -> int:
         name = unquoted(token.text) if token.kind == "quoted" else token.text
-        if self._peek().text != "==":
+        if self._peek().text not in ("==", "!="):
             return self.builder.add(Column(name))
-        self._take()
-        level = self._take()
+        sign, level = self._take(), self._take()
         if level.kind != "level":
             self._fail("expected a category in double quotes", level)
-        return self.builder.add(Column(name, unquoted(level.text)))
+        equals = self.builder.add(Column(name, unquoted(level.text)))
+        return equals if sign.text == "==" else self._opposite(equals)
 
     def _number(self, token: _Token) -> float:
         if float(token.text) > LIMIT:

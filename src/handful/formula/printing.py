@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from handful.formula.nodes import Call, Column, Constant, Formula
+from handful.formula.nodes import Call, Column, Comparison, Constant, Formula, comparison_at
 from handful.formula.operators import OPERATORS, Binding, Op
 from handful.wording import printable
 
@@ -13,8 +13,9 @@ QUOTED_NAME = r"`(?:\\.|[^`\\])*`"
 QUOTED_LEVEL = r'"(?:\\.|[^"\\])*"'
 FUNCTIONS = {entry.spelling: op for op, entry in OPERATORS.items() if entry.binding is Binding.ATOM}
 
+_RESERVED = {*FUNCTIONS, "and", "missing"}
 _TIGHT = {Op.MUL, Op.DIV, Op.POW}  # written without spaces
-_WORD = re.compile(rf"(?:[-+%>] )?(?:{QUOTED_NAME}|{QUOTED_LEVEL}| == |\S)+")
+_WORD = re.compile(rf"(?:[-+%] |and )?(?:{QUOTED_NAME}|{QUOTED_LEVEL}| [=!<>]=? |\S)+")
 
 _Text = tuple[str, Binding]
 
@@ -47,7 +48,7 @@ def guard_notes(formulas: Sequence[Formula]) -> list[str]:
 
 def name_text(name: str) -> str:
     """A column name, in backquotes if it could be read as anything else."""
-    plain = re.fullmatch(NAME, name) and not re.fullmatch(STEP, name) and name not in FUNCTIONS
+    plain = re.fullmatch(NAME, name) and not re.fullmatch(STEP, name) and name not in _RESERVED
     return name if plain else quoted(name, "`")
 
 
@@ -77,13 +78,15 @@ def _statements(formula: Formula) -> list[str]:
     steps: list[str] = []
     texts: list[_Text] = []
     for at, node in enumerate(formula.nodes):
-        if not isinstance(node, Call):
-            texts.append(_leaf(node))
-            continue
-        text = _call(node.op, [texts[operand] for operand in node.operands])
-        if formula.uses[at] > 1:
-            steps.append(f"r{len(steps) + 1} = {text[0]}")
-            text = f"r{len(steps)}", Binding.ATOM
+        if comparison := comparison_at(formula.nodes, at):
+            text = _comparison(comparison)
+        elif isinstance(node, Call):
+            text = _call(node.op, [texts[operand] for operand in node.operands])
+            if formula.uses[at] > 1:
+                steps.append(f"r{len(steps) + 1} = {text[0]}")
+                text = f"r{len(steps)}", Binding.ATOM
+        else:
+            text = _leaf(node)
         texts.append(text)
     return [*steps, texts[-1][0]]
 
@@ -91,9 +94,13 @@ def _statements(formula: Formula) -> list[str]:
 def _leaf(node: Column | Constant) -> _Text:
     if isinstance(node, Constant):
         return number_text(node.value), Binding.SIGN if node.value < 0 else Binding.ATOM
-    if node.level is None:
-        return name_text(node.name), Binding.ATOM
-    return name_text(node.name) + " == " + quoted(node.level, '"'), Binding.COMPARISON
+    return name_text(node.name), Binding.ATOM
+
+
+def _comparison(comparison: Comparison) -> _Text:
+    name, sign, other = comparison
+    right = quoted(other, '"') if isinstance(other, str) else number_text(other)
+    return f"{name_text(name)} {sign} {right}", Binding.COMPARISON
 
 
 def _call(op: Op, operands: list[_Text]) -> _Text:
@@ -103,10 +110,12 @@ def _call(op: Op, operands: list[_Text]) -> _Text:
     if op is Op.NEG:
         text = _held(operands[0], Binding.ATOM)
         return (f"-({text})" if text[0].isdigit() else f"-{text}"), binding
-    chains = binding in (Binding.SUM, Binding.PRODUCT)
+    chains = binding in (Binding.AND, Binding.SUM, Binding.PRODUCT)
     left = _held(operands[0], binding if chains else binding + 1)
     right = _held(operands[1], binding + 1)
-    if right.startswith("-") and op is not Op.ABOVE:
+    if op is Op.ABOVE and re.fullmatch(r"-?[0-9][-.0-9e]*", left):  # a number reads best last
+        return f"{right} < {left}", binding
+    if right.startswith("-") and binding > Binding.COMPARISON:
         right = f"({right})"
     return (spelling if op in _TIGHT else f" {spelling} ").join((left, right)), binding
 

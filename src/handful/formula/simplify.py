@@ -5,7 +5,7 @@ import numpy as np
 from handful.formula.nodes import Builder, Call, Constant
 from handful.formula.operators import OPERATORS, Op
 
-_IGNORE_SIGN = {Op.COS, Op.LOG, Op.LOG1P, Op.HAS}
+_IGNORE_SIGN = {Op.COS, Op.LOG, Op.LOG1P, Op.HAS, Op.SQRT, Op.ABS}
 
 
 class Simplifier(Builder):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from handful.formula.nodes import Call, Column, Constant, Formula
+from handful.formula.nodes import Call, Column, Comparison, Constant, Formula, comparison_at
 from handful.formula.operators import OPERATORS, Binding, Op
 from handful.formula.printing import number_text
 from handful.wording import counted, printable
@@ -15,7 +15,7 @@ MINUS = "\N{MINUS SIGN}"
 _ACTIVE = re.compile(r"""[&<>"'%$]""")
 
 _SHORT = 20  # characters of a shared step that reads better repeated than named
-_SIGNS = {"-": MINUS, "*": "·"}
+_SIGNS = {"-": MINUS, "*": "·", "==": "is", "!=": "is not", "<=": "≤", ">=": "≥"}
 _FRACTION = '<span class="fraction"><span>{}</span><span>{}</span></span>'
 
 
@@ -47,6 +47,7 @@ class Line(NamedTuple):
 class _Math(NamedTuple):
     terms: tuple[str, ...]
     binding: int = Binding.ATOM
+    statement: str = ""  # if it is one: the text within its brackets
 
     def within(self, binding: int, may_be_signed: bool = True) -> str:
         text = " ".join(self.terms)
@@ -59,6 +60,9 @@ def typeset(formula: Formula, stacked: bool = True) -> list[Line]:
     lines: list[Line] = []
     found: list[_Math] = []
     for at, node in enumerate(formula.nodes):
+        if comparison := comparison_at(formula.nodes, at):
+            found.append(_comparison(comparison))
+            continue
         if not isinstance(node, Call):
             found.append(_leaf(node))
             continue
@@ -84,7 +88,7 @@ def as_factor(formula: Formula) -> Markup:
 
 
 def typeset_leaf(node: Column | Constant) -> str:
-    return _leaf(node).within(0)
+    return str(typeset(Formula((node,)))[0].terms[0])
 
 
 def _leaf(node: Column | Constant) -> _Math:
@@ -95,7 +99,17 @@ def _leaf(node: Column | Constant) -> _Math:
         return _Math((digits,), Binding.SIGN if node.value < 0 else Binding.ATOM)
     # In quotes, a name such as 2 or -1 is not taken for a number.
     name = f"<i>{inert(node.name if node.name[:1].isalpha() else f'“{node.name}”')}</i>"
-    return _Math((name if node.level is None else f"({name} is “{inert(node.level)}”)",))
+    return _Math((name,))
+
+
+def _statement(text: str) -> _Math:
+    return _Math((f"({text})",), statement=text)
+
+
+def _comparison(comparison: Comparison) -> _Math:
+    name, sign, other = comparison
+    right = f"“{inert(other)}”" if isinstance(other, str) else typeset_leaf(Constant(other))
+    return _statement(f"{typeset_leaf(Column(name))} {_SIGNS.get(sign) or inert(sign)} {right}")
 
 
 def _call(op: Op, operands: list[_Math], stacked: bool) -> _Math:
@@ -106,11 +120,16 @@ def _call(op: Op, operands: list[_Math], stacked: bool) -> _Math:
     if op is Op.NEG:
         return _Math((sign + a.within(Binding.POWER),), binding)
     if op is Op.POW:
-        return _Math((f"|{a.within(0)}|<sup>{b.within(0)}</sup>",), binding)
+        # Only an odd power would be misread without its bars.
+        is_plain = re.fullmatch(rf"{MINUS}?([0-9]*[02468]|[0-9]+\.[0-9]+)", b.within(0))
+        base = a.within(Binding.ATOM) if is_plain else f"|{a.within(0)}|"
+        return _Math((f"{base}<sup>{b.within(0)}</sup>",), binding)
     if op is Op.DIV and stacked:
         return _Math((_FRACTION.format(a.within(0), b.within(0)),), Binding.POWER)
     if op is Op.ABOVE:
-        return _Math((f"({a.within(0)} {sign} {b.within(0)})",))
+        return _statement(f"{a.within(0)} {sign} {b.within(0)}")
+    if op is Op.AND:
+        return _statement(f"{a.statement or a.within(0)} and {b.statement or b.within(0)}")
     right = b.within(binding + 1, may_be_signed=False)
     if binding is Binding.SUM:
         return _Math((*a.terms, f"{sign} {right}"), binding)
