@@ -99,7 +99,7 @@ def test_no_one_change_to_a_reranked_card_adds_much_to_its_auc():
     answers = 1.0 * (random.random((4, 900)) < 0.4)
     labels = 1 * (random.random(900) < expit([0, 2, -1, 0.5] @ answers))
     rows = Sample(np.arange(900), labels, np.ones(900))
-    card = better_ranking(rows, answers, np.ones(4, bool), {0: 3, 3: 1})
+    card = better_ranking(rows, answers, np.ones(4, bool), {0: 3, 3: 1}, np.zeros(4))
     assert set(card) == {1, 2}
     best = max(roc_auc_score(labels, it @ answers[1:3]) for it in product([1, 2, 3], [-1, -2]))
     assert roc_auc_score(labels, [*card.values()] @ answers[[*card]]) == pytest.approx(best)

@@ -22,6 +22,7 @@ from handful.search.solver import Derivatives, Objective, minimise, saliencies
 _LOSS_WORK = 20  # multiply-adds for one score's share of the loss
 
 _NO_SHRINKAGE = 1e-12  # only enough that columns which say the same have some weights
+_HOLDING = 1e15  # a ridge that no rows overcome
 _FINAL_ROWS = 40_000  # the most rows on which weights get their last fit
 
 WIDTH, LENGTH = 0, 1  # the two measures of a model's size
@@ -136,10 +137,12 @@ class Fitter:
         length = int(np.bincount(readers, mentions.sum(axis=1)).max())
         ridge = self.ridge(sums, width or min(len(features), length))
         objective = Objective(self.basis, self.loss, sums, ridge)
-        tolerance = TUNED.fit_tolerance * penalties.nat / effort
-        loss, factors = minimise(objective, TUNED.fit_steps * effort, tolerance)
+        signs = self.signs(sums.slots, sums.outputs)
+        loss, factors = self._minimise(objective, signs[sums.used], effort)
         self._count_fit(objective, factors)
         sums = sums._replace(weights=sums.spread(objective.packed.weights))
+        if signs.any() and (held := self._held(sums, signs)).any():
+            return self.fit(sums.without(held), effort, width)
         price = self.term_prices(sums.slots) @ sums.used.sum(axis=0)
         price += self.choice_prices(sums.slots).sum()
         price += TUNED.bid_price * penalties.nat * self._n_splits(sums)
@@ -191,6 +194,10 @@ class Fitter:
         n_sums = len(sums.outputs)
         return self.penalties.ridge(width) * (n_sums - self.loss.n_references) / n_sums
 
+    def signs(self, slots: Ints, outputs: Ints) -> Floats:
+        """(sums, terms) as the constraints give them."""
+        return self.constraints.signs(self.basis, slots, outputs)
+
     def term_prices(self, slots: Ints) -> Floats:
         """(terms,) what one weight on each costs."""
         return self.penalties.symbol * self.basis.facts["size"][slots]
@@ -203,6 +210,25 @@ class Fitter:
 
     def count_work(self, passes_over_sample: float) -> None:
         self.work += passes_over_sample * len(self.basis.sample.rows) + TUNED.step_work
+
+    def _minimise(self, objective: Objective, signs: Floats, effort: int) -> tuple[float, Floats]:
+        """Any weight that takes the wrong sign is held at 0, and the others are fitted again."""
+        tolerance = TUNED.fit_tolerance * self.penalties.nat / effort
+        weights, ridges, held = objective.packed.weights, objective.packed.ridges, np.isnan(signs)
+        while True:
+            weights[held], ridges[held] = 0, _HOLDING
+            loss, factors = minimise(objective, TUNED.fit_steps * effort, tolerance)
+            weights[held] = 0
+            if not (wrong := weights * signs < 0).any():
+                return loss, factors
+            held |= wrong
+
+    def _held(self, sums: Sums, signs: Floats) -> Flags:
+        """(sums, terms) the entries that were held at 0, but any that a required column needs."""
+        held = sums.used & (signs != 0) & (sums.weights == 0)
+        if held.any() and not self.basis.reads_required(sums.without(held).slots):
+            held &= np.isnan(signs) | [bool(self.basis.features[slot]) for slot in sums.slots]
+        return held
 
     def _n_splits(self, sums: Sums) -> float:
         """Sums beyond one for each output. Once several have paid, the next is less likely luck."""

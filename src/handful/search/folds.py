@@ -23,7 +23,7 @@ from handful.model.front import Front
 from handful.sampling import fold_numbers, stratified_sample
 from handful.search.basis import Basis
 from handful.search.candidate import Sums
-from handful.search.constraints import constraints_of
+from handful.search.constraints import Constraints, constraints_of
 from handful.search.fitter import Fitted, Fitter, move_to_final_rows, new_fitter
 from handful.search.loss import Loss
 from handful.search.moves import Moves
@@ -102,6 +102,10 @@ class Recipe(ABC, Generic[T, M]):
     @abstractmethod
     def frozen(self, fitter: Fitter, picks: Sequence[Pick]) -> list[M]:
         """Each fitted for the last time, rounded and frozen."""
+
+    def constraints(self, job: Job, rows: Ints) -> Constraints:
+        """For a search of these rows."""
+        return constraints_of(job)
 
     def may_recommend(self, model: M) -> bool:
         return True
@@ -231,8 +235,9 @@ def _search(
     control: Control,
 ) -> Search:
     style, loss = recipe.style, recipe.new_loss()
-    fitter = new_fitter(job.problem, rows, loss, settings, seed, constraints_of(job))
+    fitter = new_fitter(job.problem, rows, loss, settings, seed, recipe.constraints(job, rows))
     moves = recipe.new_moves(fitter, style.vocabulary(fitter.basis, Random(seed)))
+    moves.vocabulary.screen.directions = fitter.constraints.directions
     budget = settings.budget(job, share * style.effort)
     search = Search(moves, budget, grow=recipe.grow, evolves=not style.votes)
     search.should_stop = control.should_stop

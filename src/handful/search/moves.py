@@ -42,26 +42,29 @@ class Proposer:
         residuals = self.fitter.residuals(fitted)
         derivatives = open_part(self.fitter.loss, residuals.derivatives)
         promising = self.vocabulary.promising(derivatives, residuals.ridge, pairs)
-        self._promote([*self.best_terms(promising, derivatives, residuals.ridge)])
+        self._promote([*self.best_terms(fitted, promising, derivatives, residuals.ridge)])
 
     def best_terms(
-        self, choices: list[list[Term]], derivatives: Derivatives, ridge: float
+        self, fitted: Fitted, choices: list[list[Term]], derivatives: Derivatives, ridge: float
     ) -> dict[int, float]:
         """The slot of the best term in each list, with roughly what it would save."""
         if self.penalties.mode is not Mode.EVOLUTION:
             choices = [self.vocabulary.graded(terms) for terms in choices]
         options = [[self.basis.slot(term) for term in terms] for terms in choices if terms]
         slots = np.array([slot for option in options for slot in option], np.int64)
-        profits = self._rough_profits(slots, derivatives, ridge)
+        profits = self._rough_profits(fitted, slots, derivatives, ridge)
         merit = dict(zip(slots.tolist(), profits - self.fitter.choice_prices(slots), strict=True))
         return {
             slot: merit[slot] for slot in (max(option, key=merit.__getitem__) for option in options)
         }
 
-    def _rough_profits(self, slots: Ints, derivatives: Derivatives, ridge: float) -> Floats:
+    def _rough_profits(
+        self, fitted: Fitted, slots: Ints, derivatives: Derivatives, ridge: float
+    ) -> Floats:
         """(terms,) if each joined the sums where it pays, or else the best."""
         variances = self.basis.facts["variance"][slots]
-        profits = rough_gains(self.basis.values[slots], variances, derivatives, ridge).T
+        signs = self.fitter.signs(slots, fitted.sums.outputs[-len(derivatives.gradients) :])
+        profits = rough_gains(self.basis.values[slots], variances, derivatives, ridge, signs).T
         self.fitter.count_work(profits.size / 2 + len(slots))
         profits -= self.fitter.term_prices(slots)
         return np.maximum(profits, 0).sum(axis=0) + np.minimum(profits.max(axis=0), 0)
@@ -97,6 +100,9 @@ class Proposer:
         taken = sums.used @ (sums.slots[:, None] == slots)  # (sums, terms), like `profits`
         profits[taken] = -np.inf
         profits[: loss.n_constant(len(profits))] = -np.inf
+        if (signs := self.fitter.signs(slots, sums.outputs)).any():
+            slopes = derivatives.gradients @ self.basis.values[slots].T
+            profits[~(slopes * signs <= 0)] = -np.inf
         places, joins = np.arange(len(slots)), profits > 0
         if loss.n_references:  # a term that every sum has is one too many
             joins[np.where(taken, np.inf, profits).argmin(axis=0), places] = False
@@ -109,7 +115,7 @@ class Proposer:
         if len(slots) <= TUNED.shortlist:
             return slots
         derivatives = open_part(self.fitter.loss, residuals.derivatives)
-        merit = self._rough_profits(slots, derivatives, residuals.ridge)
+        merit = self._rough_profits(fitted, slots, derivatives, residuals.ridge)
         return slots[best_places(merit - self._joining_prices(fitted, slots), TUNED.shortlist)]
 
     def _joining_prices(self, fitted: Fitted, slots: Ints) -> Floats:

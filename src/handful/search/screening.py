@@ -35,16 +35,21 @@ class Screen:
 
     def __init__(self, problem: Problem, rows: Ints, shares: Floats) -> None:
         self.problem, self.rows, self.shares = problem, rows, shares
+        self.directions: Floats | None = None  # as in `Constraints`
 
     def __getstate__(self) -> dict[str, Any]:
         """A checkpoint leaves out the copies of the data."""
-        return {"problem": self.problem, "rows": self.rows, "shares": self.shares}
+        return {name: vars(self)[name] for name in ("problem", "rows", "shares", "directions")}
 
     def gains(self, derivatives: Derivatives, ridge: float) -> Floats:
         """How much the loss might fall if each column joined each sum: (sums, columns)."""
-        gains = np.zeros((self.problem.n_columns, len(derivatives.gradients)), np.float32)
+        n_sums, directions = len(derivatives.gradients), self.directions
+        gains = np.zeros((self.problem.n_columns, n_sums), np.float32)
         for columns, values, variances, luck in self._blocks:
-            rough = rough_gains(values, variances, derivatives, ridge)
+            signs = None
+            if directions is not None and n_sums <= len(directions):  # else a class has several
+                signs = directions[-n_sums:, columns]
+            rough = rough_gains(values, variances, derivatives, ridge, signs)
             gains[columns] += np.maximum(rough - luck, 0)
         return gains.T
 
@@ -132,13 +137,19 @@ class Screen:
         )
 
 
-def rough_gains(terms: Any, variances: Floats, derivatives: Derivatives, ridge: float) -> Floats:
+def rough_gains(
+    terms: Any, variances: Floats, derivatives: Derivatives, ridge: float, signs: Floats | None
+) -> Floats:
     """Each term's gain in each sum (terms, sums), as if every row had the mean Hessian.
 
     `terms` is (terms, rows), dense or sparse. Overlap with the terms in the sums is ignored.
+    A term gains nothing where its weight would go against `signs` (sums, terms).
     """
     curvatures = np.outer(variances.astype(np.float32), derivatives.hessians.sum(axis=1))
-    return (terms @ derivatives.gradients.T) ** 2 / (2 * (curvatures + np.float32(ridge)))
+    slopes = terms @ derivatives.gradients.T
+    if signs is not None:
+        slopes *= slopes * signs.T <= 0
+    return slopes**2 / (2 * (curvatures + np.float32(ridge)))
 
 
 def best_places(scores: Floats, count: int | None = None) -> list[int]:

@@ -173,7 +173,7 @@ def _widened(moves: Moves, start: Fitted, greedy: Fitted, count: int) -> Fitted:
     others = best_places(np.where(gains > 0, gains, -np.inf), count + TUNED.contenders)
     kept = _eliminated(basis, np.union1d(found, others).astype(int), derivatives.gradients, count)
     options = [vocabulary.transforms(column) for column in kept if column not in found]
-    merits = moves.proposer.best_terms(options, derivatives, ridge)
+    merits = moves.proposer.best_terms(start, options, derivatives, ridge)
     added = [slot for slot, merit in merits.items() if merit > 0 and basis.features[slot]]
     sums = greedy.sums.over([*greedy.sums.slots.tolist(), *added])
     sums.used[-len(derivatives.gradients) :, len(greedy.sums.slots) :] = True

@@ -71,7 +71,8 @@ def to_formulas(fitter: Fitter, sums: Sums, most: float = _TOLERANCES[0]) -> lis
     # In a study matched on a required column, that column's weight is 0. It is still to be read.
     is_required = [slot != INTERCEPT and not fitter.basis.features[slot] for slot in sums.slots]
     unread = sums.used & is_required & ~sums.weights.any(axis=0)
-    sums = sums._replace(weights=np.where(unread, FINEST, sums.weights))
+    least = np.where(fitter.signs(sums.slots, sums.outputs) < 0, -FINEST, FINEST)
+    sums = sums._replace(weights=np.where(unread, least, sums.weights))
     exact = fitter.plain_loss(sums)
     allowed = (
         exact + fitter.loss.loss_scale(fitter.basis.sample, exact) * TUNED.rounding_slack + _SLACK

@@ -1,7 +1,7 @@
 """A whole guided fit of a team: the searches, the choice of width, and the front."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from handful.formula.nodes import Formula
 from handful.papers.sbb.search import Member
 from handful.rounding import significant
 from handful.search.candidate import Sums
+from handful.search.constraints import Constraints, constraints_of, sign_of_sum
 from handful.search.fitter import Fitted, Fitter
 from handful.search.folds import STYLES, InnerFold, Recipe, Style, fit, move_to_score
 from handful.search.loss import SoftmaxLoss
@@ -23,6 +24,7 @@ from handful.search.settings import MOST_IN_A_FORMULA, TUNED, ValidatedSettings
 from handful.search.shortening import to_formulas
 from handful.search.vocabulary import Vocabulary
 from handful.tasks.classification.freezing import freeze_front, temperature_of
+from handful.tasks.classification.markers import MARKERS, marker_directions
 from handful.tasks.classification.model import Team
 from handful.tasks.classification.moves import TeamMoves, anchored
 from handful.tasks.classification.risks import Aim, class_bids, softmax
@@ -86,6 +88,7 @@ class TeamStyle(NamedTuple):
 TEAM_STYLES = {
     "any": TeamStyle(STYLES["any"], stepwise_path, splits_bids=True),
     "linear": TeamStyle(STYLES["linear"], stepwise_path),
+    "markers": TeamStyle(MARKERS, stepwise_path),
     "pairs": TeamStyle(STYLES["pairs"]),
 }
 
@@ -148,6 +151,17 @@ class TeamRecipe(Recipe[list[Bids], Team]):
 
     def new_moves(self, fitter: Fitter, vocabulary: Vocabulary) -> TeamMoves:
         return TeamMoves(fitter, vocabulary, self._extra_bids)
+
+    def constraints(self, job: Job[ClassProblem], rows: Ints) -> Constraints:
+        problem, constraints = job.problem, constraints_of(job)
+        directions = constraints.directions
+        if job.terms == "markers":
+            markers = marker_directions(problem, rows)
+            directions = markers if directions is None else sign_of_sum(markers, directions)
+        if directions is not None and problem.positive is not None:
+            # The score is the positive class's highest bid, less the other's.
+            directions = np.vstack([-directions, directions]) * (1 if problem.positive else -1)
+        return replace(constraints, directions=directions)
 
     def scored(self, fitter: Fitter, fold: InnerFold, models: Sequence[Fitted]) -> list[Bids]:
         """Bids on the fold's held-out rows, and on its training rows."""

@@ -22,7 +22,8 @@ from handful.formula.operators import LIMIT, OPERATORS, Op
 from handful.measures.numbers import r_squared
 from handful.rounding import rounded
 from handful.search.basis import Sample
-from handful.search.fitter import Fitter, by_cost, new_fitter
+from handful.search.constraints import constraints_of
+from handful.search.fitter import by_cost, new_fitter
 from handful.search.folds import STYLES
 from handful.search.loss import OutcomeLoss
 from handful.search.moves import Moves
@@ -244,7 +245,7 @@ def _trial(
 ) -> tuple[Sample, Floats, float]:
     """The sample, and the scores and the price of the best that forward selection finds."""
     rows = np.arange(job.problem.n_rows)
-    fitter = new_fitter(job.problem, rows, loss, settings, job.seed)
+    fitter = new_fitter(job.problem, rows, loss, settings, job.seed, constraints_of(job))
     moves = Moves(fitter, STYLES[job.terms].vocabulary(fitter.basis, Random(job.seed)))
     start = simplest(fitter, moves.vocabulary)
     limit = min(job.max_columns or _TRIAL_COLUMNS, _TRIAL_COLUMNS)
@@ -302,5 +303,5 @@ def _at_subgroup_means(
     outcomes, plain = np.zeros(len(problem.outcomes)), copy(loss)
     outcomes[sample.rows] = targets
     plain.problem, plain.wild = replace(problem, outcomes=outcomes), _NEVER_WILD
-    unshrunk = shrunk(Fitter(basis, plain, fitter.penalties), sums, min(TUNED.shrinkages))
+    unshrunk = shrunk(fitter.but(plain), sums, min(TUNED.shrinkages))
     return loss.prediction(to_formulas(fitter, unshrunk.fit(sums, EFFORT).sums, FINE)[0])

@@ -67,9 +67,9 @@ def to_card(fitter: Fitter, sums: Sums) -> tuple[list[Formula], float]:
     slots = [slot for slot in sums.slots[1:].tolist() if basis.facts["scale"][slot]]
     if not slots:
         return [ZERO, Scorecard({}, -0.5).formula], 1.0
-    points = _whole_points(_quadratic(fitter, sums, slots))
+    points = _whole_points(_quadratic(fitter, sums, slots), _signs(fitter, slots))
     if len(slots) <= _SHORT:
-        slots, points = _reranked(basis, slots, points)
+        slots, points = _reranked(fitter, slots, points)
     points //= np.gcd.reduce(points)
     loss = _quadratic(fitter, sums, slots)
     worth = loss.worth(points)
@@ -78,6 +78,11 @@ def to_card(fitter: Fitter, sums: Sums) -> tuple[list[Formula], float]:
     sign = 1 if basis.problem.positive else -1  # the fitted score is that of the second class
     score = _conditions(basis, slots, sign * points, sign * constant)
     return [ZERO, score.formula] if sign > 0 else [score.formula, ZERO], 1 / worth
+
+
+def _signs(fitter: Fitter, slots: list[int]) -> Floats:
+    """(questions,) the sign that each one's points must have, or 0."""
+    return fitter.signs(np.array(slots), np.array([1]))[0]
 
 
 def _answers(basis: Basis, slots: list[int]) -> Floats:
@@ -103,12 +108,12 @@ def _quadratic(fitter: Fitter, start: Sums, slots: list[int]) -> _Quadratic:
     return _Quadratic(weights, hessian, means, float(np.average(scores, weights=doubts)))
 
 
-def _whole_points(loss: _Quadratic) -> Ints:
+def _whole_points(loss: _Quadratic, signs: Floats) -> Ints:
     """Round each multiple of the weights, then move one point at a time while that helps."""
     weights = loss.weights
 
     def allowed(points: Floats) -> Floats:
-        return np.where(weights < 0, -1, 1) * np.clip(np.abs(points), 1, MOST_POINTS)
+        return np.where(weights + signs < 0, -1, 1) * np.clip(np.abs(points), 1, MOST_POINTS)
 
     multipliers = np.linspace(1, MOST_POINTS + 2, _MULTIPLIERS) / max(np.abs(weights).max(), 1e-9)
     steps = np.vstack([np.zeros(len(weights)), np.eye(len(weights)), -np.eye(len(weights))])
@@ -123,17 +128,20 @@ def _whole_points(loss: _Quadratic) -> Ints:
     return found[loss.saved(np.array(found)).argmax()].astype(int)
 
 
-def _reranked(basis: Basis, slots: list[int], points: Ints) -> tuple[list[int], Ints]:
+def _reranked(fitter: Fitter, slots: list[int], points: Ints) -> tuple[list[int], Ints]:
     """The questions of the search's other cards are the ones that may come in."""
+    basis = fitter.basis
     known = [slot for slot in basis.slots if slot != INTERCEPT and basis.facts["scale"][slot]]
     is_free = np.array([bool(basis.features[slot]) for slot in known])
     card = dict(zip(map(known.index, slots), points.tolist(), strict=True))
-    card = better_ranking(basis.sample, _answers(basis, known), is_free, card)
+    card = better_ranking(
+        basis.sample, _answers(basis, known), is_free, card, _signs(fitter, known)
+    )
     return [known[at] for at in card], np.array([*card.values()])
 
 
 def better_ranking(
-    sample: Sample, answers: Floats, is_free: Flags, card: dict[int, int]
+    sample: Sample, answers: Floats, is_free: Flags, card: dict[int, int], signs: Floats
 ) -> dict[int, int]:
     """Make the change that adds most to the AUC, for as long as that is more than luck.
 
@@ -150,7 +158,7 @@ def better_ranking(
             may_enter = is_free & is_free[old]
             may_enter[[*card]] = False
             may_enter[old] = True
-            gains[~may_enter] = 0
+            gains[~may_enter[:, None] | (np.outer(signs, _CHOICES) < 0)] = 0
             if gains.max() > gain:
                 new, choice = divmod(int(gains.argmax()), len(_CHOICES))
                 best = {kept: card[kept] for kept in card if kept != old} | {new: _CHOICES[choice]}
