@@ -1,10 +1,12 @@
 import csv
+import html
 import io
 import os
 import shlex
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -70,7 +72,7 @@ def test_a_reader_that_leaves_early_costs_no_file():
 def test_fit_says_what_it_read_and_saves_the_team_that_it_prints(run):
     out = run(f"{FIT} --out deep/result").out
     assert out.startswith("train.csv: 40 rows by 3 columns (3 number).\nClasses in 'class': down")
-    assert str(load("deep/result/model.json")) in out
+    assert load("deep/result/model.json").page().brief() in out
     run(f"{FIT} --out again")
     assert Path("again/model.json").read_bytes() == Path("deep/result/model.json").read_bytes()
 
@@ -112,7 +114,7 @@ def test_ctrl_c_saves_the_best_model_so_far(run, monkeypatch):
     monkeypatch.setattr(Control, "should_stop", pressing)
     written = run("fit train.csv --target class --generations 100000 --out o", 130)
     assert "Interrupted" in written.err
-    assert str(load("o/model.json")) in written.out
+    assert load("o/model.json").page().brief() in written.out
 
 
 @pytest.mark.parametrize(
@@ -124,6 +126,13 @@ def test_ctrl_c_saves_the_best_model_so_far(run, monkeypatch):
         ("project train.csv --out o --target a", "--outcome classes"),
         (f"{FIT} --out train.csv/o", "Cannot write to"),
         (f"{FIT} --out o --sheet one", "--sheet does not apply"),
+        (f"{FIT} --out o --increasing a --decreasing A", "--decreasing both name 'a'"),
+        (f"{FIT} --out o --decreasing max_length", "--decreasing names 'max_length', which is not"),
+        (f"{FIT} --out o --terms pairs --max-length 1", "2 or more with --max-length"),
+        (f"{FIT} --out o --terms pairs --increasing a", "Leave out --increasing,"),
+        (f"{FIT} --out o --search classic --terms markers", "cannot follow --terms"),
+        (f"{FIT} --out o --require a --require b --max-length 1", "with --max-length"),
+        ("compare train.csv --target class --out o --axes 2 --increasing a", "--increasing does"),
         ("show train.csv", "not a Handful model"),
         ("show team.json --columns 0", "Ask for 1 or more"),
         ("predict team.json new.csv --id kye", "Did you mean 'key'?"),
@@ -175,6 +184,39 @@ def test_a_projection_is_shown_and_applied(run):
 def test_show_picks_from_the_front(run):
     assert "on 2 columns" in run("show team.json").out
     assert "on 1 column." in run("show team.json --columns 1").out
+
+
+def test_a_model_is_picked_by_its_length(run):
+    short, long = (load("team.json").front[at] for at in (0, 1))
+    Front([replace(long, rank=1), replace(short, rank=0)])[0].save("ranked.json")
+    assert "on 2 columns" in run("show ranked.json --length 2").out
+    assert "on 1 column." in run("show ranked.json --length 2 --columns 1").out
+    assert run("predict team.json new.csv --length 1").out == "prediction\nup\nup\ndown\n"
+    assert '"b"' not in run("export team.json --to sql --length 1").out
+    assert "on 1 column" in run("score team.json train.csv --target class --length 1").out
+    assert "Ask for 1 or more" in run("show team.json --length 0", 1).err
+
+
+def test_fit_leaves_the_small_print_to_show_whose_text_loads(run):
+    fitted, shown = run(f"{FIT} --out o --max-length 2").out, run("show o").out
+    assert "score = " in fitted
+    for small_print in ("A missing cell counts as", "The risk of"):
+        assert small_print in shown
+        assert small_print not in fitted
+    Path("shown.txt").write_text(shown)
+    Path("gaps.csv").write_text("a,b,c\n1,,0\n,1,0\n0.2,0.1,\n")
+    saved, printed = (
+        run(f"predict {path} gaps.csv --probabilities") for path in ("o", "shown.txt")
+    )
+    assert saved.out == printed.out
+    assert max(model.length for model in load("o/model.json").front) == 2
+
+
+def test_directions_reach_the_estimator(run):
+    run(f"{FIT} --out o --increasing A --decreasing b --decreasing c")
+    page = html.unescape(Path("o/report.html").read_text("utf-8"))
+    assert "monotonic_cst={'a': 1, 'b': -1, 'c': -1}" in page
+    assert "--increasing A --decreasing b --decreasing c" in page
 
 
 def test_users_text_stays_text(run):

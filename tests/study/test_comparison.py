@@ -158,3 +158,10 @@ def test_wide_sparse_rows_and_a_test_set(kind, monkeypatch):
     else:
         assert "All columns was left out" in str(study)
         assert study.comparison.tests["p"].isna().all()
+
+
+def test_a_baseline_that_is_not_explained_is_still_compared(monkeypatch):
+    monkeypatch.setattr(TeamStudy, "baselines", TeamStudy.baselines[:1])
+    monkeypatch.setattr(TeamStudy, "explained", {})
+    found = compare(quick(), *planted(30, 3), cv=2).comparison
+    assert list(found.leads["method"].unique()) == ["Handful", "ANOVA + logistic"]

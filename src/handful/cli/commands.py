@@ -81,6 +81,7 @@ def predict(
     data: options.Data,
     *,
     columns: options.Columns = None,
+    length: options.Length = None,
     at: options.At = None,
     probabilities: Annotated[bool, _classes("--probabilities", "Add each class's risk.")] = False,
     formula: Annotated[bool, _classes("--formula", "Add the formula that gave the label.")] = False,
@@ -94,7 +95,7 @@ def predict(
     """Print a model's prediction for each row, as CSV."""
     from handful.io.reading import read_blocks
 
-    chosen = _load(model, columns, prevalence, at)
+    chosen = _load(model, columns, length, prevalence, at)
     stated = stated_mix(align, mix, prevalence)
     told: set[str] = set()
     if align:  # every row has a say before the first is labelled
@@ -150,6 +151,7 @@ def score(
     data: options.Data,
     *,
     columns: options.Columns = None,
+    length: options.Length = None,
     prevalence: options.Prevalence = None,
     as_is: options.AsIs = False,
     align: options.Align = False,
@@ -157,7 +159,7 @@ def score(
     reading: ReadOptions,
 ) -> None:
     """Measure a model on rows whose outcome is known."""
-    chosen = _load(model, columns)
+    chosen = _load(model, columns, length)
     stated = stated_mix(align, mix, prevalence)
     asked = {"prevalence": read_prevalence(prevalence)} if prevalence else {}
     if asked:
@@ -189,6 +191,7 @@ def show(
     model: options.ModelFile,
     *,
     columns: options.Columns = None,
+    length: options.Length = None,
     at: options.At = None,
     prevalence: options.Prevalence = None,
     align: options.AlignTo = None,
@@ -198,12 +201,12 @@ def show(
     ] = False,
     reading: ReadOptions,
 ) -> None:
-    """Print a saved model, and list its smaller alternatives."""
-    chosen = _load(model, columns, prevalence, at)
+    """Print a saved model with all its rules, and list its alternatives."""
+    chosen = _load(model, columns, length, prevalence, at)
     chosen = _aligned_to_file(chosen, align, reading, stated_mix(align, mix, prevalence))
     say(chosen.to_text().rstrip() if full else chosen)
     if len(chosen.front) > 1:
-        say("\nThe best model for each number of columns. --columns K picks one.\n")
+        say("\nThe best model for each width and length. --columns K and --length N pick one.\n")
         say(chosen.front)
 
 
@@ -213,6 +216,7 @@ def export(
     *,
     to: Annotated[Language, Option(metavar="KIND", help="python, r, sql, c, latex or excel.")],
     columns: options.Columns = None,
+    length: options.Length = None,
     at: options.At = None,
     prevalence: options.Prevalence = None,
     align: options.AlignTo = None,
@@ -231,7 +235,7 @@ def export(
             raise HandfulError(f"{out} is not a file. Give --out a file's name.")
         if not overwrite:
             raise HandfulError(f"{out} exists. Give another --out, or add --overwrite.")
-    chosen = _load(model, columns, prevalence, at)
+    chosen = _load(model, columns, length, prevalence, at)
     chosen = _aligned_to_file(chosen, align, reading, stated_mix(align, mix, prevalence))
     content = chosen.export(to)
     if out is not None:
@@ -244,13 +248,14 @@ def export(
 def _load(
     path: Path,
     columns: int | None,
+    length: int | None,
     prevalence: list[str] | None = None,
     at: list[float] | None = None,
 ) -> Any:
-    """The chosen model of a file or a folder, or the best that reads this many columns."""
+    """The chosen model of a file or a folder, or the best within these limits."""
     model = handful.load(path / MODEL if os.path.isdir(path) else path)
-    if columns is not None:
-        model = model.front.at_most(columns)
+    if columns is not None or length is not None:
+        model = model.front.at_most(columns, length=length)
     if at:
         if model.outcome != "survival":
             raise HandfulError("--at applies only to a model of survival. Leave it out.")

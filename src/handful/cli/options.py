@@ -21,6 +21,10 @@ ModelFile = Annotated[
 Columns = Annotated[
     int | None, Option(min=0, metavar="K", help="Use the best saved model of up to K columns.")
 ]
+Length = Annotated[
+    int | None,
+    Option(min=0, metavar="N", help="Use the best that names columns up to N times a class."),
+]
 
 OUTCOME = "What to predict"
 RESULT = "The result"
@@ -32,7 +36,7 @@ COLUMNS = "Columns"
 FILES = "Files"
 RARE = "Rarely needed; an error or the manual says when"
 NOT_FOR_PICTURES = {
-    *("time", "event", "at", "require", "terms"),
+    *("time", "event", "at", "require", "terms", "increasing", "decreasing"),
     *("positive", "sensitivity", "specificity", "prevalence"),
 }
 
@@ -95,14 +99,17 @@ class StudyOptions:
     at: Annotated[
         list[float] | None, _outcome("A time at which to give survival. Repeatable.", "TIME")
     ] = None
-    max_columns: Annotated[
-        int | None, _model("Use at most N columns: 50, or 12 for a picture.", "N", min=1)
+    max_columns: Annotated[int | None, _model("Use at most N columns in all.", "N", min=1)] = None
+    max_length: Annotated[
+        int | None, _model("Name columns at most N times for a class or a formula.", "N", min=1)
     ] = None
     only: Annotated[Path | None, _model("Choose among the columns that it names.", "FILE")] = None
     terms: Annotated[
-        Literal["any", "linear", "pairs", "points"] | None,
-        _model("any, linear, pairs (A > B) or points (a score card).", "KIND"),
+        Literal["any", "linear", "markers", "pairs", "points"] | None,
+        _model("any, linear, markers, pairs (A > B) or points (a card).", "KIND"),
     ] = None
+    increasing: Annotated[_Names, _model("The risk or number may only rise with it.", "COL")] = None
+    decreasing: Annotated[_Names, _model("It may only fall with this one.", "COL")] = None
     sensitivity: Annotated[
         float | None,
         _classes("Find this share of the positive rows: 0.9 or 90%.", "SHARE", parser=read_share),

@@ -3,9 +3,11 @@
 The study and the report are imported late, so that a fault in a file is told at once.
 """
 
+import re
 import shlex
 import tempfile
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -38,7 +40,14 @@ _ESTIMATORS = {
 
 INTERRUPTED = 130  # what a shell reports after Ctrl-C
 _PLANNED = ("cv", "permutations", "restarts", "as_is", "align", "max_time", "scheduler", "resume")
-_PASSED_ON = ("max_columns", "search", "terms", "positive", "sensitivity", "specificity")
+_PASSED_ON = (
+    *("max_columns", "max_length", "search", "terms"),
+    *("positive", "sensitivity", "specificity"),
+)
+# Where an error names a parameter, and not a column in quotes.
+_PARAMETERS = re.compile(
+    r"(?<![^ ])(?:max_columns|max_length|monotonic_cst)\b(?!')|(?<=search cannot follow )\w+"
+)
 _UNREPEATED = ("overwrite", "resume", "scheduler", "jobs")  # they never change the result
 _NOT_SETTINGS = (*_UNREPEATED, "out", "test", "test_labels", "as_is", "align", "mix", "only")
 NEEDS_CLASSES = (
@@ -65,7 +74,7 @@ def run_study(
     if reading.event:  # --positive then says how to read the file
         reading, asked = replace(reading, positive=asked.positive), replace(asked, positive=None)
     name = "compare" if with_baselines else "fit" if axes is None else "project"
-    with open_output(asked.out, asked.overwrite, asked.resume) as output:
+    with open_output(asked.out, asked.overwrite, asked.resume) as output, _naming_options(asked):
         train = _read_labelled(data, reading)
         if reading.normalize == "cpm" and asked.terms != "pairs":  # no total changes a comparison
             say(_NEEDS_EVERY_COUNT.format(len(train.X.rules.counts)))
@@ -82,6 +91,22 @@ def run_study(
         command = shlex.join(["handful", *words, *_flags(reading), *_flags(asked)])
         again = [str(output.path / MODEL), data, *_flags(reading, _predicting(reading))]
         _save_evidence(study, output, train, test, command=command, predict_arguments=again)
+
+
+@contextmanager
+def _naming_options(asked: StudyOptions) -> Iterator[None]:
+    """An estimator's errors name its parameters, and the user gave options."""
+    try:
+        yield
+    except HandfulError as error:
+        message = _PARAMETERS.sub(lambda found: _option(found[0], asked), str(error))
+        raise HandfulError(message) from None
+
+
+def _option(parameter: str, asked: StudyOptions) -> str:
+    if parameter == "monotonic_cst":
+        return " or ".join(f"--{way}" for way in ("increasing", "decreasing") if vars(asked)[way])
+    return "--at" if parameter == "times" else f"--{parameter.replace('_', '-')}"
 
 
 def _read_labelled(data: str, reading: ReadOptions, like: Dataset | None = None) -> Dataset:
@@ -119,6 +144,7 @@ def _estimator(asked: StudyOptions, reading: ReadOptions, axes: int | None, trai
         **{name: getattr(asked, name) for name in _PASSED_ON},
         "only": asked.only and _panel(asked.only, train),
         "require": [spelled(name, train.X.names or ()) for name in reading.require] or None,
+        "monotonic_cst": _directions(asked, train) or None,
         "times": asked.at,
         "max_generations": asked.generations,
         "n_jobs": default_jobs(train.X) if asked.jobs is None else asked.jobs,
@@ -132,9 +158,19 @@ def _estimator(asked: StudyOptions, reading: ReadOptions, axes: int | None, trai
     if asked.prevalence and train.outcome != "classes":
         unknown.append("prevalence")
     if unknown:
-        option = "at" if unknown[0] == "times" else unknown[0]
-        raise HandfulError(f"--{option} does not apply to {purpose}. Leave it out.")
+        option = _option(unknown[0], asked)
+        raise HandfulError(f"{option} does not apply to {purpose}. Leave it out.")
     return estimator.set_params(verbose=True, **given)
+
+
+def _directions(asked: StudyOptions, train: Dataset) -> dict[str, int]:
+    rising, falling = (
+        {spelled(name, train.X.names or ()) for name in names or ()}
+        for names in (asked.increasing, asked.decreasing)
+    )
+    if both := sorted(rising & falling):
+        raise HandfulError(f"--increasing and --decreasing both name {listed(both)}. Keep one.")
+    return dict.fromkeys(sorted(rising), 1) | dict.fromkeys(sorted(falling), -1)
 
 
 def _blank_estimator(outcome: str | None, axes: int | None) -> tuple[Any, str]:
@@ -195,7 +231,7 @@ def _study(
 
     def save_and_show(model: Any) -> None:
         model = model.named(*train.outcome_names)
-        say(f"{model}\n")
+        say(f"{model.page().brief()}\n")
         if asked.cv == 0 and not test:  # or else the held-out score is the one to quote
             score = model.score_name[0].upper() + model.score_name[1:]
             say(f"{score} on the training rows: {model.score:.3f}. Expect less on new rows.")
@@ -250,6 +286,7 @@ def _save_evidence(
         )
     output.finish()
     say(f"Saved {output.path / REPORT}. Open it in a web browser for the rest.")
+    say(f"For the model's small print, and others: handful show {shlex.quote(str(output.path))}")
 
 
 def _leave_unfinished(output: OutputFolder) -> None:

@@ -139,7 +139,10 @@ def curve_table(
 def matched_leads(
     own: Validation, entries: dict[int, list[Entry]], names: Iterable[str], measure: Measuring
 ) -> pd.DataFrame:
-    """In each fold a method gets at least as many columns as Handful chose there, if it can."""
+    """In each fold a method gets at least as many columns as Handful chose there, if it can.
+
+    The methods come in the order of `names`, and then any others.
+    """
     matched: dict[str, dict[int, Entry]] = defaultdict(dict)
     for number, found in entries.items():
         width = len(own.models[number].columns)
@@ -147,9 +150,10 @@ def matched_leads(
             matched[entry.method].setdefault(number, entry)
     methods = {HANDFUL: own.held_out}
     columns = {HANDFUL: own.folds["columns"].mean()}
-    for method in (name for name in names if len(matched[name]) == len(entries)):
-        methods[method] = measure(matched[method])
-        columns[method] = _mean_columns(matched[method])
+    for method in dict.fromkeys([*names, *matched]):
+        if len(matched[method]) == len(entries):
+            methods[method] = measure(matched[method])
+            columns[method] = _mean_columns(matched[method])
     return lead_table(methods, columns)
 
 
