@@ -19,17 +19,20 @@ class Rows:
     """Standardised columns, after log1p if the table is sparse, and balanced classes."""
 
     def __init__(self, X, y):
-        self.X = X.log1p().tocsc() if sparse.issparse(X) else X
+        self.usual = None if sparse.issparse(X) else np.nanmedian(X, axis=0)
+        self.X = self._prepared(X)
         self.means = np.asarray(self.X.mean(axis=0))
         self.scales = np.sqrt(np.maximum(np.asarray((self.X**2).mean(axis=0)) - self.means**2, 0))
         self.scales[self.scales < 1e-9] = np.inf
         self.truth = 1.0 * (y[:, None] == np.unique(y))
         self.weights = compute_sample_weight("balanced", y)[:, None]
 
+    def _prepared(self, X):
+        return X.log1p().tocsc() if sparse.issparse(X) else np.where(np.isnan(X), self.usual, X)
+
     def columns(self, columns, X=None):
-        part = (self.X if X is None else X)[:, columns]
-        if sparse.issparse(part):
-            part = (part if X is None else part.log1p()).toarray()
+        part = (self.X if X is None else self._prepared(X))[:, columns]
+        part = part.toarray() if sparse.issparse(part) else part
         return (part - self.means[columns]) / self.scales[columns]
 
     def slopes(self, residuals):
