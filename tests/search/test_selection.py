@@ -31,7 +31,7 @@ def models(count):
 
 
 def test_checked_sizes_run_from_none_to_the_limit():
-    assert checked_sizes(22) == [0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 22]
+    assert checked_sizes(22) == [*range(13), 15, 20, 22]
     assert checked_sizes(160)[-3:] == [100, 150, 160]
 
 

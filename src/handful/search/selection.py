@@ -22,7 +22,7 @@ class Pick(NamedTuple):
 
 def checked_sizes(largest: int) -> list[int]:
     """0, 1, 2, ..., and then in steps of about a quarter."""
-    sizes = 0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60, 80, *range(100, largest, 50)
+    sizes = *range(13), 15, 20, 25, 30, 40, 50, 60, 80, *range(100, largest, 50)
     return [*(size for size in sizes if size < largest), largest]
 
 
