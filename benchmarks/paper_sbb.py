@@ -77,7 +77,8 @@ def plot_scores(axes, name, kept, rivals, X, y):
         found = scored(teams, X, y)
         axes.scatter(found["columns"], found["score"], 14, COLOURS[search], label=search, zorder=3)
     for team in kept.get("guided", [])[:1]:
-        front = scored(team.front, X, y).query("columns > 0")
+        best = dict.fromkeys(team.front.at_most(model.width) for model in team.front)
+        front = scored(list(best), X, y).query("columns > 0")
         axes.plot(
             front["columns"],
             front["score"],

@@ -69,7 +69,8 @@ def predict(n_rows=1_000_000):
         tables[f"sparse, {width:,} columns"] = sparse.csr_array(layout, (n_rows, width))
     for title, table in tables.items():
         padded = sparse.hstack([X, sparse.csr_array((len(X), table.shape[1] - 100))])
-        team = TeamClassifier(20, max_generations=1, random_state=0).fit(padded, y).front_[-1]
+        front = TeamClassifier(20, max_generations=1, random_state=0).fit(padded, y).front_
+        team = max(front, key=lambda model: model.width)
         start = time.perf_counter()
         team.predict(table, as_is=True)
         seconds = time.perf_counter() - start

@@ -23,7 +23,7 @@ Columns = Annotated[
 ]
 Length = Annotated[
     int | None,
-    Option(min=0, metavar="N", help="Use the best that names columns up to N times a class."),
+    Option(min=0, metavar="N", help="Use the best saved model of length N or less."),
 ]
 
 OUTCOME = "What to predict"
