@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from export.runners import program, run
 from scipy import stats
 from scipy.special import expit, logit, softmax
 from sklearn import calibration, metrics
@@ -34,7 +35,7 @@ def figures(rows):
 
 def test_the_measures_of_two_classes():
     slope = LogisticRegression(C=np.inf, tol=1e-10).fit(logit(RISK)[:, None], TRUTH).coef_.item()
-    assert figures(ROWS)["score"].to_dict() == pytest.approx(
+    assert figures(ROWS)["score"].drop("calibration intercept").to_dict() == pytest.approx(
         {
             "balanced accuracy": metrics.balanced_accuracy_score(TRUTH, CALLED),
             "AUC": metrics.roc_auc_score(TRUTH, RISK),
@@ -48,6 +49,19 @@ def test_the_measures_of_two_classes():
     )
     wilson = stats.binomtest((TRUTH & CALLED).sum(), TRUTH.sum()).proportion_ci(method="wilson")
     assert tuple(figures(ROWS).loc["sensitivity"][1:]) == pytest.approx(wilson, abs=2e-3)
+
+
+def test_the_calibration_intercept_is_that_of_glm_with_an_offset(tmp_path):
+    rare = replace(ROWS, prevalence=np.array([0.1, 0.9]))
+    weights = np.where(TRUTH, 0.1 / TRUTH.mean(), 0.9 / (~TRUTH).mean())
+    np.savetxt(tmp_path / "d.txt", np.column_stack([TRUTH, RISK, weights]))
+    script = """d <- read.table("d.txt", col.names = c("y", "p", "w"))
+    cat(sprintf("%.12g", c(coef(glm(y ~ offset(qlogis(p)), binomial, d)),
+        coef(glm(y ~ offset(qlogis(p)), quasibinomial, d, w)))))"""
+    (tmp_path / "d.R").write_text(script)
+    said = np.array(run(program("Rscript"), "d.R", cwd=tmp_path).split(), float)
+    own = [figures(rows)["score"]["calibration intercept"] for rows in (ROWS, rare)]
+    assert own == pytest.approx(said)
 
 
 def test_the_measures_of_many_classes():

@@ -143,6 +143,16 @@ def test_survival_curves_count_the_rows_at_risk(risk):
         assert curve.y[-1] == pytest.approx(left)
 
 
+def test_chances_are_judged_at_each_time(risk):
+    page, study = risk
+    found = study.validation
+    assert f"{found.time_measures['score'].iloc[-1]:.3f}" in page.locator("#times").inner_text()
+    for time, curve in found.calibration.groupby("time"):
+        (points,) = report.plot_calibration(study).select_traces({"name": f"At {time:g}"})
+        assert points.y == pytest.approx(list(curve["observed"]))
+        assert f"At {time:g}" in page.locator("#decision").text_content()
+
+
 @pytest.mark.parametrize("kind", ["number", "risk"])
 def test_a_page_made_with_a_test_set_says_so_and_fits(request, kind):
     page, study = request.getfixturevalue(kind)

@@ -15,6 +15,7 @@ from handful import (
     GuidedFormulaSettings,
     HandfulError,
     compare,
+    read,
     validate,
 )
 from handful.measures.survival import concordance
@@ -150,6 +151,39 @@ def test_folds_take_the_users_event_and_any_time_of_follow_up():
     study = validate(estimator, X, y.assign(died=2 - y["died"]), cv=2)
     assert (study.validation.predictions["event"] == y["died"]).all()
     assert study.model.times == (y["years"].max(),)
+    assert study.validation.time_measures is None
+    assert "cannot be judged" in str(study)
+
+
+def test_each_rows_chance_comes_from_the_model_that_never_saw_it():
+    (X, _), study = drawn(FormulaSurvival), studied(FormulaSurvival)
+    found, times = study.validation, study.model.times
+    for fold, own in found.predictions.groupby("fold"):
+        expected = found.models[fold].predict_survival(X.iloc[own.index], times)
+        assert own.filter(like="survival_").to_numpy() == pytest.approx(expected)
+    risks = found.time_measures.query("measure == 'expected risk'")["score"]
+    assert list(risks) == pytest.approx(list(1 - found.predictions.filter(like="survival_").mean()))
+
+
+def test_a_test_set_is_judged_at_each_time_as_evaluate_judges_it():
+    X, y = drawn(FormulaSurvival)
+    study = validate(quick(FormulaSurvival, times=[0.5, 2]), X[:60], y[:60], test=(X[60:], y[60:]))
+    scored = study.model.evaluate(X[60:], y[60:])
+    for name in ("time_measures", "calibration", "decision"):
+        pd.testing.assert_frame_equal(study.tables()[f"validation.{name}"], getattr(scored, name))
+        assert set(getattr(scored, name)["time"]) == {0.5, 2}
+    assert all("Brier score" in text and "Uno's C" in text for text in map(str, (study, scored)))
+
+
+def test_other_events_that_count_as_censored_get_a_warning(tmp_path):
+    X, y = drawn(FormulaSurvival)
+    y["died"] = np.where(y["died"], 2, np.arange(120) % 2)
+    with pytest.warns(UserWarning, match="rows with '1' in 'died' count as censored"):
+        quick(FormulaSurvival, positive=2).fit(X, y)
+    X.join(y).to_csv(tmp_path / "d.csv", index=False)
+    for positive, is_warned in (("2", True), ("1,2", False)):
+        data = read(tmp_path / "d.csv", time="years", event="died", positive=positive)
+        assert ("competing event" in str(data)) == is_warned
 
 
 @pytest.mark.parametrize(

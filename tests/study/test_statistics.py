@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -9,8 +11,9 @@ from handful.study.validation import permutation_p
 from handful.tasks.projection.study import paired_p
 
 
-def estimate(labels, predicted, groups, n_folds):
-    return Classified([0, 1], labels, predicted, Design.of(labels, groups, n_folds > 0)).estimate()
+def estimate(labels, predicted, groups, n_folds, trained=1.0):
+    design = replace(Design.of(labels, groups, n_folds > 0), trained=trained)
+    return Classified([0, 1], labels, predicted, design).estimate()
 
 
 def test_a_test_set_of_even_classes_gets_wilsons_interval():
@@ -40,14 +43,24 @@ def test_the_interval_allows_for_overlapping_folds():
     generator, labels = np.random.default_rng(0), np.arange(100) % 2
     folds, misses = fold_numbers(labels, None, 5, 0), []
     for _ in range(400):
-        X, predicted = generator.normal(size=(100, 50)), np.empty(100, int)
-        for held_out in folds == np.arange(5)[:, None]:
+        X, predicted = generator.normal(size=(100, 50)), np.empty((5, 100), int)
+        for fold, held_out in enumerate(folds == np.arange(5)[:, None]):
             means = np.array([X[~held_out & (labels == it)].mean(axis=0) for it in (0, 1)])
-            predicted[held_out] = np.square(X[held_out, None] - means).sum(axis=2).argmin(axis=1)
-        found = (estimate(labels, predicted, None, n_folds) for n_folds in (5, 0))
+            predicted[fold] = np.square(X[:, None] - means).sum(axis=2).argmin(axis=1)
+        trained = (predicted == labels)[folds != np.arange(5)[:, None]].mean()
+        unseen = predicted[folds, np.arange(100)]
+        found = (estimate(labels, unseen, None, n_folds, trained) for n_folds in (5, 0))
         misses.append([not it.low <= 0.5 <= it.high for it in found])
     corrected, plain = np.mean(misses, axis=0)
     assert corrected <= 0.05 < plain
+
+
+def test_folds_widen_the_interval_only_as_far_as_their_models_overfit():
+    labels = np.arange(50_000) % 2
+    predicted = np.where(np.arange(50_000) < 12_500, 1 - labels, labels)
+    alone = np.ptp(estimate(labels, predicted, None, 0))
+    widths = [np.ptp(estimate(labels, predicted, None, 5, trained)) for trained in (0.75, 1, 0.5)]
+    assert np.square(widths / alone) == pytest.approx([1, 1.5, 2], abs=0.02)
 
 
 def test_paired_tests():

@@ -25,7 +25,7 @@ from handful.io.text.parsing import (
 from handful.schema.cells import as_numbers
 from handful.schema.spellings import MISSING, TRUTHS, missing_codes
 from handful.targets.classes import MANY, are_classes, are_fractions, check_classes
-from handful.targets.events import events_of, names_false, noted, recalled
+from handful.targets.events import competing, events_of, names_false, noted, recalled
 from handful.targets.numbers import DATES_AS_TIMES
 from handful.targets.times import survival_array
 from handful.wording import listed
@@ -268,6 +268,8 @@ def _survival(raw: Raw, time: str, event: str, request: Request, is_training: bo
     y = survival_array((had_event & ~outlived)[rows], times[rows], names_false(positive))
     if meant := sorted(set(cells[had_event])):
         notes.insert(0, f"The event is {listed(meant)} in {event!r}; other rows are censored.")
+    if doubt := competing(cells[has_state], had_event[has_state], event):
+        notes.append(f"Warning: {doubt}")
     notes += _skipped(raw, rows, "a time or an event")
     return Outcomes(rows, y, "survival", event, time, tuple(notes))
 

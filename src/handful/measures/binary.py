@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 from scipy.special import expit
 
 from handful.measures.intervals import UNKNOWN, Array, Design, Estimate, Mean, least_ratio
@@ -54,23 +55,25 @@ def fold_weights(truth: Array, folds: Array) -> Iterator[tuple[Array, Array, flo
             yield positive, negative, 1 / (1 / len(positive) + 1 / len(negative))
 
 
-def auc(truth: Array, scores: Array, folds: Array) -> Mean:
+def auc(truth: Array, scores: Array, folds: Array, counts: Array | None = None) -> Mean:
     """The mean of DeLong's placements: the share of the other class that a row is right about."""
+    counts = np.ones(len(truth)) if counts is None else counts
     placements, weights = np.zeros(len(truth)), np.zeros(len(truth))
     for positive, negative, weight in fold_weights(truth, folds):
-        placements[positive] = _share_below(scores[positive], scores[negative])
-        placements[negative] = 1 - _share_below(scores[negative], scores[positive])
-        weights[positive], weights[negative] = weight / len(positive), weight / len(negative)
+        for own, others, sign in ((positive, negative, 1), (negative, positive, -1)):
+            signed = sign * scores[own], sign * scores[others]
+            placements[own] = _share_below(*signed, counts[others])
+            weights[own] = weight * counts[own] / counts[own].sum()
     mean = Mean.of(placements, weights)
     return mean._replace(influences=2 * mean.influences)  # either class alone gives the whole AUC
 
 
-def _share_below(scores: Array, others: Array) -> Array:
+def _share_below(scores: Array, others: Array, counts: Array) -> Array:
     """A tie counts half."""
-    others = np.sort(others)
-    return (others.searchsorted(scores, "left") + others.searchsorted(scores, "right")) / (
-        2 * len(others)
-    )
+    order = np.argsort(others)
+    others, below = others[order], np.r_[0, counts[order].cumsum()]
+    left, right = others.searchsorted(scores, "left"), others.searchsorted(scores, "right")
+    return (below[left] + below[right]) / (2 * below[-1])
 
 
 def brier(squared_errors: Array, weights: Array, design: Design) -> Estimate:
@@ -95,6 +98,17 @@ def calibration_slope(rows: Binary) -> Estimate:
         if np.abs(step).max() < 1e-9:
             return rows.design.normal(Mean(float(fitted[1]), np.ones(len(x)), influences[:, 1]))
     return UNKNOWN
+
+
+def calibration_intercept(rows: Binary) -> Estimate:
+    """What must be added to the log-odds to make the mean risk right. Their slope is held at 1."""
+    if not 0 < rows.prevalence < 1:
+        return UNKNOWN
+    x, weights = rows.log_odds.clip(-_SUREST, _SUREST), rows.weights / rows.weights.sum()
+    shift = brentq(lambda by: weights @ (rows.truth - expit(x + by)), -3 * _SUREST, 3 * _SUREST)
+    risks = expit(x + shift)
+    influences = weights * (rows.truth - risks) / (weights @ (risks * expit(-x - shift)))
+    return rows.design.normal(Mean(shift, weights, influences))
 
 
 def predictive_value(truth: Array, called: Array, rows: Binary) -> Estimate:
@@ -150,6 +164,9 @@ MEASURES = {
         lambda rows: brier(np.square(rows.risks - rows.truth), rows.weights, rows.design),
     ),
     "calibration slope": Measure("1 is ideal; less means risks too extreme", calibration_slope),
+    "calibration intercept": Measure(
+        "0 is ideal; less means risks too high", calibration_intercept
+    ),
 }
 
 
@@ -170,16 +187,25 @@ def roc_curve(rows: Binary) -> pd.DataFrame:
 
 
 def calibration_curve(rows: Binary) -> pd.DataFrame:
-    """The share that are of the class, in bins of about as many rows each, by rising risk."""
-    risks = rows.risks
-    n_bins = int(np.clip(len(risks) // _ROWS_A_BIN, _FEWEST_BINS, _MOST_BINS))
+    def observed(inside: Array) -> Estimate:
+        return rows.share(rows.truth, inside * rows.weights)
+
+    return binned(rows.risks, rows.weights, observed, len(rows.truth))
+
+
+def binned(
+    risks: Array, weights: Array, observed: Callable[[Array], Estimate], n_telling: int
+) -> pd.DataFrame:
+    """What was observed in bins of about as many rows each, by rising risk.
+
+    The more rows that tell, such as those with an event, the more bins.
+    """
+    n_bins = int(np.clip(n_telling // _ROWS_A_BIN, _FEWEST_BINS, _MOST_BINS))
     bins = np.quantile(risks, np.arange(1, n_bins) / n_bins).searchsorted(risks)
-    records = []
-    for inside in (bins == number for number in np.unique(bins)):
-        weights = inside * rows.weights
-        records.append(
-            (inside.sum(), Mean.of(risks, weights).value, *rows.share(rows.truth, weights))
-        )
+    records = [
+        (inside.sum(), Mean.of(risks, inside * weights).value, *observed(inside))
+        for inside in (bins == number for number in np.unique(bins))
+    ]
     return pd.DataFrame(records, columns=["rows", "risk", "observed", "low", "high"])
 
 

@@ -123,7 +123,7 @@ class Classified:
 
     @cached_property
     def _design(self) -> Design:
-        score = balanced_accuracy(self.labels, self.predicted).value
+        score = balanced_accuracy(self.labels, self.predicted)
         return self.design.having_learned(score, chance=1 / max(len(self._present), 2))
 
     @cached_property

@@ -75,6 +75,7 @@ class Design:
     groups: Array  # each row's, from 0 up
     units: Array  # each row's piece of evidence: its group if that has one outcome, else itself
     in_folds: bool
+    trained: float = 1.0  # the models' mean score on their own training rows; perfect, if unknown
     luck: float = 1.0  # the share of a variance that is due to the luck of training
     has_tails: bool = False  # whether a few rows may make most of a variance
 
@@ -87,9 +88,16 @@ class Design:
         is_pure = pure_groups(y, groups)
         return cls(groups, np.where(is_pure[groups], groups, len(is_pure) + own), in_folds)
 
-    def having_learned(self, score: float, chance: float) -> Self:
-        """For one model's measures: all is luck at chance, and none at a perfect score."""
-        return replace(self, luck=min(1, (1 - score) / (1 - chance)))
+    def having_learned(self, score: Mean, chance: float) -> Self:
+        """For one model's measures: luck is the share of its training lead that new rows lose.
+
+        That is Efron and Tibshirani's relative overfitting rate. It is taken at the score's lower
+        limit, since folds that were lucky would otherwise vouch for themselves.
+        """
+        if not self.in_folds or not self.trained > chance:
+            return self
+        lost = self.trained - replace(self, luck=0).normal(score).low
+        return replace(self, luck=float(np.clip(lost / (self.trained - chance), 0, 1)))
 
     def share(self, mean: Mean) -> Estimate:
         """Wilson's interval, on the number of independent rows that these are worth."""

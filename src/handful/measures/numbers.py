@@ -84,10 +84,10 @@ class Regressed:
         """Somers' D: the share of pairs that are put in order, less the share that are not."""
         each = np.ones(len(self.outcomes), bool)
         mean = harrell(each, self.outcomes, -self.predicted, None, self.folds)
-        found = self.design.having_learned(mean.value, chance=0.5).normal(mean, len(each) ** -2)
+        found = replace(self._design, has_tails=False).normal(mean, len(each) ** -2)
         return Estimate(*(2 * np.clip(found, 0, 1) - 1).tolist())
 
     @cached_property
     def _design(self) -> Design:
-        design = self.design.having_learned(self.means[R_SQUARED.name].value, R_SQUARED.chance)
+        design = self.design.having_learned(self.means[R_SQUARED.name], R_SQUARED.chance)
         return replace(design, has_tails=True)

@@ -13,6 +13,9 @@ from scipy import stats
 from handful.measures.intervals import Array, Design, Estimate, Mean, measure_table
 from handful.measures.scores import C_INDEX
 
+UNO = "Uno's C"
+_UNO_MEANING = "the same, weighted to make up for the rows that were censored"
+
 
 def concordance(
     outcomes: Array, risks: Array, weights: Array | None = None, folds: Array | None = None
@@ -40,6 +43,19 @@ def kaplan_meier(outcomes: Array) -> pd.DataFrame:
     for name, limit in (("low", interval.low), ("high", interval.high)):
         frame[name] = pd.Series(np.r_[1, limit.probabilities]).fillna(frame["survival"])
     return frame
+
+
+def censoring_weights(outcomes: Array, until: float = np.inf) -> Array:
+    """How many rows each stands for at that time, as those censored before it pass theirs on.
+
+    It is 1 over the chance of being followed for so long, by Kaplan-Meier. A row censored at a
+    time is known to have lasted through it.
+    """
+    events, ends = outcomes["event"], np.minimum(outcomes["time"], until)
+    places = np.unique(ends, return_inverse=True)[1]
+    lost, later = np.bincount(places, ~events), len(ends) - np.bincount(places).cumsum()
+    followed = np.cumprod(np.r_[1, later[:-1] / (later + lost)[:-1]])
+    return (events | (ends == until)) / followed[places]
 
 
 def log_rank(outcomes: Array, groups: Array, inflation: float = 1.0) -> float:
@@ -100,20 +116,22 @@ class Ranked:
 
     def estimate(self, measure: str = C_INDEX.name) -> Estimate:
         """By the infinitesimal jackknife, as in R."""
-        mean = self.means[measure]
-        # Half an event more is taken to go wrong, lest a few that are all in order seem sure.
-        least_variance = (0.5 / max(self.outcomes["event"].sum(), 1)) ** 2
-        found = self._design.normal(mean, least_variance)
-        return Estimate(*np.clip(found, 0, 1).tolist())
+        return self._with_interval(self.means[measure])
 
     @property
     def inflation(self) -> float:
         """For the log-rank test of groups that are made from these risks."""
-        return self._design.inflation(self.means[C_INDEX.name])
+        return self.own_design.inflation(self.means[C_INDEX.name])
 
     def measures(self) -> pd.DataFrame:
         """By measure: score, low, high and meaning."""
-        return measure_table({C_INDEX.name: (*self.estimate(), C_INDEX.meaning)})
+        events, times = self.outcomes["event"], self.outcomes["time"]
+        stand_for = censoring_weights(self.outcomes) ** 2  # both rows of a pair must be followed
+        mean = harrell(events, times, self.predicted, None, self.folds, stand_for)
+        uno = self._with_interval(mean)
+        return measure_table(
+            {C_INDEX.name: (*self.estimate(), C_INDEX.meaning), UNO: (*uno, _UNO_MEANING)}
+        )
 
     def within(self, rows: Array) -> Self:
         """The rows of one group, taken as a test set."""
@@ -121,44 +139,58 @@ class Ranked:
         return type(self)(self.outcomes[rows], self.predicted[rows], design)
 
     @cached_property
-    def _design(self) -> Design:
-        return self.design.having_learned(self.means[C_INDEX.name].value, C_INDEX.chance)
+    def own_design(self) -> Design:
+        """For this model's measures, rather than for its lead over another."""
+        return self.design.having_learned(self.means[C_INDEX.name], C_INDEX.chance)
+
+    def _with_interval(self, mean: Mean) -> Estimate:
+        # Half an event more is taken to go wrong, lest a few that are all in order seem sure.
+        least_variance = (0.5 / max(self.outcomes["event"].sum(), 1)) ** 2
+        found = self.own_design.normal(mean, least_variance)
+        return Estimate(*np.clip(found, 0, 1).tolist())
 
 
-def harrell(events: Array, times: Array, risks: Array, weights: Any, folds: Any) -> Mean:
+def harrell(
+    events: Array, times: Array, risks: Array, weights: Any, folds: Any, as_first: Any = None
+) -> Mean:
     """The share of comparable pairs in which the higher risk has the earlier event.
 
     Each fold's model has a scale of its own, so rows are paired only within a fold. Only if
-    no fold has a pair are they pooled.
+    no fold has a pair are they pooled. `as_first` weighs a pair by its earlier row, as Uno does.
     """
-    weights, folds = (np.ones(len(risks)) if given is None else given for given in (weights, folds))
+    weights, folds, as_first = (
+        np.ones(len(risks)) if given is None else given for given in (weights, folds, as_first)
+    )
+    columns = events, times, risks, weights, as_first
     agreeing, pairs = np.zeros((2, len(times)))
     for fold in np.unique(folds):
         rows = np.flatnonzero(folds == fold)
-        agreeing[rows], pairs[rows] = _pairs(events[rows], times[rows], risks[rows], weights[rows])
+        agreeing[rows], pairs[rows] = _pairs(*(column[rows] for column in columns))
     if not pairs.any():
-        agreeing, pairs = _pairs(events, times, risks, weights)
+        agreeing, pairs = _pairs(*columns)
     shares = np.divide(agreeing, pairs, out=np.zeros(len(pairs)), where=pairs > 0)
     mean = Mean.of(shares, weights * pairs)
     return mean._replace(influences=2 * mean.influences)  # each pair has two rows
 
 
-def _pairs(events: Array, times: Array, risks: Array, weights: Array) -> tuple[Array, Array]:
+def _pairs(
+    events: Array, times: Array, risks: Array, weights: Array, as_first: Array
+) -> tuple[Array, Array]:
     """For each row, the weight of the partners that it is ranked rightly against, and of all."""
     # A row that is censored at the time of an event outlived it.
     ends = 2 * np.unique(times, return_inverse=True)[1] + ~events
     order = np.argsort(ends)
     ends, weights, died = ends[order], weights[order], np.flatnonzero(events[order])
-    ranks = np.unique(risks, return_inverse=True)[1][order]
+    ranks, as_first = np.unique(risks, return_inverse=True)[1][order], as_first[order][died]
 
     n_earlier = ends[died].searchsorted(ends, "left")
-    lower, pairs = _weight_below(ranks[died], weights[died], ranks, n_earlier)
+    lower, pairs = _weight_below(ranks[died], weights[died] * as_first, ranks, n_earlier)
     agreeing = pairs - lower
 
     n_later = len(ends) - ends.searchsorted(ends[died], "right")
     lower, later = _weight_below(ranks[::-1], weights[::-1], ranks[died], n_later)
-    agreeing[died] += lower
-    pairs[died] += later
+    agreeing[died] += lower * as_first
+    pairs[died] += later * as_first
 
     places = np.argsort(order)
     return agreeing[places], pairs[places]

@@ -12,6 +12,7 @@ from handful.study.study import Study
 
 _HELD_OUT = "needs held-out rows. Validate to the end, with cv of 2 or more, or a test set"
 _OF_TWO_CLASSES = f"is of a TeamClassifier of two classes, and {_HELD_OUT}"
+_OF_RISKS = f"is of two classes, or of survival with enough events, and {_HELD_OUT}"
 _OF_A_PROJECTION = "is of a projection. Give a study of a FormulaProjector"
 _OF_A_NUMBER = f"is of a FormulaRegressor, and {_HELD_OUT}"
 
@@ -59,9 +60,9 @@ def plot_calibration(study: Study) -> go.Figure:
     Parameters
     ----------
     study : Study
-        Of a `TeamClassifier` of two classes, with held-out rows.
+        Of a `TeamClassifier` of two classes or a `FormulaSurvival`, with held-out rows.
     """
-    return _plot(Evidence(study), "calibration", _OF_TWO_CLASSES)
+    return _plot(Evidence(study), "calibration", _OF_RISKS)
 
 
 def plot_decision(study: Study) -> go.Figure:
@@ -70,9 +71,9 @@ def plot_decision(study: Study) -> go.Figure:
     Parameters
     ----------
     study : Study
-        Of a `TeamClassifier` of two classes, with held-out rows.
+        Of a `TeamClassifier` of two classes or a `FormulaSurvival`, with held-out rows.
     """
-    return _plot(Evidence(study), "decision", _OF_TWO_CLASSES)
+    return _plot(Evidence(study), "decision", _OF_RISKS)
 
 
 def plot_predictions(study: Study) -> go.Figure:

@@ -18,7 +18,7 @@ def measures(study: Study) -> Listing:
     """With a column for the test set, and one for the folds."""
     parts = [part for part in (study.validation, study.cross_validation) if part]
     cells = [
-        {row.Index: _unbroken(Estimate(*row[1:4])) for row in part.measures.itertuples()}
+        {row.Index: unbroken(Estimate(*row[1:4])) for row in part.measures.itertuples()}
         for part in parts
     ]
     rows = [
@@ -35,7 +35,7 @@ def by_class(found: Validation) -> Listing:
     for label, own in found.class_measures.groupby("class", sort=False):
         shown = own.set_index("measure").loc[_BY_CLASS, list(Estimate._fields)]
         estimates = (Estimate(*row) for row in shown.to_numpy())
-        rows.append([printable(str(label)), *map(_unbroken, estimates)])
+        rows.append([printable(str(label)), *map(unbroken, estimates)])
     return Listing(["class", *_BY_CLASS], rows, "<" + ">" * len(_BY_CLASS))
 
 
@@ -45,7 +45,7 @@ def gain(found: Validation) -> Listing:
             row.Index,
             f"{row.other:.3f}",
             f"{row.other + row.lead:.3f}",
-            _unbroken(Estimate(row.lead, row.low, row.high), "+"),
+            unbroken(Estimate(row.lead, row.low, row.high), "+"),
         ]
         for row in found.gain.itertuples()
     ]
@@ -57,7 +57,7 @@ def comparison(found: Comparison) -> Listing:
     leads = found.leads.dropna(subset="score")
     names = list(leads["measure"][leads["method"] != HANDFUL].unique())
     scores = {
-        (row.method, row.measure): _unbroken(Estimate(row.score, row.low, row.high))
+        (row.method, row.measure): unbroken(Estimate(row.score, row.low, row.high))
         for row in leads.itertuples()
     }
     rows = [
@@ -65,7 +65,7 @@ def comparison(found: Comparison) -> Listing:
             row.method,
             "" if pd.isna(row.columns) else f"{row.columns:,.0f}",
             *(scores.get((row.method, name), "") for name in names),
-            _unbroken(Estimate(row.lead, row.lead_low, row.lead_high), "+"),
+            unbroken(Estimate(row.lead, row.lead_low, row.lead_high), "+"),
             VERDICTS.get(row.verdict, ""),
         ]
         for row in leads[leads["measure"] == found.measure].itertuples()
@@ -74,7 +74,7 @@ def comparison(found: Comparison) -> Listing:
     return Listing(header, rows, "<" + ">" * (len(names) + 2) + "<")
 
 
-def _unbroken(estimate: Estimate, sign: str = "") -> str:
+def unbroken(estimate: Estimate, sign: str = "") -> str:
     """It wraps before its interval, rather than inside it."""
     score, _, interval = with_interval(estimate, sign).replace("-", MINUS).partition(" ")
     return score and Markup('{} <span class="interval">{}</span>').format(score, interval)

@@ -105,7 +105,9 @@ class TaskStudy(ABC):
 
     def plain(self, rows: Rows, said: Mapping[int, Any], field: str = "predicted") -> Any:
         """The scored rows, measured by no more than what each split's model predicted."""
-        return self.measured(rows.scored.y, rows.pooled(said, field), rows.design(), rows.folds())
+        models = [fold.model for fold in said.values() if isinstance(fold, FoldResult)]
+        design = _of_models(rows.design(), models)
+        return self.measured(rows.scored.y, rows.pooled(said, field), design, rows.folds())
 
     def held_out(self, rows: Rows, said: Mapping[int, Prediction | FoldResult]) -> HeldOut:
         """The same, with the `details` too."""
@@ -234,6 +236,11 @@ def summarise(
     )
 
 
+def _of_models(design: Design, models: list[Any]) -> Design:
+    """Their scores on their own training rows show how much of what they learned is luck."""
+    return replace(design, trained=np.mean([model.score for model in models])) if models else design
+
+
 def _groups(held_out: HeldOut, named: Any) -> pd.DataFrame | None:
     codes, names = pd.factorize(named)
     if not 1 < len(names) <= min(MOST_STUDIES, len(named) / ROWS_A_STUDY):
@@ -264,7 +271,8 @@ def _sizes(task: TaskStudy, rows: Rows, results: dict[int, FoldResult]) -> pd.Da
     estimates = []
     for most in widths:
         predicted = [curve[max(width for width in curve if width <= most)] for curve in curves]
-        estimates.append(task.measured(y, np.concatenate(predicted), design, folds).estimate())
+        own = _of_models(design, [fold.model.front.at_most(most) for fold in results.values()])
+        estimates.append(task.measured(y, np.concatenate(predicted), own, folds).estimate())
     return pd.DataFrame(estimates, pd.Index(widths, name="columns"))
 
 

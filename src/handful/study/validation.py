@@ -97,14 +97,16 @@ class Validation:
         For classes: the share of each that was found, what each was labelled as, and of three or
         more, the measures of each against the rest.
     roc, calibration, decision : data frame
-        The curves of two classes.
+        The curves of two classes. Survival has the last two, by time.
     judges, points : data frame
         For a projection: each classifier's score, and each fold's picture.
     kaplan_meier, risk_groups : data frame
         For survival: each risk group's curve; and its rows, events and median time.
-    log_rank_p : float
-        For survival: the p of the test that the risk groups fare alike.
-    task, held_out, only_drifts : object
+    time_measures : data frame
+        For survival: by time and measure, such as the Brier score: score, low, high.
+    log_rank_p, proportional_p : float
+        For survival: the p that the risk groups fare alike, and that hazards are proportional.
+    task, held_out, forecast, only_drifts : object
         What the tables and the verdict are made from. They may change between releases.
 
     Examples
@@ -141,7 +143,10 @@ class Validation:
     points: pd.DataFrame = None
     kaplan_meier: pd.DataFrame = None
     risk_groups: pd.DataFrame = None
+    time_measures: pd.DataFrame = None
     log_rank_p: Any = None
+    proportional_p: Any = None
+    forecast: Any = None
     only_drifts: bool = False
 
     @property

@@ -59,6 +59,18 @@ def events_of(cells: Any, name: str, positive: Any, needs_events: bool) -> NDArr
     return events
 
 
+def competing(cells: Any, events: NDArray[np.bool_], name: str) -> str | None:
+    """A warning, if the rows that count as censored may include some with another event."""
+    censored = {_plain(value) for value in set(np.asarray(cells, object)[~events])}
+    others = {value for value in censored if _means_event(value) is not False}
+    if not others or (len(censored) == 1 and not says_what_happened(*others)):
+        return None
+    return (
+        f"rows with {_listed(others)} in {name!r} count as censored. If that marks a competing "
+        "event, the model's chances are as if it never came first, and overstate the risk."
+    )
+
+
 def names_false(positive: Any) -> bool:
     return any(_plain(value) in ("false", "0") for value in np.ravel(positive))
 

@@ -1,6 +1,7 @@
 """The time to an event as an outcome."""
 
 import re
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.targets.base import Strata, Target, check_length, require_y, told_apart
-from handful.targets.events import events_of, names_false, noted, recalled
+from handful.targets.events import competing, events_of, names_false, noted, recalled
 from handful.targets.numbers import numbers_of
 from handful.wording import counted
 
@@ -98,6 +99,14 @@ def event_reading(y: Any, positive: Any) -> dict[str, str]:
     if positive is None or _is_read(y, positive):
         return {}
     return {"event": noted(str(_events_and_times(require_y(y))[0].name), positive)}
+
+
+def warn_of_competing(y: Any, positive: Any) -> None:
+    if positive is None or _is_read(y, positive):  # several sorts of event are refused unless named
+        return
+    cells = _events_and_times(require_y(y))[0]
+    if doubt := competing(cells, survival_of(y, positive)["event"], str(cells.name)):
+        warnings.warn(f"The {doubt}", stacklevel=2)
 
 
 def _is_read(y: Any, positive: Any) -> bool:

@@ -31,6 +31,10 @@ def colour(place: int) -> str:
     return "#" + _COLOURS[place % len(_COLOURS)]
 
 
+def faded(shade: str, opacity: float) -> str:
+    return "rgba({}, {}, {}, {})".format(*bytes.fromhex(shade[1:]), opacity)
+
+
 def marker(place: int, size: float, is_3d: bool = False) -> dict[str, Any]:
     """Sized so that each shape takes about as much ink."""
     shapes = _SHAPES_3D if is_3d else _SHAPES
@@ -104,7 +108,7 @@ def beyond_note(count: int, x: float = 1) -> list[dict[str, Any]]:
 
 def legend_above() -> dict[str, Any]:
     place = {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "maxheight": 1}
-    return {"showlegend": True, "legend": place}
+    return {"showlegend": True, "legend": place | {"tracegroupgap": 0}}
 
 
 def note(text: str, x: float, y: float, **more: Any) -> dict[str, Any]:
@@ -135,7 +139,7 @@ def band(x: Any, low: Any, high: Any, shade: str = ACCENT) -> Trace:
         "y": [*high, *low[::-1]],
         "mode": "none",
         "fill": "toself",
-        "fillcolor": "rgba({}, {}, {}, 0.13)".format(*bytes.fromhex(shade[1:])),
+        "fillcolor": faded(shade, 0.13),
         "hoverinfo": "skip",
         "showlegend": False,
     }

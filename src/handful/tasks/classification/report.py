@@ -8,14 +8,12 @@ from handful.export.spec import ExportSpec
 from handful.formula.operators import LIMIT
 from handful.formula.printing import quoted
 from handful.report.classes import ClassReport
-from handful.report.figures import style
-from handful.report.figures.style import Figure, Trace, axis, figure, guide, hover, line
+from handful.report.figures import risks, style
+from handful.report.figures.style import Figure, axis, guide, hover, line
+from handful.study.comparison import HANDFUL
 from handful.study.validation import Validation
 from handful.tasks.classification.export import RiskRule
 from handful.wording import fine_percent, printable, series
-
-_HEIGHT = 330
-_SHARES = {"tickformat": ".1~%"}
 
 
 class TeamReport(ClassReport):
@@ -67,10 +65,10 @@ class TeamReport(ClassReport):
         return self._of_two_classes(_roc)
 
     def draw_calibration(self) -> Figure | None:
-        return self._of_two_classes(_calibration)
+        return self._of_two_classes(lambda found: risks.calibration({HANDFUL: found.calibration}))
 
     def draw_decision(self) -> Figure | None:
-        return self._of_two_classes(_decision)
+        return self._of_two_classes(lambda found: risks.decision({HANDFUL: found.decision}))
 
     def _of_two_classes(self, draw: Callable[[Validation], Figure]) -> Figure | None:
         found = self.evidence.study.validation
@@ -119,55 +117,9 @@ def _roc(found: Validation) -> Figure:
         "marker": {"color": style.INK, "size": 10},
         **hover([", ".join(rates)]),
     }
-    return _figure(
+    return risks.panel(
         [line(f"AUC {scores['AUC']:.3f}", false_rates, [0, *curve["sensitivity"]]), own],
         guide("Chance", [0, 1], [0, 1]),
-        axis("1 − specificity", range=[-0.02, 1.02], **_SHARES),  # noqa: RUF001
-        axis("Sensitivity", range=[-0.02, 1.02], **_SHARES),
-    )
-
-
-def _calibration(found: Validation) -> Figure:
-    curve = found.calibration
-    top = min(1, 1.1 * max(curve["risk"].max(), curve["high"].max()))
-    bars = {
-        "array": (curve["high"] - curve["observed"]).tolist(),
-        "arrayminus": (curve["observed"] - curve["low"]).tolist(),
-        "color": style.PALE,
-        "width": 0,
-    }
-    texts = (
-        f"{n_rows:,} rows: risk {fine_percent(risk)}, observed {fine_percent(observed)}"
-        for n_rows, risk, observed in curve[["rows", "risk", "observed"]].itertuples(index=False)
-    )
-    points = line("Handful", curve["risk"], curve["observed"])
-    ends = {"range": [-0.02 * top, 1.02 * top], **_SHARES}
-    return _figure(
-        [points | {"mode": "lines+markers", "error_y": bars, **hover(texts)}],
-        guide("Ideal", [0, top], [0, top]),
-        axis("Risk that it gave", **ends),
-        axis("Share observed", **ends),
-    )
-
-
-def _decision(found: Validation) -> Figure:
-    curve = found.decision
-    thresholds, top = curve["threshold"], max(curve["high"][0], curve["treat_all"][0])
-    everyone = line("All", thresholds, curve["treat_all"], style.colour(1))
-    return _figure(
-        [
-            style.band(thresholds, curve["low"], curve["high"]),
-            line("Handful", thresholds, curve["net_benefit"]),
-            everyone,
-        ],
-        guide("None", [0, thresholds.max()], [0, 0]),
-        axis("Risk at which you would act", **_SHARES),
-        axis("Net benefit", range=[-0.2 * top, 1.05 * top]),
-    )
-
-
-def _figure(traces: list[Trace], dotted: Trace, x: Any, y: Any) -> Figure:
-    margin = {"l": 10, "r": 24, "t": 24, "b": 10}  # room for the last tick
-    return figure(
-        [*traces, dotted], _HEIGHT, xaxis=x, yaxis=y, margin=margin, **style.legend_above()
+        axis("1 − specificity", range=[-0.02, 1.02], **risks.SHARES),  # noqa: RUF001
+        axis("Sensitivity", range=[-0.02, 1.02], **risks.SHARES),
     )

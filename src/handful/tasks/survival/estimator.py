@@ -16,7 +16,13 @@ from handful.measures.survival import concordance
 from handful.schema.table import Table
 from handful.search.settings import GuidedFormulaSettings
 from handful.targets.base import check_length, check_sample_weights
-from handful.targets.times import Times, event_reading, survival_names, survival_of
+from handful.targets.times import (
+    Times,
+    event_reading,
+    survival_names,
+    survival_of,
+    warn_of_competing,
+)
 from handful.tasks.survival.baseline_hazard import as_times, check_followed
 from handful.tasks.survival.model import Survival
 from handful.tasks.survival.search import fit_survival
@@ -182,6 +188,7 @@ class FormulaSurvival(SingleFormulaEstimator):
 
     def _job(self, table: Table, y: Any, *others: Any) -> Job:
         """The model remembers `positive`, or its `evaluate` could read 0 and 1 the other way."""
+        warn_of_competing(y, self.positive)
         reading = dict(table.rules.reading) | event_reading(y, self.positive)
         rules = replace(table.rules, reading=tuple(reading.items()))
         return super()._job(Table(table.data, table.names, table.lookups, rules), y, *others)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from handful.formula.printing import number_text
+from handful.measures.forecasts import AtTime, Forecast, time_paragraphs
 from handful.measures.intervals import Design
 from handful.measures.survival import Ranked, RiskGroups
 from handful.model.evaluation import Evaluation
@@ -21,7 +22,11 @@ class SurvivalEvaluation(Evaluation):
     score : float
         Harrell's C-index.
     measures : data frame
-        The C-index, with its 95% interval.
+        Harrell's and Uno's C, with 95% intervals.
+    time_measures, calibration, decision : data frame, or None
+        As in a `Validation`, at each of the model's `times` that these rows can judge.
+    proportional_p : float
+        The p of the test that hazards are proportional.
     curves : dict of data frames
         The Kaplan-Meier curve of each risk group.
     risk_groups : data frame
@@ -49,6 +54,28 @@ class SurvivalEvaluation(Evaluation):
         return pd.DataFrame(found, columns=columns).set_index(["group", "time"])
 
     @cached_property
+    def time_measures(self) -> pd.DataFrame | None:
+        return self._forecast.table(AtTime.measures)
+
+    @cached_property
+    def calibration(self) -> pd.DataFrame | None:
+        return self._forecast.table(AtTime.calibration)
+
+    @cached_property
+    def decision(self) -> pd.DataFrame | None:
+        return self._forecast.table(AtTime.decision)
+
+    @property
+    def proportional_p(self) -> float:
+        return self._forecast.trend[0]
+
+    @cached_property
+    def _forecast(self) -> Forecast:
+        times = self.model.times
+        chances = -np.expm1(-self.model.baseline.cumulative_hazard(self.predicted, times))
+        return Forecast(self._measured, dict(zip(times, chances.T, strict=True)))
+
+    @cached_property
     def _by_risk(self) -> RiskGroups:
         return RiskGroups(self.outcomes, self.model.group_codes(self.predicted), GROUPS)
 
@@ -70,6 +97,7 @@ class SurvivalEvaluation(Evaluation):
             *super()._tables(),
             table_lines(header, rows, "<" + ">" * (len(header) - 1)),
             [note],
+            *time_paragraphs(self.time_measures, self._forecast.remarks),
         ]
 
 

@@ -1,14 +1,18 @@
 """A report on a formula for the risk of an event."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from handful import wording
+from handful.formula.printing import number_text
+from handful.measures.forecasts import by_time
 from handful.report.evidence import Bands
-from handful.report.figures import style
+from handful.report.figures import risks, style
 from handful.report.figures.style import Figure, Trace, axis, figure
+from handful.report.tables import unbroken
 from handful.report.task import LEVEL_COLOURS, FormulaReport
 from handful.report.text import as_factor, inert
 from handful.study.study import Study
@@ -29,15 +33,15 @@ _BESIDE_COUNTS: dict[str, Any] = {"showline": False, "ticklabelstandoff": 8}
 class SurvivalReport(FormulaReport):
     template = f"{__package__}/sections.html"
     scripts = (f"{__package__}/outcome.js",)
-    figures = ("scores", "stability", "survival")
+    figures = ("scores", "stability", "survival", "calibration", "decision")
     how_it_works = "Its value is a risk: the higher it is, the sooner the event tends to come."
     rows_held = "Its survival curves show when events happened, but not to whom."
     baseline = "Cox regression"
 
     @staticmethod
     def bands(study: Study) -> Bands:
-        risks = study.model.predict(study.rows.data.table, as_is=True)
-        present, codes = np.unique(study.model.group_codes(risks), return_inverse=True)
+        predicted = study.model.predict(study.rows.data.table, as_is=True)
+        present, codes = np.unique(study.model.group_codes(predicted), return_inverse=True)
         groups = [GROUPS[code] for code in present]
         return Bands("risk group", groups, [*map(LEVEL_COLOURS.get, groups)], codes)
 
@@ -68,6 +72,17 @@ class SurvivalReport(FormulaReport):
         found = self.evidence.study.validation
         return _kaplan_meier(found, self.time) if found else None
 
+    def by_time(self, found: Validation) -> Listing:
+        return by_time(found.time_measures, unbroken)
+
+    def draw_calibration(self) -> Figure | None:
+        found = self.evidence.study.validation
+        return _at_each_time(risks.calibration, found and found.calibration)
+
+    def draw_decision(self) -> Figure | None:
+        found = self.evidence.study.validation
+        return _at_each_time(risks.decision, found and found.decision)
+
     def payload(self) -> dict[str, Any]:
         return {"curves": _for_typed_row(self.time)}
 
@@ -81,6 +96,12 @@ class SurvivalReport(FormulaReport):
             "steps": steps,
             "hazards": model.baseline.at(steps),
         }
+
+
+def _at_each_time(draw: Callable[[Any], Figure], curves: pd.DataFrame | None) -> Figure | None:
+    if curves is None:
+        return None
+    return draw({f"At {number_text(time)}": curve for time, curve in curves.groupby("time")})
 
 
 def _kaplan_meier(found: Validation, time: str) -> Figure:

@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from sklearn.base import clone
 
 from handful.arrays import Floats, Ints
+from handful.measures.forecasts import AtTime, Forecast, time_paragraphs
 from handful.measures.intervals import Design
 from handful.measures.scores import C_INDEX
 from handful.measures.survival import Ranked, RiskGroups, log_rank
@@ -26,7 +27,7 @@ from handful.study.comparison import stacked
 from handful.study.rows import Rows, Split
 from handful.study.task import FoldResult, Prediction, TaskStudy
 from handful.study.validation import Validation
-from handful.tasks.survival.baseline_hazard import GROUPS
+from handful.tasks.survival.baseline_hazard import GROUPS, survival_column
 from handful.wording import figure, table_lines
 
 _LOWEST = -200.0  # a score further below the highest counts as no lower, lest a sum reach 0
@@ -127,22 +128,32 @@ class SurvivalStudy(TaskStudy):
     def tables(self, rows: Rows, results: dict[int, FoldResult], held_out: Any) -> dict[str, Any]:
         followed, codes = held_out.outcomes, rows.pooled(results, "details")
         groups = RiskGroups(followed, codes, GROUPS)
+        times = self.estimator.model_.times
+        chances = {time: _chances(rows, results, time) for time in times}
+        forecast = Forecast(held_out, chances)
         return {
             "predictions": rows.by_row(
                 time=followed["time"],
                 event=followed["event"],
                 risk=held_out.predicted,
                 risk_group=np.array(GROUPS)[codes],
+                **{survival_column(time): 1 - chances[time] for time in times},
             ),
             "kaplan_meier": stacked(groups.curves, "risk_group"),
             "risk_groups": groups.table,
             "log_rank_p": log_rank(followed, codes, held_out.inflation),
+            "time_measures": forecast.table(AtTime.measures),
+            "calibration": forecast.table(AtTime.calibration),
+            "decision": forecast.table(AtTime.decision),
+            "proportional_p": forecast.trend[0],
+            "forecast": forecast,
         }
 
     def in_brief(self, validation: Validation) -> str:
         medians = validation.risk_groups["median"].items()
         found = ", ".join(f"{name} {_time(median)}" for name, median in medians)
-        return f"Median time to the event by risk group: {found}{_log_rank(validation)}."
+        groups = f"Median time to the event by risk group: {found}{_log_rank(validation)}."
+        return f"{groups}\n{validation.forecast.warning}".strip()
 
     def describe(self, validation: Validation) -> list[str]:
         rows = [
@@ -150,11 +161,16 @@ class SurvivalStudy(TaskStudy):
             for group in validation.risk_groups.itertuples()
         ]
         table = table_lines(["risk group", "rows", "events", "median time"], rows, "<>>>")
-        return [f"Risk groups of the held-out rows{_log_rank(validation)}:", "", *table]
+        lines = [*super().describe(validation), ""]
+        lines += [f"Risk groups of the held-out rows{_log_rank(validation)}:", "", *table]
+        for paragraph in time_paragraphs(validation.time_measures, validation.forecast.remarks):
+            lines += ["", *paragraph]
+        return lines
 
     def decisions(self) -> list[str]:
         return [
             "It is a proportional hazards model (Cox 1972), with Efron's treatment of ties.",
+            "Any competing events were counted as censored.",
             "Its hazard ratios were estimated after the choice of columns.",
         ]
 
@@ -168,7 +184,32 @@ class SurvivalStudy(TaskStudy):
             *pairing,
             "Held-out rows were put in risk groups by the thirds of the training rows' risks"
             f"{_log_rank(validation)}.",
+            "Uno's C, and at each time the AUC, the Brier score and net benefit (Vickers and Elkin "
+            "2006), were weighted by the inverse of Kaplan-Meier's chance of not being censored. "
+            "The calibration slope was that of a Cox model of the risk, with follow-up cut there.",
+            *_proportional(validation),
         ]
+
+
+def _chances(rows: Rows, results: dict[int, FoldResult], time: float) -> Floats:
+    """Each row's, of the event by then. It is NaN where its model's follow-up ended sooner."""
+    chances, folds = np.full(len(rows.scored.y), np.nan), rows.folds()
+    for number, fold in results.items():
+        if time <= fold.model.baseline.times[-1]:
+            hazards = fold.model.baseline.cumulative_hazard(fold.predicted, time)
+            chances[folds == number] = -np.expm1(-hazards[:, 0])
+    return chances
+
+
+def _proportional(validation: Validation) -> list[str]:
+    if np.isnan(p := validation.proportional_p):
+        return []
+    test = f"Schoenfeld residuals of the held-out risks tested proportional hazards ({_p(p)})."
+    return [f"{test} {validation.forecast.warning}".strip()]
+
+
+def _p(p: float) -> str:
+    return f"p < {_LEAST_P}" if p < _LEAST_P else f"p = {p:.2g}"
 
 
 def _time(median: float) -> str:
@@ -176,6 +217,4 @@ def _time(median: float) -> str:
 
 
 def _log_rank(validation: Validation) -> str:
-    if np.isnan(p := validation.log_rank_p):
-        return ""
-    return f" (log-rank p < {_LEAST_P})" if p < _LEAST_P else f" (log-rank p = {p:.2g})"
+    return "" if np.isnan(p := validation.log_rank_p) else f" (log-rank {_p(p)})"
