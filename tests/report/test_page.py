@@ -177,7 +177,7 @@ def test_a_typed_row_takes_no_typical_values_and_survives_going_back(team):
     assert "Counted as missing" in page.locator("#remarks").text_content()
     page.select_option("#model", index=1)
     leave_and_come_back(page)
-    assert page.locator("#model").input_value() == "2 columns"
+    assert page.locator("#model").input_value() == "2 columns, length 1"
     assert page.locator("[data-model]:visible").first.get_attribute("data-model") == "1"
     assert box(page, "c2").input_value() == "0.25"
     page.select_option("#model", index=2)

@@ -1,5 +1,6 @@
 """What the page says and holds, for each kind of study."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -87,16 +88,38 @@ def test_the_checks_of_a_study_stand_at_the_top(page):
     assert "--cv 5" not in refused
 
 
-def test_the_menu_has_every_narrow_model_and_no_empty_one():
+def test_the_menu_has_every_model_and_no_empty_one():
     study = validate(quick(), X, y, cv=0)
     sums = [" + ".join(["0", *(f"g{it}" for it in range(width))]) for width in range(70)]
     widest = team([("ant", sums[-1]), ("bee", "0")])
     front = Front(team([("ant", it), ("bee", "0")], widest.schema.inputs) for it in sums)
     study.estimator.model_ = front[50]
-    widths = [len(it.columns) for it in Evidence(study).models]
-    assert widths[:20] == list(range(1, 21))
-    assert {50, 69} <= set(widths)
-    assert len(widths) == 40
+    assert [model.width for model in Evidence(study).models] == list(range(1, 70))
+
+
+def test_models_of_one_width_have_their_own_entries_commands_and_files(page):
+    study = validate(quick(), X, y, cv=2)
+    from_worst = ("a", "0"), ("a", "b"), ("a + a*b", "0"), ("a + b", "c"), ("a*a*b*c", "a*d")
+    inputs = team([("ant", "c0 + c1 + c2 + c3"), ("bee", "0")]).schema.inputs
+    columns = str.maketrans({"a": "c0", "b": "c1", "c": "c2", "d": "c3"})
+    models = [
+        team(
+            [("ant", ant.translate(columns)), ("bee", bee.translate(columns)), ("cat", "1")], inputs
+        )
+        for ant, bee in from_worst
+    ]
+    front = Front(replace(model, rank=rank) for rank, model in enumerate(models))
+    study.estimator.model_ = front.at_most()
+    text = page(study)
+    assert re.findall("<option.*?>(.*?)<", text)[:5] == [
+        *("1 column", "2 columns, length 1", "2 columns, length 3"),
+        *("3 columns, length 2", "4 columns (saved)"),
+    ]
+    picks = ["--columns 1", "--length 1", "--columns 2", "--columns 3"]
+    assert re.findall("handful show model.json (.*?)<", text) == picks
+    assert len(set(re.findall(r"model\S*\.xlsx", text))) == 5
+    score = f"{study.validation.lengths.loc[1, 'score']:.1%}"
+    assert re.search(f"Limited to a length of 1, .* is {score[:2]}", text)
 
 
 def test_rows_at_one_place_are_drawn_apart_but_near_it():

@@ -71,6 +71,16 @@ def test_the_scores_by_columns_reach_the_models_own_width(kind):
     assert f"{found.sizes.loc[width, 'score']:.3f} with {width}" in found.brief
 
 
+@BOTH
+def test_the_scores_by_length_start_at_the_required_column(kind):
+    study = studied(kind)
+    length, found = study.model.length, study.validation
+    assert found.lengths.index[0] == 1
+    assert found.lengths.loc[1, "score"] == found.sizes.loc[0, "score"]
+    line = found.brief.partition("By length allowed: ")[2].splitlines()[0]
+    assert f"{found.lengths.loc[length, 'score']:.3f} with {length}" in line
+
+
 def test_the_measures_of_a_number_are_those_of_its_held_out_predictions():
     (X, y), study = drawn(FormulaRegressor), studied(FormulaRegressor)
     found, scores = study.validation.predictions, study.validation.measures["score"]

@@ -28,6 +28,17 @@ def test_the_model_is_that_of_a_plain_fit(study):
     assert (study.estimator.predict(X) == study.model.predict(X)).all()
 
 
+def test_the_scores_by_length_are_those_of_each_folds_best_of_that_length(study):
+    found, predicted = study.validation, y.copy()
+    assert list(found.lengths.index[:3]) == [0, 1, 2]
+    for length, score in study.tables()["validation.lengths"]["score"].items():
+        for fold, model in found.models.items():
+            rows = (found.predictions["fold"] == fold).to_numpy()
+            predicted[rows] = model.front.at_most(length=length).predict(X[rows])
+        assert score == pytest.approx(metrics.balanced_accuracy_score(y, predicted))
+    assert list(found.folds["length"]) == [model.length for model in found.models.values()]
+
+
 def test_the_tables_agree_with_scikit_learn_on_the_folds_own_models(study):
     found, predicted, narrow = study.validation, y.copy(), y.copy()
     for fold, model in found.models.items():

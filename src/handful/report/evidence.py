@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +19,6 @@ from handful.schema.schema import Schema
 from handful.study.rows import TEST, Labelled
 from handful.study.study import Study
 
-_MOST_MODELS = 40
-_NARROWEST_KEPT = 28  # models that the menu has all of, before it thins the wider ones
 _SUMMARISED_ROWS = 20_000
 
 
@@ -78,19 +77,22 @@ class Evidence:
 
     @cached_property
     def models(self) -> list[Any]:
-        """The saved model, and as many that `--columns` gives as a page has room for."""
-        front = self.model.front
-        best = (front.at_most(width) for width in sorted({model.width for model in front}))
-        by_width = {model.width: model for model in best}
-        others = [model for model in by_width.values() if model.columns and model is not self.model]
-        return sorted([self.model, *_thinned(others)], key=lambda model: model.width)
+        """The saved model, and each that reads a column and can be picked by its limits."""
+        others = (model for model in self.model.front if model.columns and self.limits(model))
+        return sorted(dict.fromkeys([self.model, *others]), key=attrgetter("width", "length"))
 
-    def held_out_score(self, width: int) -> float | None:
-        """What the search achieves on unseen rows when it may read this many columns."""
-        if self.study.validation is None:
+    def limits(self, model: Any) -> dict[str, int]:
+        """The fewest arguments with which `at_most` picks this model, or none if it never does."""
+        columns, length = {"columns": model.width}, {"length": model.length}
+        tried = columns, length, columns | length
+        return next((limits for limits in tried if model.front.at_most(**limits) is model), {})
+
+    def held_out_score(self, columns: int | None = None, length: int | None = None) -> float | None:
+        """What the search achieves on unseen rows under one limit. Both at once are not tested."""
+        if (found := self.study.validation) is None or (columns is None) == (length is None):
             return None
-        within = self.study.validation.sizes["score"].loc[:width]
-        return float(within.iloc[-1]) if len(within) else None
+        within = found.sizes.loc[:columns] if length is None else found.lengths.loc[:length]
+        return float(within["score"].iloc[-1]) if len(within) else None
 
     @cached_property
     def summarised(self) -> Labelled:
@@ -119,9 +121,3 @@ class Evidence:
             return index[rows].to_numpy(object)
         noun = "test row" if in_test else "row"
         return np.array([f"{noun} {row + 1}" for row in rows], object)
-
-
-def _thinned(models: list[Any]) -> list[Any]:
-    narrow, wide = models[:_NARROWEST_KEPT], models[_NARROWEST_KEPT:]
-    places = np.linspace(0, len(wide) - 1, min(len(wide), _MOST_MODELS - _NARROWEST_KEPT - 1))
-    return [*narrow, *(wide[round(at)] for at in places)]

@@ -93,7 +93,7 @@ def _page(task: TaskReport, command: str | None, predict_arguments: Sequence[str
     typed, exports = filled_fields(evidence), _exports_of(evidence)
     models = []
     for model, held in zip(evidence.models, exports, strict=True):
-        name = run if model is evidence.model else f"{run}-{model.width}-columns"
+        name = run + _suffix(evidence, model)
         models.append(calculator.of_model(model) | {"name": name, "exports": held.code})
     payload = task.payload() | {
         "run": run,
@@ -130,6 +130,14 @@ def _run_name(evidence: Evidence, predict_arguments: Sequence[str] | None) -> st
     parts = [PurePath(evidence.data.source).name.partition(".")[0]] if evidence.data else []
     parts += [PurePath(predict_arguments[0]).parent.name] if predict_arguments else []
     return "-".join(re.findall(r"\w+", " ".join(dict.fromkeys(parts))))[:80] or "handful"
+
+
+def _suffix(evidence: Evidence, model: Any) -> str:
+    """What tells the files of another model from the saved one's."""
+    if model is evidence.model:
+        return ""
+    length = f"-length-{model.length}" if "length" in evidence.limits(model) else ""
+    return f"-{model.width}-columns{length}"
 
 
 def _asset(name: str) -> Markup:
@@ -210,11 +218,12 @@ def _commands(
 ) -> list[tuple[str, str]]:
     """Each after its purpose."""
     path, *data = predict_arguments or ["model.json", "new_rows.csv"]
-    width, is_saved = model.width, model is task.evidence.model
-    choice = [] if is_saved else ["--columns", str(width)]
+    limits = {} if model is task.evidence.model else task.evidence.limits(model)
+    choice = [word for name, limit in limits.items() for word in (f"--{name}", str(limit))]
     load = f"model = handful.load({json.dumps(path, ensure_ascii=False)})"
-    load += "" if is_saved else f".front.at_most({width})"
-    workbook = ["--to", "excel", "--out", f"model{'' if is_saved else f'-{width}'}.xlsx"]
+    if limits:
+        load += f".front.at_most({', '.join(f'{name}={limit}' for name, limit in limits.items())})"
+    workbook = ["--to", "excel", "--out", f"model{_suffix(task.evidence, model)}.xlsx"]
     save = ("First save the models, in Python", 'study.model.save("model.json")')
     return [
         *([] if predict_arguments else [save]),

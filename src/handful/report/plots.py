@@ -176,7 +176,7 @@ def plot_held_out(
 
 
 def plot_front(study: Study) -> go.Figure:
-    """The training score of each model of the front, against the length of its formulas.
+    """The training score of each model of the front, against its `size`.
 
     Parameters
     ----------

@@ -35,7 +35,7 @@ def sentence(text: str) -> str:
 
 def width_of(model: Any) -> str:
     """As `--columns` counts it."""
-    width = counted(model.width, "column")
+    width = counted(model.width, model.width_unit)
     return f"{width} besides the required" if model.required else width
 
 

@@ -20,6 +20,7 @@ from handful.measures.intervals import UNKNOWN, Design
 from handful.measures.scores import Score
 from handful.model.aligning import stated_shares
 from handful.model.evaluation import measure_lines
+from handful.model.front import LIMITS
 from handful.search.heterogeneity import MOST_STUDIES, ROWS_A_STUDY
 from handful.study.baselines import TRAINING_ROWS, WIDTHS, Entry, Matrices, Method, encode, unasked
 from handful.study.comparison import (
@@ -50,7 +51,7 @@ class FoldResult(NamedTuple):
     predicted: NDArray[Any]
     details: Any
     curve_rows: Ints  # some of the held-out rows
-    by_width: dict[int, NDArray[Any]]  # those, by the best model of that many columns or fewer
+    curves: dict[str, dict[int, NDArray[Any]]]  # those, by the best model within each of LIMITS
     required: Prediction | None  # by the required columns alone, if there are any
 
 
@@ -226,7 +227,8 @@ def summarise(
         is_aligned=rows.align,
         shuffled_scores=shuffled_scores,
         measures=held_out.measures(),
-        sizes=_sizes(task, rows, results),
+        sizes=_curve(task, rows, results, "columns"),
+        lengths=_curve(task, rows, results, "length"),
         folds=_folds(task, rows, results),
         models={number: fold.model for number, fold in results.items()},
         gain=leads(held_out, task.held_out(rows, required)) if required else None,
@@ -255,25 +257,26 @@ def _groups(held_out: HeldOut, named: Any) -> pd.DataFrame | None:
     return pd.DataFrame(records, pd.Index(names, name="group"))
 
 
-def _sizes(task: TaskStudy, rows: Rows, results: dict[int, FoldResult]) -> pd.DataFrame:
-    """From the narrowest width at which every fold has a model, to the widest of any model."""
-    curves = [fold.by_width for fold in results.values()]
+def _curve(task: TaskStudy, rows: Rows, results: dict[int, FoldResult], limit: str) -> pd.DataFrame:
+    """From the least limit at which every fold has a model, to the greatest of any model."""
+    cost, curves = LIMITS[limit], [fold.curves[limit] for fold in results.values()]
     cut_short = [
-        max(fold.by_width)
-        for fold in results.values()
-        if any(model.width > max(fold.by_width) for model in fold.model.front)
+        max(curve)
+        for curve, fold in zip(curves, results.values(), strict=True)
+        if max(map(cost, fold.model.front)) > max(curve)
     ]
-    narrowest = max(map(min, curves))
-    widest = max(task.estimator.model_.width, *map(max, curves))
-    widths = range(narrowest, max(narrowest, min(cut_short, default=widest)) + 1)
+    least = max(map(min, curves))
+    greatest = max(cost(task.estimator.model_), *map(max, curves))
+    limits = pd.RangeIndex(least, max(least, min(cut_short, default=greatest)) + 1, name=limit)
     some = np.concatenate([fold.curve_rows for fold in results.values()])
     y, design, folds = rows.scored.y[some], rows.design(some), rows.folds()[some]
-    estimates = []
-    for most in widths:
-        predicted = [curve[max(width for width in curve if width <= most)] for curve in curves]
-        own = _of_models(design, [fold.model.front.at_most(most) for fold in results.values()])
+    steps, estimates = [most for most in limits if any(most in curve for curve in curves)], []
+    for most in steps:
+        predicted = [curve[max(size for size in curve if size <= most)] for curve in curves]
+        best = [fold.model.front.at_most(**{limit: most}) for fold in results.values()]
+        own = _of_models(design, best)
         estimates.append(task.measured(y, np.concatenate(predicted), own, folds).estimate())
-    return pd.DataFrame(estimates, pd.Index(widths, name="columns"))
+    return pd.DataFrame(estimates, steps).reindex(limits, method="ffill")
 
 
 def _folds(task: TaskStudy, rows: Rows, results: dict[int, FoldResult]) -> pd.DataFrame:
@@ -281,6 +284,7 @@ def _folds(task: TaskStudy, rows: Rows, results: dict[int, FoldResult]) -> pd.Da
     for number, fold in results.items():
         inside = folds == number
         score = task.score_of(rows.scored.y[inside], fold.predicted, folds[inside])
-        records.append((number, inside.sum(), len(fold.model.columns), fold.model.size, score))
-    columns = ["fold", "rows", "columns", "size", "score"]
+        costs = len(fold.model.columns), fold.model.length, fold.model.size
+        records.append((number, inside.sum(), *costs, score))
+    columns = ["fold", "rows", "columns", "length", "size", "score"]
     return pd.DataFrame(records, columns=columns).set_index("fold")

@@ -17,7 +17,7 @@ from handful.wording import Listing, counted, printable, table_lines
 AHEAD, BEHIND, UNCLEAR = "ahead", "behind", "cannot tell"
 
 _ENOUGH_SHUFFLES = round(1 / LEVEL) - 1  # with fewer, p cannot fall to the level
-_WIDTHS_SHOWN = (1, 2, 5, 10, 20)
+_WIDTHS_SHOWN, _LENGTHS_SHOWN = (1, 2, 5, 10, 20), (1, 2, 3, 4)
 _GAINS = {
     AHEAD: "The other columns add to {}",
     UNCLEAR: "No gain is shown over {} alone",
@@ -81,10 +81,10 @@ class Validation:
         One for each permutation.
     measures : data frame
         By measure, the score first: score, low, high, meaning.
-    sizes : data frame
-        By the most columns allowed: score, low, high.
+    sizes, lengths : data frame
+        By the most columns allowed, and by the greatest length allowed: score, low, high.
     folds : data frame
-        By fold: rows, and its model's columns, size and score.
+        By fold: rows, and its model's columns, length, size and score.
     predictions : data frame
         By row: its fold, its true outcome, and what was predicted.
     models : dict
@@ -128,6 +128,7 @@ class Validation:
     shuffled_scores: Floats
     measures: pd.DataFrame
     sizes: pd.DataFrame
+    lengths: pd.DataFrame
     folds: pd.DataFrame
     predictions: pd.DataFrame
     models: dict[int, Any]
@@ -272,16 +273,21 @@ class Validation:
         return [f"By group, it runs from {worst} to {best}."]
 
     def _last_lines(self) -> list[str]:
-        scores = self.sizes["score"]
-        shown = scores[scores.index.isin([*_WIDTHS_SHOWN, self.task.estimator.model_.width])]
-        sizes = ", ".join(f"{score:z.3f} with {width}" for width, score in shown.items())
+        model = self.task.estimator.model_
         besides = ", besides the required" if self.required else ""
-        lines = [f"By columns allowed{besides}: {sizes}."] if len(shown) > 1 else []
+        lines = _curve_line(f"columns allowed{besides}", self.sizes, [*_WIDTHS_SHOWN, model.width])
+        lines += _curve_line("length allowed", self.lengths, [*_LENGTHS_SHOWN, model.length])
         if self.n_folds and cuts_of(self.task.estimator):
             lines.append("The time limit cut the search short, and no fold was given more work.")
         if gain := self.gain_verdict:
             lines.append(gain)
         return lines
+
+
+def _curve_line(limit: str, curve: pd.DataFrame, shown: list[int]) -> list[str]:
+    """The scores at these limits, if there are two or more to compare."""
+    scores = [f"{score:z.3f} with {n}" for n, score in curve["score"].items() if n in shown]
+    return [f"By {limit}: {', '.join(scores)}."] if len(scores) > 1 else []
 
 
 def _paragraphs(parts: Iterable[list[str]]) -> str:

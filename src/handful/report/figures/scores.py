@@ -45,10 +45,10 @@ def against_columns(
     """`curves` are of other methods. A point's `customdata` is its place in the page's menu."""
     found = evidence.study.validation
     required = len(evidence.model.required)  # which count against the other methods too
-    shown = [model for model in [*evidence.models, evidence.model] if model.columns]
-    models = {model.width + required: model for model in shown}
+    best = [model for model in evidence.models if model.front.at_most(model.width) is model]
+    models = {model.width + required: model for model in [*best, evidence.model] if model.columns}
     points = []
-    for x, model in models.items():
+    for x, model in sorted(models.items()):
         score = evidence.held_out_score(model.width) if found else model.score
         if score is not None:
             points.append((model, x, score))
@@ -87,7 +87,7 @@ def front(evidence: Evidence, measure: Measure) -> Figure:
     return figure(
         [pale, own] if others else [own],
         230,
-        xaxis=axis("Length of the formulas", rangemode="tozero"),
+        xaxis=axis("Size of the formulas", rangemode="tozero"),
         yaxis=measure.axis_for("training", scores),
     )
 

@@ -19,6 +19,7 @@ from sklearn.base import clone
 from handful.engine.run import Cuts, clock, plain_interrupts, progress_bar
 from handful.errors import HandfulError
 from handful.estimators.base import cuts_of, decisive_parameters, supervise, thread_count
+from handful.model.front import LIMITS
 from handful.study.rows import Labelled, Plan, Rows, Split
 from handful.study.run.checkpoints import SignedCheckpoints, open_checkpoints
 from handful.study.run.executor import DaskExecutor, Executor, Run, on_interrupt, save_result
@@ -206,19 +207,21 @@ def score_split(
     seconds_each = clock() - start
     some = task.estimator.target.sample(split.held_out.y, _CURVE_ROWS)
     smaller = split._replace(held_out=split.held_out[some])
-    by_model, by_width = {model: prediction.predicted[some]}, {}
-    for width in sorted({member.width for member in model.front}):
-        with suppress(HandfulError):  # a narrow model may have too little to be aligned by
-            if (best := model.front.at_most(width)) not in by_model:
-                if clock() + seconds_each > deadline:
-                    break
-                by_model[best] = task.predict(best, smaller).predicted
-            by_width[width] = by_model[best]
-    by_width = by_width or {model.width: by_model[model]}
+    by_model, curves = {model: prediction.predicted[some]}, {}
+    for limit, cost in LIMITS.items():
+        curve = {}
+        for most in sorted(set(map(cost, model.front))):
+            with suppress(HandfulError):  # a narrow model may have too little to be aligned by
+                if (best := model.front.at_most(**{limit: most})) not in by_model:
+                    if clock() + seconds_each > deadline:
+                        break
+                    by_model[best] = task.predict(best, smaller).predicted
+                curve[most] = by_model[best]
+        curves[limit] = curve or {cost(model): by_model[model]}
     required = None
     if split.choice.required:
         required = task.predict(task.required_alone(model, split), split)
-    return FoldResult(model, *prediction, split.held_out_rows[some], by_width, required)
+    return FoldResult(model, *prediction, split.held_out_rows[some], curves, required)
 
 
 def _deadline(task: TaskStudy, share: float) -> float:
