@@ -12,6 +12,7 @@ from search.test_outcomes import followed
 
 from handful import FormulaRegressor, FormulaSurvival, GuidedFormulaSettings, TeamClassifier
 from handful.engine.store import new_store
+from handful.formula.additive import terms_of
 from handful.formula.operators import OPERATORS, Op
 from handful.search.constraints import slope_of
 from handful.search.terms import Algebra, Term
@@ -137,3 +138,55 @@ def test_rising_weights_are_those_of_non_negative_least_squares():
     model = regressor.fit(X, y).model_
     weights = model.predict(np.eye(6), as_is=True) - model.predict(np.zeros((1, 6)), as_is=True)
     np.testing.assert_allclose(weights, nnls(X - X.mean(axis=0), y - y.mean())[0], atol=0.02)
+
+
+def cells(n_types=4, n_rows=400):
+    """Counts in which type t has genes 2t and 2t + 1 on. Type 0 is read four times as deep.
+
+    Genes 10 to 19 are on everywhere, and so tell type 0 best. Gene 20 is off only in type 1.
+    """
+    generator, y = np.random.default_rng(0), np.arange(n_rows) % n_types
+    rates = np.full((n_types, 120), 0.05)
+    rates[:, 10:21] = 10
+    rates[1, 20] = 0
+    for kind in range(n_types):
+        rates[kind, 2 * kind : 2 * kind + 2] = 1.5
+    rates[0, 2:] *= 4
+    return generator.poisson(rates[y]).astype(float), y
+
+
+def weights_by_column(formula):
+    terms = terms_of(formula)[0]
+    return [(int(term.leaves[0].name[1:]), weight) for weight, term in terms]
+
+
+@pytest.mark.parametrize("dense", [False, True], ids=["counts", "levels"])
+def test_every_model_gives_a_class_only_its_own_markers(dense):
+    X, y = cells()
+    if dense:  # as on a microarray, where a level says nothing until it is set beside others
+        X = 8 + normal(400, 30) + 2 * (np.arange(30) // 2 == y[:, None])
+        X[:, 20] -= 4 * (y == 1)
+    classifier = TeamClassifier(terms="markers", max_generations=3, random_state=0).fit(X, y)
+    for model in classifier.front_:
+        for kind, formula in enumerate(model.formulas):
+            found = weights_by_column(formula)
+            assert all(column // 2 == kind and weight > 0 for column, weight in found), str(model)
+    assert set(classifier.front_.at_most(length=2).columns) == {f"x{at}" for at in range(8)}
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_of_two_classes_the_markers_are_the_positive_ones(positive):
+    X, y = cells(2)
+    X[:, 20] = 0  # or it would mark type 0
+    options = {"positive": positive, "max_generations": 3, "random_state": 0}
+    front = TeamClassifier(terms="markers", **options).fit(X, y).front_
+    found = [pair for model in front for pair in weights_by_column(model.formulas[-1])]
+    assert min(weight for _, weight in found) > 0
+    assert {column for column, _ in found} == {2 * positive, 2 * positive + 1}
+
+
+def test_beside_markers_a_required_column_takes_any_sign():
+    X, y = cells()
+    options = {"require": [20], "max_generations": 3, "random_state": 0}
+    model = TeamClassifier(terms="markers", **options).fit(X, y).model_
+    assert dict(weights_by_column(model.formulas[1]))[20] < 0

@@ -118,7 +118,11 @@ def _trend(op: Op, *operands: _Trend) -> _Trend:
             return _Trend(1.0, _trend(Op.SUB, a, b).slope)
         case Op.EXP:
             return _Trend(1.0, a.slope)
-        case Op.LOG1P | Op.HAS:  # both rise with the size of `a`
+        case Op.TANH:
+            return a
+        case Op.AND:
+            return _trend(Op.MUL, _trend(Op.HAS, a), _trend(Op.HAS, b))
+        case Op.LOG1P | Op.HAS | Op.SQRT | Op.ABS:  # these rise with the size of `a`
             return _Trend(1.0, a.slope and a.slope * a.sign)
         case Op.POW if not b.slope and (b.sign >= 0 or not a.slope):
             return _trend(Op.LOG1P, a)
