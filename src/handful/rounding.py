@@ -1,15 +1,30 @@
 """Short numbers: the fewest digits that are close enough."""
 
 import math
+from collections.abc import Container
 
 import numpy as np
 
 from handful.arrays import Floats
+from handful.formula.nodes import Constant, Formula, Node
 from handful.formula.operators import LIMIT
+from handful.formula.simplify import Simplifier
 
 
 def significant(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}")
+
+
+def with_digits(formula: Formula, digits: int, kept: Container[Node] = ()) -> Formula:
+    """With each constant rounded, but those that are `kept`."""
+    builder = Simplifier()
+    nodes = (
+        Constant(significant(node.value, digits))
+        if isinstance(node, Constant) and node not in kept
+        else node
+        for node in formula.nodes
+    )
+    return builder.formula(builder.include(Formula(tuple(nodes))))
 
 
 def between(low: float, high: float) -> float:

@@ -152,6 +152,24 @@ def _built():
     return projection(axes, [Input("sin", 0, fill=0.5)]), rows
 
 
+def _missing():
+    """Of each type of column, read for its gaps alone or for its value too."""
+    cells = [0.0, -1e100, -999, np.nan], [0.0, 3.0, np.nan], ["a", "b", None], ["2024-02-29", None]
+    rows = pd.DataFrame(product(*cells), columns=["x", "missing", "ward", "day"])
+    inputs = [Input("x", 0, fill=2.0), Input("missing", 1, "count", 0.5)]
+    inputs += [Input("ward", 2, "category"), Input("day", 3, "date")]
+    rules = {"normalize": "log1p", "reading": (("missing in x", "-999"),)}
+    alone = ["missing(x)", "missing(`missing`)", "missing(ward)", "missing(day)"]
+    mixed = ["x - 3*missing(x)", "`missing`*missing(day) + missing(`missing`)"]
+    mixed.append('2*(missing(x) and ward != "a") - missing(ward)')
+    interval = Interval(-1, 2, False, (Subgroup("missing(x)", 0.1, 5),), (("x", 1.5),))
+    return {
+        "gaps alone": (projection(alone, inputs, **rules), rows),
+        "gaps and values": (projection(mixed, inputs, **rules), rows),
+        "a number with a gap's term": (regression(mixed[0], interval, inputs[:1]), rows),
+    }
+
+
 def _gaps_in_pairs():
     """A model of pairs takes a missing cell for lower than any number."""
     rows = pd.DataFrame(product([-1e100, 0.0, np.nan, 2.0], repeat=2), columns=["a", "b"])
@@ -317,7 +335,7 @@ def written():
         "codes": _codes(),
     }
     cases |= {"words": _words("pairs"), "words of version 1": _words("runs")}
-    cases |= _gaps_in_pairs() | _uneven_intervals()
+    cases |= _missing() | _gaps_in_pairs() | _uneven_intervals()
     return cases | _guided() | _ties() | _risks() | _outcomes() | _odd() | _counts()
 
 

@@ -15,7 +15,9 @@ from handful.formula.simplify import Simplifier
 
 A, B = map(np.array, zip(*product(EDGES, EDGES), strict=True))
 names = st.sampled_from(ODD_NAMES) | st.text(max_size=4)
-odd_leaves = st.builds(Column, names, st.none() | names)
+odd_leaves = st.builds(Column, names, st.none() | names) | st.builds(
+    Column, names, missing=st.just(True)
+)
 
 
 def simplify(formula):
@@ -127,6 +129,7 @@ def test_a_value_reused_48_times_prints_as_steps():
         ("r3 + 1", "no step has this name"),
         ("1 < a < 3", "join two comparisons"),
         ("a != 3", "expected a category"),
+        ("missing(2*a)", "takes a column"),
         ("1e999", "at most"),
         ("(" * 500 + "a" + ")" * 500, "nests"),
     ],

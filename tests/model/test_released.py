@@ -1,7 +1,7 @@
 """Files that a release wrote, which every later version must open. Never rewrite them.
 
 The expected values here are worked out from the text of the files, not by Handful. Each folder
-holds models that its release fitted, made-up rows, and what it predicted for them. 0.1.0 wrote
+holds models that its release saved, made-up rows, and what it predicted for them. 0.1.0 wrote
 format version 1, and 0.2.0 version 2.
 """
 
@@ -19,7 +19,8 @@ from handful.model.file import VERSION
 
 RELEASED = Path(__file__).parent / "released"
 FITTED = sorted([*RELEASED.glob("*/*.json"), *RELEASED.glob("*/*.txt")])
-CURRENT = sorted(RELEASED.glob("0.2.0/*.json"))
+# Columns named `and` or `sqrt` now print in backquotes, so that file is not saved as it was.
+CURRENT = sorted(path for path in RELEASED.glob("0.2.0/*.json") if path.stem != "reserved-names")
 PATIENTS = pd.DataFrame(
     {
         "HLA-DRB1": [100, None, 50, 0],  # per million: 100,000, the fill, 50,000 and 0

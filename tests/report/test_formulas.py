@@ -110,7 +110,7 @@ def test_a_card_shows_its_total_and_a_tie_goes_to_the_otherwise(page):
 @given(formulas())
 def test_the_browser_equals_numpy_on_any_formula(page, formula):
     # Libraries differ in the last digit of the others, which the cases above hold one at a time.
-    text = re.sub(r"\b(cos|exp|log|log1p)\(", "-(", to_text(formula)).replace("^", "/")
+    text = re.sub(r"\b(cos|exp|log|log1p|sin|tanh)\(", "-(", to_text(formula)).replace("^", "/")
     model = projection([text])
     np.testing.assert_array_equal(in_browser(page, model, PAIRS), model.transform(PAIRS))
 
@@ -135,6 +135,7 @@ def test_a_typeset_formula_means_what_the_model_does(formula):
     text = re.sub(r"\N{MULTIPLICATION SIGN}10<sup>(.*?)</sup>", r"e\1", text)
     spellings = {'<span class="fraction">': "(", "</span><span>": ")/(", "<span>": "("}
     spellings |= {"</span>": ")", MINUS: "-", "·": "*", "&#62;": ">", "&#37;": "%"}
+    spellings |= {"&#60;": "<", "≤": "<=", "≥": ">="}
     for typeset_as, printed_as in spellings.items():
         text = text.replace(typeset_as, printed_as)
     read = projection([to_text(parse(re.sub("</?(i|sub)>", "", text)))])

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from handful.arrays import Ints
 from handful.engine.choice import Choice, none_left
-from handful.engine.problem import Encoding
+from handful.engine.problem import Encoding, Problem
 from handful.engine.store import Store, new_store
 from handful.errors import HandfulError
 from handful.formula.operators import LIMIT
@@ -22,6 +23,7 @@ from handful.schema.cells import (
     can_match_by_value,
     code_value,
     count_words,
+    is_gap,
     is_number,
     normalized,
     out_of_range,
@@ -44,7 +46,8 @@ def encode_columns(
     plain = plain_numbers(table) & kept
     blocks = [plain_block(table, plain)] if plain.any() else []
     parts = [np.flatnonzero(plain)]  # of the features, one for each block
-    levels: dict[int, str] = {}
+    levels: dict[int, str | None] = {}
+    gaps: dict[int, Ints] = {}
     derived: dict[int, Input] = {}
     coded = set()
     others, n_stored = np.flatnonzero(kept & ~plain).tolist(), int(plain.sum())
@@ -62,8 +65,10 @@ def encode_columns(
         elif column_type == "category":
             block, names = indicators(cells)
             levels.update(enumerate(names, start=n_stored))
-            if can_match_by_value(as_levels(cells)):
+            if can_match_by_value(texts := as_levels(cells).tolist()):
                 coded.add(position)
+            if names and not is_gap(names).any():  # where NA is a level, it may be no gap
+                gaps[position] = np.flatnonzero(is_gap(texts))
         else:
             block = as_numbers(cells, name)[:, None]
         blocks.append(block)
@@ -86,8 +91,32 @@ def encode_columns(
         compared,
     )
     normalize(store, table, encoding)
-    fill_missing(store, table, encoding, store)
-    return store, encoding
+    gaps |= fill_missing(store, table, encoding, store)
+    return store, replace(encoding, gaps=gaps)
+
+
+def with_gap_flags(problem: Problem, skipped: Set[int]) -> Problem:
+    """With a stored column for `missing(x)`, wherever two rows or more lack x and two have it."""
+    encoding, old, n_rows = problem.encoding, problem.store, problem.n_rows
+    gaps = {
+        feature: rows
+        for feature, rows in encoding.gaps.items()
+        if feature not in skipped and 1 < len(rows) < n_rows - 1
+    }
+    if not gaps:
+        return problem
+    rows, starts = np.concatenate([*gaps.values()]), np.cumsum([0, *map(len, gaps.values())])
+    new = new_store([sparse.csc_array((np.ones(len(rows)), rows, starts), (n_rows, len(gaps)))])
+    store = Store(
+        np.append(old.places, np.where(new.places < 0, -1, new.places + len(old.whole))),
+        np.concatenate([old.whole, new.whole]) if len(new.whole) else old.whole,
+        np.append(old.starts, old.starts[-1] + new.starts[1:]),
+        np.append(old.rows, new.rows),
+        np.append(old.values, new.values),
+    )
+    levels = encoding.levels | dict.fromkeys(range(len(old.places), len(store.places)))
+    encoding = replace(encoding, features=np.append(encoding.features, [*gaps]), levels=levels)
+    return replace(problem, store=store, encoding=encoding)
 
 
 def _check_table(table: Table) -> None:
@@ -211,21 +240,26 @@ def normalize(store: Store, table: Table, encoding: Encoding) -> None:
     store.values[entries] = normalized(store.values[entries], rule, totals[store.rows[entries]])
 
 
-def fill_missing(store: Store, table: Table, encoding: Encoding, training: Store) -> None:
-    """Also refuses values out of range. Both kinds fail the same comparison."""
+def fill_missing(
+    store: Store, table: Table, encoding: Encoding, training: Store
+) -> dict[int, Ints]:
+    """Returns the filled rows by feature. Also refuses values out of range, which fail alike."""
     usual = (store.whole.max(axis=1) <= LIMIT) & (store.whole.min(axis=1) >= -LIMIT)
     odd_entries = np.flatnonzero(~((store.values <= LIMIT) & (store.values >= -LIMIT)))
     odd_columns = np.union1d(
         np.flatnonzero(store.places >= 0)[~usual],
         np.searchsorted(store.starts, odd_entries, side="right") - 1,
     )
+    gaps = {}
     for column in odd_columns:
         cells = store.column(column)
         if (beyond := np.flatnonzero(np.abs(cells) > LIMIT)).size:
             raise out_of_range(table.name(encoding.features[column]), beyond[0], cells[beyond[0]])
+        gaps[int(encoding.features[column])] = np.flatnonzero(np.isnan(cells))
         entries = store.values[store.starts[column] : store.starts[column + 1]]
         stored = cells if store.places[column] >= 0 else entries
         stored[np.isnan(stored)] = encoding.fill(training, int(column))
+    return gaps
 
 
 def column_inputs(table: Table, positions: list[int]) -> list[Input]:

@@ -5,15 +5,20 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from handful.arrays import Floats, Ints
 from handful.engine.store import Store
+from handful.formula.algebra import tidied
 from handful.formula.nodes import Column, Formula, evaluate
 from handful.formula.operators import LIMIT
-from handful.rounding import short_median
+from handful.rounding import short_median, with_digits
 from handful.schema.schema import Input, Schema
 from handful.schema.table import Rules, Table
+
+_DIGITS = 6, 17  # of a folded constant: few if that will do, or else all
+_NEAR = 1e-5  # how far folding may move a value, as a share of it or of a usual one
 
 
 @dataclass(frozen=True)
@@ -25,11 +30,12 @@ class Encoding:
     # For each stored column, the feature that counts against max_columns: its position in the
     # table or, for a word of a text column, a number of its own from `n_table_columns` up.
     features: Ints
-    levels: dict[int, str]  # for each stored column that marks a category, that category
+    levels: dict[int, str | None]  # for each stored flag, the category it marks; None for a gap
     derived: dict[int, Input] = field(default_factory=dict)  # the words and dates, by feature
     rules: Rules = field(default_factory=Rules)
     coded: frozenset[int] = frozenset()  # the features whose categories match by value
     compared: Set[str] = frozenset()  # the columns that are only compared with one another
+    gaps: dict[int, Ints] = field(default_factory=dict)  # by feature, the rows that lack it
     _fills: dict[int, float] = field(default_factory=dict)
 
     def fill(self, training: Store, column: int) -> float:
@@ -71,9 +77,12 @@ class Problem:
     def leaf(self, column: int) -> Column:
         """How a formula refers to a stored column."""
         name = self.encoding.name(int(self.encoding.features[column]))
-        leaf = Column(name, self.encoding.levels.get(column))
+        leaf = Column(name, self.encoding.levels.get(column), self.marks_gaps(column))
         self._columns[leaf] = column
         return leaf
+
+    def marks_gaps(self, column: int) -> bool:
+        return self.encoding.levels.get(column, "") is None
 
     def column_of(self, leaf: Column) -> int:
         """The stored column that `leaf` gave this for."""
@@ -84,6 +93,24 @@ class Problem:
         part = slice(None) if rows is None else rows
         return evaluate(formulas, self.cells(formulas, part), len(self.strata[part]))
 
+    def folded(self, formulas: Sequence[Formula], rows: Ints | None = None) -> tuple[Formula, ...]:
+        """Evolved formulas, tidied so that the same one stays the highest on each of these rows.
+
+        One that leans on a rounding error, or that would grow longer, stays as it is.
+        """
+        exact = self.evaluate(formulas, rows)
+        leeway = _NEAR * (np.abs(exact) + np.median(np.abs(exact), axis=1, keepdims=True))
+        for digits in _DIGITS:
+            short = [with_digits(tidied(formula), digits) for formula in formulas]
+            values = self.evaluate(short, rows)
+            for at, formula in enumerate(formulas):
+                moves = np.abs(values[at] - exact[at]) > leeway[at]
+                if moves.any() or short[at].length > formula.length:
+                    short[at], values[at] = formula, exact[at]
+            if np.array_equal(values.argmax(axis=0), exact.argmax(axis=0)):
+                return tuple(short)
+        return tuple(formulas)
+
     def cells(self, formulas: Sequence[Formula], rows: Ints | slice) -> dict[Column, Any]:
         """What the formulas read on these training rows."""
         return {leaf: self.store.column(self._columns[leaf])[rows] for leaf in _leaves(formulas)}
@@ -93,11 +120,11 @@ class Problem:
         inputs, counts = {}, set(rules.counts)
         spellings = Counter(map(str.lower, encoding.names or ()))
         for leaf in _leaves(formulas):
-            column = self._columns[leaf]
-            feature = int(encoding.features[column])
+            feature = int(encoding.features[self._columns[leaf]])
+            column = int(np.argmax(encoding.features == feature))  # its own, and not its gaps'
             plain = Input(leaf.name, feature, "count" if feature in counts else "number")
             found = encoding.derived.get(feature, plain)
-            if leaf.level is not None:
+            if column in encoding.levels:
                 found = replace(found, kind="category", by_value=feature in encoding.coded)
             elif found.kind != "word":
                 found = replace(found, fill=encoding.fill(self.store, column))

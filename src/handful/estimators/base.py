@@ -22,7 +22,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from threadpoolctl import ThreadpoolController
 
 from handful.engine.choice import Choice, monotonic_signs
-from handful.engine.encoding import as_measured, comparable, encode_columns
+from handful.engine.encoding import as_measured, comparable, encode_columns, with_gap_flags
 from handful.engine.problem import Problem
 from handful.engine.run import (
     Checkpoint,
@@ -204,6 +204,9 @@ class FormulaEstimator(BaseEstimator, ABC):
                 f"level of a category. Allow {needed} or more with max_length, or require fewer."
             )
         signs = self._signs(problem)
+        if self.search == "guided" and self.terms in ("any", "points"):
+            # A flag is of its column's feature, and would be required or signed with it.
+            problem = with_gap_flags(problem, problem.required.union(signs))
         seed = paused.seed if paused else draw_seed(self.random_state)
         self._paused = Paused.of(self, problem, seed, max_rows) if self.warm_start else None
         if self._paused:

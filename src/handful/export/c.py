@@ -79,7 +79,18 @@ class _C(Program):
     reserved = (
         *_KEYWORDS.split(),
         *("row", "out", "held", "cos", "exp", "log", "log1p", "fmod", "pow", "fabs", "fmin"),
-        *("fmax", "sin", "sqrt", "tanh", "isnan", "is_level", "code", "bids", "handful_bids"),
+        *(
+            "fmax",
+            "sin",
+            "sqrt",
+            "tanh",
+            "strspn",
+            "isnan",
+            "is_level",
+            "code",
+            "bids",
+            "handful_bids",
+        ),
     )
 
     @cached_property
@@ -101,7 +112,7 @@ class _C(Program):
 
     def function(self, expr: Expr, args: list[str]) -> str:
         if expr.kind == "missing" and self.reading.cells[expr.args[0].value] == "category":
-            return f'!{args[0]} || is_level({args[0]}, "")'
+            return f'!{args[0]} || !{args[0]}[strspn({args[0]}, " \\t\\r\\n")]'
         if expr.kind == "is":  # is_level trims the cell
             args = [args[0], self.string(expr.args[1].value.strip())]
         return _SPELLINGS["or"].join(args) if expr.kind == "or" else super().function(expr, args)

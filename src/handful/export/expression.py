@@ -96,6 +96,27 @@ def span_of(op: Op, a: Span, b: Span = FLAG) -> Span:
             return FLAG
 
 
+def meets_guard(op: Op, a: Span, b: Span = FLAG) -> bool:
+    """Whether operands like these can give a value that only the operator's guard explains."""
+    match op:
+        case Op.DIV:
+            return b.has_zero
+        case Op.LOG:
+            return a.low <= 0
+        case Op.SQRT:
+            return a.low < 0
+        case Op.COS | Op.SIN:
+            return a.top >= ANGLE_LIMIT
+        case Op.EXP:
+            return a.high > math.log(LIMIT)
+        case Op.POW:
+            is_even = b.low == b.high and b.low % 2 == 0
+            return (a.low < 0 and not is_even) or (a.has_zero and b.low < 0)
+        case Op.AND:
+            return not a == b == FLAG
+    return bool(OPERATORS[op].guard)
+
+
 def _power_span(a: Span, exponent: float) -> Span:
     logs = (exponent * math.log(max(end, SMALLEST)) for end in (a.least, a.top))
     least, top = (math.exp(min(log, EXP_LIMIT)) for log in logs)

@@ -62,7 +62,7 @@ def _trial_column(spec: ExportSpec, leaf: Column, random: np.random.Generator) -
 def _values(spec: ExportSpec, columns: dict[Column, Floats], nudge: int) -> Floats:
     def call(op: Op, *operands: Any) -> Floats:
         value = OPERATORS[op](*operands)
-        if not nudge or op not in _INEXACT:
+        if not nudge or op not in _INEXACT or (op is Op.POW and np.all(operands[1] == 2)):
             return value
         # Every library agrees on cos(0), 2^3 and the limit, and gives equal operands equal results.
         agreed = (value == LIMIT) | ((value == np.round(value)) & (np.abs(value) < 2**53))

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from handful.export.expression import Expr, constant, in_order
-from handful.export.spec import ExportSpec
+from handful.export.spec import ExportSpec, guard_notes
 from handful.formula.nodes import Column, Comparison
 from handful.formula.operators import OPERATORS, Binding, Op
-from handful.formula.printing import guard_notes, number_text
+from handful.formula.printing import number_text
 from handful.wording import Listing, printable
 
 TIE_RULE = "The highest formula labels the row, and the upper one wins a tie."
@@ -111,11 +111,11 @@ def notes(spec: ExportSpec, decision: str = TIE_RULE, has_brackets: bool = True)
     """The sentences under the model. `decision` says how any label is chosen."""
     used = {op for formula in spec.formulas for op in formula.operators}
     sentences = [decision, *spec.notes] if spec.labels else [*spec.notes]
-    has_levels = any(leaf.level is not None for leaf in spec.leaves)
-    if has_brackets and (used & {Op.ABOVE, Op.HAS, Op.AND} or has_levels):
+    has_flags = any(leaf.is_flag for leaf in spec.leaves)
+    if has_brackets and (used & {Op.ABOVE, Op.HAS, Op.AND} or has_flags):
         sentences.append("A statement in square brackets is 1 if true, and otherwise 0.")
     shown = {OPERATORS[op].guard for op in (Op.ABOVE, Op.HAS, Op.AND, Op.LOG1P)}
-    if guards := [guard for guard in guard_notes(spec.formulas) if guard not in shown]:
+    if guards := [guard for guard in guard_notes(spec.formulas, spec.schema) if guard not in shown]:
         sentences.append(f"Here {'; '.join(guards).replace('%', 'rem')}.")
     sentences += spec.schema.notes([column.name for column in spec.inputs])
     return "\n".join(map(_text, sentences)) + "\n"
@@ -174,7 +174,8 @@ def _name(name: str) -> str:
 
 
 def _column(leaf: Column) -> _Math:
-    return _Math((_name(leaf.name),))
+    name = _name(leaf.name)
+    return _statement(rf"{name} \text{{ is missing}}") if leaf.missing else _Math((name,))
 
 
 def _comparison(comparison: Comparison) -> _Math:

@@ -10,9 +10,9 @@ from typing import ClassVar, NamedTuple
 from handful.errors import HandfulError
 from handful.export.expression import Arithmetic, Expr, Result, constant, in_order
 from handful.export.reading import CELL_LIMIT, Reading
-from handful.export.spec import ExportSpec
+from handful.export.spec import ExportSpec, guard_notes
 from handful.formula.operators import OPERATORS, Binding
-from handful.formula.printing import guard_notes, name_text, number_text
+from handful.formula.printing import name_text, number_text
 from handful.wording import printable
 
 BREAK = "\0"  # a space at which a line may wrap. Users' text never has one
@@ -116,7 +116,7 @@ class Program:
 
     def notes(self, refusal: str) -> list[str]:
         """Sentences for the top of the export. `refusal` is what a bad cell brings about."""
-        guards = guard_notes(self.spec.formulas)
+        guards = guard_notes(self.spec.formulas, self.spec.schema)
         return [
             self.spec.naming.summary,
             *([f"In its formulas {'; '.join(guards)}."] if guards else []),

@@ -13,7 +13,7 @@ from handful.formula.nodes import Column
 from handful.formula.operators import Op
 from handful.formula.printing import name_text
 from handful.schema.cells import code_value
-from handful.schema.schema import ColumnType, Input
+from handful.schema.schema import ColumnType, Input, Schema
 from handful.schema.spellings import LOOSE_TRUTHS, TRUTHS
 
 # An export refuses a cell beyond this. With that much room below the limit on values, a weighted
@@ -67,6 +67,9 @@ class Reading:
 
     def _value(self, leaf: Column) -> Expr:
         feature = self.schema[leaf.name]
+        if leaf.missing:
+            self._cell(feature.name, feature.kind)
+            return missing_flag(feature.name, self.schema, self.arithmetic)
         if leaf.level is not None:
             return flag(self._is_level(feature, leaf.level), f"{leaf.name}_is_{leaf.level}")
         if feature.kind == "word":
@@ -167,6 +170,17 @@ class Reading:
             f"That is too many to add up here: give this export their sum, as the column {name}."
         )
         return self._count(name, name)
+
+
+def missing_flag(column: str, schema: Schema, arithmetic: Arithmetic) -> Expr:
+    operands = [Expr("cell", value=column)]
+    if "spelling" in arithmetic.functions:
+        operands.append(apply("spelling", operands[0]))
+    gap = flag(apply("missing", operands[-1]), f"{column}_missing")
+    if codes := schema.missing_codes(column):  # such as -999
+        value = step(apply("number", operands[0], 0, *operands[1:]), name=f"{column}_number")
+        gap = step(cases([(apply("==", value, code), 1) for code in codes], gap), gap.span)
+    return gap
 
 
 def _needs_text(spec: ExportSpec, feature: Input) -> bool:

@@ -5,12 +5,24 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from handful.export.expression import Arithmetic, Expr, Label, Result
+from handful.export.expression import (
+    FLAG,
+    Arithmetic,
+    Expr,
+    Label,
+    Result,
+    Span,
+    meets_guard,
+    span_of,
+)
 from handful.formula.nodes import Call, Column, Comparison, Constant, Formula, comparison_at
+from handful.formula.operators import OPERATORS
 from handful.formula.simplify import Simplifier
 from handful.schema.schema import Input, Schema
 
 T = TypeVar("T")
+
+_REACH = 10  # how much further from 0 than in training a new cell is thought to lie
 
 
 class Naming(NamedTuple):
@@ -105,3 +117,32 @@ class ExportSpec:
             else:
                 results.append(constant(node.value) if isinstance(node, Constant) else column(node))
         return [results[root] for root in roots]
+
+
+def guard_notes(formulas: Sequence[Formula], schema: Schema) -> list[str]:
+    """What a reader must know of the operators: the guards that a likely row could meet."""
+    met = set()
+    for formula in formulas:
+        spans: list[Span] = []
+        for node in formula.nodes:
+            if not isinstance(node, Call):
+                spans.append(_likely_span(node, schema).held())
+                continue
+            operands = [spans[at] for at in node.operands]
+            spans.append(span_of(node.op, *operands).held())
+            if meets_guard(node.op, *operands):
+                met.add(node.op)
+    return [OPERATORS[op].guard for op in sorted(met)]
+
+
+def _likely_span(leaf: Column | Constant, schema: Schema) -> Span:
+    """Any column may be 0, but one that was never negative is taken to stay so."""
+    if isinstance(leaf, Constant):
+        return Span(leaf.value, leaf.value)
+    if leaf.is_flag:
+        return FLAG
+    feature = schema[leaf.name]
+    if not feature.summary or not feature.summary.quantiles:
+        return Span()
+    seen = 0.0, feature.fill, *feature.summary.quantiles
+    return Span(_REACH * min(seen), _REACH * max(seen))

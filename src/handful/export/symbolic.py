@@ -104,6 +104,8 @@ def to_sympy(spec: ExportSpec) -> list[Any]:
 
 
 def _symbol(leaf: Column) -> Expr:
+    if leaf.missing:
+        return step(Expr("cell", value=f"missing({leaf.name})"), FLAG)
     if leaf.level is None:
         return Expr("cell", value=leaf.name)
     return step(Expr("cell", value=leaf.name + " == " + quoted(leaf.level, '"')), FLAG)

@@ -16,10 +16,15 @@ _BLOCK = 16_384  # rows at a time, so that the steps of a long formula stay in c
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """An input's number or, given a level, 1 where the input is that category and 0 elsewhere."""
+    """An input's number, or a flag: 1 where it is the category `level`, or is `missing`."""
 
     name: str
     level: str | None = None
+    missing: bool = False
+
+    @property
+    def is_flag(self) -> bool:
+        return self.missing or self.level is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,9 +59,9 @@ def comparison_at(nodes: Sequence[Node], at: int) -> Comparison | None:
     if not isinstance(node, Call):
         return None
     match node.op, *(nodes[operand] for operand in node.operands):
-        case Op.ABOVE, Column(name) as column, Constant(value) if column == Column(name):
+        case Op.ABOVE, Column(name, None, False), Constant(value):
             return Comparison(name, ">", value)
-        case Op.ABOVE, Constant(value), Column(name) as column if column == Column(name):
+        case Op.ABOVE, Constant(value), Column(name, None, False):
             return Comparison(name, "<", value)
         case Op.SUB, Constant(1), Column() | Call(Op.ABOVE):
             inner = comparison_at(nodes, node.operands[1])
@@ -103,21 +108,23 @@ class Formula:
         for at, node in enumerate(self.nodes):
             if isinstance(node, Call):
                 size += OPERATORS[node.op].size
-            elif isinstance(node, Column) and node.level is not None:
-                size += 3 * self.uses[at]  # the column, == and the level
+            elif isinstance(node, Column) and node.is_flag:  # missing(x), or x == "level"
+                size += (2 if node.missing else 3) * self.uses[at]
             else:
                 size += self.uses[at]
         return size
 
 
 def only_compared(formulas: Iterable[Formula]) -> set[str]:
-    """The columns that are only ever compared with other columns, so that no scale matters."""
+    """The columns that are only compared with others or tested for gaps, so no scale matters."""
     compared, others = set[str](), set[str]()
     for formula in formulas:
         calls = [node for node in formula.nodes if isinstance(node, Call)]
         for op, places in [*((call.op, call.operands) for call in calls), (None, (-1,))]:
-            names = [node.name for at in places if isinstance(node := formula.nodes[at], Column)]
+            leaves = [node for at in places if isinstance(node := formula.nodes[at], Column)]
+            names = [leaf.name for leaf in leaves if not leaf.missing]
             (compared if op is Op.ABOVE and len(names) == 2 else others).update(names)
+            compared.update(leaf.name for leaf in leaves if leaf.missing)
     return compared - others
 
 

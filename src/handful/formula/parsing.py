@@ -43,6 +43,10 @@ def unquoted(text: str) -> str:
     return _ESCAPE.sub(lambda m: m[2] or chr(min(int(m[1], 16), sys.maxunicode)), text[1:-1])
 
 
+def _name(token: _Token) -> str:
+    return unquoted(token.text) if token.kind == "quoted" else token.text
+
+
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text
@@ -115,7 +119,7 @@ class _Parser:
                 self._fail(f"no step has this name; write `{token.text}` for a column", token)
             return self.steps[token.text]
         if token.kind == "name" and self._peek().text == "(":
-            return self._function(token, depth)
+            return self._missing() if token.text == "missing" else self._function(token, depth)
         if token.kind not in ("name", "quoted"):
             self._fail("expected a number, a column or a bracket", token)
         return self._column(token)
@@ -132,8 +136,15 @@ class _Parser:
         self._expect(")")
         return self.builder.call(op, *operands)
 
+    def _missing(self) -> int:
+        _, token = self._take(), self._take()
+        if token.kind not in ("name", "quoted"):
+            self._fail("missing(...) takes a column", token)
+        self._expect(")")
+        return self.builder.add(Column(_name(token), missing=True))
+
     def _column(self, token: _Token) -> int:
-        name = unquoted(token.text) if token.kind == "quoted" else token.text
+        name = _name(token)
         if self._peek().text not in ("==", "!="):
             return self.builder.add(Column(name))
         sign, level = self._take(), self._take()

@@ -1,7 +1,6 @@
 """Formulas as text. Parsing the text gives back the same formula, to the last digit."""
 
 import re
-from collections.abc import Sequence
 
 from handful.formula.nodes import Call, Column, Comparison, Constant, Formula, comparison_at
 from handful.formula.operators import OPERATORS, Binding, Op
@@ -38,12 +37,6 @@ def to_lines(formula: Formula, line_length: int) -> list[str]:
             else:
                 lines.append("  " + word)
     return lines
-
-
-def guard_notes(formulas: Sequence[Formula]) -> list[str]:
-    """What a reader must know about the operators that these formulas use."""
-    used = sorted({op for formula in formulas for op in formula.operators})
-    return [OPERATORS[op].guard for op in used if OPERATORS[op].guard]
 
 
 def name_text(name: str) -> str:
@@ -94,7 +87,8 @@ def _statements(formula: Formula) -> list[str]:
 def _leaf(node: Column | Constant) -> _Text:
     if isinstance(node, Constant):
         return number_text(node.value), Binding.SIGN if node.value < 0 else Binding.ATOM
-    return name_text(node.name), Binding.ATOM
+    name = name_text(node.name)
+    return f"missing({name})" if node.missing else name, Binding.ATOM
 
 
 def _comparison(comparison: Comparison) -> _Text:

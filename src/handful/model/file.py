@@ -288,7 +288,6 @@ def _formula(text: str, schema: Schema) -> Formula:
     formula = parse(text)
     for leaf in formula.leaves:
         require(leaf.name in schema, f"a formula reads {leaf.name!r}, which is not an input")
-        kind = schema[leaf.name].kind
-        is_category = leaf.level is not None
-        require((kind == "category") == is_category, f"{leaf.name!r} is misread: a {kind}")
+        source = schema[leaf.name]
+        require(source.gives(leaf), f"{leaf.name!r} is misread: a {source.kind}")
     return formula

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
+from handful.export.spec import guard_notes
 from handful.formula.nodes import Column, Formula
 from handful.formula.operators import LIMIT
 from handful.formula.parsing import unquoted
-from handful.formula.printing import QUOTED_LEVEL, guard_notes, name_text, quoted
+from handful.formula.printing import QUOTED_LEVEL, name_text, quoted
 from handful.schema import sentences
 from handful.schema.cells import words
 from handful.schema.schema import ColumnType, Input, Schema
@@ -88,9 +89,16 @@ def shared_notes(
 ) -> list[str]:
     """What a model of any task says of its operators, and of how it reads its columns."""
     lines = []
-    if guards := guard_notes(formulas):
+    if guards := guard_notes(formulas, schema):
         lines.append(sentences.GUARDS.write(remark="; ".join(guards)))
-    lines += schema.notes(columns)
+    # Of a column that is only tested for gaps, nothing but its type matters.
+    valued = {leaf.name for formula in formulas for leaf in formula.leaves if not leaf.missing}
+    tested = {name: schema[name].kind for name in columns if name not in valued}
+    lines += schema.notes(
+        [name for name in columns if tested.get(name) not in ("number", "category")]
+    )
+    if categories := [name for name, kind in tested.items() if kind == "category"]:
+        lines.append(sentences.CATEGORIES.write(names=categories))
     if required := [name for name in columns if schema[name].required]:
         lines.append(_REQUIRED.write(names=required))
     if schema.normalize and (raw := [name for name in columns if schema[name].kind == "number"]):
@@ -159,6 +167,8 @@ class Notes:
             self.schema = replace(self.schema, word_rule=said["rule"])
         elif said := sentences.DATES.read(line):
             self.column_types |= dict.fromkeys(said["names"], "date")
+        elif said := sentences.CATEGORIES.read(line):
+            self.column_types |= dict.fromkeys(said["names"], "category")
         elif said := sentences.LOG1P.read(line):
             self._counts(said["names"], "log1p")
         elif said := sentences.CPM.read(line):
@@ -195,13 +205,13 @@ class Notes:
 
     def schema_for(self, leaves: Sequence[Column]) -> Schema:
         inputs: dict[str, Input] = {}
-        for leaf in leaves:
+        for leaf in sorted(leaves, key=lambda leaf: leaf.missing):  # which tells no type
             source = replace(self._input(leaf), required=leaf.name in self.required)
             if leaf.name in self.summaries:
                 source = replace(source, summary=Summary(**self.summaries[leaf.name]))
-            if (source.kind == "category") != (leaf.level is not None) or (
-                inputs.setdefault(leaf.name, source) != source
-            ):
+            if not inputs.setdefault(leaf.name, source).gives(leaf):
+                if leaf.missing:
+                    raise HandfulError(f"{leaf.name!r} is a word, which is never missing")
                 raise HandfulError(f"{leaf.name!r} is read both as a category and as a number")
         schema = self.schema
         if schema.normalize == "cpm" and not schema.total:

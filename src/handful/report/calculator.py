@@ -82,7 +82,10 @@ def sources(models: list[Any]) -> dict[str, list[Column]]:
     found = defaultdict(list)
     schema = models[0].schema
     leaves = dict.fromkeys(
-        leaf for model in models for formula in model.formulas for leaf in formula.leaves
+        leaf if schema[leaf.name].kind == "category" else Column(leaf.name)
+        for model in models
+        for formula in model.formulas
+        for leaf in formula.leaves
     )
     for leaf in sorted(leaves, key=lambda leaf: (schema[leaf.name].position, leaf.name)):
         found[schema[leaf.name].source].append(leaf)
@@ -173,9 +176,10 @@ def _date(days: float, _: float) -> str:
 
 
 def _levels(shares: pd.DataFrame) -> list[str]:
-    """The commonest level, or none if the levels that no formula names are commoner."""
+    """The commonest level, unless the levels that no formula names are commoner."""
     return [
-        band.idxmax().level if band.max() >= 1 - band.sum() else "" for _, band in shares.iterrows()
+        (band.idxmax().level or "") if band.max() >= 1 - band.sum() else "(other)"
+        for _, band in shares.iterrows()
     ]
 
 

@@ -19,8 +19,9 @@ from plotly.offline import get_plotlyjs
 
 from handful.errors import HandfulError
 from handful.estimators.base import decisive_parameters
+from handful.export.spec import guard_notes
 from handful.files import write_atomically
-from handful.formula.printing import guard_notes, number_text
+from handful.formula.printing import number_text
 from handful.io.dataset import Dataset
 from handful.report import tables
 from handful.report.answers import answers

@@ -99,7 +99,7 @@ def _leaf(node: Column | Constant) -> _Math:
         return _Math((digits,), Binding.SIGN if node.value < 0 else Binding.ATOM)
     # In quotes, a name such as 2 or -1 is not taken for a number.
     name = f"<i>{inert(node.name if node.name[:1].isalpha() else f'“{node.name}”')}</i>"
-    return _Math((name,))
+    return _statement(f"{name} is missing") if node.missing else _Math((name,))
 
 
 def _statement(text: str) -> _Math:

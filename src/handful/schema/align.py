@@ -14,10 +14,11 @@ import numpy as np
 
 from handful.arrays import Floats
 from handful.errors import HandfulError
+from handful.formula.algebra import tidied
 from handful.formula.nodes import Builder, Call, Column, Columns, Constant, Formula, Node, evaluate
 from handful.formula.operators import Op
 from handful.formula.simplify import Simplifier
-from handful.rounding import significant
+from handful.rounding import with_digits
 from handful.schema.summary import FEWEST_ROWS, HIGHEST_LOG, PERCENTILES, Summary, skew
 
 FEWEST_COHORT_ROWS = 8  # the mean of fewer is off by over a third of a standard deviation
@@ -26,7 +27,7 @@ _CLEARLY = 0.15  # less skew to explain than a straight line leaves, on average
 _RANGE_IN_SPREADS = 3.3  # of a normal column, from the 5th to the 95th percentile
 _RIDGE = 0.01  # settles the training mix where the columns cannot tell classes apart
 _ROUNDING = 0.01  # of a formula's standard deviation on the cohort
-_NEED_A_SIGN = {Op.LOG, Op.LOG1P, Op.DIV}
+_NEED_A_SIGN = {Op.LOG, Op.LOG1P, Op.DIV, Op.SQRT}
 
 
 @dataclass(frozen=True)
@@ -229,21 +230,15 @@ def substituted(
     """`lows` has each column's lowest training value."""
     signed = _under(formula, _NEED_A_SIGN)
     floors = {name: lows[name] for name in signed & maps.keys() if lows[name] >= 0}
-    return _Rewriter(maps, floors).rewrite(formula)
+    rewritten = _Rewriter(maps, floors).rewrite(formula)
+    return formula if rewritten == formula else tidied(rewritten)
 
 
 def shortened(formula: Formula, columns: Columns, n_rows: int, kept: Formula) -> Formula:
     """With as few digits as keep its values on these rows. The constants of `kept` stay."""
     (exact,) = evaluate([formula], columns, n_rows)
     for digits in range(3, 16):
-        nodes = [
-            Constant(significant(node.value, digits))
-            if isinstance(node, Constant) and node not in kept.nodes
-            else node
-            for node in formula.nodes
-        ]
-        builder = Simplifier()
-        short = builder.formula(builder.include(Formula(tuple(nodes))))
+        short = with_digits(formula, digits, kept.nodes)
         if np.abs(evaluate([short], columns, n_rows) - exact).max() <= _ROUNDING * exact.std():
             return short
     return formula
@@ -257,50 +252,43 @@ def _under(formula: Formula, operators: set[Op]) -> set[str]:
     return {leaf.name for at in calls for leaf in builder.formula(at).leaves}
 
 
-class _Line(NamedTuple):
-    """weight*node + offset, kept open so that the next weight or constant can join it."""
-
-    weight: float
-    node: int
-    offset: float
-
-
 class _Rewriter(Simplifier):
-    """Puts each column's map in its place, folding the map's constants into those about it."""
+    """Puts each column's map in its place."""
 
     def __init__(self, maps: Mapping[str, AffineMap], floors: Mapping[str, float]) -> None:
         super().__init__()
         self.maps, self.floors = maps, floors
 
     def rewrite(self, formula: Formula) -> Formula:
-        results: list[int | _Line] = []
+        results: list[int] = []
         for node in formula.nodes:
-            result: int | _Line | None
             if isinstance(node, Call):
                 result = self._at_a_knot(node.op, [formula.nodes[at] for at in node.operands])
                 if result is None:
-                    result = self._folded(node.op, [results[at] for at in node.operands])
-            elif isinstance(node, Column) and node.name in self.maps:
+                    result = self.call(node.op, *(results[at] for at in node.operands))
+            elif isinstance(node, Column) and not node.is_flag and node.name in self.maps:
                 result = self._mapped(node, self.add(node))
             else:
                 result = self.add(node)
             results.append(result)
-        return self.formula(self._closed(results[-1]))
+        return self.formula(results[-1])
 
-    def _mapped(self, column: Column, node: int) -> _Line:
+    def _mapped(self, column: Column, node: int) -> int:
         """The training value of `node`, which is on the cohort's scale of this column."""
         affine = self.maps[column.name]
         if column.name in self.floors and affine.offset < 0:
             node = self.call(Op.MAX, node, self.constant(affine.back(self.floors[column.name])))
         if affine.new.unit:
-            node = self.call(Op.LOG1P, self._closed(_Line(1 / affine.new.unit, node, 0)))
-        line = _Line(affine.slope, node, affine.offset)
+            node = self.call(Op.LOG1P, self._line(1 / affine.new.unit, node))
+        line = self._line(affine.slope, node, affine.offset)
         if affine.old.unit:
-            return _Line(affine.old.unit, self.call(Op.EXP, self._closed(line)), -affine.old.unit)
+            return self._line(affine.old.unit, self.call(Op.EXP, line), -affine.old.unit)
         return line
 
-    def _at_a_knot(self, op: Op, operands: Sequence[Node]) -> int | _Line | None:
+    def _at_a_knot(self, op: Op, operands: Sequence[Node]) -> int | None:
         """Where a column meets a constant, it is the constant that moves."""
+        if any(isinstance(operand, Column) and operand.is_flag for operand in operands):
+            return None
         match op, *operands:
             case Op.HAS, Column(name) as x if name in self.maps:
                 if (knot := self.maps[name].present_above) is None:
@@ -313,37 +301,6 @@ class _Rewriter(Simplifier):
                 return node if op is Op.ABOVE else self._mapped(x, node)
         return None
 
-    def _folded(self, op: Op, operands: list[int | _Line]) -> int | _Line:
-        if any(isinstance(operand, _Line) for operand in operands):
-            a, b = self._opened(operands[0]), self._opened(operands[-1])
-            if op is Op.NEG:
-                return _times(a, -1)
-            if op in (Op.ADD, Op.SUB):
-                return self._sum(a, b if op is Op.ADD else _times(b, -1))
-            if op is Op.MUL and not (a.weight and b.weight):  # one is a constant
-                return _times(a, b.offset) if a.weight else _times(b, a.offset)
-        return self.call(op, *map(self._closed, operands))
-
-    def _sum(self, a: _Line, b: _Line) -> _Line:
-        offset = a.offset + b.offset
-        if not a.weight or not b.weight:
-            return (a if a.weight else b)._replace(offset=offset)
-        left = self._closed(_Line(a.weight, a.node, 0))
-        right = self._closed(_Line(abs(b.weight), b.node, 0))
-        return _Line(1, self.call(Op.ADD if b.weight > 0 else Op.SUB, left, right), offset)
-
-    def _opened(self, value: int | _Line) -> _Line:
-        if isinstance(value, _Line):
-            return value
-        number = self._number(value)
-        return _Line(1, value, 0) if number is None else _Line(0, value, number)
-
-    def _closed(self, value: int | _Line) -> int:
-        if not isinstance(value, _Line):
-            return value
-        term = self.call(Op.MUL, self.constant(value.weight), value.node)
-        return self.call(Op.ADD, term, self.constant(value.offset))
-
-
-def _times(line: _Line, factor: float) -> _Line:
-    return _Line(line.weight * factor, line.node, line.offset * factor)
+    def _line(self, slope: float, node: int, offset: float = 0.0) -> int:
+        term = self.call(Op.MUL, self.constant(slope), node)
+        return self.call(Op.ADD, term, self.constant(offset))

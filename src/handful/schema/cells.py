@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from handful.errors import HandfulError
 from handful.formula.operators import LIMIT
-from handful.schema.spellings import TRUTHS
+from handful.schema.spellings import MISSING, TRUTHS
 from handful.schema.table import Normalize, Table, widened
 
 CODE = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)")  # a category that is written as a number
@@ -86,6 +86,12 @@ def _level(cell: Any) -> str | None:
         return None
     # One missing cell turns a frame's category 3 into 3.0.
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def is_gap(levels: Sequence[str | None]) -> NDArray[np.bool_]:
+    """Which cells of a category `missing(x)` holds for: no level, or a mark such as NA."""
+    marks = {level for level in set(levels) if (level or "").strip().lower() in MISSING}
+    return np.array([level in marks for level in levels], bool)
 
 
 def code_value(level: str | None) -> float | str | None:

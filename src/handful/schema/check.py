@@ -42,9 +42,14 @@ class Check:
     """The verdict on the rows that have been added so far. Inputs without a summary are skipped."""
 
     def __init__(self, inputs: Iterable[Input], any_scale: Collection[str] = ()) -> None:
-        """The columns named in `any_scale` are checked for missing cells alone."""
+        """The numbers named in `any_scale` are checked for missing cells alone."""
         self._tallies = [
-            Tally(feature, Summary(summary.missing) if feature.name in any_scale else summary)
+            Tally(
+                feature,
+                Summary(summary.missing)
+                if feature.name in any_scale and not summary.levels
+                else summary,
+            )
             for feature in inputs
             if (summary := feature.summary) is not None
         ]

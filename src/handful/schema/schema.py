@@ -21,6 +21,7 @@ from handful.schema.cells import (
     as_numbers,
     code_value,
     count_words,
+    is_gap,
     normalized,
     row_totals,
 )
@@ -57,6 +58,12 @@ class Input:
     def key(self, level: str | None) -> float | str | None:
         """What this input's categories are compared by."""
         return code_value(level) if self.by_value else level
+
+    def gives(self, leaf: Column) -> bool:
+        """Whether a formula may read it so."""
+        if leaf.missing:
+            return self.kind != "word"
+        return (self.kind == "category") == (leaf.level is not None)
 
 
 class Cells(NamedTuple):
@@ -153,7 +160,9 @@ class Schema:
         columns = {}
         for leaf in dict.fromkeys(leaves):
             feature, (values, _, missing) = self[leaf.name], cells[leaf.name]
-            if leaf.level is not None:
+            if leaf.missing:
+                values = 1.0 * (is_gap(values.tolist()) if feature.kind == "category" else missing)
+            elif leaf.level is not None:
                 same = {
                     level for level in set(values) if feature.key(level) == feature.key(leaf.level)
                 }

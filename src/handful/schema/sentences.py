@@ -127,6 +127,7 @@ CPM = Sentence("{names}: read as 1e6 * count / row total{remark}", names=NAMES, 
 NOT_NORMALISED = Sentence("{names}: not normalised", names=NAMES)
 TOTAL = Sentence("The row total adds up {names}", names=NAMES)
 TOTAL_LEFT_OUT = Sentence("`handful show --full` {remark}", remark=REMARK)
+CATEGORIES = Sentence("{names}: read as categories", names=NAMES)
 DATES = Sentence("{names}: read as days since 1970-01-01", names=NAMES)
 CODES = Sentence("{names}: codes match by value, so 01 is 1.0 and TRUE is true", names=NAMES)
 FILLS = Sentence(

@@ -11,6 +11,7 @@ from handful.engine.problem import Problem
 from handful.engine.store import Store, gather
 from handful.formula.operators import OPERATORS, Op
 from handful.search.heterogeneity import Studies
+from handful.search.settings import TUNED
 from handful.search.terms import Algebra, Family, Intercept, Term
 
 INTERCEPT = 0  # its slot
@@ -100,7 +101,10 @@ class Basis:
             self.values[slot] *= scale / term.spread
             scale, variance = term.spread, variance * (scale / term.spread) ** 2
         is_pair = term.family is Family.PAIR
-        prices = term.size, term.surcharge, self.studies.price(self.values[slot]), is_pair
+        surcharge = term.surcharge + TUNED.gap_price * any(
+            map(self.problem.marks_gaps, term.columns)
+        )
+        prices = term.size, surcharge, self.studies.price(self.values[slot]), is_pair
         self.facts[slot] = centre, scale, variance, shrunk, term.mentions, *prices
         return slot
 

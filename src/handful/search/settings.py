@@ -30,6 +30,7 @@ class Constants(NamedTuple):
     symbol: float = 0.5  # for reading. A weight on a plain column is two symbols
     log_price: float = 0.3  # so that a plain column wins a tie
     threshold_price: float = 4.0  # the log of how many there are: three types at each knot
+    gap_price: float = 4.0  # so that gaps at random are seldom read: 1 column in 200 gains that
     pair_price: float = 5.5  # beside the price of choosing the second column
     repeat_price: float = 2.0  # for a second term of a column, which a reader must add up
     error_price: float = 3.0  # for a wrong label, where many rows share one score

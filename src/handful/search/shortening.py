@@ -1,13 +1,14 @@
 """Fitted sums as short formulas: fewer weights, and few digits in the user's own units."""
 
 import math
+from functools import partial, reduce
 
 import numpy as np
 
 from handful.arrays import Floats
-from handful.formula.nodes import Call, Formula
+from handful.formula.algebra import tidied
+from handful.formula.nodes import Builder, Formula
 from handful.formula.operators import Op
-from handful.formula.simplify import Simplifier
 from handful.rounding import rounded
 from handful.search.basis import INTERCEPT, Basis
 from handful.search.candidate import Sums
@@ -109,26 +110,14 @@ def _rounded(fitter: Fitter, sums: Sums, tolerance: float) -> tuple[Floats, Sums
 
 
 def _formula(basis: Basis, slots: list[int], weights: list[float], constant: float) -> Formula:
-    builder, total = Simplifier(), None
+    builder = Builder()
     nodes = Algebra(
         lambda column: builder.add(basis.problem.leaf(column)), builder.constant, builder.call
     )
-    for slot, weight in zip(slots, weights, strict=True):
-        if not weight:
-            continue
-        term = basis.terms[slot].express(nodes)
-        if total is None:
-            total = _times(builder, weight, term)
-        else:
-            sign = Op.ADD if weight > 0 else Op.SUB
-            total = builder.call(sign, total, _times(builder, abs(weight), term))
-    last = builder.constant(constant)
-    return builder.formula(last if total is None else builder.call(Op.ADD, total, last))
-
-
-def _times(builder: Simplifier, weight: float, term: int) -> int:
-    """As 2*x/y, which needs no brackets, and not 2*(x/y)."""
-    match builder.nodes[term]:
-        case Call(Op.MUL | Op.DIV as op, (left, right)):
-            return builder.call(op, _times(builder, weight, left), right)
-    return builder.call(Op.MUL, builder.constant(weight), term)
+    terms = (
+        builder.call(Op.MUL, builder.constant(weight), basis.terms[slot].express(nodes))
+        for slot, weight in zip(slots, weights, strict=True)
+        if weight
+    )
+    total = reduce(partial(builder.call, Op.ADD), [*terms, builder.constant(constant)])
+    return tidied(builder.formula(total))

@@ -319,7 +319,7 @@ def _known_block(cells: NDArray[Any], columns: list[int], encoding: Encoding) ->
     features = encoding.features[columns].tolist()
     derived, name = encoding.derived.get(features[0]), encoding.name(features[0])
     if columns[0] in encoding.levels:
-        return indicators(cells, [encoding.levels[column] for column in columns])[0]
+        return indicators(cells, [str(encoding.levels[column]) for column in columns])[0]
     if derived and derived.kind == "word":
         return count_words(cells, [str(encoding.derived[feature].word) for feature in features])
     return (as_days if derived else as_numbers)(cells, name)[:, None]

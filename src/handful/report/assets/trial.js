@@ -29,7 +29,7 @@ function control({ type, levels }) {
     return element("input", { ...fresh, placeholder: "missing", spellcheck: false });
   }
   const options = levels.map(([value, shown]) => new Option(shown, value));
-  return element("select", fresh, ...options, new Option("(other)", ""));
+  return element("select", fresh, ...options, new Option("(other)"), new Option("(missing)", ""));
 }
 
 const controls = REPORT.fields.map(control);

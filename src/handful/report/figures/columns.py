@@ -104,6 +104,8 @@ def _spread(evidence: Evidence, leaf: Column, cells: np.ndarray, labels: np.ndar
         found = pd.Series(1.0 * holds).where(~np.isnan(cells)).groupby(labels).mean()
         return Spread(leaf, unit, found.to_numpy()[:, None])
 
+    if leaf.missing:
+        return shares("rows that lack it", cells != 0)
     if column_type in ("category", "word"):
         return shares("rows that have it", cells != 0)
     if column_type == "number" and known.nunique() == 2:

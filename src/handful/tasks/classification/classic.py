@@ -53,7 +53,13 @@ def champion_front(
         if fits and (not best or team.score > best[-1].score + _WORTH_A_COLUMN):
             best.append(team)
     teams = [team.members for team in best]
-    return freeze_front(problem, teams, [judge.temperature(team) for team in teams])
+    temperatures = [judge.temperature(team) for team in teams]
+    return freeze_front(problem, [_folded(problem, team) for team in teams], temperatures)
+
+
+def _folded(problem: ClassProblem, team: Sequence[Member]) -> list[Member]:
+    actions, formulas = zip(*team, strict=True)
+    return list(map(Member, actions, problem.folded(formulas)))
 
 
 def _simplest_first(team: _Rated) -> tuple[int, float, int]:

@@ -81,7 +81,8 @@ def fit_classic(
     jury = Jury(job.problem, settings, job.seed, control, job.threads)
     search = ClassicSearch(jury, settings, n_axes, max_columns, job.seed)
     run(search, job.max_generations or GENERATIONS, control)
-    return freeze_front(jury, search.survivors()).at_most(max_columns), search.generation
+    pictures = (job.problem.folded(axes, jury.rows) for axes in search.survivors())
+    return freeze_front(jury, pictures).at_most(max_columns), search.generation
 
 
 def fit_guided(

@@ -67,7 +67,7 @@ def _noisiest(cells: Columns, sizes: Floats) -> Formula | None:
 
 def _condition(leaf: Column, inside: float, outside: float) -> Formula:
     builder = Builder()
-    if leaf.level is not None and inside:
+    if leaf.is_flag and inside:
         return builder.formula(builder.add(leaf))
     sides = [builder.add(leaf), builder.constant(between(*sorted([inside, outside])))]
     return builder.formula(builder.call(Op.ABOVE, *(sides if inside > outside else sides[::-1])))
@@ -100,9 +100,8 @@ def interval_of(
 
     gaps = []
     for feature in schema.inputs:
-        fills = {
-            leaf: np.full(len(own), feature.fill) for leaf in cells if leaf.name == feature.name
-        }
+        read = (leaf for leaf in cells if leaf.name == feature.name and not leaf.missing)
+        fills = dict.fromkeys(read, np.full(len(own), feature.fill))
         if not fills or feature.kind == "word":
             continue
         (filled,) = evaluate([formula], cells | fills, len(own))

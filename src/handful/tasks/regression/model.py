@@ -11,7 +11,8 @@ from msgspec import Meta, Struct, structs
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.export.expression import Arithmetic, Expr, Result, apply, cases, constant, flag, step
+from handful.export.expression import Arithmetic, Expr, Result, constant, step
+from handful.export.reading import missing_flag
 from handful.export.spec import ExportSpec, Naming, Rule
 from handful.formula.nodes import Builder, Call, Column, Constant, Formula
 from handful.formula.operators import LIMIT, OPERATORS, Op
@@ -165,7 +166,7 @@ class NumberRule(Rule):
         missing = {}
         if "missing" in arithmetic.functions:  # a symbol is never missing
             missing = {
-                name: _is_missing(name, self.schema, arithmetic) for name, _ in self.interval.gaps
+                name: missing_flag(name, self.schema, arithmetic) for name, _ in self.interval.gaps
             }
         unheld = replace(arithmetic, overflow="never")  # every operand is within 1e150
         ends = self.interval._ends(unheld.call, constant, value, meets, missing)
@@ -175,17 +176,6 @@ class NumberRule(Rule):
             about = f"{name} end of the 90% interval"
             results.append(Result(name, about, [name], [step(end, name=name)]))
         return results
-
-
-def _is_missing(column: str, schema: Schema, arithmetic: Arithmetic) -> Expr:
-    operands = [Expr("cell", value=column)]
-    if "spelling" in arithmetic.functions:
-        operands.append(apply("spelling", operands[0]))
-    gap = flag(apply("missing", operands[-1]), f"{column}_missing")
-    if codes := schema.missing_codes(column):  # such as -999
-        value = step(apply("number", operands[0], 0, *operands[1:]), name=f"{column}_number")
-        gap = step(cases([(apply("==", value, code), 1) for code in codes], gap), gap.span)
-    return gap
 
 
 class RegressionRecord(FormulaRecord):
@@ -380,7 +370,7 @@ def _interval_notes(interval: Interval) -> list[str]:
 
 def _is_test(formula: Formula) -> bool:
     match formula.nodes[-1]:
-        case Call(Op.ABOVE) | Column(level=str()):
+        case Call(Op.ABOVE) | Column(is_flag=True):
             return True
     return False
 

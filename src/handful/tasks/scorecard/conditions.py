@@ -1,16 +1,23 @@
 """Yes/no conditions, and the formula that adds up whole points for them."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, cast
 
 from handful.errors import HandfulError
-from handful.formula.nodes import Builder, Call, Column, Constant, Formula
+from handful.formula.nodes import (
+    Builder,
+    Call,
+    Column,
+    Comparison,
+    Constant,
+    Formula,
+    comparison_at,
+)
 from handful.formula.operators import Op
-from handful.formula.parsing import NUMBER, parse
-from handful.formula.printing import name_text, number_text, to_text
+from handful.formula.parsing import parse
+from handful.formula.printing import to_text
 from handful.schema.schema import Schema
 
 Sign = Literal[">", "<", ">=", "<=", "has", "=="]
@@ -20,22 +27,20 @@ OPPOSITES: dict[Sign, Sign] = {">": "<=", "<": ">=", "<=": ">", ">=": "<"}
 
 
 class Condition(NamedTuple):
-    """`age >= 65`, `has(fever)` or `sex == "male"`."""
+    """`age >= 65`, `has(fever)`, or with the sign ==, `sex == "male"` or `missing(age)`."""
 
     leaf: Column
     sign: Sign
     threshold: float = 0.0
 
     def __str__(self) -> str:
-        if self.sign in OPPOSITES:
-            return f"{name_text(self.leaf.name)} {self.sign} {number_text(self.threshold)}"
         return to_text(self.formula)
 
     def holds(self, cell: float) -> bool:
         """For a number, or for the fill of a missing cell, which equals no category."""
         limit = self.threshold
         answers = {">": cell > limit, "<": cell < limit, ">=": cell >= limit, "<=": cell <= limit}
-        return (answers | {"has": cell != 0, "==": False})[self.sign]
+        return (answers | {"has": cell != 0, "==": self.leaf.missing})[self.sign]
 
     def if_missing(self, schema: Schema) -> str:
         return "yes" if self.holds(schema[self.leaf.name].fill) else "no"
@@ -63,30 +68,23 @@ class Condition(NamedTuple):
     @classmethod
     def read(cls, text: str) -> "Condition | None":
         """The inverse of `str`."""
-        compared: Any = re.fullmatch(rf"(.*)([<>]=?)\s*(-?{NUMBER})", text)
         try:
-            formula = parse(f"{compared[1]} > {compared[3]}" if compared else text)
+            formula = parse(text)
         except HandfulError:
             return None
-        found = cls.at(formula, len(formula.nodes) - 1)
-        return found._replace(sign=compared[2]) if found and compared else found
+        return cls.at(formula, len(formula.nodes) - 1)
 
     @classmethod
     def at(cls, formula: Formula, place: int) -> "Condition | None":
         """The condition that a node is, if it is one."""
-        node = formula.nodes[place]
-        if not isinstance(node, Call):
-            return cls(node, "==") if isinstance(node, Column) and node.level is not None else None
-        match node.op, *(formula.nodes[at] for at in node.operands):
-            case Op.HAS, Column(level=None) as leaf:
-                return cls(leaf, "has")
-            case Op.ABOVE, Column(level=None) as leaf, Constant(threshold):
-                return cls(leaf, ">", threshold)
-            case Op.ABOVE, Constant(threshold), Column(level=None) as leaf:
-                return cls(leaf, "<", threshold)
-            case Op.SUB, Constant(1), Call(Op.ABOVE):
-                opposite = cls.at(formula, node.operands[1])
-                return opposite and opposite._replace(sign=OPPOSITES[opposite.sign])
+        match formula.nodes[place], comparison_at(formula.nodes, place):
+            case Column(is_flag=True) as leaf, _:
+                return cls(leaf, "==")
+            case _, Comparison(name, sign, float(threshold)):
+                return cls(Column(name), cast(Sign, sign), threshold)
+            case Call(Op.HAS, (inner,)), _:
+                if isinstance(column := formula.nodes[inner], Column) and not column.is_flag:
+                    return cls(column, "has")
         return None
 
 
@@ -145,9 +143,11 @@ class Scorecard:
 
     def totals(self) -> list[int]:
         """Each total that a row can have, in order."""
-        by_column: dict[str, list[Condition]] = {}
+        by_column: dict[tuple[str, bool], list[Condition]] = {}
         for condition in self.by_condition:
-            by_column.setdefault(condition.leaf.name, []).append(condition)
+            by_column.setdefault((condition.leaf.name, condition.leaf.missing), []).append(
+                condition
+            )
         totals = {0}
         for conditions in by_column.values():
             own = {sum(map(self.by_condition.__getitem__, held)) for held in _together(conditions)}

@@ -129,7 +129,7 @@ class CardVocabulary(Vocabulary):
     def _rarer_of_two(self, column: int) -> int:
         """Of two categories one is asked for, so a missing cell goes with the commoner."""
         encoding = self.basis.problem.encoding
-        if column not in encoding.levels:
+        if encoding.levels.get(column) is None:
             return column
         levels = np.flatnonzero(encoding.features == encoding.features[column]).tolist()
         if len(levels) != 2:

@@ -47,7 +47,9 @@ IF_EDITED = (
 
 _HEADER = "term", "hazard ratio", "comparing", "per unit"
 _TABLE = re.compile(r"^[ \t]*term[ \t]+hazard ratio\b.*(?:\n.*\S.*)*", re.MULTILINE)
-_SIDES = {Op.ABOVE: "true against false", Op.HAS: "present against absent"}
+_SIDES = dict.fromkeys([Op.ABOVE, Op.AND], "true against false") | {
+    Op.HAS: "present against absent"
+}
 _MOST_NAMED = 3  # levels
 _RANGES = (25, 75), (5, 95), (0, 100)  # the first in which a term varies
 
@@ -142,8 +144,10 @@ def _two_sides(term: Formula, formula: Formula, schema: Schema) -> str | None:
     root = term.nodes[-1]
     if isinstance(root, Call):
         return _SIDES.get(root.op)
-    if not isinstance(root, Column) or root.level is None:
+    if not isinstance(root, Column) or not root.is_flag:
         return None
+    if root.missing:
+        return "missing against known"
     source = schema[root.name]
     named = {source.key(leaf.level) for leaf in formula.leaves if leaf.name == root.name}
     levels = source.summary.levels if source.summary and not source.summary.other else ()
@@ -175,7 +179,7 @@ def _typical_range(term: Formula, schema: Schema) -> tuple[float, float, str]:
 
 
 def _ends(leaf: Column, schema: Schema, percentiles: tuple[int, int]) -> list[float]:
-    if leaf.level is not None:
+    if leaf.is_flag:
         return [0.0, 1.0]
     summary = schema[leaf.name].summary
     known = dict(zip(PERCENTILES, summary.quantiles if summary else (), strict=False))
