@@ -55,7 +55,9 @@ def test_the_bold_path_is_trusted_only_where_it_is_better():
 
 
 def test_a_model_stays_unless_a_better_one_is_as_narrow_and_as_short():
-    assert undominated([(0, 0), (9, 1), (3, 3), (4, 4), (8, 2), (4, 3)]) == [0, 1, 2, 4, 5]
+    sizes = [(0, 0), (9, 1), (3, 3), (4, 4), (8, 2), (4, 3)]
+    assert undominated(sizes, chosen=5) == [0, 1, 2, 4, 5]
+    assert undominated([*sizes, (4, 4)], chosen=3) == [0, 1, 2, 3, 4, 5]
 
 
 def test_the_temperature_undoes_overconfidence():

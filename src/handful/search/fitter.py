@@ -1,5 +1,6 @@
 """Fitting and pricing sums: a ridge penalty, and a price on each part, against overfitting."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -21,6 +22,7 @@ from handful.search.solver import Derivatives, Objective, minimise, saliencies
 
 _LOSS_WORK = 20  # multiply-adds for one score's share of the loss
 
+_CELL_ERROR = 0.01  # in deviations: few things are measured more exactly
 _NO_SHRINKAGE = 1e-12  # only enough that columns which say the same have some weights
 _HOLDING = 1e15  # a ridge that no rows overcome
 _FINAL_ROWS = 40_000  # the most rows on which weights get their last fit
@@ -148,6 +150,9 @@ class Fitter:
         price += TUNED.bid_price * penalties.nat * self._n_splits(sums)
         price += TUNED.repeat_price * penalties.nat * self._n_repeats(sums.slots, features)
         price += penalties.column * len(features)
+        if blur := self.blur(sums, objective.scores):
+            precision = float(objective.derivatives.hessians.sum()) / penalties.n_rows
+            price += penalties.n_rows / 2 * math.log1p(blur * precision)
         loss += self.loss.nonsmooth_penalty(self.basis.sample, sums.outputs, objective.scores)
         saliency = sums.spread(saliencies(objective.packed, factors))
         if length > self.constraints.max_length:
@@ -207,6 +212,18 @@ class Fitter:
         facts, penalties = self.basis.facts, self.penalties
         prices = penalties.nat * facts["surcharge"][slots] + facts["heterogeneity"][slots]
         return prices + penalties.column * facts["is_pair"][slots]
+
+    def blur(self, sums: Sums, scores: Floats) -> float:
+        """The variance that small errors in its terms would add to a formula whose terms cancel.
+
+        It levels off, since some columns are exact: a span of time is one date less another.
+        """
+        if len(sums.outputs) > 1:
+            return 0.0
+        parts = np.square(sums.weights[0, 1:]) @ self.basis.facts["variance"][sums.slots[1:]]
+        whole = float(scores.var())
+        blur = _CELL_ERROR**2 * (parts - TUNED.cancelling * whole)
+        return blur * whole / (whole + blur / TUNED.most_blur) if blur > 0 else 0.0
 
     def count_work(self, passes_over_sample: float) -> None:
         self.work += passes_over_sample * len(self.basis.sample.rows) + TUNED.step_work

@@ -107,25 +107,18 @@ class Recipe(ABC, Generic[T, M]):
         """For a search of these rows."""
         return constraints_of(job)
 
-    def may_recommend(self, model: M) -> bool:
-        return True
-
 
 def fit(job: Job, settings: ValidatedSettings, recipe: Recipe[Any, M]) -> tuple[M, int]:
     """The recommended model, with its front, and how many generations the main search ran."""
     search, selector = _searched(job, settings, recipe)
     picks = selector.ranked(search.paths()) if selector else ranked_by_training(search.paths())
-    picks = [picks[at] for at in undominated([pick.fitted.sizes for pick in picks])]
+    reads_alone = [pick.fitted in search.turns for pick in picks]
     shortened = _shortened(search, [pick.fitted for pick in picks], job.control)
-    if move_to_final_rows(job, search.fitter, shortened):
-        shortened = [search.fitter.fit(fitted.sums, effort=2) for fitted in shortened]
-    places = [pick.place for pick in picks]
-    frozen = recipe.frozen(search.fitter, list(map(Pick, shortened, places)))
-    # Shortening and rounding may have changed their sizes.
-    kept = undominated([(model.width, model.length) for model in frozen])
-    ranked = (replace(frozen[at], rank=at) for at in kept)
-    front = Front(sorted(ranked, key=lambda model: (model.width, model.length)))
-    model = front.at_most() if recipe.style.votes else _recommended(recipe, front, picks, selector)
+    picks = [Pick(fitted, pick.place) for fitted, pick in zip(shortened, picks, strict=True)]
+    choice = picks[-1]
+    if not recipe.style.votes:
+        choice = _recommended(job, search.fitter, picks, reads_alone, selector, recipe.loss_floor)
+    model = _frozen(job, recipe, search.fitter, picks, choice)
     for name in sorted(set(map(job.problem.encoding.name, job.required)) - set(model.columns)):
         warnings.warn(
             f"The required column {name!r} has one value in the rows that were searched, so it "
@@ -136,19 +129,43 @@ def fit(job: Job, settings: ValidatedSettings, recipe: Recipe[Any, M]) -> tuple[
 
 
 def _recommended(
-    recipe: Recipe[Any, M], front: Front[M], picks: Sequence[Pick], selector: Selector | None
-) -> M:
+    job: Job,
+    fitter: Fitter,
+    picks: Sequence[Pick],
+    reads_alone: Sequence[bool],
+    selector: Selector | None,
+    floor: float,
+) -> Pick:
     """The shortest that is about as good as the best. Without inner folds, the least costly."""
-    # A model of no columns would be of no use, even where none could be shown to help.
-    useful = [model for model in front if model.columns and recipe.may_recommend(model)]
-    models = useful or list(front)
+    is_limited = fitter.loss.takes_turns and job.is_auto and not job.max_length
+
+    def is_allowed(fitted: Fitted) -> bool:
+        slots, used = fitted.sums.slots, fitted.sums.used
+        widths = (len(fitter.basis.features_of(slots[row])) for row in used)
+        # A model of no columns would be of no use, even where none could be shown to help.
+        return fitted.length > 0 and not (is_limited and max(widths) > MOST_IN_A_FORMULA)
+
+    allowed = [at for at, pick in enumerate(picks) if is_allowed(pick.fitted)] or [0]
     if not selector:
-        return min(models, key=lambda model: picks[model.rank].fitted.cost)
-    is_good = selector.about_as_good(
-        [picks[model.rank].place for model in models], recipe.loss_floor
-    )
-    good = list(compress(models, is_good)) or models
-    return min(good, key=lambda model: (model.length, model.width))
+        return min((picks[at] for at in allowed), key=lambda pick: pick.fitted.cost)
+    is_good = selector.about_as_good([picks[at].place for at in allowed], floor)
+    good = list(compress(allowed, is_good))
+    best = [at for at in good if reads_alone[at]] or good or allowed
+    return min((picks[at] for at in reversed(best)), key=lambda pick: pick.fitted.sizes[::-1])
+
+
+def _frozen(job: Job, recipe: Recipe[Any, M], fitter: Fitter, picks: list[Pick], choice: Pick) -> M:
+    """The chosen model, on a front of the others that are worth keeping."""
+    chosen = picks.index(choice)
+    kept = undominated([pick.fitted.sizes for pick in picks], chosen)
+    picks, chosen = [picks[at] for at in kept], kept.index(chosen)
+    if move_to_final_rows(job, fitter, [pick.fitted for pick in picks]):
+        picks = [Pick(fitter.fit(fitted.sums, effort=2), place) for fitted, place in picks]
+    models = recipe.frozen(fitter, picks)
+    kept = undominated([(model.width, model.length) for model in models], chosen)  # as printed
+    ranked = {at: replace(models[at], rank=at) for at in kept}
+    Front(sorted(ranked.values(), key=lambda model: (model.width, model.length)))
+    return ranked[chosen]
 
 
 def _searched(

@@ -109,10 +109,17 @@ def ranked_by_training(paths: Sequence[Paths]) -> list[Pick]:
     return [Pick(fitted, 0) for _, fitted in scored]
 
 
-def undominated(sizes: Sequence[tuple[int, int]]) -> list[int]:
-    """Given widths and lengths from worst model to best, those that no better one fits within."""
+def undominated(sizes: Sequence[tuple[int, int]], chosen: int) -> list[int]:
+    """Given widths and lengths from worst model to best, those that no better one fits within.
+
+    The chosen one stays, and no other of its size.
+    """
     return [
         at
         for at, (width, length) in enumerate(sizes)
-        if not any(other[0] <= width and other[1] <= length for other in sizes[at + 1 :])
+        if at == chosen
+        or not (
+            (width, length) == sizes[chosen]
+            or any(other[0] <= width and other[1] <= length for other in sizes[at + 1 :])
+        )
     ]

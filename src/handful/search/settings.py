@@ -16,7 +16,7 @@ class Constants(NamedTuple):
     ridge_by_rows: float = 0.75  # the power by which more rows need less shrinkage
     heavy_ridge_rows: float = 600.0  # in forward selection, so that no few rows decide
     # For one formula, inner folds choose among these shares of the rows.
-    shrinkages: tuple[float, ...] = (3.0, 1.0, 0.3, 0.1, 0.01, 1e-3, 1e-5, 1e-8)
+    shrinkages: tuple[float, ...] = (3.0, 1.0, 0.3, 0.1, 0.01, 1e-3, 1e-4, 1e-8)
     elimination_ridge: float = 5.0  # times the usual, in backward elimination
     turn_ridge: float = 3.0  # while classes take turns, and one more for every 100 rows of each
     dead: float = 0.1  # nats that a term must then save
@@ -34,6 +34,8 @@ class Constants(NamedTuple):
     pair_price: float = 5.5  # beside the price of choosing the second column
     repeat_price: float = 2.0  # for a second term of a column, which a reader must add up
     error_price: float = 3.0  # for a wrong label, where many rows share one score
+    cancelling: float = 10.0  # the terms' variances may add up to so many times their sum's
+    most_blur: float = 0.1  # past that they pay, as if up to this share of the sum were noise
     bid_price: float = 8.0  # for a class's second formula, which can mend any few rows
 
     # Proposals

@@ -59,6 +59,7 @@ class HeldOut(NamedTuple):
     rows: Ints
     weights: Floats  # (rows,)
     scores: Floats  # (models, shrinkages, rows)
+    blurs: Floats  # (models, shrinkages, 1) as `Fitter.blur` gives them
 
 
 class FormulaRecipe(Recipe[HeldOut, M]):
@@ -83,12 +84,16 @@ class FormulaRecipe(Recipe[HeldOut, M]):
         refits = {model: _refits(fitter, model.sums) for model in dict.fromkeys(models)}
         rows, weights = move_to_score(fitter, fold.held_out, [model.sums for model in refits])
         scores = {model: [fitter.scores(sums)[0] for sums in refits[model]] for model in refits}
-        return HeldOut(rows, weights, np.array([scores[model] for model in models]))
+        blurs = {model: [*map(fitter.blur, refits[model], scores[model])] for model in refits}
+        by_place = (np.array([found[model] for model in models]) for found in (scores, blurs))
+        return HeldOut(rows, weights, *map(np.atleast_3d, by_place))
 
     def judge(self, folds: Sequence[HeldOut]) -> tuple[Ints, Floats, Floats]:
-        rows, weights, scores = (np.concatenate(part, axis=-1) for part in zip(*folds, strict=True))
+        parts = (np.concatenate(part, axis=-1) for part in zip(*folds, strict=True))
+        rows, weights, scores, blurs = parts
         sample = Sample(rows, self._loss.problem.strata[rows], weights.astype(np.float32))
         losses = self._loss.by_row(sample, scores.reshape(-1, len(rows))).reshape(scores.shape)
+        losses += blurs.mean(axis=-1, keepdims=True)
         # The strongest within a nat of the best, as a weak one can fail badly on other rows.
         totals = losses @ weights
         least = totals.min(axis=1, keepdims=True)

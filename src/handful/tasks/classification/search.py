@@ -20,7 +20,7 @@ from handful.search.folds import STYLES, InnerFold, Recipe, Style, fit, move_to_
 from handful.search.loss import SoftmaxLoss
 from handful.search.seeds import Grow, forward_path, stepwise_path
 from handful.search.selection import Pick
-from handful.search.settings import MOST_IN_A_FORMULA, TUNED, ValidatedSettings
+from handful.search.settings import TUNED, ValidatedSettings
 from handful.search.shortening import to_formulas
 from handful.search.vocabulary import Vocabulary
 from handful.tasks.classification.freezing import freeze_front, temperature_of
@@ -187,13 +187,6 @@ class TeamRecipe(Recipe[list[Bids], Team]):
         # Log-loss is content to leave rows at even odds, but users count wrong labels.
         wrong = np.log(self._job.problem.n_classes) * (highest.argmax(axis=1) != labels)
         return rows, weights, wrong - np.log(np.array(chances) + _DOUBT)
-
-    def may_recommend(self, model: Team) -> bool:
-        """Unless the user has set a limit, a class's formula names few columns."""
-        if len(model.classes) == 2 or self._job.max_length or not self._job.is_auto:
-            return True
-        names = ({leaf.name for leaf in formula.leaves} for formula in model.formulas)
-        return all(len(read - set(model.required)) <= MOST_IN_A_FORMULA for read in names)
 
     def frozen(self, fitter: Fitter, picks: Sequence[Pick]) -> list[Team]:
         problem, sample, teams, temperatures = self._job.problem, fitter.basis.sample, [], []
