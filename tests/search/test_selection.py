@@ -8,7 +8,7 @@ from scipy.special import expit
 from search.parts import normal
 
 from handful.search.search import Paths
-from handful.search.selection import Selector, checked_sizes, undominated
+from handful.search.selection import Pick, Selector, checked_sizes, undominated
 from handful.tasks.classification.freezing import temperature_of
 
 X = normal(2000, 8)
@@ -30,21 +30,37 @@ def models(count):
     return [SimpleNamespace(sizes=(n, n), width=n, length=n) for n in range(count)]
 
 
+def picks(count):
+    return [Pick(fitted, fitted.width) for fitted in models(count)[1:]]
+
+
 def test_checked_sizes_run_from_none_to_the_limit():
     assert checked_sizes(22) == [*range(13), 15, 20, 22]
     assert checked_sizes(160)[-3:] == [100, 150, 160]
 
 
-def test_models_are_good_once_columns_stop_helping_and_leave_the_front_where_they_harm():
+def test_the_choice_stops_where_columns_stop_helping_and_the_front_where_they_harm():
     found = selector(path(2, 2, 2, 0, 0, 3, 3, 3))
-    assert np.flatnonzero(found.about_as_good(range(9), floor=0.5)).tolist() == [3, 4, 5]
+    assert found.choice(picks(9), floor=0.5).place == 3
     ranked = found.ranked([Paths(models(9), models(9))])
     assert [pick.fitted.width for pick in ranked] == [0, 1, 2, 3, 4, 5]
 
 
-def test_no_model_is_good_on_noise():
+def test_the_shortest_is_chosen_on_noise():
     found = selector([normal(2000, seed=5 + width) for width in range(9)])
-    assert not any(found.about_as_good(range(1, 9), floor=0.5))
+    assert found.choice(picks(9), floor=0.5).place == 1
+
+
+def test_a_longer_model_must_save_more_than_a_little():
+    assert selector(path(2, 2, 0.03)).choice(picks(4), floor=0.5).place == 2
+    assert selector(path(2, 2, 0.5)).choice(picks(4), floor=0.5).place == 3
+
+
+def test_formulas_that_read_alone_are_chosen_unless_others_are_much_better():
+    first, alone, last = picks(4)
+    offered = [first, alone._replace(reads_alone=True), last]
+    assert selector(path(2, 2, 0.3)).choice(offered, floor=0.5).place == 2
+    assert selector(path(2, 2, 2)).choice(offered, floor=0.5).place == 3
 
 
 def test_the_bold_path_is_trusted_only_where_it_is_better():

@@ -9,7 +9,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import compress
 from random import Random
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -79,7 +78,7 @@ class Recipe(ABC, Generic[T, M]):
     style: Style
     grow: Grow
     fold_share = TUNED.fold_share
-    loss_floor = 0.0  # below about this, a held-out loss is as good as none
+    loss_floor = 1e-5  # below about this, a held-out loss is as good as none
 
     @abstractmethod
     def new_loss(self) -> Loss:
@@ -112,12 +111,18 @@ def fit(job: Job, settings: ValidatedSettings, recipe: Recipe[Any, M]) -> tuple[
     """The recommended model, with its front, and how many generations the main search ran."""
     search, selector = _searched(job, settings, recipe)
     picks = selector.ranked(search.paths()) if selector else ranked_by_training(search.paths())
-    reads_alone = [pick.fitted in search.turns for pick in picks]
     shortened = _shortened(search, [pick.fitted for pick in picks], job.control)
-    picks = [Pick(fitted, pick.place) for fitted, pick in zip(shortened, picks, strict=True)]
-    choice = picks[-1]
-    if not recipe.style.votes:
-        choice = _recommended(job, search.fitter, picks, reads_alone, selector, recipe.loss_floor)
+    picks = [
+        Pick(fitted, pick.place, pick.fitted in search.turns)
+        for fitted, pick in zip(shortened, picks, strict=True)
+    ]
+    allowed = [pick for pick in picks if _may_recommend(job, search.fitter, pick.fitted)]
+    if recipe.style.votes or not allowed:
+        choice = picks[-1]
+    elif selector:
+        choice = selector.choice(allowed, recipe.loss_floor)
+    else:
+        choice = min(allowed, key=lambda pick: pick.fitted.cost)
     model = _frozen(job, recipe, search.fitter, picks, choice)
     for name in sorted(set(map(job.problem.encoding.name, job.required)) - set(model.columns)):
         warnings.warn(
@@ -128,30 +133,12 @@ def fit(job: Job, settings: ValidatedSettings, recipe: Recipe[Any, M]) -> tuple[
     return model, search.generation
 
 
-def _recommended(
-    job: Job,
-    fitter: Fitter,
-    picks: Sequence[Pick],
-    reads_alone: Sequence[bool],
-    selector: Selector | None,
-    floor: float,
-) -> Pick:
-    """The shortest that is about as good as the best. Without inner folds, the least costly."""
-    is_limited = fitter.loss.takes_turns and job.is_auto and not job.max_length
-
-    def is_allowed(fitted: Fitted) -> bool:
-        slots, used = fitted.sums.slots, fitted.sums.used
-        widths = (len(fitter.basis.features_of(slots[row])) for row in used)
-        # A model of no columns would be of no use, even where none could be shown to help.
-        return fitted.length > 0 and not (is_limited and max(widths) > MOST_IN_A_FORMULA)
-
-    allowed = [at for at, pick in enumerate(picks) if is_allowed(pick.fitted)] or [0]
-    if not selector:
-        return min((picks[at] for at in allowed), key=lambda pick: pick.fitted.cost)
-    is_good = selector.about_as_good([picks[at].place for at in allowed], floor)
-    good = list(compress(allowed, is_good))
-    best = [at for at in good if reads_alone[at]] or good or allowed
-    return min((picks[at] for at in reversed(best)), key=lambda pick: pick.fitted.sizes[::-1])
+def _may_recommend(job: Job, fitter: Fitter, fitted: Fitted) -> bool:
+    """A model of no columns is of no use, nor by default is a long formula for each class."""
+    if not fitted.length or not fitter.loss.takes_turns or job.max_length or not job.is_auto:
+        return fitted.length > 0
+    slots, used = fitted.sums.slots, fitted.sums.used
+    return all(len(fitter.basis.features_of(slots[row])) <= MOST_IN_A_FORMULA for row in used)
 
 
 def _frozen(job: Job, recipe: Recipe[Any, M], fitter: Fitter, picks: list[Pick], choice: Pick) -> M:
@@ -160,7 +147,7 @@ def _frozen(job: Job, recipe: Recipe[Any, M], fitter: Fitter, picks: list[Pick],
     kept = undominated([pick.fitted.sizes for pick in picks], chosen)
     picks, chosen = [picks[at] for at in kept], kept.index(chosen)
     if move_to_final_rows(job, fitter, [pick.fitted for pick in picks]):
-        picks = [Pick(fitter.fit(fitted.sums, effort=2), place) for fitted, place in picks]
+        picks = [pick._replace(fitted=fitter.fit(pick.fitted.sums, effort=2)) for pick in picks]
     models = recipe.frozen(fitter, picks)
     kept = undominated([(model.width, model.length) for model in models], chosen)  # as printed
     ranked = {at: replace(models[at], rank=at) for at in kept}

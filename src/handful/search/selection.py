@@ -18,6 +18,7 @@ class Pick(NamedTuple):
 
     fitted: Fitted
     place: int
+    reads_alone: bool = False  # whether each class chose its own terms
 
 
 def checked_sizes(largest: int) -> list[int]:
@@ -66,17 +67,18 @@ class Selector:
         scored.sort(key=lambda pair: (-pair[0], pair[1].fitted.length, pair[1].fitted.width))
         return [pick for _, pick in scored]
 
-    def about_as_good(self, places: Sequence[int], floor: float) -> list[bool]:
-        """Whether each one's loss, plus a standard error, is within a small share of the best.
+    def choice(self, picks: Sequence[Pick], floor: float) -> Pick:
+        """The one of least held-out loss, once it has paid for each doubling of its length.
 
-        None is, if the best may beat the model of no columns only by luck. `floor` is added to
-        the best loss before the share is taken.
+        Prices are shares of the least loss, plus `floor`. If even that loss may beat the model of
+        no columns only by luck, the choice is the shortest.
         """
-        best = min(places, key=self._means.__getitem__)
-        if self._excess(0, best, -TUNED.significant) <= 0:
-            return [False] * len(places)
-        allowed = TUNED.tolerance * (abs(self._means[best]) + floor)
-        return [self._excess(place, best, 1) <= allowed for place in places]
+        losses = self._means[[pick.place for pick in picks]]
+        if self._excess(0, picks[losses.argmin()].place, -TUNED.significant) <= 0:
+            return min(picks, key=lambda pick: (pick.fitted.length, pick.fitted.width))
+        prices = TUNED.doubling * np.log2([pick.fitted.length for pick in picks])
+        prices -= TUNED.reads_alone * np.array([pick.reads_alone for pick in picks])
+        return picks[int(np.argmin(losses + prices * (abs(losses.min()) + floor)))]
 
     def _trusted(self, measure: int, paths: Paths) -> list[Pick]:
         """At each size, the cautious model, unless the bold one is a standard error better."""

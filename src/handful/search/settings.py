@@ -74,7 +74,8 @@ class Constants(NamedTuple):
     # The choice of width
     fold_share: float = 0.15  # of the main search's budget, for each inner fold
     held_out: int = 600  # rows that are enough to choose on, so that a tall table runs one fold
-    tolerance: float = 0.05  # a loss within this share of the best is about as good
+    doubling: float = 0.03  # the share of the held-out loss that twice the length must save
+    reads_alone: float = 0.15  # and that formulas must save if they make sense only together
     significant: float = 1.5  # standard errors by which the best width must beat no columns at all
     usual_width: int = 15  # accurate and still readable, for when the rows cannot tell
     favour: float = 3.0  # for a picture's column that is significant alone

@@ -107,7 +107,7 @@ class FormulaRecipe(Recipe[HeldOut, M]):
         # The weights are read as effects, so they keep more digits than a classifier's.
         effort, tolerance = (_EXACT_EFFORT, FINEST) if self._is_exact else (EFFORT, FINE)
         formulas, rests = [], []
-        for model, place in picks:
+        for model, place, _ in picks:
             last, held_out = fitter, None
             if self._held_out:
                 last = shrunk(fitter, model.sums, TUNED.shrinkages[self._shrinkages[place]])

@@ -190,7 +190,7 @@ class TeamRecipe(Recipe[list[Bids], Team]):
 
     def frozen(self, fitter: Fitter, picks: Sequence[Pick]) -> list[Team]:
         problem, sample, teams, temperatures = self._job.problem, fitter.basis.sample, [], []
-        for model, place in picks:
+        for model, place, _ in picks:
             sums = model.sums
             if not self._job.control.should_stop():
                 sums = _without_idle_bids(fitter, sums)
@@ -207,7 +207,7 @@ class TeamRecipe(Recipe[list[Bids], Team]):
                 formulas = to_formulas(fitter, odds)
             teams.append(list(map(Member, sums.outputs.tolist(), formulas)))
         front = freeze_front(problem, teams, temperatures or None, self._style.model)
-        folds = [self._folds_at(place) for _, place in picks] if self._folds else None
+        folds = [self._folds_at(pick.place) for pick in picks] if self._folds else None
         if folds and self._aim:
             front = with_threshold(problem, front, self._aim, folds)
         return list(with_abstention(front, problem, folds))
