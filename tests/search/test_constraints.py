@@ -190,3 +190,11 @@ def test_beside_markers_a_required_column_takes_any_sign():
     options = {"require": [20], "max_generations": 3, "random_state": 0}
     model = TeamClassifier(terms="markers", **options).fit(X, y).model_
     assert dict(weights_by_column(model.formulas[1]))[20] < 0
+
+
+def test_a_class_without_markers_is_named():
+    X = normal(200, 3)
+    with pytest.warns(UserWarning, match="No column is clearly raised in 'low'. Make the other"):
+        TeamClassifier(terms="markers", positive="low").fit(
+            X, np.where(X.sum(1) < 0, "low", "high")
+        )
