@@ -1,24 +1,23 @@
 """The moves that vary sums, and the terms that they are offered."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from handful.arrays import Flags, Floats, Ints
 from handful.search.candidate import Sums
+from handful.search.conditions import Scan, Side
 from handful.search.fitter import Fitted, Fitter, Mode, Residuals
 from handful.search.loss import Loss
 from handful.search.screening import best_places, rough_gains
 from handful.search.settings import TUNED
 from handful.search.solver import Derivatives, gains
-from handful.search.terms import Cap, Corner, Family, Floor, Term, Threshold
+from handful.search.terms import Family, Floor, Step, Term
 from handful.search.vocabulary import Vocabulary
 
 Move = Callable[[Fitted], Iterator[Fitted]]
-
-_DRAWS = 6  # of thresholds, for each column
-_TRIED = 3  # corners, in one move
 
 
 class Offer(NamedTuple):
@@ -72,7 +71,7 @@ class Proposer:
     def wider(self, fitted: Fitted) -> list[Offer]:
         """Terms from the pool that read a new column, best first."""
         novel = [slot for slot in self.pool if not self.basis.features[slot] <= fitted.features]
-        offers = self._offers(fitted, novel)
+        offers = self.offers(fitted, novel)
         self._promote([offer.slot for offer in offers[:3]])
         return offers
 
@@ -83,13 +82,12 @@ class Proposer:
         for x in vocabulary.generator.choices(columns, k=TUNED.reshaped if columns else 0):
             y = vocabulary.generator.choice(columns)
             terms.append(vocabulary.sibling(x))
-            terms.append(vocabulary.any(Family.THRESHOLD, x))
             terms.append(vocabulary.any(Family.PAIR, x, y))
         open_sums = sums.used[self.fitter.loss.n_constant(len(sums.outputs)) :]
         lacking = sums.slots[~open_sums.all(axis=0)].tolist()
-        return self._offers(fitted, list(dict.fromkeys([*lacking, *map(self.basis.slot, terms)])))
+        return self.offers(fitted, list(dict.fromkeys([*lacking, *map(self.basis.slot, terms)])))
 
-    def _offers(self, fitted: Fitted, candidates: list[int]) -> list[Offer]:
+    def offers(self, fitted: Fitted, candidates: list[int]) -> list[Offer]:
         """Each term joins the sum that it helps most, and any others where it earns its price."""
         sums, loss, residuals = fitted.sums, self.fitter.loss, self.fitter.residuals(fitted)
         derivatives, packed, factors, ridge = residuals
@@ -146,12 +144,25 @@ class Moves:
         self.fitter, self.basis = fitter, fitter.basis
         self.vocabulary, self.generator = vocabulary, vocabulary.generator
         self.proposer = Proposer(fitter, vocabulary)
+        types, has_interactions = vocabulary.term_set
+        self.has_thresholds, self.may_jump = Floor in types, Step in types
+        has_rows = fitter.penalties.n_rows >= TUNED.rows_to_join
+        self.may_join = has_interactions and self.may_jump and has_rows
         self._untried: dict[Fitted, list[Offer]] = {}  # by parent, in this generation
 
     def repertoire(self) -> list[Move]:
         """Moves are drawn evenly from this list. Columns matter most, and get more turns."""
         on_columns = [self.add_column, self.swap_column]
-        return [*on_columns * 2, self.drop_column, self.add_term, self.drop_term, self.reshape_term]
+        moves = [
+            *on_columns * 2,
+            self.drop_column,
+            self.add_term,
+            self.drop_term,
+            self.reshape_term,
+        ]
+        if self.may_join:
+            return moves + [self.add_condition, self.recondition] * TUNED.cond
+        return [*moves, self.add_condition] if self.has_thresholds else moves
 
     def add_column(self, parent: Fitted) -> Iterator[Fitted]:
         if parent not in self._untried:
@@ -203,12 +214,71 @@ class Moves:
         simple = [term for term in self.vocabulary.terms(Family.SIMPLE, column) if term != old]
         if simple and self.generator.getrandbits(1):
             slot = self.basis.slot(self.generator.choice(simple))
+        elif self.has_thresholds:
+            scan = self._scan(
+                self.fitter.fit(sums.without(sums.slots == sums.slots[place])), sums.used[:, place]
+            )
+            sides = next(scan.grown([], [column], []), None)
+            slot = self.basis.slot(self.vocabulary.thresholds.term(sides) if sides else old)
         else:
-            slot = self.basis.slot(self.vocabulary.any(Family.THRESHOLD, column))
+            slot = self.basis.slot(self.vocabulary.first(column))
         if slot not in sums.slots and self.basis.facts["scale"][slot]:
             slots = sums.slots.copy()
             slots[place] = slot
             yield self.fitter.pruned(sums._replace(slots=slots))
+
+    def add_condition(self, parent: Fitted) -> Iterator[Fitted]:
+        """Add a threshold, alone or within some of the conditions of a term."""
+        term = self.basis.terms[self.generator.choice(parent.sums.slots.tolist())]
+        sides = self.vocabulary.thresholds.sides(term) if self.may_join else []
+        sides = self.generator.sample(sides, self.generator.randint(0, len(sides)))
+        columns = self._at_hand(parent)
+        first = (
+            columns
+            if self.generator.getrandbits(1)
+            else self.generator.sample(columns, min(2, len(columns)))
+        )
+        scan = self._scan(parent, parent.sums.used[:, 0])
+        for offer in self._conditioned(parent, scan.grown(sides, first, columns)):
+            if offer.profit > -self.fitter.penalties.symbol:
+                yield self.accept(parent, offer)
+
+    def recondition(self, parent: Fitted) -> Iterator[Fitted]:
+        """Take a term out, and put it back with a condition fewer, retuned or changed, or more."""
+        sums = parent.sums
+        if len(sums.slots) < 2:
+            return
+        place = self.generator.randrange(1, len(sums.slots))
+        old, columns = self.basis.terms[sums.slots[place]], self._at_hand(parent)
+        sides, first = self.vocabulary.thresholds.sides(old), old.columns
+        if sides:
+            first = (sides.pop(self.generator.randrange(len(sides))).column,)
+        yield (smaller := self.fitter.fit(sums.without(sums.slots == sums.slots[place])))
+        scan = self._scan(smaller, sums.used[:, place])
+        grown = scan.grown(sides, first if self.generator.getrandbits(1) else columns, columns)
+        for offer in self._conditioned(smaller, chain([sides] if sides else [], grown)):
+            if offer.profit > 0 and offer.slot != sums.slots[place]:
+                yield self.accept(smaller, offer)
+
+    def _scan(self, fitted: Fitted, rows: Flags) -> Scan:
+        """For one of the flagged sums that may take terms."""
+        first = self.fitter.loss.n_constant(len(rows))
+        row = self.generator.choice(np.flatnonzero(rows[first:]).tolist()) + first
+        return Scan(self.fitter, self.vocabulary.thresholds, fitted, row, self.may_jump)
+
+    def _conditioned(self, fitted: Fitted, grown: Iterable[list[Side]]) -> list[Offer]:
+        terms = map(self.vocabulary.thresholds.term, islice(grown, None if self.may_join else 1))
+        return self.proposer.offers(fitted, list(dict.fromkeys(map(self.basis.slot, terms))))
+
+    def _at_hand(self, fitted: Fitted) -> list[int]:
+        """Some of its columns and, with rows enough, the most promising of the others."""
+        own = self.basis.columns_of(fitted.sums.slots)
+        own = self.generator.sample(
+            own, min(len(own), TUNED.scanned // 2 if self.may_join else TUNED.reshaped)
+        )
+        pool = reversed(self.proposer.pool) if self.may_join else ()
+        others = (column for slot in pool for column in self.basis.terms[slot].columns)
+        return list(dict.fromkeys([*own, *others]))[: TUNED.scanned]
 
     def accept(self, parent: Fitted, offer: Offer) -> Fitted:
         return self.fitter.pruned(parent.sums.with_term(offer.slot, offer.joins))
@@ -243,42 +313,3 @@ class Moves:
     def _early(self, count: int) -> int:
         """A random place near the top of a ranked list."""
         return min(count - 1, int(self.generator.expovariate(TUNED.greed)))
-
-
-class FormulaMoves(Moves):
-    """Those of a model of one sum."""
-
-    def repertoire(self) -> list[Move]:
-        if self.vocabulary.term_set.has_interactions:
-            return [*super().repertoire(), self.add_corner]
-        return super().repertoire()
-
-    def add_corner(self, parent: Fitted) -> Iterator[Fitted]:
-        """Let two columns act together where both are past a threshold."""
-        hinges = self._hinges(parent)
-        if len({hinge.column for hinge in hinges}) < 2:
-            return
-        (gradients,), (hessians,) = self.fitter.residuals(parent).derivatives
-        cells = np.array([self._past(hinge) for hinge in hinges], np.float32)
-        self.fitter.count_work(len(hinges) ** 2)
-        slopes = (cells * gradients) @ cells.T
-        gains = slopes**2 / ((cells**2 * hessians) @ (cells**2).T + 1e-9)
-        columns = np.array([hinge.column for hinge in hinges])
-        gains[columns[:, None] >= columns] = -np.inf
-        for place in best_places(gains.ravel(), _TRIED):
-            left, right = (hinges[at] for at in divmod(place, len(hinges)))
-            slot = self.basis.slot(Corner(left.column, right.column, (left, right)))
-            if self.basis.facts["scale"][slot]:
-                yield self.fitter.pruned(parent.sums.with_term(slot, np.array([True])))
-
-    def _hinges(self, parent: Fitted) -> list[Threshold]:
-        columns = self.basis.columns_of(parent.sums.slots)
-        columns = self.generator.sample(columns, min(len(columns), TUNED.split_columns))
-        drawn = (self.vocabulary.terms(Family.THRESHOLD, column) for column in columns * _DRAWS)
-        return [hinge for terms in drawn for hinge in terms if isinstance(hinge, Floor | Cap)]
-
-    def _past(self, hinge: Threshold) -> np.ndarray:
-        """How far each row is past the threshold, as a share of the furthest."""
-        cells = self.basis.column(hinge.column) - hinge.knot
-        past = np.maximum(cells if isinstance(hinge, Floor) else -cells, 0)
-        return past / (past.max() or 1)

@@ -20,7 +20,7 @@ from handful.search.candidate import Sums
 from handful.search.fitter import Fitted, Fitter
 from handful.search.folds import STYLES, InnerFold, Recipe, Style, fit, move_to_score
 from handful.search.loss import OutcomeLoss
-from handful.search.moves import FormulaMoves
+from handful.search.moves import Moves
 from handful.search.seeds import forward_path
 from handful.search.selection import Pick
 from handful.search.settings import TUNED, GuidedFormulaSettings
@@ -77,8 +77,8 @@ class FormulaRecipe(Recipe[HeldOut, M]):
     def new_loss(self) -> OutcomeLoss:
         return copy(self._loss)
 
-    def new_moves(self, fitter: Fitter, vocabulary: Vocabulary) -> FormulaMoves:
-        return FormulaMoves(fitter, vocabulary)
+    def new_moves(self, fitter: Fitter, vocabulary: Vocabulary) -> Moves:
+        return Moves(fitter, vocabulary)
 
     def scored(self, fitter: Fitter, fold: InnerFold, models: Sequence[Fitted]) -> HeldOut:
         refits = {model: _refits(fitter, model.sums) for model in dict.fromkeys(models)}

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from handful.arrays import Floats, Ints
-from handful.formula.operators import Op
+from handful.formula.operators import OPERATORS, Op
 from handful.rounding import between, rounded
 from handful.search.settings import TUNED
 
@@ -46,21 +46,6 @@ class Profile:
         mean = float(cells @ self._shares)
         return rounded(mean, float(np.abs(cells - mean) @ self._shares) / 4)
 
-    def knot(self, generator: Random) -> float:
-        """A random short number between two of its values."""
-        return between(*generator.choice(self._gaps))
-
-    @cached_property
-    def _gaps(self) -> list[tuple[float, float]]:
-        """Spread evenly by weight, so that rare classes get their share of thresholds."""
-        cells = self._read(self.column)
-        order = np.argsort(cells)
-        cells, below = cells[order], np.cumsum(self._shares[order])
-        gaps = np.flatnonzero(cells[1:] > cells[:-1])
-        wanted = np.searchsorted(below[gaps], (np.arange(TUNED.knots) + 0.5) / TUNED.knots)
-        chosen = np.unique(gaps[np.minimum(wanted, len(gaps) - 1)])
-        return list(zip(cells[chosen].tolist(), cells[chosen + 1].tolist(), strict=True))
-
 
 def _log_scale(ascending: Floats) -> float:
     """1 / a typical small value, if these positive values have a long tail; or else 0."""
@@ -79,7 +64,7 @@ class Family(Enum):
     """Moves ask for a term by its family."""
 
     SIMPLE = auto()  # of one column, with no constant to choose
-    THRESHOLD = auto()  # of one column, with a constant drawn from its values
+    THRESHOLD = auto()  # of one column, with a constant, which a scan of its values retunes
     PAIR = auto()
 
 
@@ -94,13 +79,15 @@ class Algebra(NamedTuple):
         return self.call(op, self.column(column), self.number(number))
 
 
+def on_arrays(column: Callable[[int], Floats]) -> Algebra:
+    return Algebra(column, float, lambda op, *operands: OPERATORS[op](*operands))
+
+
 @dataclass(frozen=True)
 class Term(ABC):
     """A small function of some stored columns. Each subclass is a type of term."""
 
     family: ClassVar[Family] = Family.SIMPLE
-    size: ClassVar[int] = 2  # its symbols, with its weight, which each use pays for
-    surcharge: ClassVar[float] = 0.0  # nats, paid once, for the ways in which it can fit noise
     jumps: ClassVar[bool] = False  # such a term would pile a picture's points on lines
     spread: ClassVar[float] = 0.0  # if set, all of this type are scaled by it, and so shrunk alike
 
@@ -109,6 +96,16 @@ class Term(ABC):
     @property
     def columns(self) -> tuple[int, ...]:
         return (self.column,)
+
+    @property
+    def size(self) -> int:
+        """Its symbols, with its weight, which each use pays for."""
+        return 2
+
+    @property
+    def surcharge(self) -> float:
+        """Nats, paid once, for the ways in which it can fit noise."""
+        return 0.0
 
     @property
     def mentions(self) -> int:
@@ -172,7 +169,7 @@ class Threshold(Term):
 
     @classmethod
     def propose(cls, x: Profile, y: Profile, generator: Random) -> Self | None:
-        return cls(x.column, x.knot(generator)) if x.graded else None
+        return cls(x.column, x.centre) if x.graded else None
 
     def express(self, algebra: Algebra) -> Any:
         return algebra.apply(self.op, self.column, self.knot)
@@ -236,22 +233,6 @@ class Ratio(Pair):
         return algebra.call(Op.DIV, algebra.column(self.column), algebra.column(self.other))
 
 
-@dataclass(frozen=True)
-class Corner(Pair):
-    """max(x - knot, 0)*max(knot - y, 0) and the like: 0 unless both are past their thresholds"""
-
-    size, surcharge = 9, TUNED.pair_price + TUNED.threshold_price
-    hinges: tuple[Threshold, Threshold]
-
-    def express(self, algebra: Algebra) -> Any:
-        sides = []
-        for hinge in self.hinges:
-            column, knot = algebra.column(hinge.column), algebra.number(hinge.knot)
-            past = algebra.call(Op.SUB, *((column, knot) if hinge.op is Op.MAX else (knot, column)))
-            sides.append(algebra.call(Op.MAX, past, algebra.number(0.0)))
-        return algebra.call(Op.MUL, *sides)
-
-
 class Intercept(Term):
     """1, which every sum has"""
 
@@ -269,7 +250,7 @@ class TermSet(NamedTuple):
     """The types of term that a search may propose."""
 
     types: tuple[type[Term], ...]
-    has_interactions: bool = False  # whether pairs of columns are screened, and corners tried
+    has_interactions: bool = False  # whether pairs of columns are screened, and conditions joined
 
 
 LINEAR = TermSet((Plain,))

@@ -6,6 +6,7 @@ import numpy as np
 
 from handful.rounding import rounded
 from handful.search.basis import Basis, standardise, winsorise
+from handful.search.conditions import Thresholds
 from handful.search.screening import Screen, best_places
 from handful.search.settings import TUNED
 from handful.search.solver import Derivatives
@@ -30,6 +31,7 @@ class Vocabulary:
     def __init__(self, basis: Basis, generator: Random, term_set: TermSet) -> None:
         self.basis, self.term_set, self.generator = basis, term_set, generator
         self.screen = Screen(basis.problem, basis.sample.rows, basis.shares)
+        self.thresholds = Thresholds(basis)
         self._profiles: dict[int, Profile] = {}
         self._transforms: dict[int, list[Term]] = {}
 

@@ -1,0 +1,307 @@
+"""Terms of thresholds, alone or joined by "and", and the scan that finds the best threshold.
+
+As in FIGS and MARS, a term grows by one side at a time, chosen from the loss's derivatives.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import reduce
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from handful.arrays import Floats, Ints
+from handful.engine.compile import kernel
+from handful.engine.maths import add_scaled
+from handful.formula.operators import Op
+from handful.rounding import roundest
+from handful.search.basis import Basis
+from handful.search.fitter import Fitted, Fitter
+from handful.search.settings import TUNED
+from handful.search.terms import Algebra, Cap, Floor, Has, Plain, Step, Term, Threshold, on_arrays
+
+_JITTER = 1e-4  # above the rounding error of float32 sums, so that a term in use gains nothing
+
+
+class Form(Enum):
+    STEP = auto()  # x > knot, or x < knot
+    RAMP = auto()  # max(x - knot, 0), or max(knot - x, 0)
+    FLAG = auto()  # the same of a column with two values, and so with no knot to choose
+    HAS = auto()  # has(x), or x < knot, where the lowest value is 0
+    LEVEL = auto()  # x == "level", or x != "level"
+
+
+class Side(NamedTuple):
+    """What is 0 but on one side of a threshold."""
+
+    column: int
+    is_above: bool
+    knot: float
+    form: Form
+
+    @property
+    def size(self) -> int:
+        return 4 if self.form is Form.RAMP else 2
+
+    @property
+    def surcharge(self) -> float:
+        return TUNED.threshold_price if self.form in (Form.STEP, Form.RAMP) else 0.0
+
+    def express(self, algebra: Algebra) -> Any:
+        column, knot = algebra.column(self.column), algebra.number(self.knot)
+        if self.form is Form.LEVEL:
+            return column if self.is_above else algebra.call(Op.SUB, algebra.number(1.0), column)
+        if self.form is Form.HAS and self.is_above:
+            return algebra.call(Op.HAS, column)
+        operands = (column, knot) if self.is_above else (knot, column)
+        if self.form is Form.RAMP:
+            return algebra.call(Op.MAX, algebra.call(Op.SUB, *operands), algebra.number(0.0))
+        return algebra.call(Op.ABOVE, *operands)
+
+
+@dataclass(frozen=True)
+class Joint(Term):
+    """x > 3 and y < 160; or with a ramp, max(x - 3, 0)*(y < 160)"""
+
+    jumps = True
+    sides: tuple[Side, ...]
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(side.column for side in self.sides))
+
+    @property
+    def mentions(self) -> int:
+        return len(self.sides)
+
+    @property
+    def size(self) -> int:
+        return 1 + sum(side.size for side in self.sides)
+
+    @property
+    def surcharge(self) -> float:
+        return sum(side.surcharge + TUNED.join_price for side in self.sides) - TUNED.join_price
+
+    def express(self, algebra: Algebra) -> Any:
+        factors = [side.express(algebra) for side in self.sides if side.form is Form.RAMP]
+        if conditions := [
+            side.express(algebra) for side in self.sides if side.form is not Form.RAMP
+        ]:
+            factors.append(reduce(lambda a, b: algebra.call(Op.AND, a, b), conditions))
+        return reduce(lambda a, b: algebra.call(Op.MUL, a, b), factors)
+
+
+class Bins(NamedTuple):
+    """A column, cut at a few round numbers."""
+
+    places: Ints  # (rows,) how many knots each row is above
+    means: Floats  # (knots + 1,) of each bin. These and `cuts` go from 0 to 1
+    cuts: Floats  # (knots,)
+    knots: list[float]
+    ceilings: list[float]  # x < ceiling is the opposite of x > knot
+    forms: list[Form]  # of the step at each knot
+
+
+class Thresholds:
+    """The thresholds that each column offers, and the terms that are made of them."""
+
+    def __init__(self, basis: Basis) -> None:
+        self.basis = basis
+        self._bins: dict[int, Bins] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A checkpoint leaves out the copy of the data."""
+        return vars(self) | {"_bins": {}}
+
+    def bins(self, column: int) -> Bins:
+        """Of even weight, so that rare classes get their share of thresholds."""
+        if column in self._bins:
+            return self._bins[column]
+        cells = self.basis.column(column)
+        values, places = np.unique(cells, return_inverse=True)
+        count, below = round(len(cells) ** 0.5), np.bincount(places, self.basis.shares).cumsum()
+        ends = values[
+            np.unique(
+                [
+                    0,
+                    int(values[0] == 0 < values[-1]),
+                    *np.searchsorted(below[:-1], np.arange(count) / count),
+                    len(values) - 1,
+                ]
+            )
+        ]
+        ends = values if len(values) <= count else ends
+        knots = [roundest(low, np.nextafter(high, low)) for low, high in pairwise(ends.tolist())]
+        above = np.searchsorted(values, knots, "right").tolist()
+        ceilings = [
+            knot if knot > values[at - 1] else roundest((knot + values[at]) / 2, values[at])
+            for knot, at in zip(knots, above, strict=True)
+        ]
+        places = np.searchsorted(knots, cells).astype(np.uint8 if count < 256 else np.int32)
+        low, span = values[0], np.ptp(values) or 1.0
+        means = np.bincount(places, (cells - low) / span) / np.bincount(places).clip(1)
+        forms = [Form.STEP if len(values) > 2 else Form.FLAG] * len(knots)
+        if column in self.basis.problem.encoding.levels:
+            forms = [Form.LEVEL] * len(knots)
+        elif knots and low == 0:
+            forms[0] = Form.HAS
+        cuts = (np.array(knots) - low) / span
+        self._bins[column] = Bins(places, means, cuts, knots, ceilings, forms)
+        return self._bins[column]
+
+    def side(self, column: int, is_ramp: bool, is_above: bool, at: int) -> Side:
+        bins = self.bins(column)
+        knot = bins.knots[at] if is_above or is_ramp else bins.ceilings[at]
+        return Side(column, is_above, knot, Form.RAMP if is_ramp else bins.forms[at])
+
+    def sides(self, term: Term) -> list[Side]:
+        """Those that a term is made of, if any."""
+        if isinstance(term, Joint):
+            return list(term.sides)
+        if isinstance(term, Threshold):
+            form = Form.STEP if term.jumps else Form.RAMP
+            return [Side(term.column, not isinstance(term, Cap), term.knot, form)]
+        if isinstance(term, Plain) and len(self.bins(term.column).knots) == 1:
+            return [self.side(term.column, False, True, 0)]
+        return [Side(term.column, True, 0.0, Form.HAS)] if isinstance(term, Has) else []
+
+    def term(self, sides: Sequence[Side]) -> Term:
+        """One side alone is written as it would be by hand, since its opposite says the same."""
+        if len(sides) > 1:
+            return Joint(
+                min(side.column for side in sides), tuple(sorted(sides, key=lambda side: side[:3]))
+            )
+        column, is_above, knot, form = sides[0]
+        if form is Form.RAMP:
+            return Floor(column, knot) if is_above else Cap(column, knot)
+        bins = self.bins(column)
+        if form is not Form.STEP:
+            return Has(column) if len(bins.knots) > 1 else Plain(column)
+        return Step(column, knot if is_above else bins.knots[bins.ceilings.index(knot)])
+
+
+class Scan:
+    """What any threshold would save in one sum, with its other weights fitted again."""
+
+    def __init__(
+        self, fitter: Fitter, thresholds: Thresholds, fitted: Fitted, row: int, may_jump: bool
+    ) -> None:
+        self.fitter, self.thresholds, self.may_jump = fitter, thresholds, may_jump
+        self._features = fitted.features
+        (gradients, hessians), packed, factors, self._ridge = fitter.residuals(fitted)
+        entries = slice(packed.starts[row], packed.starts[row + 1])
+        factor = factors[entries, : entries.stop - entries.start]
+        terms = fitter.basis.values[packed.slots[entries]].T @ np.linalg.inv(factor).T.astype("f4")
+        self._hessians = hessians[row]
+        self._table = np.column_stack([gradients[row], terms * hessians[row][:, None]])
+
+    def grown(
+        self, sides: list[Side], first: Sequence[int], columns: Sequence[int]
+    ) -> Iterator[list[Side]]:
+        """With one more side each time, while that pays. The first is of the `first` columns."""
+        best = -np.inf
+        while True:
+            within = self._within(sides)
+            # Alone, a condition is as good as its opposite. With another, only one of them is.
+            bases = (
+                [within, 1 - within]
+                if len(sides) == 1 and sides[0].form is not Form.RAMP
+                else [within]
+            )
+            _, side = max((self.best(base, first, sides) for base in bases), key=lambda x: x[0])
+            if side is None:
+                return
+            sides, first = [*sides, side], columns
+            for at, old in enumerate(sides):
+                others = sides[:at] + sides[at + 1 :]
+                profit, new = self.best(self._within(others), [old.column], others)
+                sides[at] = new or old
+            profit -= sum(map(self._price, sides[:-1]))
+            yield list(sides)
+            if profit < best:
+                return
+            best = profit
+
+    def best(
+        self, base: Floats, columns: Sequence[int], others: Sequence[Side] = ()
+    ) -> tuple[float, Side | None]:
+        """The side of these columns by which to multiply `base`, and its gain less its price."""
+        found: tuple[float, Side | None] = -np.inf, None
+        rows = np.flatnonzero(base)
+        for column in columns:
+            bins = self.thresholds.bins(column)
+            gains = side_gains(*bins[:3], rows, base, self._table, self._hessians, self._ridge)
+            for side in others:
+                if side.column == column:  # it would only move that threshold
+                    gains[:, int(side.is_above)] = 0
+            for is_ramp in [False] * self.may_jump + [True] * (
+                len(bins.knots) > 1
+                and (TUNED.ramps > sum(s.form is Form.RAMP for s in others))
+                and (TUNED.mixed or all(s.form is Form.RAMP for s in others))
+            ):
+                if (gain := gains[int(is_ramp)].max(initial=0)) > max(found[0], 0):
+                    is_above, at = divmod(int(gains[int(is_ramp)].argmax()), len(bins.knots))
+                    side = self.thresholds.side(column, is_ramp, bool(is_above), at)
+                    if gain - self._price(side) > found[0]:
+                        found = gain - self._price(side), side
+        self.fitter.count_work(len(columns) * (30 + self._table.shape[1]) * len(rows) / len(base))
+        return found
+
+    def _within(self, sides: Sequence[Side]) -> Floats:
+        """(rows,) the product of these sides, scaled to about 1 where it is not 0."""
+        basis = self.fitter.basis
+        product = np.ones(len(basis.shares))
+        for side in sides:
+            product *= side.express(on_arrays(basis.column))
+            product *= np.count_nonzero(product) / (product.sum() or 1)
+        return product
+
+    def _price(self, side: Side) -> float:
+        penalties, basis = self.fitter.penalties, self.fitter.basis
+        is_new = basis.problem.encoding.features[side.column] not in self._features | basis.required
+        price = penalties.nat * (side.surcharge + TUNED.join_price) + penalties.symbol * side.size
+        return price + penalties.column * is_new
+
+
+@kernel
+def side_gains(
+    places: Ints,
+    means: Floats,
+    cuts: Floats,
+    rows: Ints,
+    base: Floats,
+    table: Floats,
+    hessians: Floats,
+    ridge: float,
+) -> Floats:
+    """The gain of `base` times each side of a column: (step or ramp, below or above, knots).
+
+    `table` is (rows, 1 + terms): the gradient, then the Hessian times each of the sum's terms, made
+    orthonormal. One pass adds it up by bin, and running totals then serve every knot.
+    """
+    totals, masses = np.zeros((len(means), table.shape[1]), np.float32), np.zeros(len(means))
+    for i in rows:
+        add_scaled(totals[places[i]], base[i], table[i])
+        masses[places[i]] += hessians[i] * base[i] ** 2
+    gains = np.zeros((2, 2, len(cuts)))
+    for is_above in range(2):
+        steps, moments = np.zeros(table.shape[1]), np.zeros(table.shape[1])
+        mass = first = second = 0.0
+        for count in range(len(cuts)):
+            at = len(cuts) - 1 - count if is_above else count
+            mean, added, cut = means[at + is_above], masses[at + is_above], cuts[at]
+            mass, first, second = mass + added, first + added * mean, second + added * mean**2
+            add_scaled(steps, 1.0, totals[at + is_above])
+            add_scaled(moments, mean, totals[at + is_above])
+            for is_ramp in range(2):
+                own = second - 2 * cut * first + cut**2 * mass if is_ramp else mass
+                slope = moments[0] - cut * steps[0] if is_ramp else steps[0]
+                novel = own
+                for j in range(1, len(steps)):
+                    novel -= (moments[j] - cut * steps[j] if is_ramp else steps[j]) ** 2
+                if own > 0:  # once scaled, a term is about 2 where it is not 0
+                    held = own * (_JITTER + ridge / (4 * mass))
+                    gains[is_ramp, is_above, at] = slope**2 / (2 * (max(novel, 0.0) + held))
+    return gains
