@@ -5,7 +5,7 @@ As in FIGS and MARS, a term grows by one side at a time, chosen from the loss's 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import reduce
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -25,7 +25,7 @@ from handful.search.terms import Algebra, Cap, Floor, Has, Plain, Step, Term, Th
 _JITTER = 1e-4  # above the rounding error of float32 sums, so that a term in use gains nothing
 
 
-class Form(Enum):
+class Form(IntEnum):
     STEP = auto()  # x > knot, or x < knot
     RAMP = auto()  # max(x - knot, 0), or max(knot - x, 0)
     FLAG = auto()  # the same of a column with two values, and so with no knot to choose
@@ -86,9 +86,8 @@ class Joint(Term):
 
     def express(self, algebra: Algebra) -> Any:
         factors = [side.express(algebra) for side in self.sides if side.form is Form.RAMP]
-        if conditions := [
-            side.express(algebra) for side in self.sides if side.form is not Form.RAMP
-        ]:
+        conditions = [side.express(algebra) for side in self.sides if side.form is not Form.RAMP]
+        if conditions:
             factors.append(reduce(lambda a, b: algebra.call(Op.AND, a, b), conditions))
         return reduce(lambda a, b: algebra.call(Op.MUL, a, b), factors)
 
@@ -116,23 +115,16 @@ class Thresholds:
         return vars(self) | {"_bins": {}}
 
     def bins(self, column: int) -> Bins:
-        """Of even weight, so that rare classes get their share of thresholds."""
+        """Cut by weight, so that rare classes get their share, and more finely in the tails."""
         if column in self._bins:
             return self._bins[column]
         cells = self.basis.column(column)
         values, places = np.unique(cells, return_inverse=True)
-        count, below = round(len(cells) ** 0.5), np.bincount(places, self.basis.shares).cumsum()
-        ends = values[
-            np.unique(
-                [
-                    0,
-                    int(values[0] == 0 < values[-1]),
-                    *np.searchsorted(below[:-1], np.arange(count) / count),
-                    len(values) - 1,
-                ]
-            )
-        ]
-        ends = values if len(values) <= count else ends
+        ends, count = values, round(len(cells) ** 0.5)
+        if len(values) > count:
+            below = np.bincount(places, self.basis.shares).cumsum()
+            at = np.searchsorted(below[:-1], np.sin(np.linspace(0, np.pi / 2, count)) ** 2)
+            ends = values[np.unique([*at, int(values[0] == 0), len(values) - 1])]
         knots = [roundest(low, np.nextafter(high, low)) for low, high in pairwise(ends.tolist())]
         above = np.searchsorted(values, knots, "right").tolist()
         ceilings = [
@@ -170,9 +162,7 @@ class Thresholds:
     def term(self, sides: Sequence[Side]) -> Term:
         """One side alone is written as it would be by hand, since its opposite says the same."""
         if len(sides) > 1:
-            return Joint(
-                min(side.column for side in sides), tuple(sorted(sides, key=lambda side: side[:3]))
-            )
+            return Joint(min(sides).column, tuple(sorted(sides)))
         column, is_above, knot, form = sides[0]
         if form is Form.RAMP:
             return Floor(column, knot) if is_above else Cap(column, knot)
@@ -203,13 +193,9 @@ class Scan:
         """With one more side each time, while that pays. The first is of the `first` columns."""
         best = -np.inf
         while True:
-            within = self._within(sides)
-            # Alone, a condition is as good as its opposite. With another, only one of them is.
-            bases = (
-                [within, 1 - within]
-                if len(sides) == 1 and sides[0].form is not Form.RAMP
-                else [within]
-            )
+            bases = [self._within(sides)]
+            if len(sides) == 1 and sides[0].form is not Form.RAMP:  # alone, its opposite is as good
+                bases.append(1 - bases[0])
             _, side = max((self.best(base, first, sides) for base in bases), key=lambda x: x[0])
             if side is None:
                 return

@@ -1,7 +1,7 @@
 """The moves that vary sums, and the terms that they are offered."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -232,43 +232,51 @@ class Moves:
         term = self.basis.terms[self.generator.choice(parent.sums.slots.tolist())]
         sides = self.vocabulary.thresholds.sides(term) if self.may_join else []
         sides = self.generator.sample(sides, self.generator.randint(0, len(sides)))
-        columns = self._at_hand(parent)
-        first = (
-            columns
-            if self.generator.getrandbits(1)
-            else self.generator.sample(columns, min(2, len(columns)))
-        )
-        scan = self._scan(parent, parent.sums.used[:, 0])
-        for offer in self._conditioned(parent, scan.grown(sides, first, columns)):
-            if offer.profit > -self.fitter.penalties.symbol:
-                yield self.accept(parent, offer)
+        first = self._at_hand(parent)
+        if first and self.generator.getrandbits(1):  # the best start need not lead furthest
+            first = [self.generator.choice(first)]
+        yield from self._conditioned(parent, parent.sums.used[:, 0], sides, first)
 
     def recondition(self, parent: Fitted) -> Iterator[Fitted]:
+        if len(parent.sums.slots) > 1:
+            yield from self._rebuilt(parent, self.generator.randrange(1, len(parent.sums.slots)))
+
+    def lengthen(self, parent: Fitted) -> Iterator[Fitted]:
+        """A step of forward selection by length: a column, a new term, or one more condition."""
+        self.proposer.refresh(parent)
+        for offer in self.proposer.wider(parent)[:1]:
+            yield self.accept(parent, offer)
+        yield from self._conditioned(parent, parent.sums.used[:, 0], [], self._at_hand(parent))
+        for place in range(1, len(parent.sums.slots))[-TUNED.seedlen :]:
+            yield from self._rebuilt(parent, place)
+
+    def _rebuilt(self, parent: Fitted, place: int) -> Iterator[Fitted]:
         """Take a term out, and put it back with a condition fewer, retuned or changed, or more."""
-        sums = parent.sums
-        if len(sums.slots) < 2:
-            return
-        place = self.generator.randrange(1, len(sums.slots))
-        old, columns = self.basis.terms[sums.slots[place]], self._at_hand(parent)
+        sums, old = parent.sums, self.basis.terms[parent.sums.slots[place]]
         sides, first = self.vocabulary.thresholds.sides(old), old.columns
         if sides:
             first = (sides.pop(self.generator.randrange(len(sides))).column,)
+        if self.generator.getrandbits(1):
+            first = self._at_hand(parent)
         yield (smaller := self.fitter.fit(sums.without(sums.slots == sums.slots[place])))
-        scan = self._scan(smaller, sums.used[:, place])
-        grown = scan.grown(sides, first if self.generator.getrandbits(1) else columns, columns)
-        for offer in self._conditioned(smaller, chain([sides] if sides else [], grown)):
-            if offer.profit > 0 and offer.slot != sums.slots[place]:
-                yield self.accept(smaller, offer)
+        yield from self._conditioned(smaller, sums.used[:, place], sides, first)
+
+    def _conditioned(
+        self, parent: Fitted, rows: Flags, sides: list[Side], first: Sequence[int]
+    ) -> Iterator[Fitted]:
+        """With a term of these sides, or of more, wherever it promises to pay."""
+        grown = self._scan(parent, rows).grown(sides, first, self._at_hand(parent))
+        options = [sides, *islice(grown, None if self.may_join else 1)]
+        terms = dict.fromkeys(self.vocabulary.thresholds.term(some) for some in options if some)
+        for offer in self.proposer.offers(parent, list(map(self.basis.slot, terms))):
+            if offer.profit > -self.fitter.penalties.symbol:
+                yield self.accept(parent, offer)
 
     def _scan(self, fitted: Fitted, rows: Flags) -> Scan:
         """For one of the flagged sums that may take terms."""
         first = self.fitter.loss.n_constant(len(rows))
         row = self.generator.choice(np.flatnonzero(rows[first:]).tolist()) + first
         return Scan(self.fitter, self.vocabulary.thresholds, fitted, row, self.may_jump)
-
-    def _conditioned(self, fitted: Fitted, grown: Iterable[list[Side]]) -> list[Offer]:
-        terms = map(self.vocabulary.thresholds.term, islice(grown, None if self.may_join else 1))
-        return self.proposer.offers(fitted, list(dict.fromkeys(map(self.basis.slot, terms))))
 
     def _at_hand(self, fitted: Fitted) -> list[int]:
         """Some of its columns and, with rows enough, the most promising of the others."""

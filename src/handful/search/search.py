@@ -133,6 +133,8 @@ class Search:
             self.stepwise = self.grow(self.moves, self.start, limit, self.should_stop)
         if self.evolves and self.stepwise and TUNED.backward:
             self._eliminate_backward()
+        if self.evolves and self.moves.may_join and self.fitter.loss.is_one_score and TUNED.seedlen:
+            self._select_by_length()
         self._seed_work, self.is_seeded = self.fitter.work, not self.should_stop()
 
     def _select_forward(self) -> None:
@@ -142,6 +144,14 @@ class Search:
             best = min(best, fitted, key=by_cost)
             if fitted.width > TUNED.overshoot * best.width + _LEAST_OVERSHOOT:
                 break  # more columns have long stopped lowering the cost
+
+    def _select_by_length(self) -> None:
+        elites = self.elites[LENGTH]
+        for length in range(TUNED.short):
+            if self.should_stop() or length > min(elites.values(), key=by_cost).length + 1:
+                return
+            for child in self.moves.lengthen(elites[length]) if length in elites else ():
+                self._admit(child)
 
     def _eliminate_backward(self) -> None:
         nearest = min(self.stepwise, key=lambda width: abs(width - 2 * max(self.elites[WIDTH])))

@@ -49,7 +49,7 @@ class Constants(NamedTuple):
     ramps: int = 9
     mixed: int = 1
     cond: int = 2
-    seedlen: int = 1
+    seedlen: int = 3
     zeros: float = 0.1  # the share of zeros from which has(x) is worth trying
     long_tail: float = 5.0  # the ratio of large to small values from which a log is
     least_levels: int = 5  # entries that a sparse column needs for their level to mean anything
