@@ -92,12 +92,15 @@ class Design:
         """For one model's measures: luck is the share of its training lead that new rows lose.
 
         That is Efron and Tibshirani's relative overfitting rate. It is taken at the score's lower
-        limit, since folds that were lucky would otherwise vouch for themselves.
+        limit, since lucky folds would otherwise vouch for themselves. So at chance, all is luck.
         """
         if not self.in_folds or not self.trained > chance:
             return self
-        lost = self.trained - replace(self, luck=0).normal(score).low
-        return replace(self, luck=float(np.clip(lost / (self.trained - chance), 0, 1)))
+        reach, luck = replace(self, luck=0).normal(score).high - score.value, 1.0
+        for _ in range(3):  # the limit depends on the luck in turn, but they settle at once
+            low = score.value - reach * np.sqrt(1 + luck)
+            luck = float(np.clip((self.trained - low) / (self.trained - chance), 0, 1))
+        return replace(self, luck=luck)
 
     def share(self, mean: Mean) -> Estimate:
         """Wilson's interval, on the number of independent rows that these are worth."""

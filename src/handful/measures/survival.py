@@ -12,9 +12,11 @@ from scipy import stats
 
 from handful.measures.intervals import Array, Design, Estimate, Mean, measure_table
 from handful.measures.scores import C_INDEX
+from handful.wording import Listing, figure
 
 UNO = "Uno's C"
 _UNO_MEANING = "the same, weighted to make up for the rows that were censored"
+_LEAST_P = 0.001  # that is printed
 
 
 def concordance(
@@ -92,6 +94,19 @@ class RiskGroups:
         ]
         index = pd.Index(self.members, name="risk_group")
         self.table = pd.DataFrame(records, index, ["rows", "events", "median"])
+
+
+def group_listing(table: pd.DataFrame) -> Listing:
+    """The `table` of `RiskGroups`, as cells to print."""
+    rows = [
+        [group, f"{n_rows:,}", f"{n_events:,}", "not reached" if np.isnan(time) else figure(time)]
+        for group, n_rows, n_events, time in table.itertuples()
+    ]
+    return Listing(["risk group", "rows", "events", "median time"], rows, "<>>>")
+
+
+def p_text(p: float) -> str:
+    return f"p < {_LEAST_P}" if p < _LEAST_P else f"p = {p:.2g}"
 
 
 def _median(curve: pd.DataFrame) -> float:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from handful import wording
 from handful.formula.printing import number_text
 from handful.measures.forecasts import by_time
+from handful.measures.survival import group_listing, p_text
 from handful.report.evidence import Bands
 from handful.report.figures import risks, style
 from handful.report.figures.style import Figure, Trace, axis, figure
@@ -26,7 +26,6 @@ _CURVE_STEPS = 200
 _DASHES = {"low": "solid", "middle": "7px,3px", "high": "solid"}
 _MOST_MARKED = 1_000  # rows, past which the marks of censoring would hide the curves
 _MOST_STEPS = 500  # that are drawn of a curve
-_LEAST_P = 0.001
 _BESIDE_COUNTS: dict[str, Any] = {"showline": False, "ticklabelstandoff": 8}
 
 
@@ -62,11 +61,7 @@ class SurvivalReport(FormulaReport):
         )
 
     def risk_groups(self, found: Validation) -> Listing:
-        rows = []
-        for group, n_rows, n_events, time in found.risk_groups.itertuples():
-            median = "not reached" if pd.isna(time) else wording.figure(time)
-            rows.append([group, f"{n_rows:,}", f"{n_events:,}", median])
-        return Listing(["risk", "rows", "events", "median time"], rows, "<>>>")
+        return group_listing(found.risk_groups)
 
     def draw_survival(self) -> Figure | None:
         found = self.evidence.study.validation
@@ -128,8 +123,7 @@ def _kaplan_meier(found: Validation, time: str) -> Figure:
     across = {"tickvals": ticks, "range": [-0.06 * end, 1.04 * end], "showgrid": False}
     notes = [style.note("<b>Number at risk</b>", 0, 0.155, xanchor="left")]
     if not np.isnan(p := found.log_rank_p):
-        said = f"< {_LEAST_P}" if p < _LEAST_P else f"= {p:.2g}"
-        notes.append(style.note(f"Log-rank p {inert(said)}", 1, 0.155, xanchor="right"))
+        notes.append(style.note(f"Log-rank {inert(p_text(p))}", 1, 0.155, xanchor="right"))
     return figure(
         traces,
         450,

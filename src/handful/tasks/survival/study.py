@@ -12,7 +12,7 @@ from handful.arrays import Floats, Ints
 from handful.measures.forecasts import AtTime, Forecast, time_paragraphs
 from handful.measures.intervals import Design
 from handful.measures.scores import C_INDEX
-from handful.measures.survival import Ranked, RiskGroups, log_rank
+from handful.measures.survival import Ranked, RiskGroups, group_listing, log_rank, p_text
 from handful.study.baselines import (
     POOL,
     Dense,
@@ -28,7 +28,7 @@ from handful.study.rows import Rows, Split
 from handful.study.task import FoldResult, Prediction, TaskStudy
 from handful.study.validation import Validation
 from handful.tasks.survival.baseline_hazard import GROUPS, survival_column
-from handful.wording import figure, table_lines
+from handful.wording import table_lines
 
 _LOWEST = -200.0  # a score further below the highest counts as no lower, lest a sum reach 0
 
@@ -39,8 +39,6 @@ _EXPLAINED = {
     CEILING: f"A Cox model that shrinks up to {POOL:,} columns and drops none. It is too long to "
     "read, so it takes no part in the verdict.",
 }
-
-_LEAST_P = 0.001  # that is printed
 
 
 class Cox:
@@ -150,17 +148,13 @@ class SurvivalStudy(TaskStudy):
         }
 
     def in_brief(self, validation: Validation) -> str:
-        medians = validation.risk_groups["median"].items()
-        found = ", ".join(f"{name} {_time(median)}" for name, median in medians)
+        listing = group_listing(validation.risk_groups)
+        found = ", ".join(f"{name} {median}" for name, *_, median in listing.rows)
         groups = f"Median time to the event by risk group: {found}{_log_rank(validation)}."
         return f"{groups}\n{validation.forecast.warning}".strip()
 
     def describe(self, validation: Validation) -> list[str]:
-        rows = [
-            [group.Index, f"{group.rows:,}", f"{group.events:,}", _time(group.median)]
-            for group in validation.risk_groups.itertuples()
-        ]
-        table = table_lines(["risk group", "rows", "events", "median time"], rows, "<>>>")
+        table = table_lines(*group_listing(validation.risk_groups))
         lines = [*super().describe(validation), ""]
         lines += [f"Risk groups of the held-out rows{_log_rank(validation)}:", "", *table]
         for paragraph in time_paragraphs(validation.time_measures, validation.forecast.remarks):
@@ -204,17 +198,9 @@ def _chances(rows: Rows, results: dict[int, FoldResult], time: float) -> Floats:
 def _proportional(validation: Validation) -> list[str]:
     if np.isnan(p := validation.proportional_p):
         return []
-    test = f"Schoenfeld residuals of the held-out risks tested proportional hazards ({_p(p)})."
+    test = f"Schoenfeld residuals of the held-out risks tested proportional hazards ({p_text(p)})."
     return [f"{test} {validation.forecast.warning}".strip()]
 
 
-def _p(p: float) -> str:
-    return f"p < {_LEAST_P}" if p < _LEAST_P else f"p = {p:.2g}"
-
-
-def _time(median: float) -> str:
-    return "not reached" if np.isnan(median) else figure(median)
-
-
 def _log_rank(validation: Validation) -> str:
-    return "" if np.isnan(p := validation.log_rank_p) else f" (log-rank {_p(p)})"
+    return "" if np.isnan(p := validation.log_rank_p) else f" (log-rank {p_text(p)})"
