@@ -36,6 +36,7 @@ EXACT = {
         ("2*(x - 1.5)^2 + 6*x", "2*x^2 + 4.5"),
         ("1*a + 0 - -b + -2*c + 0.1*a", "1.1*a + b - 2*c"),
         ("x*x + a*b - b*a", "x^2"),
+        ("0.5*m*v*v", "0.5*m*v^2"),
         ("2*(1/x)*3", "6/x"),
         ("2*(3*x + 1) - 1", "6*x + 1"),
         ("log(0.5 + CL - (1 + CW))", "log(CL - CW - 0.5)"),
@@ -106,7 +107,7 @@ def test_folding_classic_programs_changes_no_label():
     [
         ("mass^1.5 + sqrt(mass) + x^2/4 + sqrt(1 + x^2)", []),
         ("sin(2*x) + exp(-x) + x/(1 + mass) + log(2 + mass) + tanh(abs(x))", []),
-        ("x > 1 and mass < 2", [Op.ABOVE]),
+        ('x > 1 and mass <= 2 and plan != "basic"', [Op.ABOVE]),
         ("x and mass", [Op.AND]),
         ("x/mass + log(mass)", [Op.DIV, Op.LOG]),
         ("x^3 + sqrt(mass - 1)", [Op.POW, Op.SQRT]),

@@ -129,7 +129,8 @@ def guard_notes(formulas: Sequence[Formula], schema: Schema) -> list[str]:
                 spans.append(_likely_span(node, schema).held())
                 continue
             operands = [spans[at] for at in node.operands]
-            spans.append(span_of(node.op, *operands).held())
+            is_flag = comparison_at(formula.nodes, len(spans))  # as 1 - (x > 3) is
+            spans.append(FLAG if is_flag else span_of(node.op, *operands).held())
             if meets_guard(node.op, *operands):
                 met.add(node.op)
     return [OPERATORS[op].guard for op in sorted(met)]

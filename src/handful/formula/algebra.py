@@ -71,6 +71,9 @@ class _Tidier(Simplifier):
     def _pair(self, x: int, y: int) -> _Sum:
         if x == y:
             return self._alone(self.call(Op.POW, x, self.constant(2)))
+        match self.nodes[x]:
+            case Call(Op.MUL, (rest, last)) if last == y:
+                return self._product({rest: 1.0}, self._pair(y, y))
         is_known = Call(Op.MUL, (y, x)) in self._places  # so that x*y and y*x are like terms
         return self._alone(self.call(Op.MUL, y, x) if is_known else self.call(Op.MUL, x, y))
 
