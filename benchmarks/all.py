@@ -12,6 +12,7 @@ ON_DATA = [
     *(
         "certainty",
         "false_alarms",
+        "findings",
         "risks",
         "new_data",
         "cohorts",

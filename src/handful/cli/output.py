@@ -204,6 +204,7 @@ def _locked(folder: Path) -> Iterator[None]:
 def _evidence(folder: Path) -> list[Path]:
     """The files that speak of the folder's model, relative to it. The user's own are left alone."""
     files = [table for part in _TABLE_PARTS for table in (folder / TABLES).glob(f"{part}.*.csv")]
+    files += [folder / TABLES / f"{name}.csv" for name in ("findings", "effects")]
     files += [folder / METHODS, folder / REPORT]
     return [file.relative_to(folder) for file in files if file.exists()]
 

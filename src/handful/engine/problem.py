@@ -74,6 +74,11 @@ class Problem:
     def n_columns(self) -> int:
         return len(self.store.places)
 
+    @property
+    def n_choices(self) -> int:
+        """How many columns, or words, a search can choose among."""
+        return len(set(self.encoding.features.tolist()) - self.required)
+
     def leaf(self, column: int) -> Column:
         """How a formula refers to a stored column."""
         name = self.encoding.name(int(self.encoding.features[column]))

@@ -36,6 +36,7 @@ from handful.engine.run import (
 )
 from handful.errors import HandfulError, require_count, require_positive
 from handful.estimators.checking import warn_if_unlike_training
+from handful.estimators.effects import with_intervals
 from handful.io.annotated import by_row, table_for, training_table
 from handful.sampling import stratified_sample
 from handful.schema.table import Table
@@ -113,6 +114,8 @@ class FormulaEstimator(BaseEstimator, ABC):
         with self._run_context() as control:
             job = self._job(table, y, sample_weight, groups, control)
             model, generations = self._search(job)
+            if self.search == "guided":  # a paper's search fits no likelihood
+                model = with_intervals(model, job.problem, self.target)
         self.model_, self.n_generations_ = self._named(model, y), generations
         self._remember(job.problem)
         return self
@@ -274,6 +277,7 @@ class FormulaEstimator(BaseEstimator, ABC):
     def _remember(self, problem: Problem) -> None:
         """Set the fitted attributes that follow from `model_` and its problem."""
         self.front_, self.n_features_in_ = self.model_.front, problem.encoding.n_table_columns
+        self._n_choices_ = problem.n_choices
         if problem.encoding.names is None:
             self.__dict__.pop("feature_names_in_", None)
         else:

@@ -25,6 +25,7 @@ from handful.formula.printing import to_text
 from handful.io.annotated import by_row, row_names, table_for
 from handful.io.dataset import Expected
 from handful.model.aligning import aligned, stated_shares
+from handful.model.effects import Effect, Link, effect_of, effect_records
 from handful.model.evaluation import Evaluation
 from handful.model.file import FormulaRecord, or_nan, shared_fields, to_bytes
 from handful.model.front import Front
@@ -60,6 +61,8 @@ class Model(ABC):
     outcome_parts: ClassVar[tuple[str, ...]] = ("target",)  # what `outcome_names` are of
     score_name: ClassVar[str]
     width_unit: ClassVar[str] = "column"  # what `width` counts
+    effect_name: ClassVar[str] = ""  # what its `link` gives. Without one it has no effects
+    effect_is_ratio: ClassVar[bool] = False
     record_type: ClassVar[type]  # its layout in a model file
     sentences: ClassVar[Sequence[Sentence]] = ()  # those that this task alone prints
 
@@ -67,6 +70,7 @@ class Model(ABC):
     score: float  # on the training rows; NaN for a model read from printed text
     outcome_names: tuple[str, ...] = ()  # empty if unknown
     rank: int = 0  # its place on its front by held-out evidence; higher is better
+    fitted_effects: tuple[Effect, ...] = ()  # with the intervals that its training rows gave
     front: Front[Self] = field(init=False)  # the models of other sizes from the same search
 
     classes = np.array([], dtype=str)  # a model of classes makes this a field
@@ -165,6 +169,39 @@ class Model(ABC):
         """What its formulas add up: each term's `name`, its `weight` and its `formula`."""
         names = list(self._results(np.empty((len(self.formulas), 0))))[-len(self.formulas) :]
         return named_terms(self.sums, names, self._term_texts())
+
+    @property
+    def effects(self) -> "pd.DataFrame":
+        """What each column does to the result, in its own units and across all its terms.
+
+        Returns
+        -------
+        data frame
+            For each `column`, the `effect` of its having this `value` and not the `reference`,
+            which are usually its quartiles, or two levels. Any columns that share a term with it
+            are `at` stated values, and the rest at their medians. The `measure` is an odds ratio
+            for one `class`, a hazard ratio, or a change in the number. `low` and `high` are a 95%
+            interval that allows for the choice of columns, or NaN. A picture has no effects.
+
+        Examples
+        --------
+        >>> model.effects[["column", "value", "reference", "effect", "low", "high"]]
+        """
+        import pandas as pd  # slow to import, and predicting does not need it
+
+        names = ["column", "value", "reference", "at", "class", "effect", "low", "high"]
+        frame = pd.DataFrame(effect_records(self), columns=names).assign(measure=self.effect_name)
+        return frame if len(self.classes) else frame.drop(columns="class")
+
+    @cached_property
+    def effect_lines(self) -> Sequence[Effect]:
+        """What `effects` is made of. Without the training rows, there are no intervals."""
+        names = self.columns if self.effect_name else []
+        return self.fitted_effects or [effect_of(self, name) for name in names]
+
+    def link(self, values: NDArray[np.float64]) -> Link:
+        """The scale of its effects, given each formula's values: shape (formulas, rows)."""
+        return Link(values, {None: np.ones(1)}, [0], np.ones_like(values))
 
     @property
     def merit(self) -> tuple[float, ...]:
@@ -414,6 +451,7 @@ class SingleFormula(Model):
 
     result: ClassVar[str]  # the name of what the formula gives, by which a printed model is known
     record_type: ClassVar[type] = FormulaRecord
+    effect_name: ClassVar[str] = "change"
 
     formula: Formula
 

@@ -18,6 +18,7 @@ from handful import registry
 from handful.errors import HandfulError
 from handful.formula.nodes import Formula
 from handful.formula.parsing import parse
+from handful.model.effects import Effect
 from handful.schema.cells import WordRule
 from handful.schema.schema import ColumnType, Input, Schema
 from handful.schema.summary import Number, Share, Summary
@@ -84,6 +85,7 @@ class FileRecord(Header, Generic[M], forbid_unknown_fields=True, omit_defaults=T
     front: list[M]
     outcome: tuple[str, ...] = ()  # the target's name; or the time's and the event's
     ranks: list[int] = []  # one for each of `front`, unless all are 0
+    effects: list[tuple[Effect, ...]] = []  # likewise, unless all are empty
 
 
 class ModelRecord(Record):
@@ -132,6 +134,7 @@ def to_bytes(model: Any) -> bytes:
 def encode(model: Any, records: dict[Any, Any]) -> bytes:
     """The JSON of the chosen model's front, given the record of each member."""
     ranks = [int(member.rank) for member in records]
+    effects = [member.fitted_effects for member in records]
     record = FileRecord(
         format="handful-model",
         version=VERSION,
@@ -141,6 +144,7 @@ def encode(model: Any, records: dict[Any, Any]) -> bytes:
         front=list(records.values()),
         outcome=model.outcome_names,
         ranks=ranks if any(ranks) else [],
+        effects=effects if any(effects) else [],
     )
     return msgspec.json.encode(record)
 
@@ -176,6 +180,7 @@ def decode(text: str, path: str | PathLike[str], is_limited: bool = True) -> tup
         tags = msgspec.json.decode(text, type=FileRecord[_Tag])
         require(tags.chosen < len(tags.front), "the chosen model is not on the front")
         require(len(tags.ranks) in (0, len(tags.front)), "the ranks do not fit the front")
+        require(len(tags.effects) in (0, len(tags.front)), "the effects do not fit the front")
         require(len({tag.kind for tag in tags.front}) == 1, "the front mixes kinds of model")
     model_type = registry.find(tags.front[0].kind, "model")
     layout: Any = FileRecord
@@ -187,9 +192,15 @@ def decode(text: str, path: str | PathLike[str], is_limited: bool = True) -> tup
         schema = _schema(saved.schema)
         shared = shared_fields(model_type, schema, _classes(saved.classes), saved.outcome)
         models = []
-        for record, rank in zip(saved.front, saved.ranks or [0] * len(saved.front), strict=True):
+        for at, record in enumerate(saved.front):
             formulas = [_formula(formula, schema) for formula in record.formulas]
-            models.append(model_type.from_record(record, formulas, rank=rank, **shared))
+            rank = saved.ranks[at] if saved.ranks else 0
+            effects = saved.effects[at] if saved.effects else ()
+            model = model_type.from_record(
+                record, formulas, rank=rank, fitted_effects=effects, **shared
+            )
+            require(all(line.fits(model) for line in effects), "an effect does not fit its model")
+            models.append(model)
     return models, saved.chosen
 
 

@@ -4,8 +4,8 @@ import math
 from itertools import accumulate
 from typing import NamedTuple
 
-from handful.report.evidence import Evidence
 from handful.report.task import TaskReport
+from handful.study.findings import summary
 from handful.study.validation import AHEAD, BEHIND, UNCLEAR, Validation
 from handful.wording import counted, printable, series
 
@@ -77,7 +77,7 @@ def _how_good(task: TaskReport) -> tuple[str, list[str]]:
 
 
 def _belief(task: TaskReport) -> tuple[str, list[str], str]:
-    evidence = task.evidence
+    evidence, columns = task.evidence, summary(task.evidence.study.findings)
     if (found := evidence.study.validation) is None:
         remedy = "Fit it again with --cv 5, or with --test."
         if evidence.study.interrupted:
@@ -86,7 +86,7 @@ def _belief(task: TaskReport) -> tuple[str, list[str], str]:
         if evidence.study.checks.problem:
             warning = "The test set was not scored, as it is unlike the training rows."
             remedy = "The box below says how. To score it anyway, add --as-is."
-        return "Not tested", [warning, remedy, *_recurrence(evidence)], "unknown"
+        return "Not tested", [warning, remedy, *columns], "unknown"
     if found.is_undecided:
         warning = "Do not interpret the formulas yet."
         return "Too few rows to say", [found.verdict, warning], "unknown"
@@ -94,10 +94,10 @@ def _belief(task: TaskReport) -> tuple[str, list[str], str]:
         warning = "Nothing was found that holds up. Do not interpret the formulas or their columns."
         return "It is no better than chance", [warning, *_shuffles(found)], "bad"
     if not found.score_beats_chance:
-        sentences = [found.verdict, *_recurrence(evidence), *_others(task, found)]
+        sentences = [found.verdict, *columns, *_others(task, found)]
         return "It ranks rows better than chance", sentences, "unknown"
     above = ["Its whole interval lies above guessing."] if found.low > found.chance else []
-    sentences = [*(_shuffles(found) or above), *task.weaknesses(found), *_recurrence(evidence)]
+    sentences = [*(_shuffles(found) or above), *task.weaknesses(found), *columns]
     gain = [f"{found.gain_finding}."] if found.gain is not None else []
     return "It is better than chance", [*sentences, *gain, *_others(task, found)], "good"
 
@@ -112,8 +112,3 @@ def _shuffles(found: Validation) -> list[str]:
         return []
     shuffles = counted(len(found.shuffled_scores), "shuffle")
     return [f"Against {shuffles} of the outcome, p = {found.p_value:.2g}."]
-
-
-def _recurrence(evidence: Evidence) -> list[str]:
-    found = evidence.study.stability
-    return [found.summary] if found and found.summary else []

@@ -1,16 +1,27 @@
 """A methods paragraph, with a study's own numbers."""
 
 from importlib.metadata import version
+from typing import Any
 
+from handful.formula.operators import LIMIT
 from handful.measures.intervals import Estimate, with_interval
+from handful.schema.table import Table
 from handful.study.comparison import Comparison
+from handful.study.findings import FINDING
 from handful.study.rows import Rows
 from handful.study.task import TaskStudy
 from handful.study.validation import Validation
-from handful.wording import counted, printable
+from handful.wording import counted, printable, series
+
+_MEDIAN = "a missing number was filled with the median of the training rows"
+_LOWEST = "a missing number counted as lower than any other"
+_FILLS = {"category": "a missing category matched no level", "word": "missing text had no words"}
 
 # By how the text cites each. Only those that it does are listed.
 _REFERENCES = {
+    "Benjamini and Hochberg 1995": "Benjamini Y, Hochberg Y (1995). Controlling the false "
+    "discovery rate: a practical and powerful approach to multiple testing. Journal of the Royal "
+    "Statistical Society, Series B 57(1):289-300.",
     "Cox 1972": "Cox DR (1972). Regression models and life-tables. Journal of the Royal "
     "Statistical Society, Series B 34(2):187-220.",
     "DeLong et al. 1988": "DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas "
@@ -42,6 +53,7 @@ def methods(
         sentences += task.intervals(validations[-1], _allowing(validations, in_folds), in_folds)
     else:
         sentences.append("The model was not validated on held-out rows.")
+    sentences += _columns(task, rows)
     if comparison:
         sentences.append(comparison.sentence)
     text = " ".join(sentences)
@@ -62,13 +74,55 @@ def _fitting(task: TaskStudy, rows: Rows) -> list[str]:
         f"A model was fitted with Handful {version('handful')}, using {task.search()}, with seed "
         f"{rows.seed}{limit}.",
     ]
+    if estimator.search == "guided" and estimator.terms == "any":
+        sentences.append(
+            "The terms were not specified beforehand: the search also tried transformations and "
+            "cut-offs of the columns, and combinations such as ratios and products."
+        )
     if rows.choice.only is not None:
         sentences.append("Columns were chosen from a list that was given beforehand.")
     if model.required:
         sentences.append(f"Every model had to include {printable(', '.join(model.required))}.")
     columns = printable(", ".join(model.columns))
     sentences.append(f"The final model reads {counted(len(model.columns), 'column')}: {columns}.")
-    return [*sentences, *task.decisions()]
+    return [*sentences, *_missing(model, table), *task.decisions()]
+
+
+def _missing(model: Any, table: Table) -> list[str]:
+    gaps, rules = {}, {}
+    for name, cells in model.schema.cells(table, model.inputs).items():
+        if count := int(cells.missing.sum()):
+            column = model.schema[name]
+            gaps[column.source] = f"{printable(column.source)} ({counted(count, 'row')})"
+            rules[_FILLS.get(column.kind, _LOWEST if column.fill == -LIMIT else _MEDIAN)] = None
+    if not gaps:
+        return ["None of these had a missing value."] if model.columns else []
+    return [
+        f"Values were missing in {', '.join(gaps.values())}.",
+        f"No row was left out for that: {series(list(rules), 'and')}.",
+    ]
+
+
+def _columns(task: TaskStudy, rows: Rows) -> list[str]:
+    model = task.estimator.model_
+    beyond = ", beyond the required columns" if model.required else ""
+    grouped = " They allowed for groups of rows." if rows.data.groups is not None else ""
+    sentences = [
+        f"Each of the model's columns was tested for association with the outcome{beyond}, by "
+        "rank, alone and given the other findings, and through its terms, with a Bonferroni "
+        "correction for their forms and partners.",
+        f"The tests were combined by the harmonic mean of their p-values.{grouped}",
+        "The q-values (Benjamini and Hochberg 1995) count all "
+        f"{counted(task.estimator._n_choices_, 'candidate column')} as tests, but only the "
+        f"model's as discoveries, and q ≤ {FINDING} was taken as a finding.",
+    ]
+    if model.fitted_effects:
+        sentences.append(
+            "Effects compare two values of a column in the final model. Their 95% intervals come "
+            "from refitting its weights without the penalty, and are widened towards no effect "
+            "to allow for the choice of columns."
+        )
+    return sentences if model.columns else []
 
 
 def _scoring(found: Validation, assumption: str) -> list[str]:

@@ -56,22 +56,6 @@ class Stability:
         header = ["column", *(shares if self.n_searches else []), "correlated substitutes"]
         return "\n".join(table_lines(header, rows, "<" + ">" * (len(header) - 2) + "<"))
 
-    @property
-    def summary(self) -> str:
-        """A sentence on how many of the model's columns recur."""
-        own = self.columns[self.columns["in_model"]]
-        if not self.n_searches or own.empty:
-            return ""
-        others = f"at least half of {self.n_searches} other searches"
-        others = others if self.n_searches > 1 else "another search"
-        recurring = (own["chosen"] >= 0.5).sum()
-        if len(own) == 1:
-            return f"Its column {'came' if recurring else 'did not come'} up in {others}."
-        if recurring == len(own):
-            every = "Both" if recurring == 2 else f"All {recurring}"
-            return f"{every} of its columns came up in {others}."
-        return f"Of its {len(own)} columns, {recurring} came up in {others}."
-
     def __repr__(self) -> str:
         return f"<Stability over {self.n_searches} searches>"
 

@@ -17,14 +17,17 @@ from handful.engine.choice import Choice
 from handful.errors import HandfulError
 from handful.estimators.base import FormulaEstimator, draw_seed
 from handful.io.annotated import by_row, training_table
+from handful.model.effects import effect_table
 from handful.schema.check import AS_IS
+from handful.study.findings import findings, listing, summary
 from handful.study.leaks.checks import Checks, check_model, check_rows
 from handful.study.methods import methods
 from handful.study.rows import TEST, Plan, Rows
 from handful.study.run.execution import Results, execute, score_split
-from handful.study.stability import Stability, stability
+from handful.study.stability import Stability, find_substitutes, stability
 from handful.study.task import TaskStudy, summarise, task_study
 from handful.study.validation import Validation
+from handful.wording import table_lines
 
 PARTS = ("validation", "cross_validation", "stability", "checks", "comparison")
 
@@ -76,11 +79,24 @@ class Study:
         """The model of all the rows: the one to use."""
         return self.estimator.model_
 
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """For each `column` of the model, the `q_value` of its being related to the outcome.
+
+        Of the columns with 0.1 or less, about a tenth at most are luck. A finding is `needed` if it
+        adds to the other findings and to its `substitutes`, which are closely correlated with it.
+        """
+        if self.stability:
+            pairs = self.stability.substitutes
+        else:
+            pairs = find_substitutes(self.model.columns, self.rows.data.table, (), self.rows.choice)
+        return findings(self.model, self.rows, self.estimator._n_choices_, pairs)
+
     @property
     def summary(self) -> str:
         """The held-out score and the main findings, in a few lines."""
         brief = self.validation and self.validation.brief
-        found = _joined("\n", brief, self.stability and self.stability.summary)
+        found = _joined("\n", brief, *summary(self.findings))
         folds = self.cross_validation and "\n".join(self.cross_validation.headline)
         return _joined("\n\n", found, folds, self.checks, self.comparison)
 
@@ -109,14 +125,15 @@ class Study:
         Returns
         -------
         dict of data frames
-            By names such as "validation.measures".
+            By names such as "findings", "effects" and "validation.measures".
 
         Examples
         --------
         >>> for name, table in study.tables().items():
         ...     table.to_csv(f"{name}.csv")
         """
-        return {
+        own = {"findings": self.findings, "effects": self.model.effects}
+        return {name: table for name, table in own.items() if len(table)} | {
             f"{part}.{name}": table
             for part in PARTS
             for name, table in getattr(getattr(self, part), "__dict__", {}).items()
@@ -125,8 +142,9 @@ class Study:
 
     def __str__(self) -> str:
         folds = self.cross_validation and self.cross_validation.summary
-        recurrence = self.stability and self.stability.summary
-        return _joined("\n\n", self.validation, folds, recurrence, self.checks, self.comparison)
+        tables = listing(self.findings), effect_table(self.model)
+        columns = ("\n".join(table_lines(*table)) for table in tables if table.rows)
+        return _joined("\n\n", self.validation, folds, *columns, self.checks, self.comparison)
 
     def __repr__(self) -> str:
         return f"<Study of {self.model!r}: {self.validation!r}>"

@@ -63,6 +63,21 @@ class Target(ABC):
         """By name, the parts of the outcome that a column might repeat in other units."""
         return {}
 
+    def residuals(self, y: NDArray[Any]) -> Floats:
+        """What a column is correlated with, to test it: shape (parts, rows)."""
+        names, codes = self.stratify(y)
+        return 1.0 * (codes == np.arange(1 if len(names) == 2 else len(names))[:, None])
+
+    def derivatives(
+        self, y: NDArray[Any], weights: Floats, scores: Floats, features: Floats, outputs: Ints
+    ) -> tuple[Floats, Floats] | None:
+        """Each row's part in the slope of the log-likelihood, and the information matrix.
+
+        They are by the weights of `features` (features, rows), each of which adds to one of the
+        `scores` (outputs, rows). Without them, effects have no intervals.
+        """
+        return None
+
     @abstractmethod
     def describe(self, y: NDArray[Any], column: str | None) -> str:
         """A sentence on the outcomes that were read from this column: for survival, of times."""

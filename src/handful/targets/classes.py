@@ -82,6 +82,15 @@ class Classes(Target):
             return False
         return super().can_learn(trainings, is_grouped)
 
+    def derivatives(
+        self, y: NDArray[Any], weights: Floats, scores: Floats, features: Floats, outputs: Ints
+    ) -> tuple[Floats, Floats]:
+        """Of multinomial logistic regression."""
+        risks = np.exp(scores - np.logaddexp.reduce(scores, axis=0))[outputs]
+        errors, expected = (self.stratify(y).codes == outputs[:, None]) - risks, features * risks
+        own = (outputs == outputs[:, None]) * (expected * weights @ features.T)
+        return features * errors * weights, own - expected * weights @ expected.T
+
     def describe(self, y: NDArray[Any], column: str | None) -> str:
         classes, codes = self.stratify(y)
         counts = zip(classes, np.bincount(codes), strict=True)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from handful.arrays import Floats, Ints
 from handful.errors import HandfulError
 from handful.targets.base import Strata, Target, check_length, require_y, told_apart
 
@@ -29,6 +30,17 @@ class Numbers(Target):
 
     def quantities(self, y: NDArray[Any]) -> dict[str, NDArray[Any]]:
         return {"outcome": y}
+
+    def residuals(self, y: NDArray[Any]) -> Floats:
+        return y[None]
+
+    def derivatives(
+        self, y: NDArray[Any], weights: Floats, scores: Floats, features: Floats, outputs: Ints
+    ) -> tuple[Floats, Floats]:
+        """Of least squares."""
+        errors = y - scores[0]
+        weights = weights * (len(y) - len(features)) / (weights @ errors**2)
+        return features * errors * weights, features * weights @ features.T
 
     def describe(self, y: NDArray[Any], column: str | None) -> str:
         low, median, high = told_apart(*np.quantile(y, [0, 0.5, 1]))

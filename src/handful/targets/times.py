@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from handful.arrays import Floats, Ints
 from handful.errors import HandfulError
 from handful.targets.base import Strata, Target, check_length, require_y, told_apart
 from handful.targets.events import competing, events_of, names_false, noted, recalled
@@ -19,6 +20,7 @@ _REVERSED = np.dtype(SURVIVAL, metadata={"reversed": True})
 
 _TIME = re.compile(r"(?i)time|day|week|month|year|duration")
 _FEW_STATES = 3
+_WIDEST_RISK = 100.0  # so that no rate vanishes
 
 
 class Times(Target):
@@ -52,6 +54,25 @@ class Times(Target):
     def quantities(self, y: NDArray[Any]) -> dict[str, NDArray[Any]]:
         return {"follow-up time": y["time"], "event": y["event"]}
 
+    def residuals(self, y: NDArray[Any]) -> Floats:
+        """The log-rank test's: each row's event, less the hazard that it lived through."""
+        places = np.unique(y["time"], return_inverse=True)[1]
+        hazards = np.cumsum(np.bincount(places, y["event"]) / _at_risk(places, np.ones(len(y))))
+        return (y["event"] - hazards[places])[None]
+
+    def derivatives(
+        self, y: NDArray[Any], weights: Floats, scores: Floats, features: Floats, outputs: Ints
+    ) -> tuple[Floats, Floats]:
+        """Of Cox's partial likelihood, with Breslow's treatment of ties."""
+        places, events = np.unique(y["time"], return_inverse=True)[1], weights * y["event"]
+        rates = weights * np.exp((scores[0] - scores.max()).clip(-_WIDEST_RISK))
+        at_risk, deaths = _at_risk(places, rates), np.bincount(places, events)
+        means = np.array([_at_risk(places, rates * feature) for feature in features]) / at_risk
+        expected = rates * np.cumsum(deaths / at_risk)[places]
+        pulls = events * (features - means[:, places]) - expected * features
+        pulls += rates * np.cumsum(means * deaths / at_risk, axis=1)[:, places]
+        return pulls, features * expected @ features.T - means * deaths @ means.T
+
     def describe(self, y: NDArray[Any], column: str | None) -> str:
         low, high = told_apart(y["time"].min(), y["time"].max())
         return (
@@ -61,6 +82,11 @@ class Times(Target):
 
     def in_brief(self, y: NDArray[Any]) -> str:
         return counted(int(y["event"].sum()), "event")
+
+
+def _at_risk(places: Ints, values: Floats) -> Floats:
+    """At each time, the total of the rows that are still followed."""
+    return np.cumsum(np.bincount(places, values)[::-1])[::-1]
 
 
 def survival_of(

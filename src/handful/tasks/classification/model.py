@@ -22,6 +22,7 @@ from handful.io.annotated import by_row
 from handful.measures.scores import BALANCED_ACCURACY
 from handful.model.aligning import stated_shares
 from handful.model.base import Model, Output
+from handful.model.effects import Link
 from handful.model.file import Count, Figure, ModelRecord, Record, or_nan, require
 from handful.model.front import Front
 from handful.model.notes import classes_note, shared_notes, target_notes
@@ -126,6 +127,8 @@ class Team(Model):
     record_type: ClassVar = TeamRecord
     sentences: ClassVar[Sequence[Sentence]] = text.SENTENCES
     score_name: ClassVar = BALANCED_ACCURACY.name
+    effect_name: ClassVar = "odds ratio"
+    effect_is_ratio: ClassVar = True
 
     classes: NDArray[Any] = field()
     bids: tuple[Bid, ...]  # class by class; of two classes, the positive one's come last
@@ -288,6 +291,16 @@ class Team(Model):
     def winners(self, X: Any, *, as_is: bool = False) -> NDArray[np.intp]:
         """Which of `formulas` labels each row."""
         return self._values(X, as_is).argmax(axis=0)
+
+    def link(self, values: Floats) -> Link:
+        """Log odds, of a class against the average of the others."""
+        n_classes, temperature = len(self.classes), max(self.temperature, 1 / LIMIT)
+        highest = class_bids(values, self._actions, n_classes)
+        scores = np.nan_to_num(highest, neginf=0) / temperature + self.offsets[:, None]
+        against = (n_classes * np.eye(n_classes) - 1) / (n_classes - 1)
+        places = [self._positive] if n_classes == 2 else range(n_classes)
+        slopes = (values == highest[self._actions]) / temperature
+        return Link(scores, {self._names[at]: against[at] for at in places}, self._actions, slopes)
 
     def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:
         values = self._values(X, as_is=True)

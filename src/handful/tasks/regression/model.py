@@ -21,6 +21,7 @@ from handful.formula.printing import name_text, to_text
 from handful.io.annotated import by_row
 from handful.measures.scores import R_SQUARED
 from handful.model.base import Output, SingleFormula
+from handful.model.effects import Link
 from handful.model.evaluation import Evaluation
 from handful.model.file import FormulaRecord
 from handful.model.notes import shared_notes, target_notes
@@ -280,6 +281,13 @@ class Regression(SingleFormula):
             case Call(Op.EXP, (inner,)):
                 return [builder.formula(without_ceiling(inner))]
         return self.formulas
+
+    def link(self, values: NDArray[np.float64]) -> Link:
+        """The number itself. Where that is exp(sum), its noise is taken to grow with it."""
+        link = super().link(values)
+        if self.sums == self.formulas:
+            return link
+        return link._replace(slopes=values, precisions=values[0].clip(1 / LIMIT) ** -1.5)
 
     @property
     def interval_notes(self) -> list[str]:

@@ -13,6 +13,7 @@ from handful.formula.nodes import Formula
 from handful.formula.printing import to_text
 from handful.measures.scores import C_INDEX
 from handful.model.base import Output, SingleFormula
+from handful.model.effects import effect_table
 from handful.model.evaluation import Evaluation
 from handful.model.file import Figure, FormulaRecord
 from handful.model.notes import shared_notes
@@ -84,6 +85,8 @@ class Survival(SingleFormula):
     result: ClassVar = "risk"
     sentences: ClassVar = text.SENTENCES
     score_name: ClassVar = C_INDEX.name
+    effect_name: ClassVar = "hazard ratio"
+    effect_is_ratio: ClassVar = True
     outcome_parts: ClassVar = "time", "event"
 
     baseline: Baseline
@@ -146,7 +149,7 @@ class Survival(SingleFormula):
     def hazard_ratios(self) -> "pd.DataFrame":
         """What each term of the formula does to the rate of events, with the others held still.
 
-        They come after the choice of columns, so may lie too far from 1, and have no p-values.
+        `effects` has one for each column, with an interval.
 
         Returns
         -------
@@ -197,8 +200,8 @@ class Survival(SingleFormula):
         title = f"A survival model of {columns}. A higher risk means an earlier event."
         tables, notes = [equation(self.result, self.formula)], []
         if self.columns:
-            tables.append(text.hazard_table(self.formula, self.schema))
-            notes += text.RATIO_NOTES
+            tables.append(effect_table(self))
+            notes.append(text.RATIO_NOTE)
         if full:
             notes.append(text.IF_EDITED)
         notes += text.result_notes(self.cutoffs, self.baseline, self.times)

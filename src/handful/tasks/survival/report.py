@@ -14,11 +14,10 @@ from handful.report.figures import risks, style
 from handful.report.figures.style import Figure, Trace, axis, figure
 from handful.report.tables import unbroken
 from handful.report.task import LEVEL_COLOURS, FormulaReport
-from handful.report.text import as_factor, inert
+from handful.report.text import inert
 from handful.study.study import Study
 from handful.study.validation import Validation
 from handful.tasks.survival.baseline_hazard import GROUPS
-from handful.tasks.survival.text import hazard_table
 from handful.wording import Listing
 
 _CURVE_STEPS = 200
@@ -51,14 +50,6 @@ class SurvivalReport(FormulaReport):
     @property
     def title(self) -> str:
         return f"A formula for the risk of “{self.name_of(1, 'target', 'the event')}”"
-
-    def hazard_ratios(self, model: Any) -> Listing:
-        """As they are printed, with the terms typeset."""
-        header, rows, align = hazard_table(model.formula, model.schema)
-        terms = (as_factor(term.formula) for term in model.terms)
-        return Listing(
-            header, [[term, *row[1:]] for row, term in zip(rows, terms, strict=False)], align
-        )
 
     def risk_groups(self, found: Validation) -> Listing:
         return group_listing(found.risk_groups)

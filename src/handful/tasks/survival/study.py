@@ -165,7 +165,6 @@ class SurvivalStudy(TaskStudy):
         return [
             "It is a proportional hazards model (Cox 1972), with Efron's treatment of ties.",
             "Any competing events were counted as censored.",
-            "Its hazard ratios were estimated after the choice of columns.",
         ]
 
     def intervals(self, validation: Validation, allowing: str, in_folds: bool) -> list[str]:

@@ -16,7 +16,7 @@ from handful.schema.schema import Schema
 from handful.schema.sentences import NAME, NUMBER, REMARK, Said, Sentence, list_of, paired
 from handful.schema.summary import PERCENTILES
 from handful.tasks.survival.baseline_hazard import Baseline
-from handful.wording import Listing, printable
+from handful.wording import printable
 
 _HAZARDS = list_of(paired(NUMBER, NUMBER, "at time"))
 
@@ -34,22 +34,20 @@ STEPS = Sentence("Until follow-up ends, H steps up from 0 to {hazards}", hazards
 OUTCOME = Sentence("The time is {time}, and the event is {event}", time=NAME, event=NAME)
 SENTENCES = RATIOS, CUTOFFS, SURVIVAL, STEPS, OUTCOME
 
-RATIO_NOTES = [
-    RATIOS.write(remark="above 1 mean earlier events. Each compares typical values of one term"),
-    RATIOS.write(
-        remark="come after the choice of columns, so may lie too far from 1, and have no p-values"
-    ),
-]
+RATIO_NOTE = RATIOS.write(
+    remark="above 1 mean earlier events. Any intervals allow for the choice of columns"
+)
 IF_EDITED = (
     "# If you change the formula, the groups and H below no longer fit it. Test them: "
     "`handful score`."
 )
 
-_HEADER = "term", "hazard ratio", "comparing", "per unit"
-_TABLE = re.compile(r"^[ \t]*term[ \t]+hazard ratio\b.*(?:\n.*\S.*)*", re.MULTILINE)
 _SIDES = dict.fromkeys([Op.ABOVE, Op.AND], "true against false") | {
     Op.HAS: "present against absent"
 }
+_TABLE = re.compile(
+    r"^[ \t]*(?:term|column[ \t]+comparing)[ \t]+hazard ratio\b.*(?:\n.*\S.*)*", re.MULTILINE
+)
 _MOST_NAMED = 3  # levels
 _RANGES = (25, 75), (5, 95), (0, 100)  # the first in which a term varies
 
@@ -118,25 +116,6 @@ def hazard_ratios(formula: Formula, schema: Schema) -> list[HazardRatio]:
         unit, whole = np.exp(np.minimum([weight, weight * (high - low)], EXP_LIMIT)).tolist()
         found.append(HazardRatio(to_text(term), weight, unit, low, high, whole, compares))
     return found
-
-
-def hazard_table(formula: Formula, schema: Schema) -> Listing:
-    rows = [
-        [
-            ratio.term,
-            _ratio_text(ratio.over_range if ratio.compares else ratio.per_unit),
-            ratio.compares or "one unit more",
-            _ratio_text(ratio.per_unit),
-        ]
-        for ratio in hazard_ratios(formula, schema)
-    ]
-    return Listing(_HEADER, rows, "<><>")
-
-
-def _ratio_text(ratio: float) -> str:
-    """With enough digits to tell it from 1."""
-    zeros = -np.log10(abs(ratio - 1) or 1)
-    return f"{ratio:.{int(np.clip(zeros + 2, 2, 9))}f}" if 0.1 <= ratio < 100 else f"{ratio:.2g}"
 
 
 def _two_sides(term: Formula, formula: Formula, schema: Schema) -> str | None:
