@@ -1,4 +1,4 @@
-"""Whether q-values name true columns and no decoys, whether effects' intervals hold, and the cost."""
+"""Whether q-values name true columns and no decoys, whether intervals hold, and their cost."""
 
 import time
 from collections import Counter

@@ -119,12 +119,12 @@ def test_a_typed_row_gets_its_risk_group_its_curve_and_its_reasons(risk):
     assert page.evaluate("byId('typed-row').data[0].y") == curve["y"]
 
 
-def test_hazard_ratios_are_said_to_be_after_selection(risk):
+def test_each_columns_hazard_ratio_is_shown(risk):
     page, model = risk[0], risk[1].model
-    assert numbers(page, "[data-model] .figures td:nth-child(2)") == pytest.approx(
-        np.exp([0.8, -0.5, 0.25]), abs=0.01
+    assert numbers(page, "[data-model] .figures td:nth-child(3)") == pytest.approx(
+        model.effects["effect"].tolist(), abs=0.01
     )
-    assert "after the columns were chosen" in page.locator("main section").first.inner_text()
+    assert "The effect of each column" in page.locator("main section").first.inner_text()
     assert model.outcome_names[1] in page.locator("h1").text_content()
 
 

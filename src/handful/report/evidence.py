@@ -84,7 +84,12 @@ class Evidence:
         others = (model for model in self.model.front if model.columns and self.limits(model))
         return sorted(dict.fromkeys([self.model, *others]), key=attrgetter("width", "length"))
 
-<<<<<<< HEAD
+    effects = staticmethod(effect_table)
+
+    @property
+    def findings(self) -> Listing:
+        return listing(self.study.findings)
+
     def limits(self, model: Any) -> dict[str, int]:
         """The fewest arguments with which `at_most` picks this model, or none if it never does."""
         columns, length = {"columns": model.width}, {"length": model.length}
@@ -94,17 +99,6 @@ class Evidence:
     def held_out_score(self, columns: int | None = None, length: int | None = None) -> float | None:
         """What the search achieves on unseen rows under one limit. Both at once are not tested."""
         if (found := self.study.validation) is None or (columns is None) == (length is None):
-=======
-    effects = staticmethod(effect_table)
-
-    @property
-    def findings(self) -> Listing:
-        return listing(self.study.findings)
-
-    def held_out_score(self, width: int) -> float | None:
-        """What the search achieves on unseen rows when it may read this many columns."""
-        if self.study.validation is None:
->>>>>>> 31d780c (Give each column an effect with an interval, and a q-value)
             return None
         within = found.sizes.loc[:columns] if length is None else found.lengths.loc[:length]
         return float(within["score"].iloc[-1]) if len(within) else None

@@ -72,7 +72,7 @@ class _Tests:
             )
             charge = math.log(math.comb(n_choices, len(unproven)) * _FORMS**mentions)
             evidence += share * math.exp(-charge) / self._by_formula(name, found | beside)
-        return min(1 / evidence, 1)
+        return min(1 / evidence, 1.0)
 
     def adds(self, name: str, found: Set[str], substitutes: Set[str]) -> bool:
         """Whether it says more than the other findings, and than those that it was chosen over."""
@@ -125,7 +125,7 @@ def findings(model: Any, rows: Rows, n_choices: int, pairs: pd.DataFrame) -> pd.
         for name in q_values:
             if q_values[name] > CERTAIN:
                 p_values[name] = tests.related(name, found, n_choices)
-        charged = [min(p_values[name] * n_choices / len(free), 1) for name in free]
+        charged = [min(p_values[name] * n_choices / len(free), 1.0) for name in free]
         q_values = p_values | dict(zip(free, stats.false_discovery_control(charged), strict=True))
         named = {name for name in q_values if q_values[name] <= FINDING}
         if named <= found:
