@@ -66,7 +66,7 @@ def test_hazard_ratios_are_per_unit_and_over_the_middle_half():
     assert table.loc["log(age)", "over_range"] == pytest.approx((70 / 50) ** -2)
     assert table.loc['age*(stage == "I")', "compares"] == 'age 70 with 50, at (stage == "I") 1'
     assert np.isnan(table.loc["new", "over_range"])
-    assert "age 2.72 age 70 with 50 1.051" in " ".join(str(SURVIVAL).split())
+    assert "age 70 with 50 2.72" in " ".join(str(SURVIVAL).split())
 
 
 def test_a_hazard_ratio_compares_dates_as_dates():
@@ -133,7 +133,7 @@ def test_models_are_written_by_hand(loaded):
         (SURVIVAL, "Survival, the", "# ", "needs a line such as: Survival"),
         (SURVIVAL, "0 at time 0.5", "0 at time 1.5", r"H is 0\.01 at time 1\.5"),
         (SURVIVAL, "0.2 at time 7", "0.1 at time 7", "never fall"),
-        (SURVIVAL, "A missing cell", "A lost cell", "line 17: "),
+        (SURVIVAL, "A missing cell", "A lost cell", "line 16: "),
     ],
 )
 def test_a_bad_edit_is_named(model, old, new, message, loaded):
