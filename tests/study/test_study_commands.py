@@ -62,7 +62,7 @@ def test_a_projection_is_not_scored_and_takes_no_option_of_a_classifier(run):
 def test_fit_validates_by_default_and_saves_the_tables(run):
     out = run(f"fit train.csv {QUICK} --group who --restarts 1 --permutations 1")
     assert "60 rows in 10 groups, the whole search repeated in 5 folds" in out
-    assert all(it in out for it in ("95% interval", "by 1 shuffle", "of 6 other searches"))
+    assert all(it in out for it in ("95% interval", "by 1 shuffle", "Related to the outcome"))
     assert sorted(os.listdir("o")) == [
         "methods-paragraph.txt",
         "model.json",

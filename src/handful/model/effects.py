@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from handful.arrays import Floats
-from handful.formula.nodes import Column, Columns, evaluate
+from handful.formula.nodes import Columns, evaluate
 from handful.formula.operators import EXP_LIMIT, LIMIT
 from handful.rounding import significant
 from handful.schema.schema import Cells, Input
@@ -71,8 +71,8 @@ def effect_of(model: Any, name: str) -> Effect:
             break
     setting = int(np.argmax(largest >= _ENOUGH * largest.max()))
     best = int(np.abs(sizes[setting]).argmax())
-    pair, label = [*product(pairs, link.contrasts)][best]
-    return Effect(name, *pair, stored(sizes[setting, best]), settings[setting], label)
+    (value, reference), label = [*product(pairs, link.contrasts)][best]
+    return Effect(name, value, reference, stored(sizes[setting, best]), settings[setting], label)
 
 
 def stored(number: float) -> float:
@@ -85,7 +85,7 @@ def partners(model: Any, name: str) -> set[str]:
     return set().union(*(names for names in terms if name in names)) - {name}
 
 
-def made_up(model: Any, rows: Sequence[Row]) -> dict[Column, Floats]:
+def made_up(model: Any, rows: Sequence[Row]) -> Columns:
     """What the formulas read of these rows."""
     cells = {}
     for column in model.inputs:

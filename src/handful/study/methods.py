@@ -89,17 +89,17 @@ def _fitting(task: TaskStudy, rows: Rows) -> list[str]:
 
 
 def _missing(model: Any, table: Table) -> list[str]:
-    gaps, rules = {}, {}
+    gaps, rules = {}, set()
     for name, cells in model.schema.cells(table, model.inputs).items():
         if count := int(cells.missing.sum()):
             column = model.schema[name]
             gaps[column.source] = f"{printable(column.source)} ({counted(count, 'row')})"
-            rules[_FILLS.get(column.kind, _LOWEST if column.fill == -LIMIT else _MEDIAN)] = None
+            rules.add(_FILLS.get(column.kind, _LOWEST if column.fill == -LIMIT else _MEDIAN))
     if not gaps:
         return ["None of these had a missing value."] if model.columns else []
     return [
         f"Values were missing in {', '.join(gaps.values())}.",
-        f"No row was left out for that: {series(list(rules), 'and')}.",
+        f"No row was left out for that: {series(sorted(rules), 'and')}.",
     ]
 
 

@@ -84,7 +84,7 @@ class Times(Target):
         return counted(int(y["event"].sum()), "event")
 
 
-def _at_risk(places: Ints, values: Floats) -> Floats:
+def _at_risk(places: Ints, values: Floats) -> NDArray[Any]:
     """At each time, the total of the rows that are still followed."""
     return np.cumsum(np.bincount(places, values)[::-1])[::-1]
 
