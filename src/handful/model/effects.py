@@ -127,11 +127,9 @@ def _values(model: Any, column: Input, ends: tuple[int, int]) -> list[Any]:
     if column.kind == "category":
         leaves = (leaf for formula in model.formulas for leaf in formula.leaves)
         named = sorted({leaf.level for leaf in leaves if leaf.name == column.name} - {None})
-        if not summary or summary.other:
-            return ["the rest", *named]
-        keys = set(map(column.key, named))
-        rest = [level for level in summary.levels if column.key(level) not in keys]
-        if len(rest) > _MOST_NAMED:
+        keys, levels = set(map(column.key, named)), summary.levels if summary else ()
+        rest = [level for level in levels if column.key(level) not in keys]
+        if not levels or len(rest) > _MOST_NAMED or (summary and summary.other):
             return ["the rest", *named]
         return [series(rest, "or"), *named] if rest else named
     if summary and len(set(summary.quantiles)) > 1:
