@@ -1,0 +1,239 @@
+"""The numbers of a tree: fitted by Levenberg-Marquardt, made simple where they can be, rounded."""
+
+import math
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from handful.arrays import Floats
+from handful.rounding import rounded
+from handful.search.building.trees import (
+    FREE,
+    MENTION,
+    SIMPLE,
+    Cells,
+    Factor,
+    Product,
+    Site,
+    Tree,
+    bracketed,
+    numbers,
+    price,
+    renumbered,
+    replaced,
+    tidied,
+    trace,
+)
+
+_EXACT = 1e-11  # of the response's variance. A smaller error counts as none
+_CONVERGED = 0.05  # nats
+_TARGETS, _PRICES = np.array([[0.0, *SIMPLE], [0.0, *SIMPLE.values()]])
+
+
+class Fit(NamedTuple):
+    tree: Tree
+    sites: list[Site]
+    residuals: Floats  # (rows,) each times the root of its weight
+    error: float  # their sum of squares
+
+
+class Tangent(NamedTuple):
+    """How a tree changes with its free numbers."""
+
+    places: list[int]  # among its numbers
+    jacobian: Floats  # (free, rows) each row of length 1
+    lengths: Floats  # (free,) that the rows had
+    # (free,) whether it is the weight of a product with more free numbers. Such a weight must follow
+    # them over many powers of ten, so it is stepped by its log.
+    is_scale: list[bool]
+
+
+class LeastSquares:
+    """Fits trees to a response, with a weight for each row.
+
+    Unless it `fits_noise`, the weights are a loss's Hessians, so that half the error is in nats.
+    """
+
+    def __init__(self, cells: Cells, response: Floats, weights: Floats, fits_noise: bool) -> None:
+        self.cells, self.response, self.roots = cells, response, np.sqrt(weights)
+        self.n_rows, self.fits_noise = len(response), fits_noise
+        self.null_error = weights @ np.square(response - np.average(response, weights=weights))
+        self.work = 0.0
+
+    def at(self, tree: Tree) -> Fit:
+        value, sites = trace(tree, self.cells)
+        self.work += 200 * sum(1 + len(site.bases) for site in sites) * (self.n_rows + 500) / 3
+        residuals = self.roots * (self.response - value)
+        error = float(residuals @ residuals)
+        return Fit(tree, sites, residuals, error if error < math.inf else math.inf)
+
+    def misfit(self, error: Any, n_free: int = 0) -> Any:
+        """In nats. Each free number takes a row, as it must be given as finely as the noise."""
+        if not self.fits_noise:
+            return error / 2
+        return max(self.n_rows - 1 - n_free, 0.5) / 2 * np.log(error / self.null_error + _EXACT)
+
+    def cost(self, fit: Fit) -> float:
+        n_free = sum(number not in SIMPLE for number in numbers(fit.sites))
+        return self.misfit(fit.error, n_free) + price(fit.tree)
+
+    def tangent(self, fit: Fit, held: Collection[int] = ()) -> Tangent:
+        places, rows, is_scale, place = [], [], [], 0
+        for site in fit.sites:
+            (weight, factors), pull = site.product, self.roots * (site.slope * site.shape)
+            if weight not in SIMPLE and place not in held:
+                places.append(place)
+                rows.append(pull)
+                is_scale.append(any(p not in SIMPLE or type(b) is tuple for b, p, _ in factors))
+            for at, (factor, base) in enumerate(zip(factors, site.bases, strict=True), place + 1):
+                if factor.power not in SIMPLE and at not in held:
+                    places.append(at)
+                    rows.append(pull * weight * np.log(base))
+                    is_scale.append(False)
+            place += 1 + len(factors)
+        jacobian = np.array(rows).reshape(-1, self.n_rows)
+        jacobian[~np.isfinite(jacobian)] = 0  # as for the power of a cell that is 0
+        lengths = np.sqrt(np.einsum("ij,ij->i", jacobian, jacobian)) + 1e-300
+        return Tangent(places, jacobian / lengths[:, None], lengths, is_scale)
+
+    def fitted(self, tree: Tree, steps: int = 12, held: Collection[int] = ()) -> Fit:
+        """With better free numbers, but for those at the `held` places."""
+        fit, damping, has_moved = self.at(tree), 1e-7, True
+        for _ in range(steps if fit.error < math.inf else 0):
+            if has_moved:
+                tangent = self.tangent(fit, held)
+                gram, pull = tangent.jacobian @ tangent.jacobian.T, tangent.jacobian @ fit.residuals
+            step = np.linalg.solve(gram + damping * np.eye(len(gram)), pull)
+            if not step @ pull > 2 * _CONVERGED * self._variance(fit):
+                break
+            trial = self.at(renumbered(fit.tree, iter(_moved(fit, tangent, step))))
+            if has_moved := trial.error < fit.error:
+                fit, damping = trial, max(damping / 30, 1e-12)
+            else:
+                damping = max(damping * 20, 1e-4)
+        return fit
+
+    def loosened(self, fit: Fit) -> Tree:
+        """With every number nudged off its simple value, and so free, where it may be any other."""
+        is_loose = []
+        for site in fit.sites:
+            is_loose.append(not site.is_anchor)
+            for (base, power, function), cells in zip(site.product.factors, site.bases, strict=True):
+                is_loose.append((function is None or power != 1) and np.min(cells) >= 0)
+        nudged = (n * (1 + 1e-9 * loose) for n, loose in zip(numbers(fit.sites), is_loose, strict=True))
+        return renumbered(fit.tree, nudged)
+
+    def settled(self, tree: Tree) -> Fit:
+        """Fitted afresh, and then made simpler for as long as that lowers the cost."""
+        fit = self.fitted(self.loosened(self.at(tidied(tree))), steps=25)
+        cost, failed = self.cost(fit), set[tuple[int, bool]]()
+        while fit.error < math.inf:
+            for change, tree in self._simpler(fit, failed):
+                trial = self.fitted(tree, steps=8)
+                if (lower := self.cost(trial)) < cost - 1e-6:
+                    if len(numbers(trial.sites)) != len(numbers(fit.sites)):
+                        failed.clear()
+                    fit, cost = trial, lower
+                    break
+                failed.add(change)
+            else:
+                break
+        return fit
+
+    def thinned(self, fit: Fit) -> Tree:
+        """Without the part that the rows would miss least."""
+        tangent, covariance = self._covariance(fit := self.at(self.loosened(fit)))
+        values = np.array(numbers(fit.sites))[tangent.places]
+        surprise = np.square(values * tangent.lengths) / covariance.diagonal()
+        surprise[tangent.is_scale] = np.inf
+        return _pinned(fit, tangent, covariance, int(surprise.argmin()), 0.0)
+
+    def rounded(self, fit: Fit) -> Tree:
+        """Each free number to within its standard error, after which the others are fitted again."""
+        held = set[int]()
+        while len((found := self._covariance(fit, held))[1]):
+            tangent, covariance = found
+            at = len(covariance) - 1  # the weights outside come last, to make up for the rest
+            value = numbers(fit.sites)[tangent.places[at]]
+            error = math.sqrt(covariance[at, at]) / tangent.lengths[at]
+            held.add(tangent.places[at])
+            short = rounded(value, min(error, abs(value) / 20))
+            fit = self.fitted(_pinned(fit, tangent, covariance, at, short, tidy=False), 6, held)
+        return fit.tree
+
+    def _variance(self, fit: Fit) -> float:
+        """Of a row's noise."""
+        return (fit.error + _EXACT * self.null_error) / self.n_rows if self.fits_noise else 1.0
+
+    def _covariance(self, fit: Fit, held: Collection[int] = ()) -> tuple[Tangent, Floats]:
+        tangent = self.tangent(fit, held)
+        gram = tangent.jacobian @ tangent.jacobian.T + 1e-11 * np.eye(len(tangent.places))
+        return tangent, self._variance(fit) * np.linalg.inv(gram)
+
+    def _simpler(
+        self, fit: Fit, failed: Collection[tuple[int, bool]]
+    ) -> Iterator[tuple[tuple[int, bool], Tree]]:
+        """Trees that should cost less. First, by a Wald test, with a number made simple or 0."""
+        tangent, covariance = self._covariance(fit)
+        values = np.array(numbers(fit.sites))[tangent.places]
+        gaps = (values[:, None] - _TARGETS) * tangent.lengths[:, None]
+        saved = FREE + self.misfit(fit.error, 1) - self.misfit(fit.error)
+        profits = saved - _PRICES - gaps**2 / (2 * covariance.diagonal()[:, None])
+        profits[:, 0] += MENTION
+        # Until the powers are settled, a weight's error is mostly theirs.
+        order = profits - 100 * np.array(tangent.is_scale)[:, None]
+        for flat in np.argsort(-order, axis=None, kind="stable"):
+            at, target = divmod(int(flat), len(_TARGETS))
+            if profits[at, target] > 0 and (change := (tangent.places[at], not target)) not in failed:
+                yield change, _pinned(fit, tangent, covariance, at, float(_TARGETS[target]))
+        for tree in _regrouped(self.at(bracketed(fit.tree))):
+            if price(tree := tidied(tree)) < price(fit.tree) - 1e-6:
+                yield (-1, False), tree
+
+
+def _moved(fit: Fit, tangent: Tangent, step: Floats) -> list[float]:
+    new = numbers(fit.sites)
+    changes = (step / tangent.lengths).tolist()
+    for place, change, is_scale in zip(tangent.places, changes, tangent.is_scale, strict=True):
+        if is_scale and new[place]:
+            new[place] *= math.exp(min(max(change / new[place], -200), 200))
+        else:
+            new[place] += change
+    return new
+
+
+def _pinned(
+    fit: Fit, tangent: Tangent, covariance: Floats, at: int, value: float, tidy: bool = True
+) -> Tree:
+    """With one free number set to a value, and the others moved to make up for that."""
+    gap = value - (old := numbers(fit.sites)[tangent.places[at]])
+    if tangent.is_scale[at] and value * old > 0:
+        gap = old * math.log(value / old)
+    new = _moved(fit, tangent, covariance[at] / covariance[at, at] * gap * tangent.lengths[at])
+    new[tangent.places[at]] = value
+    tree = renumbered(fit.tree, iter(new))
+    return tidied(tree) if tidy else tree
+
+
+def _regrouped(fit: Fit) -> Iterator[Tree]:
+    """The same sum with a square multiplied out, or a factor taken out of some products."""
+    for site in fit.sites:
+        for place, (inside, power, function) in enumerate(site.product.factors):
+            if isinstance(inside, int):
+                continue
+            if function is None and power == 2:
+                square = tuple(a.times(*b.factors, weight=b.weight) for a in inside for b in inside)
+                yield replaced(fit.tree, site.path, site.product.with_factor(place, Factor(square)))
+            for shared in dict.fromkeys(factor for part in inside for factor in part.factors):
+                inverse = shared._replace(power=-shared.power)
+                divided = tuple(part.times(inverse) for part in inside)
+                if function is None:
+                    product = site.product.with_factor(place, Factor(divided, power))
+                    outside = shared._replace(power=shared.power * power)
+                    yield replaced(fit.tree, site.path, product.times(outside))
+                having = tuple(part.times(inverse) for part in inside if shared in part.factors)
+                others = (part for part in inside if shared not in part.factors)
+                gathered = (Product(1.0, (shared, Factor(having))), *others)
+                product = site.product.with_factor(place, Factor(gathered, power, function))
+                yield replaced(fit.tree, site.path, product)

@@ -1,0 +1,240 @@
+"""The one form of all that is built: a sum of products of powers, of columns or of more sums.
+
+A number in it is either simple, and then fixed and cheap, or free, and then fitted.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import reduce
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from handful.arrays import Floats
+from handful.formula.operators import Op
+from handful.search.terms import Algebra
+
+# Prices, in nats: about the log of how many other choices were as likely.
+_SIZES = {1: 0.0, 2: 1.2, 0.5: 1.5, 3: 2.2, 1.5: 2.2, 4: 3.0, 5: 3.5, 2.5: 3.5}
+SIMPLE = {sign * size: price + (sign < 0) / 2 for size, price in _SIZES.items() for sign in (1, -1)}
+FREE = 4.5
+MENTION = 3.0
+_NESTING = {None: 2.0, Op.LOG: 2.5, Op.EXP: 3.0, Op.TANH: 6.0, Op.SIN: 9.0, Op.COS: 9.0}
+
+# Each function, and its derivative given its operand and its value.
+_FUNCTIONS: dict[Op | None, tuple[Callable[..., Any], Callable[..., Any]]] = {
+    None: (lambda a: a, lambda a, value: 1.0),
+    Op.EXP: (np.exp, lambda a, value: value),
+    Op.LOG: (np.log, lambda a, value: 1 / a),
+    Op.SIN: (np.sin, lambda a, value: np.cos(a)),
+    Op.COS: (np.cos, lambda a, value: -np.sin(a)),
+    Op.TANH: (np.tanh, lambda a, value: 1 - value**2),
+}
+
+
+class Factor(NamedTuple):
+    """function(base)^power. The base is a stored column, or a sum: without a function, a bracket."""
+
+    base: "int | Tree"
+    power: float = 1.0
+    function: Op | None = None
+
+
+class Product(NamedTuple):
+    weight: float
+    factors: tuple[Factor, ...] = ()
+
+    def times(self, *factors: Factor, weight: float = 1.0) -> "Product":
+        return Product(self.weight * weight, (*self.factors, *factors))
+
+    def with_factor(self, place: int, factor: Factor) -> "Product":
+        return Product(self.weight, (*self.factors[:place], factor, *self.factors[place + 1 :]))
+
+
+Tree = tuple[Product, ...]  # their sum
+Cells = Mapping[int, Floats]  # (rows,) by stored column
+
+
+class Site(NamedTuple):
+    """A product somewhere in a tree. Arrays are (rows,), and may be one number."""
+
+    path: tuple[int, ...]  # the places of a product, of its factor, of a product in that, ...
+    product: Product
+    shape: Any  # its value without its weight
+    bases: list[Any]  # each factor's value without its power
+    slope: Any  # the derivative of the whole tree by the product
+    is_anchor: bool  # the first of a bracket, whose weight only repeats the one outside
+
+
+def trace(tree: Tree, cells: Cells) -> tuple[Any, list[Site]]:
+    """Its value, which is NaN where it has none, and its products in the order of `numbers`."""
+    total, sites = 0.0, []
+    for at, product in enumerate(tree):
+        bases, powers, nested = [], [], []
+        for place, (base, power, function) in enumerate(product.factors):
+            if isinstance(base, int):
+                bases.append(cells[base])
+            else:
+                nested.append((place, *trace(base, cells)))
+                bases.append(_FUNCTIONS[function][0](nested[-1][1]))
+            powers.append(_raised(bases[-1], power))
+        shape = reduce(np.multiply, powers) if powers else 1.0
+        total = total + product.weight * shape
+        sites.append(Site((at,), product, shape, bases, 1.0, False))
+        for place, operand, inner in nested:
+            _, power, function = product.factors[place]
+            slope = math.prod(powers[:place] + powers[place + 1 :], start=product.weight * power)
+            if power != 1:
+                slope = slope * _raised(bases[place], power - 1)
+            slope = slope * _FUNCTIONS[function][1](operand, bases[place])
+            for path, *same, inner_slope, is_anchor in inner:
+                is_anchor |= path == (0,) and function is None
+                sites.append(Site._make([(at, place, *path), *same, slope * inner_slope, is_anchor]))
+    return total, sites
+
+
+def _raised(base: Any, power: float) -> Any:
+    """A base that can be negative has no other power than 1 or 2, and so no pole."""
+    if power in (1, 2):
+        return base if power == 1 else base * base
+    return np.exp(power * np.log(base))
+
+
+def numbers(sites: Iterable[Site]) -> list[float]:
+    """Each product's weight, and then its powers."""
+    products = (site.product for site in sites)
+    return [n for weight, factors in products for n in (weight, *(f.power for f in factors))]
+
+
+def renumbered(tree: Tree, new: Iterator[float]) -> Tree:
+    products = []
+    for _, factors in tree:
+        weight, *powers = islice(new, 1 + len(factors))
+        changed = [
+            Factor(base if isinstance(base, int) else renumbered(base, new), power, function)
+            for (base, _, function), power in zip(factors, powers, strict=True)
+        ]
+        products.append(Product(weight, tuple(changed)))
+    return tuple(products)
+
+
+def replaced(tree: Tree, path: tuple[int, ...], *products: Product) -> Tree:
+    """With these in the place of one product."""
+    at, *rest = path
+    if rest:
+        factor: Any = tree[at].factors[rest[0]]
+        inner = replaced(factor.base, path[2:], *products)
+        products = (tree[at].with_factor(rest[0], factor._replace(base=inner)),)
+    return (*tree[:at], *products, *tree[at + 1 :])
+
+
+def bracketed(tree: Tree) -> Tree:
+    """As one product, so that what is done to a product can be done to a whole sum."""
+    if len(tree) < 2:
+        return tree
+    scale = abs(tree[0].weight)
+    inside = tuple(Product(weight / scale, factors) for weight, factors in tree)
+    return (Product(scale, (Factor(inside),)),)
+
+
+def mentions(base: int | Tree) -> list[int]:
+    """A column for each time that it is named."""
+    if isinstance(base, int):
+        return [base]
+    return [column for _, factors in base for factor in factors for column in mentions(factor.base)]
+
+
+def price(tree: Tree) -> float:
+    """The length of its description."""
+    total = 0.0
+    for weight, factors in tree:
+        total += SIMPLE.get(weight, FREE)
+        for base, power, function in factors:
+            total += SIMPLE.get(power, FREE)
+            total += MENTION if isinstance(base, int) else _NESTING[function] + price(base)
+    return total
+
+
+def tidied(tree: Tree) -> Tree:
+    """The same sum in a standard order, with like parts merged, and none that does nothing."""
+    weights: dict[tuple[Factor, ...], float] = {}
+    for product in tree:
+        product, parts = _tidied_product(product), None
+        match product.factors:
+            case (Factor(tuple(inside), 1, None),):
+                parts = [part.times(weight=product.weight) for part in inside]
+        for weight, factors in parts or [product]:
+            weights[factors] = weights.get(factors, 0.0) + weight
+    products = [Product(weight, factors) for factors, weight in weights.items() if weight]
+    return tuple(sorted(products, key=lambda part: mentions((part,)) or [math.inf]))
+
+
+def _tidied_product(product: Product) -> Product:
+    weight, powers = product.weight, dict[Factor, float]()
+    for factor in product.factors:
+        scale, parts = _tidied_factor(factor) if factor.power else (1.0, ())
+        weight *= float(scale)
+        for part in parts:
+            bare = part._replace(power=1.0)
+            powers[bare] = powers.get(bare, 0.0) + part.power
+    factors = [bare._replace(power=power) for bare, power in powers.items() if power]
+    factors.sort(key=lambda factor: (not isinstance(factor.base, int), mentions(factor.base)))
+    return Product(weight, tuple(factors))
+
+
+def _tidied_factor(factor: Factor) -> Product:
+    if isinstance(factor.base, int):
+        return Product(1.0, (factor,))
+    inside, power, function = tidied(factor.base), factor.power, factor.function
+    varying = tuple(part for part in inside if part.factors)
+    constant = np.float64(sum(weight for weight, factors in inside if not factors))
+    if not varying:
+        return Product(_raised(_FUNCTIONS[function][0](constant), power))
+    if function is Op.EXP:
+        exponent = tuple(part.times(weight=power) for part in varying)
+        return Product(np.exp(power * constant), (Factor(exponent, 1.0, function),))
+    if function in (Op.SIN, Op.COS) and abs(constant) > math.pi / 4 and np.isfinite(constant):
+        turns = round(2 * constant / math.pi)  # sin, cos, -sin and -cos are a quarter turn apart
+        inside = (*varying, Product(float(constant) - turns * math.pi / 2))
+        turns = (turns + (function is Op.COS)) % 4
+        wave = Factor(inside, power, Op.COS if turns % 2 else Op.SIN)
+        return Product(-1.0 if turns > 1 and power == 1 else 1.0, (wave,))
+    if function is not None:
+        return Product(1.0, (Factor(inside, power, function),))
+    if len(inside) == 1:
+        parts = (part._replace(power=part.power * power) for part in inside[0].factors)
+        return _tidied_product(Product(_raised(inside[0].weight, power), tuple(parts)))
+    return anchored(Factor(inside, power), 0)
+
+
+def anchored(bracket: Any, place: int) -> Product:
+    """A bracket with one of its weights made 1 or -1, and the rest of that weight outside."""
+    scale = abs(bracket.base[place].weight)
+    inside = tuple(Product(weight / scale, factors) for weight, factors in bracket.base)
+    return Product(float(_raised(scale, bracket.power)), (Factor(inside, bracket.power),))
+
+
+def express(tree: Tree, algebra: Algebra) -> Any:
+    """In the formula language: what is added comes first, and what divides comes last."""
+    total = None
+    for weight, factors in sorted(tree, key=lambda product: product.weight < 0):
+        above = [_expressed(factor, algebra) for factor in factors if factor.power > 0]
+        below = [_expressed(factor, algebra) for factor in factors if factor.power < 0]
+        if (number := weight if total is None else abs(weight)) != 1 or not above:
+            above.insert(0, algebra.number(number))
+        parts = [reduce(lambda a, b: algebra.call(Op.MUL, a, b), s) for s in (above, below) if s]
+        product = algebra.call(Op.DIV, *parts) if below else parts[0]
+        sign = Op.ADD if weight > 0 else Op.SUB
+        total = product if total is None else algebra.call(sign, total, product)
+    return total
+
+
+def _expressed(factor: Factor, algebra: Algebra) -> Any:
+    base, power = factor.base, abs(factor.power)
+    value = algebra.column(base) if isinstance(base, int) else express(base, algebra)
+    if factor.function is not None:
+        value = algebra.call(factor.function, value)
+    if power == 0.5:
+        return algebra.call(Op.SQRT, value)
+    return value if power == 1 else algebra.call(Op.POW, value, algebra.number(power))
