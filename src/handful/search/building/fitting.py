@@ -94,7 +94,9 @@ class LeastSquares:
             place += 1 + len(factors)
         jacobian = np.array(rows).reshape(-1, self.n_rows)
         jacobian[~np.isfinite(jacobian)] = 0  # as for the power of a cell that is 0
-        lengths = np.sqrt(np.einsum("ij,ij->i", jacobian, jacobian)) + 1e-300
+        lengths = np.sqrt(np.einsum("ij,ij->i", jacobian, jacobian))
+        is_lost = (lengths < 1e-140) | (lengths > 1e140)
+        jacobian[is_lost], lengths[is_lost] = 0, 1
         return Tangent(places, jacobian / lengths[:, None], lengths, is_scale)
 
     def fitted(self, tree: Tree, steps: int = 12, held: Collection[int] = ()) -> Fit:

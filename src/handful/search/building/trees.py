@@ -193,6 +193,11 @@ def _tidied_factor(factor: Factor) -> Product:
         return Product(_raised(_FUNCTIONS[function][0](constant), power))
     if function is Op.EXP:
         exponent = tuple(part.times(weight=power) for part in varying)
+        for part in exponent:
+            match part.factors:
+                case (Factor(operand, 1, Op.LOG),):
+                    rest = Factor(tuple(other for other in inside if other.factors != part.factors), power, function)
+                    return _tidied_product(Product(1.0, (Factor(operand, part.weight), rest)))
         return Product(np.exp(power * constant), (Factor(exponent, 1.0, function),))
     if function in (Op.SIN, Op.COS) and abs(constant) > math.pi / 4 and np.isfinite(constant):
         turns = round(2 * constant / math.pi)  # sin, cos, -sin and -cos are a quarter turn apart
