@@ -151,7 +151,7 @@ def price(tree: Tree) -> float:
     for weight, factors in tree:
         total += SIMPLE.get(weight, FREE)
         for base, power, function in factors:
-            total += SIMPLE.get(power, FREE)
+            total += SIMPLE.get(power, FREE + abs(power))  # a high one only imitates exp
             total += MENTION if isinstance(base, int) else _NESTING[function] + price(base)
     return total
 
@@ -224,6 +224,12 @@ def express(tree: Tree, algebra: Algebra) -> Any:
     """In the formula language: what is added comes first, and what divides comes last."""
     total = None
     for weight, factors in sorted(tree, key=lambda product: product.weight < 0):
+        roots = [part._replace(power=2 * part.power) for part in factors if abs(part.power) == 0.5]
+        if len(roots) > 1:
+            sign = max(root.power for root in roots)
+            under = tuple(root._replace(power=sign * root.power) for root in roots)
+            others = (part for part in factors if abs(part.power) != 0.5)
+            factors = (*others, Factor((Product(1.0, under),), sign / 2))
         above = [_expressed(factor, algebra) for factor in factors if factor.power > 0]
         below = [_expressed(factor, algebra) for factor in factors if factor.power < 0]
         if (number := weight if total is None else abs(weight)) != 1 or not above:
