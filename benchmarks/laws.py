@@ -17,7 +17,7 @@ from handful import FormulaRegressor
 from handful.formula.printing import to_text
 
 ROWS, CLEAN_ROWS = 500, 2000
-FUNCTIONS = {name: getattr(np, name) for name in "exp log sqrt sin cos tanh arcsin pi".split()}
+FUNCTIONS = {name: getattr(np, name) for name in ["exp", "log", "sqrt", "sin", "cos", "tanh", "arcsin", "pi"]}
 
 
 class Problem(NamedTuple):
@@ -122,7 +122,9 @@ def main(args):
             rows.append([number % 2, is_found, is_right, answer.mentions, seconds])
             if args.show:
                 verdict = "found" if is_found else "MISSED"
-                print(f"{number:2} {verdict:6} {score:.4f} {seconds:4.1f} s", answer.text, flush=True)
+                print(
+                    f"{number:2} {verdict:6} {score:.4f} {seconds:4.1f} s", answer.text, flush=True
+                )
         is_odd, found, right, mentions, seconds = np.array(rows, float).T
         print(
             f"{method}: {found.sum():.0f} of {len(rows)} found ({found @ (1 - is_odd):.0f} even, "

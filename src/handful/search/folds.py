@@ -21,9 +21,10 @@ from handful.model.base import Model
 from handful.model.front import Front
 from handful.sampling import fold_numbers, stratified_sample
 from handful.search.basis import Basis
+from handful.search.building.laws import law_among
 from handful.search.candidate import Sums
 from handful.search.constraints import Constraints, constraints_of
-from handful.search.fitter import Fitted, Fitter, move_to_final_rows, new_fitter
+from handful.search.fitter import LENGTH, Fitted, Fitter, move_to_final_rows, new_fitter
 from handful.search.loss import Loss
 from handful.search.moves import Moves
 from handful.search.pairs import PairVocabulary
@@ -111,13 +112,16 @@ def fit(job: Job, settings: ValidatedSettings, recipe: Recipe[Any, M]) -> tuple[
     """The recommended model, with its front, and how many generations the main search ran."""
     search, selector = _searched(job, settings, recipe)
     picks = selector.ranked(search.paths()) if selector else ranked_by_training(search.paths())
+    # A fold's short search can miss a law, which is too close a fit to be luck.
+    if law := law_among(search.fitter, search.builder.made, search.best):
+        picks.append(Pick(law, selector.places(LENGTH, law.length)[1] if selector else 0))
     shortened = _shortened(search, [pick.fitted for pick in picks], job.control)
     picks = [
         Pick(fitted, pick.place, pick.fitted in search.turns)
         for fitted, pick in zip(shortened, picks, strict=True)
     ]
     allowed = [pick for pick in picks if _may_recommend(job, search.fitter, pick.fitted)]
-    if recipe.style.votes or not allowed:
+    if law or recipe.style.votes or not allowed:
         choice = picks[-1]
     elif selector:
         choice = selector.choice(allowed, recipe.loss_floor)

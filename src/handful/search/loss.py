@@ -24,6 +24,8 @@ class Loss(ABC):
     n_references = 0  # 1 if only the differences between sums matter
     ridge_multiplier = 1.0
     centre, unit = 0.0, 1.0  # a formula is centre + unit * its sum
+    is_relative = False  # whether the outcome is exp of that, so that an error is a ratio
+    fits_noise = False  # whether the size of the noise is fitted too, so that a fit can be exact
 
     @property
     def is_one_score(self) -> bool:

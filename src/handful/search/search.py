@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from handful.search.building.builder import Rebuilder
 from handful.search.fitter import LENGTH, WIDTH, Fitted, by_cost
 from handful.search.moves import Moves
 from handful.search.seeds import Grow, backward, by_turns, forward, is_kept, simplest, stepwise_path
@@ -60,6 +61,7 @@ class Search:
         if (n_outputs := self.fitter.loss.n_outputs) > 1:  # a number says far more than a label
             supported = int(self.fitter.penalties.n_rows / n_outputs / _ROWS_A_WEIGHT)
             self.widest = min(self.widest, max(TUNED.usual_width, supported))
+        self.builder = Rebuilder(moves, budget.work)
         self.generation = 0
         self.is_seeded = False  # seeding that is cut short starts again if the search goes on
         self.elites: tuple[dict[int, Fitted], ...] = {}, {}  # by WIDTH, and by LENGTH
@@ -79,7 +81,8 @@ class Search:
                 self._seed()
             elif self.evolves:
                 self._evolve()
-            seeds = [*self.stepwise.values(), *self.turns]
+                self._build()
+            seeds = [*self.stepwise.values(), *self.turns, *self.builder.made]
             self.moves.end_generation([*self._population(), *seeds])
             self.generation += 1
 
@@ -133,6 +136,8 @@ class Search:
             self.stepwise = self.grow(self.moves, self.start, limit, self.should_stop)
         if self.evolves and self.stepwise and TUNED.backward:
             self._eliminate_backward()
+        if self.evolves:
+            self._build()
         if self.evolves and self.moves.may_join and self.fitter.loss.is_one_score and TUNED.seedlen:
             self._select_by_length()
         self._seed_work, self.is_seeded = self.fitter.work, not self.should_stop()
@@ -158,6 +163,11 @@ class Search:
         for fitted in backward(self.moves, self.stepwise[nearest], self.should_stop):
             if fitted.width in self.elites[WIDTH]:
                 self._admit(self.fitter.pruned(fitted.sums))
+
+    def _build(self) -> None:
+        while self.builder.is_due(self.best) and not self.should_stop():
+            for child in self.builder.children(self.best, self.should_stop):
+                self._admit(child)
 
     def _evolve(self) -> None:
         places, attention = self._attention()

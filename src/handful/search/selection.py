@@ -80,12 +80,16 @@ class Selector:
         prices -= TUNED.reads_alone * np.array([pick.reads_alone for pick in picks])
         return picks[int(np.argmin(losses + prices * (abs(losses.min()) + floor)))]
 
+    def places(self, measure: int, size: int) -> list[int]:
+        """Of the folds' cautious and bold models of this size."""
+        at = min(int(np.searchsorted(self._sizes, size)), len(self._sizes) - 1)
+        return [(2 * measure + path) * len(self._sizes) + at for path in (0, 1)]
+
     def _trusted(self, measure: int, paths: Paths) -> list[Pick]:
         """At each size, the cautious model, unless the bold one is a standard error better."""
         picks: list[Pick] = []
         for size in sorted({fitted.sizes[measure] for path in paths for fitted in path}):
-            at = min(int(np.searchsorted(self._sizes, size)), len(self._sizes) - 1)
-            cautious, bold = ((2 * measure + path) * len(self._sizes) + at for path in (0, 1))
+            cautious, bold = self.places(measure, size)
             if self._excess(cautious, bold, -1) > 0:
                 pick = Pick(within(paths.bold, measure, size), bold)
             else:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from handful.arrays import Flags, Floats
+from handful.arrays import Flags
 from handful.formula.operators import Op
 from handful.search.building.edits import Editor
 from handful.search.building.fitting import Fit, LeastSquares
@@ -41,7 +41,6 @@ _LENGTHS = 20, 10, 5  # each gets a search of its own, if the best so far is lon
 _BEAM, _SETTLED, _PATIENCE = 3, 2, 2
 _CLEAR = 5.0  # nats: a gain that is no accident
 _WORK, _WORK_IF_NOISY = 0.8, 0.05  # of the search's own. Labels and times say less than numbers
-_LAW = 0.9  # the share of the variance that a law explains
 
 
 @dataclass(frozen=True)
@@ -63,12 +62,8 @@ class Built(Term):
         return len(mentions(self.tree))
 
     @property
-    def size(self) -> int:  # type: ignore[override]
-        return 2 * self.mentions
-
-    @property
     def surcharge(self) -> float:  # type: ignore[override]
-        return price(self.tree) - MENTION
+        return _CLEAR + price(self.tree) - MENTION * len(self.columns)  # those have their own price
 
     def express(self, algebra: Algebra) -> Any:
         return express(self.tree, algebra)
@@ -77,7 +72,9 @@ class Built(Term):
 class Response:
     """What some entries of one sum should add up to; or where the sum is a log, exp of that."""
 
-    def __init__(self, fitter: Fitter, sums: Sums, row: int, own: Flags, columns: list[int]) -> None:
+    def __init__(
+        self, fitter: Fitter, sums: Sums, row: int, own: Flags, columns: list[int]
+    ) -> None:
         basis, self.loss = fitter.basis, fitter.loss
         scores = fitter.scores(sums)
         derivatives = np.empty((2, *scores.shape), np.float32)
@@ -90,6 +87,7 @@ class Response:
         if self.loss.is_relative:
             amounts = np.exp(np.clip(self.loss.centre + score, -300, 300))
             self.values, self.weights = amounts * (1 - gradients / weights), weights / amounts**2
+        self.error_a_row = np.mean(gradients**2 / weights)
         self.cells = {column: basis.column(column).astype(float) for column in columns}
 
     def squares(self, n_rows: int) -> LeastSquares:
@@ -106,13 +104,17 @@ class Response:
             ends = max(low - margin, 0.9 * low if low >= 0 else -math.inf), high + margin
             box[column] = generator.choice([*ends] * 32 + [*generator.choice(cells, 32)], 512)
             steps = generator.choice([-margin, margin], len(cells))
-            near[column] = np.append(cells, np.clip(cells + steps, 0.9 * cells if low >= 0 else None, None))
+            near[column] = np.append(
+                cells, np.clip(cells + steps, 0.9 * cells if low >= 0 else None, None)
+            )
         middle, span = np.median(self.values), np.ptp(self.values)
 
         def hazard(tree: Tree) -> float:
             least = (anywhere := trace(tree, box)[0]).min()
             is_tame = np.abs(trace(tree, near)[0] - middle).max() < 3 * span
-            if not (is_tame and np.isfinite(anywhere).all()) or (least <= 0 and self.loss.is_relative):
+            if not (is_tame and np.isfinite(anywhere).all()) or (
+                least <= 0 and self.loss.is_relative
+            ):
                 return math.inf
             return _CLEAR if least < 0 < self.values.min() else 0.0
 
@@ -180,7 +182,7 @@ class Beam:
         return [self.found[form][1] for form in dict.fromkeys(forms)]
 
 
-class Builder:
+class Rebuilder:
     """Rebuilds a search's best model, while that keeps changing and there is work to spend."""
 
     def __init__(self, moves: Moves, work: float) -> None:
@@ -188,6 +190,7 @@ class Builder:
         share = _WORK if self.fitter.loss.fits_noise else _WORK_IF_NOISY
         self._work = work * share * moves.vocabulary.term_set.has_interactions
         self._cost, self._read = math.inf, frozenset[int]()  # of the last model that was tried
+        self.made: list[Fitted] = []  # all the children so far
         self._built: dict[int, tuple[list[int], list[Tree]]] = {}  # columns and trees, by output
 
     def is_due(self, parent: Fitted) -> bool:
@@ -201,15 +204,15 @@ class Builder:
         sums, fitter = parent.sums, self.fitter
         row = self._neediest(parent)
         columns, output = self._columns(parent, row), int(sums.outputs[row])
-        if output not in self._built and not self._is_curved(self._response(sums, row, columns)):
+        if not columns:
+            return []
+        if output not in self._built and not self._is_promising(self._response(sums, row, columns)):
             return []
         self.moves.proposer.refresh(parent)
         offers = [offer.slot for offer in self.moves.proposer.wider(parent) if offer.profit > -1]
         columns = self._usable([*columns, *self.basis.columns_of(np.array(offers[:3], int))])
         before, known = self._built.get(output, ([], []))
         known = [tree for tree in known if set(mentions(tree)) <= set(columns)]
-        if not columns:
-            return []
         beam = Beam(self._response(sums, row, columns), should_stop)
         longest = int(min(fitter.constraints.max_length, _LENGTHS[0], 3 * len(columns) + 1))
         fits = beam.search(known, not set(columns) <= set(before), longest, 0.6 * self._work)
@@ -218,7 +221,9 @@ class Builder:
         self._built[output] = columns, trees[-2:]
         self._work -= beam.squares.work
         rest = ~self._is_own(sums, columns)
-        return [child for tree in trees for child in self._with_tree(sums, row, rest, tree)]
+        made = [child for tree in trees for child in self._with_tree(sums, row, rest, tree)]
+        self.made += made
+        return made
 
     def _neediest(self, parent: Fitted) -> int:
         """Of the sums that may take terms, one of those that err, drawn by how much."""
@@ -245,30 +250,34 @@ class Builder:
 
     def _is_own(self, sums: Sums, columns: list[int]) -> Flags:
         """(terms,) those that a tree of these columns stands in for."""
-        return np.array([set(self.basis.terms[slot].columns) <= set(columns) for slot in sums.slots])
+        return np.array(
+            [set(self.basis.terms[slot].columns) <= set(columns) for slot in sums.slots]
+        )
 
     def _response(self, sums: Sums, row: int, columns: list[int]) -> Response:
         return Response(self.fitter, sums, row, self._is_own(sums, columns), columns)
 
-    def _is_curved(self, response: Response) -> bool:
-        """Whether the logs of the columns, or one product of two, clearly beat a plain sum."""
+    def _is_promising(self, response: Response) -> bool:
+        """Whether a plain sum is clearly beaten, by one of logs or with one product of two columns.
+
+        For a number, it is enough that the table is narrow, or that the model in hand beats it.
+        """
+        self._work -= 5 * TUNED.step_work
         squares = response.squares(_ROWS)
-        self._work -= 10 * TUNED.step_work
+        if squares.fits_noise and self.basis.problem.n_columns <= _COLUMNS:
+            return True
         cells = list(squares.cells.values())
-        if not cells or squares.n_rows < len(cells) + 4:
-            return False
         scaled = [(column - column.mean()) / (column.std() or 1) for column in cells]
-        products = np.array([a * b for a, b in combinations_with_replacement(scaled, 2)])
+        products = [a * b for a, b in combinations_with_replacement(scaled, 2)]
         logs = [np.log(column) if column.min() > 0 else column for column in cells]
-        misfits = []
-        for columns, extras in (scaled, products), (logs, products[:0]):
-            known = np.linalg.qr((np.array([np.ones(squares.n_rows), *columns]) * squares.roots).T)[0]
-            rows = np.array([squares.response, *extras]) * squares.roots
-            residuals, *novel = rows - rows @ known @ known.T
-            falls = [(row @ residuals) ** 2 / (row @ row + 1e-300) for row in novel]
-            error = residuals @ residuals
-            misfits += [squares.misfit(e, len(cells)) for e in (error, max(error - max(falls, default=0), 0))]
-        return misfits[0] - min(misfits) > _CLEAR * self.fitter.penalties.nat**0 + math.log(len(products)) - 2 * self.fitter.loss.fits_noise
+        residuals, *novel = squares.unexplained([squares.response, *products], scaled)
+        error = residuals @ residuals
+        errors = [error - (row @ residuals) ** 2 / (row @ row + 1e-300) for row in novel]
+        errors.append(np.square(squares.unexplained([squares.response], logs)).sum())
+        if squares.fits_noise:
+            errors.append(response.error_a_row * squares.n_rows * 2)
+        gain = squares.misfit(error, len(cells)) - squares.misfit(max(min(errors), 0), len(cells))
+        return gain > _CLEAR + math.log(len(errors))
 
     def _with_tree(self, sums: Sums, row: int, rest: Flags, tree: Tree) -> Iterator[Fitted]:
         """With the tree in the place of a sum's own terms, in the place of all, and beside them."""
@@ -278,9 +287,16 @@ class Builder:
         if not self.basis.facts["scale"][slots].all():
             return
         is_row = np.arange(len(sums.outputs)) == row
-        read = self.basis.features_of(np.array(slots)) | {*self.basis.problem.encoding.features[mentions(tree)].tolist()}
+        read = self.basis.features_of(np.array(slots)) | {
+            *self.basis.problem.encoding.features[mentions(tree)].tolist()
+        }
         features = self.basis.problem.encoding.features
-        needed = np.array([bool(self.basis.terms[slot].features(features) & (self.basis.required - read)) for slot in sums.slots])
+        needed = np.array(
+            [
+                bool(self.basis.terms[slot].features(features) & (self.basis.required - read))
+                for slot in sums.slots
+            ]
+        )
         for kept in dict.fromkeys(map(tuple, (needed, needed | rest, np.ones_like(rest)))):
             child = sums.without(is_row[:, None] & ~np.array(kept) & (sums.slots != 0))
             for slot in slots:
@@ -301,33 +317,3 @@ def _log_of(tree: Tree) -> Tree:
         return (Product(1.0, (Factor(tree, 1.0, Op.LOG),)),)
     rest = Product(math.copysign(1, weight), tuple(f for f in factors if f.function is not Op.EXP))
     return tidied((*inside, Product(1.0, (Factor((rest,), 1.0, Op.LOG),))))
-
-
-def is_law(fitter: Fitter, sums: Sums) -> bool:
-    """Whether one sum was built whole, and explains nearly all of a number."""
-    types = {type(fitter.basis.terms[slot]) for slot in sums.slots[1:].tolist()}
-    if not (fitter.loss.fits_noise and Built in types and types <= {Built, Plain}):
-        return False
-    gain = fitter.fit(Sums.constants(1)).loss - fitter.plain_loss(sums)
-    return gain > -math.log(1 - _LAW) * fitter.loss.loss_scale(fitter.basis.sample, 0)
-
-
-@np.errstate(all="ignore")
-def polished(fitter: Fitter, sums: Sums) -> Tree | None:
-    """A law as one tree, without shrinkage or a needless intercept, to the digits that it merits."""
-    basis, loss, slots = fitter.basis, fitter.loss, sums.slots[1:]
-    weights = loss.unit * sums.weights[0, 1:] / basis.facts["scale"][slots]
-    level = loss.centre + loss.unit * sums.weights[0, 0] - weights @ basis.facts["centre"][slots]
-    terms = [basis.terms[slot] for slot in slots.tolist()]
-    parts = (term.factors if isinstance(term, Built) else (Factor(term.column),) for term in terms)
-    tree: Tree = (*map(Product, weights.tolist(), parts), Product(float(level)))
-    if loss.is_relative:
-        tree = (Product(1.0, (Factor(tree, 1.0, Op.EXP),)),)
-    columns = basis.columns_of(slots)
-    response = Response(fitter, sums, 0, np.ones(len(sums.slots), bool), columns)
-    squares = response.squares(10 * _ROWS)
-    fit = squares.settled(tree)
-    if fit.error == math.inf or set(mentions(fit.tree)) != set(columns):
-        return None
-    short = squares.rounded(fit)
-    return short if response.hazard()(short) < math.inf else None

@@ -75,7 +75,9 @@ class Editor:
                 if atom[0].power > 0:
                     yield (Factor((Product(1.0, atom),), 1.0, Op.LOG),)
         for pair in combinations(cells, 2):
-            angles.append(gap := (Product(1.0, (Factor(pair[0]),)), Product(-1.0, (Factor(pair[1]),))))
+            angles.append(
+                gap := (Product(1.0, (Factor(pair[0]),)), Product(-1.0, (Factor(pair[1]),)))
+            )
             yield from [(Factor(gap),), (Factor(gap, 2.0),)]
         angles = [angle for angle in angles if 1 < np.ptp(value(Factor(angle))) < 50]
         for column in cells:
@@ -83,7 +85,9 @@ class Editor:
                 rates = (2 * math.pi / np.ptp(cells[column]) * _CYCLES).tolist()
                 angles += [(Product(rate, (Factor(column),)), Product(_SMALL)) for rate in rates]
         if self.squares.n_rows >= 2 * _LEVELS:
-            yield from ((Factor(angle, 1.0, wave),) for angle in angles for wave in (Op.SIN, Op.COS))
+            yield from (
+                (Factor(angle, 1.0, wave),) for angle in angles for wave in (Op.SIN, Op.COS)
+            )
 
     def starts(self) -> Iterator[list[Tree]]:
         """A power law and its log, a plain sum, and short sums for y, 1/y, y^2 and log(y)."""
@@ -97,10 +101,17 @@ class Editor:
         yield [(law,), (law, Product(_SMALL))]
         level, *powers = _solved(logs, response, roots)
         if scale := max(powers, key=abs, default=0):
-            inside = Product(1.0, tuple(Factor(c, p / scale) for c, p in zip(self.positive, powers, strict=True)))
+            inside = Product(
+                1.0, tuple(Factor(c, p / scale) for c, p in zip(self.positive, powers, strict=True))
+            )
             yield [(Product(scale, (Factor((inside,), 1.0, Op.LOG),)), Product(level))]
         level, *weights = _solved(list(cells.values()), response, roots)
-        yield [(*(Product(w, (Factor(c),)) for w, c in zip(weights, cells, strict=True)), Product(level))]
+        yield [
+            (
+                *(Product(w, (Factor(c),)) for w, c in zip(weights, cells, strict=True)),
+                Product(level),
+            )
+        ]
         yield list(self._short_sums(response, roots))
         for power in (-1.0, 2.0):
             sums = self._short_sums(size**power, trust * size ** (1 - power))
@@ -147,7 +158,9 @@ class Editor:
             if site.path[-1] == 0:
                 for profit, at, size in best(slope, 2):
                     added = Product(size, self.atoms[at])
-                    edits.append((profit, iter([replaced(fit.tree, site.path, site.product, added)])))
+                    edits.append(
+                        (profit, iter([replaced(fit.tree, site.path, site.product, added)]))
+                    )
             if factors or len(fit.sites) == 1:
                 for profit, at, size in best(pull, 2):
                     edits.append((profit - 2, self._multiplied(fit, site, at, size)))
@@ -157,7 +170,9 @@ class Editor:
                     inner = site.bases[place] ** sign
                     for profit, at, size in best(pull * factor.power * sign / inner, 1, singles):
                         inside = Product(1.0, (factor._replace(power=sign),))
-                        bracket = Factor((inside, Product(size, self.atoms[at])), factor.power * sign)
+                        bracket = Factor(
+                            (inside, Product(size, self.atoms[at])), factor.power * sign
+                        )
                         wrapped = site.product.with_factor(place, bracket)
                         edits.append((profit - 2, iter([replaced(fit.tree, site.path, wrapped)])))
             if absent := [c for c in self.positive if all(c != f.base for f in factors)]:
@@ -165,7 +180,9 @@ class Editor:
                 slopes -= known @ (known.T @ slopes)
                 fall = residuals @ slopes @ np.linalg.lstsq(slopes, residuals, rcond=1e-7)[0]
                 wider = site.product.times(*(Factor(column, _SMALL) for column in absent))
-                edits.append((gain(fall) - FREE - len(absent), iter([replaced(fit.tree, site.path, wider)])))
+                edits.append(
+                    (gain(fall) - FREE - len(absent), iter([replaced(fit.tree, site.path, wider)]))
+                )
         return sorted((edit for edit in edits if edit[0] > 0), key=lambda edit: -edit[0])[:_TRIED]
 
     def _falls(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from handful.arrays import Floats
+from handful.formula.operators import Op
 from handful.rounding import rounded
 from handful.search.building.trees import (
     FREE,
@@ -19,6 +20,7 @@ from handful.search.building.trees import (
     Tree,
     bracketed,
     numbers,
+    presented,
     price,
     renumbered,
     replaced,
@@ -76,7 +78,20 @@ class LeastSquares:
 
     def cost(self, fit: Fit) -> float:
         n_free = sum(number not in SIMPLE for number in numbers(fit.sites))
-        return self.misfit(fit.error, n_free) + price(fit.tree)
+        tree = fit.tree
+        if any([factor.function for factor in factors] == [Op.LOG] for _, factors in tree):
+            tree = tuple(part for part in tree if part.factors)  # the constant only gives the units
+        return self.misfit(fit.error, n_free) + price(tree)
+
+    def likelihood(self, fit: Fit) -> float:
+        """Minus its cost, in a form that can be compared under other weights."""
+        return np.log(self.roots).sum() - self.n_rows / 2 * np.log(self.null_error) - self.cost(fit)
+
+    def unexplained(self, rows: list[Floats], columns: list[Floats]) -> Floats:
+        """What a plain sum of these columns leaves of each row, as weighted residuals."""
+        known = np.linalg.qr((np.array([np.ones(self.n_rows), *columns]) * self.roots).T)[0]
+        weighted = np.array(rows) * self.roots
+        return weighted - weighted @ known @ known.T
 
     def tangent(self, fit: Fit, held: Collection[int] = ()) -> Tangent:
         places, rows, is_scale, place = [], [], [], 0
@@ -121,9 +136,13 @@ class LeastSquares:
         is_loose = []
         for site in fit.sites:
             is_loose.append(not site.is_anchor)
-            for (base, power, function), cells in zip(site.product.factors, site.bases, strict=True):
+            for (base, power, function), cells in zip(
+                site.product.factors, site.bases, strict=True
+            ):
                 is_loose.append((function is None or power != 1) and np.min(cells) >= 0)
-        nudged = (n * (1 + 1e-9 * loose) for n, loose in zip(numbers(fit.sites), is_loose, strict=True))
+        nudged = (
+            n * (1 + 1e-9 * loose) for n, loose in zip(numbers(fit.sites), is_loose, strict=True)
+        )
         return renumbered(fit.tree, nudged)
 
     def settled(self, tree: Tree) -> Fit:
@@ -153,7 +172,7 @@ class LeastSquares:
 
     def rounded(self, fit: Fit) -> Tree:
         """Each free number to within its standard error, after which the others are fitted again."""
-        held = set[int]()
+        fit, held = self.at(presented(fit.tree)), set[int]()
         while len((found := self._covariance(fit, held))[1]):
             tangent, covariance = found
             at = len(covariance) - 1  # the weights outside come last, to make up for the rest
@@ -187,7 +206,10 @@ class LeastSquares:
         order = profits - 100 * np.array(tangent.is_scale)[:, None]
         for flat in np.argsort(-order, axis=None, kind="stable"):
             at, target = divmod(int(flat), len(_TARGETS))
-            if profits[at, target] > 0 and (change := (tangent.places[at], not target)) not in failed:
+            if (
+                profits[at, target] > 0
+                and (change := (tangent.places[at], not target)) not in failed
+            ):
                 yield change, _pinned(fit, tangent, covariance, at, float(_TARGETS[target]))
         for tree in _regrouped(self.at(bracketed(fit.tree))):
             if price(tree := tidied(tree)) < price(fit.tree) - 1e-6:
@@ -224,6 +246,10 @@ def _regrouped(fit: Fit) -> Iterator[Tree]:
         for place, (inside, power, function) in enumerate(site.product.factors):
             if isinstance(inside, int):
                 continue
+            if function is Op.LOG and len(site.product.factors) == 1:
+                weight = site.product.weight
+                log = Factor((Product(1.0, (Factor(inside, weight),)),), power, function)
+                yield replaced(fit.tree, site.path, Product(1.0, (log,)))
             if function is None and power == 2:
                 square = tuple(a.times(*b.factors, weight=b.weight) for a in inside for b in inside)
                 yield replaced(fit.tree, site.path, site.product.with_factor(place, Factor(square)))

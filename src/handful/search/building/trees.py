@@ -20,6 +20,7 @@ _SIZES = {1: 0.0, 2: 1.2, 0.5: 1.5, 3: 2.2, 1.5: 2.2, 4: 3.0, 5: 3.5, 2.5: 3.5}
 SIMPLE = {sign * size: price + (sign < 0) / 2 for size, price in _SIZES.items() for sign in (1, -1)}
 FREE = 4.5
 MENTION = 3.0
+_PLUS = 2.5
 _NESTING = {None: 2.0, Op.LOG: 2.5, Op.EXP: 3.0, Op.TANH: 6.0, Op.SIN: 9.0, Op.COS: 9.0}
 
 # Each function, and its derivative given its operand and its value.
@@ -90,7 +91,9 @@ def trace(tree: Tree, cells: Cells) -> tuple[Any, list[Site]]:
             slope = slope * _FUNCTIONS[function][1](operand, bases[place])
             for path, *same, inner_slope, is_anchor in inner:
                 is_anchor |= path == (0,) and function is None
-                sites.append(Site._make([(at, place, *path), *same, slope * inner_slope, is_anchor]))
+                sites.append(
+                    Site._make([(at, place, *path), *same, slope * inner_slope, is_anchor])
+                )
     return total, sites
 
 
@@ -147,11 +150,11 @@ def mentions(base: int | Tree) -> list[int]:
 
 def price(tree: Tree) -> float:
     """The length of its description."""
-    total = 0.0
+    total = _PLUS * (len(tree) - 1)
     for weight, factors in tree:
         total += SIMPLE.get(weight, FREE)
         for base, power, function in factors:
-            total += SIMPLE.get(power, FREE + abs(power))  # a high one only imitates exp
+            total += SIMPLE.get(power, FREE + 1 + abs(power))  # a high one only imitates exp
             total += MENTION if isinstance(base, int) else _NESTING[function] + price(base)
     return total
 
@@ -164,6 +167,9 @@ def tidied(tree: Tree) -> Tree:
         match product.factors:
             case (Factor(tuple(inside), 1, None),):
                 parts = [part.times(weight=product.weight) for part in inside]
+            case (Factor([Product(scale, under)], 1, Op.LOG),) if scale > 0:
+                log = product.with_factor(0, Factor((Product(1.0, under),), 1.0, Op.LOG))
+                parts = [log, Product(product.weight * math.log(scale))]
         for weight, factors in parts or [product]:
             weights[factors] = weights.get(factors, 0.0) + weight
     products = [Product(weight, factors) for factors, weight in weights.items() if weight]
@@ -196,7 +202,11 @@ def _tidied_factor(factor: Factor) -> Product:
         for part in exponent:
             match part.factors:
                 case (Factor(operand, 1, Op.LOG),):
-                    rest = Factor(tuple(other for other in inside if other.factors != part.factors), power, function)
+                    rest = Factor(
+                        tuple(other for other in inside if other.factors != part.factors),
+                        power,
+                        function,
+                    )
                     return _tidied_product(Product(1.0, (Factor(operand, part.weight), rest)))
         return Product(np.exp(power * constant), (Factor(exponent, 1.0, function),))
     if function in (Op.SIN, Op.COS) and abs(constant) > math.pi / 4 and np.isfinite(constant):
@@ -210,14 +220,34 @@ def _tidied_factor(factor: Factor) -> Product:
     if len(inside) == 1:
         parts = (part._replace(power=part.power * power) for part in inside[0].factors)
         return _tidied_product(Product(_raised(inside[0].weight, power), tuple(parts)))
-    return anchored(Factor(inside, power), 0)
+    return _anchored(Factor(inside, power), 0)
 
 
-def anchored(bracket: Any, place: int) -> Product:
+def _anchored(bracket: Any, place: int) -> Product:
     """A bracket with one of its weights made 1 or -1, and the rest of that weight outside."""
     scale = abs(bracket.base[place].weight)
     inside = tuple(Product(weight / scale, factors) for weight, factors in bracket.base)
     return Product(float(_raised(scale, bracket.power)), (Factor(inside, bracket.power),))
+
+
+def presented(tree: Tree) -> Tree:
+    """With 1 + 2/x for a bracket such as 1/x + 0.5, so that its numbers mean something."""
+    products = []
+    for weight, factors in tree:
+        product = Product(weight)
+        for base, power, function in factors:
+            part = Product(1.0, (Factor(base, power, function),))
+            if not isinstance(base, int):
+                *varying, last = inside = presented(base)
+                part = Product(1.0, (Factor(inside, power, function),))
+                is_shift = [
+                    factor.power for factor in inside[0].factors if factor.function is None
+                ] == [1]
+                if not (function or last.factors or is_shift):
+                    part = _anchored(Factor((last, *varying), power), 0)
+            product = product.times(*part.factors, weight=part.weight)
+        products.append(product)
+    return tuple(products)
 
 
 def express(tree: Tree, algebra: Algebra) -> Any:

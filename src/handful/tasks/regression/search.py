@@ -22,8 +22,10 @@ from handful.formula.operators import LIMIT, OPERATORS, Op
 from handful.measures.numbers import r_squared
 from handful.rounding import rounded
 from handful.search.basis import Sample
+from handful.search.building.builder import Rebuilder
+from handful.search.building.laws import is_law, polished
 from handful.search.constraints import constraints_of
-from handful.search.fitter import by_cost, new_fitter
+from handful.search.fitter import Fitted, by_cost, new_fitter
 from handful.search.folds import STYLES
 from handful.search.loss import OutcomeLoss
 from handful.search.moves import Moves
@@ -36,7 +38,7 @@ from handful.tasks.regression.interval import TAIL, errors_of, interval_of, nois
 from handful.tasks.regression.model import Regression
 
 _SKEWED = 2  # how many times further the upper tail reaches from the median than the lower
-_TRIAL_COLUMNS = 10
+_TRIAL_COLUMNS, _TRIAL_WORK = 10, 0.3
 _NEVER_WILD = 1e12
 _WILD = 3.5**2  # in variances of the noise. Up to 1 row in 12 can then be wild
 _PILE = 5  # rows at the highest value, and twice as many as at any of the next few
@@ -94,8 +96,7 @@ class SquaresLoss(OutcomeLoss):
     """The outcome is `centre + unit * sum`, with noise of one size."""
 
     ridge_multiplier = 1e-4  # much may lie in small differences of like columns, as in spectra
-    is_relative = False  # whether an error is a ratio, and not a difference
-    _errors, _fits_noise = staticmethod(plain_errors), True
+    _errors, fits_noise = staticmethod(plain_errors), True
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
@@ -110,7 +111,7 @@ class SquaresLoss(OutcomeLoss):
     ) -> float:
         errors = self._errors(self._targets(sample), scores[0], gradients[0], hessians[0])
         loss = noise_loss(errors, sample.weights, self.wild, gradients[0], hessians[0])
-        if self._fits_noise:
+        if self.fits_noise:
             return loss
         half = self.loss_scale(sample, loss)
         variance = np.exp(loss / half)  # undoing the likelihood's log leaves the sum of squares
@@ -121,7 +122,7 @@ class SquaresLoss(OutcomeLoss):
     def for_shrinkage(self) -> Self:
         """A close fit would make the likelihood steeper than any ridge."""
         plain = copy(self)
-        plain._fits_noise = False
+        plain.fits_noise = False
         return plain
 
     def loss_scale(self, sample: Sample, loss: float) -> float:
@@ -156,6 +157,10 @@ class SquaresLoss(OutcomeLoss):
     def prediction(self, total: Formula) -> Formula:
         """The same, as a formula of the sum's."""
         return total
+
+    def capped(self, amount: Formula) -> Formula:
+        """Held to the top of the outcome's scale, if it has one."""
+        return amount
 
     def _targets(self, sample: Sample) -> Floats:
         return (self.problem.outcomes[sample.rows] - self.centre) / self.unit
@@ -200,10 +205,14 @@ class SkewedLoss(SquaresLoss):
 
     def prediction(self, total: Formula) -> Formula:
         builder = Builder()
-        amount = builder.call(Op.EXP, builder.include(total))
-        if self._ceiling < LIMIT:
-            amount = builder.call(Op.MIN, amount, builder.constant(self._ceiling))
-        return builder.formula(amount)
+        return self.capped(builder.formula(builder.call(Op.EXP, builder.include(total))))
+
+    def capped(self, amount: Formula) -> Formula:
+        if self._ceiling == LIMIT:
+            return amount
+        builder = Builder()
+        least = builder.call(Op.MIN, builder.include(amount), builder.constant(self._ceiling))
+        return builder.formula(least)
 
     def _targets(self, sample: Sample) -> Floats:
         return self.problem.outcomes[sample.rows] / np.exp(self.centre)
@@ -216,7 +225,7 @@ class SkewedLoss(SquaresLoss):
 def fit_regression(job: Job, settings: GuidedFormulaSettings) -> tuple[Regression, int]:
     """The recommended model, and how many generations the main search ran."""
     loss = _better_loss(job, settings)
-    return fit_formula(job, settings, loss, partial(_frozen, loss, job.terms == "any"))
+    return fit_formula(job, settings, loss, partial(_frozen, loss, job, settings))
 
 
 def _better_loss(job: Job, settings: GuidedFormulaSettings) -> SquaresLoss:
@@ -227,42 +236,58 @@ def _better_loss(job: Job, settings: GuidedFormulaSettings) -> SquaresLoss:
     if job.terms == "linear" or outcomes.min() < 0 or high - middle <= _SKEWED * (middle - low):
         return plain
     skewed = SkewedLoss(job.problem)
-    sample, plain_scores, plain_price = _trial(job, settings, plain)
-    _, scores, price = _trial(job, settings, skewed)
-    weights = sample.weights * ~skewed.is_wild(sample, scores)
+    trials = {loss: _trial(job, settings, loss) for loss in (plain, skewed)}
+    moves, best = trials[skewed]
+    sample = moves.basis.sample
+    weights = sample.weights * ~skewed.is_wild(sample, moves.fitter.scores(best.sums)[0])
 
-    def cost(predictions: Floats, price: float) -> float:
+    def cost(loss: SquaresLoss) -> float:
         """Both in the outcome's own units, where the user will judge them."""
+        moves, best = trials[loss]
+        predictions = loss.predictions(moves.fitter.scores(best.sums)[0])
         error = weights @ np.square((outcomes[sample.rows] - predictions) / plain.unit)
-        return weights.sum() / 2 * np.log1p(error) + price
+        return weights.sum() / 2 * np.log1p(error) + best.cost - best.loss
 
-    plain_cost = cost(plain.predictions(plain_scores), plain_price)
-    return skewed if cost(skewed.predictions(scores), price) < plain_cost else plain
+    # Either form can hold a law, and then it is the noise that tells them apart.
+    better, builder = (
+        min(trials, key=cost),
+        Rebuilder(moves, settings.budget(job, _TRIAL_WORK).work),
+    )
+    if builder.is_due(best):
+        best = min([best, *builder.children(best, job.control.should_stop)], key=by_cost)
+    if not is_law(moves.fitter, best.sums):
+        return better
+    amounts = skewed.predictions(moves.fitter.scores(best.sums)[0])
+    errors, growth = np.square(outcomes[sample.rows] - amounts), amounts**1.5
+    growth /= np.exp(np.log(growth).mean())
+    return skewed if np.mean(errors / growth) < np.mean(errors) else plain
 
 
-def _trial(
-    job: Job, settings: GuidedFormulaSettings, loss: SquaresLoss
-) -> tuple[Sample, Floats, float]:
-    """The sample, and the scores and the price of the best that forward selection finds."""
+def _trial(job: Job, settings: GuidedFormulaSettings, loss: SquaresLoss) -> tuple[Moves, Fitted]:
+    """The best that forward selection finds."""
     rows = np.arange(job.problem.n_rows)
     fitter = new_fitter(job.problem, rows, loss, settings, job.seed, constraints_of(job))
     moves = Moves(fitter, STYLES[job.terms].vocabulary(fitter.basis, Random(job.seed)))
     start = simplest(fitter, moves.vocabulary)
     limit = min(job.max_columns or _TRIAL_COLUMNS, _TRIAL_COLUMNS)
     path = [start, *forward(moves, start, limit, job.control.should_stop)]
-    best = min(path, key=by_cost)
-    return fitter.basis.sample, fitter.scores(best.sums)[0], best.cost - best.loss
+    return moves, min(path, key=by_cost)
 
 
-def _frozen(loss: SquaresLoss, may_step: bool, found: Finished) -> Regression:
+def _frozen(
+    loss: SquaresLoss, job: Job, settings: GuidedFormulaSettings, found: Finished
+) -> Regression:
     problem, sample, relative = found.problem, found.sample, loss.is_relative
     outcomes, formula, interval = problem.outcomes, loss.prediction(found.formula), None
+    may_polish = not (settings.is_exact or job.signs) and is_law(found.fitter, found.sums)
+    if may_polish and (law := polished(found.fitter, found.sums)):
+        formula = loss.capped(law)
     if found.held_out:
         scored, scores = found.held_out
         errors = errors_of(outcomes[scored.rows], loss.predictions(scores), relative)
         conditions = noisy_subgroups(formula, problem.cells([formula], scored.rows), errors)
         if conditions:
-            formula = _at_subgroup_means(found, conditions, loss, may_step)
+            formula = _at_subgroup_means(found, conditions, loss, job.terms == "any") or formula
         interval = interval_of(formula, conditions, problem, found.schema, scored, errors, relative)
     (predicted,), leeway = problem.evaluate([formula], sample.rows), np.ptp(outcomes) / 50
     return Regression(
@@ -276,7 +301,7 @@ def _frozen(loss: SquaresLoss, may_step: bool, found: Finished) -> Regression:
 
 def _at_subgroup_means(
     found: Finished, marks: Sequence[Formula], loss: SquaresLoss, may_step: bool
-) -> Formula:
+) -> Formula | None:
     """Wild rows that a column marks are not outliers, and the formula should give their mean.
 
     It is fitted again to its own predictions, with theirs moved to that mean. Least squares on the
@@ -299,7 +324,7 @@ def _at_subgroup_means(
             (knot,) = (node.value for node in mark.nodes if isinstance(node, Constant))
             sums = sums.with_term(basis.slot(Step(column, knot)), np.array([True]))
     if not is_moved:
-        return loss.prediction(found.formula)
+        return None
     outcomes, plain = np.zeros(len(problem.outcomes)), copy(loss)
     outcomes[sample.rows] = targets
     plain.problem, plain.wild = replace(problem, outcomes=outcomes), _NEVER_WILD
