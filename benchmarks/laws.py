@@ -17,7 +17,6 @@ from handful import FormulaRegressor
 from handful.formula.printing import to_text
 
 ROWS, CLEAN_ROWS = 500, 2000
-FUNCTIONS = {name: getattr(np, name) for name in ["exp", "log", "sqrt", "sin", "cos", "tanh", "arcsin", "pi"]}
 
 
 class Problem(NamedTuple):
@@ -43,7 +42,7 @@ def draw(law, junk, noise, seed):
     lows, highs = (np.array(law[end].split(), float) for end in ("lows", "highs"))
     like = np.concatenate([np.arange(len(lows)), generator.integers(len(lows), size=junk)])
     X = generator.uniform(lows[like], highs[like], (ROWS + CLEAN_ROWS, len(like)))
-    y = eval(law["formula"], FUNCTIONS | dict(zip(variables, X.T, strict=False)))
+    y = eval(law["formula"], vars(np) | dict(zip(variables, X.T, strict=False)))
     noisy = y[:ROWS] + generator.normal(0, noise * y[:ROWS].std(), ROWS)
     order = generator.permutation(len(like))
     names = [variables[at] if at < len(variables) else f"junk{at}" for at in order]

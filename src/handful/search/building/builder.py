@@ -7,7 +7,7 @@ method. The search then fits and prices the new terms as it does any others.
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from itertools import chain, combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -96,7 +96,7 @@ class Response:
         return LeastSquares(cells, self.values[rows], self.weights[rows], self.loss.fits_noise)
 
     def hazard(self) -> Callable[[Tree], float]:
-        """A price for what a tree does off the rows, which is infinite if it is singular or wild."""
+        """A price for what a tree does off the rows: infinite if it is singular or wild."""
         generator, box, near = np.random.default_rng(0), {}, {}
         for column, cells in self.cells.items():
             low, first, third, high = np.quantile(cells, [0, 0.25, 0.75, 1])
@@ -275,7 +275,7 @@ class Rebuilder:
         errors = [error - (row @ residuals) ** 2 / (row @ row + 1e-300) for row in novel]
         errors.append(np.square(squares.unexplained([squares.response], logs)).sum())
         if squares.fits_noise:
-            errors.append(response.error_a_row * squares.n_rows * 2)
+            errors.append(response.error_a_row * squares.n_rows)
         gain = squares.misfit(error, len(cells)) - squares.misfit(max(min(errors), 0), len(cells))
         return gain > _CLEAR + math.log(len(errors))
 
@@ -312,8 +312,8 @@ def _term(factors: tuple[Factor, ...]) -> Term:
 def _log_of(tree: Tree) -> Tree:
     """As a sum, in which exp has cancelled."""
     (weight, factors), *others = tree
-    inside: Any = [part for base, _, function in factors if function is Op.EXP for part in base]
+    exponents: list[Any] = [base for base, _, function in factors if function is Op.EXP]
     if others:
         return (Product(1.0, (Factor(tree, 1.0, Op.LOG),)),)
     rest = Product(math.copysign(1, weight), tuple(f for f in factors if f.function is not Op.EXP))
-    return tidied((*inside, Product(1.0, (Factor((rest,), 1.0, Op.LOG),))))
+    return tidied((*chain(*exponents), Product(1.0, (Factor((rest,), 1.0, Op.LOG),))))

@@ -29,6 +29,7 @@ from handful.search.building.trees import (
 )
 
 _EXACT = 1e-11  # of the response's variance. A smaller error counts as none
+_NUDGE = 1 + 1e-9
 _CONVERGED = 0.05  # nats
 _TARGETS, _PRICES = np.array([[0.0, *SIMPLE], [0.0, *SIMPLE.values()]])
 
@@ -46,8 +47,8 @@ class Tangent(NamedTuple):
     places: list[int]  # among its numbers
     jacobian: Floats  # (free, rows) each row of length 1
     lengths: Floats  # (free,) that the rows had
-    # (free,) whether it is the weight of a product with more free numbers. Such a weight must follow
-    # them over many powers of ten, so it is stepped by its log.
+    # (free,) whether it is the weight of a product with more free numbers. Such a weight must
+    # follow them over many powers of ten, so it is stepped by its log.
     is_scale: list[bool]
 
 
@@ -133,17 +134,15 @@ class LeastSquares:
 
     def loosened(self, fit: Fit) -> Tree:
         """With every number nudged off its simple value, and so free, where it may be any other."""
-        is_loose = []
-        for site in fit.sites:
-            is_loose.append(not site.is_anchor)
-            for (base, power, function), cells in zip(
-                site.product.factors, site.bases, strict=True
-            ):
-                is_loose.append((function is None or power != 1) and np.min(cells) >= 0)
-        nudged = (
-            n * (1 + 1e-9 * loose) for n, loose in zip(numbers(fit.sites), is_loose, strict=True)
-        )
-        return renumbered(fit.tree, nudged)
+        new = []
+        for path, (weight, factors), _, bases, _, within in fit.sites:
+            # One weight in a bracket, or one power in a log, would only repeat the weight outside.
+            is_anchor = len(path) > 1 and path[-1] == 0 and within in (None, Op.LOG)
+            new.append(weight if is_anchor else weight * _NUDGE)
+            for (_, power, function), base in zip(factors, bases, strict=True):
+                is_held = function or np.min(base) < 0 or (within is Op.LOG and abs(power) == 1)
+                new.append(power if is_held else power * _NUDGE)
+        return renumbered(fit.tree, iter(new))
 
     def settled(self, tree: Tree) -> Fit:
         """Fitted afresh, and then made simpler for as long as that lowers the cost."""
@@ -171,7 +170,7 @@ class LeastSquares:
         return _pinned(fit, tangent, covariance, int(surprise.argmin()), 0.0)
 
     def rounded(self, fit: Fit) -> Tree:
-        """Each free number to within its standard error, after which the others are fitted again."""
+        """Each free number to within its standard error, with the others then fitted again."""
         fit, held = self.at(presented(fit.tree)), set[int]()
         while len((found := self._covariance(fit, held))[1]):
             tangent, covariance = found
@@ -185,7 +184,7 @@ class LeastSquares:
 
     def _variance(self, fit: Fit) -> float:
         """Of a row's noise."""
-        return (fit.error + _EXACT * self.null_error) / self.n_rows if self.fits_noise else 1.0
+        return float(fit.error + _EXACT * self.null_error) / self.n_rows if self.fits_noise else 1.0
 
     def _covariance(self, fit: Fit, held: Collection[int] = ()) -> tuple[Tangent, Floats]:
         tangent = self.tangent(fit, held)
@@ -198,12 +197,12 @@ class LeastSquares:
         """Trees that should cost less. First, by a Wald test, with a number made simple or 0."""
         tangent, covariance = self._covariance(fit)
         values = np.array(numbers(fit.sites))[tangent.places]
-        gaps = (values[:, None] - _TARGETS) * tangent.lengths[:, None]
+        gaps = np.square(values[:, None] - _TARGETS)
         saved = FREE + self.misfit(fit.error, 1) - self.misfit(fit.error)
-        profits = saved - _PRICES - gaps**2 / (2 * covariance.diagonal()[:, None])
+        profits = saved - _PRICES - gaps * (tangent.lengths**2 / covariance.diagonal() / 2)[:, None]
         profits[:, 0] += MENTION
-        # Until the powers are settled, a weight's error is mostly theirs.
-        order = profits - 100 * np.array(tangent.is_scale)[:, None]
+        # Near values go first, and weights last, since much of their error is the powers'.
+        order = profits - 5 * np.minimum(gaps, 2) - 100 * np.array(tangent.is_scale)[:, None]
         for flat in np.argsort(-order, axis=None, kind="stable"):
             at, target = divmod(int(flat), len(_TARGETS))
             if (

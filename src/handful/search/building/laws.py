@@ -46,7 +46,7 @@ def is_law(fitter: Fitter, sums: Sums) -> bool:
 
 @np.errstate(all="ignore")
 def polished(fitter: Fitter, sums: Sums) -> Formula | None:
-    """A law as one tree, without shrinkage or a needless intercept, to the digits that it merits."""
+    """A law without shrinkage or a needless intercept, to the digits that the rows support."""
     sums = fitter.fit(sums, _EFFORT).sums
     basis, loss, slots = fitter.basis, fitter.loss, sums.slots[1:]
     weights = loss.unit * sums.weights[0, 1:] / basis.facts["scale"][slots]

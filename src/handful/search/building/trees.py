@@ -35,7 +35,7 @@ _FUNCTIONS: dict[Op | None, tuple[Callable[..., Any], Callable[..., Any]]] = {
 
 
 class Factor(NamedTuple):
-    """function(base)^power. The base is a stored column, or a sum: without a function, a bracket."""
+    """function(base)^power. The base is a stored column or a sum. A bare sum is a bracket."""
 
     base: "int | Tree"
     power: float = 1.0
@@ -65,7 +65,7 @@ class Site(NamedTuple):
     shape: Any  # its value without its weight
     bases: list[Any]  # each factor's value without its power
     slope: Any  # the derivative of the whole tree by the product
-    is_anchor: bool  # the first of a bracket, whose weight only repeats the one outside
+    within: Op | None  # the function that is taken of its sum
 
 
 def trace(tree: Tree, cells: Cells) -> tuple[Any, list[Site]]:
@@ -82,18 +82,16 @@ def trace(tree: Tree, cells: Cells) -> tuple[Any, list[Site]]:
             powers.append(_raised(bases[-1], power))
         shape = reduce(np.multiply, powers) if powers else 1.0
         total = total + product.weight * shape
-        sites.append(Site((at,), product, shape, bases, 1.0, False))
+        sites.append(Site((at,), product, shape, bases, 1.0, None))
         for place, operand, inner in nested:
             _, power, function = product.factors[place]
             slope = math.prod(powers[:place] + powers[place + 1 :], start=product.weight * power)
             if power != 1:
                 slope = slope * _raised(bases[place], power - 1)
             slope = slope * _FUNCTIONS[function][1](operand, bases[place])
-            for path, *same, inner_slope, is_anchor in inner:
-                is_anchor |= path == (0,) and function is None
-                sites.append(
-                    Site._make([(at, place, *path), *same, slope * inner_slope, is_anchor])
-                )
+            for path, *same, inner_slope, within in inner:
+                path, within = (at, place, *path), within if path[1:] else function
+                sites.append(Site._make([path, *same, slope * inner_slope, within]))
     return total, sites
 
 
@@ -173,7 +171,7 @@ def tidied(tree: Tree) -> Tree:
         for weight, factors in parts or [product]:
             weights[factors] = weights.get(factors, 0.0) + weight
     products = [Product(weight, factors) for factors, weight in weights.items() if weight]
-    return tuple(sorted(products, key=lambda part: mentions((part,)) or [math.inf]))
+    return tuple(sorted(products, key=lambda part: (not part.factors, mentions((part,)))))
 
 
 def _tidied_product(product: Product) -> Product:
