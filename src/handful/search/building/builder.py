@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from handful.arrays import Flags
+from handful.arrays import Flags, Floats
 from handful.formula.operators import Op
 from handful.search.building.edits import Editor
 from handful.search.building.fitting import Fit, LeastSquares
@@ -34,12 +34,13 @@ from handful.search.candidate import Sums
 from handful.search.fitter import Fitted, Fitter
 from handful.search.moves import Moves
 from handful.search.settings import TUNED
-from handful.search.terms import Algebra, Plain, Term
+from handful.search.terms import Algebra, Plain, Term, on_arrays
 
 _COLUMNS, _ROWS = 10, 1000  # the most that a build works on
 _LENGTHS = 20, 10, 5  # each gets a search of its own, if the best so far is longer
 _BEAM, _SETTLED, _PATIENCE = 3, 2, 2
 _CLEAR = 5.0  # nats: a gain that is no accident
+NOTABLE = 0.05  # the share of a loss that is worth a longer formula
 _WORK, _WORK_IF_NOISY = 0.8, 0.05  # of the search's own. Labels and times say less than numbers
 
 
@@ -62,7 +63,7 @@ class Built(Term):
         return len(mentions(self.tree))
 
     @property
-    def surcharge(self) -> float:  # type: ignore[override]
+    def surcharge(self) -> float:
         return _CLEAR + price(self.tree) - MENTION * len(self.columns)  # those have their own price
 
     def express(self, algebra: Algebra) -> Any:
@@ -97,7 +98,7 @@ class Response:
 
     def hazard(self) -> Callable[[Tree], float]:
         """A price for what a tree does off the rows: infinite if it is singular or wild."""
-        generator, box, near = np.random.default_rng(0), {}, {}
+        generator, box, near = np.random.default_rng(0), dict[int, Floats](), {}
         for column, cells in self.cells.items():
             low, first, third, high = np.quantile(cells, [0, 0.25, 0.75, 1])
             margin = (third - first) / 10
@@ -110,11 +111,13 @@ class Response:
         middle, span = np.median(self.values), np.ptp(self.values)
 
         def hazard(tree: Tree) -> float:
-            least = (anywhere := trace(tree, box)[0]).min()
+            least = (values := trace(tree, box)[0]).min()
+            # The language gives a number even where there is none, or where it would overflow.
+            is_defined = (
+                np.abs(express(tree, on_arrays(box.__getitem__)) - values).max() < span / 1000
+            )
             is_tame = np.abs(trace(tree, near)[0] - middle).max() < 3 * span
-            if not (is_tame and np.isfinite(anywhere).all()) or (
-                least <= 0 and self.loss.is_relative
-            ):
+            if not (is_defined and is_tame) or (least <= 0 and self.loss.is_relative):
                 return math.inf
             return _CLEAR if least < 0 < self.values.min() else 0.0
 
@@ -195,7 +198,7 @@ class Rebuilder:
 
     def is_due(self, parent: Fitted) -> bool:
         scale = self.fitter.loss.loss_scale(self.basis.sample, parent.loss)
-        is_better = parent.cost < self._cost - max(_CLEAR, TUNED.tolerance * scale)
+        is_better = parent.cost < self._cost - max(_CLEAR, NOTABLE * scale)
         return self._work > 0 and (is_better or not parent.features <= self._read)
 
     @np.errstate(all="ignore")

@@ -153,7 +153,7 @@ class Editor:
         singles = sum(len(atom) < 2 for atom in self.atoms[: 1 + 2 * len(squares.cells)])
         for site in fit.sites:
             weight, factors = site.product
-            slope = squares.roots * site.slope
+            slope = _finite(squares.roots * site.slope)
             pull = slope * weight * site.shape
             if site.path[-1] == 0:
                 for profit, at, size in best(slope, 2):
@@ -176,9 +176,11 @@ class Editor:
                         wrapped = site.product.with_factor(place, bracket)
                         edits.append((profit - 2, iter([replaced(fit.tree, site.path, wrapped)])))
             if absent := [c for c in self.positive if all(c != f.base for f in factors)]:
-                slopes = np.nan_to_num([pull * np.log(squares.cells[c]) for c in absent]).T
+                slopes = np.array([pull * np.log(squares.cells[column]) for column in absent]).T
                 slopes -= known @ (known.T @ slopes)
-                fall = residuals @ slopes @ np.linalg.lstsq(slopes, residuals, rcond=1e-7)[0]
+                fall = (
+                    residuals @ slopes @ np.linalg.lstsq(_finite(slopes), residuals, rcond=1e-7)[0]
+                )
                 wider = site.product.times(*(Factor(column, _SMALL) for column in absent))
                 edits.append(
                     (gain(fall) - FREE - len(absent), iter([replaced(fit.tree, site.path, wider)]))
@@ -198,7 +200,7 @@ class Editor:
         novel = whole - np.square(products[:, 1:]).sum(axis=1)
         self.squares.work += values.size * (6 + known.shape[1] / 2)
         weights = np.where(novel > 1e-11 * whole, products[:, 0] / novel, 0)
-        return np.nan_to_num(weights * products[:, 0]), weights
+        return _finite(weights * products[:, 0]), weights
 
     def _multiplied(self, fit: Fit, site: Site, at: int, weight: float) -> Iterator[Tree]:
         """A product times 1 + weight*atom, or another factor that starts out like that."""
@@ -223,6 +225,10 @@ class Editor:
 
 def _solved(columns: list[Floats], response: Floats, roots: Floats) -> list[float]:
     """The intercept and the weights of least squares."""
-    design = np.array([np.ones(len(response)), *columns]) * roots
-    sizes = np.abs(design).max(axis=1) + 1e-300
-    return (np.linalg.lstsq(design.T / sizes, response * roots)[0] / sizes).tolist()
+    rows = _finite(np.array([response, np.ones(len(response)), *columns]) * roots)
+    sizes = np.abs(rows[1:]).max(axis=1) + 1e-300
+    return (np.linalg.lstsq(rows[1:].T / sizes, rows[0])[0] / sizes).tolist()
+
+
+def _finite(values: Floats) -> Floats:
+    return np.nan_to_num(values, posinf=0, neginf=0)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from handful.arrays import Floats
-from handful.formula.operators import Op
+from handful.formula.operators import LIMIT, Op
 from handful.rounding import rounded
 from handful.search.building.trees import (
     FREE,
@@ -28,7 +28,7 @@ from handful.search.building.trees import (
     trace,
 )
 
-_EXACT = 1e-11  # of the response's variance. A smaller error counts as none
+_EXACT = 1e-8  # of the response's variance. A smaller error counts as none
 _NUDGE = 1 + 1e-9
 _CONVERGED = 0.05  # nats
 _TARGETS, _PRICES = np.array([[0.0, *SIMPLE], [0.0, *SIMPLE.values()]])
@@ -69,7 +69,8 @@ class LeastSquares:
         self.work += 200 * sum(1 + len(site.bases) for site in sites) * (self.n_rows + 500) / 3
         residuals = self.roots * (self.response - value)
         error = float(residuals @ residuals)
-        return Fit(tree, sites, residuals, error if error < math.inf else math.inf)
+        is_sound = error < math.inf and sum(map(abs, numbers(sites))) < LIMIT
+        return Fit(tree, sites, residuals, error if is_sound else math.inf)
 
     def misfit(self, error: Any, n_free: int = 0) -> Any:
         """In nats. Each free number takes a row, as it must be given as finely as the noise."""
@@ -150,7 +151,7 @@ class LeastSquares:
         cost, failed = self.cost(fit), set[tuple[int, bool]]()
         while fit.error < math.inf:
             for change, tree in self._simpler(fit, failed):
-                trial = self.fitted(tree, steps=8)
+                trial = self.fitted(tidied(tree), steps=8)
                 if (lower := self.cost(trial)) < cost - 1e-6:
                     if len(numbers(trial.sites)) != len(numbers(fit.sites)):
                         failed.clear()
@@ -167,19 +168,25 @@ class LeastSquares:
         values = np.array(numbers(fit.sites))[tangent.places]
         surprise = np.square(values * tangent.lengths) / covariance.diagonal()
         surprise[tangent.is_scale] = np.inf
-        return _pinned(fit, tangent, covariance, int(surprise.argmin()), 0.0)
+        return tidied(_pinned(fit, tangent, covariance, int(surprise.argmin()), 0.0))
 
     def rounded(self, fit: Fit) -> Tree:
         """Each free number to within its standard error, with the others then fitted again."""
         fit, held = self.at(presented(fit.tree)), set[int]()
-        while len((found := self._covariance(fit, held))[1]):
-            tangent, covariance = found
-            at = len(covariance) - 1  # the weights outside come last, to make up for the rest
-            value = numbers(fit.sites)[tangent.places[at]]
-            error = math.sqrt(covariance[at, at]) / tangent.lengths[at]
-            held.add(tangent.places[at])
-            short = rounded(value, min(error, abs(value) / 20))
-            fit = self.fitted(_pinned(fit, tangent, covariance, at, short, tidy=False), 6, held)
+        # The weights outside come last, to make up for the rest.
+        for place in reversed(self.tangent(fit).places if fit.error < math.inf else []):
+            tangent, covariance = self._covariance(fit, held)
+            held.add(place)
+            if place not in tangent.places:
+                continue
+            at, value = tangent.places.index(place), numbers(fit.sites)[place]
+            error = min(math.sqrt(abs(covariance[at, at])) / tangent.lengths[at], abs(value) / 20)
+            for tolerance in error, error / 30, error / 1000:
+                tree = _pinned(fit, tangent, covariance, at, rounded(value, tolerance))
+                trial = self.fitted(tree, 6, held)
+                if self.misfit(trial.error) < self.misfit(fit.error) + 1:
+                    fit = trial
+                    break
         return fit.tree
 
     def _variance(self, fit: Fit) -> float:
@@ -202,7 +209,8 @@ class LeastSquares:
         profits = saved - _PRICES - gaps * (tangent.lengths**2 / covariance.diagonal() / 2)[:, None]
         profits[:, 0] += MENTION
         # Near values go first, and weights last, since much of their error is the powers'.
-        order = profits - 5 * np.minimum(gaps, 2) - 100 * np.array(tangent.is_scale)[:, None]
+        weights = np.cumsum([0, *(1 + len(site.bases) for site in fit.sites)])
+        order = profits - 5 * np.minimum(gaps, 2) - 100 * np.isin(tangent.places, weights)[:, None]
         for flat in np.argsort(-order, axis=None, kind="stable"):
             at, target = divmod(int(flat), len(_TARGETS))
             if (
@@ -226,17 +234,14 @@ def _moved(fit: Fit, tangent: Tangent, step: Floats) -> list[float]:
     return new
 
 
-def _pinned(
-    fit: Fit, tangent: Tangent, covariance: Floats, at: int, value: float, tidy: bool = True
-) -> Tree:
+def _pinned(fit: Fit, tangent: Tangent, covariance: Floats, at: int, value: float) -> Tree:
     """With one free number set to a value, and the others moved to make up for that."""
     gap = value - (old := numbers(fit.sites)[tangent.places[at]])
     if tangent.is_scale[at] and value * old > 0:
         gap = old * math.log(value / old)
     new = _moved(fit, tangent, covariance[at] / covariance[at, at] * gap * tangent.lengths[at])
     new[tangent.places[at]] = value
-    tree = renumbered(fit.tree, iter(new))
-    return tidied(tree) if tidy else tree
+    return renumbered(fit.tree, iter(new))
 
 
 def _regrouped(fit: Fit) -> Iterator[Tree]:

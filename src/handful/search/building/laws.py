@@ -8,12 +8,11 @@ import numpy as np
 from handful.formula.nodes import Formula
 from handful.formula.operators import Op
 from handful.formula.simplify import Simplifier
-from handful.search.building.builder import Built, Response
+from handful.search.building.builder import NOTABLE, Built, Response
 from handful.search.building.fitting import LeastSquares
 from handful.search.building.trees import FREE, Factor, Product, Tree, express, mentions
 from handful.search.candidate import Sums
 from handful.search.fitter import Fitted, Fitter
-from handful.search.settings import TUNED
 from handful.search.terms import Algebra, Plain
 
 _LAW = 0.9  # the share of the variance that it explains
@@ -24,7 +23,7 @@ _ROWS, _EFFORT = 10_000, 10
 def law_among(fitter: Fitter, models: Iterable[Fitted], best: Fitted) -> Fitted | None:
     """The shortest law that costs about as little as any, and as the best of all models."""
     basis, most = fitter.basis, fitter.constraints.max_columns
-    slack = TUNED.tolerance * fitter.loss.loss_scale(basis.sample, 0)
+    slack = NOTABLE * fitter.loss.loss_scale(basis.sample, 0)
     laws = {
         model: model.cost + FREE * len(model.sums.slots)  # a weight is one more constant
         for model in models
