@@ -62,7 +62,7 @@ nav:
       - score-card.md
       - numbers.md
       - survival.md
-      - single-cells.md
+      - markers.md
       - spam-filter.md
       - crabs-picture.md
       - threshold.md
