@@ -167,7 +167,7 @@ class Beam:
                 self.consider((tree for _, trees in edits for tree in trees), _SETTLED, length)
                 self.consider([self.squares.thinned(parent)], 1, length)
                 stalled += not edits and form == ranked[0]  # what is left looks like noise
-            stalled = 0 if self.found[self.ranked(length)[0]][0] < least - 1 else stalled + 1
+            stalled = 0 if self.found[self.ranked(length)[0]][0] < least - _CLEAR else stalled + 1
 
     def search(self, known: list[Tree], is_fresh: bool, longest: int, work: float) -> list[Fit]:
         """The least costly within each length, from short to long."""
@@ -226,6 +226,8 @@ class Rebuilder:
         rest = ~self._is_own(sums, columns)
         made = [child for tree in trees for child in self._with_tree(sums, row, rest, tree)]
         self.made += made
+        if all(child.cost > parent.cost - _CLEAR for child in made):
+            self._work /= 4
         return made
 
     def _neediest(self, parent: Fitted) -> int:

@@ -18,7 +18,6 @@ from handful.search.building.trees import (
     Product,
     Site,
     Tree,
-    bracketed,
     numbers,
     presented,
     price,
@@ -84,10 +83,6 @@ class LeastSquares:
         if any([factor.function for factor in factors] == [Op.LOG] for _, factors in tree):
             tree = tuple(part for part in tree if part.factors)  # the constant only gives the units
         return self.misfit(fit.error, n_free) + price(tree)
-
-    def likelihood(self, fit: Fit) -> float:
-        """Minus its cost, in a form that can be compared under other weights."""
-        return np.log(self.roots).sum() - self.n_rows / 2 * np.log(self.null_error) - self.cost(fit)
 
     def unexplained(self, rows: list[Floats], columns: list[Floats]) -> Floats:
         """What a plain sum of these columns leaves of each row, as weighted residuals."""
@@ -218,7 +213,7 @@ class LeastSquares:
                 and (change := (tangent.places[at], not target)) not in failed
             ):
                 yield change, _pinned(fit, tangent, covariance, at, float(_TARGETS[target]))
-        for tree in _regrouped(self.at(bracketed(fit.tree))):
+        for tree in _regrouped(self.at((Product(1.0, (Factor(fit.tree),)),))):
             if price(tree := tidied(tree)) < price(fit.tree) - 1e-6:
                 yield (-1, False), tree
 

@@ -9,7 +9,6 @@ from handful.formula.nodes import Formula
 from handful.formula.operators import Op
 from handful.formula.simplify import Simplifier
 from handful.search.building.builder import NOTABLE, Built, Response
-from handful.search.building.fitting import LeastSquares
 from handful.search.building.trees import FREE, Factor, Product, Tree, express, mentions
 from handful.search.candidate import Sums
 from handful.search.fitter import Fitted, Fitter
@@ -59,10 +58,6 @@ def polished(fitter: Fitter, sums: Sums) -> Formula | None:
     response = Response(fitter, sums, 0, np.ones(len(sums.slots), bool), columns)
     squares = response.squares(_ROWS)
     fit = squares.settled(tree)
-    # The noise may be a share of each value, and then the small rows say as much as the large.
-    shares = LeastSquares(squares.cells, squares.response, squares.response**-2.0, True)
-    if shares.likelihood(other := shares.settled(tree)) > squares.likelihood(fit):
-        squares, fit = shares, other
     if fit.error == math.inf or set(mentions(fit.tree)) != set(columns):
         return None
     short = squares.rounded(fit)

@@ -20,7 +20,7 @@ _SIZES = {1: 0.0, 2: 1.2, 0.5: 1.5, 3: 2.2, 1.5: 2.2, 4: 3.0, 5: 3.5, 2.5: 3.5}
 SIMPLE = {sign * size: price + (sign < 0) / 2 for size, price in _SIZES.items() for sign in (1, -1)}
 FREE = 4.5
 MENTION = 3.0
-_PLUS = 2.5
+_PLUS, _CLUTTER = 2.5, 4.0
 _NESTING = {None: 2.0, Op.LOG: 2.5, Op.EXP: 3.0, Op.TANH: 6.0, Op.SIN: 9.0, Op.COS: 9.0}
 
 # Each function, and its derivative given its operand and its value.
@@ -147,14 +147,25 @@ def mentions(base: int | Tree) -> list[int]:
 
 
 def price(tree: Tree) -> float:
-    """The length of its description."""
+    """The length of its description, and more for a term with much inside to hold in the head."""
     total = _PLUS * (len(tree) - 1)
     for weight, factors in tree:
         total += SIMPLE.get(weight, FREE)
         for base, power, function in factors:
             total += SIMPLE.get(power, FREE + 1 + abs(power))  # a high one only imitates exp
             total += MENTION if isinstance(base, int) else _NESTING[function] + price(base)
+        total += _CLUTTER * max(0, sum(map(_clutter, factors)) - 3) ** 2
     return total
+
+
+def _clutter(factor: Factor) -> int:
+    """How many functions it has, and free numbers inside them or inside brackets."""
+    if isinstance(factor.base, int):
+        return 0
+    count = int(factor.function is not None)
+    for weight, parts in factor.base:
+        count += (weight not in SIMPLE) + sum((p.power not in SIMPLE) + _clutter(p) for p in parts)
+    return count
 
 
 def tidied(tree: Tree) -> Tree:
@@ -224,6 +235,8 @@ def _tidied_factor(factor: Factor) -> Product:
 def _anchored(bracket: Any, place: int) -> Product:
     """A bracket with one of its weights made 1 or -1, and the rest of that weight outside."""
     scale = abs(bracket.base[place].weight)
+    if bracket.power in (1, 2) and all(part.weight < 0 for part in bracket.base):
+        scale = -scale
     inside = tuple(Product(weight / scale, factors) for weight, factors in bracket.base)
     return Product(float(_raised(scale, bracket.power)), (Factor(inside, bracket.power),))
 
