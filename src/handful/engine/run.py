@@ -1,10 +1,11 @@
-"""A search's job, and the run loop, where progress, Ctrl-C, time limits and checkpoints live."""
+"""A search's job, and the run loop, where progress, Ctrl-C, limits and checkpoints live."""
 
 import math
 import pickle
 import signal
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,15 +13,19 @@ from functools import partial
 from io import BytesIO
 from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
+import numpy as np
+import pandas as pd
 from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from handful.engine.problem import Problem
+from handful.errors import HandfulError
 
 P = TypeVar("P", bound=Problem, covariant=True)
 Terms = Literal["any", "linear", "pairs", "points", "markers"]
 Cuts = dict[tuple[int, ...], int]  # by the place of a fit's part, the steps that it had time for
+Callback = Callable[[pd.DataFrame], Any]  # given the history so far. True stops the search
 
 _SLICE_SECONDS = 0.1
 # What a search only borrows. A resumed one is handed these afresh.
@@ -50,6 +55,8 @@ class Job(NamedTuple, Generic[P]):
 
 class Search(Protocol):
     generation: int  # how many are done
+    stride: int  # the history gets a row at each multiple of this
+    history: list[dict[str, float]]  # `Watch` writes it. It is here to be in the checkpoints
 
     def advance(self, generations: int) -> None:
         """Run this many more. The result must not depend on how a run is sliced."""
@@ -57,17 +64,27 @@ class Search(Protocol):
     def progress(self) -> float:
         """The share of its own default budget that the search has used."""
 
+    def census(self) -> list[dict[str, Any]]:
+        """Each member's figures, the best first. Its `columns` are a set of features."""
+
 
 def run(search: Search, max_generations: int | None, control: "Control") -> None:
     """Advance a search, from its checkpoint if it has one, until it ends or is stopped."""
     if checkpoint := control.checkpoint:
         checkpoint.restore(search)
-    saved = time.monotonic()
+    saved, watch = time.monotonic(), control.watch if control.is_main else None
+    if watch:
+        watch.begin(search)
     for _ in _slices(search, max_generations, control):
+        if watch and not search.generation % search.stride and watch.record(search):
+            watch.stopped_at = search.generation
+            break
         # A generation in which the run was stopped may not have run whole.
         if checkpoint and checkpoint.is_due(saved) and not control.is_stopped():
             checkpoint.save(search)
             saved = time.monotonic()
+    if watch:
+        watch.record(search)
     if checkpoint and checkpoint.seconds is None:
         checkpoint.save(search)
 
@@ -81,7 +98,8 @@ def _slices(search: Search, max_generations: int | None, control: "Control") -> 
             control.report(done)
         # A search that ends by its own rule is asked after every generation, or timing would count.
         length = 1 if max_generations is None else min(length, max_generations - search.generation)
-        length, start = int(max(1, min(length, control.steps_left))), time.monotonic()
+        to_next_row = search.stride - search.generation % search.stride
+        length, start = int(max(1, min(length, to_next_row, control.steps_left))), time.monotonic()
         search.advance(length)
         control.steps += length
         control.note_result()
@@ -92,6 +110,43 @@ def _slices(search: Search, max_generations: int | None, control: "Control") -> 
 
 def _done(search: Search, max_generations: int | None) -> float:
     return search.progress() if max_generations is None else search.generation / max_generations
+
+
+class Watch:
+    """Writes the history of a fit's main search, and shows it to the user's callback."""
+
+    def __init__(self, callback: Callback | None = None) -> None:
+        self.callback = callback
+        self.history: list[dict[str, float]] = []
+        self.stopped_at: int | None = None  # the generation at which the callback said to stop
+
+    def begin(self, search: Search) -> None:
+        self.history = search.history
+        self._start = clock() - (self.history[-1]["seconds"] if self.history else 0)
+
+    def record(self, search: Search) -> bool:
+        """Add this generation's row, if it has none. Returns whether to stop."""
+        if self.history and self.history[-1]["generation"] == search.generation:
+            return False
+        row = {"generation": search.generation, **_summary(search.census())}
+        self.history.append(row | {"seconds": clock() - self._start})
+        answer = self.callback and self.callback(pd.DataFrame(self.history))
+        if isinstance(answer, pd.Series) and answer.dtype == bool:
+            raise HandfulError("callback answered for every row. Ask of the last, with .iloc[-1].")
+        return isinstance(answer, bool | np.bool_) and bool(answer)
+
+
+def _summary(members: list[dict[str, Any]]) -> dict[str, float]:
+    """Each figure of the best member, its mean over them all, and their diversity."""
+    row = {}
+    for name in members[0]:
+        values = [len(member[name]) if name == "columns" else member[name] for member in members]
+        row |= {name: values[0], f"mean_{name}": sum(values) / len(values)}
+    readers = Counter(column for member in members for column in member["columns"])
+    # Of the ways to take a member, one of its columns and another member, the share that lack it.
+    ways = readers.total() * (len(members) - 1)
+    lacking = sum(count * (len(members) - count) for count in readers.values())
+    return row | {"diversity": lacking / max(ways, 1)}
 
 
 @dataclass
@@ -112,6 +167,12 @@ class Control:
     cuts: Cuts = field(default_factory=dict)
     place: tuple[int, ...] = ()  # among the parts of the whole
     steps: int = 0
+    watch: Watch = field(default_factory=Watch)
+
+    @property
+    def is_main(self) -> bool:
+        """The main search is the first of a fit's parts."""
+        return not any(self.place)
 
     @property
     def steps_left(self) -> float:
@@ -153,6 +214,7 @@ class Control:
                 held_to=self.held_to,
                 cuts=self.cuts,
                 place=(*self.place, part),
+                watch=self.watch,
             )
             for part, share in enumerate(time_shares)
         ]

@@ -14,6 +14,7 @@ from typing import Any, ClassVar, Self, get_args
 
 import joblib
 import numpy as np
+import pandas as pd
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
@@ -25,12 +26,14 @@ from handful.engine.choice import Choice, monotonic_signs
 from handful.engine.encoding import as_measured, comparable, encode_columns, with_gap_flags
 from handful.engine.problem import Problem
 from handful.engine.run import (
+    Callback,
     Checkpoint,
     Checkpoints,
     Control,
     Cuts,
     Job,
     Terms,
+    Watch,
     clock,
     progress_bar,
 )
@@ -51,7 +54,7 @@ _AUTO_COLUMNS = 50
 _libraries = cache(ThreadpoolController)
 
 _HARMLESS = ("n_jobs", "verbose", "warm_start")  # parameters that never change a result
-_BUDGETS = ("max_generations", "max_time")
+_BUDGETS = ("max_generations", "max_time", "callback")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # in the repr of a user's own function
 
 
@@ -75,6 +78,7 @@ class FormulaEstimator(BaseEstimator, ABC):
     random_state: Any
     verbose: bool
     warm_start: bool
+    callback: Callback | None = None
     _checkpoints: Checkpoints | None = None  # this and the next are set by `supervise`
     _held_to: Cuts | None = None
     _paused: "Paused | None" = None  # what a warm start goes on from
@@ -117,6 +121,7 @@ class FormulaEstimator(BaseEstimator, ABC):
             if self.search == "guided":  # a paper's search fits no likelihood
                 model = with_intervals(model, job.problem, self.target)
         self.model_, self.n_generations_ = self._named(model, y), generations
+        self.history_ = pd.DataFrame(control.watch.history)
         self._remember(job.problem)
         return self
 
@@ -149,6 +154,8 @@ class FormulaEstimator(BaseEstimator, ABC):
                 require_count(name, getattr(self, name))
         if self.max_time is not None:
             require_positive("max_time", self.max_time)
+        if self.callback is not None and not callable(self.callback):
+            raise HandfulError(f"callback is {self.callback!r}. Give a function of the history.")
         if not isinstance(self.terms, str) or self.terms not in get_args(Terms):
             known = ", ".join(map(repr, get_args(Terms)))
             raise HandfulError(f"terms is {self.terms!r}. Give one of {known}.")
@@ -178,7 +185,8 @@ class FormulaEstimator(BaseEstimator, ABC):
     @contextmanager
     def _run_context(self) -> Iterator[Control]:
         """The time limit, progress bar and Ctrl-C handling of one fit."""
-        control = Control(clock() + (self.max_time or math.inf), held_to=self._held_to or {})
+        deadline = clock() + (self.max_time or math.inf)
+        control = Control(deadline, held_to=self._held_to or {}, watch=Watch(self.callback))
         # One BLAS thread sums in one order, whatever the machine.
         one_thread = _libraries().limit(limits=1, user_api="blas")
         with (

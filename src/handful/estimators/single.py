@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from handful import registry
 from handful.engine.problem import Problem
-from handful.engine.run import Job, Terms
+from handful.engine.run import Callback, Job, Terms
 from handful.errors import HandfulError
 from handful.estimators.base import FormulaEstimator
 from handful.estimators.checking import importances
@@ -35,6 +35,7 @@ class SingleFormulaEstimator(FormulaEstimator):
         random_state: Any = None,
         verbose: bool = False,
         warm_start: bool = False,
+        callback: Callback | None = None,
     ) -> None:
         self.max_columns = max_columns
         self.max_length = max_length
@@ -49,6 +50,7 @@ class SingleFormulaEstimator(FormulaEstimator):
         self.random_state = random_state
         self.verbose = verbose
         self.warm_start = warm_start
+        self.callback = callback
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Each row's number, in an array of shape (rows,).

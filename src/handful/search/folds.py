@@ -188,6 +188,8 @@ def _searched(
     ]
     n_cells = problem.store.whole.size + len(problem.store.values)
     threads = job.threads if n_cells > _THREADED_CELLS else 1
+    if job.control.watch.callback:  # it may stop the main search, and so shorten the others
+        threads = 1
     search, *scores = Parallel(threads, backend="threading")(delayed(call)() for call in runs)
     if not scores or any(fold is None for fold in scores):
         return search, None
@@ -249,5 +251,6 @@ def _search(
     budget = settings.budget(job, share * style.effort)
     search = Search(moves, budget, grow=recipe.grow, evolves=not style.votes)
     search.should_stop = control.should_stop
-    run(search, job.max_generations and max(1, round(job.max_generations * share)), control)
+    generations = control.watch.stopped_at or job.max_generations
+    run(search, generations and max(1, round(generations * share)), control)
     return search

@@ -5,7 +5,7 @@ the columns once, makes a brood of moves from random elites, and keeps the child
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,7 +62,8 @@ class Search:
             supported = int(self.fitter.penalties.n_rows / n_outputs / _ROWS_A_WEIGHT)
             self.widest = min(self.widest, max(TUNED.usual_width, supported))
         self.builder = Rebuilder(moves, budget.work)
-        self.generation = 0
+        self.generation, self.stride = 0, 1
+        self.history: list[dict[str, float]] = []
         self.is_seeded = False  # seeding that is cut short starts again if the search goes on
         self.elites: tuple[dict[int, Fitted], ...] = {}, {}  # by WIDTH, and by LENGTH
         self.stepwise: dict[int, Fitted] = {}  # by width: seeds that never evolve
@@ -97,6 +98,13 @@ class Search:
         if len(self._gains) >= patience and sum(self._gains[-patience:]) < TUNED.progress:
             return 1.0
         return (self.fitter.work - self._seed_work + 1) / (self.budget.work * longer + 1)
+
+    def census(self) -> list[dict[str, Any]]:
+        members = self._population() if self.evolves else [self.start, *self.stepwise.values()]
+        return [
+            {"cost": fitted.cost, "columns": fitted.features, "length": fitted.length}
+            for fitted in sorted(dict.fromkeys(members), key=by_cost)
+        ]
 
     def paths(self) -> tuple[Paths, Paths]:
         """By WIDTH, and by LENGTH."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from math import isqrt
 from random import Random
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -32,7 +33,8 @@ class ClassicSearch:
         self.n_axes, self.max_columns = n_axes, max_columns
         self.generator = Random(seed)
         self.archive = Archive(settings.archive)
-        self.generation = 0
+        self.generation, self.stride = 0, 1
+        self.history: list[dict[str, float]] = []
 
     def advance(self, generations: int) -> None:
         """A stopped run ends its generation with the individuals judged so far."""
@@ -50,6 +52,18 @@ class ClassicSearch:
 
     def progress(self) -> float:
         return self.generation / GENERATIONS
+
+    def census(self) -> list[dict[str, Any]]:
+        features = self.jury.problem.encoding.features
+        return [
+            {
+                "score": member.classifiability,
+                "columns": {features[node] for tree in member.genome for node in tree if node >= 0},
+                "size": member.size,
+                "separation": member.separation,
+            }
+            for member in sorted(self.archive.members, key=_most_classifiable)
+        ]
 
     def survivors(self) -> Iterator[tuple[Formula, ...]]:
         """The non-dominated archive as formulas, the most classifiable first."""
@@ -87,6 +101,10 @@ class Individual:
     size: int
 
 
+def _most_classifiable(member: Individual) -> tuple[float, int, float]:
+    return -member.classifiability, member.size, member.separation
+
+
 class Archive:
     def __init__(self, size: int) -> None:
         self.size = size
@@ -106,7 +124,7 @@ class Archive:
     def front(self) -> list[Trees]:
         """The non-dominated members, the most classifiable first."""
         front = [self.members[at] for at in non_dominated(objectives(self.members))]
-        front.sort(key=lambda member: (-member.classifiability, member.size, member.separation))
+        front.sort(key=_most_classifiable)
         return [member.genome for member in front]
 
 

@@ -1,12 +1,14 @@
 """The generations of the classic team search, and the formulas that survive them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from handful.arrays import Bits, Ints
 from handful.engine.compile import kernel
+from handful.engine.evaluator import COLUMN
 from handful.engine.problem import ClassProblem
 from handful.engine.store import Store
 from handful.formula.nodes import Formula
@@ -19,7 +21,7 @@ from handful.papers.sbb.learners import (
     new_learners,
 )
 from handful.papers.sbb.points import Points, balance_points, keep_points, new_points, sample_points
-from handful.papers.sbb.programs import formula_of
+from handful.papers.sbb.programs import bid, formula_of
 from handful.papers.sbb.selection import n_words, rank, rank_points, rank_teams, record_outcomes
 from handful.papers.sbb.settings import ClassicTeamSettings, survivors
 from handful.papers.sbb.streams import new_stream, shuffled, uniform
@@ -34,8 +36,10 @@ from handful.papers.sbb.teams import (
     new_limit,
     new_teams,
 )
+from handful.sampling import stratified_sample
 
 GENERATIONS = 30_000
+_CENSUS_ROWS = 500
 
 
 class Member(NamedTuple):
@@ -55,6 +59,8 @@ class ClassicSearch:
     ) -> None:
         self.problem = problem
         self.generation = 0
+        self.history: list[dict[str, float]] = []
+        self._sample = stratified_sample(problem.labels, problem.weights, _CENSUS_ROWS, seed)
         n_points = min(settings.points, problem.n_rows)
         learners = new_learners(n_points, problem.n_columns, problem.n_classes, settings)
         self.population = Population(
@@ -66,12 +72,43 @@ class ClassicSearch:
             stream=new_stream(seed),
         )
 
+    @property
+    def stride(self) -> int:
+        """A census costs several generations, so it grows rarer as change slows."""
+        return 20 if self.generation < 100 else 100 if self.generation < 1_000 else 1_000
+
     def advance(self, generations: int) -> None:
         evolve(self.population, self.problem.store, self.generation, generations)
         self.generation += generations
 
     def progress(self) -> float:
         return self.generation / GENERATIONS
+
+    def census(self) -> list[dict[str, Any]]:
+        """The surviving teams. They are scored on fixed rows, since the points keep changing."""
+        teams, learners = self.population.teams, self.population.learners
+        rows, weights = self._sample
+        labels = _labels(teams, learners, self.problem.store, rows.astype(np.int32))
+        scores = (labels == self.problem.labels[rows]) @ weights / weights.sum()
+        read, census = self._features_read(), []
+        for team in np.lexsort((teams.sizes[: teams.kept], -scores)).tolist():
+            members = teams.members[team, : teams.sizes[team]].tolist()
+            columns = set().union(*(read[learner] for learner in members))
+            census.append({"score": scores[team], "columns": columns, "learners": len(members)})
+        return census
+
+    def _features_read(self) -> dict[int, list[int]]:
+        """By the effective code of each living learner."""
+        learners, read = self.population.learners, defaultdict(list)
+        living = learners.numbers[: learners.living[0]]
+        code, lengths = learners.programs.code, learners.programs.code_lengths[living]
+        places, lines = np.nonzero(np.arange(code.shape[1]) < lengths[:, None])
+        owners, used = living[places], code[living[places], lines]
+        is_column = used[:, 0] == COLUMN
+        features = self.problem.encoding.features[used[is_column, 1]]
+        for learner, feature in zip(owners[is_column].tolist(), features.tolist(), strict=True):
+            read[learner].append(feature)
+        return read
 
     def survivors(self) -> list[list[Member]]:
         """The surviving teams, as formulas."""
@@ -137,6 +174,19 @@ def _evaluate(teams: Teams, excess: Ints, learners: Learners, labels: Ints) -> B
             auction(members, learners.bids, learners.actions, highest, winners)
             record_outcomes(winners, wanted, outcomes[team])
     return outcomes
+
+
+@kernel
+def _labels(teams: Teams, learners: Learners, store: Store, rows: Ints) -> Ints:
+    """The (survivors, rows) actions that win."""
+    bids = np.empty((learners.numbers[: learners.living[0]].max() + 1, len(rows)))
+    for learner in learners.numbers[: learners.living[0]]:
+        bid(learners.programs, learner, store, rows, bids[learner])
+    highest, winners = np.empty(len(rows)), np.zeros((teams.kept, len(rows)), np.int64)
+    for team in range(teams.kept):
+        members = teams.members[team, : teams.sizes[team]]
+        auction(members, bids, learners.actions, highest, winners[team])
+    return winners
 
 
 @kernel

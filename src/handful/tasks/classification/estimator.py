@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin
 
 from handful import registry
 from handful.engine.problem import ClassProblem, Problem
-from handful.engine.run import Job, Terms
+from handful.engine.run import Callback, Job, Terms
 from handful.errors import HandfulError
 from handful.estimators.checking import importances
 from handful.estimators.classes import ClassEstimator
@@ -77,6 +77,9 @@ class TeamClassifier(ClassifierMixin, ClassEstimator):
     warm_start : bool
         Whether another `fit` on the same data goes on from the last. `max_generations` is the
         total, so 50 and then 100 gives the model of 100 straight.
+    callback : function or None
+        It is given `history_` whenever that gains a row. If it returns True, the search ends as
+        if `max_generations` had been reached. The inner folds then wait for it, on one thread.
 
     Attributes
     ----------
@@ -91,6 +94,9 @@ class TeamClassifier(ClassifierMixin, ClassEstimator):
         As in scikit-learn.
     n_generations_ : int
         How many generations ran.
+    history_ : data frame
+        A row for each `generation`, or for some of SBB's: the best member's score or cost and its
+        sizes, their means over the population, its `diversity`, and the `seconds` so far.
     interrupted_ : bool
         Whether Ctrl-C cut the search short.
 
@@ -124,6 +130,7 @@ class TeamClassifier(ClassifierMixin, ClassEstimator):
         random_state: Any = None,
         verbose: bool = False,
         warm_start: bool = False,
+        callback: Callback | None = None,
     ) -> None:
         self.max_columns = max_columns
         self.max_length = max_length
@@ -143,6 +150,7 @@ class TeamClassifier(ClassifierMixin, ClassEstimator):
         self.random_state = random_state
         self.verbose = verbose
         self.warm_start = warm_start
+        self.callback = callback
 
     @property
     def task(self) -> str:  # type: ignore[override]

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from handful.engine.problem import ClassProblem
-from handful.engine.run import Job
+from handful.engine.run import Callback, Job
 from handful.errors import HandfulError, require_count
 from handful.estimators.checking import warn_if_unlike_training
 from handful.estimators.classes import ClassEstimator
@@ -55,7 +55,7 @@ class FormulaProjector(TransformerMixin, ClassEstimator):
         The finer settings of the chosen search, among them its classifiers and separation index.
     n_jobs : int or None
         Threads that judge individuals, counted as in joblib. It never changes the result.
-    only, max_time, random_state, verbose, warm_start
+    only, max_time, random_state, verbose, warm_start, callback
         As in `TeamClassifier`.
 
     Attributes
@@ -64,7 +64,7 @@ class FormulaProjector(TransformerMixin, ClassEstimator):
         The recommended projection, chosen on the training rows alone.
     front_ : Front
         The projections that none beats on score, separation and size at once.
-    classes_, n_features_in_, feature_names_in_, n_generations_, interrupted_
+    classes_, n_features_in_, feature_names_in_, n_generations_, history_, interrupted_
         As in `TeamClassifier`.
 
     Examples
@@ -96,6 +96,7 @@ class FormulaProjector(TransformerMixin, ClassEstimator):
         random_state: Any = None,
         verbose: bool = False,
         warm_start: bool = False,
+        callback: Callback | None = None,
     ) -> None:
         self.n_components = n_components
         self.max_columns = max_columns
@@ -110,6 +111,7 @@ class FormulaProjector(TransformerMixin, ClassEstimator):
         self.random_state = random_state
         self.verbose = verbose
         self.warm_start = warm_start
+        self.callback = callback
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Where each row lies in the picture, in an array of shape (rows, n_components).

@@ -32,7 +32,7 @@ class FormulaRegressor(RegressorMixin, SingleFormulaEstimator):
         fall, and 0 for any other. By name or position, or one a column.
     settings : GuidedFormulaSettings or None
         The finer settings of the search.
-    require, only, max_generations, max_time, n_jobs, random_state, verbose, warm_start
+    require, only, max_generations, max_time, n_jobs, random_state, verbose, warm_start, callback
         As in `TeamClassifier`.
 
     Attributes
@@ -43,7 +43,7 @@ class FormulaRegressor(RegressorMixin, SingleFormulaEstimator):
         The best models by number of columns and by length.
     feature_importances_ : array
         For each training column, how far shuffling it moves the predictions. They sum to 1.
-    n_features_in_, feature_names_in_, n_generations_, interrupted_
+    n_features_in_, feature_names_in_, n_generations_, history_, interrupted_
         As in `TeamClassifier`.
 
     Examples

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from handful.arrays import Floats
-from handful.engine.run import Job, Terms
+from handful.engine.run import Callback, Job, Terms
 from handful.estimators.single import SingleFormulaEstimator
 from handful.io.annotated import by_row
 from handful.measures.survival import concordance
@@ -44,7 +44,7 @@ class FormulaSurvival(SingleFormulaEstimator):
         As in `FormulaRegressor`, but of the risk.
     max_columns, max_length, terms, settings
         As in `FormulaRegressor`.
-    require, only, max_generations, max_time, n_jobs, random_state, verbose, warm_start
+    require, only, max_generations, max_time, n_jobs, random_state, verbose, warm_start, callback
         As in `TeamClassifier`.
 
     Attributes
@@ -57,7 +57,7 @@ class FormulaSurvival(SingleFormulaEstimator):
         For each training column, how far shuffling it moves the risks. They sum to 1.
     unique_times_ : array
         The times of the baseline's steps.
-    n_features_in_, feature_names_in_, n_generations_, interrupted_
+    n_features_in_, feature_names_in_, n_generations_, history_, interrupted_
         As in `TeamClassifier`.
 
     Examples
@@ -87,6 +87,7 @@ class FormulaSurvival(SingleFormulaEstimator):
         random_state: Any = None,
         verbose: bool = False,
         warm_start: bool = False,
+        callback: Callback | None = None,
     ) -> None:
         super().__init__(
             max_columns,
@@ -102,6 +103,7 @@ class FormulaSurvival(SingleFormulaEstimator):
             random_state=random_state,
             verbose=verbose,
             warm_start=warm_start,
+            callback=callback,
         )
         self.positive = positive
         self.times = times
