@@ -22,15 +22,16 @@ from handful.search.fitter import Fitted, Fitter
 from handful.search.settings import TUNED
 from handful.search.terms import Algebra, Cap, Floor, Has, Plain, Step, Term, Threshold, on_arrays
 
+_MOST_KNOTS = 200
+_PASSES = 30  # multiply-adds that take as long as putting a row in its bin
 _JITTER = 1e-4  # above the rounding error of float32 sums, so that a term in use gains nothing
 
 
 class Form(IntEnum):
+    LEVEL = auto()  # x == "level", or x != "level"
+    HAS = auto()  # has(x), or x < knot, where the lowest value is 0
     STEP = auto()  # x > knot, or x < knot
     RAMP = auto()  # max(x - knot, 0), or max(knot - x, 0)
-    FLAG = auto()  # the same of a column with two values, and so with no knot to choose
-    HAS = auto()  # has(x), or x < knot, where the lowest value is 0
-    LEVEL = auto()  # x == "level", or x != "level"
 
 
 class Side(NamedTuple):
@@ -40,14 +41,6 @@ class Side(NamedTuple):
     is_above: bool
     knot: float
     form: Form
-
-    @property
-    def size(self) -> int:
-        return 4 if self.form is Form.RAMP else 2
-
-    @property
-    def surcharge(self) -> float:
-        return TUNED.threshold_price if self.form in (Form.STEP, Form.RAMP) else 0.0
 
     def express(self, algebra: Algebra) -> Any:
         column, knot = algebra.column(self.column), algebra.number(self.knot)
@@ -78,11 +71,12 @@ class Joint(Term):
 
     @property
     def size(self) -> int:
-        return 1 + sum(side.size for side in self.sides)
+        return 1 + sum(4 if side.form is Form.RAMP else 2 for side in self.sides)
 
     @property
     def surcharge(self) -> float:
-        return sum(side.surcharge + TUNED.join_price for side in self.sides) - TUNED.join_price
+        n_knots = sum(side.form in (Form.STEP, Form.RAMP) for side in self.sides)
+        return TUNED.knot_price * n_knots + TUNED.join_price * (len(self.sides) - 1)
 
     def express(self, algebra: Algebra) -> Any:
         factors = [side.express(algebra) for side in self.sides if side.form is Form.RAMP]
@@ -96,11 +90,9 @@ class Bins(NamedTuple):
     """A column, cut at a few round numbers."""
 
     places: Ints  # (rows,) how many knots each row is above
-    means: Floats  # (knots + 1,) of each bin. These and `cuts` go from 0 to 1
-    cuts: Floats  # (knots,)
-    knots: list[float]
-    ceilings: list[float]  # x < ceiling is the opposite of x > knot
-    forms: list[Form]  # of the step at each knot
+    means: Floats  # (knots + 1,) of each bin, as a share of the column's range
+    cuts: Floats  # (knots,) on that scale
+    steps: list[tuple[Side, Side]]  # below and above each knot
 
 
 class Thresholds:
@@ -120,33 +112,22 @@ class Thresholds:
             return self._bins[column]
         cells = self.basis.column(column)
         values, places = np.unique(cells, return_inverse=True)
-        ends, count = values, round(len(cells) ** 0.5)
+        ends, count, steps = values, min(round(len(cells) ** 0.5), _MOST_KNOTS), []
         if len(values) > count:
             below = np.bincount(places, self.basis.shares).cumsum()
             at = np.searchsorted(below[:-1], np.sin(np.linspace(0, np.pi / 2, count)) ** 2)
             ends = values[np.unique([*at, int(values[0] == 0), len(values) - 1])]
         knots = [roundest(low, np.nextafter(high, low)) for low, high in pairwise(ends.tolist())]
-        above = np.searchsorted(values, knots, "right").tolist()
-        ceilings = [
-            knot if knot > values[at - 1] else roundest((knot + values[at]) / 2, values[at])
-            for knot, at in zip(knots, above, strict=True)
-        ]
-        places = np.searchsorted(knots, cells).astype(np.uint8 if count < 256 else np.int32)
-        low, span = values[0], np.ptp(values) or 1.0
+        for knot, at in zip(knots, np.searchsorted(values, knots, "right"), strict=True):
+            form = Form.HAS if knot == values[0] == 0 else Form.STEP
+            form = Form.LEVEL if column in self.basis.problem.encoding.levels else form
+            # Where cells lie on the knot, the opposite of x > 3 is x < 4.
+            top = roundest((knot + values[at]) / 2, values[at]) if knot == values[at - 1] else knot
+            steps.append((Side(column, False, top, form), Side(column, True, knot, form)))
+        places, low, span = np.searchsorted(knots, cells), values[0], np.ptp(values) or 1.0
         means = np.bincount(places, (cells - low) / span) / np.bincount(places).clip(1)
-        forms = [Form.STEP if len(values) > 2 else Form.FLAG] * len(knots)
-        if column in self.basis.problem.encoding.levels:
-            forms = [Form.LEVEL] * len(knots)
-        elif knots and low == 0:
-            forms[0] = Form.HAS
-        cuts = (np.array(knots) - low) / span
-        self._bins[column] = Bins(places, means, cuts, knots, ceilings, forms)
-        return self._bins[column]
-
-    def side(self, column: int, is_ramp: bool, is_above: bool, at: int) -> Side:
-        bins = self.bins(column)
-        knot = bins.knots[at] if is_above or is_ramp else bins.ceilings[at]
-        return Side(column, is_above, knot, Form.RAMP if is_ramp else bins.forms[at])
+        bins = Bins(places.astype(np.uint8), means, (np.array(knots) - low) / span, steps)
+        return self._bins.setdefault(column, bins)
 
     def sides(self, term: Term) -> list[Side]:
         """Those that a term is made of, if any."""
@@ -155,8 +136,8 @@ class Thresholds:
         if isinstance(term, Threshold):
             form = Form.STEP if term.jumps else Form.RAMP
             return [Side(term.column, not isinstance(term, Cap), term.knot, form)]
-        if isinstance(term, Plain) and len(self.bins(term.column).knots) == 1:
-            return [self.side(term.column, False, True, 0)]
+        if isinstance(term, Plain) and len(steps := self.bins(term.column).steps) == 1:
+            return [steps[0][1]]
         return [Side(term.column, True, 0.0, Form.HAS)] if isinstance(term, Has) else []
 
     def term(self, sides: Sequence[Side]) -> Term:
@@ -166,10 +147,10 @@ class Thresholds:
         column, is_above, knot, form = sides[0]
         if form is Form.RAMP:
             return Floor(column, knot) if is_above else Cap(column, knot)
-        bins = self.bins(column)
-        if form is not Form.STEP:
-            return Has(column) if len(bins.knots) > 1 else Plain(column)
-        return Step(column, knot if is_above else bins.knots[bins.ceilings.index(knot)])
+        if len(steps := self.bins(column).steps) == 1:
+            return Plain(column)
+        above = dict(steps).get(sides[0], sides[0])
+        return Has(column) if form is Form.HAS else Step(column, above.knot)
 
 
 class Scan:
@@ -178,12 +159,12 @@ class Scan:
     def __init__(
         self, fitter: Fitter, thresholds: Thresholds, fitted: Fitted, row: int, may_jump: bool
     ) -> None:
-        self.fitter, self.thresholds, self.may_jump = fitter, thresholds, may_jump
-        self._features = fitted.features
+        self._fitter, self._thresholds, self._may_jump = fitter, thresholds, may_jump
+        self._paid = fitted.features | fitter.basis.required
         (gradients, hessians), packed, factors, self._ridge = fitter.residuals(fitted)
         entries = slice(packed.starts[row], packed.starts[row + 1])
-        factor = factors[entries, : entries.stop - entries.start]
-        terms = fitter.basis.values[packed.slots[entries]].T @ np.linalg.inv(factor).T.astype("f4")
+        inverse = np.linalg.inv(factors[entries, : entries.stop - entries.start]).astype(np.float32)
+        terms = fitter.basis.values[packed.slots[entries]].T @ inverse.T
         self._hessians = hessians[row]
         self._table = np.column_stack([gradients[row], terms * hessians[row][:, None]])
 
@@ -191,64 +172,58 @@ class Scan:
         self, sides: list[Side], first: Sequence[int], columns: Sequence[int]
     ) -> Iterator[list[Side]]:
         """With one more side each time, while that pays. The first is of the `first` columns."""
-        best = -np.inf
+        before = -np.inf
         while True:
             bases = [self._within(sides)]
             if len(sides) == 1 and sides[0].form is not Form.RAMP:  # alone, its opposite is as good
                 bases.append(1 - bases[0])
-            _, side = max((self.best(base, first, sides) for base in bases), key=lambda x: x[0])
-            if side is None:
+            profit, added = max(self._best(base, sides, first) for base in bases)
+            if not added:
                 return
-            sides, first = [*sides, side], columns
-            for at, old in enumerate(sides):
-                others = sides[:at] + sides[at + 1 :]
-                profit, new = self.best(self._within(others), [old.column], others)
-                sides[at] = new or old
-            profit -= sum(map(self._price, sides[:-1]))
-            yield list(sides)
-            if profit < best:
+            sides, first = sides + added, columns
+            for _ in sides[1:]:  # each older side is retuned in turn, and goes to the end
+                old, *others = sides
+                profit, retuned = self._best(self._within(others), others, [old.column])
+                sides = others + (retuned or [old])
+            yield sides
+            if profit <= before:
                 return
-            best = profit
+            before = profit
 
-    def best(
-        self, base: Floats, columns: Sequence[int], others: Sequence[Side] = ()
-    ) -> tuple[float, Side | None]:
-        """The side of these columns by which to multiply `base`, and its gain less its price."""
-        found: tuple[float, Side | None] = -np.inf, None
+    def _best(
+        self, base: Floats, others: list[Side], columns: Sequence[int]
+    ) -> tuple[float, list[Side]]:
+        """The best side, if any, to join the others, whose product is `base`; and its profit."""
+        found: tuple[float, list[Side]] = -np.inf, []
         rows = np.flatnonzero(base)
         for column in columns:
-            bins = self.thresholds.bins(column)
-            gains = side_gains(*bins[:3], rows, base, self._table, self._hessians, self._ridge)
-            for side in others:
-                if side.column == column:  # it would only move that threshold
-                    gains[:, int(side.is_above)] = 0
-            for is_ramp in [False] * self.may_jump + [True] * (
-                len(bins.knots) > 1
-                and (TUNED.ramps > sum(s.form is Form.RAMP for s in others))
-                and (TUNED.mixed or all(s.form is Form.RAMP for s in others))
-            ):
-                if (gain := gains[int(is_ramp)].max(initial=0)) > max(found[0], 0):
-                    is_above, at = divmod(int(gains[int(is_ramp)].argmax()), len(bins.knots))
-                    side = self.thresholds.side(column, is_ramp, bool(is_above), at)
-                    if gain - self._price(side) > found[0]:
-                        found = gain - self._price(side), side
-        self.fitter.count_work(len(columns) * (30 + self._table.shape[1]) * len(rows) / len(base))
+            *cut, steps = self._thresholds.bins(column)
+            gains = side_gains(*cut, rows, base, self._table, self._hessians, self._ridge)
+            gains[:, [int(side.is_above) for side in others if side.column == column]] = 0
+            for is_ramp, is_allowed in enumerate([self._may_jump, len(steps) > 1]):
+                if is_allowed and (gain := gains[is_ramp].max(initial=0)) > max(found[0], 0):
+                    is_above, at = divmod(int(gains[is_ramp].argmax()), len(steps))
+                    ramp = Side(column, bool(is_above), steps[at][1].knot, Form.RAMP)
+                    side = ramp if is_ramp else steps[at][is_above]
+                    found = max(found, (gain - self._price([*others, side]), [side]))
+        self._fitter.count_work(
+            len(columns) * (_PASSES + self._table[0].size) * len(rows) / len(base)
+        )
         return found
 
     def _within(self, sides: Sequence[Side]) -> Floats:
         """(rows,) the product of these sides, scaled to about 1 where it is not 0."""
-        basis = self.fitter.basis
-        product = np.ones(len(basis.shares))
+        product = np.ones(len(self._hessians))
         for side in sides:
-            product *= side.express(on_arrays(basis.column))
+            product *= side.express(on_arrays(self._fitter.basis.column))
             product *= np.count_nonzero(product) / (product.sum() or 1)
         return product
 
-    def _price(self, side: Side) -> float:
-        penalties, basis = self.fitter.penalties, self.fitter.basis
-        is_new = basis.problem.encoding.features[side.column] not in self._features | basis.required
-        price = penalties.nat * (side.surcharge + TUNED.join_price) + penalties.symbol * side.size
-        return price + penalties.column * is_new
+    def _price(self, sides: list[Side]) -> float:
+        penalties, term = self._fitter.penalties, Joint(sides[0].column, tuple(sides))
+        new = term.features(self._fitter.basis.problem.encoding.features) - self._paid
+        price = penalties.nat * term.surcharge + penalties.symbol * term.size
+        return price + penalties.column * len(new)
 
 
 @kernel

@@ -28,7 +28,7 @@ from handful.search.fitter import LENGTH, Fitted, Fitter, move_to_final_rows, ne
 from handful.search.loss import Loss
 from handful.search.moves import Moves
 from handful.search.pairs import PairVocabulary
-from handful.search.search import Search
+from handful.search.search import Paths, Search
 from handful.search.seeds import Grow
 from handful.search.selection import (
     Pick,
@@ -46,6 +46,7 @@ from handful.search.vocabulary import Vocabulary
 _THREADED_CELLS = 200_000  # below this, threads would only wait for Python's lock
 _SEARCH_TIME = 0.75  # of a time limit. The rest is for freezing
 _FEW_ROWS = 500  # under this there are five inner folds, and otherwise three
+_LUCK = 5.0  # nats, which luck gains less than once in a hundred times
 _SCORED = 4000  # the most rows on which a fold's models are scored
 
 T = TypeVar("T")
@@ -172,7 +173,7 @@ def _searched(
     main, *parts = job.control.parts(work, ends.tolist())
     search_on = partial(_search, job, settings, recipe)
 
-    def score(fold: InnerFold, seed: int, control: Control) -> T | None:
+    def score(fold: InnerFold, seed: int, control: Control) -> tuple[T, list[Fitted]] | None:
         if control.should_stop():
             return None
         search = search_on(fold.training, recipe.fold_share, seed, control)
@@ -180,7 +181,7 @@ def _searched(
             control.cuts[control.place] = 0  # its steps came to nothing
             return None
         models = _shortened(search, by_place(search.paths(), sizes), control)
-        return recipe.scored(search.fitter, fold, models)
+        return recipe.scored(search.fitter, fold, models), models
 
     runs: list[partial[Any]] = [
         partial(search_on, np.arange(problem.n_rows), 1.0, seeds[0], main),
@@ -193,9 +194,40 @@ def _searched(
     search, *scores = Parallel(threads, backend="threading")(delayed(call)() for call in runs)
     if not scores or any(fold is None for fold in scores):
         return search, None
-    rows, weights, losses = recipe.judge(scores)
+    said = []
+    for fold, seed, (own, models) in zip(folds, seeds[1:], scores, strict=True):
+        constraints = recipe.constraints(job, fold.training)
+        fitter = new_fitter(problem, fold.training, recipe.new_loss(), settings, seed, constraints)
+        missed = _missed(search, fitter, models)
+        said.append(recipe.scored(fitter, fold, by_place(missed, sizes)) if missed else own)
+    rows, weights, losses = recipe.judge(said)
     groups = rows if problem.groups is None else problem.groups[rows]
     return search, Selector(sizes, losses, weights, groups)
+
+
+def _missed(search: Search, fitter: Fitter, own: Sequence[Fitted]) -> list[Paths]:
+    """The main search's paths up to its best model, on a fold's rows, if the fold missed that.
+
+    A fold's short search can miss a pair or a law, and must not veto it. It has missed a model
+    that saves far more on the fold's training rows than its `own` models do, and than luck could.
+    """
+
+    def refitted(model: Fitted) -> Fitted:
+        terms = (search.fitter.basis.terms[slot] for slot in model.sums.slots)
+        return fitter.fit(model.sums._replace(slots=np.array([*map(fitter.basis.slot, terms)])), 3)
+
+    empty, best = own[0], search.best
+    rival = min([empty.cost, *(model.cost for model in own if model.length <= best.length)])
+    luck = _LUCK + fitter.penalties.column * best.width / 2
+    if not search.evolves or rival - refitted(best).cost < luck + TUNED.missed * (
+        empty.cost - rival
+    ):
+        return []
+    paths = []
+    for measure, (_, bold) in enumerate(search.paths()):
+        path = [refitted(model) for model in bold if model.sizes[measure] <= best.sizes[measure]]
+        paths.append(Paths(path[:1], path))
+    return paths
 
 
 def _shortened(search: Search, models: Sequence[Fitted], control: Control) -> list[Fitted]:

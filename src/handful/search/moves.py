@@ -1,6 +1,6 @@
 """The moves that vary sums, and the terms that they are offered."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -36,11 +36,11 @@ class Proposer:
         self.basis, self.penalties = fitter.basis, fitter.penalties
         self.pool: dict[int, None] = {}  # slots, the most recently promising last
 
-    def refresh(self, fitted: Fitted, pairs: bool = False) -> None:
+    def refresh(self, fitted: Fitted) -> None:
         """Screen columns against what these sums get wrong. No other step reads them all."""
         residuals = self.fitter.residuals(fitted)
         derivatives = open_part(self.fitter.loss, residuals.derivatives)
-        promising = self.vocabulary.promising(derivatives, residuals.ridge, pairs)
+        promising = self.vocabulary.promising(derivatives, residuals.ridge)
         self._promote([*self.best_terms(fitted, promising, derivatives, residuals.ridge)])
 
     def best_terms(
@@ -144,25 +144,20 @@ class Moves:
         self.fitter, self.basis = fitter, fitter.basis
         self.vocabulary, self.generator = vocabulary, vocabulary.generator
         self.proposer = Proposer(fitter, vocabulary)
-        types, has_interactions = vocabulary.term_set
-        self.has_thresholds, self.may_jump = Floor in types, Step in types
-        has_rows = fitter.penalties.n_rows >= TUNED.rows_to_join
-        self.may_join = has_interactions and self.may_jump and has_rows
+        self.has_thresholds = Floor in vocabulary.term_set.types
+        self.may_jump = Step in vocabulary.term_set.types
+        self.may_join = self.may_jump and fitter.penalties.n_rows >= TUNED.rows_to_join
         self._untried: dict[Fitted, list[Offer]] = {}  # by parent, in this generation
 
     def repertoire(self) -> list[Move]:
         """Moves are drawn evenly from this list. Columns matter most, and get more turns."""
         on_columns = [self.add_column, self.swap_column]
-        moves = [
-            *on_columns * 2,
-            self.drop_column,
-            self.add_term,
-            self.drop_term,
-            self.reshape_term,
-        ]
+        on_terms = [self.add_term, self.drop_term, self.reshape_term]
         if self.may_join:
-            return moves + [self.add_condition, self.recondition] * TUNED.cond
-        return [*moves, self.add_condition] if self.has_thresholds else moves
+            on_terms += [self.add_condition, self.recondition] * TUNED.cond
+        elif self.has_thresholds:
+            on_terms.append(self.add_condition)
+        return [*on_columns * 2, self.drop_column, *on_terms]
 
     def add_column(self, parent: Fitted) -> Iterator[Fitted]:
         if parent not in self._untried:
@@ -209,19 +204,16 @@ class Moves:
         if len(sums.slots) < 2:
             return
         place = self.generator.randrange(1, len(sums.slots))
-        old = self.basis.terms[sums.slots[place]]
-        column = self.generator.choice(old.columns)
-        simple = [term for term in self.vocabulary.terms(Family.SIMPLE, column) if term != old]
+        term = self.basis.terms[sums.slots[place]]
+        column = self.generator.choice(term.columns)
+        simple = [new for new in self.vocabulary.terms(Family.SIMPLE, column) if new != term]
         if simple and self.generator.getrandbits(1):
-            slot = self.basis.slot(self.generator.choice(simple))
+            term = self.generator.choice(simple)
         elif self.has_thresholds:
-            scan = self._scan(
-                self.fitter.fit(sums.without(sums.slots == sums.slots[place])), sums.used[:, place]
-            )
-            sides = next(scan.grown([], [column], []), None)
-            slot = self.basis.slot(self.vocabulary.thresholds.term(sides) if sides else old)
-        else:
-            slot = self.basis.slot(self.vocabulary.first(column))
+            smaller = self.fitter.fit(sums.without(sums.slots == sums.slots[place]))
+            if sides := next(self._scan(smaller, sums.used[:, place]).grown([], [column], []), []):
+                term = self.vocabulary.thresholds.term(sides)
+        slot = self.basis.slot(term)
         if slot not in sums.slots and self.basis.facts["scale"][slot]:
             slots = sums.slots.copy()
             slots[place] = slot
@@ -238,33 +230,35 @@ class Moves:
         yield from self._conditioned(parent, parent.sums.used[:, 0], sides, first)
 
     def recondition(self, parent: Fitted) -> Iterator[Fitted]:
-        if len(parent.sums.slots) > 1:
-            yield from self._rebuilt(parent, self.generator.randrange(1, len(parent.sums.slots)))
-
-    def lengthen(self, parent: Fitted) -> Iterator[Fitted]:
-        """A step of forward selection by length: a column, a new term, or one more condition."""
-        self.proposer.refresh(parent)
-        for offer in self.proposer.wider(parent)[:1]:
-            yield self.accept(parent, offer)
-        yield from self._conditioned(parent, parent.sums.used[:, 0], [], self._at_hand(parent))
-        for place in range(1, len(parent.sums.slots))[-TUNED.seedlen :]:
-            yield from self._rebuilt(parent, place)
-
-    def _rebuilt(self, parent: Fitted, place: int) -> Iterator[Fitted]:
         """Take a term out, and put it back with a condition fewer, retuned or changed, or more."""
-        sums, old = parent.sums, self.basis.terms[parent.sums.slots[place]]
-        sides, first = self.vocabulary.thresholds.sides(old), old.columns
+        sums = parent.sums
+        if len(sums.slots) < 2 or len(sums.outputs) > self.fitter.loss.n_outputs:
+            return
+        place = self.generator.randrange(1, len(sums.slots))
+        old = self.basis.terms[sums.slots[place]]
+        sides, first = self.vocabulary.thresholds.sides(old), list(old.columns)
         if sides:
-            first = (sides.pop(self.generator.randrange(len(sides))).column,)
+            first = [sides.pop(self.generator.randrange(len(sides))).column]
         if self.generator.getrandbits(1):
             first = self._at_hand(parent)
         yield (smaller := self.fitter.fit(sums.without(sums.slots == sums.slots[place])))
         yield from self._conditioned(smaller, sums.used[:, place], sides, first)
 
+    def lengthen(self, parent: Fitted) -> Iterator[Fitted]:
+        """A step of forward selection by length: the best column, term or further condition."""
+        self.proposer.refresh(parent)
+        for offer in self.proposer.wider(parent)[:1]:
+            yield self.accept(parent, offer)
+        yield from self._conditioned(parent, parent.sums.used[:, 0], [], self._at_hand(parent))
+        for _ in parent.sums.slots[1 : 1 + TUNED.seedlen]:
+            yield from self.recondition(parent)
+
     def _conditioned(
-        self, parent: Fitted, rows: Flags, sides: list[Side], first: Sequence[int]
+        self, parent: Fitted, rows: Flags, sides: list[Side], first: list[int]
     ) -> Iterator[Fitted]:
         """With a term of these sides, or of more, wherever it promises to pay."""
+        if len(rows) > self.fitter.loss.n_outputs:  # several sums for a class already divide it
+            return
         grown = self._scan(parent, rows).grown(sides, first, self._at_hand(parent))
         options = [sides, *islice(grown, None if self.may_join else 1)]
         terms = dict.fromkeys(self.vocabulary.thresholds.term(some) for some in options if some)
@@ -273,20 +267,19 @@ class Moves:
                 yield self.accept(parent, offer)
 
     def _scan(self, fitted: Fitted, rows: Flags) -> Scan:
-        """For one of the flagged sums that may take terms."""
+        """For one of the flagged sums (sums,) that may take terms."""
         first = self.fitter.loss.n_constant(len(rows))
-        row = self.generator.choice(np.flatnonzero(rows[first:]).tolist()) + first
+        row = first + self.generator.choice(np.flatnonzero(rows[first:]).tolist())
         return Scan(self.fitter, self.vocabulary.thresholds, fitted, row, self.may_jump)
 
     def _at_hand(self, fitted: Fitted) -> list[int]:
         """Some of its columns and, with rows enough, the most promising of the others."""
         own = self.basis.columns_of(fitted.sums.slots)
-        own = self.generator.sample(
-            own, min(len(own), TUNED.scanned // 2 if self.may_join else TUNED.reshaped)
-        )
-        pool = reversed(self.proposer.pool) if self.may_join else ()
-        others = (column for slot in pool for column in self.basis.terms[slot].columns)
-        return list(dict.fromkeys([*own, *others]))[: TUNED.scanned]
+        self.generator.shuffle(own)
+        if not self.may_join:
+            return own[: TUNED.reshaped]
+        others = (self.basis.terms[slot].column for slot in reversed(self.proposer.pool))
+        return list(dict.fromkeys([*own[: TUNED.scanned // 2], *others]))[: TUNED.scanned]
 
     def accept(self, parent: Fitted, offer: Offer) -> Fitted:
         return self.fitter.pruned(parent.sums.with_term(offer.slot, offer.joins))

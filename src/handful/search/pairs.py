@@ -49,7 +49,7 @@ class PairVocabulary(Vocabulary):
         """A checkpoint leaves out the copy of the data."""
         return {name: value for name, value in vars(self).items() if name != "_ranks"}
 
-    def promising(self, derivatives: Derivatives, ridge: float, pairs: bool) -> list[list[Term]]:
+    def promising(self, derivatives: Derivatives, ridge: float) -> list[list[Term]]:
         """Pair up a few more columns. Where cells tie, it matters which is on the left."""
         studies, n_sums = self.basis.studies, len(derivatives.gradients)
         gradients = studies.split(derivatives.gradients)

@@ -1,4 +1,4 @@
-"""Quick looks at every column, and at pairs of them, for those that could lower the loss."""
+"""Quick looks at every column, for those that could lower the loss."""
 
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,10 +15,8 @@ from handful.search.solver import Derivatives
 _FULL = 2 / 3  # a column with a smaller share of non-zero cells is screened by those alone
 _DENSE = 0.2  # the share of entries from which a dense product is the quicker
 _LEVEL_LUCK = 0.5  # nats: a column's levels are its second chance, and luck gains this from one
-_PAIR_CLIP = 2.5  # deviations, so that no one row makes a product seem of use
 _FOLDED_VARIANCE = 1 - 2 / np.pi  # of the size of a standard normal value
 _CHUNK = 200_000  # cells that are copied at once
-_PAIR_SUMS = 3  # pairs are tested against so many sums, those that err most
 
 
 class _Block(NamedTuple):
@@ -53,42 +51,13 @@ class Screen:
             gains[columns] += np.maximum(rough - luck, 0)
         return gains.T
 
-    def pairs(self, derivatives: Derivatives, merit: Floats) -> list[tuple[int, int]]:
-        """Pairs of columns whose product goes with the gradients by more than chance would.
-
-        Columns are taken by merit, as many as the rows can tell apart and the work allows.
-        """
-        store, n_rows = self.problem.store, len(self.rows)
-        count = min(int((TUNED.pair_work / n_rows) ** 0.5), n_rows // 2)
-        common = (store.places >= 0) | (np.diff(store.starts) > TUNED.zeros * store.n_rows)
-        masses = np.square(derivatives.gradients).sum(axis=1) + 1e-9
-        merit = merit.copy()
-        merit[self._bent(derivatives.gradients[masses.argmax()])] += merit.max() + 1
-        columns = np.array(best_places(np.where(common, merit, -np.inf), count), np.int64)
-        if len(columns) < 2:
-            return []
-        terms = scaled_columns(store, columns, self.rows, self.shares).clip(-_PAIR_CLIP, _PAIR_CLIP)
-        tests = (
-            np.square((terms * derivatives.gradients[s]) @ terms.T) / masses[s]
-            for s in best_places(masses, _PAIR_SUMS)
-        )
-        # The product of two columns that go together varies more.
-        spread = 1 + np.square((terms * self.shares.astype(np.float32)) @ terms.T)
-        scores = np.triu(np.max(list(tests), axis=0) / spread)
-        # Each score is a chi-square, so the best of many reaches twice the log of their number.
-        scores[scores <= 2 * np.log(len(columns) ** 2 / 2)] = -np.inf
-        best = np.unravel_index(
-            np.array(best_places(scores.ravel(), TUNED.pairs), int), scores.shape
-        )
-        return list(zip(columns[best[0]].tolist(), columns[best[1]].tolist(), strict=True))
-
-    def _bent(self, gradients: Floats) -> Ints:
+    def bent(self, gradients: Floats) -> list[int]:
         """The full columns whose two ends differ from their middle, which a slope cannot show."""
         full, centred = self._blocks[0], gradients - gradients.mean()
         parts = np.array_split(full.values, 1 + full.values.size // _CHUNK)
         slopes = np.concatenate([np.abs(part) @ centred for part in parts])
         chance = 2 * np.log(len(slopes) + 1) * _FOLDED_VARIANCE * (centred @ centred)
-        return full.columns[slopes**2 > chance]
+        return full.columns[best_places(np.where(slopes**2 > chance, slopes**2, -np.inf))].tolist()
 
     @cached_property
     def _blocks(self) -> tuple[_Block, _Block, _Block]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from handful.search.building.builder import Rebuilder
 from handful.search.fitter import LENGTH, WIDTH, Fitted, by_cost
+from handful.search.interactions import together
 from handful.search.moves import Moves
 from handful.search.seeds import Grow, backward, by_turns, forward, is_kept, simplest, stepwise_path
 from handful.search.settings import TUNED, Budget
@@ -144,9 +145,12 @@ class Search:
             self.stepwise = self.grow(self.moves, self.start, limit, self.should_stop)
         if self.evolves and self.stepwise and TUNED.backward:
             self._eliminate_backward()
+        if self.evolves and self.moves.vocabulary.term_set.has_interactions:
+            for child in together(self.moves, self.best, self.budget.work, self.should_stop):
+                self._admit(child)
         if self.evolves:
             self._build()
-        if self.evolves and self.moves.may_join and self.fitter.loss.is_one_score and TUNED.seedlen:
+        if self.evolves and self.moves.may_join and self.elites[LENGTH]:
             self._select_by_length()
         self._seed_work, self.is_seeded = self.fitter.work, not self.should_stop()
 
@@ -186,7 +190,7 @@ class Search:
             measure, size = self.generator.choices(places, attention)[0]
             return self.elites[measure][size]
 
-        self.moves.proposer.refresh(parent(), pairs=self.generation % TUNED.pairs_every == 1)
+        self.moves.proposer.refresh(parent())
         brood = min(self.budget.brood, TUNED.brood_a_width * len(places))
         enough = self.fitter.work + self.budget.work / 2  # moves are dear with many classes
         for move in self.generator.choices(self.moves.repertoire(), k=brood):

@@ -46,8 +46,7 @@ def forward(moves: Moves, start: Fitted, limit: int, should_stop: Stop) -> Itera
     fitted, next_screen, features = start, 0, moves.basis.features
     for step in range(limit):
         if step >= next_screen:
-            pairs = step == 0 and moves.fitter.penalties.mode is Mode.EVOLUTION
-            moves.proposer.refresh(fitted, pairs)
+            moves.proposer.refresh(fitted)
             next_screen = step + 1 + step // 2
         offers = moves.proposer.wider(fitted)
         allowed = [

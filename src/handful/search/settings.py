@@ -32,6 +32,7 @@ class Constants(NamedTuple):
     threshold_price: float = 4.0  # the log of how many there are: three types at each knot
     gap_price: float = 4.0  # so that gaps at random are seldom read: 1 column in 200 gains that
     pair_price: float = 5.5  # beside the price of choosing the second column
+    knot_price: float = 4.0
     join_price: float = 3.0  # for each "and": the log of how many columns were at hand
     repeat_price: float = 2.0  # for a second term of a column, which a reader must add up
     error_price: float = 3.0  # for a wrong label, where many rows share one score
@@ -46,16 +47,16 @@ class Constants(NamedTuple):
     reshaped: int = 4  # of a parent's columns, those tried in other types of term
     scanned: int = 32  # columns whose thresholds one move tries
     rows_to_join: int = 200  # with fewer, conditions joined by "and" would mostly fit noise
-    ramps: int = 9
-    mixed: int = 1
     cond: int = 2
     seedlen: int = 3
     zeros: float = 0.1  # the share of zeros from which has(x) is worth trying
     long_tail: float = 5.0  # the ratio of large to small values from which a log is
     least_levels: int = 5  # entries that a sparse column needs for their level to mean anything
-    pairs_every: int = 8  # generations, since screening pairs is dear
-    pair_work: float = 6e8  # multiply-adds for one such screen
-    pairs: int = 12  # that it adds to the pool
+    scan: float = 0.5  # times a search's budget, for one scan of all pairs, and one of triples
+    scan_all: float = 25.0  # the same for pairs, if so far no more than `few_columns` are of use
+    few_columns: int = 5
+    interaction: float = 0.15  # a scan needs rows enough to find what saves this share of the loss
+    groups: int = 6  # from one scan, that are tried
     greed: float = 0.7  # the best of a ranked list is taken half the time, the second a quarter
     contenders: int = 300  # columns to eliminate, of those that are best alone
     split_columns: int = 8  # the most columns along which a bid is split
@@ -78,6 +79,7 @@ class Constants(NamedTuple):
     fit_tolerance: float = 0.02  # nats
 
     # The choice of width
+    missed: float = 0.1  # the share by which a model must save more than a fold's, to replace it
     fold_share: float = 0.15  # of the main search's budget, for each inner fold
     held_out: int = 600  # rows that are enough to choose on, so that a tall table runs one fold
     doubling: float = 0.03  # the share of the held-out loss that twice the length must save

@@ -35,7 +35,7 @@ class Vocabulary:
         self._profiles: dict[int, Profile] = {}
         self._transforms: dict[int, list[Term]] = {}
 
-    def promising(self, derivatives: Derivatives, ridge: float, pairs: bool) -> list[list[Term]]:
+    def promising(self, derivatives: Derivatives, ridge: float) -> list[list[Term]]:
         """Screen every column. Of each list in the result, only the best term is worth keeping."""
         by_sum = self.screen.gains(derivatives, ridge)
         total = by_sum.sum(axis=0)
@@ -44,11 +44,7 @@ class Vocabulary:
             count = max(2, TUNED.fresh // len(by_sum))
             for row in by_sum:
                 columns += best_places(np.where(row > 0, row, -np.inf), count)
-        found = [self.transforms(column) for column in dict.fromkeys(columns)]
-        if pairs and self.term_set.has_interactions:
-            for x, y in self.screen.pairs(derivatives, total):
-                found += [[self.product(x, y)], self.transforms(x), self.transforms(y)]
-        return found
+        return [self.transforms(column) for column in dict.fromkeys(columns)]
 
     def terms(self, family: Family, column: int, other: int | None = None) -> list[Term]:
         """A term of each type in this family that suits the column, or the pair."""

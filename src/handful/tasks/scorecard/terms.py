@@ -73,7 +73,7 @@ class CardVocabulary(Vocabulary):
         """A checkpoint leaves out the copy of the data."""
         return vars(self) | {"_binned": {}}
 
-    def promising(self, derivatives: Derivatives, ridge: float, pairs: bool) -> list[list[Term]]:
+    def promising(self, derivatives: Derivatives, ridge: float) -> list[list[Term]]:
         """The best questions of the columns that pass the screen.
 
         That would miss a column whose two ends are both a risk, so a few hundred all pass.
