@@ -81,16 +81,16 @@ def test_a_class_of_two_parts_is_split_and_an_idle_bid_is_dropped():
 
 
 def test_no_move_changes_its_parent_or_passes_the_limit_on_bids():
-    moves, parent = start(X[:, 0] * X[:, 1] * X[:, 2] + X[:, 0] ** 2 > 0.5, 0, 1, 2)
-    parent = moves.fitter.fit(random_sums(moves.fitter, terms_of(moves, parent), [0, 0, 1, 1]), 5)
-    before = [field.copy() for field in parent.sums]
+    moves, rule = start(X[:, 0] * X[:, 1] * X[:, 2] + X[:, 0] ** 2 > 0.5, 0, 1, 2)
+    split = moves.fitter.fit(random_sums(moves.fitter, terms_of(moves, rule), [0, 0, 1, 1]), 5)
+    before = [field.copy() for field in (*rule.sums, *split.sums)]
     for move in dict.fromkeys(moves.repertoire()):
-        children = [child for _ in range(20) for child in move(parent)]
+        children = [child for parent in [rule, split] * 10 for child in move(parent)]
         assert children, move
         assert all(
             set(child.sums.outputs) == {0, 1} and len(child.sums.outputs) <= 6 for child in children
         )
-    assert all(map(np.array_equal, before, parent.sums))
+    assert all(map(np.array_equal, before, (*rule.sums, *split.sums)))
 
 
 def test_moves_between_axes_part_the_classes_that_shared_one():

@@ -69,6 +69,14 @@ def comparison_at(nodes: Sequence[Node], at: int) -> Comparison | None:
     return None
 
 
+def is_condition(nodes: Sequence[Node], at: int) -> bool:
+    """A comparison or `has(x)`, which is written out wherever it is read, and never named."""
+    match nodes[at]:
+        case Call(Op.HAS, (operand,)):
+            return isinstance(nodes[operand], Column)
+    return comparison_at(nodes, at) is not None
+
+
 @dataclass(frozen=True)
 class Formula:
     """A graph of distinct nodes, each after its operands. The last is the formula's value."""
@@ -97,7 +105,7 @@ class Formula:
         for at, node in enumerate(self.nodes):
             if isinstance(node, Column):
                 length += self.uses[at]
-            elif comparison_at(self.nodes, at):  # which is written out again, and never named
+            elif is_condition(self.nodes, at):
                 length += self.uses[at] - 1
         return length
 

@@ -2,7 +2,15 @@
 
 import re
 
-from handful.formula.nodes import Call, Column, Comparison, Constant, Formula, comparison_at
+from handful.formula.nodes import (
+    Call,
+    Column,
+    Comparison,
+    Constant,
+    Formula,
+    comparison_at,
+    is_condition,
+)
 from handful.formula.operators import OPERATORS, Binding, Op
 from handful.wording import printable
 
@@ -75,7 +83,7 @@ def _statements(formula: Formula) -> list[str]:
             text = _comparison(comparison)
         elif isinstance(node, Call):
             text = _call(node.op, [texts[operand] for operand in node.operands])
-            if formula.uses[at] > 1:
+            if formula.uses[at] > 1 and not is_condition(formula.nodes, at):
                 steps.append(f"r{len(steps) + 1} = {text[0]}")
                 text = f"r{len(steps)}", Binding.ATOM
         else:

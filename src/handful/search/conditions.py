@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from functools import reduce
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,6 +92,7 @@ class Bins(NamedTuple):
     means: Floats  # (knots + 1,) of each bin, as a share of the column's range
     cuts: Floats  # (knots,) on that scale
     steps: list[tuple[Side, Side]]  # below and above each knot
+    digits: Ints  # (knots,) beyond the first
 
 
 class Thresholds:
@@ -112,12 +112,13 @@ class Thresholds:
             return self._bins[column]
         cells = self.basis.column(column)
         values, places = np.unique(cells, return_inverse=True)
-        ends, count, steps = values, min(round(len(cells) ** 0.5), _MOST_KNOTS), []
+        ends, count, steps = values, min(round(2 * len(cells) ** 0.5), _MOST_KNOTS), []
         if len(values) > count:
             below = np.bincount(places, self.basis.shares).cumsum()
             at = np.searchsorted(below[:-1], np.sin(np.linspace(0, np.pi / 2, count)) ** 2)
             ends = values[np.unique([*at, int(values[0] == 0), len(values) - 1])]
-        knots = [roundest(low, np.nextafter(high, low)) for low, high in pairwise(ends.tolist())]
+        highs = np.nextafter(ends[1:] - np.diff(ends) / 100, ends[:-1])  # x > 3 is better than 3.5
+        knots = list(map(roundest, ends.tolist(), highs.tolist()))
         for knot, at in zip(knots, np.searchsorted(values, knots, "right"), strict=True):
             form = Form.HAS if knot == values[0] == 0 else Form.STEP
             form = Form.LEVEL if column in self.basis.problem.encoding.levels else form
@@ -126,7 +127,8 @@ class Thresholds:
             steps.append((Side(column, False, top, form), Side(column, True, knot, form)))
         places, low, span = np.searchsorted(knots, cells), values[0], np.ptp(values) or 1.0
         means = np.bincount(places, (cells - low) / span) / np.bincount(places).clip(1)
-        bins = Bins(places.astype(np.uint8), means, (np.array(knots) - low) / span, steps)
+        digits = np.array([len(f"{knot:g}".replace(".", "").strip("-0")[1:]) for knot in knots])
+        bins = Bins(places.astype(np.uint8), means, (np.array(knots) - low) / span, steps, digits)
         return self._bins.setdefault(column, bins)
 
     def sides(self, term: Term) -> list[Side]:
@@ -197,8 +199,9 @@ class Scan:
         found: tuple[float, list[Side]] = -np.inf, []
         rows = np.flatnonzero(base)
         for column in columns:
-            *cut, steps = self._thresholds.bins(column)
-            gains = side_gains(*cut, rows, base, self._table, self._hessians, self._ridge)
+            steps = (bins := self._thresholds.bins(column)).steps
+            gains = side_gains(*bins[:3], rows, base, self._table, self._hessians, self._ridge)
+            gains -= self._fitter.penalties.symbol * bins.digits
             gains[:, [int(side.is_above) for side in others if side.column == column]] = 0
             for is_ramp, is_allowed in enumerate([self._may_jump, len(steps) > 1]):
                 if is_allowed and (gain := gains[is_ramp].max(initial=0)) > max(found[0], 0):

@@ -218,10 +218,8 @@ def _missed(search: Search, fitter: Fitter, own: Sequence[Fitted]) -> list[Paths
 
     empty, best = own[0], search.best
     rival = min([empty.cost, *(model.cost for model in own if model.length <= best.length)])
-    luck = _LUCK + fitter.penalties.column * best.width / 2
-    if not search.evolves or rival - refitted(best).cost < luck + TUNED.missed * (
-        empty.cost - rival
-    ):
+    bar = _LUCK + fitter.penalties.column * best.width / 2 + TUNED.missed * (empty.cost - rival)
+    if not search.evolves or rival - refitted(best).cost < bar:
         return []
     paths = []
     for measure, (_, bold) in enumerate(search.paths()):
