@@ -21,7 +21,6 @@ from handful.model.base import Model
 from handful.model.front import Front
 from handful.sampling import fold_numbers, stratified_sample
 from handful.search.basis import Basis
-from handful.search.building.laws import law_among
 from handful.search.candidate import Sums
 from handful.search.constraints import Constraints, constraints_of
 from handful.search.fitter import LENGTH, Fitted, Fitter, move_to_final_rows, new_fitter
@@ -114,7 +113,7 @@ def fit(job: Job, settings: ValidatedSettings, recipe: Recipe[Any, M]) -> tuple[
     search, selector = _searched(job, settings, recipe)
     picks = selector.ranked(search.paths()) if selector else ranked_by_training(search.paths())
     # A fold's short search can miss a law, which is too close a fit to be luck.
-    if law := law_among(search.fitter, search.builder.made, search.best):
+    if law := search.builder.law(search.best):
         picks.append(Pick(law, selector.places(LENGTH, law.length)[1] if selector else 0))
     shortened = _shortened(search, [pick.fitted for pick in picks], job.control)
     picks = [

@@ -18,6 +18,7 @@ from handful.search.building.trees import (
     Product,
     Site,
     Tree,
+    alone,
     numbers,
     presented,
     price,
@@ -28,6 +29,7 @@ from handful.search.building.trees import (
 )
 
 _EXACT = 1e-8  # of the response's variance. A smaller error counts as none
+_WORK_A_ROW, _WORK_A_NUMBER = 30, 55_000  # as multiply-adds, with the derivatives and Python
 _NUDGE = 1 + 1e-9
 _CONVERGED = 0.05  # nats
 _TARGETS, _PRICES = np.array([[0.0, *SIMPLE], [0.0, *SIMPLE.values()]])
@@ -65,10 +67,11 @@ class LeastSquares:
 
     def at(self, tree: Tree) -> Fit:
         value, sites = trace(tree, self.cells)
-        self.work += 200 * sum(1 + len(site.bases) for site in sites) * (self.n_rows + 500) / 3
+        values = numbers(sites)
+        self.work += len(values) * (_WORK_A_ROW * self.n_rows + _WORK_A_NUMBER)
         residuals = self.roots * (self.response - value)
         error = float(residuals @ residuals)
-        is_sound = error < math.inf and sum(map(abs, numbers(sites))) < LIMIT
+        is_sound = error < math.inf and sum(map(abs, values)) < LIMIT
         return Fit(tree, sites, residuals, error if is_sound else math.inf)
 
     def misfit(self, error: Any, n_free: int = 0) -> Any:
@@ -213,7 +216,7 @@ class LeastSquares:
                 and (change := (tangent.places[at], not target)) not in failed
             ):
                 yield change, _pinned(fit, tangent, covariance, at, float(_TARGETS[target]))
-        for tree in _regrouped(self.at((Product(1.0, (Factor(fit.tree),)),))):
+        for tree in _regrouped(self.at(alone(Factor(fit.tree)))):
             if price(tree := tidied(tree)) < price(fit.tree) - 1e-6:
                 yield (-1, False), tree
 
@@ -240,14 +243,14 @@ def _pinned(fit: Fit, tangent: Tangent, covariance: Floats, at: int, value: floa
 
 
 def _regrouped(fit: Fit) -> Iterator[Tree]:
-    """The same sum with a square multiplied out, or a factor taken out of some products."""
+    """The same sum with a square multiplied out, a weight put in a log, or a factor taken out."""
     for site in fit.sites:
         for place, (inside, power, function) in enumerate(site.product.factors):
             if isinstance(inside, int):
                 continue
             if function is Op.LOG and len(site.product.factors) == 1:
                 weight = site.product.weight
-                log = Factor((Product(1.0, (Factor(inside, weight),)),), power, function)
+                log = Factor(alone(Factor(inside, weight)), power, function)
                 yield replaced(fit.tree, site.path, Product(1.0, (log,)))
             if function is None and power == 2:
                 square = tuple(a.times(*b.factors, weight=b.weight) for a in inside for b in inside)

@@ -19,9 +19,9 @@ from handful.search.terms import Algebra
 _SIZES = {1: 0.0, 2: 1.2, 0.5: 1.5, 3: 2.2, 1.5: 2.2, 4: 3.0, 5: 3.5, 2.5: 3.5}
 SIMPLE = {sign * size: price + (sign < 0) / 2 for size, price in _SIZES.items() for sign in (1, -1)}
 FREE = 4.5
-MENTION = 3.0
+MENTION, BRACKET = 3.0, 2.0
 _PLUS, _CLUTTER = 2.5, 4.0
-_NESTING = {None: 2.0, Op.LOG: 2.5, Op.EXP: 3.0, Op.TANH: 6.0, Op.SIN: 9.0, Op.COS: 9.0}
+_NESTING = {None: BRACKET, Op.LOG: 2.5, Op.EXP: 3.0, Op.TANH: 6.0, Op.SIN: 9.0, Op.COS: 9.0}
 
 # Each function, and its derivative given its operand and its value.
 _FUNCTIONS: dict[Op | None, tuple[Callable[..., Any], Callable[..., Any]]] = {
@@ -55,6 +55,10 @@ class Product(NamedTuple):
 
 Tree = tuple[Product, ...]  # their sum
 Cells = Mapping[int, Floats]  # (rows,) by stored column
+
+
+def alone(*factors: Factor) -> Tree:
+    return (Product(1.0, factors),)
 
 
 class Site(NamedTuple):
@@ -132,11 +136,7 @@ def replaced(tree: Tree, path: tuple[int, ...], *products: Product) -> Tree:
 
 def bracketed(tree: Tree) -> Tree:
     """As one product, so that what is done to a product can be done to a whole sum."""
-    if len(tree) < 2:
-        return tree
-    scale = abs(tree[0].weight)
-    inside = tuple(Product(weight / scale, factors) for weight, factors in tree)
-    return (Product(scale, (Factor(inside),)),)
+    return tree if len(tree) < 2 else (_anchored(tree, 1.0),)
 
 
 def mentions(base: int | Tree) -> list[int]:
@@ -177,7 +177,7 @@ def tidied(tree: Tree) -> Tree:
             case (Factor(tuple(inside), 1, None),):
                 parts = [part.times(weight=product.weight) for part in inside]
             case (Factor([Product(scale, under)], 1, Op.LOG),) if scale > 0:
-                log = product.with_factor(0, Factor((Product(1.0, under),), 1.0, Op.LOG))
+                log = product.with_factor(0, Factor(alone(*under), 1.0, Op.LOG))
                 parts = [log, Product(product.weight * math.log(scale))]
         for weight, factors in parts or [product]:
             weights[factors] = weights.get(factors, 0.0) + weight
@@ -211,12 +211,9 @@ def _tidied_factor(factor: Factor) -> Product:
         for part in exponent:
             match part.factors:
                 case (Factor(operand, 1, Op.LOG),):
-                    rest = Factor(
-                        tuple(other for other in inside if other.factors != part.factors),
-                        power,
-                        function,
-                    )
-                    return _tidied_product(Product(1.0, (Factor(operand, part.weight), rest)))
+                    others = tuple(other for other in inside if other.factors != part.factors)
+                    parts = Factor(operand, part.weight), Factor(others, power, function)
+                    return _tidied_product(Product(1.0, parts))
         return Product(np.exp(power * constant), (Factor(exponent, 1.0, function),))
     if function in (Op.SIN, Op.COS) and abs(constant) > math.pi / 4 and np.isfinite(constant):
         turns = round(2 * constant / math.pi)  # sin, cos, -sin and -cos are a quarter turn apart
@@ -227,18 +224,18 @@ def _tidied_factor(factor: Factor) -> Product:
     if function is not None:
         return Product(1.0, (Factor(inside, power, function),))
     if len(inside) == 1:
-        parts = (part._replace(power=part.power * power) for part in inside[0].factors)
-        return _tidied_product(Product(_raised(inside[0].weight, power), tuple(parts)))
-    return _anchored(Factor(inside, power), 0)
+        raised = tuple(part._replace(power=part.power * power) for part in inside[0].factors)
+        return _tidied_product(Product(_raised(inside[0].weight, power), raised))
+    return _anchored(inside, power)
 
 
-def _anchored(bracket: Any, place: int) -> Product:
-    """A bracket with one of its weights made 1 or -1, and the rest of that weight outside."""
-    scale = abs(bracket.base[place].weight)
-    if bracket.power in (1, 2) and all(part.weight < 0 for part in bracket.base):
+def _anchored(inside: Tree, power: float) -> Product:
+    """A power of a bracket, with its first weight made 1 or -1 by taking the rest outside."""
+    scale = abs(inside[0].weight)
+    if power in (1, 2) and all(part.weight < 0 for part in inside):
         scale = -scale
-    inside = tuple(Product(weight / scale, factors) for weight, factors in bracket.base)
-    return Product(float(_raised(scale, bracket.power)), (Factor(inside, bracket.power),))
+    scaled = tuple(Product(weight / scale, factors) for weight, factors in inside)
+    return Product(float(_raised(scale, power)), (Factor(scaled, power),))
 
 
 def presented(tree: Tree) -> Tree:
@@ -246,16 +243,14 @@ def presented(tree: Tree) -> Tree:
     products = []
     for weight, factors in tree:
         product = Product(weight)
-        for base, power, function in factors:
-            part = Product(1.0, (Factor(base, power, function),))
-            if not isinstance(base, int):
-                *varying, last = inside = presented(base)
-                part = Product(1.0, (Factor(inside, power, function),))
-                is_shift = [
-                    factor.power for factor in inside[0].factors if factor.function is None
-                ] == [1]
-                if not (function or last.factors or is_shift):
-                    part = _anchored(Factor((last, *varying), power), 0)
+        for factor in factors:
+            part = Product(1.0, (factor,))
+            if not isinstance(factor.base, int):
+                *varying, last = inside = presented(factor.base)
+                part = Product(1.0, (factor._replace(base=inside),))
+                is_shift = [inner[1:] for inner in inside[0].factors] == [(1, None)]  # as x + 2
+                if not (factor.function or last.factors or is_shift):
+                    part = _anchored((last, *varying), factor.power)
             product = product.times(*part.factors, weight=part.weight)
         products.append(product)
     return tuple(products)
@@ -270,7 +265,7 @@ def express(tree: Tree, algebra: Algebra) -> Any:
             sign = max(root.power for root in roots)
             under = tuple(root._replace(power=sign * root.power) for root in roots)
             others = (part for part in factors if abs(part.power) != 0.5)
-            factors = (*others, Factor((Product(1.0, under),), sign / 2))
+            factors = (*others, Factor(alone(*under), sign / 2))
         above = [_expressed(factor, algebra) for factor in factors if factor.power > 0]
         below = [_expressed(factor, algebra) for factor in factors if factor.power < 0]
         if (number := weight if total is None else abs(weight)) != 1 or not above:

@@ -22,8 +22,7 @@ from handful.formula.operators import LIMIT, OPERATORS, Op
 from handful.measures.numbers import r_squared
 from handful.rounding import rounded
 from handful.search.basis import Sample
-from handful.search.building.builder import Rebuilder
-from handful.search.building.laws import is_law, polished
+from handful.search.building.builder import Rebuilder, is_law, polished
 from handful.search.constraints import constraints_of
 from handful.search.fitter import Fitted, by_cost, new_fitter
 from handful.search.folds import STYLES
