@@ -17,7 +17,7 @@ from handful.estimators import base
 
 SETS = "prostate", "gravier", "surv_dbcd"
 N_ROWS, N_COLUMNS = 220, 1000  # the most that are taken of a set
-N_TRUE, LEVEL, PEER_RUNS = 5, 0.1, 12
+N_TRUE, LEVEL = 5, 0.1
 ESTIMATORS = {"classes": TeamClassifier, "number": FormulaRegressor, "survival": FormulaSurvival}
 WEIGHTS = {"classes": 1.5, "number": 0.6, "survival": 0.7}  # of a standard deviation
 
@@ -78,14 +78,12 @@ def findings(given, task, weight, is_grouped, n_runs, peer=None):
         named.append(study.findings.query(f"q_value <= {LEVEL}")["column"].tolist())
         if peer:
             by_ranks.append(X.columns[by_rank_tests(X.to_numpy(), y)].tolist())
-        if peer and len(by_peer) < PEER_RUNS:
             by_peer.append(X.columns[peer(X.to_numpy(), y)].tolist())
     label = f"{task}{', grouped' if is_grouped else ''}{'' if weight else ', no signal'}"
     tally(f"{label}: the model", chosen)
     tally(f"{label}: q <= {LEVEL}", named)
     if peer:
         tally(f"{label}: rank tests of every column", by_ranks)
-        tally(f"{label}: q <= {LEVEL}, on IPSS's runs", named[:PEER_RUNS])
         tally(f"{label}: IPSS", by_peer)
 
 
@@ -98,7 +96,7 @@ def signal(given):
 
 def noise(given):
     for task, is_grouped in [*((task, False) for task in ESTIMATORS), ("classes", True)]:
-        findings(given, task, 0, is_grouped, given.runs)
+        findings(given, task, 0, is_grouped, 2 * given.runs)
 
 
 def judged(task, n_columns, seed):
@@ -146,6 +144,8 @@ def cost(given):
         with patch.object(base, "with_intervals", lambda *rest: timed(with_intervals, *rest)):
             start, study = time.process_time(), validate(TeamClassifier(random_state=0), X, y)
         timed(getattr, study, "findings")
+        for model in study.model.front:  # the report shows them all
+            timed(getattr, model, "effects")
         print(f"{name}: {sum(spent) / (time.process_time() - start - sum(spent)):.1%} more")
 
 

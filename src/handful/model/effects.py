@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from handful.arrays import Floats
-from handful.formula.nodes import Columns, evaluate
+from handful.formula.nodes import Columns, evaluate, only_compared
 from handful.formula.operators import EXP_LIMIT, LIMIT
 from handful.rounding import significant
 from handful.schema.schema import Cells, Input
@@ -117,6 +117,8 @@ def _comparisons(model: Any, name: str, others: list[str]) -> Iterator[tuple[lis
         else:
             high, low = rest
             yield settings, [(high, low), (high, typical), (typical, low)]
+    if others and {name, *others} <= only_compared(model.formulas):  # their ranges hardly meet
+        yield [dict.fromkeys(others, typical)], [(high, low)]
     if column.kind != "category":  # perhaps only a missing cell matters
         yield settings, [(high, low), (None, typical)]
 
@@ -133,7 +135,9 @@ def _values(model: Any, column: Input, ends: tuple[int, int]) -> list[Any]:
             return ["the rest", *named]
         return [series(rest, "or"), *named] if rest else named
     if summary and len(set(summary.quantiles)) > 1:
-        return [summary.quantiles[PERCENTILES.index(at)] for at in (50, ends[1], ends[0])]
+        typical, high, low = (summary.quantiles[PERCENTILES.index(at)] for at in (50, *ends[::-1]))
+        is_rare = summary.whole and column.kind != "count" and low == high < summary.quantiles[-1]
+        return [typical, high + 1 if is_rare else high, low]  # a word occurs once, or not at all
     typical = 0.0 if column.fill == -LIMIT else column.fill
     return [typical, typical + 1, typical]  # its spread is unknown
 

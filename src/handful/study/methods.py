@@ -89,17 +89,16 @@ def _fitting(task: TaskStudy, rows: Rows) -> list[str]:
 
 
 def _missing(model: Any, table: Table) -> list[str]:
-    gaps, rules = {}, set()
-    for name, cells in model.schema.cells(table, model.inputs).items():
-        if count := int(cells.missing.sum()):
-            column = model.schema[name]
-            gaps[column.source] = f"{printable(column.source)} ({counted(count, 'row')})"
-            rules.add(_FILLS.get(column.kind, _LOWEST if column.fill == -LIMIT else _MEDIAN))
-    if not gaps:
-        return ["None of these had a missing value."] if model.columns else []
+    cells = model.schema.cells(table, model.inputs)
+    counts = {column.source: int(cells[column.name].missing.sum()) for column in model.inputs}
+    gaps = [f"{name} ({counted(count, 'row')})" for name, count in counts.items() if count]
+    rules = {
+        _FILLS.get(column.kind, _LOWEST if column.fill == -LIMIT else _MEDIAN)
+        for column in model.inputs
+    }
     return [
-        f"Values were missing in {', '.join(gaps.values())}.",
-        f"No row was left out for that: {series(sorted(rules), 'and')}.",
+        f"Values were missing in {printable(', '.join(gaps)) or 'none of these'}.",
+        f"No row was left out for a missing input: {series(sorted(rules) or [_MEDIAN], 'and')}.",
     ]
 
 
