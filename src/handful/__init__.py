@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from handful.study.study import Study as Study
     from handful.study.study import compare as compare
     from handful.study.study import validate as validate
+    from handful.study.trials import Trials as Trials
+    from handful.study.trials import trials as trials
     from handful.tasks.classification.estimator import TeamClassifier as TeamClassifier
     from handful.tasks.classification.model import Team as Team
     from handful.tasks.classification.search import GuidedTeamSettings as GuidedTeamSettings
@@ -50,10 +52,12 @@ _HOMES = {
     "Survival": "tasks.survival.model",
     "Team": "tasks.classification.model",
     "TeamClassifier": "tasks.classification.estimator",
+    "Trials": "study.trials",
     "compare": "study.study",
     "load": "model.loading",
     "mine": "tasks.projection.mining",
     "read": "io.reading",
+    "trials": "study.trials",
     "validate": "study.study",
 }
 __all__ = list(_HOMES)

@@ -68,6 +68,7 @@ def test_fit_validates_by_default_and_saves_the_tables(run):
         "model.json",
         "report.html",
         "tables",
+        "trials",
     ]
     predictions = pd.read_csv("o/tables/validation.predictions.csv")
     assert (predictions["fold"].groupby(predictions["row"] // 6).nunique() == 1).all()

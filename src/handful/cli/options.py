@@ -149,8 +149,9 @@ class StudyOptions:
     permutations: Annotated[
         int, _study("A p-value from N shuffled outcomes: 19 or more.", "N", min=0)
     ] = 0
-    restarts: Annotated[
-        int, _study("Search N more times, to see which columns recur.", "N", min=0)
+    trials: Annotated[
+        int,
+        _study("Search N more times, and keep each model.", "N", "--restarts", "--trials", min=0),
     ] = 0
 
 

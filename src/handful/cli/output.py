@@ -22,6 +22,7 @@ MODEL = "model.json"
 REPORT = "report.html"
 METHODS = "methods-paragraph.txt"
 TABLES = "tables"
+TRIALS = "trials"
 UNFINISHED = "unfinished"
 _LOCK = ".handful.lock"
 _TABLE_PARTS = ("validation", "cross_validation", "stability", "comparison", "checks")
@@ -75,6 +76,11 @@ class OutputFolder:
             writer.writerows(zip(*map(_cells, columns), strict=True))
             self.stage(f"{TABLES}/{name}.csv", text.getvalue())
 
+    def save_trials(self, models: list[Any]) -> None:
+        (self.staged / TRIALS).mkdir(exist_ok=True)
+        for number, model in enumerate(models, start=1):
+            model.save(self.staged / TRIALS / f"trial-{number}.json")
+
     def stage(self, name: str, text: str) -> None:
         (self.staged / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(self.staged / name, text.encode())
@@ -98,8 +104,8 @@ class OutputFolder:
         aside = self.staged / "earlier"
         try:
             with on_interrupt(signal.SIG_IGN), ExitStack() as undo:
-                if (self.staged / TABLES).exists():
-                    (self.path / TABLES).mkdir(exist_ok=True)
+                for name in _evidence(self.staged):
+                    (self.path / name).parent.mkdir(exist_ok=True)
                 for name in _evidence(self.path):
                     (aside / name).parent.mkdir(parents=True, exist_ok=True)
                     shutil.move(self.path / name, aside / name)
@@ -204,7 +210,10 @@ def _locked(folder: Path) -> Iterator[None]:
 def _evidence(folder: Path) -> list[Path]:
     """The files that speak of the folder's model, relative to it. The user's own are left alone."""
     files = [table for part in _TABLE_PARTS for table in (folder / TABLES).glob(f"{part}.*.csv")]
-    files += [folder / TABLES / f"{name}.csv" for name in ("findings", "effects")]
+    files += [
+        folder / TABLES / f"{name}.csv" for name in ("findings", "effects", "history", "trials")
+    ]
+    files += (folder / TRIALS).glob("trial-*.json")
     files += [folder / METHODS, folder / REPORT]
     return [file.relative_to(folder) for file in files if file.exists()]
 

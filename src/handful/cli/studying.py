@@ -39,7 +39,7 @@ _ESTIMATORS = {
 }
 
 INTERRUPTED = 130  # what a shell reports after Ctrl-C
-_PLANNED = ("cv", "permutations", "restarts", "as_is", "align", "max_time", "scheduler", "resume")
+_PLANNED = ("cv", "permutations", "as_is", "align", "max_time", "scheduler", "resume")
 _PASSED_ON = (
     *("max_columns", "max_length", "search", "terms"),
     *("positive", "sensitivity", "specificity"),
@@ -248,6 +248,7 @@ def _study(
         on_model=save_and_show,
         prevalence=read_prevalence(asked.prevalence) if asked.prevalence else None,
         mix=stated_mix(asked.align, asked.mix, None),
+        restarts=asked.trials,
         folder=output.unfinished,
         **{name: getattr(asked, name) for name in _PLANNED},
     )
@@ -264,6 +265,8 @@ def _save_evidence(
 
         output.stage(METHODS, f"{study.methods}\n")
         output.save_tables(_tables(study, train, test))
+        if study.trials:
+            output.save_trials([model.named(*train.outcome_names) for model in study.trials.models])
         write(study, output.staged / REPORT, data=train, test=test, **about)
     except KeyboardInterrupt:
         _leave_unfinished(output)

@@ -55,8 +55,11 @@ class Job(NamedTuple, Generic[P]):
 
 class Search(Protocol):
     generation: int  # how many are done
-    stride: int  # the history gets a row at each multiple of this
     history: list[dict[str, float]]  # `Watch` writes it. It is here to be in the checkpoints
+
+    @property
+    def stride(self) -> int:
+        """The history gets a row at each multiple of this many generations."""
 
     def advance(self, generations: int) -> None:
         """Run this many more. The result must not depend on how a run is sliced."""
@@ -138,7 +141,7 @@ class Watch:
 
 def _summary(members: list[dict[str, Any]]) -> dict[str, float]:
     """Each figure of the best member, its mean over them all, and their diversity."""
-    row = {}
+    row: dict[str, float] = {}
     for name in members[0]:
         values = [len(member[name]) if name == "columns" else member[name] for member in members]
         row |= {name: values[0], f"mean_{name}": sum(values) / len(values)}

@@ -16,6 +16,7 @@ from handful.report.plots import (
     plot_scores,
     plot_stability,
     plot_survival,
+    plot_trials,
 )
 
 __all__ = [
@@ -33,5 +34,6 @@ __all__ = [
     "plot_scores",
     "plot_stability",
     "plot_survival",
+    "plot_trials",
     "write",
 ]

@@ -27,7 +27,7 @@ from handful.report import tables
 from handful.report.answers import answers
 from handful.report.calculator import Calculator, filled_fields
 from handful.report.evidence import Evidence
-from handful.report.figures import columns
+from handful.report.figures import columns, runs
 from handful.report.figures.style import colour
 from handful.report.task import TaskReport, report_on
 from handful.report.text import sentence, typeset, width_of
@@ -91,6 +91,7 @@ def _page(task: TaskReport, command: str | None, predict_arguments: Sequence[str
     function, rules = calculator.function(), [*map(calculator.rule, evidence.models)]
     spreads, run = columns.spreads(evidence), _run_name(evidence, predict_arguments)
     figures = {name: task.figure(name) for name in task.figures} | columns.panels(evidence, spreads)
+    figures |= _figures_of_runs(evidence.study)
     typed, exports = filled_fields(evidence), _exports_of(evidence)
     models = []
     for model, held in zip(evidence.models, exports, strict=True):
@@ -124,6 +125,15 @@ def _page(task: TaskReport, command: str | None, predict_arguments: Sequence[str
         command=command and printable(command),
         plotly=Markup(get_plotlyjs()),
     )
+
+
+def _figures_of_runs(study: Study) -> dict[str, Any]:
+    figures = {}
+    if study.estimator.search == "classic":
+        figures["run-history"] = runs.history(study.estimator.history_)
+    if study.trials:
+        figures |= {f"trials-{name}": draw(study.trials) for name, draw in runs.OF_TRIALS.items()}
+    return figures
 
 
 def _run_name(evidence: Evidence, predict_arguments: Sequence[str] | None) -> str:
@@ -201,7 +211,7 @@ def _settings(evidence: Evidence) -> dict[str, str]:
     held_out = ["a test set"] if study.rows.test else []
     if n_folds := study.rows.folded.n_folds:
         held_out.append(counted(n_folds, "fold"))
-    repeats = {"permutation": study.plan.permutations, "restart": study.plan.restarts}
+    repeats = {"permutation": study.plan.permutations, "trial": study.plan.restarts}
     extras = (counted(count, name) for name, count in repeats.items() if count)
     return {
         "Search": printable(

@@ -7,8 +7,10 @@ import plotly.graph_objects as go
 from handful.errors import HandfulError
 from handful.io.dataset import Dataset
 from handful.report.evidence import Evidence
+from handful.report.figures.runs import OF_TRIALS
 from handful.report.task import report_on
 from handful.study.study import Study
+from handful.study.trials import Trials
 
 _HELD_OUT = "needs held-out rows. Validate to the end, with cv of 2 or more, or a test set"
 _OF_TWO_CLASSES = f"is of a TeamClassifier of two classes, and {_HELD_OUT}"
@@ -195,6 +197,25 @@ def plot_classifiers(study: Study) -> go.Figure:
         Of a `FormulaProjector`.
     """
     return _plot(Evidence(study), "classifiers", _OF_A_PROJECTION)
+
+
+def plot_trials(runs: Trials, kind: str = "scores") -> go.Figure:
+    """One of the two papers' figures.
+
+    Parameters
+    ----------
+    runs : Trials
+        From `handful.trials`.
+    kind : "scores", "complexity" or "errors"
+        Each model's score against its columns; the sizes of the models and of their formulas; or
+        training error against size, over every front.
+    """
+    if not isinstance(runs, Trials) or kind not in OF_TRIALS:
+        raise HandfulError(
+            f"Cannot draw {kind!r} of {runs!r}. Give what handful.trials returned, and one of "
+            f"{', '.join(map(repr, OF_TRIALS))}."
+        )
+    return go.Figure(OF_TRIALS[kind](runs)).update_layout(template="none")
 
 
 def _plot(

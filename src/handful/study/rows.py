@@ -191,6 +191,11 @@ class Rows:
         inside, outside = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
         return Split(data[inside], data[outside], inside, outside, self.choice)
 
+    def repeated(self, number: int) -> tuple["Rows", int]:
+        """The rows and the fold at this count, from 1, through repeats of the folds."""
+        repeat, fold = divmod(number - 1, self.n_folds)
+        return replace(self, seed=self.seed + repeat), fold + 1
+
     def checksum(self) -> str:
         return joblib.hash([part.checksum() for part in (self.data, self.test) if part])
 

@@ -4,28 +4,24 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from handful.arrays import Floats
-from handful.engine.choice import Choice
 from handful.errors import HandfulError
-from handful.estimators.base import FormulaEstimator, draw_seed
-from handful.io.annotated import by_row, training_table
 from handful.model.effects import effect_table
 from handful.schema.check import AS_IS
 from handful.study.findings import findings, listing, summary
 from handful.study.leaks.checks import Checks, check_model, check_rows
 from handful.study.methods import methods
 from handful.study.rows import TEST, Plan, Rows
-from handful.study.run.execution import Results, execute, score_split
+from handful.study.run.execution import Results, execute, prepared, score_split
 from handful.study.stability import Stability, find_substitutes, stability
 from handful.study.task import TaskStudy, summarise, task_study
+from handful.study.trials import Trials, gathered
 from handful.study.validation import Validation
 from handful.wording import table_lines
 
@@ -49,6 +45,8 @@ class Study:
         The results in folds, where there is a test set too.
     stability : Stability
         How often other searches chose the same columns.
+    trials : Trials
+        The models of the `restarts`, scored on any test set.
     checks : Checks
         What could make the score flatter, such as copies of rows.
     comparison : Comparison
@@ -71,6 +69,7 @@ class Study:
     validation: Validation | None = None
     cross_validation: Validation | None = None
     stability: Stability | None = None
+    trials: Trials | None = None
     comparison: Any = None
     interrupted: bool = False
 
@@ -98,7 +97,8 @@ class Study:
         brief = self.validation and self.validation.brief
         found = _joined("\n", brief, *summary(self.findings))
         folds = self.cross_validation and "\n".join(self.cross_validation.headline)
-        return _joined("\n\n", found, folds, self.checks, self.comparison)
+        runs = self.trials and f"{self.trials}\nThe better {self.trials.better_half()}"
+        return _joined("\n\n", found, folds, runs, self.checks, self.comparison)
 
     @property
     def methods(self) -> str:
@@ -133,6 +133,10 @@ class Study:
         ...     table.to_csv(f"{name}.csv")
         """
         own = {"findings": self.findings, "effects": self.model.effects}
+        if self.estimator.search == "classic":  # no time, so that the bytes are always the same
+            own["history"] = self.estimator.history_.drop(columns="seconds")
+        if self.trials:
+            own["trials"] = self.trials.table
         return {name: table for name, table in own.items() if len(table)} | {
             f"{part}.{name}": table
             for part in PARTS
@@ -196,7 +200,8 @@ def validate(
     permutations : int
         How often to repeat it all on shuffled outcomes, for a p-value. It takes 19 to decide.
     restarts : int
-        More searches on all the rows, from other seeds, to see which columns recur.
+        More searches on all the rows, from other seeds, to see which columns recur. The study's
+        `trials` keeps their models.
     as_is : bool
         Score a test set even if it is plainly unlike the training rows.
     align : bool
@@ -282,19 +287,7 @@ def _study(
     **options: Any,
 ) -> Study:
     plan = Plan(**options)
-    if not isinstance(estimator, FormulaEstimator):
-        raise HandfulError(
-            f"Cannot study {estimator!r}. Give a TeamClassifier or another of Handful's estimators."
-        )
-    require = estimator.require
-    X, y, groups = _by_row(require, X, y, groups)
-    if test is not None:
-        if not isinstance(test, tuple | list) or len(test) not in (2, 3):
-            raise HandfulError("Give test as (X, y), or as (X, y, groups).")
-        test = _by_row(require, *test)
-    estimator, n_folds = _seeded(estimator, plan), plan.folds(test is not None)
-    rows = Rows.of(X, y, groups, test, n_folds, estimator.random_state, estimator.target)
-    rows = replace(rows, choice=Choice.of(rows.data.table, estimator.only, require))
+    estimator, rows, y, groups, test = prepared(estimator, X, y, groups, test, plan)
     task = task_study(estimator, rows)
     if plan.align:
         rows = task.aligned(rows, plan.test_mix)
@@ -320,21 +313,6 @@ def _study(
     return Study(results.estimator, rows, plan, checks, interrupted=True)
 
 
-def _by_row(require: Any, X: Any, y: Any, groups: Any = None) -> tuple[Any, Any, Any]:
-    """Of an AnnData, `y`, `groups` and the required columns may be names in its `obs`."""
-    return training_table(X, require), by_row(X, y), by_row(X, groups)
-
-
-def _seeded(estimator: Any, plan: Plan) -> Any:
-    if isinstance(estimator.random_state, Integral):
-        seed = int(estimator.random_state)
-    elif plan.folder is not None:
-        raise HandfulError("A study can be resumed only if seeded. Give an integer random_state.")
-    else:
-        seed = draw_seed(estimator.random_state)
-    return clone(estimator).set_params(random_state=seed, warm_start=False)
-
-
 def _gathered(study: Study, results: Results, groups: Any, test_groups: Any) -> Study:
     """With whatever evidence the finished runs give."""
     model, rows, plan, task = study.model, study.rows, study.plan, study.task
@@ -349,10 +327,11 @@ def _gathered(study: Study, results: Results, groups: Any, test_groups: Any) -> 
         shuffled = np.array([task.score_of(y, said.predicted, rows.folds()) for y in shuffles])
         tested = summarise(task, rows, {TEST: said}, shuffled, test_groups)
     validation, beside = (tested, in_folds) if rows.test else (in_folds, None)
+    restarts = results.of("restart", range(1, plan.restarts + 1))
+    runs = gathered(task, replace(rows, asked_folds=0), restarts) if restarts else None
     if validation or (plan.restarts and not study.interrupted):
-        restarts = list(results.of("restart", range(1, plan.restarts + 1)).values())
         others = [fold.model for fold in folds.values()]
-        found = stability(model, rows.data.table, others, restarts, rows.choice)
+        found = stability(model, rows.data.table, others, runs.models if runs else [], rows.choice)
     if validation and (baselines := results.of("baselines", rows.splits)):
         comparison = task.compare(rows, validation, baselines)
     return replace(
@@ -360,6 +339,7 @@ def _gathered(study: Study, results: Results, groups: Any, test_groups: Any) -> 
         validation=validation,
         cross_validation=beside,
         stability=found,
+        trials=runs,
         comparison=comparison,
     )
 

@@ -1,4 +1,4 @@
-"""Carrying a study out: which runs it needs, which are kept from before, and Ctrl-C."""
+"""Carrying a study or trials out: which runs they need, which are kept from before, and Ctrl-C."""
 
 import math
 import pickle
@@ -7,18 +7,29 @@ import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
+from handful.engine.choice import Choice
 from handful.engine.run import Cuts, clock, plain_interrupts, progress_bar
 from handful.errors import HandfulError
-from handful.estimators.base import cuts_of, decisive_parameters, supervise, thread_count
+from handful.estimators.base import (
+    FormulaEstimator,
+    cuts_of,
+    decisive_parameters,
+    draw_seed,
+    supervise,
+    thread_count,
+)
+from handful.io.annotated import by_row, training_table
 from handful.model.front import LIMITS
 from handful.study.rows import Labelled, Plan, Rows, Split
 from handful.study.run.checkpoints import SignedCheckpoints, open_checkpoints
@@ -30,6 +41,12 @@ _SEARCHING = 0.8  # the share of a time limit that is left after splitting and s
 
 _CURVE_ROWS = 20_000  # the most held-out rows of a split on which a whole front is scored
 _SCORING = 0.25  # the time for that, as a share of the search's own limit
+
+
+class Trial(NamedTuple):
+    model: Any
+    seed: int
+    history: pd.DataFrame
 
 
 @dataclass
@@ -45,6 +62,56 @@ class Results:
         return {} if any(run is None for run in found.values()) else found
 
 
+def prepared(
+    estimator: Any, X: Any, y: Any, groups: Any, test: Any, plan: Plan
+) -> tuple[Any, Rows, Any, Any, Any]:
+    """A seeded copy of the estimator, the rows, and the user's own `y`, `groups` and `test`."""
+    if not isinstance(estimator, FormulaEstimator):
+        raise HandfulError(
+            f"Cannot study {estimator!r}. Give a TeamClassifier or another of Handful's estimators."
+        )
+    require = estimator.require
+    X, y, groups = _by_row(require, X, y, groups)
+    if test is not None:
+        if not isinstance(test, tuple | list) or len(test) not in (2, 3):
+            raise HandfulError("Give test as (X, y), or as (X, y, groups).")
+        test = _by_row(require, *test)
+    estimator, n_folds = _seeded(estimator, plan), plan.folds(test is not None)
+    rows = Rows.of(X, y, groups, test, n_folds, estimator.random_state, estimator.target)
+    rows = replace(rows, choice=Choice.of(rows.data.table, estimator.only, require))
+    return estimator, rows, y, groups, test
+
+
+def _by_row(require: Any, X: Any, y: Any, groups: Any = None) -> tuple[Any, Any, Any]:
+    """Of an AnnData, `y`, `groups` and the required columns may be names in its `obs`."""
+    return training_table(X, require), by_row(X, y), by_row(X, groups)
+
+
+def _seeded(estimator: Any, plan: Plan) -> Any:
+    if isinstance(estimator.random_state, Integral):
+        seed = int(estimator.random_state)
+    elif plan.folder is not None:
+        raise HandfulError("A study can be resumed only if seeded. Give an integer random_state.")
+    else:
+        seed = draw_seed(estimator.random_state)
+    return clone(estimator).set_params(random_state=seed, warm_start=False)
+
+
+def execute_trials(estimator: Any, rows: Rows, plan: Plan, runs: dict[str, Run]) -> dict[str, Any]:
+    """The results of those that finish. Their folder stays, so that more can be added."""
+    results = Results(estimator)
+    with (
+        _checkpoints(estimator, rows, plan, "trials") as checkpoints,
+        _catching_interrupts(results, "the finished trials"),
+        _executor(estimator, rows, plan, checkpoints) as executor,
+    ):
+        results.runs = _kept(checkpoints, runs)
+        _fan_out(runs, math.inf, executor, results, progress_bar(estimator.verbose, "Trials"))
+    if not results.runs:
+        raise KeyboardInterrupt
+    return results.runs
+
+
 @contextmanager
 def execute(
     estimator: Any, rows: Rows, y: Any, plan: Plan, on_model: Any, with_baselines: bool
@@ -54,12 +121,11 @@ def execute(
     `y` is as the user gave it, so that the model of all the rows can take its name.
     """
     results = Results()
-    with _checkpoints(estimator, rows, plan, with_baselines) as checkpoints:
+    baselines = with_baselines and (f"aligned at {rows.mix}" if plan.align else "plain")
+    with _checkpoints(estimator, rows, plan, baselines) as checkpoints:
         with (
             _catching_interrupts(results),
-            Executor(rows, checkpoints, thread_count(estimator.n_jobs), plan.max_time)
-            if plan.scheduler is None
-            else DaskExecutor(rows, checkpoints, plan.scheduler) as executor,
+            _executor(estimator, rows, plan, checkpoints) as executor,
         ):
             limited = _time_limited(estimator, rows, plan, executor.size)
             _run_all(limited, rows, y, plan, with_baselines, executor, on_model, results)
@@ -80,10 +146,8 @@ def _run_all(
     results: Results,
 ) -> None:
     """First the model of all the rows, which shows how long a search takes. Then the rest."""
-    names = list(_runs(estimator, rows, plan, with_baselines, {}))
-    if executor.checkpoints:
-        kept = {name: executor.checkpoints.get(name) for name in (_FINAL, *names)}
-        results.runs = {name: pickle.loads(saved) for name, saved in kept.items() if saved}
+    names = list(_runs(estimator, rows, y, plan, with_baselines, {}))
+    results.runs = _kept(executor.checkpoints, [_FINAL, *names])
     # Under a time limit the other searches are held to the work that this one gets done. So it
     # has one thread, as each of them will.
     threads = 1 if estimator.max_time and names else estimator.n_jobs
@@ -98,17 +162,36 @@ def _run_all(
     if on_model:
         with on_interrupt(lambda *_: setattr(results, "interrupted", True)):
             on_model(fitted.model_)
-    runs = _runs(estimator, rows, plan, with_baselines, cuts_of(fitted))
-    runs = {name: run for name, run in runs.items() if name not in results.runs}
-    if results.interrupted or not runs:
+    runs = _runs(estimator, rows, y, plan, with_baselines, cuts_of(fitted))
+    _fan_out(runs, seconds, executor, results, progress_bar(estimator.verbose, "Validating"))
+
+
+def _executor(estimator: Any, rows: Rows, plan: Plan, checkpoints: Any) -> Executor:
+    if plan.scheduler is not None:
+        return DaskExecutor(rows, checkpoints, plan.scheduler)
+    return Executor(rows, checkpoints, thread_count(estimator.n_jobs), plan.max_time)
+
+
+def _kept(checkpoints: SignedCheckpoints | None, names: Iterable[str]) -> dict[str, Any]:
+    """The results of those that finished before."""
+    kept = {name: checkpoints.get(name) for name in names} if checkpoints else {}
+    return {name: pickle.loads(saved) for name, saved in kept.items() if saved}
+
+
+def _fan_out(
+    runs: dict[str, Run], seconds_each: float, executor: Executor, results: Results, bar: Any
+) -> None:
+    """Do the runs that `results` lacks."""
+    left = {name: run for name, run in runs.items() if name not in results.runs}
+    if results.interrupted or not left:
         return
     # With a handler of our own, a search in this process raises, and gives no half-made result.
-    with on_interrupt(_raise), progress_bar(estimator.verbose, "Validating") as report:
-        for name, result in executor.results(runs, seconds):
+    with on_interrupt(_raise), bar as report:
+        for name, result in executor.results(left, seconds_each):
             results.runs[name] = result
             save_result(executor.checkpoints, name, result)
             if report:
-                report(len(results.runs) / len(names))
+                report(len(results.runs) / len(runs))
 
 
 def _fit_final(
@@ -125,7 +208,7 @@ def _fit_final(
 
 
 def _runs(
-    estimator: Any, rows: Rows, plan: Plan, with_baselines: bool, cuts: Cuts
+    estimator: Any, rows: Rows, y: Any, plan: Plan, with_baselines: bool, cuts: Cuts
 ) -> dict[str, Run]:
     """Every run but the one on all the rows, the most needed first."""
     task = task_study(estimator, rows)
@@ -135,7 +218,7 @@ def _runs(
     if with_baselines:
         runs |= {f"baselines-{n}": partial(task.run_baselines, number=n) for n in rows.splits}
     for restart in range(1, plan.restarts + 1):
-        runs[f"restart-{restart}"] = search(run_restart, restart=restart)
+        runs[f"restart-{restart}"] = search(run_trial, number=restart, y=y)
     for shuffle in range(1, plan.permutations + 1):
         for fold in folds:
             runs[f"shuffle-{shuffle}-{fold}"] = search(run_shuffled, number=fold, shuffle=shuffle)
@@ -152,11 +235,10 @@ def _time_limited(estimator: Any, rows: Rows, plan: Plan, at_once: int) -> Any:
     return clone(estimator).set_params(max_time=seconds)
 
 
-def _checkpoints(estimator: Any, rows: Rows, plan: Plan, with_baselines: bool) -> Any:
+def _checkpoints(estimator: Any, rows: Rows, plan: Plan, purpose: object) -> Any:
     if plan.folder is None:
         return nullcontext()
-    baselines = with_baselines and (f"aligned at {rows.mix}" if plan.align else "plain")
-    asked = rows.folded.n_folds, plan.permutations, plan.restarts, plan.max_time, baselines
+    asked = rows.folded.n_folds, plan.permutations, plan.restarts, plan.max_time, purpose
     settings = type(estimator).__name__, decisive_parameters(estimator), asked
     return open_checkpoints(
         Path(plan.folder), rows.checksum(), joblib.hash(repr(settings)), plan.resume
@@ -164,7 +246,9 @@ def _checkpoints(estimator: Any, rows: Rows, plan: Plan, with_baselines: bool) -
 
 
 @contextmanager
-def _catching_interrupts(results: Results) -> Iterator[None]:
+def _catching_interrupts(
+    results: Results, kept: str = "the model, and the finished runs"
+) -> Iterator[None]:
     try:
         with plain_interrupts():
             yield
@@ -172,7 +256,7 @@ def _catching_interrupts(results: Results) -> Iterator[None]:
         if results.estimator is None:
             raise
         results.interrupted = True
-        warnings.warn("Interrupted: keeping the model, and the finished runs.", stacklevel=1)
+        warnings.warn(f"Interrupted: keeping {kept}.", stacklevel=1)
 
 
 def _raise(*_: object) -> None:
@@ -182,7 +266,7 @@ def _raise(*_: object) -> None:
 def run_fold(rows: Rows, checkpoints: Any, task: TaskStudy, cuts: Cuts, number: int) -> FoldResult:
     deadline = _deadline(task, 1 + _SCORING)
     split = rows.folded.split(number)
-    model = _search(task.for_folds(rows), split.train, checkpoints, (number, 0, 0), cuts)
+    model = _search(task.for_folds(rows), split.train, checkpoints, (number, 0, 0), cuts).model_
     return score_split(task, model, split, deadline)
 
 
@@ -190,12 +274,22 @@ def run_shuffled(
     rows: Rows, checkpoints: Any, task: TaskStudy, cuts: Cuts, number: int, shuffle: int
 ) -> Prediction:
     split = rows.folded.split(number, shuffle)
-    model = _search(task.for_folds(rows), split.train, checkpoints, (number, shuffle, 0), cuts)
+    model = _search(
+        task.for_folds(rows), split.train, checkpoints, (number, shuffle, 0), cuts
+    ).model_
     return Prediction(task.predict(model, split).predicted)  # the details are large, and unused
 
 
-def run_restart(rows: Rows, checkpoints: Any, task: TaskStudy, cuts: Cuts, restart: int) -> Any:
-    return _search(task.estimator, rows.data, checkpoints, (0, 0, restart), cuts)
+def run_trial(
+    rows: Rows, checkpoints: Any, task: TaskStudy, cuts: Cuts, number: int, y: Any
+) -> Trial:
+    """Of all the rows, with the user's own `y`. With None for that, of the nth repeated fold."""
+    estimator, train = task.estimator, replace(rows.data, y=y)
+    if y is None:
+        repeat, fold = rows.repeated(number)
+        estimator, train = task.for_folds(rows), repeat.split(fold).train
+    fitted = _search(estimator, train, checkpoints, (0, 0, number), cuts)
+    return Trial(fitted.model_, fitted.random_state, fitted.history_)
 
 
 def score_split(
@@ -236,4 +330,4 @@ def _search(
     estimator = clone(estimator).set_params(random_state=seed, n_jobs=1, verbose=False)
     supervise(estimator, checkpoints, cuts)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return estimator.fit(train.table, train.y, groups=train.groups).model_
+        return estimator.fit(train.table, train.y, groups=train.groups)

@@ -1,9 +1,11 @@
-"""The estimator of pictures, and the vote of several pictures on new rows."""
+"""The estimator of pictures, and the vote of several pictures or teams on new rows."""
 
 import warnings
+from operator import attrgetter, itemgetter
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
@@ -14,13 +16,13 @@ from handful.errors import HandfulError, require_count
 from handful.estimators.checking import warn_if_unlike_training
 from handful.estimators.classes import ClassEstimator
 from handful.io.annotated import by_row, table_for, training_table
-from handful.model.front import Front
 from handful.papers.judges.panel import JUDGES
 from handful.papers.mog3p.classifiers import TrainedJudge, majority, named
 from handful.papers.mog3p.settings import ClassicProjectionSettings
 from handful.sampling import sample_rows
 from handful.schema.table import Table
 from handful.targets.classes import check_labels, encode_labels
+from handful.tasks.projection.mining import by_run
 from handful.tasks.projection.model import Projection
 from handful.tasks.projection.search import GuidedProjectionSettings, fit_classic, fit_guided
 
@@ -162,22 +164,23 @@ class FormulaProjector(TransformerMixin, ClassEstimator):
 
 
 class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
-    """A majority vote over the best-scoring projections of a front, each with a classifier.
+    """A majority vote of the best pictures, each with a classifier, or of the best teams.
 
     Parameters
     ----------
-    projections : FormulaProjector, Front or None
-        A projector is cloned and fitted, so that cross-validation repeats its search. A front is
-        used as it is. None is the default FormulaProjector.
+    projections : FormulaProjector, TeamClassifier, what `mine` takes, or None
+        An estimator is cloned and fitted, so that cross-validation repeats its search. Models are
+        used as they are: the best of each run, then the second best, and so on. None is the
+        default FormulaProjector.
     n_projections : int
-        The most projections that vote.
+        The most models that vote.
     judge : str, scikit-learn classifier or None
-        The classifier of every projection. None gives each the judge that scored best on it.
+        The classifier of every picture. None gives each the judge that scored best on it.
 
     Attributes
     ----------
     voters_ : list of Voter
-        Each `projection` with the name of its `judge`, the best first.
+        Each `projection` with the name of its `judge`, the best first. A team has no judge.
     classes_
         As in scikit-learn.
 
@@ -208,14 +211,20 @@ class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
         judges, table = self._judges(), training_table(X)
         y, groups = by_row(X, y), by_row(X, groups)
         classes, labels = encode_labels(check_labels(y, table.n_rows))
-        best = sorted(self._front(table, y, groups), key=lambda model: model.merit, reverse=True)
-        rows = sample_rows(labels, _TRAINING_ROWS)
-        voters = []
-        for projection in best[: self.n_projections]:
-            name = max(judges, key=lambda name: projection.judges.get(name, -1))
-            points = projection.transform(table, as_is=True)[rows]
-            classifier = TrainedJudge.of(judges[name], points, labels[rows])
-            voters.append(Voter(projection, name, classifier))
+        rows, voters = sample_rows(labels, _TRAINING_ROWS), []
+        for model in self._ranked(table, y, groups)[: self.n_projections]:
+            if not isinstance(model, Projection):
+                self._check_team(model, classes)
+                voters.append(Voter(model))
+                continue
+            if not model.judges.keys() & judges.keys() and self.judge is None:
+                raise HandfulError(
+                    f"This front was judged by {', '.join(model.judges)}, and holds only their "
+                    "names. Give the classifier as judge."
+                )
+            name = max(judges, key=lambda name: model.judges.get(name, -1))
+            points = model.transform(table, as_is=True)[rows]
+            voters.append(Voter(model, name, TrainedJudge.of(judges[name], points, labels[rows])))
         self.classes_, self.voters_ = classes, voters
         return self
 
@@ -228,12 +237,14 @@ class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
             Rows with the columns that the projections read.
         """
         check_is_fitted(self, "voters_")
-        table = table_for(X, self.voters_[0].projection.front)
-        warn_if_unlike_training((voter.projection for voter in self.voters_), table)
-        votes = (
-            classifier.predict(projection.transform(table, as_is=True))
-            for projection, _, classifier in self.voters_
-        )
+        votes = []
+        for model, _, classifier in self.voters_:
+            table = table_for(X, model.front)
+            warn_if_unlike_training([model], table)
+            if classifier is None:
+                votes.append(pd.Index(self.classes_).get_indexer(model.predict(table, as_is=True)))
+            else:
+                votes.append(classifier.predict(model.transform(table, as_is=True)))
         return self.classes_[majority(votes)]
 
     def _judges(self) -> dict[str, Any]:
@@ -241,21 +252,26 @@ class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
             return named([self.judge])
         return named(getattr(getattr(self.projections, "settings", None), "judges", JUDGES))
 
-    def _front(self, table: Table, y: Any, groups: Any) -> Front[Projection]:
+    def _ranked(self, table: Table, y: Any, groups: Any) -> list[Any]:
+        """Each run's best comes before any run's second, since merit compares only within one."""
         given = FormulaProjector() if self.projections is None else self.projections
-        if isinstance(given, FormulaProjector):
-            return clone(given).fit(table, y, groups=groups).front_
-        if not isinstance(given, Front) or not isinstance(given[0], Projection):
-            raise HandfulError(f"projections is {given!r}. Give a FormulaProjector, or its front_.")
-        if not given[0].judges.keys() & set(JUDGES) and self.judge is None:
-            raise HandfulError(
-                f"This front was judged by {', '.join(given[0].judges)}, and holds only their "
-                "names. Give the classifier as judge."
-            )
-        return given
+        if isinstance(given, ClassEstimator):
+            given = clone(given).fit(table, y, groups=groups).front_
+        ranked = [
+            (place, -model.score, model)
+            for members in by_run(given).values()
+            for place, model in enumerate(sorted(members, key=attrgetter("merit"), reverse=True))
+        ]
+        return [model for *_, model in sorted(ranked, key=itemgetter(0, 1))]
+
+    def _check_team(self, model: Any, classes: NDArray[Any]) -> None:
+        if model.outcome != "classes" or not set(model.classes) <= set(classes):
+            raise HandfulError(f"{model!r} cannot vote. Give models of the classes in y.")
+        if self.judge is not None:
+            raise HandfulError("A team labels rows by itself. Leave out judge.")
 
 
 class Voter(NamedTuple):
-    projection: Projection
-    judge: str
-    classifier: TrainedJudge
+    projection: Any  # or a team
+    judge: str | None = None
+    classifier: TrainedJudge | None = None
