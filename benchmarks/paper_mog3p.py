@@ -1,12 +1,10 @@
 """Reproduce the MOG3P paper: its Tables 3 and 4, error against size, and column frequency."""
 
-from collections import Counter
-
 import numpy as np
 import pandas as pd
 import papers
 
-from handful import ClassicProjectionSettings, FormulaProjector
+from handful import ClassicProjectionSettings, FormulaProjector, mine
 from handful.papers.judges.panel import JUDGES
 from handful.study.rows import Rows
 from handful.tasks.projection.study import baseline_pictures, draw, mean_table, paired_tests
@@ -40,48 +38,27 @@ REPORTED = {
 }
 
 
-def outer_splits(data, repeats):
-    """By a number that counts through the repeats and their folds."""
-    splits, codes = {}, np.unique(data.y, return_inverse=True)[1]
-    for repeat in range(repeats):
-        rows = Rows.of(data.X, codes, None, None, N_FOLDS, repeat)
-        splits |= {repeat * N_FOLDS + fold - 1: rows.split(fold) for fold in rows.splits}
-    return splits
-
-
-def runs(data, folder, fitness, splits):
-    settings = ClassicProjectionSettings(fitness=fitness)
-    return {
-        number: (
-            folder / "{}-{}-{}.json".format(fitness, *divmod(number, N_FOLDS)),
-            FormulaProjector(2, None, search="classic", settings=settings, random_state=number),
-            data,
-            split.train_rows,
-        )
-        for number, split in splits.items()
-    }
-
-
-def accuracies(models, splits):
+def accuracies(data, by_fitness, repeats):
     """Frames of method, fold, judge and accuracy: of the chosen models, and the best on test."""
+    rows = Rows.of(data.X, np.unique(data.y, return_inverse=True)[1], None, None, N_FOLDS, seed=0)
     honest, optimistic = [], []
-    for number in sorted(set().union(*models.values())):  # only the folds that were searched
-        labels = splits[number].held_out.y
-        for method, picture in baseline_pictures(splits[number], 2, JUDGES).items():
-            honest.append(picture.scores(labels).assign(method=method, fold=number))
-    for fitness, found in models.items():
-        for number, model in found.items():
-            split, names = splits[number], {"method": fitness, "fold": number}
-            front = [draw(it, split, JUDGES).scores(split.held_out.y) for it in model.front]
+    for trial in range(1, repeats * N_FOLDS + 1):
+        repeat, fold = rows.repeated(trial)
+        split = repeat.split(fold)
+        for method, picture in baseline_pictures(split, 2, JUDGES).items():
+            honest.append(picture.scores(split.held_out.y).assign(method=method, fold=trial))
+        for fitness, runs in by_fitness.items():
+            model, names = runs.models[trial - 1], {"method": fitness, "fold": trial}
+            front = [draw(member, split, JUDGES).scores(split.held_out.y) for member in model.front]
             honest.append(front[model.front.index(model)].assign(**names))
             best = pd.concat(front).groupby("judge", sort=False, as_index=False).max()
             optimistic.append(best.assign(**names))
     return pd.concat(honest), pd.concat(optimistic)
 
 
-def tables(name, models, honest, optimistic):
+def tables(name, by_fitness, honest, optimistic):
     reported = pd.DataFrame(REPORTED.get(name, np.nan), [*JUDGES, "mean"], RIVALS + FITNESSES)
-    ours, best = (100 * mean_table(it, "accuracy") for it in (honest, optimistic))
+    ours, best = (100 * mean_table(scores, "accuracy") for scores in (honest, optimistic))
 
     def cell(judge, method):
         text = f"{ours.loc[judge, method]:.1f}"
@@ -90,55 +67,50 @@ def tables(name, models, honest, optimistic):
         return text if np.isnan(paper) else f"{text} ({paper:g})"
 
     rows = [
-        [title, *(cell(judge, it) for it in ours)]
+        [title, *(cell(judge, method) for method in ours)]
         for title, judge in zip(NAMES, ours.index, strict=True)
     ]
-    ran = ", ".join(f"{len(found)} for {fitness}" for fitness, found in models.items())
+    ran = ", ".join(f"{len(runs.models)} for {fitness}" for fitness, runs in by_fitness.items())
     return "\n\n".join(
         [
             f"### {name}",
             f"Searches run, one for each outer fold: {ran}.",
             papers.markdown(["Classifier", *ours], rows),
-            lead_table(models, honest),
+            lead_table(by_fitness, honest),
         ]
     )
 
 
-def lead_table(models, honest):
-    rivals, rows = [it for it in RIVALS if it in set(honest["method"])], []
-    for fitness, found in models.items():
+def lead_table(by_fitness, honest):
+    rivals, rows = [rival for rival in RIVALS if rival in set(honest["method"])], []
+    for fitness, runs in by_fitness.items():
         tests = paired_tests(honest, "accuracy", fitness, N_FOLDS).query("judge == 'mean'")
-        leads = tests.set_index("method").loc[rivals].itertuples()
-        cells = [f"{100 * it.difference:+.1f} ({it.p:.2g}, {it.corrected_p:.2g})" for it in leads]
-        rows.append([fitness, round(np.median([it.size for it in found.values()])), *cells])
-    leads = [f"Lead over {it} (p, corrected p)" if it == rivals[0] else it for it in rivals]
+        cells = [
+            f"{100 * lead.difference:+.1f} ({lead.p:.2g}, {lead.corrected_p:.2g})"
+            for lead in tests.set_index("method").loc[rivals].itertuples()
+        ]
+        rows.append([fitness, round(runs.table["size"].median()), *cells])
+    leads = [f"Lead over {rivals[0]} (p, corrected p)", *rivals[1:]]
     return papers.markdown(["Fitness", "Median size", *leads], rows)
 
 
-def plot(axes, name, models, columns):
+def plot(axes, name, by_fitness):
     by_size, by_column = axes
-    width = 0.8 / len(models)
-    for at, (fitness, found) in enumerate(models.items()):
-        fronts = [it for model in found.values() for it in model.front]
-        colour = f"C{FITNESSES.index(fitness)}"
-        errors = [100 * (1 - it.score) for it in fronts]
-        by_size.scatter(
-            [it.size for it in fronts], errors, 5, colour, alpha=0.5, label=fitness, lw=0
-        )
-        counts = Counter(column for it in fronts for column in it.columns)
-        places = np.arange(len(columns)) + width * (at + 0.5) - 0.4
-        by_column.barh(
-            places, [100 * counts[it] / len(fronts) for it in columns], width, color=colour
-        )
+    mined = {fitness: mine(runs) for fitness, runs in by_fitness.items()}
+    colours = {fitness: f"C{FITNESSES.index(fitness)}" for fitness in mined}
+    for fitness, (models, _, _) in mined.items():
+        errors = 100 * (1 - models["score"])
+        by_size.scatter(models["size"], errors, 5, colours[fitness], alpha=0.5, label=fitness, lw=0)
     by_size.set(title=name, xlabel="size", ylabel="training error, %", xscale="log")
     by_size.set_yscale("symlog", linthresh=2, linscale=0.3)
     by_size.set_ylim(0, 100)
     for axis in (by_size.xaxis, by_size.yaxis):
         papers.plain_ticks(axis)
     by_size.legend(frameon=False, markerscale=3)
-    by_column.set_yticks(range(len(columns)), columns)
-    by_column.set(xlabel="non-dominated models that read it, %", xlim=(0, 100))
-    by_column.invert_yaxis()
+    shares = pd.DataFrame({fitness: 100 * mined[fitness].columns["share"] for fitness in mined})
+    commonest = shares.loc[shares.sum(axis=1).nlargest(20).index[::-1]]
+    commonest.plot.barh(ax=by_column, color=colours, width=0.8, legend=False)
+    by_column.set(xlabel="non-dominated models that read it, %", ylabel="", xlim=(0, 100))
 
 
 def main():
@@ -148,19 +120,15 @@ def main():
     options = parser.parse_args()
     (figure, axes), texts = papers.new_figure(len(options.data), 2), []
     for path, row in zip(options.data, axes, strict=True):
-        data, folder = papers.read(path, options)
-        splits, name = outer_splits(data, options.repeats), papers.name_of(path)
-        models = {
-            fitness: found
-            for fitness in options.fitness
-            if (found := papers.finished(runs(data, folder, fitness, splits), options))
-        }
-        if not models:
-            parser.error(f"No run on {path} has finished. Leave out --no-search.")
-        texts.append(tables(name, models, *accuracies(models, splits)))
-        fronts = [it for found in models.values() for model in found.values() for it in model.front]
-        counts = Counter(column for it in fronts for column in it.columns)
-        plot(row, name, models, [column for column, _ in counts.most_common(20)])
+        data, name, by_fitness = papers.read(path, options), papers.name_of(path), {}
+        for fitness in options.fitness:
+            settings = ClassicProjectionSettings(fitness=fitness)
+            projector = FormulaProjector(2, None, search="classic", settings=settings)
+            by_fitness[fitness] = papers.trials(
+                f"{name}-{fitness}", projector, data.X, data.y, options.repeats, options, cv=N_FOLDS
+            )
+        texts.append(tables(name, by_fitness, *accuracies(data, by_fitness, options.repeats)))
+        plot(row, name, by_fitness)
     caption = "Training error against size, and column frequency, over every run's front"
     papers.publish("mog3p", "\n\n".join(texts), {"fronts": (figure, caption)}, options)
 

@@ -7,7 +7,6 @@ import pandas as pd
 import papers
 
 from handful import TeamClassifier
-from handful.formula.nodes import Call
 from handful.measures.classes import detection
 from handful.sampling import fold_numbers
 from handful.study.baselines import encode
@@ -16,76 +15,42 @@ from handful.tasks.classification.study import c45, maxent
 
 COLOURS = {"classic": "C0", "guided": "C1", "C4.5": "C2", "MaxEnt": "C4"}
 COMPLEXITY = {
-    "learners in a team": lambda team: [len(team.bids)],
-    "columns in a learner": lambda team: [len(it.leaves) for it in reading(team)],
-    "operations in a learner": lambda team: [
-        sum(isinstance(node, Call) for node in it.nodes) for it in reading(team)
-    ],
+    "Learners in a team": lambda runs: runs.table["formulas"],
+    "Columns in a learner": lambda runs: runs.formulas["columns"],
+    "Operations in a learner": lambda runs: runs.formulas["operations"],
 }
+OURS = ["Data", "Trials kept", "Test score", "Columns", "Size", *COMPLEXITY]
+THEIRS = [
+    *("Data", "Comparator", "Score at columns, near the widest classic team's"),
+    "Its best on test (optimistic)",
+]
 
 
-def reading(team):
-    """Its formulas that read a column. One of two guided bids is 0, and would halve a median."""
-    return [it for it in team.formulas if it.leaves]
-
-
-def train_and_test(data):
-    """By the --split column, or else with a seeded third as the test rows."""
+def split_of(data):
+    """By the --split column, or else with a seeded third as the test rows. Classes are codes."""
+    every = Labelled(data.X, np.unique(data.y, return_inverse=True)[1], None)
     if data.groups is None:
-        is_test = fold_numbers(np.unique(data.y, return_inverse=True)[1], None, 3, seed=0) == 0
+        is_test = fold_numbers(every.y, None, 3, seed=0) == 0
     else:
         is_test = np.isin(np.char.lower(data.groups.astype(str)), ["true", "1", "test"])
-    return np.flatnonzero(~is_test), np.flatnonzero(is_test)
+    train, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
+    return Split(every[train], every[test], train, test)
 
 
-def better_half(data, folder, search, n_trials, options):
-    """The teams with the better training scores, and how many trials there were."""
-    train = train_and_test(data)[0]
-    runs = {
-        seed: (
-            folder / f"{search}-{seed}.json",
-            TeamClassifier(None, search=search, random_state=seed),
-            data,
-            train,
-        )
-        for seed in range(n_trials)
-    }
-    teams = sorted(papers.finished(runs, options).values(), key=lambda it: -it.score)
-    return teams[: (len(teams) + 1) // 2], len(teams)
+def comparators(split):
+    """A frame of method, setting, columns and score."""
+    matrices = encode(split)
+    with warnings.catch_warnings(action="ignore"):  # of slow convergence
+        entries = [*c45(matrices), *maxent(matrices)]
+    rows = [(*entry[:3], detection(split.held_out.y, entry.predicted)) for entry in entries]
+    frame = pd.DataFrame(rows, columns=["method", "setting", "columns", "score"])
+    return frame.sort_values("columns", kind="stable")
 
 
-def comparators(data, folder):
-    """A frame of method, setting, columns and score. It is kept, as the runs are."""
-    if not (path := folder / "comparators.csv").exists():
-        (train, test), labels = train_and_test(data), np.unique(data.y, return_inverse=True)[1]
-        every = Labelled(data.X, labels, None)
-        matrices = encode(Split(every[train], every[test], train, test))
-        with warnings.catch_warnings(action="ignore"):  # of slow convergence
-            entries = [*c45(matrices), *maxent(matrices)]
-        rows = [(*it[:3], detection(labels[test], it.predicted)) for it in entries]
-        pd.DataFrame(rows, columns=["method", "setting", "columns", "score"]).to_csv(path)
-    return pd.read_csv(path).sort_values("columns", kind="stable")
-
-
-def scored(teams, X, y):
-    rows = [(len(it.columns), it.size, it.evaluate(X, y).score) for it in teams]
-    return pd.DataFrame(rows, columns=["columns", "size", "score"])
-
-
-def plot_scores(axes, name, kept, rivals, X, y):
-    for search, teams in kept.items():
-        found = scored(teams, X, y)
-        axes.scatter(found["columns"], found["score"], 14, COLOURS[search], label=search, zorder=3)
-    for team in kept.get("guided", [])[:1]:
-        best = dict.fromkeys(team.front.at_most(model.width) for model in team.front)
-        front = scored(list(best), X, y).query("columns > 0")
-        axes.plot(
-            front["columns"],
-            front["score"],
-            c=COLOURS["guided"],
-            lw=1,
-            label="one guided run's front",
-        )
+def plot_scores(axes, name, kept, rivals):
+    for search, runs in kept.items():
+        points = runs.table["columns"], runs.table["test_score"]
+        axes.scatter(*points, 14, COLOURS[search], label=search, zorder=3)
     for method, curve in rivals.query("columns > 0").groupby("method"):
         style = "--" if method == "MaxEnt" else ".-"
         axes.plot(curve["columns"], curve["score"], style, c=COLOURS[method], label=method)
@@ -96,14 +61,10 @@ def plot_scores(axes, name, kept, rivals, X, y):
 def plot_complexity(axes, by_set):
     for panel, (title, measure) in zip(axes, COMPLEXITY.items(), strict=True):
         for shift, search in ((-0.18, "classic"), (0.18, "guided")):
-            values = [
-                [n for team in kept.get(search, ()) for n in measure(team)]
-                for kept in by_set.values()
-            ]
             colour = {"color": COLOURS[search]}
             panel.boxplot(
-                values,
-                positions=np.arange(len(values)) + shift,
+                [measure(kept[search]) if search in kept else [] for kept in by_set.values()],
+                positions=np.arange(len(by_set)) + shift,
                 widths=0.3,
                 whis=(0, 100),
                 boxprops=colour,
@@ -117,20 +78,19 @@ def plot_complexity(axes, by_set):
 
 
 def spread(values, form):
-    return f"{np.median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
+    return f"{values.median():{form}} ({values.min():{form}} to {values.max():{form}})"
 
 
-def team_row(teams, X, y):
-    found = scored(teams, X, y)
-    parts = ([n for team in teams for n in measure(team)] for measure in COMPLEXITY.values())
-    scores = spread(found["score"], ".3f"), spread(found["columns"], ".0f")
-    return [*scores, *(f"{np.median(it):.0f}" for it in (found["size"], *parts))]
+def team_row(runs):
+    parts = runs.table["size"], *(measure(runs) for measure in COMPLEXITY.values())
+    scores = spread(runs.table["test_score"], ".3f"), spread(runs.table["columns"], ".0f")
+    return [*scores, *(f"{values.median():.0f}" for values in parts)]
 
 
 def rival_row(curve, width):
     narrow = curve[curve["columns"] <= width]
     points = (narrow if len(narrow) else curve[:1]).iloc[-1], curve.loc[curve["score"].idxmax()]
-    return [f"{it['score']:.3f} at {it['columns']:,}" for it in points]
+    return [f"{point['score']:.3f} at {point['columns']:,}" for point in points]
 
 
 def main():
@@ -141,41 +101,32 @@ def main():
     options = parser.parse_args()
     (scores, panels), by_set, ours, theirs = papers.new_figure(1, len(options.data)), {}, [], []
     for path, panel in zip(options.data, panels[0], strict=True):
-        data, folder = papers.read(path, options, group=options.split)
-        name, test = papers.name_of(path), train_and_test(data)[1]
-        X, y, kept = data.X.rows(test), data.y[test], by_set.setdefault(name, {})
-        for search, count in (("classic", options.trials), ("guided", options.guided_trials)):
-            teams, n_trials = better_half(data, folder, search, count, options)
-            if teams:
-                kept[search] = teams
-                ours.append([name, f"{search}, {len(teams)} of {n_trials}", *team_row(teams, X, y)])
-        rivals = comparators(data, folder)
-        width = max((len(it.columns) for it in kept.get("classic", ())), default=0)
-        theirs += [[name, method, *rival_row(it, width)] for method, it in rivals.groupby("method")]
-        plot_scores(panel, name, kept, rivals, X, y)
+        name, split = (
+            papers.name_of(path),
+            split_of(papers.read(path, options, group=options.split)),
+        )
+        train, test = ((part.table, part.y) for part in (split.train, split.held_out))
+        kept = by_set[name] = {}
+        for search, n in (("classic", options.trials), ("guided", options.guided_trials)):
+            if n:
+                estimator = TeamClassifier(None, search=search)
+                runs = papers.trials(f"{name}-{search}", estimator, *train, n, options, test=test)
+                kept[search] = half = runs.better_half()
+                ours.append([name, f"{search}, {len(half.models)} of {n}", *team_row(half)])
+        rivals = comparators(split)
+        width = kept["classic"].table["columns"].max() if "classic" in kept else 0
+        for method, curve in rivals.groupby("method"):
+            theirs.append([name, method, *rival_row(curve, width)])
+        plot_scores(panel, name, kept, rivals)
     legend = panels[0, 0].get_legend_handles_labels()
-    scores.legend(*legend, loc="outside lower center", ncols=5, frameon=False)
+    scores.legend(*legend, loc="outside lower center", ncols=4, frameon=False)
     complexity, panels = papers.new_figure(1, len(COMPLEXITY))
     plot_complexity(panels[0], by_set)
-    header = [
-        "Data",
-        "Trials kept",
-        "Test score",
-        "Columns",
-        "Size",
-        *map(str.capitalize, COMPLEXITY),
-    ]
-    beside = [
-        "Data",
-        "Comparator",
-        "Score at columns, near the widest classic team's",
-        "Its best on test (optimistic)",
-    ]
     figures = {
         "scores": (scores, "Test class-wise detection against columns"),
         "complexity": (complexity, "The complexity of the kept teams and of their learners"),
     }
-    text = f"{papers.markdown(header, ours)}\n\n{papers.markdown(beside, theirs)}"
+    text = f"{papers.markdown(OURS, ours)}\n\n{papers.markdown(THEIRS, theirs)}"
     papers.publish("sbb", text, figures, options)
 
 

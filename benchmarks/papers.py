@@ -1,14 +1,11 @@
-"""What the two papers' reproductions share: options, runs that are kept on disk, and output."""
+"""What the two papers' reproductions share: options, trials that are kept on disk, and output."""
 
 import argparse
 import re
 import sys
-import time
 from pathlib import Path
 
-import joblib
 import matplotlib.pyplot as plt
-import numpy as np
 
 import handful
 
@@ -25,7 +22,7 @@ def parser(description):
     )
     result.add_argument("--out", type=Path, required=True, help="the folder of runs and results")
     result.add_argument("--jobs", type=int, default=1, help="runs at a time")
-    result.add_argument("--no-search", action="store_true", help="use only the finished runs")
+    result.add_argument("--generations", type=int, help="cut every search short, for a try")
     result.add_argument("--page", type=Path, help="a Markdown page whose results to replace")
     return result
 
@@ -36,32 +33,21 @@ def name_of(path):
 
 
 def read(path, options, **more):
-    """The data, and the folder of its runs, which other data of the same name does not share."""
-    data = handful.read(path, **dict(it.split("=", 1) for it in options.read), **more)
+    data = handful.read(path, **dict(pair.split("=", 1) for pair in options.read), **more)
     if data.y is None:
         sys.exit(f"{path} has no labels. Add --read target=COLUMN, or --read labels=FILE.")
-    cells = data.X.data
-    sums = cells if data.X.is_frame else np.asarray(cells.sum(axis=0)).tobytes()
-    groups = None if data.groups is None else data.groups.tolist()
-    folder = options.out / f"{name_of(path)}-{joblib.hash((sums, data.y, groups))[:8]}"
-    folder.mkdir(parents=True, exist_ok=True)
-    return data, folder
+    return data
 
 
-def finished(runs, options):
-    """The models by key, fitted if missing. A run is (path, estimator, data, training rows)."""
-    if not options.no_search:
-        joblib.Parallel(options.jobs)(joblib.delayed(_fit)(*run) for run in runs.values())
-    return {key: handful.load(path) for key, (path, *_) in runs.items() if path.exists()}
-
-
-def _fit(path, estimator, data, rows):
-    if not path.exists():
-        start = time.process_time()
-        if estimator.fit(data.X.rows(rows), data.y[rows]).interrupted_:
-            raise KeyboardInterrupt
-        estimator.model_.save(path)
-        print(f"{path}: {time.process_time() - start:.0f} s of CPU", file=sys.stderr, flush=True)
+def trials(name, estimator, X, y, n, options, **held_out):
+    """They are kept under this name. Ctrl-C ends the command, so that no table lacks some."""
+    estimator.set_params(max_generations=options.generations, n_jobs=options.jobs)
+    estimator.set_params(random_state=0, verbose=True)
+    folder = options.out / name
+    runs = handful.trials(estimator, X, y, n, folder=folder, resume=True, **held_out)
+    if len(runs.models) < n * held_out.get("cv", 1):
+        sys.exit("To go on, give the same command.")
+    return runs
 
 
 def markdown(header, rows):
@@ -79,8 +65,8 @@ def plain_ticks(axis, steps=(1, 2, 5)):
     """Label a logarithmic axis 1, 2, 5, 10, 20 and so on."""
     low, high = axis.get_view_interval()
     ticks = [0, *(step * 10**power for power in range(7) for step in steps)]
-    ticks = [it for it in ticks if low <= it <= high]
-    axis.set_ticks(ticks, [f"{it:,}" for it in ticks])
+    ticks = [tick for tick in ticks if low <= tick <= high]
+    axis.set_ticks(ticks, [f"{tick:,}" for tick in ticks])
     axis.set_ticks([], minor=True)
 
 
