@@ -75,7 +75,7 @@ def test_fit_validates_by_default_and_saves_the_tables(run):
     assert predictions["label"][0] == "'=ant"
     run(f"fit train.csv {QUICK} --cv 0 --overwrite --prevalence bee=1%")
     assert load("o/model.json").prevalence["bee"] == 0.01
-    assert not os.listdir("o/tables")
+    assert sorted(os.listdir("o/tables")) == ["effects.csv", "findings.csv", "history.csv"]
 
 
 def test_a_test_file_is_read_as_the_training_file_was(run):
