@@ -64,7 +64,7 @@ def test_a_risk_has_rules_too():
 
 def test_one_hinge_is_one_term():
     X = 10 * np.random.default_rng(0).random((150, 3))
-    y = 2 * np.maximum(X[:, 1], 6) + 0.1 * normal(150)
+    y = 2 * np.maximum(X[:, 1], 6) - 15 + 0.1 * normal(150)
     model = FormulaRegressor(**QUICK).fit(X, y).model_
     assert model.length == 1
     assert "max(x1, 6)" in to_text(model.formula)
@@ -84,7 +84,7 @@ def test_a_scan_foretells_what_newtons_step_would_save(is_ramp):
     moves = team_moves(X, X[:, 0] + np.abs(X[:, 1]) > 3 * normal(300))
     fitted = moves.fitter.fit(two_bids(moves.fitter, 0, 1), effort=100)
     (gradients, hessians), packed, _, _ = moves.fitter.residuals(fitted)
-    scan = Scan(moves.fitter, moves.vocabulary.thresholds, fitted, 1, may_jump=True)
+    scan = Scan(moves.fitter, moves.vocabulary.thresholds, fitted, 1)
     bins, base = moves.vocabulary.thresholds.bins(1), 1.0 * (X[:, 2] > 0)
     found = side_gains(*bins[:3], np.flatnonzero(base), base, scan._table, hessians[1], 0.0)
     terms = moves.basis.values[fitted.sums.slots].astype(float)

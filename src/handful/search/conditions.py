@@ -15,7 +15,7 @@ from handful.arrays import Floats, Ints
 from handful.engine.compile import kernel
 from handful.engine.maths import add_scaled
 from handful.formula.operators import Op
-from handful.rounding import roundest
+from handful.rounding import rounded, roundest
 from handful.search.basis import Basis
 from handful.search.fitter import Fitted, Fitter
 from handful.search.settings import TUNED
@@ -98,8 +98,8 @@ class Bins(NamedTuple):
 class Thresholds:
     """The thresholds that each column offers, and the terms that are made of them."""
 
-    def __init__(self, basis: Basis) -> None:
-        self.basis = basis
+    def __init__(self, basis: Basis, may_jump: bool) -> None:
+        self.basis, self.may_jump = basis, may_jump
         self._bins: dict[int, Bins] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -159,16 +159,20 @@ class Scan:
     """What any threshold would save in one sum, with its other weights fitted again."""
 
     def __init__(
-        self, fitter: Fitter, thresholds: Thresholds, fitted: Fitted, row: int, may_jump: bool
+        self, fitter: Fitter, thresholds: Thresholds, fitted: Fitted, row: int, replaced: int = -1
     ) -> None:
-        self._fitter, self._thresholds, self._may_jump = fitter, thresholds, may_jump
+        """The new term would take the place of the one whose slot is `replaced`, if any."""
+        self._fitter, self._thresholds = fitter, thresholds
         self._paid = fitted.features | fitter.basis.required
         (gradients, hessians), packed, factors, self._ridge = fitter.residuals(fitted)
         entries = slice(packed.starts[row], packed.starts[row + 1])
         inverse = np.linalg.inv(factors[entries, : entries.stop - entries.start]).astype(np.float32)
-        terms = fitter.basis.values[packed.slots[entries]].T @ inverse.T
-        self._hessians = hessians[row]
-        self._table = np.column_stack([gradients[row], terms * hessians[row][:, None]])
+        terms = fitter.basis.values[packed.slots[entries]].T @ inverse.T * hessians[row][:, None]
+        self._hessians, self._table = hessians[row], np.column_stack([gradients[row], terms])
+        for at in np.flatnonzero(packed.slots[entries] == replaced):
+            own = inverse[:, at]  # the part of it that the other terms cannot stand in for
+            part = terms @ own / (own @ own)
+            self._table -= np.outer(part, [packed.weights[entries][at], *own])
 
     def grown(
         self, sides: list[Side], first: Sequence[int], columns: Sequence[int]
@@ -197,17 +201,19 @@ class Scan:
     ) -> tuple[float, list[Side]]:
         """The best side, if any, to join the others, whose product is `base`; and its profit."""
         found: tuple[float, list[Side]] = -np.inf, []
-        rows = np.flatnonzero(base)
+        rows, symbol = np.flatnonzero(base), self._fitter.penalties.symbol
         for column in columns:
             steps = (bins := self._thresholds.bins(column)).steps
             gains = side_gains(*bins[:3], rows, base, self._table, self._hessians, self._ridge)
-            gains -= self._fitter.penalties.symbol * bins.digits
             gains[:, [int(side.is_above) for side in others if side.column == column]] = 0
-            for is_ramp, is_allowed in enumerate([self._may_jump, len(steps) > 1]):
-                if is_allowed and (gain := gains[is_ramp].max(initial=0)) > max(found[0], 0):
-                    is_above, at = divmod(int(gains[is_ramp].argmax()), len(steps))
-                    ramp = Side(column, bool(is_above), steps[at][1].knot, Form.RAMP)
-                    side = ramp if is_ramp else steps[at][is_above]
+            for is_ramp, is_allowed in enumerate([self._thresholds.may_jump, len(steps) > 1]):
+                net = gains[is_ramp] - symbol * bins.digits
+                if is_allowed and (gain := net.max(initial=0)) > max(found[0], 0):
+                    is_above, at = divmod(int(net.argmax()), len(steps))
+                    side = steps[at][is_above]
+                    if is_ramp:
+                        knot = _peak(steps, gains[1, is_above], at)
+                        side = side._replace(knot=knot, form=Form.RAMP)
                     found = max(found, (gain - self._price([*others, side]), [side]))
         self._fitter.count_work(
             len(columns) * (_PASSES + self._table[0].size) * len(rows) / len(base)
@@ -227,6 +233,25 @@ class Scan:
         new = term.features(self._fitter.basis.problem.encoding.features) - self._paid
         price = penalties.nat * term.surcharge + penalties.symbol * term.size
         return price + penalties.column * len(new)
+
+
+def _peak(steps: list[tuple[Side, Side]], gains: Floats, at: int) -> float:
+    """A ramp's best knot, by a parabola through this one and its neighbours, to within a few nats.
+
+    Held to the knots on offer, a close fit would need a second ramp to mend the first.
+    """
+    knot = steps[at][1].knot
+    if not 0 < at < len(steps) - 1:
+        return knot
+    left, right = knot - steps[at - 1][1].knot, steps[at + 1][1].knot - knot
+    rise, fall = (gains[at] - gains[at - 1]) / left, (gains[at] - gains[at + 1]) / right
+    if not (bend := (rise + fall) / (left + right)) > 0:
+        return knot
+    move, leeway = (
+        np.clip(rise / bend - left, -left, right) / 2,
+        (TUNED.threshold_price / bend) ** 0.5,
+    )
+    return knot if abs(move) <= leeway else rounded(knot + move, leeway)
 
 
 @kernel

@@ -14,7 +14,7 @@ from handful.search.loss import Loss
 from handful.search.screening import best_places, rough_gains
 from handful.search.settings import TUNED
 from handful.search.solver import Derivatives, gains
-from handful.search.terms import Family, Floor, Step, Term
+from handful.search.terms import Family, Floor, Term
 from handful.search.vocabulary import Vocabulary
 
 Move = Callable[[Fitted], Iterator[Fitted]]
@@ -145,8 +145,8 @@ class Moves:
         self.vocabulary, self.generator = vocabulary, vocabulary.generator
         self.proposer = Proposer(fitter, vocabulary)
         self.has_thresholds = Floor in vocabulary.term_set.types
-        self.may_jump = Step in vocabulary.term_set.types
-        self.may_join = self.may_jump and fitter.penalties.n_rows >= TUNED.rows_to_join
+        has_rows = fitter.penalties.n_rows >= TUNED.rows_to_join
+        self.may_join = vocabulary.thresholds.may_jump and has_rows
         self._untried: dict[Fitted, list[Offer]] = {}  # by parent, in this generation
 
     def repertoire(self) -> list[Move]:
@@ -199,7 +199,7 @@ class Moves:
             yield self.fitter.fit(sums.without(dropped))
 
     def reshape_term(self, parent: Fitted) -> Iterator[Fitted]:
-        """Put another term of the same column in a term's place."""
+        """Put another term of the same column in a term's place, or retune its thresholds."""
         sums = parent.sums
         if len(sums.slots) < 2:
             return
@@ -210,9 +210,11 @@ class Moves:
         if simple and self.generator.getrandbits(1):
             term = self.generator.choice(simple)
         elif self.has_thresholds:
-            smaller = self.fitter.fit(sums.without(sums.slots == sums.slots[place]))
-            if sides := next(self._scan(smaller, sums.used[:, place]).grown([], [column], []), []):
-                term = self.vocabulary.thresholds.term(sides)
+            thresholds = self.vocabulary.thresholds
+            others = [side for side in thresholds.sides(term) if side.column != column]
+            scan = self._scan(parent, sums.used[:, place], sums.slots[place])
+            if sides := next(scan.grown(others, [column], []), []):
+                term = thresholds.term(sides)
         slot = self.basis.slot(term)
         if slot not in sums.slots and self.basis.facts["scale"][slot]:
             slots = sums.slots.copy()
@@ -252,6 +254,7 @@ class Moves:
         yield from self._conditioned(parent, parent.sums.used[:, 0], [], self._at_hand(parent))
         for _ in parent.sums.slots[1 : 1 + TUNED.seedlen]:
             yield from self.recondition(parent)
+            yield from self.reshape_term(parent)
 
     def _conditioned(
         self, parent: Fitted, rows: Flags, sides: list[Side], first: list[int]
@@ -266,11 +269,11 @@ class Moves:
             if offer.profit > -self.fitter.penalties.symbol:
                 yield self.accept(parent, offer)
 
-    def _scan(self, fitted: Fitted, rows: Flags) -> Scan:
+    def _scan(self, fitted: Fitted, rows: Flags, replaced: int = -1) -> Scan:
         """For one of the flagged sums (sums,) that may take terms."""
         first = self.fitter.loss.n_constant(len(rows))
         row = first + self.generator.choice(np.flatnonzero(rows[first:]).tolist())
-        return Scan(self.fitter, self.vocabulary.thresholds, fitted, row, self.may_jump)
+        return Scan(self.fitter, self.vocabulary.thresholds, fitted, row, replaced)
 
     def _at_hand(self, fitted: Fitted) -> list[int]:
         """Some of its columns and, with rows enough, the most promising of the others."""

@@ -31,7 +31,7 @@ class Vocabulary:
     def __init__(self, basis: Basis, generator: Random, term_set: TermSet) -> None:
         self.basis, self.term_set, self.generator = basis, term_set, generator
         self.screen = Screen(basis.problem, basis.sample.rows, basis.shares)
-        self.thresholds = Thresholds(basis)
+        self.thresholds = Thresholds(basis, Step in term_set.types)
         self._profiles: dict[int, Profile] = {}
         self._transforms: dict[int, list[Term]] = {}
 
