@@ -8,7 +8,7 @@ from pathlib import Path
 GENERATED = ["startup", "throughput", "scale", "reading", "atlas", "intervals"]
 GENERATED += ["survival_claims"]
 ON_DATA = [
-    *("teams", "lengths", "markers", "narrow", "ablation"),
+    *("teams", "lengths", "tables", "markers", "narrow", "ablation"),
     *(
         "certainty",
         "false_alarms",

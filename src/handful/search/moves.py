@@ -154,7 +154,7 @@ class Moves:
         on_columns = [self.add_column, self.swap_column]
         on_terms = [self.add_term, self.drop_term, self.reshape_term]
         if self.may_join:
-            on_terms += [self.add_condition, self.recondition] * TUNED.cond
+            on_terms += [self.add_condition, self.recondition] * 2
         elif self.has_thresholds:
             on_terms.append(self.add_condition)
         return [*on_columns * 2, self.drop_column, *on_terms]
@@ -252,7 +252,7 @@ class Moves:
         for offer in self.proposer.wider(parent)[:1]:
             yield self.accept(parent, offer)
         yield from self._conditioned(parent, parent.sums.used[:, 0], [], self._at_hand(parent))
-        for _ in parent.sums.slots[1 : 1 + TUNED.seedlen]:
+        for _ in parent.sums.slots[1 : 1 + TUNED.reworked]:
             yield from self.recondition(parent)
             yield from self.reshape_term(parent)
 

@@ -32,8 +32,8 @@ class Constants(NamedTuple):
     threshold_price: float = 4.0  # the log of how many there are: three types at each knot
     gap_price: float = 4.0  # so that gaps at random are seldom read: 1 column in 200 gains that
     pair_price: float = 5.5  # beside the price of choosing the second column
-    knot_price: float = 4.0
-    join_price: float = 3.0  # for each "and": the log of how many columns were at hand
+    knot_price: float = 2.5  # the same within a joined term, where neighbouring knots differ little
+    join_price: float = 1.5  # for each "and", beside the price of any new column
     repeat_price: float = 2.0  # for a second term of a column, which a reader must add up
     error_price: float = 3.0  # for a wrong label, where many rows share one score
     cancelling: float = 10.0  # the terms' variances may add up to so many times their sum's
@@ -47,8 +47,7 @@ class Constants(NamedTuple):
     reshaped: int = 4  # of a parent's columns, those tried in other types of term
     scanned: int = 32  # columns whose thresholds one move tries
     rows_to_join: int = 200  # with fewer, conditions joined by "and" would mostly fit noise
-    cond: int = 2
-    seedlen: int = 3
+    reworked: int = 3  # terms, at each step of forward selection by length
     zeros: float = 0.1  # the share of zeros from which has(x) is worth trying
     long_tail: float = 5.0  # the ratio of large to small values from which a log is
     least_levels: int = 5  # entries that a sparse column needs for their level to mean anything
