@@ -23,7 +23,7 @@ ON_DATA = [
     *("panels", "outcomes", "outcome_checks operon", "outcome_checks intervals"),
     *("outcome_checks noise", "outcome_checks subgroups"),
     *("outcome_checks seconds", "outcome_checks scorers"),
-    *("pictures", "mog3p_speed", "panel_speed", "report_size"),
+    *("pictures", "mog3p_speed", "history_cost", "panel_speed", "report_size"),
     "pictures --sets coil20 sc_pbmc_facs --umap coil20 sc_pbmc_facs",
     *("study_checks shuffles", "study_checks jobs", "study_checks limits"),
     *("study_checks shuffles --set reg_gasoline", "study_checks shuffles --set surv_aml"),
