@@ -16,7 +16,6 @@ from handful import ClassicProjectionSettings, FormulaProjector
 from handful.engine.run import run
 from handful.papers.mog3p.jury import Jury
 from handful.papers.mog3p.search import ClassicSearch
-from handful.papers.mog3p.trees import project
 from handful.schema.table import Table
 from handful.tasks.projection.search import freeze_front
 
@@ -45,7 +44,7 @@ def classic_run(X, y, generations, options):
 def scikit_learn_seconds(search, n_sampled):
     jury, seconds = search.jury, []
     for at in np.random.default_rng(0).integers(len(search.individuals), size=n_sampled + 1):
-        points = project(search.individuals[at], jury.problem, jury.rows)
+        points = search.points(search.individuals[at])
         start = time.process_time()
         scikit_learn_panel(points, jury.labels, jury.folds)
         seconds.append(time.process_time() - start)

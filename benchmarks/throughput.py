@@ -12,12 +12,15 @@ from numba import njit
 from handful.engine.evaluator import new_block, run
 from handful.engine.store import new_store
 from handful.formula.operators import Op
-from handful.papers.mog3p.trees import ARITY, to_code
+from handful.papers.functions import LANGUAGE
+from handful.papers.mog3p.trees import by_node, to_code
 
 N_COLUMNS, N_FUNCTIONS = 50, 20
 TREES_BY_ROWS = {100: 4_000, 10_000: 400}  # enough that the cost of a call does not count
 ARITHMETIC = {Op.ADD: "+", Op.SUB: "-", Op.MUL: "*", Op.DIV: "/"}
 FUNCTION_SETS = {"+ - * /": [*ARITHMETIC], "+ - * / cos log": [*ARITHMETIC, Op.COS, Op.LOG]}
+FUNCTIONS = by_node(list(LANGUAGE))
+ARITY = {node: function.arity for node, function in FUNCTIONS.items()}
 
 
 def random_tree(generator, functions, size):
@@ -48,7 +51,7 @@ def run_all(code, starts, store, rows, block, out):
 
 
 def handful(trees, X):
-    codes = [to_code(tree) for tree in trees]
+    codes = [to_code(tree, FUNCTIONS) for tree in trees]
     starts, code = np.cumsum([0, *map(len, codes)]), np.concatenate(codes)
     store, rows = new_store([X]), np.arange(len(X), dtype=np.int32)
     block, out = new_block(max(map(len, codes)), len(X)), np.empty((len(trees), len(X)))

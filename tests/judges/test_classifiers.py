@@ -85,7 +85,7 @@ def test_the_shuffle_is_javas():
 
 def test_presort_sorts_the_distinct_rows_and_finds_each_twin():
     points, labels, _ = blobs(0, 333, coarse=True)
-    order, twin = presort(points.T.copy(), labels.astype(np.uint32), 3)
+    order, twin = presort(points.T.copy(), labels.astype(np.uint32))
     rows = np.column_stack([points, labels])
     assert np.array_equal(rows[twin], rows)
     assert len(set(twin)) == len(np.unique(rows, axis=0))

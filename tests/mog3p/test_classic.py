@@ -9,9 +9,9 @@ from mog3p.problems import blobs, problem_of, small
 from handful import ClassicProjectionSettings, HandfulError
 from handful.engine.run import Checkpoint
 from handful.formula.operators import OPERATORS
+from handful.papers.functions import LANGUAGE
 from handful.papers.mog3p.jury import Jury
 from handful.papers.mog3p.search import ClassicSearch
-from handful.papers.mog3p.settings import FUNCTIONS
 from handful.papers.mog3p.trees import Variation, depth, formulas_of, project
 
 X, y = blobs()
@@ -46,7 +46,7 @@ def search_of(settings, table=X):
     return ClassicSearch(Jury(problem_of(table, y), settings, 0), settings, 2, 12, 0)
 
 
-@pytest.mark.parametrize("functions", [ClassicProjectionSettings.functions, tuple(FUNCTIONS)])
+@pytest.mark.parametrize("functions", [ClassicProjectionSettings.functions, tuple(LANGUAGE)])
 def test_trees_their_code_and_their_formulas_agree(functions):
     table = np.where(abs(X) < [0.2, 0.2, 0.2, 1, 1, 1], 0, X)  # some columns are kept sparse
     problem, rows = problem_of(table, y), np.arange(0, 60, 2)
@@ -55,8 +55,12 @@ def test_trees_their_code_and_their_formulas_agree(functions):
     for _ in range(200):
         trees = variation.create(3)
         expected = np.column_stack([value(nested(tree), table[rows]) for tree in trees])
-        assert (expected == problem.evaluate(formulas_of(trees, problem), rows).T).all()
-        close.append(np.isclose(project(trees, problem, rows), expected, rtol=1e-9))
+        assert (
+            expected == problem.evaluate(formulas_of(trees, problem, variation.functions), rows).T
+        ).all()
+        close.append(
+            np.isclose(project(trees, problem, rows, variation.functions), expected, rtol=1e-9)
+        )
     assert np.mean(close) > 0.999  # a last digit can fall on either side of a guard
 
 
@@ -64,7 +68,7 @@ def test_new_trees_are_ramped_half_and_half_however_wide_the_table():
     variation = variation_of(n_columns=100_000)
     trees = [variation.create(1)[0] for _ in range(1000)]
     depths = [leaf_depths(nested(tree)) for tree in trees]
-    assert [depth(tree) for tree in trees] == [max(it) for it in depths]
+    assert [depth(tree, variation.functions) for tree in trees] == [max(it) for it in depths]
     assert {max(it) for it in depths} == {2, 3, 4, 5, 6}
     assert 80 < sum(set(it) == {6} for it in depths) < 130
     assert sum(len(set(it)) > 1 for it in depths) > 200
@@ -121,6 +125,7 @@ CHANGES = {
     "index": "dunn",
     "folds": 4,
     "max_rows": 30,
+    "objectives": ["classifiability", "size"],
     "population": 20,
     "archive": 6,
     "tournament": 5,
@@ -134,7 +139,9 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("name", [it.name for it in fields(ClassicProjectionSettings)])
+@pytest.mark.parametrize(
+    "name", [field.name for field in fields(ClassicProjectionSettings) if field.type is not bool]
+)
 def test_every_setting_changes_the_search(name):
     usual = {"judges": ["naive_bayes", "c45"], "max_initial_depth": 4, "p_crossover": 0.7}
     searches = [search_of(small(**usual | change)) for change in ({}, {name: CHANGES[name]})]
@@ -151,7 +158,7 @@ def test_a_bad_setting_is_named(name, bad):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"judges": ["j48"]}, {"judges": [object]}, {"functions": ["sin"]}]
+    "settings", [{"judges": ["j48"]}, {"judges": [object]}, {"functions": ["tan"]}]
 )
 def test_an_unknown_judge_or_function_is_refused(settings):
     with pytest.raises(HandfulError, match=r"Choose from|Give a judge"):

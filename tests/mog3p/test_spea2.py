@@ -5,6 +5,7 @@ from random import Random
 import numpy as np
 import pytest
 
+from handful.papers.mog3p.jury import Verdict
 from handful.papers.mog3p.search import Archive, Individual, non_dominated, select
 
 
@@ -38,8 +39,8 @@ def plain_spea2(points, size):
 @pytest.mark.parametrize("seed", range(60))
 def test_selection_agrees_with_a_plain_reference(seed):
     generator = np.random.default_rng(seed)
-    points = generator.random((generator.integers(2, 36), generator.integers(2, 4)))
-    if seed % 2:  # a wide front, which must be truncated
+    points = generator.random((generator.integers(2, 36), generator.integers(1, 7)))
+    if seed % 2 and points.shape[1] > 1:  # a wide front, which must be truncated
         points /= points.sum(axis=1, keepdims=True)
     if seed % 3 == 0:  # ties and duplicates, on a grid whose distances are exact
         points = np.vstack([(4 * points).round(), 4 * np.eye(points.shape[1])])
@@ -62,9 +63,12 @@ def test_a_lone_individual_is_kept():
 
 
 def test_the_archive_keeps_old_members_and_favours_the_fitter():
+    def individual(name, score, separation, size):
+        return Individual(name, Verdict(score, separation, {}), (-score, separation, size))
+
     archive = Archive(2)
-    archive.select([Individual("good", 0.9, 0.2, 5), Individual("bad", 0.5, 0.8, 9)])
-    archive.select([Individual("fair", 0.8, 0.3, 6)])
+    archive.select([individual("good", 0.9, 0.2, 5), individual("bad", 0.5, 0.8, 9)])
+    archive.select([individual("fair", 0.8, 0.3, 6)])
     assert archive.front() == ["good"]
     generator = Random(0)
     parents = Counter(archive.tournament(2, generator) for _ in range(2000))

@@ -133,7 +133,10 @@ def test_it_learns_and_its_champion_is_the_best_survivor_without_idle_members():
     assert fitted.model_.score == scores[-1]
 
 
-@pytest.mark.parametrize("setting", fields(ClassicTeamSettings), ids=lambda it: it.name)
+NUMBERS = [field for field in fields(ClassicTeamSettings) if field.type in (int, float)]
+
+
+@pytest.mark.parametrize("setting", NUMBERS, ids=lambda field: field.name)
 def test_every_setting_changes_the_model(setting):
     changed = classic(**{setting.name: 0.5 if setting.type is float else 7}).fit(X, y)
     assert to_bytes(changed.model_) != to_bytes(classic().fit(X, y).model_)

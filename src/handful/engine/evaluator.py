@@ -5,21 +5,28 @@ overwritten, so no loop reads what it writes, and every loop vectorises.
 """
 
 import math
+import struct
 from collections.abc import Callable
 
 import numpy as np
 
 from handful.arrays import Floats, Ints
 from handful.engine.compile import inline_kernel, lean_kernel
-from handful.engine.maths import cos, exp, log, padded, remainder
+from handful.engine.maths import cos, exp, float_of, log, padded, remainder
 from handful.engine.store import Store, gather
 from handful.formula.nodes import Column, Formula
 from handful.formula.operators import ANGLE_LIMIT, EXP_LIMIT, LIMIT, OPERATORS, QUOTIENT_LIMIT, Op
 from handful.formula.simplify import Simplifier
 
 COLUMN = -1  # a line that reads column a
-ZERO = -2  # a line that is 0
+CONSTANT = -2  # a line that is a number: a and b are the high and low halves of its bits
 _BLOCK = 128  # rows at a time, so that the lines stay in the nearest cache
+
+Line = tuple[int, int, int]
+
+
+def constant_line(value: float) -> Line:
+    return CONSTANT, *struct.unpack(">ii", struct.pack(">d", value))
 
 
 def new_lines(n_lines: int, n_rows: int) -> Floats:
@@ -55,9 +62,10 @@ def _run_block(code: Ints, store: Store, rows: Ints, lines: Floats) -> None:
             _copy(store.whole[store.places[a], rows[0] :], lines[at], len(rows))
         elif op == COLUMN:
             gather(store, a, rows, lines[at])
-        elif op == ZERO:
+        elif op == CONSTANT:
+            value = float_of(np.int64(a) << 32 | np.int64(np.uint32(b)))
             for i in range(length):
-                lines[at, i] = 0.0
+                lines[at, i] = value
         else:
             _apply(op, lines[a], lines[b], lines[at], length)
 
@@ -154,8 +162,8 @@ def to_formula(code: Ints, leaf: Callable[[int], Column]) -> Formula:
     for op, *operands in code.tolist():
         if op == COLUMN:
             places.append(builder.add(leaf(operands[0])))
-        elif op == ZERO:
-            places.append(builder.constant(0))
+        elif op == CONSTANT:
+            places.append(builder.constant(*struct.unpack(">d", struct.pack(">ii", *operands[:2]))))
         else:
             used = operands[: OPERATORS[Op(op)].arity]
             places.append(builder.call(Op(op), *(places[line] for line in used)))

@@ -1,5 +1,6 @@
 """What the estimators of classes share: class weights, and a paper's search beside the guided."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +16,17 @@ class ClassEstimator(FormulaEstimator):
     target = CLASSES
     positive: Any = None
     class_weight: Any
+    _population: Sequence[Any] = ()
+
+    @property
+    def population_(self) -> list[Any]:
+        """A classic search's final teams or archive, as models, the best first."""
+        if not self._population:
+            raise AttributeError(
+                'There is no population_. Fit with search="classic", and keep_population=True in '
+                "the settings."
+            )
+        return list(self._population)
 
     def _check_parameters(self) -> None:
         if not isinstance(self.search, str) or self.search not in self._settings_classes:

@@ -8,6 +8,7 @@ import numpy as np
 
 from handful.arrays import Floats, Ints
 from handful.engine.compile import kernel, lean_kernel
+from handful.engine.maths import log
 from handful.errors import HandfulError
 from handful.papers.judges.split import Cells, Indices, JudgeSplit, sorted_rows
 from handful.papers.judges.tree import (
@@ -51,13 +52,13 @@ def c45(table: Cells, split: JudgeSplit, confidence: Confidence) -> Tree:
     gains, ratios, cuts = np.empty(n_columns), np.empty(n_columns), np.empty(n_columns)
     bits = np.zeros(len(split.train) + 1)
     for n in range(1, len(bits)):
-        bits[n] = n * math.log2(n)
+        bits[n] = n * log(float(n)) * (1 / math.log(2))
     node, n_nodes = ROOT, ROOT + 1
     while node < n_nodes:
         start, stop = tree.start[node], tree.stop[node]
         label, size, errors = count_classes(by_column[0][start:stop], labels, split.copies, counts)
         tree.label[node], tree.size[node], tree.errors[node] = label, size, errors
-        if errors > 0:
+        if errors > 1:  # a leaf has two rows, so no subtree corrects a lone error
             for column in range(n_columns):
                 rows = by_column[column][start:stop]
                 gains[column], ratios[column], cuts[column] = best_cut(

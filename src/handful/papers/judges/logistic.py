@@ -6,7 +6,7 @@ import numpy as np
 
 from handful.arrays import Floats, Ints
 from handful.engine.compile import kernel, lean_kernel, summing_kernel
-from handful.engine.maths import add_scaled, copy_into, dot, exponentiate, fill, total
+from handful.engine.maths import add_scaled, copy_into, dot, exponentiate, fill, log, padded, total
 from handful.papers.judges.split import Indices, winners
 
 RIDGE = 1e-8
@@ -26,18 +26,18 @@ _MEMORY = 5  # steps whose curvature is remembered
 
 
 @kernel
-def logistic(train: Floats, edges: Ints, test: Floats, warm: Floats) -> Ints:
+def logistic(train: Floats, edges: Ints, repeats: Ints, test: Floats, warm: Floats) -> Ints:
     """The class of each test row. Both tables are (columns, rows), and are overwritten.
 
-    Training rows edges[c] to edges[c + 1] have class c. `warm` carries the weights from one
-    fold to the next: it saves steps, and the optimum does not depend on it.
+    Training rows edges[c] to edges[c + 1] have class c, and `repeats` is as in `JudgeSplit`. `warm`
+    carries the weights from one fold to the next: it saves steps, and leaves the optimum alone.
     """
     classes, starts = _present_classes(edges)
     standardise(train, test)
     design, queries = _with_intercept(train), _with_intercept(test)
     scores = np.empty((len(classes), test.shape[1]))
     if (len(classes) - 1) * len(design) <= MOST_NEWTON_WEIGHTS:
-        _set_scores(scores, queries, _newton_weights(design, starts, warm))
+        _set_scores(scores, queries, _newton_weights(design, starts, repeats, warm))
     else:
         _set_scores(scores, queries, _lbfgs_weights(design, starts))
     predicted = winners(scores)
@@ -92,37 +92,25 @@ def _set_scores(scores: Floats, design: Floats, weights: Floats) -> None:
 
 
 @kernel
-def softmax(scores: Floats) -> float:
-    """Turn (classes, rows) scores into probabilities. Returns the sum of the log normalisers."""
+def softmax(scores: Floats) -> Floats:
+    """Turn (classes, rows) scores into probabilities. Returns each row's log normaliser."""
     highest, sums = np.empty(scores.shape[1], scores.dtype), np.zeros(scores.shape[1], scores.dtype)
     exponentiate(scores, highest, scores)
     for label in range(len(scores)):
         add_scaled(sums, 1.0, scores[label])
-    return _normalise(scores, highest, sums)
-
-
-@summing_kernel
-def _normalise(scores: Floats, highest: Floats, sums: Floats) -> float:
-    """Divide each row's scores by their sum. Returns what `softmax` does."""
-    result = 0.0
-    for i in range(len(highest)):
-        result += highest[i]
-    # One log serves 64 rows: each sum is between 1 and the number of classes.
-    for start in range(0, len(sums), 64):
-        block, product = sums[start : start + 64], 1.0
-        for i in range(len(block)):
-            product *= block[i]
-        result += math.log(product)
+    normalisers = np.empty(len(sums))
+    for i in range(len(sums)):
+        normalisers[i] = highest[i] + log(np.float64(sums[i]))
     for i in range(len(sums)):
         sums[i] = 1 / sums[i]
     for label in range(len(scores)):
         for i in range(len(sums)):
             scores[label, i] *= sums[i]
-    return result
+    return normalisers
 
 
 @kernel
-def _newton_weights(design: Floats, starts: Ints, warm: Floats) -> Floats:
+def _newton_weights(design: Floats, starts: Ints, repeats: Ints, warm: Floats) -> Floats:
     """Flat, class by class, for all but the last class."""
     # The loss needs the labels only through each class's sum of each term.
     observed = np.empty((len(starts) - 2) * len(design))
@@ -130,47 +118,67 @@ def _newton_weights(design: Floats, starts: Ints, warm: Floats) -> Floats:
         label = i // len(design)
         observed[i] = total(design[i % len(design)][starts[label] : starts[label + 1]])
     weights = warm[: len(observed)]
-    if not _minimise(design, observed, weights):
+    design, copies = _without_twins(design, repeats)
+    if not _minimise(design, copies, observed, weights):
         fill(weights, 0.0)  # an unfinished warm start would remember the test rows
-        _minimise(design, observed, weights)
+        _minimise(design, copies, observed, weights)
     return weights
 
 
 @kernel
-def _minimise(design: Floats, observed: Floats, weights: Floats) -> bool:
+def _without_twins(design: Floats, repeats: Ints) -> tuple[Floats, Floats]:
+    """The distinct rows and how many each stands for, padded with rows that stand for none."""
+    rows, n = np.empty(len(repeats), np.uint32), 0
+    for i in range(len(repeats)):
+        rows[n] = i
+        n += repeats[i] > 0
+    distinct, copies = np.zeros((len(design), padded(n))), np.zeros(padded(n))
+    for i in range(n):
+        copies[i] = repeats[rows[i]]
+        for term in range(len(design)):
+            distinct[term, i] = design[term, rows[i]]
+    return distinct, copies
+
+
+@kernel
+def _minimise(design: Floats, copies: Floats, observed: Floats, weights: Floats) -> bool:
     """Newton's method, in place. Returns False if the weights must be zeroed and fitted again."""
     n_terms, n_rows = design.shape
     shares = np.empty((len(weights) // n_terms + 1, n_rows))
-    descent = np.empty(len(weights))
+    descent, expected = np.empty(len(weights)), np.empty(n_rows)
     is_cold = dot(weights, weights) == 0
-    loss = _loss(design, observed, weights, shares)
-    if not is_cold and loss > n_rows * math.log(len(shares)):
+    loss = _loss(design, copies, observed, weights, shares)
+    if not is_cold and loss > total(copies) * math.log(len(shares)):
         return False
     for _ in range(_MOST_NEWTON_STEPS):
         for i in range(len(weights)):
-            descent[i] = observed[i] - dot(shares[i // n_terms], design[i % n_terms])
+            if i % n_terms == 0:
+                _multiply(shares[i // n_terms], copies, expected)
+            descent[i] = observed[i] - dot(expected, design[i % n_terms])
             if i % n_terms < n_terms - 1:
                 descent[i] -= 2 * RIDGE * weights[i]
-        direction = _newton_direction(design, shares, descent)
+        direction = _newton_direction(design, copies, shares, descent)
         # Separable classes have a loss near zero long before the boundary has settled.
         promise, enough = dot(descent, direction), _NEWTON_TOLERANCE * min(max(loss, 1e-3), 1.0)
         if promise < enough:
             return True
         add_scaled(weights, 1.0, direction)
-        before, loss, length = loss, _loss(design, observed, weights, shares), 1.0
+        before, loss, length = loss, _loss(design, copies, observed, weights, shares), 1.0
         while not loss <= before - _SUFFICIENT_FALL * length * promise:
             add_scaled(weights, -0.75 * length, direction)
-            loss, length = _loss(design, observed, weights, shares), length / 4
+            loss, length = _loss(design, copies, observed, weights, shares), length / 4
             if not length * promise > enough / 100:  # lost in rounding
                 return is_cold
     return is_cold
 
 
 @kernel
-def _loss(design: Floats, observed: Floats, weights: Floats, shares: Floats) -> float:
+def _loss(
+    design: Floats, copies: Floats, observed: Floats, weights: Floats, shares: Floats
+) -> float:
     """Summed log-loss plus the ridge. Leaves the probabilities in `shares`."""
     _set_scores(shares, design, weights)
-    loss = softmax(shares) - dot(weights, observed)
+    loss = dot(copies, softmax(shares)) - dot(weights, observed)
     for i in range(len(weights)):
         if i % len(design) < len(design) - 1:
             loss += RIDGE * weights[i] ** 2
@@ -178,7 +186,7 @@ def _loss(design: Floats, observed: Floats, weights: Floats, shares: Floats) -> 
 
 
 @kernel
-def _newton_direction(design: Floats, shares: Floats, descent: Floats) -> Floats:
+def _newton_direction(design: Floats, copies: Floats, shares: Floats, descent: Floats) -> Floats:
     """Solve Hessian @ direction = descent."""
     n_terms, n_rows = design.shape
     hessian = np.empty((len(descent), len(descent)))
@@ -188,13 +196,12 @@ def _newton_direction(design: Floats, shares: Floats, descent: Floats) -> Floats
         for b in range(a + 1):
             same = 1.0 if a == b else 0.0
             for i in range(n_rows):
-                curvature[i] = shares[a, i] * (same - shares[b, i])
+                curvature[i] = copies[i] * shares[a, i] * (same - shares[b, i])
             terms, n = design, n_rows
             if len(shares) > _FEW_CLASSES:
                 terms, n = contested, _keep_contested(design, curvature, rows, contested)
             for j in range(n_terms):
-                for i in range(n):
-                    weighted[i] = curvature[i] * terms[j, i]
+                _multiply(curvature[:n], terms[j], weighted)
                 for k in range(j + 1):
                     entry = dot(weighted[:n], terms[k])
                     hessian[a * n_terms + j, b * n_terms + k] = entry
@@ -202,6 +209,12 @@ def _newton_direction(design: Floats, shares: Floats, descent: Floats) -> Floats
     direction = np.empty(len(descent))
     _solve(hessian, descent, direction)
     return direction
+
+
+@lean_kernel
+def _multiply(a: Floats, b: Floats, out: Floats) -> None:
+    for i in range(len(a)):
+        out[i] = a[i] * b[i]
 
 
 @lean_kernel
@@ -298,7 +311,7 @@ def _loss_and_gradient(design: Floats, starts: Ints, weights: Floats) -> tuple[f
     for label in range(n_classes):
         for row in range(starts[label], starts[label + 1]):
             loss -= scores[label, row]
-    loss += softmax(scores)
+    loss += total(softmax(scores))
     for label in range(n_classes):
         for row in range(starts[label], starts[label + 1]):
             scores[label, row] -= 1

@@ -20,7 +20,7 @@ from handful.papers.judges.split import (
     JudgeSplit,
     make_split,
     presort,
-    rows_by_class,
+    sorted_rows,
     unit_scaled,
 )
 from handful.papers.judges.svm import svm
@@ -58,7 +58,6 @@ class Panel:
             raise HandfulError("A panel needs at least one judge.")
         self._by_cost = self._numbers[np.argsort([_BY_COST.index(name) for name in self.judges])]
         self._labels = as_codes(labels)
-        self._n_classes = int(self._labels.max()) + 1
         self._folds = np.unique(np.asarray(folds), return_inverse=True)[1].astype(np.int64)
         if self._folds.shape != self._labels.shape or self._folds.max() == 0:
             raise HandfulError("Give each row a fold number, and use at least two folds.")
@@ -79,7 +78,7 @@ class Panel:
         warm = [cold_start() for _ in self.judges]
         correct, seen = np.zeros(len(self.judges), np.int64), 0
         for fold in range(self._folds.max() + 1):
-            split = make_split(table.twin, self._folds, fold)
+            split = make_split(table, self._folds, fold)
             weights = self._weights[split.test]
             for at, judge in enumerate(self._numbers):
                 pause()
@@ -100,9 +99,9 @@ class Panel:
         raise HandfulError(f"The fitness is {fitness!r}. Give 'minimum', 'maximum' or 'mean'.")
 
     def _run(self, points: ArrayLike, judges: Ints, wanted: int) -> Floats:
-        columns = as_columns(points, len(self._labels))
-        rows = (self._labels, self._n_classes, self._folds, self._weights)
-        return _cross_validate(columns, *rows, judges, self._confidence, wanted) / self._total
+        table = _presorted(as_columns(points, len(self._labels)), self._labels)
+        rows = table, self._folds, self._weights
+        return _cross_validate(*rows, judges, self._confidence, wanted) / self._total
 
 
 def _whole_weights(weights: ArrayLike | None, n_rows: int) -> Ints:
@@ -130,7 +129,7 @@ class FittedJudge:
         columns, labels = np.hstack([self.columns, test]), np.pad(self.labels, (0, test.shape[1]))
         table = _presorted(columns, labels)
         is_test = np.arange(len(labels)) >= len(self.labels)
-        split = make_split(table.twin, is_test.astype(np.int64), 1)
+        split = make_split(table, is_test.astype(np.int64), 1)
         return classify(judge_number(self.name), table, split, self.confidence, cold_start())
 
 
@@ -144,8 +143,7 @@ def fit_judge(
 
 
 def _presorted(columns: Floats, labels: Indices) -> Cells:
-    n_classes = int(labels.max()) + 1
-    return Cells(columns, labels, n_classes, *presort(columns, labels, n_classes))
+    return Cells(columns, labels, int(labels.max()) + 1, *presort(columns, labels))
 
 
 def judge_number(name: str) -> int:
@@ -175,21 +173,21 @@ def as_columns(points: ArrayLike, n_rows: int | None = None) -> Floats:
 
 @kernel
 def _cross_validate(
-    columns: Floats,
-    labels: Indices,
-    n_classes: int,
-    folds: Ints,
-    weights: Ints,
-    judges: Ints,
-    confidence: Confidence,
-    wanted: int,
+    table: Cells, folds: Ints, weights: Ints, judges: Ints, confidence: Confidence, wanted: int
 ) -> Ints:
     """The weight that each judge gets correct, or has so far once it cannot be the one wanted."""
-    order, twin = presort(columns, labels, n_classes)
-    table = Cells(columns, labels, n_classes, order, twin)
     n_folds = total = 0
     for row in range(len(folds)):
         n_folds, total = max(n_folds, folds[row] + 1), total + weights[row]
+    # Twins get the same prediction, so one is tested, and carries the weight of all in its fold.
+    worth = np.zeros((n_folds, len(folds)), np.int64)
+    for row in range(len(folds)):
+        worth[folds[row], table.twin[row]] += weights[row]
+    splits = []
+    for fold in range(n_folds):
+        train, _, copies, by_class, edges, repeats = make_split(table, folds, fold)
+        test = sorted_rows(table.order[:1], worth[fold])[0]
+        splits.append(JudgeSplit(train, test, copies, by_class, edges, repeats))
     correct = np.zeros(len(judges), np.int64)
     lowest, highest = total, 0
     for j in range(len(judges)):
@@ -199,12 +197,12 @@ def _cross_validate(
                 break
             if wanted == _HIGHEST and correct[j] + unseen <= highest:
                 break
-            split = make_split(twin, folds, fold)
+            split = splits[fold]
             predicted = classify(judges[j], table, split, confidence, warm)
             for i in range(len(predicted)):
                 row = split.test[i]
-                correct[j] += weights[row] if predicted[i] == labels[row] else 0
-                unseen -= weights[row]
+                correct[j] += worth[fold, row] if predicted[i] == table.labels[row] else 0
+                unseen -= worth[fold, row]
         lowest, highest = min(lowest, correct[j]), max(highest, correct[j])
     return correct
 
@@ -222,13 +220,12 @@ def classify(
         return tree_predict(cart(table, split), table.columns, split.test)
     if judge == _C45:
         return tree_predict(c45(table, split, confidence), table.columns, split.test)
-    rows, edges = rows_by_class(table, split)
-    train, test = unit_scaled(table, split, rows), unit_scaled(table, split, split.test)
+    train, test = unit_scaled(table, split, split.by_class), unit_scaled(table, split, split.test)
     if judge == _SVM:
-        return svm(train, edges, test)
+        return svm(train, split.edges, test)
     if judge == _RBF:
-        train, test = rbf_memberships(train, edges, test)
-    return logistic(train, edges, test, warm)
+        train, test = rbf_memberships(train, split.edges, test)
+    return logistic(train, split.edges, split.repeats, test, warm)
 
 
 @kernel

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.arrays import Floats, Ints
-from handful.engine.compile import kernel, lean_kernel
+from handful.engine.compile import inline_kernel, kernel
+from handful.engine.maths import bits_of
 
 # Unsigned, so that indexing with them needs no test for a negative index.
 Indices = NDArray[np.uint32]
@@ -17,6 +18,8 @@ _MULTIPLIER = 0x5DEECE66D
 _INCREMENT = 11
 _STATES = 2**48
 _DRAWS = 2**31
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # for Fibonacci hashing
 
 # A test row may lie any number of training ranges away. This many still squares safely.
 _FARTHEST = 1e30
@@ -38,28 +41,45 @@ class JudgeSplit(NamedTuple):
     train: Indices
     test: Indices
     copies: Ints  # (rows,): how many training rows each distinct row stands for
+    by_class: Indices  # the training rows, grouped by class, and otherwise in their own order
+    edges: Ints  # (classes + 1,): of those groups
+    repeats: Ints  # along `by_class`: the first of some twins has their number, and the others 0
 
 
-@kernel
-def presort(columns: Floats, labels: Indices, n_classes: int) -> tuple[Indices, Indices]:
+def presort(columns: Floats, labels: Indices) -> tuple[Indices, Indices]:
     """The distinct rows in ascending order of each column, and each row's twin among them.
 
     Twins have the same values and label. Formulas over a few coarse columns make many.
     """
-    n_columns, n_rows = columns.shape
-    order = np.empty((n_columns, n_rows), np.uint32)
-    twin, first = np.empty(n_rows, np.uint32), np.zeros(n_classes, np.int64)
-    for row in range(n_rows - 1, -1, -1):
-        first[labels[row]] = row
-    for row in range(n_rows):
-        twin[row] = first[labels[row]]
-    for column in range(n_columns):
-        _merge_sort(columns[column], order[column], np.empty(n_rows, np.uint32))
-        _part_twins(columns[column], order[column], twin, np.zeros(n_rows, np.int64))
-    is_distinct = np.zeros(n_rows, np.int64)
-    for row in range(n_rows):
-        is_distinct[twin[row]] = 1
-    return sorted_rows(order, is_distinct), twin
+    twin = _twins(columns, labels)
+    distinct = np.flatnonzero(twin == np.arange(len(twin))).astype(np.uint32)
+    return distinct[columns.take(distinct, axis=1).argsort()], twin
+
+
+@kernel
+def _twins(columns: Floats, labels: Indices) -> Indices:
+    """The first row that equals each, by a hash table with linear probing."""
+    twin, seen = np.empty(len(labels), np.uint32), np.full(4 * len(labels), -1, np.int32)
+    for row in range(len(labels)):
+        mixed = np.uint64(labels[row])
+        for column in range(len(columns)):
+            bits = np.uint64(bits_of(columns[column, row] + 0.0))  # the same for -0.0 as for 0.0
+            mixed = (mixed ^ bits ^ (bits >> np.uint64(32))) * _GOLDEN
+        place = np.int64(mixed >> np.uint64(33)) * len(seen) >> 31
+        while seen[place] >= 0 and not _are_twins(columns, labels, row, seen[place]):
+            place = (place + 1) % len(seen)
+        if seen[place] < 0:
+            seen[place] = row
+        twin[row] = seen[place]
+    return twin
+
+
+@inline_kernel
+def _are_twins(columns: Floats, labels: Indices, one: int, other: int) -> bool:
+    equal = labels[one] == labels[other]
+    for column in range(len(columns)):
+        equal &= columns[column, one] == columns[column, other]
+    return equal
 
 
 @kernel
@@ -80,40 +100,8 @@ def sorted_rows(order: Indices, copies: Ints) -> Indices:
     return rows
 
 
-@lean_kernel
-def _merge_sort(values: Floats, rows: Indices, runs: Indices) -> None:
-    for row in range(len(rows)):
-        rows[row] = row
-    length = 1
-    while length < len(rows):
-        for i in range(len(rows)):
-            runs[i] = rows[i]
-        for start in range(0, len(rows) - length, 2 * length):
-            i, j = start, start + length
-            middle, stop = j, min(j + length, len(rows))
-            # Once the left run is used up, the rest of the right one is in place already.
-            while i < middle:
-                from_right = j < stop and values[runs[j]] < values[runs[i]]
-                rows[i + j - middle] = runs[j if from_right else i]
-                i, j = i + 1 - from_right, j + from_right
-        length *= 2
-
-
-@lean_kernel
-def _part_twins(values: Floats, rows: Indices, twin: Indices, latest: Ints) -> None:
-    """Keep as twins only the rows that are equal in this column too."""
-    run_start = 0
-    for i in range(len(rows)):
-        if values[rows[i]] != values[rows[run_start]]:
-            run_start = i
-        group = twin[rows[i]]
-        if latest[group] <= run_start:  # one more than where the group's newest part began
-            latest[group] = i + 1
-        twin[rows[i]] = rows[latest[group] - 1]
-
-
 @kernel
-def make_split(twin: Indices, folds: Ints, fold: int) -> JudgeSplit:
+def make_split(table: Cells, folds: Ints, fold: int) -> JudgeSplit:
     """Hold out the rows whose entry in `folds` is `fold`."""
     train, test = np.empty(len(folds), np.uint32), np.empty(len(folds), np.uint32)
     copies, n_train = np.zeros(len(folds), np.int64), 0
@@ -122,9 +110,15 @@ def make_split(twin: Indices, folds: Ints, fold: int) -> JudgeSplit:
             test[row - n_train] = row
         else:
             train[n_train] = row
-            copies[twin[row]] += 1
+            copies[table.twin[row]] += 1
             n_train += 1
-    return JudgeSplit(train[:n_train], test[: len(folds) - n_train], copies)
+    train, test = train[:n_train], test[: len(folds) - n_train]
+    by_class, edges = _by_class(table, train)
+    repeats, uncounted = np.empty(n_train, np.int64), copies.copy()
+    for i in range(n_train):
+        twin = table.twin[by_class[i]]
+        repeats[i], uncounted[twin] = uncounted[twin], 0
+    return JudgeSplit(train, test, copies, by_class, edges, repeats)
 
 
 @kernel
@@ -148,15 +142,14 @@ def unit_scaled(table: Cells, split: JudgeSplit, rows: Indices) -> Floats:
 
 
 @kernel
-def rows_by_class(table: Cells, split: JudgeSplit) -> tuple[Indices, Ints]:
-    """The training rows grouped by class, in their own order, and the edges of the groups."""
+def _by_class(table: Cells, train: Indices) -> tuple[Indices, Ints]:
     edges = np.zeros(table.n_classes + 2, np.int64)
-    for row in split.train:
+    for row in train:
         edges[table.labels[row] + 2] += 1
     for i in range(2, len(edges)):
         edges[i] += edges[i - 1]
-    rows = np.empty(len(split.train), np.uint32)
-    for row in split.train:
+    rows = np.empty(len(train), np.uint32)
+    for row in train:
         rows[edges[table.labels[row] + 1]] = row
         edges[table.labels[row] + 1] += 1
     return rows, edges[:-1]

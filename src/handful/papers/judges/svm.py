@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from handful.arrays import Floats, Ints
-from handful.engine.compile import kernel, lean_kernel
-from handful.engine.maths import add_scaled
-from handful.papers.judges.split import new_stream, shuffled, winners
+from handful.engine.compile import inline_kernel, kernel
+from handful.engine.maths import add_scaled, choose
+from handful.papers.judges.split import Indices, new_stream, shuffled, winners
 
 _C = 1.0
 _GAP = 2 * 0.001  # the tolerance, on either side of the threshold
@@ -21,7 +21,8 @@ class _Dual(NamedTuple):
     alphas: Floats
     errors: Floats  # weights . point - sign; kept current for the free rows only
     weights: Floats
-    free: Ints  # the rows with 0 < alpha < C, newest first, and then -1
+    free: Indices  # the rows with 0 < alpha < C, oldest first
+    n_columns: int
 
 
 class _Bounds(NamedTuple):
@@ -67,26 +68,27 @@ def svm(train: Floats, edges: Ints, test: Floats) -> Ints:
 def _smo(points: Floats, signs: Floats) -> tuple[Floats, float]:
     """The weights and threshold for (rows, columns) points of both signs."""
     n_rows, n_columns = points.shape
-    free = np.empty(n_rows + 1, np.int64)
-    free[0] = -1
-    dual = _Dual(points, signs, np.zeros(n_rows), np.empty(n_rows), np.zeros(n_columns), free)
-    return dual.weights, _optimise(dual)
+    free = np.empty(n_rows + 1, np.uint32)
+    alphas, errors, weights = np.zeros(n_rows), np.empty(n_rows), np.zeros(n_columns)
+    if n_columns == 2:  # as in most pictures. With a constant, the compiler unrolls every product
+        return weights, _optimise(_Dual(points, signs, alphas, errors, weights, free, 2))
+    return weights, _optimise(_Dual(points, signs, alphas, errors, weights, free, n_columns))
 
 
-@lean_kernel
+@inline_kernel
 def _optimise(dual: _Dual) -> float:
     """Sweep all the rows, then the free ones until they settle, and so on. Gives the threshold."""
-    points, signs, alphas, errors, weights, free = dual
+    _, signs, alphas, errors, _, free, _ = dual
     up_row = low_row = 0
     for row in range(len(signs)):
         errors[row] = -signs[row]
         up_row, low_row = (row, low_row) if signs[row] > 0 else (up_row, row)
-    bounds, sweep_all = _Bounds(-1.0, up_row, 1.0, low_row), True
+    bounds, sweep_all, n_free = _Bounds(-1.0, up_row, 1.0, low_row), True, 0
     for _ in range(_MOST_SWEEPS):
         changed, row = False, 0
-        while (row := row if sweep_all else _next_free(free, row - 1)) < len(signs):
+        while (row := row if sweep_all else _next_free(free, n_free, row - 1)) < len(signs):
             if not _is_free(alphas[row]):
-                errors[row] = _output(points, row, weights) - signs[row]
+                errors[row] = _output(dual, row) - signs[row]
                 if _is_beyond(bounds, errors[row], signs[row], alphas[row]):
                     row += 1
                     continue
@@ -95,7 +97,8 @@ def _optimise(dual: _Dual) -> float:
             if partner >= 0 and partner != row:
                 alpha = _best_alpha(dual, partner, row)
                 if abs(alpha - alphas[row]) >= _EPSILON * (alpha + alphas[row] + _EPSILON):
-                    bounds, changed = _step(dual, partner, row, alpha), True
+                    bounds, n_free = _step(dual, n_free, partner, row, alpha)
+                    changed = True
             if not sweep_all and bounds.up > bounds.low - _GAP:
                 changed = False
                 break
@@ -106,30 +109,28 @@ def _optimise(dual: _Dual) -> float:
     return (bounds.low + bounds.up) / 2
 
 
-@lean_kernel
-def _next_free(free: Ints, after: int) -> int:
+@inline_kernel
+def _next_free(free: Indices, n_free: int, after: int) -> int:
     """The first free row past this one, or a number beyond the last row."""
     first = len(free)
-    for row in free:
-        if row < 0:
-            break
+    for row in free[:n_free]:
         first = row if after < row < first else first
     return first
 
 
-@lean_kernel
+@inline_kernel
 def _is_free(alpha: float) -> bool:
     return (alpha > 0) & (alpha < _C)
 
 
-@lean_kernel
+@inline_kernel
 def _is_beyond(bounds: _Bounds, error: float, sign: float, alpha: float) -> bool:
     """Whether a row at 0 or C is safely past both bounds, as most are."""
     side = sign * (_C - 2 * alpha)
     return side * error >= max(side * bounds.up, side * bounds.low)
 
 
-@lean_kernel
+@inline_kernel
 def _widened(bounds: _Bounds, row: int, error: float, sign: float, alpha: float) -> _Bounds:
     up, up_row, low, low_row = bounds
     rises = (sign > 0) == (alpha == 0)
@@ -140,7 +141,7 @@ def _widened(bounds: _Bounds, row: int, error: float, sign: float, alpha: float)
     return _Bounds(up, up_row, low, low_row)
 
 
-@lean_kernel
+@inline_kernel
 def _partner(bounds: _Bounds, error: float, sign: float, alpha: float) -> int:
     """The row with which this one violates optimality most, or -1."""
     below, above = bounds.low - error, error - bounds.up
@@ -149,26 +150,26 @@ def _partner(bounds: _Bounds, error: float, sign: float, alpha: float) -> int:
     return partner if violation > _GAP else -1
 
 
-@lean_kernel
-def _output(points: Floats, row: int, weights: Floats) -> float:
+@inline_kernel
+def _output(dual: _Dual, row: int) -> float:
     result = 0.0
-    for column in range(len(weights)):
-        result += weights[column] * points[row, column]
+    for column in range(dual.n_columns):
+        result += dual.weights[column] * dual.points[row, column]
     return result
 
 
-@lean_kernel
-def _product(points: Floats, i: int, j: int) -> float:
+@inline_kernel
+def _product(dual: _Dual, i: int, j: int) -> float:
     result = 0.0
-    for column in range(points.shape[1]):
-        result += points[i, column] * points[j, column]
+    for column in range(dual.n_columns):
+        result += dual.points[i, column] * dual.points[j, column]
     return result
 
 
-@lean_kernel
+@inline_kernel
 def _best_alpha(dual: _Dual, i: int, j: int) -> float:
     """The best multiplier for row j, when row i makes up for its change."""
-    points, signs, alphas, errors, _, _ = dual
+    signs, alphas, errors = dual.signs, dual.alphas, dual.errors
     if signs[i] == signs[j]:
         least, most = max(0.0, alphas[i] + alphas[j] - _C), min(_C, alphas[i] + alphas[j])
     else:
@@ -176,7 +177,7 @@ def _best_alpha(dual: _Dual, i: int, j: int) -> float:
     if least >= most:
         return alphas[j]
     slope = signs[j] * (errors[i] - errors[j])
-    curvature = 2 * _product(points, i, j) - _product(points, i, i) - _product(points, j, j)
+    curvature = 2 * _product(dual, i, j) - _product(dual, i, i) - _product(dual, j, j)
     if curvature < 0:
         return min(max(alphas[j] - slope / curvature, least), most)
     if abs(slope) * (most - least) > _EPSILON:  # the two points coincide
@@ -184,42 +185,40 @@ def _best_alpha(dual: _Dual, i: int, j: int) -> float:
     return alphas[j]
 
 
-@lean_kernel
-def _step(dual: _Dual, i: int, j: int, alpha_j: float) -> _Bounds:
-    """Move both multipliers, and return the bounds over their rows and the free ones."""
-    points, signs, alphas, errors, weights, free = dual
+@inline_kernel
+def _step(dual: _Dual, n_free: int, i: int, j: int, alpha_j: float) -> tuple[_Bounds, int]:
+    """Move both multipliers. Gives the bounds over these two and the free rows, and their count."""
+    points, signs, alphas, errors, weights, free, n_columns = dual
     alpha_i = min(max(alphas[i] + signs[i] * signs[j] * (alphas[j] - alpha_j), 0.0), _C)
     move_i, move_j = signs[i] * (alpha_i - alphas[i]), signs[j] * (alpha_j - alphas[j])
-    for column in range(len(weights)):
+    for column in range(n_columns):
         weights[column] += move_i * points[i, column]
         weights[column] += move_j * points[j, column]
-    for row, alpha in ((i, alpha_i), (j, alpha_j)):
-        if _is_free(alpha) != _is_free(alphas[row]):
-            _toggle(free, row, _is_free(alpha))
-        alphas[row] = alpha
-    bounds = _Bounds(np.inf, i, -np.inf, j)
-    for row in free:
-        if row < 0:
-            break
-        errors[row] += move_i * _product(points, i, row) + move_j * _product(points, j, row)
-        bounds = _widened(bounds, row, errors[row], signs[row], alphas[row])
+    n_free = _set_alpha(dual, _set_alpha(dual, n_free, i, alpha_i), j, alpha_j)
+    up, up_row, low, low_row = np.inf, i, -np.inf, j
+    for row in free[:n_free]:  # the newest wins a tie
+        error = errors[row] + (move_i * _product(dual, i, row) + move_j * _product(dual, j, row))
+        up_row, low_row = choose(error <= up, row, up_row), choose(error >= low, row, low_row)
+        errors[row], up, low = error, error if error < up else up, error if error > low else low
+    bounds = _Bounds(up, up_row, low, low_row)
     for row in (i, j):
         if not _is_free(alphas[row]):
-            errors[row] += move_i * _product(points, i, row) + move_j * _product(points, j, row)
+            errors[row] += move_i * _product(dual, i, row) + move_j * _product(dual, j, row)
             bounds = _widened(bounds, row, errors[row], signs[row], alphas[row])
-    return bounds
+    return bounds, n_free
 
 
-@lean_kernel
-def _toggle(free: Ints, row: int, is_free: bool) -> None:
-    """Put a row at the front of the list, or take it out."""
-    k = 0
-    if is_free:
-        while row >= 0:
-            free[k], row, k = row, free[k], k + 1
-        free[k] = -1
-    else:
-        while free[k] != row:
-            k += 1
-        while free[k] >= 0:
-            free[k], k = free[k + 1], k + 1
+@inline_kernel
+def _set_alpha(dual: _Dual, n_free: int, row: int, alpha: float) -> int:
+    """Keep the list of free rows up to date, and return its length."""
+    was_free, dual.alphas[row] = _is_free(dual.alphas[row]), alpha
+    if not was_free:
+        dual.free[n_free] = row
+        return n_free + _is_free(alpha)
+    if _is_free(alpha):
+        return n_free
+    kept = np.uint64(0)
+    for other in dual.free[:n_free]:
+        dual.free[kept] = other
+        kept += np.uint64(other != row)
+    return n_free - 1

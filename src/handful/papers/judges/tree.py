@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from handful.arrays import Floats, Ints
-from handful.engine.compile import kernel, lean_kernel
+from handful.engine.compile import inline_kernel, kernel, lean_kernel
 from handful.papers.judges.split import (
     Cells,
     Indices,
@@ -48,7 +48,7 @@ def new_tree(n_distinct: int) -> Tree:
     return tree
 
 
-@lean_kernel
+@inline_kernel
 def count_classes(
     rows: Indices, labels: Indices, copies: Ints, counts: Ints
 ) -> tuple[int, int, int]:
@@ -64,7 +64,7 @@ def count_classes(
     return majority, size, size - counts[majority]
 
 
-@lean_kernel
+@inline_kernel
 def branch(tree: Tree, node: int, columns: Floats, by_column: Indices, spare: Indices) -> None:
     """Give a node whose test is set two leaves, and keep each side sorted by every column."""
     start, stop, left = tree.start[node], tree.stop[node], tree.left[node]
@@ -125,13 +125,14 @@ def cart(table: Cells, split: JudgeSplit) -> Tree:
     error_rates = np.zeros(len(alphas))
     if len(alphas) > 1:
         dealt = _stratified(table.labels, split.train)
+        copies, held_out = np.empty(len(table.twin), np.int64), np.empty(len(table.twin), np.int64)
         for fold in range(_FOLDS):
-            copies, held_out = np.empty(len(table.twin), np.int64), dealt[:-1][fold::_FOLDS]
             for row in range(len(copies)):
-                copies[row] = split.copies[row]
+                copies[row], held_out[row] = split.copies[row], 0
             copies[table.twin[dealt[-1]]] -= 1  # WEKA gives the last row to no fold
-            for row in held_out:
+            for row in dealt[:-1][fold::_FOLDS]:
                 copies[table.twin[row]] -= 1
+                held_out[table.twin[row]] += 1
             trial, n_trial = _grow(table, copies)
             _add_error_rates(table, trial, n_trial, held_out, alphas, error_rates)
     best = 0
@@ -180,7 +181,8 @@ def _split_nodes(
         label, size, errors = count_classes(by_column[0][start:stop], labels, copies, counts)
         tree.label[node], tree.size[node], tree.errors[node] = label, size, errors
         best, best_column, best_cut, smaller_side = 0.0, 0, 0, 0
-        if errors > 0 and size >= 2 * LEAST_LEAF:
+        # A leaf has two rows, so no subtree corrects a lone error, and pruning would remove it.
+        if errors > 1 and size >= 2 * LEAST_LEAF:
             for column in range(len(columns)):
                 rows = by_column[column][start:stop]
                 purity, cut, n_left = _best_cut(rows, columns[column], labels, copies, counts, seen)
@@ -199,7 +201,7 @@ def _split_nodes(
     return n_nodes
 
 
-@lean_kernel
+@inline_kernel
 def _best_cut(
     rows: Indices, values: Floats, labels: Indices, copies: Ints, counts: Ints, seen: Ints
 ) -> tuple[float, int, int]:
@@ -265,21 +267,22 @@ def _weakest_links(tree: Tree, n_nodes: int) -> tuple[Floats, Floats]:
 
 @kernel
 def _add_error_rates(
-    table: Cells, tree: Tree, n_nodes: int, held_out: Indices, alphas: Floats, rates: Floats
+    table: Cells, tree: Tree, n_nodes: int, held_out: Ints, alphas: Floats, rates: Floats
 ) -> None:
-    """Add the error rate on the held-out rows of the tree as pruned at each alpha."""
+    """Add the tree's error rate as pruned at each alpha, on so many copies of each row."""
     falls_at, _ = _weakest_links(tree, n_nodes)
-    mistakes = np.zeros(n_nodes)  # if the node were a leaf
-    for row in held_out:
-        node = ROOT
-        mistakes[ROOT] += tree.label[ROOT] != table.labels[row]
+    mistakes, n_held_out = np.zeros(n_nodes), 0  # a node's mistakes if it were a leaf
+    for row in sorted_rows(table.order[:1], held_out)[0]:
+        node, label, n = ROOT, table.labels[row], held_out[row]
+        n_held_out += n
+        mistakes[ROOT] += n * (tree.label[ROOT] != label)
         while falls_at[node] > 0:
             node = child(tree, node, table.columns, row)
-            mistakes[node] += tree.label[node] != table.labels[row]
+            mistakes[node] += n * (tree.label[node] != label)
     for i in range(len(alphas)):
         errors = mistakes[ROOT]
         for node in range(n_nodes):
             if falls_at[node] > alphas[i]:
                 left = tree.left[node]
                 errors += mistakes[left] + mistakes[left + 1] - mistakes[node]
-        rates[i] += errors / max(len(held_out), 1)
+        rates[i] += errors / max(n_held_out, 1)

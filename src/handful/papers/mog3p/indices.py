@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist, pdist
 
 from handful.arrays import Flags, Floats, Ints
 from handful.errors import HandfulError, did_you_mean
+from handful.papers.mog3p.objectives import own_number
 from handful.sampling import sample_rows
 
 OwnIndex = Callable[[Floats, Ints], float]
@@ -95,13 +96,7 @@ def index_of(choice: str | OwnIndex) -> Index:
 
 
 def _own(function: OwnIndex, points: Floats, labels: Ints, _: Floats) -> float:
-    value = function(points.copy(), labels.copy())
-    try:
-        return float(value)
-    except (TypeError, ValueError):
-        raise HandfulError(
-            f"The index returned a {type(value).__name__}. Return one number, lower for better."
-        ) from None
+    return own_number(function(points.copy(), labels.copy()), "The index")
 
 
 def _centroids(points: Floats, labels: Ints, weights: Floats) -> Floats:

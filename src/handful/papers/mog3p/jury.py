@@ -13,6 +13,7 @@ from handful.arrays import Floats, Ints
 from handful.engine.problem import ClassProblem
 from handful.engine.run import Control, clock
 from handful.errors import HandfulError
+from handful.formula.nodes import Formula
 from handful.papers.mog3p.classifiers import (
     FITNESSES,
     MixedPanel,
@@ -22,6 +23,7 @@ from handful.papers.mog3p.classifiers import (
     standardised,
 )
 from handful.papers.mog3p.indices import index_of
+from handful.papers.mog3p.objectives import OBJECTIVES, Objective, Picture, own_number
 from handful.papers.mog3p.settings import ProjectionSettings
 from handful.sampling import fold_numbers, stratified_sample
 
@@ -35,6 +37,7 @@ class Verdict(NamedTuple):
     classifiability: float
     separation: float
     judges: dict[str, float]  # each one's score; may be empty unless asked for in full
+    own: tuple[float, ...] = ()  # the values of the user's objectives
 
 
 class _Stopped(Exception):
@@ -44,7 +47,8 @@ class _Stopped(Exception):
 class Jury:
     """The rows, folds, panel and index of one run. Points are (len(rows), axes), in any units.
 
-    A projection with a constant axis or collinear axes scores 0, and gets the worst index.
+    A projection with a constant axis or collinear axes scores 0, and is worst on the index and
+    on the user's objectives.
     """
 
     def __init__(
@@ -64,6 +68,8 @@ class Jury:
         self.folds = _folds(self.labels, groups, settings.folds, seed)
         self._panel = MixedPanel(self.labels, self.folds, self.weights, settings.judges)
         self._index = index_of(settings.index)
+        self.objectives: Sequence[Objective] = getattr(settings, "objectives", OBJECTIVES)
+        self._own = [objective for objective in self.objectives if callable(objective)]
         self._verdicts: dict[bytes, Verdict] = {}
         self._give_up_at = math.inf
 
@@ -72,7 +78,11 @@ class Jury:
         return self._verdict(points, in_full, go_on, self._is_overdue)
 
     def verdicts(
-        self, genomes: Sequence[G], points: Callable[[G], Floats], in_full: bool = False
+        self,
+        genomes: Sequence[G],
+        points: Callable[[G], Floats],
+        in_full: bool = False,
+        formulas: Callable[[Any], Sequence[Formula]] = tuple,
     ) -> list[Verdict]:
         """In order, over threads. If the run is stopped, those of the first few genomes only.
 
@@ -85,22 +95,41 @@ class Jury:
             if must_stop():
                 raise _Stopped
 
+        def completed(verdict: Verdict, genome: G) -> Verdict:
+            if not self._own:
+                return verdict
+            return verdict._replace(own=self._own_values(points(genome), formulas(genome)))
+
         def judge(genome: G) -> Verdict:
             pause()
-            return self._verdict(points(genome), in_full, pause, is_late=lambda: False)
+            return completed(self._verdict(points(genome), in_full, pause, lambda: False), genome)
 
         verdicts: list[Verdict] = []
         # A stopped run needs one real picture. And Ctrl-C reaches a compiler only on this thread.
         for genome in genomes:
             if self._verdicts and (verdicts or not in_full):
                 break
-            verdicts.append(self.verdict(points(genome), in_full))
+            verdicts.append(completed(self.verdict(points(genome), in_full), genome))
         self.control.note_result()
         with ThreadPoolExecutor(self.threads) as pool, suppress(_Stopped):
             spread: Any = pool.map if self.threads > 1 else map
             for verdict in spread(judge, genomes[len(verdicts) :]):
                 verdicts.append(verdict)
         return verdicts
+
+    def to_minimise(self, verdict: Verdict, size: int) -> tuple[float, ...]:
+        """The value of each objective."""
+        values = -verdict.classifiability, verdict.separation, size
+        usual, own = dict(zip(OBJECTIVES, values, strict=True)), iter(verdict.own)
+        return tuple(next(own) if callable(name) else usual[name] for name in self.objectives)
+
+    def _own_values(self, points: Floats, formulas: Sequence[Formula]) -> tuple[float, ...]:
+        if (scaled := standardised(points)) is None:
+            return (math.inf,) * len(self._own)
+        return tuple(
+            own_number(own(Picture(scaled.copy(), self.labels.copy(), formulas)), "An objective")
+            for own in self._own
+        )
 
     def _verdict(
         self, points: Floats, in_full: bool, pause: Pause, is_late: Callable[[], bool]
@@ -112,16 +141,27 @@ class Jury:
         known = self._verdicts.get(key)
         if known is not None and (known.judges or not in_full):
             return known
-        fitness, scores = self.settings.fitness, {}
-        classifiability = None if in_full else self._panel.shortcut(scaled, fitness)
+        fitness, scores, classifiability = self.settings.fitness, {}, None
+        if not in_full and "classifiability" not in self.objectives:
+            classifiability = math.nan
+        elif not in_full and not callable(fitness):
+            classifiability = self._panel.shortcut(scaled, fitness)
         if classifiability is None:
             scores = self._panel.scores(scaled, pause, is_late)
-            classifiability = float(FITNESSES[fitness](list(scores.values())))
+            classifiability = self._combined(scores)
         verdict = Verdict(classifiability, self._index(scaled, self.labels, self.weights), scores)
         if len(self._verdicts) >= _REMEMBERED:
             self._verdicts.clear()
         self._verdicts[key] = verdict
         return verdict
+
+    def _combined(self, scores: dict[str, float]) -> float:
+        if not callable(fitness := self.settings.fitness):
+            return float(FITNESSES[fitness](list(scores.values())))
+        value = fitness(dict(scores))
+        if not 0 <= round(share := own_number(value, "fitness"), 9) <= 1:
+            raise HandfulError(f"fitness returned {value}. Return 0 to 1, higher for better.")
+        return min(max(share, 0.0), 1.0)
 
     def _is_overdue(self) -> bool:
         """Whether the grace has run out that began when the run was first seen to be stopped."""

@@ -12,9 +12,9 @@ from scipy.spatial.distance import cdist
 
 from handful.arrays import Flags, Floats, Ints
 from handful.formula.nodes import Formula
-from handful.papers.mog3p.jury import Jury
+from handful.papers.mog3p.jury import Jury, Verdict
 from handful.papers.mog3p.settings import ClassicProjectionSettings
-from handful.papers.mog3p.trees import Trees, Variation, formulas_of, node_count, project
+from handful.papers.mog3p.trees import Trees, Variation, by_node, formulas_of, node_count, project
 
 GENERATIONS = 100
 _TRIES = 10  # for each place in the population; a tiny table may not have enough distinct trees
@@ -31,19 +31,18 @@ class ClassicSearch:
     ) -> None:
         self.jury, self.settings = jury, settings
         self.n_axes, self.max_columns = n_axes, max_columns
-        self.generator = Random(seed)
+        self.functions, self.generator = by_node(settings.functions), Random(seed)
         self.archive = Archive(settings.archive)
         self.generation, self.stride = 0, 1
         self.history: list[dict[str, float]] = []
 
     def advance(self, generations: int) -> None:
         """A stopped run ends its generation with the individuals judged so far."""
-        points = partial(project, problem=self.jury.problem, rows=self.jury.rows)
         for _ in range(generations):
             population = self.breed()
-            verdicts = self.jury.verdicts(population, points)
+            verdicts = self.jury.verdicts(population, self.points, formulas=self.formulas)
             self.archive.select(
-                Individual(trees, verdict.classifiability, verdict.separation, node_count(trees))
+                Individual(trees, verdict, self.jury.to_minimise(verdict, node_count(trees)))
                 for trees, verdict in zip(population, verdicts, strict=False)
             )
             self.generation += 1
@@ -53,21 +52,29 @@ class ClassicSearch:
     def progress(self) -> float:
         return self.generation / GENERATIONS
 
+    def points(self, trees: Trees) -> Floats:
+        return project(trees, self.jury.problem, self.jury.rows, self.functions)
+
+    def formulas(self, trees: Trees) -> tuple[Formula, ...]:
+        return formulas_of(trees, self.jury.problem, self.functions)
+
     def census(self) -> list[dict[str, Any]]:
         features = self.jury.problem.encoding.features
+        own = [at for at, objective in enumerate(self.jury.objectives) if callable(objective)]
         return [
             {
-                "score": member.classifiability,
+                "score": member.verdict.classifiability,
                 "columns": {features[node] for tree in member.genome for node in tree if node >= 0},
-                "size": member.size,
-                "separation": member.separation,
+                "size": node_count(member.genome),
+                "separation": member.verdict.separation,
+                **{f"objective{at + 1}": member.objectives[at] for at in own},
             }
-            for member in sorted(self.archive.members, key=_most_classifiable)
+            for member in self.archive.best_first()
         ]
 
     def survivors(self) -> Iterator[tuple[Formula, ...]]:
-        """The non-dominated archive as formulas, the most classifiable first."""
-        return (formulas_of(trees, self.jury.problem) for trees in self.archive.front())
+        """The non-dominated archive as formulas, the best first."""
+        return map(self.formulas, self.archive.front())
 
     def breed(self) -> list[Trees]:
         """A population whose members differ from each other and from the archive."""
@@ -96,13 +103,8 @@ class ClassicSearch:
 @dataclass(frozen=True)
 class Individual:
     genome: Trees
-    classifiability: float
-    separation: float
-    size: int
-
-
-def _most_classifiable(member: Individual) -> tuple[float, int, float]:
-    return -member.classifiability, member.size, member.separation
+    verdict: Verdict
+    objectives: tuple[float, ...]
 
 
 class Archive:
@@ -121,15 +123,21 @@ class Archive:
         drawn = generator.choices(range(len(self.members)), k=entrants)
         return self.members[min(drawn, key=self._fitness.__getitem__)].genome
 
+    def best_first(self) -> list[Individual]:
+        """By the first objective. Ties go to the smaller, and then to the better separated."""
+        return sorted(
+            self.members,
+            key=lambda one: (one.objectives[0], node_count(one.genome), one.verdict.separation),
+        )
+
     def front(self) -> list[Trees]:
-        """The non-dominated members, the most classifiable first."""
-        front = [self.members[at] for at in non_dominated(objectives(self.members))]
-        front.sort(key=_most_classifiable)
-        return [member.genome for member in front]
+        """The non-dominated members, the best first."""
+        members = self.best_first()
+        return [members[at].genome for at in non_dominated(objectives(members))]
 
 
 def objectives(individuals: Iterable[Individual]) -> Floats:
-    return np.array([(-one.classifiability, one.separation, one.size) for one in individuals])
+    return np.array([one.objectives for one in individuals])
 
 
 def dominance(objectives: Floats) -> Flags:

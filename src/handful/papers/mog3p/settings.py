@@ -1,17 +1,17 @@
 """How any search judges a projection, and the finer settings of the classic one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from handful.errors import HandfulError, require_count, require_share
-from handful.formula.operators import OPERATORS, Op
+from handful.papers.functions import read_functions
 from handful.papers.judges.panel import JUDGES, Fitness
 from handful.papers.mog3p.classifiers import FITNESSES, named
 from handful.papers.mog3p.indices import OwnIndex, index_of
+from handful.papers.mog3p.objectives import OBJECTIVES, Objective
 
-# What the block evaluator runs, by spelling.
-FUNCTIONS = {OPERATORS[op].spelling: op for op in Op if op <= Op.POW}
+OwnFitness = Callable[[dict[str, float]], float]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +21,7 @@ class ProjectionSettings:
     auto_class_weight: ClassVar[str | None] = "balanced"  # what class_weight="auto" means
 
     judges: Sequence[Any] = JUDGES  # names, and scikit-learn classifiers
-    fitness: Fitness = "minimum"
+    fitness: Fitness | OwnFitness = "minimum"
     index: str | OwnIndex = "wilks"
     folds: int = 10
     max_rows: int | None = 2_000  # a taller table is judged on a sample
@@ -29,8 +29,11 @@ class ProjectionSettings:
     def __post_init__(self) -> None:
         self._keep_as_tuple("judges")
         named(self.judges)
-        if not isinstance(self.fitness, str) or self.fitness not in FITNESSES:
-            raise HandfulError(f"fitness is {self.fitness!r}. Give one of {', '.join(FITNESSES)}.")
+        if not callable(self.fitness) and str(self.fitness) not in FITNESSES:
+            raise HandfulError(
+                f"fitness is {self.fitness!r}. Give one of {', '.join(FITNESSES)}, or a function "
+                "of the judges' scores."
+            )
         index_of(self.index)
         require_count("folds", self.folds, 2)
         if self.max_rows is not None:
@@ -55,6 +58,11 @@ class ClassicProjectionSettings(ProjectionSettings):
         The classifiers that score every picture.
     fitness, index, folds, max_rows
         As in `GuidedProjectionSettings`.
+    objectives : list of str and of functions
+        What SPEA2 selects on: "classifiability", "separation", "size", or a function that returns
+        a number to minimise. It is given a picture with standardised `points`, class codes in
+        `labels`, and `formulas`, `columns` and `length` as in a model. The first objective
+        chooses `model_`.
     population : int
         How many pictures a generation breeds.
     archive : int
@@ -62,7 +70,8 @@ class ClassicProjectionSettings(ProjectionSettings):
     tournament : int
         How many of the archive are drawn to choose a parent.
     functions : list of str
-        What the formulas are made of. "%", "cos" and "exp" may be added.
+        What the formulas are made of: any operator of the formula language, or a new one written
+        in it, as "soft(a, b) = a/sqrt(1 + b^2)", which counts as one node.
     min_initial_depth, max_initial_depth : int
         A bound on the first generation's trees. A lone column has depth 1.
     mutation_depth : int
@@ -73,6 +82,8 @@ class ClassicProjectionSettings(ProjectionSettings):
         The chance that a child has two parents. The others are mutants.
     p_internal : float
         The chance of cutting a tree at a function, and not at a column.
+    keep_population : bool
+        Whether to make a model of each member of the final archive, in `population_`.
 
     Examples
     --------
@@ -82,6 +93,7 @@ class ClassicProjectionSettings(ProjectionSettings):
 
     auto_class_weight: ClassVar[str | None] = None
 
+    objectives: Sequence[Objective] = OBJECTIVES
     population: int = 400
     archive: int = 100
     tournament: int = 2
@@ -92,6 +104,7 @@ class ClassicProjectionSettings(ProjectionSettings):
     max_depth: int = 17
     p_crossover: float = 0.9
     p_internal: float = 0.9
+    keep_population: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -105,6 +118,11 @@ class ClassicProjectionSettings(ProjectionSettings):
         require_share("p_crossover", self.p_crossover)
         require_share("p_internal", self.p_internal)
         self._keep_as_tuple("functions")
-        for name in self.functions:
-            if not isinstance(name, str) or name not in FUNCTIONS:
-                raise HandfulError(f"functions has {name!r}. Choose from {' '.join(FUNCTIONS)}.")
+        read_functions(self.functions)
+        self._keep_as_tuple("objectives")
+        for objective in self.objectives:
+            if not callable(objective) and str(objective) not in OBJECTIVES:
+                raise HandfulError(
+                    f"objectives has {objective!r}. Choose from {', '.join(OBJECTIVES)}, or give "
+                    "a function of a picture."
+                )

@@ -1,43 +1,48 @@
 """The paper's genome: an expression tree for each axis.
 
-A tree is its nodes in postfix order: a stored column as its number, a function as ~op.
+A tree is its nodes in postfix order: a stored column as its number, a function as ~number.
 """
 
+from collections.abc import Sequence
 from random import Random
 
 import numpy as np
 
 from handful.arrays import Floats, Ints
-from handful.engine.evaluator import COLUMN, new_block, run, to_formula
+from handful.engine.evaluator import COLUMN, CONSTANT, Line, new_block, run, to_formula
 from handful.engine.problem import ClassProblem
 from handful.formula.nodes import Formula
-from handful.formula.operators import OPERATORS
-from handful.papers.mog3p.settings import FUNCTIONS, ClassicProjectionSettings
+from handful.papers.functions import Function, read_functions
+from handful.papers.mog3p.settings import ClassicProjectionSettings
 
 Tree = tuple[int, ...]
 Trees = tuple[Tree, ...]
-
-ARITY = {~int(op): operator.arity for op, operator in OPERATORS.items()}
+Functions = dict[int, Function]  # by their nodes
 
 # Fixed, since an even draw among functions and columns would grow no tree on a wide table.
 _P_COLUMN = 0.5
 
 
-def subtree(tree: Tree, root: int) -> slice:
+def by_node(texts: Sequence[str]) -> Functions:
+    return {~function.number: function for function in read_functions(texts)}
+
+
+def subtree(tree: Tree, root: int, functions: Functions) -> slice:
     start, missing = root + 1, 1
     while missing:
         start -= 1
-        missing += ARITY.get(tree[start], 0) - 1
+        missing += -1 if tree[start] >= 0 else functions[tree[start]].arity - 1
     return slice(start, root + 1)
 
 
-def depth(tree: Tree) -> int:
+def depth(tree: Tree, functions: Functions) -> int:
     depths: list[int] = []
     for node in tree:
         if node >= 0:
             depths.append(1)
         else:
-            depths[-ARITY[node] :] = [1 + max(depths[-ARITY[node] :])]
+            arity = functions[node].arity
+            depths[-arity:] = [1 + max(depths[-arity:])]
     return depths[0]
 
 
@@ -45,29 +50,34 @@ def node_count(trees: Trees) -> int:
     return sum(map(len, trees))
 
 
-def project(trees: Trees, problem: ClassProblem, rows: Ints) -> Floats:
+def project(trees: Trees, problem: ClassProblem, rows: Ints, functions: Functions) -> Floats:
     """Where the trees place these rows: shape (rows, axes)."""
     axes = np.empty((len(trees), len(rows)))
-    for code, axis in zip(map(to_code, trees), axes, strict=True):
-        run(code, problem.store, rows, new_block(len(code), len(rows)), axis)
+    codes = [to_code(tree, functions) for tree in trees]
+    block = new_block(max(map(len, codes)), len(rows))
+    for code, axis in zip(codes, axes, strict=True):
+        run(code, problem.store, rows, block, axis)
     return axes.T
 
 
-def formulas_of(trees: Trees, problem: ClassProblem) -> tuple[Formula, ...]:
-    return tuple(to_formula(to_code(tree), problem.leaf) for tree in trees)
+def formulas_of(trees: Trees, problem: ClassProblem, functions: Functions) -> tuple[Formula, ...]:
+    return tuple(to_formula(to_code(tree, functions), problem.leaf) for tree in trees)
 
 
-def to_code(tree: Tree) -> Ints:
+def to_code(tree: Tree, functions: Functions) -> Ints:
     """Code for the block evaluator, with a line for each distinct subtree."""
-    lines: dict[tuple[int, int, int], int] = {}
+    lines: dict[Line, int] = {}
     stack: list[int] = []
     for node in tree:
         if node >= 0:
-            line = COLUMN, node, 0
-        else:
-            last = stack.pop()
-            line = ~node, stack.pop() if ARITY[node] == 2 else last, last
-        stack.append(lines.setdefault(line, len(lines)))
+            stack.append(lines.setdefault((COLUMN, node, 0), len(lines)))
+            continue
+        function = functions[node]
+        places = stack[-function.arity :]
+        for op, a, b in function.lines:
+            line = (op, a, b) if op == CONSTANT else (op, places[a], places[b])
+            places.append(lines.setdefault(line, len(lines)))
+        stack[-function.arity :] = places[-1:]
     return np.array(list(lines), np.int32)
 
 
@@ -83,7 +93,8 @@ class Variation:
     ) -> None:
         self.settings, self.generator = settings, generator
         self.features, self.max_columns = features, max_columns
-        self.functions = [~int(FUNCTIONS[name]) for name in settings.functions]
+        self.functions = by_node(settings.functions)
+        self.choices = read_functions(settings.functions)  # one listed twice is drawn more often
 
     def create(self, n_axes: int) -> Trees:
         read: dict[int, int] = {}
@@ -113,20 +124,20 @@ class Variation:
         axis = self.generator.randrange(len(trees))
         internal = self.generator.random() < self.settings.p_internal
         roots = [at for at, node in enumerate(trees[axis]) if (node < 0) == internal]
-        return axis, subtree(trees[axis], self.generator.choice(roots or [0]))
+        return axis, subtree(trees[axis], self.generator.choice(roots or [0]), self.functions)
 
     def _graft(self, trees: Trees, axis: int, cut: slice, branch: Tree) -> list[Trees]:
         child = _replaced(trees, axis, cut, branch)
-        fits = depth(child[axis]) <= self.settings.max_depth
+        fits = depth(child[axis], self.functions) <= self.settings.max_depth
         return [tuple(sorted(child))] if fits and len(self._read(child)) <= self.max_columns else []
 
     def _grow(self, least: int, most: int, read: dict[int, int]) -> Tree:
         """A tree whose leaves lie between these depths. Its columns are added to `read`."""
         if most == 1 or (least <= 1 and self.generator.random() < _P_COLUMN):
             return (self._column(read),)
-        function = self.generator.choice(self.functions)
-        operands = [self._grow(least - 1, most - 1, read) for _ in range(ARITY[function])]
-        return (*sum(operands, ()), function)
+        function = self.generator.choice(self.choices)
+        operands = [self._grow(least - 1, most - 1, read) for _ in range(function.arity)]
+        return (*sum(operands, ()), ~function.number)
 
     def _column(self, read: dict[int, int]) -> int:
         """Any column or, once the individual reads all that it may, one of those."""

@@ -25,7 +25,7 @@ from handful.papers.sbb.streams import below, uniform
 
 MAX_TRIES = 100  # at making a change, which rates of 0 would make endless
 
-_CAPACITY = 1024  # columns; more than the longest program has lines
+_CAPACITY = 1024  # columns; more than any program reads
 
 
 class PointColumns(NamedTuple):

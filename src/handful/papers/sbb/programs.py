@@ -1,24 +1,24 @@
-"""The paper's genome, a register program: create, vary, bid, and write as a formula."""
+"""The paper's genome, a register program: create, vary, bid, and write out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from handful.arrays import Bits, Floats, Ints
 from handful.engine.compile import inline_kernel, lean_kernel
-from handful.engine.evaluator import COLUMN, ZERO, new_block, run, to_formula
+from handful.engine.evaluator import COLUMN, CONSTANT, new_block, run, to_formula
 from handful.engine.store import Store
 from handful.formula.nodes import Column, Formula
-from handful.formula.operators import Op
+from handful.formula.printing import to_text
+from handful.papers.functions import Function, read_functions
 from handful.papers.sbb.settings import ClassicTeamSettings
 from handful.papers.sbb.streams import below, other_than, uniform
 
 # An instruction's fields. The mode is 1 if the source is a column, and 0 if it is a register.
 MODE, OPCODE, DESTINATION, SOURCE = range(4)
 DELETE, INSERT, FLIP, SWAP = 1, 2, 4, 8
-_OPCODES = 8
-_FIRST_UNARY = int(Op.COS)
+_ARITY, _N_LINES = range(2)
 
 
 class Programs(NamedTuple):
@@ -28,6 +28,8 @@ class Programs(NamedTuple):
     lengths: Ints  # (learners,)
     code: Ints  # (learners, max lines, 4) the last field pads a line to an instruction's width
     code_lengths: Ints  # (learners,)
+    functions: Ints  # (opcodes, max lines of one, 3) the `Function.lines` of each
+    shapes: Ints  # (opcodes, 2) its arity, and its number of lines
     field_bits: Ints  # (4,) the width of each field
     n_columns: int
     rates: Floats  # (4,) of DELETE, INSERT, FLIP and SWAP
@@ -37,15 +39,22 @@ class Programs(NamedTuple):
 
 
 def new_programs(n_learners: int, n_columns: int, settings: ClassicTeamSettings) -> Programs:
-    max_lines = 2 * settings.max_instructions + 1
-    register_bits = (int(settings.registers) - 1).bit_length()
+    functions = read_functions(settings.functions)
+    longest = max(len(function.lines) for function in functions)
+    lines = np.zeros((len(functions), longest, 3), np.int32)
+    for function, room in zip(functions, lines, strict=True):
+        room[: len(function.lines)] = function.lines
+    max_lines = (longest + 1) * settings.max_instructions + 1
+    bits = [(int(n) - 1).bit_length() for n in (len(functions), settings.registers, n_columns)]
     rates = settings.p_delete_instruction, settings.p_insert_instruction
     return Programs(
         instructions=np.zeros((n_learners, settings.max_instructions, 4), np.int32),
         lengths=np.zeros(n_learners, np.int64),
         code=np.zeros((n_learners, max_lines, 4), np.int32),
         code_lengths=np.zeros(n_learners, np.int64),
-        field_bits=np.array([1, 3, register_bits, max(6, (n_columns - 1).bit_length())]),
+        functions=lines,
+        shapes=np.array([(function.arity, len(function.lines)) for function in functions]),
+        field_bits=np.array([1, bits[0], bits[1], max(6, bits[2])]),
         n_columns=n_columns,
         rates=np.array([*rates, settings.p_flip_bit, settings.p_swap_instructions], float),
         block=new_block(max_lines, settings.points),
@@ -130,6 +139,35 @@ def formula_of(programs: Programs, learner: int, leaf: Callable[[int], Column]) 
     return to_formula(programs.code[learner, : programs.code_lengths[learner]], leaf)
 
 
+class Program(NamedTuple):
+    """A learner's instructions as text, a line for each."""
+
+    whole: str
+    effective: str  # without the introns
+
+
+def program_of(
+    programs: Programs, learner: int, functions: Sequence[Function], leaf: Callable[[int], Column]
+) -> Program:
+    lines = []
+    instructions = programs.instructions[learner, : programs.lengths[learner]]
+    for mode, opcode, destination, source in instructions.tolist():
+        target, operand = f"R[{destination}]", f"R[{source % len(programs.holders)}]"
+        if mode:
+            column = leaf(source % programs.n_columns)
+            operand = to_text(Formula((column,)))
+            operand = operand if column.level is None else f"({operand})"
+        name = functions[opcode].name
+        if functions[opcode].arity == 1:
+            lines.append(f"{target} = {name}({operand})")
+        elif name.isidentifier() and name != "and":
+            lines.append(f"{target} = {name}({target}, {operand})")
+        else:
+            lines.append(f"{target} = {target} {name} {operand}")
+    effective = sorted(programs.effective[: find_effective(programs, learner)])
+    return Program("\n".join(lines), "\n".join(lines[at] for at in effective))
+
+
 @inline_kernel
 def translate(programs: Programs, learner: int) -> None:
     """Write the effective instructions as code. Line 0 is the zero that registers start with."""
@@ -137,17 +175,26 @@ def translate(programs: Programs, learner: int) -> None:
     n_effective = find_effective(programs, learner)
     for register in range(n_registers):
         holders[register] = 0
-    _write(code[0], ZERO, 0, 0)
+    _write(code[0], CONSTANT, 0, 0)
     line = 1
     for at in range(n_effective - 1, -1, -1):
         instruction = programs.instructions[learner, programs.effective[at]]
-        op, destination = instruction[OPCODE], instruction[DESTINATION]
+        opcode, destination = instruction[OPCODE], instruction[DESTINATION]
         operand = holders[_wrapped(instruction[SOURCE], n_registers)]
         if instruction[MODE]:
             _write(code[line], COLUMN, _wrapped(instruction[SOURCE], programs.n_columns), 0)
             operand, line = line, line + 1
-        _write(code[line], op, operand if op >= _FIRST_UNARY else holders[destination], operand)
-        holders[destination], line = line, line + 1
+        arity = programs.shapes[opcode, _ARITY]
+        first, shift = operand if arity == 1 else holders[destination], line - arity
+        for step in range(programs.shapes[opcode, _N_LINES]):
+            fields = programs.functions[opcode, step]
+            op, a, b = fields[0], fields[1], fields[2]
+            if op != CONSTANT:
+                a = first if a == 0 else operand if a < arity else a + shift
+                b = first if b == 0 else operand if b < arity else b + shift
+            _write(code[line], op, a, b)
+            line += 1
+        holders[destination] = line - 1
     programs.code_lengths[learner] = line
 
 
@@ -161,7 +208,8 @@ def find_effective(programs: Programs, learner: int) -> int:
         effective = live >> instruction[DESTINATION] & 1
         programs.effective[count] = at
         count += effective
-        live &= ~((effective & (instruction[OPCODE] >= _FIRST_UNARY)) << instruction[DESTINATION])
+        is_unary = programs.shapes[instruction[OPCODE], _ARITY] == 1
+        live &= ~((effective & is_unary) << instruction[DESTINATION])
         live |= (effective & ~instruction[MODE]) << _wrapped(instruction[SOURCE], n_registers)
     return count
 
@@ -170,7 +218,7 @@ def find_effective(programs: Programs, learner: int) -> int:
 def _randomise(programs: Programs, instruction: Ints, stream: Bits) -> None:
     n_registers = len(programs.holders)
     instruction[MODE] = below(stream, 2)
-    instruction[OPCODE] = below(stream, _OPCODES)
+    instruction[OPCODE] = below(stream, len(programs.shapes))
     instruction[DESTINATION] = below(stream, n_registers)
     # Random bits would favour the first columns, unless their number were a power of two.
     sources = programs.n_columns if instruction[MODE] else 1 << programs.field_bits[SOURCE]
@@ -184,6 +232,7 @@ def _flip_bit(programs: Programs, instruction: Ints, stream: Bits) -> None:
     while bit >= field_bits[field]:
         bit, field = bit - field_bits[field], field + 1
     instruction[field] ^= 1 << bit
+    instruction[OPCODE] = _wrapped(instruction[OPCODE], len(programs.shapes))
     instruction[DESTINATION] %= len(programs.holders)
 
 

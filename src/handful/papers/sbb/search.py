@@ -49,7 +49,15 @@ class Member(NamedTuple):
     formula: Formula
 
 
-def count_columns(team: Sequence[Member]) -> int:
+class Learner(NamedTuple):
+    """A `Member`, and its place among the search's programs."""
+
+    action: int
+    formula: Formula
+    number: int
+
+
+def count_columns(team: Sequence[Learner]) -> int:
     return len({leaf.name for member in team for leaf in member.formula.leaves})
 
 
@@ -110,13 +118,14 @@ class ClassicSearch:
             read[learner].append(feature)
         return read
 
-    def survivors(self) -> list[list[Member]]:
+    def survivors(self) -> list[list[Learner]]:
         """The surviving teams, as formulas."""
         teams, learners = self.population.teams, self.population.learners
         members = {
-            learner: Member(
+            learner: Learner(
                 int(learners.actions[learner]),
                 formula_of(learners.programs, learner, self.problem.leaf),
+                learner,
             )
             for learner in learners.numbers[: learners.living[0]].tolist()
         }

@@ -1,6 +1,7 @@
-"""A whole classic fit: the SBB paper's search, and its champion."""
+"""A whole classic fit: the SBB paper's search, its champion, and its final teams."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,9 @@ from handful.engine.problem import ClassProblem
 from handful.engine.run import Job, run
 from handful.formula.nodes import Constant, Formula
 from handful.model.front import Front
-from handful.papers.sbb.search import GENERATIONS, ClassicSearch, Member, count_columns
+from handful.papers.functions import read_functions
+from handful.papers.sbb.programs import Program, program_of
+from handful.papers.sbb.search import GENERATIONS, ClassicSearch, Learner, Member, count_columns
 from handful.papers.sbb.settings import ClassicTeamSettings
 from handful.sampling import stratified_sample
 from handful.tasks.classification.freezing import fit_temperature, freeze_front
@@ -20,28 +23,65 @@ from handful.tasks.classification.thresholds import with_abstention
 _JUDGED_ROWS = 10_000
 _TRIMMED_TEAMS = 8
 _WORTH_A_COLUMN = 1e-5  # in score
+_NO_LEARNER = -1  # the number of the constant bid for the commonest class
 
 
-def fit_classic(job: Job[ClassProblem], settings: ClassicTeamSettings) -> tuple[Team, int]:
-    """The champion, and how many generations ran."""
+class ClassicFit(NamedTuple):
+    champion: Team
+    generations: int
+    population: list[Team]  # the best first; empty unless it is to be kept
+    programs: dict[Team, list[Program]]  # of those teams and the front's, in the order of the bids
+
+
+def fit_classic(job: Job[ClassProblem], settings: ClassicTeamSettings) -> ClassicFit:
     max_columns = job.max_columns or job.problem.n_columns
     search = ClassicSearch(job.problem, settings, max_columns, job.seed)
     (searching,) = job.control.parts([1], [0.75])  # under a time limit, leave some for the champion
     run(search, job.max_generations or GENERATIONS, searching)
-    front = champion_front(job.problem, search.survivors(), max_columns, job.seed)
-    return with_abstention(front, job.problem)[-1], search.generation
+    survivors = search.survivors()
+    judge = _Judge(job.problem, survivors, job.seed)
+    best = _best_by_columns(judge, survivors, max_columns)
+    front = judge.frozen(best)
+    kept = survivors if settings.keep_population else []
+    population = [judge.frozen([team])[0] for team in kept]
+    models = dict(zip([*front, *population], [*best, *kept], strict=True))
+    population.sort(key=lambda team: (-team.score, team.size))
+    return ClassicFit(front[-1], search.generation, population, _programs(search, settings, models))
+
+
+def _programs(
+    search: ClassicSearch, settings: ClassicTeamSettings, models: dict[Team, list[Learner]]
+) -> dict[Team, list[Program]]:
+    problem, functions = search.problem, read_functions(settings.functions)
+
+    @cache
+    def program(number: int) -> Program:
+        if number == _NO_LEARNER:
+            return Program("", "")
+        return program_of(search.population.learners.programs, number, functions, problem.leaf)
+
+    def of_team(team: list[Learner]) -> list[Program]:
+        # A frozen rule has the positive class's bids last.
+        bidders = sorted(_in_order(team), key=lambda learner: learner.action == problem.positive)
+        return [program(learner.number) for learner in bidders]
+
+    return {model: of_team(team) for model, team in models.items()}
+
+
+def _in_order(team: Sequence[Learner]) -> list[Learner]:
+    """Of tied bids the first wins: that of the earlier class, and then the smaller."""
+    return sorted(team, key=lambda member: (member.action, member.formula.size))
 
 
 class _Rated(NamedTuple):
     score: float
-    members: list[Member]
+    members: list[Learner]
 
 
-def champion_front(
-    problem: ClassProblem, survivors: Sequence[Sequence[Member]], max_columns: int, seed: int
-) -> Front[Team]:
+def _best_by_columns(
+    judge: "_Judge", survivors: Sequence[Sequence[Learner]], max_columns: int
+) -> list[list[Learner]]:
     """The best team at each number of columns. The last is the champion."""
-    judge = _Judge(problem, survivors, seed)
     # Each generator's first team is a survivor less the members that never win.
     trimmings = [judge.trim(team) for team in survivors]
     whole = sorted(((next(rest), rest) for rest in trimmings), key=lambda pair: -pair[0].score)
@@ -52,13 +92,11 @@ def champion_front(
         fits = count_columns(team.members) <= max_columns
         if fits and (not best or team.score > best[-1].score + _WORTH_A_COLUMN):
             best.append(team)
-    teams = [team.members for team in best]
-    temperatures = [judge.temperature(team) for team in teams]
-    return freeze_front(problem, [_folded(problem, team) for team in teams], temperatures)
+    return [team.members for team in best]
 
 
-def _folded(problem: ClassProblem, team: Sequence[Member]) -> list[Member]:
-    actions, formulas = zip(*team, strict=True)
+def _folded(problem: ClassProblem, team: Sequence[Learner]) -> list[Member]:
+    actions, formulas, _ = zip(*team, strict=True)
     return list(map(Member, actions, problem.folded(formulas)))
 
 
@@ -70,7 +108,10 @@ def _simplest_first(team: _Rated) -> tuple[int, float, int]:
 class _Judge:
     """Scores teams of frozen learners on the training rows."""
 
-    def __init__(self, problem: ClassProblem, teams: Sequence[Sequence[Member]], seed: int) -> None:
+    def __init__(
+        self, problem: ClassProblem, teams: Sequence[Sequence[Learner]], seed: int
+    ) -> None:
+        self.problem = problem
         rows, self.weights = stratified_sample(problem.labels, problem.weights, _JUDGED_ROWS, seed)
         self.weights /= self.weights.sum()
         self.labels, self.n_classes = problem.labels[rows], problem.n_classes
@@ -80,11 +121,11 @@ class _Judge:
 
     def majority(self) -> _Rated:
         totals = np.bincount(self.labels, self.weights).round(12)
-        return _Rated(totals.max(), [Member(int(totals.argmax()), self.zero)])
+        return _Rated(totals.max(), [Learner(int(totals.argmax()), self.zero, _NO_LEARNER)])
 
-    def trim(self, team: Sequence[Member]) -> Iterator[_Rated]:
+    def trim(self, team: Sequence[Learner]) -> Iterator[_Rated]:
         """Ever smaller parts of a team, each without the member that was missed least."""
-        members = sorted(team, key=lambda member: (member.action, member.formula.size))
+        members = _in_order(team)
         rows = np.arange(len(self.labels))
         while members:
             bids = np.array([self.bids[member.formula] for member in members])
@@ -103,7 +144,12 @@ class _Judge:
             freed = np.array([columns - count_columns(rest) for rest in rests])
             members = rests[int(np.argmin(missed / (freed + 0.5)))]
 
-    def temperature(self, team: Sequence[Member]) -> float:
+    def frozen(self, teams: Sequence[Sequence[Learner]]) -> Front[Team]:
+        folded = [_folded(self.problem, _in_order(team)) for team in teams]
+        front = freeze_front(self.problem, folded, [self.temperature(team) for team in teams])
+        return with_abstention(front, self.problem)
+
+    def temperature(self, team: Sequence[Learner]) -> float:
         bids = np.array([self.bids[member.formula] for member in team])
         highest = class_bids(bids, [member.action for member in team], self.n_classes)
         # These rows chose the team, so each member and column may have won it one by luck.

@@ -90,6 +90,9 @@ class TeamClassifier(ClassifierMixin, ClassEstimator):
     feature_importances_ : array
         For each training column, how far shuffling it moves the probabilities of `model_`. They
         sum to 1, and are 0 for just the columns that it does not read.
+    programs_ : dict
+        After a classic search, for each team of `front_` and `population_`, the register program
+        of each of its `bids`, as text: `whole`, and `effective` without the introns.
     classes_, n_features_in_, feature_names_in_
         As in scikit-learn.
     n_generations_ : int
@@ -229,7 +232,11 @@ class TeamClassifier(ClassifierMixin, ClassEstimator):
 
     def _search(self, job: Job[ClassProblem]) -> tuple[Team, int]:
         if self.search == "classic":
-            return fit_classic(job, self._settings())
+            model, generations, self._population, self.programs_ = fit_classic(
+                job, self._settings()
+            )
+            return model, generations
+        self._population, self.programs_ = [], {}
         if aim := _chosen_aim(self.sensitivity, self.specificity):
             _check_rows(aim, job.problem)
         model, generations = registry.find(self.task, "fit")(job, self._settings(), aim)

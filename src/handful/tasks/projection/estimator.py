@@ -151,8 +151,11 @@ class FormulaProjector(TransformerMixin, ClassEstimator):
         require_count("n_components", self.n_components, 1, 3)
 
     def _search(self, job: Job[ClassProblem]) -> tuple[Projection, int]:
-        fit = fit_guided if self.search == "guided" else fit_classic
-        model, generations = fit(job, self._settings(), self.n_components)
+        arguments, self._population = (job, self._settings(), self.n_components), []
+        if self.search == "guided":
+            model, generations = fit_guided(*arguments)
+        else:
+            model, generations, self._population = fit_classic(*arguments)
         if not model.score:
             warnings.warn(_NOTHING_FOUND, stacklevel=3)
         return model, generations

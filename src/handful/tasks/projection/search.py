@@ -20,7 +20,7 @@ from handful.model.front import Front
 from handful.papers.judges.panel import Fitness
 from handful.papers.mog3p.jury import Jury, Verdict
 from handful.papers.mog3p.search import GENERATIONS, ClassicSearch, non_dominated
-from handful.papers.mog3p.settings import ClassicProjectionSettings, ProjectionSettings
+from handful.papers.mog3p.settings import ClassicProjectionSettings, OwnFitness, ProjectionSettings
 from handful.rounding import significant
 from handful.search.candidate import Sums
 from handful.search.constraints import constraints_of
@@ -47,8 +47,8 @@ class GuidedProjectionSettings(ProjectionSettings, GuidedSettings):
         As in `GuidedTeamSettings`.
     judges : list of str and of scikit-learn classifiers
         The classifiers that score the best picture of each width.
-    fitness : "mean", "minimum" or "maximum"
-        How their scores become one.
+    fitness : "mean", "minimum", "maximum" or function
+        How their scores become one. A function is given a dict of them, and returns 0 to 1.
     index : str or function
         The index of separation: "wilks", "trace", "davies_bouldin", "c_index", "dunn" or
         "inconsistency". Or a function of standardised points and class codes, to minimise.
@@ -62,7 +62,7 @@ class GuidedProjectionSettings(ProjectionSettings, GuidedSettings):
     >>> FormulaProjector(settings=GuidedProjectionSettings(judges=["logistic", "cart"]))
     """
 
-    fitness: Fitness = "mean"
+    fitness: Fitness | OwnFitness = "mean"
     folds: int = 5
     max_rows: int | None = 1_000
     parsimony: float = 0.5
@@ -74,15 +74,18 @@ class GuidedProjectionSettings(ProjectionSettings, GuidedSettings):
 
 def fit_classic(
     job: Job[ClassProblem], settings: ClassicProjectionSettings, n_axes: int
-) -> tuple[Projection, int]:
-    """The most classifiable projection, and how many generations ran."""
+) -> tuple[Projection, int, list[Projection]]:
+    """The best projection, how many generations ran, and the archive if it is to be kept."""
     max_columns = job.max_columns or job.problem.n_columns
     (control,) = job.control.parts([1], [0.75])  # under a time limit, leave some for freezing
     jury = Jury(job.problem, settings, job.seed, control, job.threads)
     search = ClassicSearch(jury, settings, n_axes, max_columns, job.seed)
     run(search, job.max_generations or GENERATIONS, control)
     pictures = (job.problem.folded(axes, jury.rows) for axes in search.survivors())
-    return freeze_front(jury, pictures).at_most(max_columns), search.generation
+    best = freeze_front(jury, pictures).at_most(max_columns)
+    kept = search.archive.best_first() if settings.keep_population else []
+    archive = (job.problem.folded(search.formulas(member.genome), jury.rows) for member in kept)
+    return best, search.generation, [freeze_front(jury, [axes])[0] for axes in archive]
 
 
 def fit_guided(
@@ -239,16 +242,17 @@ def _recommended(front: Front[Projection], width: int) -> Projection:
 class _Judged(NamedTuple):
     axes: tuple[Formula, ...]
     verdict: Verdict
+    objectives: tuple[float, ...]
+
+    @classmethod
+    def of(cls, jury: Jury, axes: tuple[Formula, ...], verdict: Verdict) -> "_Judged":
+        # Rounded, since a picture and its mirror image differ in the last digits.
+        rounded = verdict._replace(separation=significant(verdict.separation, 10))
+        return cls(axes, verdict, jury.to_minimise(rounded, sum(axis.size for axis in axes)))
 
     @property
     def n_columns(self) -> int:
         return len({leaf.name for axis in self.axes for leaf in axis.leaves})
-
-    @property
-    def objectives(self) -> tuple[float, float, int]:
-        # Rounded, since a picture and its mirror image differ in the last digits.
-        separation = significant(self.verdict.separation, 10)
-        return -self.verdict.classifiability, separation, sum(axis.size for axis in self.axes)
 
 
 def freeze_front(
@@ -263,10 +267,12 @@ def freeze_front(
     verdicts = jury.verdicts(
         finalists, lambda axes: problem.evaluate(axes, jury.rows).T, in_full=True
     )
-    judged = [_Judged(*pair) for pair in zip(finalists, verdicts, strict=False)]
+    judged = [_Judged.of(jury, *pair) for pair in zip(finalists, verdicts, strict=False)]
     useful = [picture for picture in judged if picture.verdict.classifiability > 0]
     front = _front(useful or judged[:1], every_width)
     schema = problem.schema(axis for picture in front for axis in picture.axes)
+    # Without ranks, the most classifiable picture is the best.
+    firsts = [] if jury.objectives[0] == "classifiability" else [p.objectives[0] for p in front]
     return Front(
         Projection(
             schema=schema,
@@ -275,6 +281,7 @@ def freeze_front(
             score=picture.verdict.classifiability,
             separation=min(picture.verdict.separation, LIMIT),  # JSON has no infinity
             judges=dict(picture.verdict.judges),
+            rank=sum(first > picture.objectives[0] for first in firsts),
         )
         for picture in front
     )
@@ -282,7 +289,7 @@ def freeze_front(
 
 def _front(judged: list[_Judged], every_width: bool) -> list[_Judged]:
     """Of those with equal objectives, the one with fewest columns stays."""
-    distinct: dict[tuple[float, float, int], _Judged] = {}
+    distinct: dict[tuple[float, ...], _Judged] = {}
     for picture in sorted(
         judged, key=lambda picture: (picture.n_columns, picture.objectives[::-1])
     ):
