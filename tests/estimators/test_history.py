@@ -68,7 +68,7 @@ def test_the_last_row_of_sbb_describes_the_surviving_teams():
     assert [row["generation"] for row in search.history] == [20, 40, 60, 80, 100, 200, 230]
     scores, columns = [], []
     for team in search.survivors():
-        actions, formulas = zip(*sorted(team, key=lambda member: member.action), strict=True)
+        actions, formulas, _ = zip(*sorted(team, key=lambda member: member.action), strict=True)
         winners = problem.evaluate(formulas, np.arange(45)).argmax(axis=0)
         scores.append(balanced_accuracy_score(problem.labels, np.take(actions, winners)))
         columns.append({leaf.name for formula in formulas for leaf in formula.leaves})
