@@ -34,12 +34,13 @@ from handful.search.building.trees import (
     trace,
 )
 
-_MONOMIALS = 600  # the most products of columns to the power 1 or -1, from the shortest up
-_CYCLES = np.arange(1, 8.1, 0.5)  # over a column's range, of the waves that are tried
+_MONOMIALS = 750  # the most products of columns to the power 1 or -1, from the shortest up
+_RATES, _HALF_WAVES = (-16, -6, -2, 2, 6), range(2, 17)  # over a column's range
 _LEVELS = 12  # values that a column needs to show a wave
 _START = 4  # atoms in a first sum
 _TRIED = 5  # edits of one tree
-_BEAM, _SETTLED = 3, 2  # trees that a step edits, and edits of each that are fitted in full
+_BEAM = 3  # trees that a step edits
+_SETTLED = 28  # numbers in all, of those edits of a tree that are fitted in full
 _PATIENCE = 2  # steps without a clear gain
 _LENGTHS = 10, 5  # each gets a search of its own, if the best so far is longer
 _SMALL = 1e-9  # as good as 0, but free
@@ -61,6 +62,7 @@ class Editor:
         self.atoms, self.sizes = [atoms[at] for at in kept], sizes[kept]
         self.values = values[kept] / self.sizes[:, None]  # (atoms, rows) the first is 1
         self.prices = np.array([price((Product(math.pi, atom),)) for atom in self.atoms])
+        self.is_monomial = np.array([all(type(f.base) is int for f in atom) for atom in self.atoms])
         squares.work += 100 * values.size
 
     def _atoms(self, value: Any) -> Iterator[Atom]:
@@ -87,9 +89,10 @@ class Editor:
             yield from [(Factor(gap),), (Factor(gap, 2.0),)]
         angles = [angle for angle in angles if 1 < np.ptp(value(Factor(angle))) < 50]  # radians
         for column in cells:
+            share = Product(float(1 / np.ptp(cells[column])), (Factor(column),))  # of its range
+            yield from ((Factor((share.times(weight=rate),), 1.0, Op.EXP),) for rate in _RATES)
             if len(np.unique(cells[column])) >= _LEVELS:
-                rates = (2 * math.pi / np.ptp(cells[column]) * _CYCLES).tolist()
-                angles += [(Product(rate, (Factor(column),)), Product(_SMALL)) for rate in rates]
+                angles += [(share.times(weight=math.pi * n), Product(_SMALL)) for n in _HALF_WAVES]
         for angle in angles if self.squares.n_rows >= 2 * _LEVELS else ():
             yield from [(Factor(angle, 1.0, Op.SIN),), (Factor(angle, 1.0, Op.COS),)]
 
@@ -110,22 +113,24 @@ class Editor:
         weights = _solved(list(cells.values()), response, roots)
         yield [tuple(map(Product, weights, [(), *((Factor(column),) for column in cells)]))]
         yield list(self._short_sums(response, roots))
-        for power in (-1.0, 2.0):
-            sums = self._short_sums(size**power, trust * size ** (1 - power))
+        for power, is_plain in product((-1.0, 2.0), (True, False)):
+            sums = self._short_sums(size**power, trust * size ** (1 - power), is_plain)
             yield [(Product(sign, (Factor(total, 1 / power),)),) for total in sums]
         sums = self._short_sums(np.log(size), trust * size)
         yield [(Product(sign, (Factor(total, 1.0, Op.EXP),)),) for total in sums]
 
-    def _short_sums(self, response: Floats, roots: Floats) -> Iterator[Tree]:
-        """By forward selection of atoms."""
-        chosen = [0]
-        for _ in range(min(_START, self.squares.n_rows // 4)):
+    def _short_sums(
+        self, response: Floats, roots: Floats, is_plain: bool = False
+    ) -> Iterator[Tree]:
+        """By forward selection of atoms. A plain sum has just one, without a function."""
+        chosen, barred = [0], is_plain & ~self.is_monomial
+        for _ in range(min(1 if is_plain else _START, self.squares.n_rows // 4)):
             known = np.linalg.qr((self.values[chosen] * roots).T)[0]
             residuals = roots * response - known @ (known.T @ (roots * response))
             error = residuals @ residuals
             falls = self._falls(roots, residuals, known)[0]
             costs = self.squares.n_rows / 2 * np.log(np.maximum(1 - falls / error, _SMALL))
-            chosen.append(int(np.argmin(costs + self.prices + 1e9 * (falls == 0))))
+            chosen.append(int(np.argmin(costs + self.prices + 1e9 * (barred | (falls == 0)))))
             weights = _solved(list(self.values[chosen[1:]]), response, roots) / self.sizes[chosen]
             yield tuple(map(Product, weights.tolist(), (self.atoms[at] for at in chosen)))
 
@@ -248,17 +253,25 @@ class Beam:
         short = (form for form in self._found if len(mentions(form)) <= length)
         return sorted(short, key=lambda form: self._found[form][0])
 
+    def _frugal_cost(self, form: Tree) -> float:
+        cost, fit = self._found[form]
+        return cost + 10 * price(fit.tree)
+
     def _improve(self, length: int, work: float) -> None:
         stalled = 0
         while stalled < _PATIENCE and (ranked := self._ranked(length)):
             least = self._found[ranked[0]][0]
-            for form in [form for form in ranked if form not in self._edited][:_BEAM]:
+            fresh = [form for form in ranked if form not in self._edited]
+            # The last place is for a simple tree, as the closest fits may be beyond mending.
+            others = sorted(fresh[_BEAM - 1 :], key=self._frugal_cost)
+            for form in fresh[: _BEAM - 1] + others[:1]:
                 if self.squares.work > work or self.should_stop():
                     return
                 self._edited.add(form)
                 edits = self.editor.edits(parent := self._found[form][1])
-                self._consider(edits, _SETTLED, length)
+                self._consider(edits, max(2, _SETTLED // len(numbers(parent.sites))), length)
                 self._consider([self.squares.thinned(parent)], 1, length)
+                self._consider(list(_swapped(parent)), 1, length)
                 stalled += not edits and form == ranked[0]  # what is left looks like noise
             stalled = 0 if self._found[self._ranked(length)[0]][0] < least - CLEAR else stalled + 1
 
@@ -279,6 +292,22 @@ class Beam:
                 if len(mentions(form)) <= length:
                     break
                 fit = squares.fitted(squares.thinned(fit), steps=7)
+
+
+def _swapped(fit: Fit) -> Iterator[Tree]:
+    """With (1 + a)^p for exp(p*a), or the other way: each is a limit of the other."""
+    for site in fit.sites:
+        for place, (inside, power, function) in enumerate(site.product.factors):
+            if isinstance(inside, int):
+                continue
+            *varying, (level, others) = inside
+            if function is Op.EXP:
+                new = site.product.with_factor(place, Factor((*inside, Product(1.0))))
+                yield replaced(fit.tree, site.path, new)
+            elif function is None and not others and level > 0:
+                exponent = tuple(part.times(weight=power / level) for part in varying)
+                new = site.product.with_factor(place, Factor(exponent, 1.0, Op.EXP))
+                yield replaced(fit.tree, site.path, new.times(weight=np.power(level, power)))
 
 
 def _solved(columns: list[Floats], response: Floats, roots: Floats) -> list[float]:

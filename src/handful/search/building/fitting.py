@@ -48,8 +48,8 @@ class Tangent(NamedTuple):
     places: list[int]  # among its numbers
     jacobian: Floats  # (free, rows) each row of length 1
     lengths: Floats  # (free,) that the rows had
-    # (free,) whether it is the weight of a product with more free numbers. Such a weight must
-    # follow them over many powers of ten, so it is stepped by its log.
+    # (free,) whether it is a weight in a bracket, or on more free numbers. Such a weight must
+    # follow the others over many powers of ten, so it is stepped by its log.
     is_scale: list[bool]
 
 
@@ -100,7 +100,8 @@ class LeastSquares:
             if weight not in SIMPLE and place not in held:
                 places.append(place)
                 rows.append(pull)
-                is_scale.append(any(p not in SIMPLE or type(b) is tuple for b, p, _ in factors))
+                is_open = any(p not in SIMPLE or type(b) is tuple for b, p, _ in factors)
+                is_scale.append(is_open or (len(site.path) > 1 and site.within is None))
             for at, (factor, base) in enumerate(zip(factors, site.bases, strict=True), place + 1):
                 if factor.power not in SIMPLE and at not in held:
                     places.append(at)
