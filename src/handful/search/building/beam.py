@@ -137,7 +137,7 @@ class Editor:
     def edits(self, parent: Fit) -> list[Tree]:
         """The most promising, of those that should earn their price."""
         squares = self.squares
-        fit = squares.at(squares.loosened(squares.at(bracketed(parent.tree))))
+        fit = squares.at(squares.loosened(bracketed(parent.tree)))
         vectors, lengths, _ = np.linalg.svd(squares.tangent(fit).jacobian.T, full_matrices=False)
         known = vectors[:, lengths > 1e-7]
         edits = [edit for site in fit.sites for edit in self._edits_at(site, fit, known)]
@@ -238,8 +238,10 @@ class Beam:
     def search(self, known: list[Tree], is_fresh: bool, longest: int, work: float) -> list[Tree]:
         """The least costly tree within each length, rounded, from short to long."""
         for trees in [*([tree] for tree in known), *(self.editor.starts() if is_fresh else ())]:
-            self._consider(trees, 1, longest)
+            self._consider([*trees, *map(self.squares.loosened, trees)], 1, longest)
         self._improve(longest, 0.7 * work)
+        for form in self._ranked(longest)[:1]:
+            self._consider(list(_swapped(self._found[form][1])), 2, longest)
         for length in _LENGTHS:
             for form in self._ranked(2 * length)[:1]:
                 if len(mentions(form)) > length:
@@ -253,32 +255,29 @@ class Beam:
         short = (form for form in self._found if len(mentions(form)) <= length)
         return sorted(short, key=lambda form: self._found[form][0])
 
-    def _frugal_cost(self, form: Tree) -> float:
-        cost, fit = self._found[form]
-        return cost + 10 * price(fit.tree)
-
     def _improve(self, length: int, work: float) -> None:
         stalled = 0
         while stalled < _PATIENCE and (ranked := self._ranked(length)):
             least = self._found[ranked[0]][0]
             fresh = [form for form in ranked if form not in self._edited]
-            # The last place is for a simple tree, as the closest fits may be beyond mending.
-            others = sorted(fresh[_BEAM - 1 :], key=self._frugal_cost)
-            for form in fresh[: _BEAM - 1] + others[:1]:
+            # One place is for the simplest with the same columns: the others may be past mending.
+            columns = set(mentions(ranked[0]))
+            others = [form for form in fresh[_BEAM - 1 :] if columns <= set(mentions(form))]
+            for form in fresh[: _BEAM - 1] + sorted(others, key=price)[:1]:
                 if self.squares.work > work or self.should_stop():
                     return
                 self._edited.add(form)
                 edits = self.editor.edits(parent := self._found[form][1])
                 self._consider(edits, max(2, _SETTLED // len(numbers(parent.sites))), length)
                 self._consider([self.squares.thinned(parent)], 1, length)
-                self._consider(list(_swapped(parent)), 1, length)
+                self._consider([self.squares.loosened(parent.tree)], 1, length)
                 stalled += not edits and form == ranked[0]  # what is left looks like noise
             stalled = 0 if self._found[self._ranked(length)[0]][0] < least - CLEAR else stalled + 1
 
     def _consider(self, trees: list[Tree], count: int, length: int) -> None:
         """Fit all roughly, then settle the best, and thin those until they are short enough."""
         squares = self.squares
-        fits = [squares.fitted(tree, steps=7) for tree in trees if not self.should_stop()]
+        fits = [squares.fitted(tree, steps=5) for tree in trees if not self.should_stop()]
         fits.sort(key=lambda fit: squares.misfit(fit.error) + price(fit.tree) / 2)
         for fit in fits[:count]:
             for _ in mentions(fit.tree):

@@ -150,6 +150,8 @@ class Rebuilder:
         beam = Beam(response.squares(_ROWS), response.hazard, should_stop)
         longest = int(min(self.fitter.constraints.max_length, _LONGEST, 3 * len(columns) + 1))
         found = beam.search(known, not columns <= before, longest, 0.6 * self._work)
+        if should_stop():  # a search that goes on must start this build again
+            self._cost, columns = math.inf, set()
         self._built[output] = columns, found[-2:]
         made = [child for tree in found for child in self._with(tree, sums, row, response.is_own)]
         self.made += made

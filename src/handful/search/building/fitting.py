@@ -126,31 +126,41 @@ class LeastSquares:
             if not step @ pull > 2 * _CONVERGED * self._variance(fit):
                 break
             trial = self.at(renumbered(fit.tree, iter(_moved(fit, tangent, step))))
+            # In a curved valley, a long step lands on the slope: come down before judging it.
+            for _ in range(2):
+                if fit.error < trial.error < math.inf:
+                    stiff = gram + max(damping, 1e-4) * np.eye(len(gram))
+                    step = np.linalg.solve(stiff, tangent.jacobian @ trial.residuals)
+                    trial = self.at(renumbered(fit.tree, iter(_moved(trial, tangent, step))))
             if has_moved := trial.error < fit.error:
-                fit, damping = trial, max(damping / 30, 1e-12)
+                fit, damping = trial, max(damping / 8, 1e-12)
             else:
-                damping = max(damping * 20, 1e-4)
+                damping = max(damping * 20, 1e-6)
         return fit
 
-    def loosened(self, fit: Fit) -> Tree:
-        """With every number nudged off its simple value, and so free, where it may be any other."""
+    def loosened(self, tree: Tree, is_deep: bool = True) -> Tree:
+        """With every number nudged off its simple value, and so free, where it may be any other.
+
+        Unless it `is_deep`, the columns inside brackets and functions keep their powers.
+        """
         new = []
-        for path, (weight, factors), _, bases, _, within in fit.sites:
+        for path, (weight, factors), _, bases, _, within in self.at(tree).sites:
             # One weight in a bracket, or one power in a log, would only repeat the weight outside.
             is_anchor = len(path) > 1 and path[-1] == 0 and within in (None, Op.LOG)
             new.append(weight if is_anchor else weight * _NUDGE)
-            for (_, power, function), base in zip(factors, bases, strict=True):
-                is_held = function or np.min(base) < 0 or (within is Op.LOG and abs(power) == 1)
+            for (base, power, function), cells in zip(factors, bases, strict=True):
+                is_held = function or np.min(cells) < 0 or (within is Op.LOG and abs(power) == 1)
+                is_held = is_held or (not is_deep and len(path) > 1 and isinstance(base, int))
                 new.append(power if is_held else power * _NUDGE)
-        return renumbered(fit.tree, iter(new))
+        return renumbered(tree, iter(new))
 
     def settled(self, tree: Tree) -> Fit:
         """Fitted afresh, and then made simpler for as long as that lowers the cost."""
-        fit = self.fitted(self.loosened(self.at(tidied(tree))), steps=25)
+        fit = self.fitted(self.loosened(tidied(tree), is_deep=False), steps=16)
         cost, failed = self.cost(fit), set[tuple[int, bool]]()
         while fit.error < math.inf:
             for change, tree in self._simpler(fit, failed):
-                trial = self.fitted(tidied(tree), steps=8)
+                trial = self.fitted(tidied(tree), steps=6)
                 if (lower := self.cost(trial)) < cost - 1e-6:
                     if len(numbers(trial.sites)) != len(numbers(fit.sites)):
                         failed.clear()
@@ -163,7 +173,7 @@ class LeastSquares:
 
     def thinned(self, fit: Fit) -> Tree:
         """Without the part that the rows would miss least."""
-        tangent, covariance = self._covariance(fit := self.at(self.loosened(fit)))
+        tangent, covariance = self._covariance(fit := self.at(self.loosened(fit.tree)))
         values = np.array(numbers(fit.sites))[tangent.places]
         surprise = np.square(values * tangent.lengths) / covariance.diagonal()
         surprise[tangent.is_scale] = np.inf
