@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from search.parts import normal
+from search.parts import fitter_for, noisy_classes, normal, two_bids
 
 from handful import FormulaRegressor, FormulaSurvival, GuidedFormulaSettings, TeamClassifier
 from handful.formula.operators import Op
 from handful.formula.printing import to_text
 from handful.search.building import trees
+from handful.search.building.builder import Built
 from handful.search.building.fitting import LeastSquares
 from handful.search.building.trees import Factor, Product
 from handful.search.terms import on_arrays
@@ -66,6 +67,13 @@ def test_the_jacobian_is_the_slope_by_each_free_number():
             np.testing.assert_allclose(row * length, slope, atol=1e-5 * (1 + length))
 
 
+def test_a_term_counts_every_column_and_every_mention():
+    bracket = Product(1.0, (Factor(0), Factor(2))), Product(-1.0, (Factor(3, 2.0),))
+    fitter = fitter_for(*noisy_classes(2))
+    fitted = fitter.fit(two_bids(fitter, Built(0, (Factor(0), Factor(5, -1.0), Factor(bracket)))))
+    assert (fitted.features, fitted.length) == ({0, 2, 3, 5}, 5)
+
+
 @pytest.mark.parametrize("law", ["V/R", "n*T", "8.314*n*T/V", "365.3*R^1.5"])
 def test_an_exact_law_comes_out_as_written(law):
     X = table(60, n=(1, 5), T=(1, 5), V=(1, 5), R=(1, 9))
@@ -86,7 +94,7 @@ def test_noise_that_grows_with_a_law_gives_an_interval_that_grows():
     y = 70 * X["mass"] ** 0.75 * np.exp(0.05 * normal(200))
     model = FormulaRegressor(**QUICK).fit(X, y).model_
     assert to_text(model.formula).endswith("*mass^0.75")
-    assert model.interval.is_relative
+    assert model.interval.relative
 
 
 def test_a_few_wild_rows_do_not_hide_a_law():

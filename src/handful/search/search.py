@@ -91,7 +91,7 @@ class Search:
     def progress(self) -> float:
         if not self.is_seeded:
             return 0.0
-        if not self.evolves:
+        if not self.evolves or (self.generation > 1 and self.builder.law(self.best)):
             return 1.0
         # Sums that share an output have many local optima, so where splitting pays, search longer.
         longer = min(len(self.best.sums.outputs) // self.fitter.loss.n_outputs, TUNED.longest)

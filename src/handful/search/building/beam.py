@@ -239,6 +239,8 @@ class Beam:
         """The least costly tree within each length, rounded, from short to long."""
         for trees in [*([tree] for tree in known), *(self.editor.starts() if is_fresh else ())]:
             self._consider([*trees, *map(self.squares.loosened, trees)], 1, longest)
+            if any(map(self._is_final, self._ranked(longest)[:1])):
+                break
         self._improve(longest, 0.7 * work)
         for form in self._ranked(longest)[:1]:
             self._consider(list(_swapped(self._found[form][1])), 2, longest)
@@ -254,6 +256,11 @@ class Beam:
     def _ranked(self, length: int) -> list[Tree]:
         short = (form for form in self._found if len(mentions(form)) <= length)
         return sorted(short, key=lambda form: self._found[form][0])
+
+    def _is_final(self, form: Tree) -> bool:
+        """Whether it is a product of simple powers that no edit should improve."""
+        is_simple = len(form) == 1 and all(type(b) is int and p for b, p, _ in form[0].factors)
+        return is_simple and not self.editor.edits(self._found[form][1])
 
     def _improve(self, length: int, work: float) -> None:
         stalled = 0

@@ -149,7 +149,8 @@ class Rebuilder:
         known = [tree for tree in known if columns.issuperset(mentions(tree))]
         beam = Beam(response.squares(_ROWS), response.hazard, should_stop)
         longest = int(min(self.fitter.constraints.max_length, _LONGEST, 3 * len(columns) + 1))
-        found = beam.search(known, not columns <= before, longest, 0.6 * self._work)
+        is_fresh = not (columns <= before or is_law(self.fitter, sums))
+        found = beam.search(known, is_fresh, longest, 0.6 * self._work)
         if should_stop():  # a search that goes on must start this build again
             self._cost, columns = math.inf, set()
         self._built[output] = columns, found[-2:]
