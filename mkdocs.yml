@@ -61,6 +61,7 @@ nav:
       - gene-panel.md
       - score-card.md
       - numbers.md
+      - laws.md
       - survival.md
       - markers.md
       - spam-filter.md

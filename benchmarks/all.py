@@ -20,6 +20,7 @@ ON_DATA = [
         "thresholds",
         "cards",
     ),
+    *("laws", "laws --junk 0", "laws --junk 5000", "laws --noise 0.1"),
     *("panels", "outcomes", "outcome_checks operon", "outcome_checks intervals"),
     *("outcome_checks noise", "outcome_checks subgroups"),
     *("outcome_checks seconds", "outcome_checks scorers"),

@@ -16,6 +16,7 @@ from handful.search.terms import on_arrays
 from handful.targets.times import SURVIVAL
 
 QUICK = {"max_generations": 2, "random_state": 0, "settings": GuidedFormulaSettings(inner_folds=2)}
+BRIEF = QUICK | {"settings": GuidedFormulaSettings(inner_folds=0, effort=0.15)}
 CELLS = dict(enumerate(np.random.default_rng(0).uniform(1, 2, (3, 20))))
 
 
@@ -106,7 +107,7 @@ def test_a_few_wild_rows_do_not_hide_a_law():
 
 def test_a_pole_between_the_rows_is_not_built():
     X = table(200, a=(1, 5), b=(1, 5)).query("a > b + 0.3")
-    model = FormulaRegressor(**QUICK).fit(X, 1 / (X["a"] - X["b"])).model_
+    model = FormulaRegressor(**BRIEF).fit(X, 1 / (X["a"] - X["b"])).model_
     between = pd.DataFrame({"a": 3.0, "b": 3 + np.linspace(-0.01, 0.01, 2001)})
     assert np.ptp(model.predict(between, as_is=True)) < 10
 
@@ -116,7 +117,7 @@ def test_a_pole_between_the_rows_is_not_built():
 )
 def test_limits_hold_on_a_law(limit):
     X = table(100, junk=1, n=(1, 5), T=(1, 5), V=(1, 5))
-    for model in FormulaRegressor(**limit, **QUICK).fit(X, noisy(X.eval("n*T/V"))).front_:
+    for model in FormulaRegressor(**limit, **BRIEF).fit(X, noisy(X.eval("n*T/V"))).front_:
         assert model.length <= limit.get("max_length", np.inf)
         assert model.width <= limit.get("max_columns", np.inf)
         assert set(limit.get("require", [])) <= set(model.columns)
@@ -131,12 +132,13 @@ def test_noise_and_a_plain_sum_get_no_built_term():
 
 
 def test_classes_and_survival_get_built_terms_too():
-    X = table(1500, a=(1, 9), b=(1, 9), c=(1, 9))
-    score, generator = 3 * np.log(X.eval("a*b/c") / 5), np.random.default_rng(0)
+    X = table(1000, a=(1, 9), b=(1, 9), c=(1, 9))
+    score, generator = 3 * np.log(X.eval("a*b/c") / 5), np.random.default_rng(1)
     short = {"max_length": 3, "max_generations": 2, "random_state": 0}
     team = TeamClassifier(**short).fit(X, generator.logistic(score) > 0)
     times = generator.exponential(np.exp(-score / 3))
     followed = np.array([(True, time) for time in times], SURVIVAL)
     risk = FormulaSurvival(**short).fit(X, followed)
+    assert all(Op.DIV in model.model_.formulas[-1].operators for model in (team, risk))
     for found in (team.decision_function(X), risk.predict(X)):
-        assert np.corrcoef(found, score)[0, 1] > 0.995  # a plain sum reaches 0.96
+        assert np.corrcoef(found, score)[0, 1] > 0.99

@@ -39,7 +39,8 @@ class Numbers(Target):
     ) -> tuple[Floats, Floats]:
         """Of least squares."""
         errors = y - scores[0]
-        weights = weights * (len(y) - len(features)) / (weights @ errors**2)
+        error = weights @ (errors**2 + np.square(1e-12 * y))  # an exact law leaves none
+        weights = weights * (len(y) - len(features)) / error
         return features * errors * weights, features * weights @ features.T
 
     def describe(self, y: NDArray[Any], column: str | None) -> str:
