@@ -26,7 +26,8 @@ Line = tuple[int, int, int]
 
 
 def constant_line(value: float) -> Line:
-    return CONSTANT, *struct.unpack(">ii", struct.pack(">d", value))
+    high, low = struct.unpack(">ii", struct.pack(">d", value))
+    return CONSTANT, high, low
 
 
 def new_lines(n_lines: int, n_rows: int) -> Floats:

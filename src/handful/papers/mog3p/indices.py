@@ -5,15 +5,13 @@ Each takes standardised (rows, axes) points, class codes, and the rows' weights.
 
 import math
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist, pdist
 
 from handful.arrays import Flags, Floats, Ints
 from handful.errors import HandfulError, did_you_mean
-from handful.papers.mog3p.objectives import own_number
 from handful.sampling import sample_rows
 
 OwnIndex = Callable[[Floats, Ints], float]
@@ -86,7 +84,7 @@ INDICES = {
 
 def index_of(choice: str | OwnIndex) -> Index:
     if callable(choice):
-        return Index(partial(_own, choice), math.inf)
+        return Index(lambda xs, labels, _: own_number(choice, xs.copy(), labels.copy()), math.inf)
     if not isinstance(choice, str) or choice not in INDICES:
         raise HandfulError(
             f"index is {choice!r}. Give one of {', '.join(INDICES)}, or a function of points "
@@ -95,8 +93,16 @@ def index_of(choice: str | OwnIndex) -> Index:
     return INDICES[choice]
 
 
-def _own(function: OwnIndex, points: Floats, labels: Ints, _: Floats) -> float:
-    return own_number(function(points.copy(), labels.copy()), "The index")
+def own_number(function: Callable[..., Any], *arguments: Any) -> float:
+    """What a function of the user's returns. A number that is not finite counts as infinite."""
+    value = function(*arguments)
+    try:
+        return float(value) if math.isfinite(value) else math.inf
+    except (TypeError, ValueError):
+        name = getattr(function, "__name__", function)
+        raise HandfulError(
+            f"{name} returned a {type(value).__name__}. Return one number."
+        ) from None
 
 
 def _centroids(points: Floats, labels: Ints, weights: Floats) -> Floats:

@@ -22,9 +22,8 @@ from handful.papers.mog3p.classifiers import (
     named,
     standardised,
 )
-from handful.papers.mog3p.indices import index_of
-from handful.papers.mog3p.objectives import OBJECTIVES, Objective, Picture, own_number
-from handful.papers.mog3p.settings import ProjectionSettings
+from handful.papers.mog3p.indices import index_of, own_number
+from handful.papers.mog3p.settings import OBJECTIVES, Objective, ProjectionSettings
 from handful.sampling import fold_numbers, stratified_sample
 
 G = TypeVar("G")
@@ -38,6 +37,16 @@ class Verdict(NamedTuple):
     separation: float
     judges: dict[str, float]  # each one's score; may be empty unless asked for in full
     own: tuple[float, ...] = ()  # the values of the user's objectives
+
+
+class Picture(NamedTuple):
+    """What an objective of the user's own is given."""
+
+    points: Floats  # (rows, axes), standardised
+    labels: Ints
+    formulas: Sequence[Formula]
+    columns: list[str]
+    length: int
 
 
 class _Stopped(Exception):
@@ -95,21 +104,20 @@ class Jury:
             if must_stop():
                 raise _Stopped
 
-        def completed(verdict: Verdict, genome: G) -> Verdict:
-            if not self._own:
-                return verdict
-            return verdict._replace(own=self._own_values(points(genome), formulas(genome)))
-
-        def judge(genome: G) -> Verdict:
-            pause()
-            return completed(self._verdict(points(genome), in_full, pause, lambda: False), genome)
+        def judge(genome: G, is_needed: bool = False) -> Verdict:
+            if is_needed:
+                verdict = self.verdict(found := points(genome), in_full)
+            else:
+                pause()
+                verdict = self._verdict(found := points(genome), in_full, pause, lambda: False)
+            return self._with_own(verdict, found, formulas(genome)) if self._own else verdict
 
         verdicts: list[Verdict] = []
         # A stopped run needs one real picture. And Ctrl-C reaches a compiler only on this thread.
         for genome in genomes:
             if self._verdicts and (verdicts or not in_full):
                 break
-            verdicts.append(completed(self.verdict(points(genome), in_full), genome))
+            verdicts.append(judge(genome, is_needed=True))
         self.control.note_result()
         with ThreadPoolExecutor(self.threads) as pool, suppress(_Stopped):
             spread: Any = pool.map if self.threads > 1 else map
@@ -123,13 +131,13 @@ class Jury:
         usual, own = dict(zip(OBJECTIVES, values, strict=True)), iter(verdict.own)
         return tuple(next(own) if callable(name) else usual[name] for name in self.objectives)
 
-    def _own_values(self, points: Floats, formulas: Sequence[Formula]) -> tuple[float, ...]:
+    def _with_own(self, verdict: Verdict, points: Floats, axes: Sequence[Formula]) -> Verdict:
         if (scaled := standardised(points)) is None:
-            return (math.inf,) * len(self._own)
-        return tuple(
-            own_number(own(Picture(scaled.copy(), self.labels.copy(), formulas)), "An objective")
-            for own in self._own
-        )
+            return verdict._replace(own=(math.inf,) * len(self._own))
+        scaled.flags.writeable = False  # every objective sees the same points
+        columns = sorted({leaf.name for axis in axes for leaf in axis.leaves})
+        picture = Picture(scaled, self.labels.copy(), axes, columns, max(a.length for a in axes))
+        return verdict._replace(own=tuple(own_number(own, picture) for own in self._own))
 
     def _verdict(
         self, points: Floats, in_full: bool, pause: Pause, is_late: Callable[[], bool]
@@ -158,9 +166,8 @@ class Jury:
     def _combined(self, scores: dict[str, float]) -> float:
         if not callable(fitness := self.settings.fitness):
             return float(FITNESSES[fitness](list(scores.values())))
-        value = fitness(dict(scores))
-        if not 0 <= round(share := own_number(value, "fitness"), 9) <= 1:
-            raise HandfulError(f"fitness returned {value}. Return 0 to 1, higher for better.")
+        if not 0 <= round(share := own_number(fitness, dict(scores)), 9) <= 1:
+            raise HandfulError(f"fitness gave {share}. Return 0 to 1, higher for better.")
         return min(max(share, 0.0), 1.0)
 
     def _is_overdue(self) -> bool:

@@ -9,8 +9,9 @@ from handful.papers.functions import read_functions
 from handful.papers.judges.panel import JUDGES, Fitness
 from handful.papers.mog3p.classifiers import FITNESSES, named
 from handful.papers.mog3p.indices import OwnIndex, index_of
-from handful.papers.mog3p.objectives import OBJECTIVES, Objective
 
+OBJECTIVES = ("classifiability", "separation", "size")
+Objective = str | Callable[[Any], float]  # a function is given a `Picture`
 OwnFitness = Callable[[dict[str, float]], float]
 
 

@@ -18,7 +18,6 @@ from handful.papers.sbb.streams import below, other_than, uniform
 # An instruction's fields. The mode is 1 if the source is a column, and 0 if it is a register.
 MODE, OPCODE, DESTINATION, SOURCE = range(4)
 DELETE, INSERT, FLIP, SWAP = 1, 2, 4, 8
-_ARITY, _N_LINES = range(2)
 
 
 class Programs(NamedTuple):
@@ -29,7 +28,9 @@ class Programs(NamedTuple):
     code: Ints  # (learners, max lines, 4) the last field pads a line to an instruction's width
     code_lengths: Ints  # (learners,)
     functions: Ints  # (opcodes, max lines of one, 3) the `Function.lines` of each
-    shapes: Ints  # (opcodes, 2) its arity, and its number of lines
+    arities: Ints  # (opcodes,)
+    n_lines: Ints  # (opcodes,)
+    places: Ints  # (2 + max lines of one,) scratch: where a function's values lie in the code
     field_bits: Ints  # (4,) the width of each field
     n_columns: int
     rates: Floats  # (4,) of DELETE, INSERT, FLIP and SWAP
@@ -53,7 +54,9 @@ def new_programs(n_learners: int, n_columns: int, settings: ClassicTeamSettings)
         code=np.zeros((n_learners, max_lines, 4), np.int32),
         code_lengths=np.zeros(n_learners, np.int64),
         functions=lines,
-        shapes=np.array([(function.arity, len(function.lines)) for function in functions]),
+        arities=np.array([function.arity for function in functions]),
+        n_lines=np.array([len(function.lines) for function in functions]),
+        places=np.zeros(2 + longest, np.int64),
         field_bits=np.array([1, bits[0], bits[1], max(6, bits[2])]),
         n_columns=n_columns,
         rates=np.array([*rates, settings.p_flip_bit, settings.p_swap_instructions], float),
@@ -179,21 +182,21 @@ def translate(programs: Programs, learner: int) -> None:
     line = 1
     for at in range(n_effective - 1, -1, -1):
         instruction = programs.instructions[learner, programs.effective[at]]
-        opcode, destination = instruction[OPCODE], instruction[DESTINATION]
+        opcode, destination = np.uint32(instruction[OPCODE]), instruction[DESTINATION]
         operand = holders[_wrapped(instruction[SOURCE], n_registers)]
         if instruction[MODE]:
             _write(code[line], COLUMN, _wrapped(instruction[SOURCE], programs.n_columns), 0)
             operand, line = line, line + 1
-        arity = programs.shapes[opcode, _ARITY]
-        first, shift = operand if arity == 1 else holders[destination], line - arity
-        for step in range(programs.shapes[opcode, _N_LINES]):
+        arity, places = programs.arities[opcode], programs.places
+        places[0] = holders[destination]
+        places[np.uint32(arity - 1)] = operand
+        for step in range(programs.n_lines[opcode]):
             fields = programs.functions[opcode, step]
             op, a, b = fields[0], fields[1], fields[2]
             if op != CONSTANT:
-                a = first if a == 0 else operand if a < arity else a + shift
-                b = first if b == 0 else operand if b < arity else b + shift
+                a, b = places[np.uint32(a)], places[np.uint32(b)]
             _write(code[line], op, a, b)
-            line += 1
+            places[np.uint32(arity + step)], line = line, line + 1
         holders[destination] = line - 1
     programs.code_lengths[learner] = line
 
@@ -208,7 +211,7 @@ def find_effective(programs: Programs, learner: int) -> int:
         effective = live >> instruction[DESTINATION] & 1
         programs.effective[count] = at
         count += effective
-        is_unary = programs.shapes[instruction[OPCODE], _ARITY] == 1
+        is_unary = programs.arities[np.uint32(instruction[OPCODE])] == 1
         live &= ~((effective & is_unary) << instruction[DESTINATION])
         live |= (effective & ~instruction[MODE]) << _wrapped(instruction[SOURCE], n_registers)
     return count
@@ -218,7 +221,7 @@ def find_effective(programs: Programs, learner: int) -> int:
 def _randomise(programs: Programs, instruction: Ints, stream: Bits) -> None:
     n_registers = len(programs.holders)
     instruction[MODE] = below(stream, 2)
-    instruction[OPCODE] = below(stream, len(programs.shapes))
+    instruction[OPCODE] = below(stream, len(programs.arities))
     instruction[DESTINATION] = below(stream, n_registers)
     # Random bits would favour the first columns, unless their number were a power of two.
     sources = programs.n_columns if instruction[MODE] else 1 << programs.field_bits[SOURCE]
@@ -232,7 +235,7 @@ def _flip_bit(programs: Programs, instruction: Ints, stream: Bits) -> None:
     while bit >= field_bits[field]:
         bit, field = bit - field_bits[field], field + 1
     instruction[field] ^= 1 << bit
-    instruction[OPCODE] = _wrapped(instruction[OPCODE], len(programs.shapes))
+    instruction[OPCODE] = _wrapped(instruction[OPCODE], len(programs.arities))
     instruction[DESTINATION] %= len(programs.holders)
 
 

@@ -1,7 +1,6 @@
 """A whole classic fit: the SBB paper's search, its champion, and its final teams."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -46,26 +45,16 @@ def fit_classic(job: Job[ClassProblem], settings: ClassicTeamSettings) -> Classi
     population = [judge.frozen([team])[0] for team in kept]
     models = dict(zip([*front, *population], [*best, *kept], strict=True))
     population.sort(key=lambda team: (-team.score, team.size))
-    return ClassicFit(front[-1], search.generation, population, _programs(search, settings, models))
-
-
-def _programs(
-    search: ClassicSearch, settings: ClassicTeamSettings, models: dict[Team, list[Learner]]
-) -> dict[Team, list[Program]]:
-    problem, functions = search.problem, read_functions(settings.functions)
-
-    @cache
-    def program(number: int) -> Program:
-        if number == _NO_LEARNER:
-            return Program("", "")
-        return program_of(search.population.learners.programs, number, functions, problem.leaf)
-
-    def of_team(team: list[Learner]) -> list[Program]:
+    programs, functions = search.population.learners.programs, read_functions(settings.functions)
+    texts = {_NO_LEARNER: Program("", "")}
+    for number in {learner.number for team in models.values() for learner in team} - texts.keys():
+        texts[number] = program_of(programs, number, functions, job.problem.leaf)
+    listed = {}
+    for model, team in models.items():
         # A frozen rule has the positive class's bids last.
-        bidders = sorted(_in_order(team), key=lambda learner: learner.action == problem.positive)
-        return [program(learner.number) for learner in bidders]
-
-    return {model: of_team(team) for model, team in models.items()}
+        team = sorted(_in_order(team), key=lambda learner: learner.action == job.problem.positive)
+        listed[model] = [texts[learner.number] for learner in team]
+    return ClassicFit(front[-1], search.generation, population, listed)
 
 
 def _in_order(team: Sequence[Learner]) -> list[Learner]:
