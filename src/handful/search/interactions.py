@@ -46,8 +46,7 @@ def _groups(moves: Moves, fitted: Fitted, size: int, work: float, should_stop: S
     residuals = derivatives.gradients[np.square(derivatives.gradients).sum(axis=1).argmax()]
     if size == 1:
         return [(column,) for column in screen.bent(residuals)]
-    is_common = (store.places >= 0) | (np.diff(store.starts) > TUNED.zeros * store.n_rows)
-    columns = np.flatnonzero(is_common)
+    columns = np.flatnonzero(screen.is_common)
     share = TUNED.scan_all if size == 2 and fitted.width <= TUNED.few_columns else TUNED.scan
     n_rows = min(len(rows), int(share * work * size / (2 * len(columns) + 1) ** size))
     unexplained = loss.loss_scale(basis.sample, fitted.loss) * n_rows / len(rows)

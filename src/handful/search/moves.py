@@ -8,8 +8,8 @@ import numpy as np
 
 from handful.arrays import Flags, Floats, Ints
 from handful.search.candidate import Sums
-from handful.search.conditions import Scan, Side
-from handful.search.fitter import Fitted, Fitter, Mode, Residuals
+from handful.search.conditions import Joint, Scan, Side
+from handful.search.fitter import Fitted, Fitter, Mode, Residuals, by_cost
 from handful.search.loss import Loss
 from handful.search.screening import best_places, rough_gains
 from handful.search.settings import TUNED
@@ -147,16 +147,18 @@ class Moves:
         self.has_thresholds = Floor in vocabulary.term_set.types
         has_rows = fitter.penalties.n_rows >= TUNED.rows_to_join
         self.may_join = vocabulary.thresholds.may_jump and has_rows
+        # Conditions are dear to try, so a wide table must first show that it has a use for them.
+        self.tries_conditions = (
+            self.has_thresholds and self.basis.problem.n_columns <= TUNED.scanned
+        )
         self._untried: dict[Fitted, list[Offer]] = {}  # by parent, in this generation
 
     def repertoire(self) -> list[Move]:
         """Moves are drawn evenly from this list. Columns matter most, and get more turns."""
         on_columns = [self.add_column, self.swap_column]
         on_terms = [self.add_term, self.drop_term, self.reshape_term]
-        if self.may_join:
-            on_terms += [self.add_condition, self.recondition] * 2
-        elif self.has_thresholds:
-            on_terms.append(self.add_condition)
+        if self.tries_conditions:
+            on_terms += [self.add_condition, self.recondition] * (2 if self.may_join else 1)
         return [*on_columns * 2, self.drop_column, *on_terms]
 
     def add_column(self, parent: Fitted) -> Iterator[Fitted]:
@@ -252,7 +254,7 @@ class Moves:
         for offer in self.proposer.wider(parent)[:1]:
             yield self.accept(parent, offer)
         yield from self._conditioned(parent, parent.sums.used[:, 0], [], self._at_hand(parent))
-        for _ in parent.sums.slots[1 : 1 + TUNED.reworked]:
+        for _ in parent.sums.slots[1 : 1 + TUNED.reworked] if self.tries_conditions else ():
             yield from self.recondition(parent)
             yield from self.reshape_term(parent)
 
@@ -279,10 +281,12 @@ class Moves:
         """Some of its columns and, with rows enough, the most promising of the others."""
         own = self.basis.columns_of(fitted.sums.slots)
         self.generator.shuffle(own)
-        if not self.may_join:
-            return own[: TUNED.reshaped]
-        others = (self.basis.terms[slot].column for slot in reversed(self.proposer.pool))
-        return list(dict.fromkeys([*own[: TUNED.scanned // 2], *others]))[: TUNED.scanned]
+        pool = reversed(self.proposer.pool) if self.may_join else ()
+        others = (self.basis.terms[slot].column for slot in pool)
+        columns = list(dict.fromkeys([*own[: TUNED.scanned // 2], *others]))
+        if len(is_common := self.vocabulary.screen.is_common) > TUNED.pool:  # such as words
+            columns = [column for column in columns if is_common[column]]
+        return columns[: TUNED.scanned]
 
     def accept(self, parent: Fitted, offer: Offer) -> Fitted:
         return self.fitter.pruned(parent.sums.with_term(offer.slot, offer.joins))
@@ -299,6 +303,10 @@ class Moves:
         self._untried.clear()
         held = [slot for fitted in survivors for slot in fitted.sums.slots.tolist()]
         self.basis.keep_only([*self.proposer.pool, *held])
+        best = min(survivors, key=by_cost)
+        is_joint = [isinstance(self.basis.terms[slot], Joint) for slot in best.sums.slots]
+        scale = self.fitter.loss.loss_scale(self.basis.sample, best.loss)
+        self.tries_conditions |= bool(best.saliency[:, is_joint].sum() > TUNED.joined * scale)
 
     def _weakest_first(self, fitted: Fitted) -> list[int]:
         """Its features, by the saliency of the terms that read them."""

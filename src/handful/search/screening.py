@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from handful.arrays import Floats, Ints
+from handful.arrays import Flags, Floats, Ints
 from handful.engine.problem import Problem
 from handful.search.basis import scaled_columns
 from handful.search.settings import TUNED
@@ -50,6 +50,12 @@ class Screen:
             rough = rough_gains(values, variances, derivatives, ridge, signs)
             gains[columns] += np.maximum(rough - luck, 0)
         return gains.T
+
+    @cached_property
+    def is_common(self) -> Flags:
+        """(columns,) whether each has enough non-zero cells to show a pattern with another."""
+        store = self.problem.store
+        return (store.places >= 0) | (np.diff(store.starts) > TUNED.zeros * store.n_rows)
 
     def bent(self, gradients: Floats) -> list[int]:
         """The full columns whose two ends differ from their middle, which a slope cannot show."""

@@ -163,8 +163,9 @@ class Search:
                 break  # more columns have long stopped lowering the cost
 
     def _select_by_length(self) -> None:
+        """Of a wide table, only the simplest sums and the best are lengthened."""
         elites = self.elites[LENGTH]
-        for length in range(TUNED.short):
+        for length in range(TUNED.short) if self.moves.tries_conditions else (0, self.best.length):
             if self.should_stop() or length > min(elites.values(), key=by_cost).length + 1:
                 return
             for child in self.moves.lengthen(elites[length]) if length in elites else ():

@@ -47,6 +47,7 @@ class Constants(NamedTuple):
     reshaped: int = 4  # of a parent's columns, those tried in other types of term
     scanned: int = 32  # columns whose thresholds one move tries
     rows_to_join: int = 200  # with fewer, conditions joined by "and" would mostly fit noise
+    joined: float = 0.05  # the share of the loss that such terms must save, to earn more tries
     reworked: int = 3  # terms, at each step of forward selection by length
     zeros: float = 0.1  # the share of zeros from which has(x) is worth trying
     long_tail: float = 5.0  # the ratio of large to small values from which a log is
