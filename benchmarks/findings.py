@@ -17,7 +17,7 @@ from handful.estimators import base
 
 SETS = "prostate", "gravier", "surv_dbcd"
 N_ROWS, N_COLUMNS = 220, 1000  # the most that are taken of a set
-N_TRUE, LEVEL = 5, 0.1
+N_TRUE, LEVEL, NOISE_RUNS = 5, 0.1, 20
 ESTIMATORS = {"classes": TeamClassifier, "number": FormulaRegressor, "survival": FormulaSurvival}
 WEIGHTS = {"classes": 1.5, "number": 0.6, "survival": 0.7}  # of a standard deviation
 
@@ -96,7 +96,7 @@ def signal(given):
 
 def noise(given):
     for task, is_grouped in [*((task, False) for task in ESTIMATORS), ("classes", True)]:
-        findings(given, task, 0, is_grouped, 2 * given.runs)
+        findings(given, task, 0, is_grouped, NOISE_RUNS)
 
 
 def judged(task, n_columns, seed):

@@ -72,7 +72,9 @@ def effect_of(model: Any, name: str) -> Effect:
     setting = int(np.argmax(largest >= _ENOUGH * largest.max()))
     best = int(np.abs(sizes[setting]).argmax())
     (value, reference), label = [*product(pairs, link.contrasts)][best]
-    return Effect(name, value, reference, stored(sizes[setting, best]), settings[setting], label)
+    is_alike = len(settings) > 1 and np.allclose(sizes, sizes[0], atol=0)  # as in log(x*y)
+    at = {} if is_alike else settings[setting]
+    return Effect(name, value, reference, stored(sizes[setting, best]), at, label)
 
 
 def stored(number: float) -> float:
