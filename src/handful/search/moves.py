@@ -200,7 +200,7 @@ class Moves:
             dropped.flat[np.argsort(surplus, axis=None)[self._early(count)]] = True
             yield self.fitter.fit(sums.without(dropped))
 
-    def reshape_term(self, parent: Fitted) -> Iterator[Fitted]:
+    def reshape_term(self, parent: Fitted, may_simplify: bool = True) -> Iterator[Fitted]:
         """Put another term of the same column in a term's place, or retune its thresholds."""
         sums = parent.sums
         if len(sums.slots) < 2:
@@ -209,7 +209,7 @@ class Moves:
         term = self.basis.terms[sums.slots[place]]
         column = self.generator.choice(term.columns)
         simple = [new for new in self.vocabulary.terms(Family.SIMPLE, column) if new != term]
-        if simple and self.generator.getrandbits(1):
+        if simple and may_simplify and self.generator.getrandbits(1):
             term = self.generator.choice(simple)
         elif self.has_thresholds:
             thresholds = self.vocabulary.thresholds
@@ -256,7 +256,7 @@ class Moves:
         yield from self._conditioned(parent, parent.sums.used[:, 0], [], self._at_hand(parent))
         for _ in parent.sums.slots[1 : 1 + TUNED.reworked] if self.tries_conditions else ():
             yield from self.recondition(parent)
-            yield from self.reshape_term(parent)
+            yield from self.reshape_term(parent, may_simplify=False)
 
     def _conditioned(
         self, parent: Fitted, rows: Flags, sides: list[Side], first: list[int]
