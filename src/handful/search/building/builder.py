@@ -223,6 +223,7 @@ class Rebuilder:
             child: child.cost + trees.FREE * len(child.sums.slots)  # a weight is a free number
             for child in self.made
             if child.cost < best.cost + slack + _PATCH and child.width <= most
+            if child.length <= best.length or child.cost < best.cost  # or else it is outdone
             if basis.reads_required(child.sums.slots) and is_law(self.fitter, child.sums)
         }
         good = [law for law, cost in laws.items() if cost <= min(laws.values()) + slack]
