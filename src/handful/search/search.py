@@ -13,7 +13,7 @@ from handful.search.building.builder import Rebuilder
 from handful.search.fitter import LENGTH, WIDTH, Fitted, by_cost
 from handful.search.interactions import together
 from handful.search.moves import Moves
-from handful.search.seeds import Grow, backward, by_turns, forward, is_kept, simplest, stepwise_path
+from handful.search.seeds import Grow, by_turns, forward, is_kept, simplest, stepwise_path
 from handful.search.settings import TUNED, Budget
 
 _LEAST_OVERSHOOT = 5  # columns
@@ -143,8 +143,6 @@ class Search:
         if not (self.evolves and self.should_stop()):
             limit = self.budget.max_columns
             self.stepwise = self.grow(self.moves, self.start, limit, self.should_stop)
-        if self.evolves and self.stepwise and TUNED.backward:
-            self._eliminate_backward()
         if self.evolves and self.moves.vocabulary.term_set.has_interactions:
             for child in together(self.moves, self.best, self.budget.work, self.should_stop):
                 self._admit(child)
@@ -171,19 +169,14 @@ class Search:
             for child in self.moves.lengthen(elites[length]) if length in elites else ():
                 self._admit(child)
 
-    def _eliminate_backward(self) -> None:
-        nearest = min(self.stepwise, key=lambda width: abs(width - 2 * max(self.elites[WIDTH])))
-        for fitted in backward(self.moves, self.stepwise[nearest], self.should_stop):
-            if fitted.width in self.elites[WIDTH]:
-                self._admit(self.fitter.pruned(fitted.sums))
-
     def _build(self) -> None:
         while self.builder.is_due(self.best) and not self.should_stop():
             for child in self.builder.children(self.best, self.should_stop):
                 self._admit(child)
 
     def _evolve(self) -> None:
-        places, attention = self._attention()
+        places = self._parents()
+        attention = [1 / (size + 2) for _, size in places]  # a column matters most in small sums
         before = [self.elites[measure][size] for measure, size in places]
         costs = {width: elite.cost for width, elite in self.elites[WIDTH].items()}
 
@@ -199,8 +192,7 @@ class Search:
                 break
             for child in move(parent()):
                 self._admit(child)
-        if TUNED.pass_down:
-            self._pass_down(costs)
+        self._pass_down(costs)
         loss, sample, gains = self.fitter.loss, self.fitter.basis.sample, []
         least = 1 / TUNED.progress  # so that less than a nat is no progress, however small the cost
         for (measure, size), old in zip(places, before, strict=True):
@@ -220,24 +212,15 @@ class Search:
     def _population(self) -> list[Fitted]:
         return [elite for elites in self.elites for elite in elites.values()]
 
-    def _attention(self) -> tuple[list[tuple[int, int]], list[float]]:
-        """The elites' measures and sizes, and the odds that each is drawn as a parent."""
-        places, odds = [], []
-        for measure, elites in enumerate(self.elites):
-            least_cost = np.inf
-            for size, elite in sorted(elites.items()):
-                least_cost = min(least_cost, elite.cost)
-                if measure == LENGTH and (
-                    elite is self.elites[WIDTH][elite.width]
-                    or elite.cost > least_cost
-                    or size > TUNED.short
-                ):
-                    continue
-                # Highest at 3 and then falling, since a column matters most in small sums.
-                rise = min(size + 0.5, 3) if TUNED.rise else 1
-                places.append((measure, size))
-                odds.append((1 if elite.cost <= least_cost else TUNED.unworthy) * rise / (size + 2))
-        return places, odds
+    def _parents(self) -> list[tuple[int, int]]:
+        """The measures and sizes of the elites by width, and of short ones that differ."""
+        places, least_cost = [(WIDTH, width) for width in sorted(self.elites[WIDTH])], np.inf
+        for length, elite in sorted(self.elites[LENGTH].items()):
+            is_new = elite is not self.elites[WIDTH][elite.width]
+            if is_new and elite.cost <= least_cost and length <= TUNED.short:
+                places.append((LENGTH, length))
+            least_cost = min(least_cost, elite.cost)
+        return places
 
     def _pass_down(self, before: dict[int, float]) -> None:
         """Try each improved elite without its weakest column, lest that column get the credit."""

@@ -60,13 +60,6 @@ def forward(moves: Moves, start: Fitted, limit: int, should_stop: Stop) -> Itera
             return
 
 
-def backward(moves: Moves, fitted: Fitted, should_stop: Stop) -> Iterator[Fitted]:
-    """Drop the least useful tenth each time, which keeps columns that help only together."""
-    while fitted.width and not should_stop():
-        yield fitted
-        fitted = moves.narrowed(fitted, fitted.width - 1 - fitted.width // 10)
-
-
 def is_kept(width: int, sums: Sums) -> bool:
     """Large models are dear to finish, and one more column changes little: keep round widths."""
     is_small = width <= _NARROW or width * len(sums.outputs) <= _FEW_WEIGHTS

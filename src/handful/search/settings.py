@@ -70,11 +70,6 @@ class Constants(NamedTuple):
     patience: int = 5  # generations over which progress is judged
     progress: float = 0.005  # the share of the cost that they must save
     short: int = 20  # the longest elite that evolves for its length alone
-    backward: int = 1
-    pass_down: int = 1
-    rise: int = 1
-    thin: tuple[float, ...] = (1 / 4, 1 / 8, 1 / 16)
-    unworthy: float = 0.25  # the attention for a width that costs more than a narrower one
     fit_steps: int = 15  # a child starts near its optimum
     fit_tolerance: float = 0.02  # nats
 

@@ -54,7 +54,7 @@ def _straightened(fitter: Fitter, fitted: Fitted, allowed: float) -> Fitted:
 
 def _without_minor_entries(fitter: Fitter, fitted: Fitted, allowed: float) -> Fitted:
     """Every sum can weigh every column, but few of those weights matter."""
-    for share in TUNED.thin:  # a few at a time, as the others then take their place
+    for share in (1 / 4, 1 / 12):  # a few at a time, as the others then take their place
         while (spare := fitted.spare).any():
             saliency = np.where(spare, fitted.saliency, np.inf)
             weakest = np.argsort(saliency, axis=None, kind="stable")
