@@ -1,5 +1,6 @@
 """What each part of the guided search adds, on fresh splits of the tuning sets."""
 
+from functools import partial
 from unittest import mock
 
 import datasets
@@ -9,14 +10,13 @@ from scipy.special import softmax
 from sklearn.metrics import balanced_accuracy_score
 
 from handful import GuidedTeamSettings, TeamClassifier
-from handful.search.seeds import forward_path
-from handful.tasks.classification.search import TEAM_STYLES
+from handful.search import folds
+from handful.search.search import Search
 
-# For each variant: the estimator's parameters, and what to replace in the search's style.
+# For each variant: the estimator's parameters, and those of its searches.
 VARIANTS = {
     "all parts": ({}, {}),
-    "no stepwise path": ({}, {"grow": lambda *_: {}}),
-    "no elimination": ({}, {"grow": forward_path}),
+    "no cautious path": ({}, {"grow": lambda *_: {}}),
     "no evolution": ({"max_generations": 1}, {}),
     "no split formulas": ({"settings": GuidedTeamSettings(extra_bids=0)}, {}),
 }
@@ -25,7 +25,7 @@ VARIANTS = {
 def run(folder, name, train, test, variant):
     X, y, _, _ = datasets.load(folder, name)
     parameters, replaced = VARIANTS[variant]
-    with mock.patch.dict(TEAM_STYLES, any=TEAM_STYLES["any"]._replace(**replaced)):
+    with mock.patch.object(folds, "Search", partial(Search, **replaced)):
         front = TeamClassifier(random_state=0, **parameters).fit(X[train], y[train]).front_
     models = map(front.at_most, teams.BUDGETS)
     return [

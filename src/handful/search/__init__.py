@@ -14,6 +14,7 @@ output   the class that a sum speaks for, or the axis that it is
 entry    one term's weight in one sum
 cost     the loss, plus a ridge penalty, plus a price on each part, all in nats
 work     multiply-adds, counted so that a budget is the same on every machine
-path     models from narrow to wide. The evolved path has the best that evolution found, and the
-         stepwise path is from forward selection and backward elimination under a heavy ridge
+length   how often the formulas of any one output name a column
+path     models from small to large. The bold path has the best that evolution found, and the
+         cautious path is from forward selection under a heavy ridge
 """

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -30,16 +29,6 @@ _FINAL_ROWS = 40_000  # the most rows on which weights get their last fit
 WIDTH, LENGTH = 0, 1  # the two measures of a model's size
 
 
-class Mode(Enum):
-    """What a fitter serves. The last two build the stepwise path, on which entries are free."""
-
-    EVOLUTION = auto()
-    # With few rows, some column always seems to mend the last errors. A heavy ridge leaves errors
-    # on every row, so that no few rows choose the next column: it must be of use by itself.
-    SELECTION = auto()
-    ELIMINATION = auto()  # under a stronger ridge than usual, so that like columns share weight
-
-
 @dataclass(frozen=True)
 class Penalties:
     """In nats of loss. They are settled before the search starts, from its training rows alone."""
@@ -49,25 +38,22 @@ class Penalties:
     nat: float  # the least loss that matters
     parsimony: float  # scales the price of a symbol
     column: float  # of reading a column: the log of how many there were to choose from
-    ridge_multiplier: float = 1.0  # scales the ridge, but not the heavy one of selection
-    mode: Mode = Mode.EVOLUTION
+    ridge_multiplier: float = 1.0  # scales the ridge, unless that is fixed
+    is_cautious: bool = False  # in cautious forward selection, where entries are free
     fixed_ridge: float = 0.0  # if set, the ridge whatever the size
 
     @property
     def symbol(self) -> float:
         """The price of a symbol in a formula."""
-        return self.nat * TUNED.symbol * self.parsimony if self.mode is Mode.EVOLUTION else 0.0
+        return 0.0 if self.is_cautious else self.nat * TUNED.symbol * self.parsimony
 
     def ridge(self, n_columns: int) -> float:
         if self.fixed_ridge:
             return self.fixed_ridge
-        multiplier = self.ridge_multiplier
-        if self.mode is Mode.ELIMINATION:
-            multiplier *= TUNED.elimination_ridge
         fewness = (100 / self.n_rows) ** TUNED.ridge_by_rows
         # Past a usual width, more and more of the columns are there by luck.
         width = max(n_columns, 2, n_columns**2 / TUNED.usual_width)
-        return multiplier * self.row * TUNED.rows_a_column * width * fewness
+        return self.ridge_multiplier * self.row * TUNED.rows_a_column * width * fewness
 
 
 @dataclass(eq=False, slots=True)
@@ -167,7 +153,7 @@ class Fitter:
     def pruned(self, sums: Sums, effort: int = 1) -> Fitted:
         """Fitted, and without the entries that do not earn their price."""
         fitted = self.fit(sums, effort)
-        if self.penalties.mode is not Mode.EVOLUTION:
+        if self.penalties.is_cautious:
             return fitted
         if effort > 1:  # saliency comes from the Hessian where fitting began, now far away
             fitted = self.fit(fitted.sums)

@@ -28,7 +28,6 @@ from handful.search.loss import Loss
 from handful.search.moves import Moves
 from handful.search.pairs import PairVocabulary
 from handful.search.search import Paths, Search
-from handful.search.seeds import Grow
 from handful.search.selection import (
     Pick,
     Selector,
@@ -77,7 +76,6 @@ class Recipe(ABC, Generic[T, M]):
     """What a task hands to a fit. T is what a fold's models say of some rows, and M its model."""
 
     style: Style
-    grow: Grow
     fold_share = TUNED.fold_share
     loss_floor = 1e-5  # below about this, a held-out loss is as good as none
 
@@ -278,7 +276,7 @@ def _search(
     moves = recipe.new_moves(fitter, style.vocabulary(fitter.basis, Random(seed)))
     moves.vocabulary.screen.directions = fitter.constraints.directions
     budget = settings.budget(job, share * style.effort)
-    search = Search(moves, budget, grow=recipe.grow, evolves=not style.votes)
+    search = Search(moves, budget, evolves=not style.votes)
     search.should_stop = control.should_stop
     generations = control.watch.stopped_at or job.max_generations
     run(search, generations and max(1, round(generations * share)), control)

@@ -9,7 +9,7 @@ import numpy as np
 from handful.arrays import Flags, Floats, Ints
 from handful.search.candidate import Sums
 from handful.search.conditions import Joint, Scan, Side
-from handful.search.fitter import Fitted, Fitter, Mode, Residuals, by_cost
+from handful.search.fitter import Fitted, Fitter, Residuals, by_cost
 from handful.search.loss import Loss
 from handful.search.screening import best_places, rough_gains
 from handful.search.settings import TUNED
@@ -47,7 +47,7 @@ class Proposer:
         self, fitted: Fitted, choices: list[list[Term]], derivatives: Derivatives, ridge: float
     ) -> dict[int, float]:
         """The slot of the best term in each list, with roughly what it would save."""
-        if self.penalties.mode is not Mode.EVOLUTION:
+        if self.penalties.is_cautious:
             choices = [self.vocabulary.graded(terms) for terms in choices]
         options = [[self.basis.slot(term) for term in terms] for terms in choices if terms]
         slots = np.array([slot for option in options for slot in option], np.int64)
@@ -174,10 +174,8 @@ class Moves:
 
     def drop_column(self, parent: Fitted) -> Iterator[Fitted]:
         if features := self._weakest_first(parent):
-            weak = features[
-                int(len(features) * self.generator.random() ** 2)
-            ]  # mostly an early one
-            yield self.fitter.fit(self._without_features(parent, [weak]))
+            place = int(len(features) * self.generator.random() ** 2)  # mostly an early one
+            yield self.fitter.fit(self._without_features(parent, [features[place]]))
 
     def swap_column(self, parent: Fitted) -> Iterator[Fitted]:
         for smaller in self.drop_column(parent):

@@ -13,7 +13,7 @@ from handful.search.building.builder import Rebuilder
 from handful.search.fitter import LENGTH, WIDTH, Fitted, by_cost
 from handful.search.interactions import together
 from handful.search.moves import Moves
-from handful.search.seeds import Grow, by_turns, forward, is_kept, simplest, stepwise_path
+from handful.search.seeds import Grow, by_turns, cautious_path, forward, is_kept, simplest
 from handful.search.settings import TUNED, Budget
 
 _LEAST_OVERSHOOT = 5  # columns
@@ -42,9 +42,9 @@ class Search:
     start : Fitted, optional
         What the seeds grow from. By default, a constant for each of the loss's outputs.
     grow : function
-        What grows the stepwise path.
+        What grows the cautious path.
     evolves : bool
-        If not, the stepwise path is all that there is.
+        If not, the cautious path is all that there is.
     """
 
     def __init__(
@@ -52,7 +52,7 @@ class Search:
         moves: Moves,
         budget: Budget,
         start: Fitted | None = None,
-        grow: Grow = stepwise_path,
+        grow: Grow = cautious_path,
         evolves: bool = True,
     ) -> None:
         self.moves, self.budget, self.grow, self.evolves = moves, budget, grow, evolves
@@ -67,7 +67,7 @@ class Search:
         self.history: list[dict[str, float]] = []
         self.is_seeded = False  # seeding that is cut short starts again if the search goes on
         self.elites: tuple[dict[int, Fitted], ...] = {}, {}  # by WIDTH, and by LENGTH
-        self.stepwise: dict[int, Fitted] = {}  # by width: seeds that never evolve
+        self.cautious: dict[int, Fitted] = {}  # by width: seeds that never evolve
         self.turns: Path = []  # by length, where each class has a formula of its own
         self.should_stop: Callable[[], bool] = lambda: False  # asked between moves
         self._gains: list[float] = []  # what each generation took off the elites' log cost
@@ -84,7 +84,7 @@ class Search:
             elif self.evolves:
                 self._evolve()
                 self._build()
-            seeds = [*self.stepwise.values(), *self.turns, *self.builder.made]
+            seeds = [*self.cautious.values(), *self.turns, *self.builder.made]
             self.moves.end_generation([*self._population(), *seeds])
             self.generation += 1
 
@@ -101,7 +101,7 @@ class Search:
         return (self.fitter.work - self._seed_work + 1) / (self.budget.work * longer + 1)
 
     def census(self) -> list[dict[str, Any]]:
-        members = self._population() if self.evolves else [self.start, *self.stepwise.values()]
+        members = self._population() if self.evolves else [self.start, *self.cautious.values()]
         return [
             {"cost": fitted.cost, "columns": fitted.features, "length": fitted.length}
             for fitted in sorted(dict.fromkeys(members), key=by_cost)
@@ -110,13 +110,13 @@ class Search:
     def paths(self) -> tuple[Paths, Paths]:
         """By WIDTH, and by LENGTH."""
         empty = self.elites[WIDTH][0]
-        stepwise = [empty, *self.stepwise.values()]
+        cautious = [empty, *self.cautious.values()]
         if not self.evolves:
-            return Paths(stepwise, stepwise), Paths(stepwise, stepwise)
-        # Past the widths that evolve, the stepwise path's sums stand in.
-        wider = {width: fitted for width, fitted in self.stepwise.items() if width > self.widest}
+            return Paths(cautious, cautious), Paths(cautious, cautious)
+        # Past the widths that evolve, the cautious path's sums stand in.
+        wider = {width: fitted for width, fitted in self.cautious.items() if width > self.widest}
         narrow = self._worthwhile(self.elites[WIDTH] | wider)
-        by_width = Paths(stepwise if self.is_seeded else narrow, narrow)
+        by_width = Paths(cautious if self.is_seeded else narrow, narrow)
         if self.turns:
             return by_width, Paths([empty, *self.turns], [empty, *self.turns])
         short = self._worthwhile(self.elites[LENGTH]) if self.elites[LENGTH] else narrow
@@ -134,23 +134,22 @@ class Search:
         return path
 
     def _seed(self) -> None:
-        """Grow the stepwise paths, and fill the elites by forward selection and by elimination."""
+        """Grow the cautious paths, and fill the elites from bold ones."""
+        moves, should_stop = self.moves, self.should_stop
         self._admit(self.start)
         if self.evolves:
             self._select_forward()
-            if self.fitter.loss.takes_turns and not self.should_stop():
-                self.turns = by_turns(self.moves, self.start, self.budget.turns, self.should_stop)
-        if not (self.evolves and self.should_stop()):
-            limit = self.budget.max_columns
-            self.stepwise = self.grow(self.moves, self.start, limit, self.should_stop)
-        if self.evolves and self.moves.vocabulary.term_set.has_interactions:
-            for child in together(self.moves, self.best, self.budget.work, self.should_stop):
+            if self.fitter.loss.takes_turns and not should_stop():
+                self.turns = by_turns(moves, self.start, self.budget.turns, should_stop)
+        if not (self.evolves and should_stop()):
+            self.cautious = self.grow(moves, self.start, self.budget.max_columns, should_stop)
+        if self.evolves and moves.vocabulary.term_set.has_interactions:
+            for child in together(moves, self.best, self.budget.work, should_stop):
                 self._admit(child)
-        if self.evolves:
             self._build()
-        if self.evolves and self.moves.may_join and self.elites[LENGTH]:
-            self._select_by_length()
-        self._seed_work, self.is_seeded = self.fitter.work, not self.should_stop()
+            if moves.may_join and self.elites[LENGTH]:
+                self._select_by_length()
+        self._seed_work, self.is_seeded = self.fitter.work, not should_stop()
 
     def _select_forward(self) -> None:
         best = self.start

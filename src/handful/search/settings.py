@@ -13,11 +13,11 @@ _MOST_COLUMNS = 100  # where a guided search stops if it is given no limit
 class Constants(NamedTuple):
     # Shrinkage
     rows_a_column: float = 1.5  # at 100 rows. The same signal over more columns is smaller weights
+    usual_width: int = 15  # past this, more and more of the columns are there by luck
     ridge_by_rows: float = 0.75  # the power by which more rows need less shrinkage
     heavy_ridge_rows: float = 600.0  # in forward selection, so that no few rows decide
     # For one formula, inner folds choose among these shares of the rows.
     shrinkages: tuple[float, ...] = (3.0, 1.0, 0.3, 0.1, 0.01, 1e-3, 1e-4, 1e-8)
-    elimination_ridge: float = 5.0  # times the usual, in backward elimination
     turn_ridge: float = 3.0  # while classes take turns, and one more for every 100 rows of each
     dead: float = 0.1  # nats that a term must then save
     alone: float = 0.25  # the share by which a class then ignores what the other formulas explain
@@ -58,7 +58,7 @@ class Constants(NamedTuple):
     interaction: float = 0.15  # a scan needs rows enough to find what saves this share of the loss
     groups: int = 6  # from one scan, that are tried
     greed: float = 0.7  # the best of a ranked list is taken half the time, the second a quarter
-    contenders: int = 300  # columns to eliminate, of those that are best alone
+    contenders: int = 300  # with too few rows for that, the columns whose pairs are tested
     split_columns: int = 8  # the most columns along which a bid is split
 
     # Budgets
@@ -73,14 +73,13 @@ class Constants(NamedTuple):
     fit_steps: int = 15  # a child starts near its optimum
     fit_tolerance: float = 0.02  # nats
 
-    # The choice of width
+    # The choice of model
     missed: float = 0.1  # the share by which a model must save more than a fold's, to replace it
     fold_share: float = 0.15  # of the main search's budget, for each inner fold
     held_out: int = 600  # rows that are enough to choose on, so that a tall table runs one fold
     doubling: float = 0.03  # the share of the held-out loss that twice the length must save
     reads_alone: float = 0.15  # and that formulas must save if they make sense only together
     significant: float = 1.5  # standard errors by which the best width must beat no columns at all
-    usual_width: int = 15  # accurate and still readable, for when the rows cannot tell
     favour: float = 3.0  # for a picture's column that is significant alone
     close: float = 0.02  # in a picture's classifiability, which a few rows decide
     thinning_slack: float = 0.02  # the share by which dropping minor weights may raise the loss

@@ -27,6 +27,8 @@ def thinned(fitter: Fitter, fitted: Fitted) -> Fitted:
     """With fewer logs and fewer weights, but the same columns."""
     scale = fitter.loss.loss_scale(fitter.basis.sample, fitted.loss)
     allowed = fitted.loss + scale * TUNED.thinning_slack * fitter.penalties.parsimony
+    # The ridge is held, as it falls with the length and would pay for dropping anything.
+    fitter = fitter.but(fixed_ridge=fitter.penalties.ridge(min(fitted.sizes)))
     return _without_minor_entries(fitter, _straightened(fitter, fitted, allowed), allowed)
 
 

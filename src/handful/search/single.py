@@ -1,4 +1,4 @@
-"""A whole fit of one formula: the searches, the ridge, the choice of width, and the front.
+"""A whole fit of one formula: its ridge is chosen in the inner folds too.
 
 A task brings only a loss, and a function that freezes a formula into its model.
 """
@@ -21,7 +21,6 @@ from handful.search.fitter import Fitted, Fitter
 from handful.search.folds import STYLES, InnerFold, Recipe, Style, fit, move_to_score
 from handful.search.loss import OutcomeLoss
 from handful.search.moves import Moves
-from handful.search.seeds import forward_path
 from handful.search.selection import Pick
 from handful.search.settings import TUNED, GuidedFormulaSettings
 from handful.search.shortening import FINE, FINEST, to_formulas
@@ -65,7 +64,6 @@ class HeldOut(NamedTuple):
 class FormulaRecipe(Recipe[HeldOut, M]):
     """Formulas are compared by their loss, each under the ridge that suits it."""
 
-    grow = staticmethod(forward_path)  # elimination would fit noise where no column says much
     fold_share = _FOLD_SHARE
 
     def __init__(

@@ -1,4 +1,4 @@
-"""A whole guided fit of a team: the searches, the choice of width, and the front."""
+"""A whole guided fit of a team: its styles, and how its inner folds are judged."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,6 @@ from handful.search.constraints import Constraints, constraints_of, sign_of_sum
 from handful.search.fitter import Fitted, Fitter
 from handful.search.folds import STYLES, InnerFold, Recipe, Style, fit, move_to_score
 from handful.search.loss import SoftmaxLoss
-from handful.search.seeds import Grow, forward_path, stepwise_path
 from handful.search.selection import Pick
 from handful.search.settings import TUNED, ValidatedSettings
 from handful.search.shortening import to_formulas
@@ -56,7 +55,7 @@ class GuidedTeamSettings(ValidatedSettings):
     brood : int
         The most changes that are tried in a generation.
     inner_folds : int or None
-        How many folds choose the width. None is 5, or 3 from 500 rows up, and a tall table without
+        How many folds choose the model. None is 5, or 3 from 500 rows up, and a tall table without
         groups then runs only one or two of them. With 0, the training rows alone choose.
     extra_bids : int
         The most formulas beyond one for each class.
@@ -77,7 +76,6 @@ class TeamStyle(NamedTuple):
     """A style of search, and what follows from it for a team."""
 
     search: Style
-    grow: Grow = forward_path
     splits_bids: bool = False  # whether a class may have several
     # Formulas in units of their own, and how many of those make one of the sums'. Or None for
     # weights that are log odds.
@@ -86,9 +84,9 @@ class TeamStyle(NamedTuple):
 
 
 TEAM_STYLES = {
-    "any": TeamStyle(STYLES["any"], stepwise_path, splits_bids=True),
-    "linear": TeamStyle(STYLES["linear"], stepwise_path),
-    "markers": TeamStyle(MARKERS, stepwise_path),
+    "any": TeamStyle(STYLES["any"], splits_bids=True),
+    "linear": TeamStyle(STYLES["linear"]),
+    "markers": TeamStyle(MARKERS),
     "pairs": TeamStyle(STYLES["pairs"]),
 }
 
@@ -140,13 +138,13 @@ class TeamRecipe(Recipe[list[Bids], Team]):
         style: TeamStyle,
     ) -> None:
         self._job, self._aim, self._style = job, aim, style
-        self.style, self.grow = style.search, style.grow
+        self.style = style.search
         self._extra_bids = settings.extra_bids if style.splits_bids else 0
         self._folds: Sequence[list[Bids]] = ()
 
     def new_loss(self) -> SoftmaxLoss:
         problem = self._job.problem
-        is_plain = self.grow is not forward_path and not self._aim
+        is_plain = not (self.style.votes or self._style.in_own_units or self._aim)
         return SoftmaxLoss(problem.n_classes, _error_price(problem) if is_plain else 0.0)
 
     def new_moves(self, fitter: Fitter, vocabulary: Vocabulary) -> TeamMoves:

@@ -28,7 +28,7 @@ from handful.search.fitter import WIDTH, Fitted, Fitter, new_fitter
 from handful.search.loss import SoftmaxLoss
 from handful.search.moves import Move, Moves
 from handful.search.search import Search
-from handful.search.seeds import Stop, forward_path, significant_features, simplest
+from handful.search.seeds import Stop, cautious_path, significant_features, simplest
 from handful.search.settings import MOST_IN_A_FORMULA, TUNED, GuidedSettings
 from handful.search.shortening import thinned, to_formulas
 from handful.search.terms import SMOOTH, Family
@@ -155,11 +155,11 @@ def first_axes(teams: Moves, team: Fitted, n_axes: int, max_columns: int) -> Sum
 def _views(
     teams: Moves, bare: Fitted, moves: Moves, start: Fitted, limit: int, should_stop: Stop
 ) -> dict[int, Fitted]:
-    """A picture's stepwise path: the main axes of the classifiers on theirs."""
+    """A picture's cautious path: the main axes of the classifiers on theirs."""
     n_axes = len(start.sums.outputs)
     return {
         width: moves.fitter.pruned(main_axes(team.sums, n_axes), effort=3)
-        for width, team in forward_path(teams, bare, limit - 1, should_stop).items()
+        for width, team in cautious_path(teams, bare, limit - 1, should_stop).items()
         if width >= n_axes and not should_stop()
     }
 
@@ -196,12 +196,12 @@ class PictureMoves(Moves):
 
 def _finalists(search: Search, favoured: frozenset[int]) -> list[Fitted]:
     """A picture of each width that has a term on every axis, the best first."""
-    penalties, best = search.fitter.penalties, dict(search.stepwise)
+    penalties, best = search.fitter.penalties, dict(search.cautious)
     for width, elite in search.elites[WIDTH].items():
-        stepwise = best.get(width, elite)
+        cautious = best.get(width, elite)
         # Evolution can pick a column by luck, so each of its own must earn its price again.
-        luck = penalties.column * len(elite.features - stepwise.features)
-        if width < search.budget.max_columns and elite.cost + luck <= stepwise.cost:
+        luck = penalties.column * len(elite.features - cautious.features)
+        if width < search.budget.max_columns and elite.cost + luck <= cautious.cost:
             best[width] = elite
     whole = [fitted for fitted in best.values() if fitted.sums.used[:, 1:].any(axis=1).all()]
     # On a few rows, a significant column steadies the picture even when the loss is already small.
