@@ -66,6 +66,8 @@ def operon(problem):
         allowed_symbols="add,sub,mul,div,exp,log,sqrt,square,sin,cos,constant,variable",
         max_evaluations=200_000,
         max_length=25,
+        objectives=["r2", "length"],
+        model_selection_criterion="bayesian_information_criterion",
         optimizer_iterations=5,
         random_state=0,
         n_threads=1,
