@@ -63,6 +63,13 @@ def test_formulas_that_read_alone_are_chosen_unless_others_are_much_better():
     assert selector(path(2, 2, 2)).choice(offered, floor=0.5).place == 3
 
 
+def test_formulas_that_read_alone_outrank_others_as_short_unless_those_are_much_better():
+    first, alone, last = picks(4)
+    offered = [first, alone._replace(reads_alone=True), last._replace(fitted=alone.fitted)]
+    assert [pick.place for pick in selector(path(2, 2, 0.3)).promoted(offered)] == [1, 3, 2]
+    assert selector(path(2, 2, 2)).promoted(offered) == offered
+
+
 def test_the_bold_path_is_trusted_only_where_it_is_better():
     cautious, bold = models(5), models(5)
     ranked = selector(path(2, 2, 0, 0), path(2, 2, 2, 0)).ranked([Paths(cautious, bold)])

@@ -118,6 +118,7 @@ def fit(job: Job, settings: ValidatedSettings, recipe: Recipe[Any, M]) -> tuple[
         Pick(fitted, pick.place, pick.fitted in search.turns)
         for fitted, pick in zip(shortened, picks, strict=True)
     ]
+    picks = selector.promoted(picks) if selector else picks
     allowed = [pick for pick in picks if _may_recommend(job, search.fitter, pick.fitted)]
     if law or recipe.style.votes or not allowed:
         choice = picks[-1]

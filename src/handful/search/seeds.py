@@ -85,12 +85,12 @@ def by_turns(moves: Moves, start: Fitted, n_turns: int, should_stop: Stop) -> li
     other shapes.
     """
     basis, vocabulary, n_classes = moves.basis, moves.vocabulary, len(start.sums.outputs)
-    ridge = TUNED.turn_ridge + moves.fitter.penalties.n_rows / n_classes / 100
-    joint = moves.fitter.but(is_cautious=True, fixed_ridge=ridge)
     pools: list[dict[int, None]] = [{} for _ in range(n_classes)]
-    fitted = joint.fit(start.sums)
+    fitted, tallness = start, moves.fitter.penalties.n_rows / n_classes / 100
     path: list[Fitted] = []
     while len(path) < n_turns and not should_stop():
+        ridge = TUNED.turn_ridge * max(1, len(path)) + tallness
+        joint = moves.fitter.but(is_cautious=True, fixed_ridge=ridge)
         gains = vocabulary.screen.gains(joint.residuals(fitted).derivatives, ridge)
         bids = joint.scores(fitted.sums)
         parts = [fitted.sums.subset(np.array([output])) for output in range(n_classes)]

@@ -67,6 +67,21 @@ class Selector:
         scored.sort(key=lambda pair: (-pair[0], pair[1].fitted.length, pair[1].fitted.width))
         return [pick for _, pick in scored]
 
+    def promoted(self, picks: Sequence[Pick]) -> list[Pick]:
+        """With each model that reads alone above all that are as short and not much better."""
+
+        def rank(at: int) -> tuple[int, int]:
+            own, bar = picks[at], self._means[picks[at].place] * (1 - TUNED.reads_alone)
+            passed = [
+                other
+                for other, (fitted, place, _) in enumerate(picks)
+                if own.reads_alone and fitted.length <= own.fitted.length
+                if self._means[place] > bar
+            ]
+            return max([at, *passed]), own.reads_alone * own.fitted.length
+
+        return [picks[at] for at in sorted(range(len(picks)), key=rank)]
+
     def choice(self, picks: Sequence[Pick], floor: float) -> Pick:
         """The one of least held-out loss, once it has paid for each doubling of its length.
 

@@ -18,7 +18,7 @@ class Constants(NamedTuple):
     heavy_ridge_rows: float = 600.0  # in forward selection, so that no few rows decide
     # For one formula, inner folds choose among these shares of the rows.
     shrinkages: tuple[float, ...] = (3.0, 1.0, 0.3, 0.1, 0.01, 1e-3, 1e-4, 1e-8)
-    turn_ridge: float = 3.0  # while classes take turns, and one more for every 100 rows of each
+    turn_ridge: float = 3.0  # a term, while classes take turns; and 1 for every 100 rows of each
     dead: float = 0.1  # nats that a term must then save
     alone: float = 0.25  # the share by which a class then ignores what the other formulas explain
     picture_ridge_most: float = 3.0  # a picture's is scaled by columns / rows, up to this
