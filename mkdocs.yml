@@ -83,7 +83,7 @@ nav:
       - test-set.md
       - comparing.md
   - How it works:
-      - teams.md
+      - method.md
       - projections.md
       - judges.md
       - statistics.md

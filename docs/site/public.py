@@ -22,6 +22,7 @@ INTERNAL = {
     "inputs",
     "interval_notes",
     "is_exact",
+    "link",
     "merit",
     "named",
     "offsets",

@@ -98,7 +98,12 @@ def test_an_earlier_result_is_replaced_only_on_request_and_only_by_a_whole_one(r
     assert Path("o/model.json").read_text() == "earlier"
     run(f"{FIT} --out o --overwrite")
     assert load("o/model.json").classes.tolist() == ["down", "up"]
-    assert sorted(os.listdir("o")) == ["methods-paragraph.txt", "model.json", "report.html"]
+    assert sorted(os.listdir("o")) == [
+        "methods-paragraph.txt",
+        "model.json",
+        "report.html",
+        "tables",
+    ]
 
 
 @pytest.mark.filterwarnings("default:Interrupted")

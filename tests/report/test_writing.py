@@ -17,6 +17,7 @@ TEST = planted(30, 4, seed=1)
 PLOTS = [getattr(report, it) for it in report.__all__ if it.startswith("plot_")]
 OF_OTHERS = [report.plot_roc, report.plot_calibration, report.plot_decision]
 OF_OTHERS += [report.plot_predictions, report.plot_residuals, report.plot_survival]
+OF_OTHERS += [report.plot_trials]
 
 
 @pytest.fixture

@@ -129,7 +129,7 @@ def test_a_pair_that_the_folds_have_no_time_to_scan_for_is_not_vetoed():
     y = parity(X, [123, 789])
     settings = GuidedTeamSettings(effort=0.004)  # too little for a fold to scan all pairs
     fitted = TeamClassifier(settings=settings, **QUICK).fit(X[:600], y[:600])
-    assert set(fitted.model_.columns) == {"x123", "x789"}
+    assert set(fitted.model_.columns) == set(fitted.front_.at_most(50).columns) == {"x123", "x789"}
     assert fitted.predict_proba(X[600:])[np.arange(400), y[600:]].mean() > 0.7
 
 

@@ -66,7 +66,12 @@ def test_the_methods_have_this_runs_figures(study):
     for found in (study.validation, study.cross_validation):
         assert "AUC {:.3f} ({:.3f} to {:.3f})".format(*found.measures.loc["AUC"]) in text
     assert all(it in text for it in (f"Handful {__version__}", "3-fold", "3 groups", "10% ill"))
-    assert [it.split()[0] for it in references.splitlines()] == ["DeLong", "Vickers", "Wilson"]
+    assert [it.split()[0] for it in references.splitlines()] == [
+        "Benjamini",
+        "DeLong",
+        "Vickers",
+        "Wilson",
+    ]
 
 
 def test_the_figures_draw_the_tables(study):

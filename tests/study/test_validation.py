@@ -162,9 +162,11 @@ def test_a_projection_is_scored_by_its_judges():
 
 
 def test_a_class_of_one_row_is_missed_and_breaks_nothing():
-    found = validate(quick(), X, np.where(np.arange(90) == 4, "aardvark", y)).validation
-    assert found.recall.loc["aardvark"].tolist() == [1, 0]
-    assert found.recall["recall"][1:].min() > 0.6
+    labels = np.where(np.arange(90) == 4, "aardvark", y)
+    studies = (validate(quick().set_params(random_state=seed), X, labels) for seed in range(4))
+    mean = sum(study.validation.recall for study in studies) / 4  # one seed varies by 0.07
+    assert mean.loc["aardvark"].tolist() == [1, 0]
+    assert mean["recall"][1:].min() > 0.6
 
 
 def test_a_seed_fixes_all_and_leaves_the_global_state_alone(study):

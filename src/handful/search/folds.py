@@ -23,11 +23,11 @@ from handful.sampling import fold_numbers, stratified_sample
 from handful.search.basis import Basis
 from handful.search.candidate import Sums
 from handful.search.constraints import Constraints, constraints_of
-from handful.search.fitter import LENGTH, Fitted, Fitter, move_to_final_rows, new_fitter
+from handful.search.fitter import LENGTH, WIDTH, Fitted, Fitter, move_to_final_rows, new_fitter
 from handful.search.loss import Loss
 from handful.search.moves import Moves
 from handful.search.pairs import PairVocabulary
-from handful.search.search import Paths, Search
+from handful.search.search import Search
 from handful.search.selection import (
     Pick,
     Selector,
@@ -35,6 +35,7 @@ from handful.search.selection import (
     checked_sizes,
     ranked_by_training,
     undominated,
+    within,
 )
 from handful.search.settings import MOST_IN_A_FORMULA, TUNED, ValidatedSettings
 from handful.search.shortening import thinned
@@ -196,15 +197,15 @@ def _searched(
     for fold, seed, (own, models) in zip(folds, seeds[1:], scores, strict=True):
         constraints = recipe.constraints(job, fold.training)
         fitter = new_fitter(problem, fold.training, recipe.new_loss(), settings, seed, constraints)
-        missed = _missed(search, fitter, models)
-        said.append(recipe.scored(fitter, fold, by_place(missed, sizes)) if missed else own)
+        missed = _missed(search, fitter, models, sizes)
+        said.append(recipe.scored(fitter, fold, missed) if missed else own)
     rows, weights, losses = recipe.judge(said)
     groups = rows if problem.groups is None else problem.groups[rows]
     return search, Selector(sizes, losses, weights, groups)
 
 
-def _missed(search: Search, fitter: Fitter, own: Sequence[Fitted]) -> list[Paths]:
-    """The main search's paths up to its best model, on a fold's rows, if the fold missed that.
+def _missed(search: Search, fitter: Fitter, own: list[Fitted], sizes: list[int]) -> list[Fitted]:
+    """By place, the main search's models up to its best, on a fold's rows, if the fold missed that.
 
     A fold's short search can miss a pair or a law, and must not veto it. It has missed a model
     that saves far more on the fold's training rows than its `own` models do, and than luck could.
@@ -214,16 +215,23 @@ def _missed(search: Search, fitter: Fitter, own: Sequence[Fitted]) -> list[Paths
         terms = (search.fitter.basis.terms[slot] for slot in model.sums.slots)
         return fitter.fit(model.sums._replace(slots=np.array([*map(fitter.basis.slot, terms)])), 3)
 
-    empty, best = own[0], search.best
+    # What it takes over has seen the held-out rows, so it takes nothing that luck could have added.
+    sure = (
+        model for model in search.elites[WIDTH].values() if model.cost < search.best.cost + _LUCK
+    )
+    empty, best = own[0], min(sure, key=lambda model: model.width)
     rival = min([empty.cost, *(model.cost for model in own if model.length <= best.length)])
     bar = _LUCK + fitter.penalties.column * best.width / 2 + TUNED.missed * (empty.cost - rival)
     if not search.evolves or rival - refitted(best).cost < bar:
         return []
-    paths = []
+    models = []
     for measure, (_, bold) in enumerate(search.paths()):
         path = [refitted(model) for model in bold if model.sizes[measure] <= best.sizes[measure]]
-        paths.append(Paths(path[:1], path))
-    return paths
+        reached = sizes[: np.searchsorted(sizes, best.sizes[measure]) + 1]
+        # The fold vouches for no cautious model, and for no larger one.
+        models += [path[0]] * len(sizes) + [within(path, measure, size) for size in reached]
+        models += [path[0]] * (len(sizes) - len(reached))
+    return models
 
 
 def _shortened(search: Search, models: Sequence[Fitted], control: Control) -> list[Fitted]:

@@ -144,8 +144,10 @@ class Search:
         if not (self.evolves and should_stop()):
             self.cautious = self.grow(moves, self.start, self.budget.max_columns, should_stop)
         if self.evolves and moves.vocabulary.term_set.has_interactions:
+            costs = self._costs()
             for child in together(moves, self.best, self.budget.work, should_stop):
                 self._admit(child)
+            self._pass_down(costs)
             self._build()
             if moves.may_join and self.elites[LENGTH]:
                 self._select_by_length()
@@ -177,7 +179,7 @@ class Search:
         places = self._parents()
         attention = [1 / (size + 2) for _, size in places]  # a column matters most in small sums
         before = [self.elites[measure][size] for measure, size in places]
-        costs = {width: elite.cost for width, elite in self.elites[WIDTH].items()}
+        costs = self._costs()
 
         def parent() -> Fitted:
             measure, size = self.generator.choices(places, attention)[0]
@@ -207,6 +209,9 @@ class Search:
             elites, size = self.elites[measure], child.sizes[measure]
             if size not in elites or child.cost < elites[size].cost:
                 elites[size] = child
+
+    def _costs(self) -> dict[int, float]:
+        return {width: elite.cost for width, elite in self.elites[WIDTH].items()}
 
     def _population(self) -> list[Fitted]:
         return [elite for elites in self.elites for elite in elites.values()]

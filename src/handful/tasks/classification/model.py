@@ -114,6 +114,8 @@ class Team(Model):
         The models of other widths and lengths, from the same search.
     rank : int
         Higher for a model that did better than others of its front on the search's held-out rows.
+    fitted_effects : tuple
+        What `effects` is made from, with the intervals that the training rows gave.
 
     Examples
     --------

@@ -54,7 +54,7 @@ class Projection(Model):
     separation : float
         How far rows lie from their own class, against how far the classes lie apart. Lower is
         better.
-    columns, required, outcome_names, schema, front, rank
+    columns, required, outcome_names, schema, front, rank, fitted_effects
         As in `Team`.
 
     Examples

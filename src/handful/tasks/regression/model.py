@@ -208,7 +208,7 @@ class Regression(SingleFormula):
         About the lowest and the highest training outcome.
     score : float
         Its R² on the training rows.
-    columns, required, outcome_names, schema, front, rank
+    columns, required, outcome_names, schema, front, rank, fitted_effects
         As in `Team`.
 
     Examples

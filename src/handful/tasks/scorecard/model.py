@@ -54,8 +54,10 @@ class Card(Team):
         Its points `by_condition`, and their `cutoff`.
     risk_by_total : dict
         The risk of the positive class at each total.
-    classes, bids, score, temperature, risks, aim, abstention, outcome_names, schema, front, rank
+    classes, bids, score, temperature, risks, aim, abstention, outcome_names, schema
         As in `Team`.
+    front, rank, fitted_effects
+        The same.
 
     Examples
     --------

@@ -70,7 +70,7 @@ class Survival(SingleFormula):
         The names of the time and of the event, if they are known.
     score : float
         Harrell's C-index on the training rows.
-    columns, required, schema, front, rank
+    columns, required, schema, front, rank, fitted_effects
         As in `Team`.
 
     Examples
