@@ -22,7 +22,7 @@ def test_project_show_and_predict(tmp_path, monkeypatch, capsys):
     status, printed = run(f"{command} --axes 3 --max-columns 3 --seed 5")
     model = load("out/model.json")
     assert status == 0
-    assert str(model) in printed
+    assert str(model).rsplit("\n\n", 1)[0] in printed  # all but the small print
     expected = FormulaProjector(3, 3, search="classic", max_generations=1, random_state=5)
     assert model.axes == expected.fit(frame, y).model_.axes
     assert "separation" in run("show out")[1]

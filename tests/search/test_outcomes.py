@@ -157,3 +157,9 @@ def test_a_tall_table_keeps_a_short_baseline_that_is_close_to_the_truth():
     assert model.predict_survival(X[:50], [0.13, 0.77, 2]) == pytest.approx(truth, abs=0.02)
     assert len(model.baseline.times) < 210
     assert model.outcome_names == ("years", "died")
+
+
+def test_few_rows_do_not_get_a_column_each():
+    X = normal(20, 60, seed=23)
+    y = X[:, :3].sum(axis=1) + normal(20, seed=1)
+    assert FormulaRegressor(random_state=0).fit(X, y).model_.width <= 10

@@ -66,8 +66,12 @@ def test_formulas_that_read_alone_are_chosen_unless_others_are_much_better():
 def test_formulas_that_read_alone_outrank_others_as_short_unless_those_are_much_better():
     first, alone, last = picks(4)
     offered = [first, alone._replace(reads_alone=True), last._replace(fitted=alone.fitted)]
-    assert [pick.place for pick in selector(path(2, 2, 0.3)).promoted(offered)] == [1, 3, 2]
-    assert selector(path(2, 2, 2)).promoted(offered) == offered
+    assert [pick.place for pick in selector(path(2, 2, 0.3)).promoted(offered, floor=0.5)] == [
+        1,
+        3,
+        2,
+    ]
+    assert selector(path(2, 2, 2)).promoted(offered, floor=0.5) == offered
 
 
 def test_the_bold_path_is_trusted_only_where_it_is_better():

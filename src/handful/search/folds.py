@@ -46,6 +46,7 @@ _THREADED_CELLS = 200_000  # below this, threads would only wait for Python's lo
 _SEARCH_TIME = 0.75  # of a time limit. The rest is for freezing
 _FEW_ROWS = 500  # under this there are five inner folds, and otherwise three
 _LUCK = 5.0  # nats, which luck gains less than once in a hundred times
+_ROWS_A_MENTION = 10  # with fewer, a close fit may be luck whatever it saves
 _SCORED = 4000  # the most rows on which a fold's models are scored
 
 T = TypeVar("T")
@@ -119,7 +120,7 @@ def fit(job: Job, settings: ValidatedSettings, recipe: Recipe[Any, M]) -> tuple[
         Pick(fitted, pick.place, pick.fitted in search.turns)
         for fitted, pick in zip(shortened, picks, strict=True)
     ]
-    picks = selector.promoted(picks) if selector else picks
+    picks = selector.promoted(picks, recipe.loss_floor) if selector else picks
     allowed = [pick for pick in picks if _may_recommend(job, search.fitter, pick.fitted)]
     if law or recipe.style.votes or not allowed:
         choice = picks[-1]
@@ -139,6 +140,8 @@ def fit(job: Job, settings: ValidatedSettings, recipe: Recipe[Any, M]) -> tuple[
 
 def _may_recommend(job: Job, fitter: Fitter, fitted: Fitted) -> bool:
     """A model of no columns is of no use, nor by default is a long formula for each class."""
+    if fitter.loss.fits_noise and fitted.width > max(1, job.problem.n_rows / 2):
+        return False  # so many columns would fit any numbers
     if not fitted.length or not fitter.loss.takes_turns or job.max_length or not job.is_auto:
         return fitted.length > 0
     slots, used = fitted.sums.slots, fitted.sums.used
@@ -222,7 +225,10 @@ def _missed(search: Search, fitter: Fitter, own: list[Fitted], sizes: list[int])
     empty, best = own[0], min(sure, key=lambda model: model.width)
     rival = min([empty.cost, *(model.cost for model in own if model.length <= best.length)])
     bar = _LUCK + fitter.penalties.column * best.width / 2 + TUNED.missed * (empty.cost - rival)
-    if not search.evolves or rival - refitted(best).cost < bar:
+    has_rows = fitter.penalties.n_rows >= _ROWS_A_MENTION * best.length
+    if not (search.evolves and fitter.loss.is_one_score and has_rows):
+        return []
+    if rival - refitted(best).cost < bar:
         return []
     models = []
     for measure, (_, bold) in enumerate(search.paths()):

@@ -67,11 +67,12 @@ class Selector:
         scored.sort(key=lambda pair: (-pair[0], pair[1].fitted.length, pair[1].fitted.width))
         return [pick for _, pick in scored]
 
-    def promoted(self, picks: Sequence[Pick]) -> list[Pick]:
+    def promoted(self, picks: Sequence[Pick], floor: float) -> list[Pick]:
         """With each model that reads alone above all that are as short and not much better."""
 
         def rank(at: int) -> tuple[int, int]:
-            own, bar = picks[at], self._means[picks[at].place] * (1 - TUNED.reads_alone)
+            own, loss = picks[at], self._means[picks[at].place]
+            bar = loss - TUNED.reads_alone * (loss + floor)
             passed = [
                 other
                 for other, (fitted, place, _) in enumerate(picks)
