@@ -23,7 +23,7 @@ ON_DATA = [
     *("laws", "laws --junk 0", "laws --junk 5000", "laws --noise 0.1"),
     *("panels", "outcomes", "outcome_checks operon", "outcome_checks intervals"),
     *("outcome_checks noise", "outcome_checks subgroups"),
-    *("outcome_checks seconds", "outcome_checks scorers"),
+    *("outcome_checks seconds", "outcome_checks scorers", "outcome_checks cancelling"),
     *("pictures", "mog3p_speed", "history_cost", "panel_speed", "report_size"),
     "pictures --sets coil20 sc_pbmc_facs --umap coil20 sc_pbmc_facs",
     *("study_checks shuffles", "study_checks jobs", "study_checks limits"),

@@ -7,8 +7,11 @@ import datasets
 import numpy as np
 import outcomes
 from sklearn.datasets import make_friedman1
+from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from teams import row
 
 from handful import FormulaRegressor, FormulaSurvival, TeamClassifier
@@ -157,8 +160,25 @@ def scorers(args):
         row(type(it).__name__[3:28], search.cv_results_["mean_test_score"])
 
 
+def cancelling(args):
+    """R² on tecator's test rows, as they are and with 1% noise; then ridge on the same columns."""
+    (X, y), found = outcomes.load(args.data, "reg_tecator"), []
+    for seed, (train, test) in enumerate(KFold(5, shuffle=True, random_state=0).split(X)):
+        model = FormulaRegressor(random_state=seed).fit(X[train], y[train]).model_
+        columns = [int(name[1:]) for name in model.columns]
+        ridge = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-6, 3, 19)))
+        ridge.fit(X[train][:, columns], y[train])
+        errors = 0.01 * X.std(axis=0) * np.random.default_rng(seed).normal(size=X[test].shape)
+        both = X[test], X[test] + errors
+        said = [model.predict(rows, as_is=True) for rows in both]
+        said += [ridge.predict(rows[:, columns]) for rows in both]
+        found.append([r2_score(y[test], predicted) for predicted in said])
+    row("reg_tecator", np.mean(found, axis=0))
+
+
 if __name__ == "__main__":
-    checks = {it.__name__: it for it in (operon, intervals, noise, subgroups, seconds, scorers)}
+    functions = operon, intervals, noise, subgroups, seconds, scorers, cancelling
+    checks = {function.__name__: function for function in functions}
     parser = datasets.parser(__doc__)
     parser.add_argument("check", choices=list(checks))
     arguments = parser.parse_args()

@@ -163,3 +163,13 @@ def test_few_rows_do_not_get_a_column_each():
     X = normal(20, 60, seed=23)
     y = X[:, :3].sum(axis=1) + normal(20, seed=1)
     assert FormulaRegressor(random_state=0).fit(X, y).model_.width <= 10
+
+
+def test_terms_cancel_only_where_nothing_else_will_do():
+    start, span = 1e3 * normal(300), 10 * normal(300, seed=1)
+    dates = np.column_stack([start, start + span])
+    settings = {"terms": "linear", "random_state": 0}
+    assert FormulaRegressor(**settings).fit(dates, span).score(dates, span) > 0.99
+    gauge = span + normal(300, seed=2)
+    model = FormulaRegressor(**settings).fit(np.column_stack([dates, gauge]), span).model_
+    assert model.columns == ["x2"]

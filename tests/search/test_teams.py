@@ -187,3 +187,24 @@ def test_a_log_is_printed_only_where_it_helps():
     assert Op.LOG1P not in fit(X, y).model_.bids[1].formula.operators
     X[:, 0] = np.exp(X[:, 0])
     assert Op.LOG1P in fit(X, y).model_.bids[1].formula.operators
+
+
+def test_each_class_names_its_own_marker_and_nothing_else():
+    X, y = normal(210, 500), np.arange(210) % 7
+    X[:, :7] += 5 * np.eye(7)[y]
+    model = TeamClassifier(random_state=0).fit(X, y).model_
+    assert [[leaf.name for leaf in formula.leaves] for formula in model.formulas] == [
+        [f"x{at}"] for at in range(7)
+    ]
+    assert model.temperature == 1
+
+
+@pytest.mark.parametrize("limits", [{}, {"max_length": 2}, {"max_length": 2, "max_columns": 5}])
+def test_formulas_of_many_classes_stay_short(limits):
+    X = normal(400, 30)
+    y = (X @ normal(30, 4, seed=1)).argmax(axis=1)
+    fitted = TeamClassifier(random_state=0, max_generations=2, **limits).fit(X, y)
+    widest = max(len(formula.leaves) for formula in fitted.model_.formulas)
+    assert widest == limits.get("max_length", 6)
+    assert all(model.length <= limits.get("max_length", np.inf) for model in fitted.front_)
+    assert all(model.width <= limits.get("max_columns", np.inf) for model in fitted.front_)

@@ -244,7 +244,7 @@ def _shortened(search: Search, models: Sequence[Fitted], control: Control) -> li
     """As they would ship. Votes are kept whole, and so is all that there is no time for."""
     done = {}
     for model in dict.fromkeys(models):
-        is_kept_whole = not search.evolves or control.is_stopped()
+        is_kept_whole = not search.evolves or control.should_stop()
         done[model] = model if is_kept_whole else thinned(search.fitter, model)
     return [done[model] for model in models]
 
