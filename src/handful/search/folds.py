@@ -225,7 +225,7 @@ def _missed(search: Search, fitter: Fitter, own: list[Fitted], sizes: list[int])
     empty, best = own[0], min(sure, key=lambda model: model.width)
     rival = min([empty.cost, *(model.cost for model in own if model.length <= best.length)])
     bar = _LUCK + fitter.penalties.column * best.width / 2 + TUNED.missed * (empty.cost - rival)
-    has_rows = fitter.penalties.n_rows >= _ROWS_A_MENTION * best.length
+    has_rows = fitter.penalties.n_rows >= max(_ROWS_A_MENTION * best.length, TUNED.rows_to_join)
     if not (search.evolves and fitter.loss.is_one_score and has_rows):
         return []
     if rival - refitted(best).cost < bar:

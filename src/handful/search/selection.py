@@ -86,15 +86,16 @@ class Selector:
     def choice(self, picks: Sequence[Pick], floor: float) -> Pick:
         """The one of least held-out loss, once it has paid for each doubling of its length.
 
-        Prices are shares of the least loss, plus `floor`. If even that loss may beat the model of
-        no columns only by luck, the choice is the shortest.
+        Prices are shares of the least loss or of what that saves, whichever is less, plus `floor`.
+        If even that saving may be luck, the choice is the shortest.
         """
         losses = self._means[[pick.place for pick in picks]]
         if self._excess(0, picks[losses.argmin()].place, -TUNED.significant) <= 0:
             return min(picks, key=lambda pick: (pick.fitted.length, pick.fitted.width))
         prices = TUNED.doubling * np.log2([pick.fitted.length for pick in picks])
         prices -= TUNED.reads_alone * np.array([pick.reads_alone for pick in picks])
-        return picks[int(np.argmin(losses + prices * (abs(losses.min()) + floor)))]
+        scale = min(abs(losses.min()), self._means[0] - losses.min()) + floor
+        return picks[int(np.argmin(losses + prices * scale))]
 
     def places(self, measure: int, size: int) -> list[int]:
         """Of the folds' cautious and bold models of this size."""
