@@ -1,6 +1,6 @@
 // Switching between models and folds, and coming back to the page as it was left.
 const CLICKABLE = ["scores", "front"].filter((name) => name in REPORT.figures);
-const MENUS = ["model", "fold", "typical"].map(byId).filter(Boolean);
+const MENUS = ["model", "fold"].map(byId).filter(Boolean);
 
 // Only the first picture has whole traces. The others differ from it in their places alone.
 function picture(place) {
@@ -44,14 +44,13 @@ function showFold() {
 
 function remember() {
   const places = MENUS.map((menu) => menu.selectedIndex);
-  history.replaceState({ key: REPORT.key, places, values: controls.map((input) => input.value) }, "");
+  history.replaceState({ key: REPORT.key, places, row: typedRow() }, "");
 }
 
 function restore() {
-  fillTypical();
   if (history.state?.key !== REPORT.key) return; // another run has replaced the file
   MENUS.forEach((menu, at) => (menu.selectedIndex = history.state.places[at]));
-  controls.forEach((input, at) => (input.value = history.state.values[at]));
+  restoreRow(history.state.row);
 }
 
 function downloadExport({ target, suffix }) {

@@ -114,6 +114,10 @@ function showFields() {
   return showOutcome();
 }
 
+const typedRow = () => [byId("typical"), ...controls].map((input) => input.value);
+const restoreRow = (values) => [byId("typical"), ...controls].forEach((input, at) => (input.value = values[at]));
+
+fillTypical();
 byId("fields").addEventListener("input", () => {
   adoptValues();
   showOutcome();
