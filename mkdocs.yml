@@ -57,45 +57,37 @@ plugins:
 nav:
   - Home: index.md
   - Getting started: getting-started.md
-  - Tasks:
+  - Find a model:
       - gene-panel.md
+      - markers.md
       - score-card.md
       - numbers.md
       - laws.md
       - survival.md
-      - markers.md
       - spam-filter.md
-      - crabs-picture.md
-      - threshold.md
-      - new-data.md
-      - outside-cohort.md
-      - exports.md
-      - python.md
-      - clusters.md
+      - pictures.md
   - Your data:
       - input.md
       - samples.md
-  - Your results:
-      - scores.md
-      - measures.md
+  - Judge a model:
+      - validation.md
       - report.md
-      - leaks.md
-      - test-set.md
-      - comparing.md
+      - measures.md
+  - Use a model:
+      - risks.md
+      - new-data.md
+      - exports.md
   - How it works:
       - method.md
-      - projections.md
-      - judges.md
-      - statistics.md
       - benchmarks.md
       - classic.md
       - papers.md
   - Reference:
       - command-line.md
       - options.md
-      - reference.md
+      - python.md
       - Python API: []
-      - tables.md
+      - clusters.md
       - model-format.md
       - glossary.md
   - Project:

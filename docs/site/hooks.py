@@ -40,7 +40,7 @@ def on_files(files, config):
 def on_page_markdown(markdown, page, **_):
     """Links are written for the repository, where some pages lie above docs/."""
     markdown = re.sub(r"(?<=\]\()(?:docs/|\.\./)?([^)#]*)", _site_file, markdown)
-    if page.file.src_uri == "reference.md":
+    if page.file.src_uri == "python.md":
         markdown = re.sub(r"`(\w+)`", _api_link, markdown)
     return markdown
 

@@ -54,7 +54,7 @@ def test_docstrings_describe_every_parameter():
 
 
 def test_the_reference_lists_every_name():
-    page = (DOCS / "reference.md").read_text(encoding="utf-8")
+    page = (DOCS / "python.md").read_text(encoding="utf-8")
     assert not [name for name in handful.__all__ if f"`{name}`" not in page]
 
 
