@@ -5,10 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-GENERATED = ["startup", "throughput", "scale", "reading", "atlas", "intervals"]
+GENERATED = ["throughput", "scale", "reading", "atlas", "intervals"]
 GENERATED += ["survival_claims"]
 ON_DATA = [
-    *("teams", "lengths", "tables", "markers", "narrow", "ablation"),
+    *("waits", "teams", "lengths", "tables", "markers", "narrow", "ablation"),
     *(
         "certainty",
         "false_alarms",
