@@ -142,6 +142,13 @@ class FormulaEstimator(BaseEstimator, ABC):
         mask[[self.model_.schema[name].position for name in self.model_.columns]] = True
         return np.flatnonzero(mask) if indices else mask
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, the fitted model follows scikit-learn's diagram."""
+        shown = super()._repr_mimebundle_(**options)
+        if "text/html" in shown and hasattr(self, "model_"):
+            shown["text/html"] += self.model_._repr_html_()
+        return shown
+
     @abstractmethod
     def _search(self, job: Job) -> tuple[Any, int]:
         """The recommended model, and how many generations ran."""

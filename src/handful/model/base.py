@@ -35,6 +35,7 @@ from handful.model.notes import (
     target_notes,
 )
 from handful.model.printed import Page, Printed, equation, read_printed
+from handful.model.story import notebook_html
 from handful.schema.check import Check
 from handful.schema.schema import Cells, Input, Schema
 from handful.schema.sentences import Sentence
@@ -388,7 +389,7 @@ class Model(ABC):
         return self.page().text()
 
     def _repr_html_(self) -> str:
-        return self.page().html()
+        return self.page().html() + notebook_html(self)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {counted(len(self.columns), 'column')}>"

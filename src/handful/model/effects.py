@@ -91,7 +91,7 @@ def made_up(model: Any, rows: Sequence[Row]) -> Columns:
     """What the formulas read of these rows."""
     cells = {}
     for column in model.inputs:
-        typical = _values(model, column, _RANGES[0])[0]
+        typical = usual_values(model, column)[0]
         given = [row.get(column.name, typical) for row in rows]
         values = np.array(given, object if column.kind == "category" else float)
         cells[column.name] = Cells(values, values, np.array([cell is None for cell in given]))
@@ -110,10 +110,12 @@ def _comparisons(model: Any, name: str, others: list[str]) -> Iterator[tuple[lis
     """Settings of the others, and pairs of its own values, from the usual to the extreme."""
     column = model.schema[name]
     for ends in _RANGES:
-        choices = (dict.fromkeys(_values(model, model.schema[other], ends)) for other in others)
+        choices = (
+            dict.fromkeys(usual_values(model, model.schema[other], ends)) for other in others
+        )
         combinations = islice(product(*choices), _MOST_SETTINGS)
         settings = [dict(zip(others, values, strict=True)) for values in combinations]
-        typical, *rest = _values(model, column, ends)
+        typical, *rest = usual_values(model, column, ends)
         if column.kind == "category":
             yield settings, [(level, typical) for level in [*rest, None]]
         else:
@@ -125,7 +127,7 @@ def _comparisons(model: Any, name: str, others: list[str]) -> Iterator[tuple[lis
         yield settings, [(high, low), (None, typical)]
 
 
-def _values(model: Any, column: Input, ends: tuple[int, int]) -> list[Any]:
+def usual_values(model: Any, column: Input, ends: tuple[int, int] = _RANGES[0]) -> list[Any]:
     """The typical value, then a high and a low; or a level to compare with, then the others."""
     summary = column.summary
     if column.kind == "category":
@@ -152,7 +154,7 @@ def effect_records(model: Any) -> list[tuple[Any, ...]]:
         if model.effect_is_ratio:
             figures = np.exp(figures.clip(-EXP_LIMIT, EXP_LIMIT))
         pair = (_shown(model.schema[line.column], row[line.column]) for row in line.rows)
-        at = (f"{name} {_text(_shown(model.schema[name], line.at[name]))}" for name in line.at)
+        at = (f"{name} {value_text(model, name, line.at[name])}" for name in line.at)
         records.append((line.column, *pair, ", ".join(at), line.label, *figures.tolist()))
     return records
 
@@ -169,6 +171,10 @@ def effect_table(model: Any) -> Listing:
     shown = 4 if any(row[-1] for row in rows) else 3
     header = ["column", "comparing", model.effect_name, "95% interval"]
     return Listing(header[:shown], [row[:shown] for row in rows], "<<>>"[:shown])
+
+
+def value_text(model: Any, name: str, value: Value) -> str:
+    return _text(_shown(model.schema[name], value))
 
 
 def _shown(column: Input, value: Any) -> float | str:

@@ -55,13 +55,18 @@ class Comparison:
     def sentence(self) -> str:
         """Which methods Handful is behind, cannot be told from, and is ahead of."""
         phrases = {BEHIND: "is behind", UNCLEAR: "cannot be told from", AHEAD: "is ahead of"}
-        verdicts = self._verdicts.rename({name: f"{name} (the ceiling)" for name in self.ceilings})
+        verdicts = self._verdicts.drop(list(self.ceilings), errors="ignore")
         clauses = [
             f"{phrase} {', '.join(methods)}"
             for verdict, phrase in phrases.items()
             if (methods := list(verdicts.index[verdicts == verdict]))
         ]
-        return f"In {self.measure} on the same held-out rows, Handful {'; it '.join(clauses)}."
+        ceilings = "".join(
+            f" Apart from the verdict, it {phrases[verdict]} the ceiling, {name}."
+            for name, verdict in self._verdicts.drop(verdicts.index).items()
+        )
+        readable = f"Handful {'; it '.join(clauses)}"
+        return f"In {self.measure} on the same held-out rows, {readable}.{ceilings}"
 
     def listing(self) -> Listing:
         """`leads`, as the cells of a table to print."""

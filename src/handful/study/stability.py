@@ -68,9 +68,17 @@ def stability(
     choice: Choice = ANY_COLUMN,
 ) -> Stability:
     """Of a model of the table, given the models of the other searches."""
+    chosen = [name for other in (*folds, *restarts) for name in other.columns]
+    return recurrence(
+        model, find_substitutes(model.columns, table, chosen, choice), folds, restarts
+    )
+
+
+def recurrence(
+    model: Any, substitutes: pd.DataFrame, folds: Sequence[Any], restarts: Sequence[Any]
+) -> Stability:
     read = [set(other.columns) for other in (*folds, *restarts)]
     names = [*model.columns, *sorted(set().union(*read) - set(model.columns))]
-    substitutes = find_substitutes(model.columns, table, names, choice)
     others = substitutes.groupby("column")["substitute"].agg(set)
     chosen = pd.DataFrame([[name in used for used in read] for name in names], names, dtype=float)
     stood_in = [[bool(used & {name, *others.get(name, ())}) for used in read] for name in names]
@@ -89,7 +97,11 @@ def stability(
 
 
 def find_substitutes(
-    names: Sequence[str], table: Table, chosen: Sequence[str] = (), choice: Choice = ANY_COLUMN
+    names: Sequence[str],
+    table: Table,
+    chosen: Sequence[str] = (),
+    choice: Choice = ANY_COLUMN,
+    are_one_model: bool = True,  # if not, one of the names may stand in for another
 ) -> pd.DataFrame:
     """Of the others that each of these columns correlates with, the closest and the `chosen`."""
     if table.n_rows > _ROWS:
@@ -107,7 +119,7 @@ def find_substitutes(
         (every[column], every[other], float(found[other]))
         for column, found in zip(own, _correlations(store, own), strict=True)
         for other in np.flatnonzero(np.abs(found) >= max(_LEAST_CORRELATION, by_luck))
-        if every[other] not in names
+        if every[other] not in (names if are_one_model else [every[column]])
     ]
     pairs = pd.DataFrame(records, columns=["column", "substitute", "correlation"])
     pairs = pairs.sort_values("correlation", key=abs, ascending=False, kind="stable")

@@ -2,9 +2,10 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
@@ -236,6 +237,27 @@ def summarise(
         only_drifts=named is not None and task.only_drifts(held_out, named),
         **task.tables(rows, results, held_out),
     )
+
+
+def limited(
+    task: TaskStudy, rows: Rows, whole: Validation, limits: Sequence[Mapping[str, int]]
+) -> list[Validation | None]:
+    """As if the search had been held to each of these limits of `at_most`, where it can be."""
+    said: list[dict[int, FoldResult]] = [{} for _ in limits]
+    for number, model in whole.models.items():
+        predict = cache(partial(task.predict, split=rows.split(number)))
+        for results, limit in zip(said, limits, strict=True):
+            with suppress(HandfulError):  # no model may be so small, or it cannot be aligned
+                best = model.front.at_most(**limit)
+                results[number] = FoldResult(best, *predict(best), np.arange(0), {}, None)
+
+    def measured(results: dict[int, FoldResult]) -> Validation:
+        held_out = task.held_out(rows, results)
+        own = held_out.estimate()._asdict() | task.tables(rows, results, held_out)
+        own |= {"held_out": held_out, "measures": held_out.measures()}
+        return replace(whole, shuffled_scores=np.empty(0), gain=None, groups=None, **own)
+
+    return [measured(results) if len(results) == len(whole.models) else None for results in said]
 
 
 def _of_models(design: Design, models: list[Any]) -> Design:

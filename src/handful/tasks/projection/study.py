@@ -122,6 +122,7 @@ class Beside(NamedTuple):
 
     points: pd.DataFrame  # as in ProjectionComparison
     table: pd.DataFrame | None  # of held-out scores, by judge (down) and method
+    leads: pd.DataFrame | None = None  # as in Comparison
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -319,7 +320,7 @@ class ProjectionStudy(ClassStudy):
         if comparison is None:
             drawn = {n: self._cheap(rows.split(n), self.judges, hurry) for n in rows.splits}
             comparison = self.compare(rows, own, drawn)
-        return Beside(comparison.points, comparison.table)
+        return Beside(comparison.points, comparison.table, comparison.leads)
 
     def _cheap(self, split: Split, judges: Any, hurry: bool) -> dict[str, Picture]:
         if hurry:

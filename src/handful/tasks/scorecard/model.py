@@ -16,6 +16,7 @@ from handful.formula.nodes import Formula
 from handful.formula.printing import name_text, to_text
 from handful.model.file import require
 from handful.model.printed import Page, Printed, read_printed
+from handful.model.story import notebook_html
 from handful.schema.schema import Schema
 from handful.schema.sentences import SIGNED, TEXT, Said, Sentence, Slot
 from handful.tasks.classification.export import RiskRule
@@ -130,7 +131,7 @@ class Card(Team):
         return super().page(full)._replace(tables=[conditions, *_across(risks)])
 
     def _repr_html_(self) -> str:
-        return self.page()._replace(tables=self.tables).html()
+        return self.page()._replace(tables=self.tables).html() + notebook_html(self)
 
     @classmethod
     def opening(cls) -> str:
