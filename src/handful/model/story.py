@@ -184,7 +184,9 @@ def _grid(model: Any, line: Effect) -> list[Any]:
 
 def _title(model: Any, line: Effect, naming: Naming) -> str:
     at = (f"{naming(name)} = {plain(value_text(model, name, line.at[name]))}" for name in line.at)
-    return f"<p><b>{naming(line.column)}</b>{' at ' if line.at else ''}{', '.join(at)}</p>"
+    return (
+        f"<p><strong>{naming(line.column)}</strong>{' at ' if line.at else ''}{', '.join(at)}</p>"
+    )
 
 
 def _panel(model: Any, line: Effect, grid: list[Any], band: Floats, ends: Any) -> Iterator[str]:
@@ -235,7 +237,7 @@ def has_curves(model: Any) -> bool:
 def notebook_html(model: Any) -> str:
     """The lines, and then the curves or a heat map of the classes' means."""
     names = [plain(str(label)) for label in model.classes] or [f"Higher {model.result}"]
-    told = "<br>".join(map("<b>{}:</b> {}".format, names, lines(model)))
+    told = "<br>".join(map("<strong>{}:</strong> {}".format, names, lines(model)))
     if has_curves(model):
         drawn = curves(model)
         drawn = drawn and f"<p>Each column's net effect ({model.effect_name}):</p>{drawn}"
