@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PLAIN := $(VENV)-plain
 READERS := arff detection_limits fuzz genes groups joining limits panels rows tables workbooks
 
-.PHONY: demo test test-firefox test-plain lint docs benchmarks
+.PHONY: demo test test-firefox test-plain lint docs samples benchmarks
 
 demo: $(VENV)/has-base
 	$(BIN)/handful demo
@@ -30,6 +30,10 @@ lint: $(VENV)/has-dev
 # Writes the manual to site/. A broken link fails it.
 docs: $(VENV)/has-dev
 	$(BIN)/mkdocs build
+
+# Rewrites the manual's samples of output.
+samples: $(VENV)/has-dev $(VENV)/has-benchmarks
+	PYTHONPATH=tests:benchmarks $(BIN)/python -m docs.samples $(if $(DATA),--data '$(DATA)')
 
 benchmarks: $(VENV)/has-benchmarks
 	$(BIN)/python benchmarks/all.py $(if $(DATA),--data '$(DATA)')

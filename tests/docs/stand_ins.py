@@ -8,7 +8,7 @@ import pandas as pd
 def write_all():
     """Into the current folder."""
     generator = np.random.default_rng(0)
-    for write in (_expression, _messages, _crabs, _patients, _cells, _lung):
+    for write in (_expression, _messages, _crabs, _patients, _cells, _trial):
         write(generator)
 
 
@@ -73,15 +73,15 @@ def _cells(generator):
     pd.Series(genes[:4]).to_csv("panel.txt", index=False, header=False)
 
 
-def _lung(generator):
+def _trial(generator):
     table = pd.DataFrame(
         {
             "age": generator.integers(40, 80, 120),
-            "sex": generator.integers(1, 3, 120),
-            "ph.ecog": generator.integers(0, 3, 120),
+            "treated": generator.integers(0, 2, 120),
+            "nodes": generator.integers(0, 12, 120),
         }
     )
-    days = generator.exponential(300 * np.exp(0.5 * (table["sex"] - table["ph.ecog"])))
-    followed = generator.uniform(200, 1000, 120)
-    table["time"], table["status"] = np.minimum(days, followed).round(), 1 + (days < followed)
-    table.to_csv("lung.csv", index=False)
+    days = generator.exponential(3000 * np.exp(table["treated"] - 0.3 * table["nodes"]))
+    followed = generator.uniform(500, 2500, 120)
+    table["days"], table["status"] = np.minimum(days, followed).round(), 1 * (days < followed)
+    table.to_csv("trial.csv", index=False)

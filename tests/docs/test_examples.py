@@ -1,67 +1,57 @@
-"""Each page's `python` and `sh` examples run, in order, and its links lead somewhere."""
+"""Each page's examples run and print its samples' words, and its links lead somewhere."""
 
 import re
-import shlex
-import subprocess
-from contextlib import ExitStack, redirect_stdout
-from pathlib import Path
 
 import pytest
-from markdown_it import MarkdownIt
-
-from handful.cli.app import main
-
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+from docs.pages import EXAMPLES, PAGES, excerpt, is_sentence, run_page, tokens
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda it: it.name)
 
 
-def tokens(page):
-    return MarkdownIt("js-default").parse(page.read_text(encoding="utf-8"))
-
-
-def commands(script):
-    """A command goes on over lines that end in a backslash, or lie within quotes."""
-    return re.findall(r"""(?:"[^"]*"|'[^']*'|#.*|\\\n|.)+""", script)
-
-
-def run(command):
-    """Handful runs in this process where it can, which saves seconds of imports each time."""
-    words = shlex.split(command.replace("\\\n", ""), comments=True)
-    if words[:1] != ["handful"] or {"|", "<", "&&"} & set(words):
-        subprocess.run(["sh", "-ec", command], check=True)
-        return
-    with ExitStack() as stack:
-        if words[-2] == ">":
-            *words, _, path = words
-            file = stack.enter_context(open(path, "w", encoding="utf-8"))
-            stack.enter_context(redirect_stdout(file))
-        with pytest.raises(SystemExit, match=r"^0$"):
-            main(words[1:])
-
-
 def has_examples(page):
-    return any(it.info in ("python", "sh") for it in tokens(page))
+    return any(it.info in EXAMPLES for it in tokens(page))
+
+
+def wording(sample):
+    """What does not depend on the data: each sentence's and heading's words, up to any list."""
+    found = []
+    for paragraph in sample.strip().split("\n\n"):
+        lines = paragraph.splitlines()
+        for line in lines if is_sentence(lines[0]) else lines[:1]:
+            opening = re.split(": | = ", re.sub(r"'.*?'|\".*?\"", "", line))[0]
+            found.append([word.removesuffix("s") for word in re.findall("[A-Za-z]+", opening)])
+    return found
 
 
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda it: it.name)
 @pytest.mark.usefixtures("reader")
-def test_the_examples_run(page):
-    names = {}
-    for token in tokens(page):
-        if token.info == "python":
-            # The blank lines give a traceback the page's line numbers.
-            exec(compile("\n" * (token.map[0] + 1) + token.content, page, "exec"), names)
-        elif token.info == "sh":
-            for command in commands(token.content):
-                run(command)
+def test_the_examples_run_and_print_the_samples(page):
+    for sample, printed in run_page(page):
+        assert wording(excerpt(printed, like=sample.content)) == wording(sample.content)
+
+
+def test_the_readme_quotes_the_samples_of_other_pages():
+    def lines(page):
+        samples = (it.content for it in tokens(page) if it.info == "output")
+        return {line for sample in samples for line in sample.splitlines()} - {"..."}
+
+    readme, *others = map(lines, PAGES)
+    assert readme
+    assert not readme.difference(*others)
+
+
+def test_an_excerpt_takes_new_figures_and_whole_formulas():
+    printed = "Read 9 rows.\n\nscore = 2*a\n  + b\n\nAUC:\n0.7 or so.\nC-index:\n0.6 or so.\n"
+    assert excerpt(printed, like="score = 3*c\n\nC-index:\n0.9 or so.\n") == (
+        "score = 2*a\n  + b\n\nC-index:\n0.6 or so.\n"
+    )
+    assert excerpt(printed, like="score = 3*c\n...\n") == "score = 2*a\n...\n"
 
 
 @each_page
 def test_no_example_escapes_by_lacking_a_language(page):
     blocks = (it for it in tokens(page) if it.type in ("fence", "code_block"))
-    assert not [it.content for it in blocks if it.info not in ("python", "sh", "json", "text")]
+    assert not [it.content for it in blocks if it.info not in (*EXAMPLES, "output", "json", "text")]
 
 
 def anchors(page):
