@@ -1,4 +1,4 @@
-"""What the try-it panel runs: the models' compiled formulas and rules, and the fields they read."""
+"""What the calculator runs: the models' compiled formulas and rules, and the fields they read."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -12,13 +12,19 @@ from handful.errors import HandfulError
 from handful.export.javascript import as_function, as_rule
 from handful.export.languages import check_conditioning
 from handful.formula.nodes import Column, Formula
+from handful.formula.operators import LIMIT
+from handful.formula.printing import number_text
 from handful.report.evidence import Evidence
 from handful.report.task import TaskReport
 from handful.schema.cells import row_totals
+from handful.schema.schema import Input
+from handful.schema.spellings import LOOSE_TRUTHS
+from handful.schema.summary import of_levels
 from handful.wording import printable
 
 Field = dict[str, Any]
 _TYPICAL_WORDS = 4
+_OTHER = "\0"  # equals no level, since a compiled formula cannot name one with this character
 
 
 class Calculator:
@@ -81,33 +87,11 @@ def sources(models: list[Any]) -> dict[str, list[Column]]:
     """What these models read from each column of the user's table."""
     found = defaultdict(list)
     schema = models[0].schema
-    leaves = dict.fromkeys(
-        leaf if schema[leaf.name].kind == "category" else Column(leaf.name)
-        for model in models
-        for formula in model.formulas
-        for leaf in formula.leaves
-    )
+    formulas = (formula for model in models for formula in model.formulas)
+    leaves = dict.fromkeys(leaf for formula in formulas for leaf in formula.leaves)
     for leaf in sorted(leaves, key=lambda leaf: (schema[leaf.name].position, leaf.name)):
         found[schema[leaf.name].source].append(leaf)
     return dict(found)
-
-
-def blank_fields(models: list[Any]) -> list[Field]:
-    """One for each of `sources`, in order, and then one for any row total."""
-    schema = models[0].schema
-    found: list[Field] = [
-        {
-            "name": printable(name),
-            "type": schema[leaves[0].name].kind,
-            "levels": [
-                [leaf.level, printable(leaf.level)] for leaf in leaves if leaf.level is not None
-            ],
-        }
-        for name, leaves in sources(models).items()
-    ]
-    if schema.total:
-        found.append({"name": "Total of the row's counts", "type": "total", "levels": []})
-    return found
 
 
 def places_read(model: Any, places: dict[str, int]) -> list[int]:
@@ -119,50 +103,91 @@ def places_read(model: Any, places: dict[str, int]) -> list[int]:
 
 
 def filled_fields(evidence: Evidence) -> list[Field]:
-    """With a range, and values as they would be typed: each band's `typical`, and the `usual`."""
+    """One for each of `sources`, in order, and then one for any row total.
+
+    Each has values as they would be typed: each band's `typical`, and the `usual`. Its `fill` says
+    in words what a missing cell counts as.
+    """
     schema, rows, by_source = evidence.model.schema, evidence.summarised, sources(evidence.models)
-    cells = evidence.cells([leaf for leaves in by_source.values() for leaf in leaves], raw=True)
-    frames = [pd.DataFrame({leaf: cells[leaf] for leaf in leaves}) for leaves in by_source.values()]
+    names = dict.fromkeys(leaf.name for leaves in by_source.values() for leaf in leaves)
+    cells = schema.cells(rows.table, [schema[name] for name in names])
+    fields = []
+    for source, leaves in by_source.items():
+        column, raw = schema[leaves[0].name], cells[leaves[0].name].raw
+        if column.kind == "word":
+            counts = {schema[leaf.name].word: cells[leaf.name].raw for leaf in leaves}
+            field = _text_field(pd.DataFrame(counts), rows.y)
+        elif column.kind == "category":
+            field = _menu(column, leaves, raw, rows.y)
+        else:
+            field = _number_field(column, raw, rows.y) | {"codes": schema.missing_codes(source)}
+        fields.append({"name": printable(source), "type": column.kind} | field)
     if summed := set(schema.total):
         positions = [at for at in range(rows.table.n_columns) if rows.table.name(at) in summed]
-        frames.append(pd.DataFrame(row_totals(rows.table, positions)))
-    return [
-        field
-        | {
-            "typical": _typical(evidence, field["type"], frame, rows.y),
-            "usual": _usual(evidence, field["type"], frame),
-            "range": _rounded_range(field["type"], frame),
-        }
-        for field, frame in zip(blank_fields(evidence.models), frames, strict=True)
-    ]
+        field = _number_field(Input("", 0, "count"), row_totals(rows.table, positions), rows.y)
+        fields.append({"name": "Total of the row's counts", "type": "total"} | field)
+    return fields
 
 
-def _usual(evidence: Evidence, column_type: str, cells: pd.DataFrame) -> str:
-    if column_type == "word":
-        return ""
-    return _typical(evidence, column_type, cells, np.zeros(len(cells)))[0]
+def is_yes_no(column: Input, cells: np.ndarray) -> bool:
+    return column.kind == "number" and set(cells[~np.isnan(cells)]) == {0, 1}
 
 
-def _typical(
-    evidence: Evidence, column_type: str, cells: pd.DataFrame, labels: np.ndarray
-) -> list[str]:
-    if column_type in ("category", "word"):
-        shares = (cells > 0).groupby(labels).mean()
-        return _levels(shares) if column_type == "category" else _texts(evidence, shares)
-    # The lower median is a value that the column can have, such as a whole count.
-    medians = cells.iloc[:, 0].groupby(labels).quantile(0.5, interpolation="lower")
-    written = _date if column_type == "date" else _number
-    spread = cells.iloc[:, 0].max() - cells.iloc[:, 0].min()
-    return ["" if np.isnan(median) else written(median, spread) for median in medians]
+def _text_field(counts: pd.DataFrame, bands: np.ndarray) -> Field:
+    """A band's typical text is a few words that are commoner in it than in any other."""
+    shares = (counts > 0).groupby(bands).mean()
+    own = shares.where(shares == shares.max())
+    texts = [" ".join(band.dropna().nlargest(_TYPICAL_WORDS).index) for _, band in own.iterrows()]
+    return {"typical": texts, "usual": "", "fill": "no words"}
 
 
-def _rounded_range(column_type: str, cells: pd.DataFrame) -> list[float] | None:
-    """Rounded outwards, so that its ends are no row's own values."""
-    low, high = cells.iloc[:, 0].min(), cells.iloc[:, 0].max()
-    if column_type in ("category", "word", "date") or not low < high:
-        return None
+def _menu(column: Input, leaves: list[Column], cells: np.ndarray, bands: np.ndarray) -> Field:
+    """Of the levels that a formula names or a summary keeps, which leaves out those of one row."""
+    seen = of_levels(cells, 0)
+    named = (leaf.level for leaf in leaves)
+    by_key = {column.key(level): level for level in (*seen.levels, *named) if level}
+    chosen = pd.Series([by_key.get(column.key(cell), _OTHER) if cell else "" for cell in cells])
+    typical = [band.mode()[0] for _, band in chosen.groupby(bands)]
+    field = {"typical": typical, "usual": chosen.mode()[0], "fill": "none of its levels"}
+    answers = {LOOSE_TRUTHS.get(level.lower()): level for level in by_key.values()}
+    if len(by_key) == 2 and answers.keys() == {"true", "false"} and _OTHER not in set(chosen):
+        return field | {"yesNo": [[answers[truth]] * 2 for truth in ("true", "false")]}
+    in_order = sorted(by_key, key=lambda key: (isinstance(key, str), key))
+    levels = [[by_key[key], printable(by_key[key])] for key in in_order]
+    return field | {"levels": [*levels, [_OTHER, "(another value)"]]}
+
+
+def _number_field(column: Input, cells: np.ndarray, bands: np.ndarray) -> Field:
+    numbers = pd.Series(cells)
+    low, high = numbers.min(), numbers.max()
+
+    def median(some: pd.Series) -> str:
+        # The lower median is a value that the column can have, such as a whole count.
+        value = float(some.quantile(0.5, interpolation="lower"))
+        if np.isnan(value):
+            return ""
+        return _date(value) if column.kind == "date" else _number(value, high - low)
+
+    typical = [median(band) for _, band in numbers.groupby(bands)]
+    field: Field = {"typical": typical, "usual": median(numbers), "fill": _fill(column)}
+    if is_yes_no(column, cells):
+        fill = {1.0: "yes", 0.0: "no"}.get(column.fill, field["fill"])
+        return field | {"yesNo": [["1", "Yes"], ["0", "No"]], "fill": fill}
+    if column.kind == "date" or not low < high:
+        return field
+    # Rounded outwards, so that its ends are no row's own values.
     unit = 10 ** (np.floor(np.log10(high - low)) - 1)
-    return [float(f"{end * unit:.12g}") for end in (np.floor(low / unit), np.ceil(high / unit))]
+    ends = [float(f"{end * unit:.12g}") for end in (np.floor(low / unit), np.ceil(high / unit))]
+    return field | {"range": ends, "leastSign": int(np.sign(low))}
+
+
+def _fill(column: Input) -> str:
+    if column.fill == -LIMIT:
+        return "lower than any value"
+    if column.kind == "date":
+        return _date(column.fill)
+    is_normalised = column.kind == "count" and column.fill
+    return number_text(column.fill) + (" after normalising" if is_normalised else "")
 
 
 def _number(value: float, spread: float) -> str:
@@ -171,23 +196,5 @@ def _number(value: float, spread: float) -> str:
     return str(int(value)) if is_whole else f"{value:.{5 + int(offset)}g}"
 
 
-def _date(days: float, _: float) -> str:
+def _date(days: float) -> str:
     return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00")
-
-
-def _levels(shares: pd.DataFrame) -> list[str]:
-    """The commonest level, unless the levels that no formula names are commoner."""
-    return [
-        (band.idxmax().level or "") if band.max() >= 1 - band.sum() else "(other)"
-        for _, band in shares.iterrows()
-    ]
-
-
-def _texts(evidence: Evidence, shares: pd.DataFrame) -> list[str]:
-    """A few words that are commoner in the class than in any other."""
-    own = shares.where(shares == shares.max())
-    schema = evidence.model.schema
-    return [
-        " ".join(schema[leaf.name].word for leaf in band.dropna().nlargest(_TYPICAL_WORDS).index)
-        for _, band in own.iterrows()
-    ]

@@ -2,40 +2,40 @@
 
 const MOST_IDLE = 8; // terms that add nothing. Any more, as of a text, are counted and not listed.
 
-// A term's `push` is how far it is from a typical row's, and positive if towards the first side.
-function termsOf({ of, sign }, model, values, typical) {
-  return model.terms
+function tableRow(cells, tag = "td", className = "") {
+  return element("tr", { className }, ...cells.map((cell) => element(tag, {}, cell)));
+}
+
+// From `start` to `end`, as shares of its cell.
+function bar(start, end, colour) {
+  const style = `margin-left: ${100 * start}%; width: ${100 * (end - start)}%; background: ${colour}`;
+  return element("span", { className: "bar", style });
+}
+
+const typesetTerm = (html) => element("span", { className: "math", innerHTML: html }); // escaped when typeset
+const signed = (value, digits = 3) => (value > 0 ? "+" : "") + brief(value, digits);
+const sideOf = (push, sides) => sides[push > 0 ? 0 : 1];
+const sumOf = (terms, part) => Number(terms.reduce((sum, term) => sum + part(term), 0).toFixed(12));
+
+// A term's `push` is how far it is from a typical row's, and its `start` is that row's. Both are
+// positive if towards the first side.
+function termsOf({ of, sign }, terms) {
+  return terms
     .filter((term) => term.of === of)
-    .map(({ weight, at }) => ({
-      ...REPORT.terms[at],
-      weight,
-      adds: weight * values[at],
-      change: weight * (values[at] - typical[at]),
-      push: sign * weight * (values[at] - typical[at]),
-    }))
+    .map((term) => ({ ...term, start: sign * term.usually, push: sign * (term.adds - term.usually) }))
     .sort((a, b) => Math.abs(b.push) - Math.abs(a.push) || !a.html - !b.html); // the constant last
 }
 
-const signed = (value) => (value > 0 ? "+" : "") + brief(value, 3);
-const sideOf = (push, sides) => sides[push > 0 ? 0 : 1];
-
-function termRow({ html, weight, adds, change, push }, longest, sides) {
-  const factor = html ? `${brief(weight, 15)}·` : "constant";
-  const term = element("span", { className: "math", innerHTML: html }); // escaped when typeset
-  term.prepend(weight === 1 && html ? "" : factor);
-  const end = 0.5 + change / longest / 2;
-  const lever = bar(Math.min(0.5, end), Math.max(0.5, end), sideOf(push, sides)[1]);
-  return tableRow([term, brief(adds), lever, change ? signed(change) : ""]);
-}
-
-function sumRows(name, terms, longest, sides) {
+function termRows(terms, lever) {
   const active = terms.filter((term) => term.adds || term.push);
   const shown = terms.length - active.length > MOST_IDLE ? active : terms;
-  const rows = shown.map((term) => termRow(term, longest, sides));
+  const rows = shown.map(({ html, weight, adds, push }) => {
+    const term = typesetTerm(html);
+    if (weight !== 1 || !html) term.prepend(html ? `${brief(weight, 15)}·` : "constant");
+    return tableRow([term, brief(adds), lever(push), push ? signed(push) : ""], "td", "part");
+  });
   const idle = terms.length - shown.length;
-  if (idle) rows.push(tableRow([`${idle} other terms`, "0", "", ""]));
-  const total = Number(terms.reduce((sum, term) => sum + term.adds, 0).toFixed(12));
-  return element("tbody", {}, ...rows, tableRow([name, brief(total), "", ""]));
+  return idle ? [...rows, tableRow([`${idle} other terms`, "0", "", ""])] : rows;
 }
 
 // In a script without spaces, a word is a character or a pair of them.
@@ -64,20 +64,47 @@ function markedTexts(row, terms, sides) {
   });
 }
 
-function reasons({ title, sums, sides }, model, row, values, typical) {
-  const terms = sums.map((sum) => termsOf(sum, model, values, typical));
-  const longest = Math.max(...terms.flat().map((term) => Math.abs(term.push))) || 1;
-  const head = element("thead", {}, tableRow(["Term", "Adds", "Against a typical row"], "th"));
-  head.rows[0].lastChild.colSpan = 2;
-  const bodies = sums.map(({ name }, at) => sumRows(name, terms[at], longest, sides));
-  const key = sides.map(([name, colour]) => {
-    const swatch = element("span", { className: "swatch", style: `background: ${colour}` });
-    return element("span", { className: "count" }, swatch, `Towards ${name}`);
+// The last column adds up, from a typical row to this one. Sums that compete for a label have a
+// `lead`, which names their `start` and their `end`, and they add up together.
+function reasons(found, { title, sums, sides, lead }) {
+  const terms = sums.map((sum) => termsOf(sum, found.terms));
+  const start = (some) => sumOf(some, (term) => term.start);
+  const end = (some) => sumOf(some, (term) => term.start + term.push);
+  const all = terms.flat();
+  const lengths = [...all.map((term) => term.push), ...(lead ? [start(all), end(all)] : [])];
+  const longest = Math.max(...lengths.map(Math.abs)) || 1;
+  const lever = (push) => {
+    const tip = 0.5 + push / longest / 2;
+    return bar(Math.min(0.5, tip), Math.max(0.5, tip), sideOf(push, sides)[1]);
+  };
+  const bodies = terms.map((some, at) => {
+    const rows = termRows(some, lever);
+    const total = brief(sumOf(some, (term) => term.adds));
+    if (!lead) rows.unshift(tableRow(["A typical row", "", "", brief(start(some))], "td", "start"));
+    rows.push(tableRow([sums[at].name, total, "", lead ? "" : total], "td", "total"));
+    return element("tbody", {}, ...rows);
   });
+  const head = element("thead", {}, tableRow(["Term", "Adds", "From a typical row to this one"], "th"));
+  head.rows[0].lastChild.colSpan = 2;
+  const table = element("table", {}, head, ...bodies);
+  if (lead) {
+    const row = (name, value, kind) => tableRow([name, "", lever(value), signed(value)], "td", kind);
+    head.append(row(lead.start(start(all)), start(all), "start"));
+    table.createTFoot().append(row(lead.end, end(all), "total"));
+  }
+  const key = sides.map(([name, colour], at) => {
+    const swatch = element("span", { className: "swatch", style: `background: ${colour}` });
+    return element("span", { className: "count" }, swatch, `${at ? "−" : "+"} is towards ${name}`);
+  });
+  const hasText = found.row.some((field) => field.type === "word");
+  const caption =
+    `A typical row has each column's median or commonest value${hasText ? ", and no words" : ""}. ` +
+    "A bar shows how far a term moves this row from it. This is how the model works, and says nothing of causes.";
   return [
     element("h3", {}, title),
-    ...markedTexts(row, terms.flat(), sides),
-    element("table", {}, head, ...bodies),
+    ...markedTexts(found.row, all, sides),
+    table,
     element("p", { className: "caption" }, ...key.reverse()),
+    element("p", { className: "caption" }, caption),
   ];
 }

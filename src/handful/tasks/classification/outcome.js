@@ -1,27 +1,30 @@
-// What the try-it panel shows of a row's label and risks.
+// What the calculator shows of a row's label and risks.
 
-// Why it is one class and not the next best. `first` is the place of the highest formula.
-function whyLabel(values, first, { actions, scored, sumName }) {
+// Why it is one class and not the next best.
+function whyLabel(found, { actions, scored }) {
+  const [{ values }, first] = [found, found.results.winner];
   const side = (at) => [`“${REPORT.bands[at][0]}”`, REPORT.bands[at][1]];
-  const title = `Why ${side(actions[first])[0]}`;
-  if (scored !== null) {
-    const sums = [{ of: 1, name: sumName, sign: 1 }];
-    return { title: `${title}?`, sums, sides: [side(scored), side(1 - scored)] };
-  }
   const ranked = [...values.keys()].sort((a, b) => values[b] - values[a]);
   const second = ranked.find((at) => actions[at] !== actions[first]);
-  if (second === undefined) return undefined;
+  if (second === undefined) return [];
+  const [winner, loser] = [first, second].map((at) => side(actions[at]));
   const sum = (of, sign) => ({ of, sign, name: `Formula for ${side(actions[of])[0]}` });
-  const sides = [side(actions[first]), side(actions[second])];
-  return { title: `${title}, and not ${sides[1][0]}?`, sums: [sum(first, 1), sum(second, -1)], sides };
+  // A score keeps its own sign, whichever class wins.
+  const sums = scored === null ? [sum(first, 1), sum(second, -1)] : [{ of: 1, sign: 1, name: "Score" }];
+  const sides = scored === null ? [winner, loser] : [side(scored), side(1 - scored)];
+  const lead = {
+    start: (push) => `Head start for ${sideOf(push, sides)[0]} in a typical row`,
+    end: `Lead of ${winner[0]} in this row`,
+  };
+  return reasons(found, { title: `Why ${winner[0]}, and not ${loser[0]}?`, sums, sides, lead });
 }
 
-function describe({ values, results: { winner, risks } }, details) {
-  const { actions, scored, sumName, totalAtZero } = details;
+function describe(found, details) {
+  const [{ values }, { winner, risks }, { actions, scored }] = [found, found.results, details];
   const highest = (place) => {
     if (scored !== null && place !== scored) return "";
     const own = values.filter((_, at) => actions[at] === place);
-    return own.length ? brief(Math.max(...own) + totalAtZero) : "none";
+    return own.length ? brief(Math.max(...own)) : "none";
   };
   const rows = REPORT.bands.map(([name, colour], at) => [
     at === actions[winner] ? element("b", {}, name) : name,
@@ -31,8 +34,8 @@ function describe({ values, results: { winner, risks } }, details) {
   ]);
   return {
     headline: REPORT.bands[actions[winner]][0],
-    header: ["Class", sumName, "", "Probability"],
+    header: ["Class", scored === null ? "Formula" : "Score", "", "Probability"],
     rows,
-    why: whyLabel(values, winner, details),
+    why: whyLabel(found, details),
   };
 }

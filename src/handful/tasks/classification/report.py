@@ -92,16 +92,10 @@ class TeamReport(ClassReport):
         return replace(model.subject, rule=rule)
 
     def details(self, model: Any) -> dict[str, Any]:
-        return self.layout(model) | {"note": self.risk_note(model)}
-
-    @classmethod
-    def layout(cls, model: Any) -> dict[str, Any]:
-        """Which formula stands beside which class in the try-it panel, and under what name."""
         return {
             "actions": [bid.action for bid in model.bids],
             "scored": model.bids[-1].action if model.has_one_score else None,
-            "sumName": "Score" if model.has_one_score else "Formula",
-            "totalAtZero": 0,
+            "note": self.risk_note(model),
         }
 
 

@@ -1,4 +1,4 @@
-// What the try-it panel shows of a row's place in the picture.
+// What the calculator shows of a row's place in the picture.
 
 // The picture on show, with room for one more point.
 function pictureWith(values) {
@@ -17,12 +17,20 @@ function pictureWith(values) {
   return { data: [...data, point], layout: { ...layout, annotations: [] } };
 }
 
-function describe({ values }) {
+function describe(found) {
+  const { values } = found;
   const sums = values.map((_, of) => ({ of, name: `Axis ${of + 1}`, sign: 1 }));
+  const { layout } = picture(byId("model").selectedIndex);
+  const remarks = sums.map(({ name, of }) => {
+    const range = (layout.scene ?? layout)[`${XYZ[of]}axis`].range;
+    const digits = 3 + Math.floor(Math.log10(1 + Math.abs(range[0] / (range[1] - range[0]))));
+    return outside(name, values[of], range.map((end) => Number(end.toPrecision(digits))), "picture");
+  });
   return {
     headline: "Its place in the picture",
     rows: sums.map(({ name, of }) => [name, brief(values[of])]),
+    remarks,
     figure: pictureWith(values),
-    why: { title: "Why there?", sums, sides: higherOrLower("value") },
+    why: reasons(found, { title: "Why there?", sums, sides: higherOrLower("value") }),
   };
 }

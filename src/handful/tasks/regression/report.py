@@ -51,7 +51,8 @@ class RegressionReport(FormulaReport):
         return f"Its value is the predicted “{self.target}”, in your own units."
 
     def details(self, model: Any) -> dict[str, Any]:
-        return {"target": self.target, "sumsLogs": model.sums != model.formulas}
+        sums_logs = model.sums != model.formulas
+        return {"target": self.target, "sumsLogs": sums_logs, "range": model.outcome_range}
 
     def draw_predictions(self) -> Figure | None:
         return self._of_held_out(_against_truth)

@@ -1,11 +1,13 @@
 """A report on a formula for the risk of an event."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from handful.export.spec import ExportSpec
 from handful.formula.printing import number_text
 from handful.measures.forecasts import by_time
 from handful.measures.survival import group_listing, p_text
@@ -17,10 +19,8 @@ from handful.report.task import LEVEL_COLOURS, FormulaReport
 from handful.report.text import inert
 from handful.study.study import Study
 from handful.study.validation import Validation
-from handful.tasks.survival.baseline_hazard import GROUPS
+from handful.tasks.survival.baseline_hazard import GROUPS, SurvivalRule
 from handful.wording import Listing
-
-_CURVE_STEPS = 200
 
 _DASHES = {"low": "solid", "middle": "7px,3px", "high": "solid"}
 _MOST_MARKED = 1_000  # rows, past which the marks of censoring would hide the curves
@@ -72,15 +72,19 @@ class SurvivalReport(FormulaReport):
     def payload(self) -> dict[str, Any]:
         return {"curves": _for_typed_row(self.time)}
 
+    @staticmethod
+    def spec(model: Any) -> ExportSpec:
+        """With survival where the baseline's hazard is 1, from which any time's follows."""
+        return replace(model.subject, rule=SurvivalRule(model.cutoffs, [1], [1], notes=()))
+
     def details(self, model: Any) -> dict[str, Any]:
-        times = np.array(model.baseline.times)
-        steps = np.unique(np.quantile(times, np.linspace(0, 1, _CURVE_STEPS), method="nearest"))
-        steps = np.unique([0, *steps, *model.times])
         return {
             "time": self.time,
             "times": model.times,
-            "steps": steps,
-            "hazards": model.baseline.at(steps),
+            "steps": model.baseline.times,
+            "hazards": model.baseline.hazards,
+            "range": model.risk_range,
+            "question": f"Another time ({self.time})",
         }
 
 
