@@ -3,8 +3,6 @@
 import os
 from xml.etree import ElementTree
 
-import pandas as pd
-
 IS_FIREFOX = os.environ.get("HANDFUL_BROWSER") == "firefox"
 DOWNLOADS = {}  # Firefox's folder, by browser
 
@@ -46,30 +44,9 @@ def downloaded_svg(page, plot):
     return svg
 
 
-def box(page, name):
-    return page.locator("#fields label", has_text=name).locator("input, textarea")
-
-
-def type_in(page, row, names):
-    for name in names:
-        box(page, name).fill("" if pd.isna(row[name]) else str(row[name]))
-
-
 def numbers(page, cells):
     texts = page.locator(cells).all_text_contents()
     return [float(it.strip("<> %").replace("\N{MINUS SIGN}", "-") or 0) for it in texts]
-
-
-def reasons(page, at=0, column=2):
-    """What the terms of one sum add, less any that are 0, in order of size; and their total."""
-    *terms, total = numbers(page, f"#reasons tbody:nth-of-type({at + 1}) td:nth-child({column})")
-    return sorted(filter(None, terms)), total
-
-
-def explained(model, row, place=0):
-    """The same terms, from Python."""
-    found = model.explain(pd.DataFrame([row]), as_is=True).iloc[0]
-    return sorted(filter(None, (found[it.name] for it in model.terms if it.place == place)))
 
 
 def assert_fits_a_phone_and_paper(page):
@@ -85,6 +62,7 @@ def assert_fits_a_phone_and_paper(page):
     assert page.evaluate(smallest) >= 12  # pixels, which are 9 points
     page.set_viewport_size({"width": 390, "height": 800})
     page.emulate_media(media="screen")
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
     page.evaluate("redrawResized()")
     assert page.evaluate(overflow) == 0
     assert page.locator("#scores .main-svg").first.bounding_box()["width"] < 390

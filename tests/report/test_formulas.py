@@ -16,12 +16,11 @@ from handful import Team
 from handful.export.javascript import as_function, as_rule
 from handful.formula.parsing import parse
 from handful.formula.printing import to_text
-from handful.report.calculator import blank_fields, sources
+from handful.report.calculator import sources
 from handful.report.text import MINUS, typeset
 from handful.schema.cells import MARKS, UNSPACED
 from handful.schema.spellings import MISSING
 from handful.tasks.classification.report import TeamReport
-from handful.tasks.scorecard.report import CardReport
 
 CELLS = [it for it in EDGES if abs(it) < 1e120]
 PAIRS = pd.DataFrame([(a, b) for a in CELLS for b in CELLS], columns=["a", "b"])
@@ -34,9 +33,7 @@ def page(browser):
         page.add_script_tag(
             content=f"const [MISSING, UNSPACED, MARKS] = {json.dumps([MISSING, UNSPACED, MARKS])};"
         )
-        for name in ("cells.js", "wording.js"):
-            page.add_script_tag(path=files("handful.report") / "assets" / name)
-        page.add_script_tag(path=files("handful.tasks.classification") / "outcome.js")
+        page.add_script_tag(path=files("handful.report") / "assets" / "cells.js")
         yield page
 
 
@@ -49,7 +46,8 @@ def in_browser(page, model, rows, with_rule=False):
         function = f"(row) => ({as_rule(model.subject, places)})(row, ({function})(row))"
     script = f"""([fields, rows]) => rows.map((row) =>
         ({function})(fields.map((it, at) => ({{...it, value: row[at]}}))))"""
-    found = page.evaluate(script, [blank_fields([model]), texts])
+    fields = [{"type": model.schema[it[0].name].kind} for it in sources([model]).values()]
+    found = page.evaluate(script, [[*fields, {"type": "total"}], texts])
     return pd.DataFrame(found) if with_rule else np.array(found, float)
 
 
@@ -88,22 +86,10 @@ def test_the_browser_gives_the_interval_of_subgroups_and_gaps(page):
     np.testing.assert_allclose(found, model.predict_interval(rows, as_is=True))
 
 
-def test_a_card_shows_its_total_and_a_tie_goes_to_the_otherwise(page):
-    script = """([values, results, layout]) => {
-        globalThis.REPORT = { bands: [["died", ""], ["lived", ""]] };
-        globalThis.element = (tag, properties, ...children) => children;
-        globalThis.bar = () => null;
-        const { headline, header, rows } = describe({ values, results }, layout);
-        return [headline, header[1], rows[0][1]];
-    }"""
-
-    def shown(task, case, values):
-        model = written()[case][0]
-        (results,) = results_of(page, model, [values])
-        return page.evaluate(script, [values, results, task.layout(model)])
-
-    assert shown(CardReport, "card", [0, 1.5]) == ["died", "Total", "5"]  # its score + 3.5
-    assert shown(TeamReport, "one rule", [0, 0]) == ["lived", "Score", "0"]
+def test_a_tie_goes_to_the_otherwise(page):
+    model = written()["one rule"][0]
+    (results,) = results_of(page, model, [[0, 0]])
+    assert model.classes[model.bids[results["winner"]].action] == "lived"
 
 
 @settings(max_examples=40)

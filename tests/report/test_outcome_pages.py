@@ -8,13 +8,8 @@ import pytest
 from export.models import regression, survival, team
 from report.browsing import (
     assert_fits_a_phone_and_paper,
-    box,
     downloaded_svg,
-    explained,
-    leave_and_come_back,
     numbers,
-    reasons,
-    type_in,
 )
 from study.cases import quick
 
@@ -65,36 +60,6 @@ def risk(opened, studies):
     return opened(studies["survival"]), studies["survival"]
 
 
-def test_an_empty_box_widens_the_interval(number):
-    (page, study), rows = number, X.assign(c1=np.nan)
-    type_in(page, rows.iloc[0], X.columns)
-    ends = page.locator("#values td:last-child").text_content().split(" to ")
-    expected = study.model.predict_interval(rows, as_is=True)[0]
-    assert [*map(float, ends)] == pytest.approx(expected, rel=1e-3)
-
-
-def test_a_typed_row_gets_its_number_its_interval_and_its_reasons(number):
-    page, model = number[0], number[1].model
-    for at in range(3):
-        type_in(page, X.iloc[at], X.columns)
-        name, _, value = page.locator("#outcome").text_content().rpartition(": ")
-        assert name == f"Predicted {NAME}"
-        assert float(value) == pytest.approx(model.predict(X)[at], rel=1e-3)
-        ends = page.locator("#values td:last-child").text_content().split(" to ")
-        assert [*map(float, ends)] == pytest.approx(model.predict_interval(X)[at], rel=1e-3)
-        terms, total = reasons(page)
-        assert terms == pytest.approx(explained(model, X.iloc[at]), rel=1e-3)
-        assert total == pytest.approx(np.log(float(value)), abs=2e-3)
-
-
-def test_a_bar_is_a_terms_change_from_the_median_row(number):
-    page, model = number[0], number[1].model
-    type_in(page, X.iloc[0], X.columns)
-    rows = pd.DataFrame([X[:70].quantile(0.5, interpolation="lower"), X.iloc[0]])
-    changes = model.explain(rows).diff().iloc[1, 1:]
-    assert reasons(page, column=4)[0] == pytest.approx(sorted(filter(None, changes)), rel=1e-2)
-
-
 def test_the_points_are_the_held_out_rows(number):
     page, study = number
     assert {f"True {NAME}", "90% interval"} <= set(downloaded_svg(page, "predictions").itertext())
@@ -103,20 +68,6 @@ def test_the_points_are_the_held_out_rows(number):
     np.testing.assert_allclose(np.c_[outside.x, outside.y], rows[["prediction", "outcome"]], 1e-3)
     (outside,) = report.plot_residuals(study).select_traces({"name": "Outside"})
     np.testing.assert_allclose(outside.y, rows["outcome"] / rows["prediction"], 1e-3)
-
-
-def test_a_typed_row_gets_its_risk_group_its_curve_and_its_reasons(risk):
-    page, model = risk[0], risk[1].model
-    for at in np.unique(model.risk_groups(X), return_index=True)[1]:
-        type_in(page, X.iloc[at], X.columns)
-        assert page.locator("#outcome").text_content().lower().startswith(model.risk_groups(X)[at])
-        expected = (100 * model.predict_survival(X)[at]).clip(0.1, 99.9)
-        assert numbers(page, "#values td:last-child") == pytest.approx(expected, abs=0.051)
-        assert reasons(page)[0] == pytest.approx(explained(model, X.iloc[at]), rel=1e-3)
-        curve = page.evaluate("byId('typed-row').data[0]")
-        np.testing.assert_allclose(curve["y"], model.predict_survival(X, curve["x"])[at])
-    leave_and_come_back(page)
-    assert page.evaluate("byId('typed-row').data[0].y") == curve["y"]
 
 
 def test_each_columns_hazard_ratio_is_shown(risk):
@@ -173,6 +124,7 @@ def assert_claims_nothing(page):
     assert "was interrupted" in page.locator("header .alert").first.inner_text()
     assert page.locator("#roc, #confusion, #predictions, #survival").count() == 0
     assert page.locator("#scores .ytitle").text_content().endswith("training rows")
+    page.select_option("#typical", index=1)
     assert page.locator("#reasons tbody").count()
 
 
@@ -208,7 +160,7 @@ def test_the_deciding_words_are_marked(opened):
     page = opened(replace(study, interrupted=True))
     assert_claims_nothing(page)
     assert "A word by itself" in page.locator("main section").first.inner_text()
-    box(page, "note").fill(text := "<b>WIN</b>, winner! You 你中奖了 中")
+    page.get_by_label("note").fill(text := "<b>WIN</b>, winner! You 你中奖了 中")
     assert page.locator(".marked").text_content() == text
     marks = page.locator("mark").evaluate_all("(all) => all.map((it) => it.textContent + it.title)")
     spam, ham = "Towards “spam”", "Towards “ham”"

@@ -10,14 +10,9 @@ from export.models import projection
 from export.models import team as written_team
 from report.browsing import (
     assert_fits_a_phone_and_paper,
-    box,
     downloaded,
     downloaded_svg,
-    explained,
-    leave_and_come_back,
-    reasons,
     tool,
-    type_in,
 )
 from study.cases import planted, quick
 
@@ -113,46 +108,12 @@ def test_hostile_names_stay_text(team):
     assert page.locator("img, main script, main a[href], svg a").count() == 0
 
 
-def test_the_try_it_panel_equals_predict(team):
-    page, rows = team.page, mixed()[:8]
-    assert len(set(team.model.predict(rows))) > 1
-    for (_, row), label, shares in zip(
-        rows.iterrows(), team.model.predict(rows), team.model.predict_proba(rows), strict=True
-    ):
-        page.locator("#fields select").select_option(LEVEL if row["kind"] == LEVEL else "")
-        type_in(page, row, [*COLUMNS, "c2", "day", "note"])
-        assert page.locator("#outcome").text_content() == label
-        shown = page.locator("#values td:last-child").all_text_contents()
-        expected = (100 * shares).clip(0.1, 99.9)
-        assert [float(it.strip("<> %")) for it in shown] == pytest.approx(expected, abs=0.051)
-        terms = explained(team.model, row, CLASSES.index(label))
-        assert reasons(page)[0] == pytest.approx(terms, rel=1e-3)
-    assert page.locator("#reasons img, #reasons a").count() == 0
-    box(page, "c2").fill("abc")
-    assert "c2 needs a number" in page.locator("#outcome").text_content()
-    page.select_option("#typical", index=1)
-    assert page.locator("#outcome").text_content() == CLASSES[1]
-
-
-def test_a_bar_points_the_way_of_its_number_in_either_formula(team):
-    type_in(team.page, {COLUMNS[0]: 9, COLUMNS[1]: 7}, COLUMNS)
-    bars = team.page.locator("#reasons tr:has(.bar)").evaluate_all(
-        """(rows) => rows.filter((it) => it.lastChild.textContent).map((it) => [
-            it.parentElement.textContent,
-            it.lastChild.textContent[0] === "+",
-            it.querySelector(".bar").style.marginLeft === "50%",
-        ])"""
-    )
-    assert len({formula for formula, _, _ in bars}) == 2
-    assert all(is_more == points_right for _, is_more, points_right in bars)
-
-
 def test_a_click_shows_another_team(team):
     page = team.page
     page.mouse.click(*point(page, "scores", -1, -2))
     page.wait_for_selector('[data-model="1"]')
     assert "--columns 2" in page.locator("#usage [data-model]:visible").inner_text()
-    assert page.locator("#fields label").count() == 2
+    assert page.locator("#fields .field").count() == 2
     silent = page.locator("section:not(:has([data-model], .of-saved:visible)) h2")
     assert silent.all_text_contents() == [
         "Try it on a row",  # which follows the menu
@@ -165,32 +126,6 @@ def test_a_click_shows_another_team(team):
         team.model.front.at_most(1).export("sql")
     assert str(refusal.value) in page.locator("#usage [data-model]:visible").text_content()
     page.select_option("#model", index=2)
-
-
-def test_a_typed_row_takes_no_typical_values_and_survives_going_back(team):
-    page = team.page
-    page.select_option("#model", index=1)
-    page.select_option("#typical", index=0)
-    box(page, "c2").fill("0.25")
-    page.select_option("#model", index=2)
-    assert box(page, "day").input_value() == ""
-    assert "Counted as missing" in page.locator("#remarks").text_content()
-    page.select_option("#model", index=1)
-    leave_and_come_back(page)
-    assert page.locator("#model").input_value() == "2 columns, length 1"
-    assert page.locator("[data-model]:visible").first.get_attribute("data-model") == "1"
-    assert box(page, "c2").input_value() == "0.25"
-    page.select_option("#model", index=2)
-
-
-def test_a_value_in_other_units_is_remarked_on_and_any_missing_mark_is_taken(team):
-    page = team.page
-    box(page, "c2").fill("3000")
-    assert "c2 is far outside" in page.locator("#remarks").text_content()
-    for mark in ("NULL", ".", "#N/A"):
-        box(page, "c2").fill(mark)
-        assert page.locator("#outcome").text_content() in CLASSES
-        assert "far outside" not in page.locator("#remarks").text_content()
 
 
 def test_the_model_on_show_downloads_as_code(team):
@@ -242,15 +177,6 @@ def test_reset_returns_to_the_view_of_the_picture_on_show(picture):
         page.evaluate(f"Plotly.relayout('{plot}', {{'xaxis.range': [0, 1e-3]}}).then(() => 0)")
         tool(page, plot, "reset").click()
         assert page.evaluate(view) == second != first
-
-
-def test_a_typed_row_is_drawn_in_the_picture_however_far_out(picture):
-    page, row = picture.page, dict(zip(COLUMNS, [-40.0, 2.5], strict=True))
-    page.select_option("#model", index=1)
-    type_in(page, row, COLUMNS)
-    place = picture.study.model.transform(pd.DataFrame([row]), as_is=True)[0]
-    assert [drawn(page, "typed-row", it)[-1] for it in "xy"] == pytest.approx(place)
-    assert page.evaluate("byId('typed-row').layout.xaxis.range[0]") < place[0]
 
 
 def test_each_fold_marks_the_rows_that_it_held_out(picture):

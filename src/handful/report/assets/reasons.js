@@ -32,7 +32,7 @@ function termRows(terms, lever) {
   const rows = shown.map(({ html, weight, adds, push }) => {
     const term = typesetTerm(html);
     if (weight !== 1 || !html) term.prepend(html ? `${brief(weight, 15)}·` : "constant");
-    return tableRow([term, brief(adds), lever(push), push ? signed(push) : ""], "td", "part");
+    return tableRow([term, brief(adds), lever(push), push ? signed(push) : ""]);
   });
   const idle = terms.length - shown.length;
   return idle ? [...rows, tableRow([`${idle} other terms`, "0", "", ""])] : rows;

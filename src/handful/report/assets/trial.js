@@ -83,8 +83,8 @@ function outcomeOf(model) {
   const outcome = resultOf(model, row);
   remarks.push(...(outcome.remarks ?? []).filter(Boolean));
   if (missing.length) {
-    const fills = missing.map(({ name, fill }) => `${name} as ${fill}`).join("; ");
-    remarks.push({ text: `A missing value is filled in: ${fills}.`, isGrave: 2 * missing.length > size });
+    const fills = missing.map(({ name, fill }) => `${name} counts as ${fill}`).join("; ");
+    remarks.push({ text: `Missing: ${fills}.`, isGrave: 2 * missing.length > size });
   }
   const lent = those((at) => boxes[at].isExample);
   if (lent.length && lent.length < size) remarks.push({ text: `Still the example's values: ${namesOf(lent)}.` });
