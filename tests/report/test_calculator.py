@@ -69,7 +69,7 @@ def _classes():
 
 def _number():
     interval = Interval(0.5, 2.5, True, (Subgroup("c0 > 0.12", 0.2, 4),), (("c1", 0.9),))
-    model = replace(regression(f"exp(min({SUM}, 9))", interval), outcome_range=(0.1, 9.0))
+    model = replace(regression(f"exp(min({SUM}, 9))", interval), outcome_range=(0.1, 5.0))
     return study_of(model.named(IMAGE), FormulaRegressor(**QUICK), NUMBERS, np.exp(NUMBERS["c0"]))
 
 
@@ -335,7 +335,7 @@ def test_a_number_its_interval_and_its_reasons_equal_predict(pages):
         ({"c2": 3000, "c1": 0}, "Doubtful result", "c2 is far outside the training rows"),
         ({"nodes": -2}, "Doubtful result", "nodes is negative"),
         (
-            {"c0": 1.9, "c1": -1.7, "c2": -1.7, "nodes": 11},
+            {"c0": 1.3, "c1": -1.7, "c2": -1.7, "nodes": 11},
             "Doubtful result",
             "The prediction is far",
         ),

@@ -89,7 +89,7 @@ def test_the_browser_gives_the_interval_of_subgroups_and_gaps(page):
 def test_a_tie_goes_to_the_otherwise(page):
     model = written()["one rule"][0]
     (results,) = results_of(page, model, [[0, 0]])
-    assert model.classes[model.bids[results["winner"]].action] == "lived"
+    assert model.classes[model.bids[results["winner"]].action] == "well"
 
 
 @settings(max_examples=40)
