@@ -256,4 +256,4 @@ def test_a_new_sort_of_outcome_is_not_taken_for_a_number():
     with pytest.raises(ValueError, match="does not handle the outcome 'ranks'"):
         str(ranks)
     with pytest.raises(ValueError, match="does not handle the outcome 'ranks'"):
-        with_blocks(SimpleNamespace(matrix=None), ranks, np.arange(N), [0])
+        with_blocks(SimpleNamespace(matrix=None), ranks, [0])

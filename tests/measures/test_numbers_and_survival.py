@@ -7,7 +7,7 @@ from export.runners import program, run
 from sklearn import metrics
 
 from handful.measures.intervals import Design, Estimate, with_interval
-from handful.measures.numbers import Regressed, r_squared
+from handful.measures.numbers import ERROR, Regressed, r_squared
 from handful.measures.survival import Ranked, concordance, kaplan_meier, log_rank
 from handful.targets.times import SURVIVAL
 from handful.wording import percent
@@ -107,3 +107,12 @@ def test_an_error_is_printed_in_any_unit(unit, expected):
 def test_only_none_and_all_are_printed_as_0_and_100_percent():
     shares = 0, 0.0004, 0.9, 0.994, 0.9996, 1
     assert list(map(percent, shares)) == ["0%", "0.04%", "90%", "99.4%", "99.96%", "100%"]
+
+
+@pytest.mark.parametrize("miss", [0, 1e-15, 1e100, 1e150])
+def test_no_interval_overflows_whether_a_fit_is_perfect_or_wild(miss):
+    y = np.random.default_rng(0).normal(size=40)
+    predicted = y + miss * (np.arange(40) == 0)
+    found = Regressed(y, predicted, Design.of(y, None, True)).measures()
+    assert ((found["low"] <= found["score"]) & (found["score"] <= found["high"])).all()
+    assert found["score"][ERROR] == pytest.approx(miss / 40, abs=1e-16)

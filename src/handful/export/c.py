@@ -3,16 +3,8 @@
 from functools import cached_property
 
 from handful.export.expression import Arithmetic, Expr, Label
-from handful.export.program import (
-    BREAK,
-    Function,
-    Program,
-    Step,
-    comments,
-    with_commas,
-    wrapped,
-    writable,
-)
+from handful.export.program import BREAK, Function, Program, Step, comments, with_commas, wrapped
+from handful.export.reading import writable
 from handful.export.spec import ExportSpec
 from handful.formula.operators import LIMIT
 from handful.formula.printing import name_text, number_text
@@ -38,10 +30,8 @@ _KEYWORDS = """auto break case char const continue default do double else enum e
 if inline int long register restrict return short signed sizeof static struct switch typedef union
 unsigned void volatile while asm bool true false typeof typeof_unqual alignas alignof constexpr
 nullptr static_assert thread_local linux unix i386 errno stdin stdout stderr math_errhandling"""
-_HELD = (
-    "static double held(double value) "
-    f"{{ return fmax(-{number_text(LIMIT)}, fmin(value, {number_text(LIMIT)})); }}"
-)
+_LIMIT = number_text(LIMIT)
+_HELD = f"static double held(double value) {{ return fmax(-{_LIMIT}, fmin(value, {_LIMIT})); }}"
 _IS_LEVEL = """\
 static int is_level(const char *cell, const char *level) {
     if (!cell) return 0;
@@ -76,22 +66,8 @@ int handful_predict(const struct handful_row *row) {{
 class _C(Program):
     spellings = _SPELLINGS
     arithmetic = Arithmetic(_SPELLINGS)
-    reserved = (
-        *_KEYWORDS.split(),
-        *("row", "out", "held", "cos", "exp", "log", "log1p", "fmod", "pow", "fabs", "fmin"),
-        *(
-            "fmax",
-            "sin",
-            "sqrt",
-            "tanh",
-            "strspn",
-            "isnan",
-            "is_level",
-            "code",
-            "bids",
-            "handful_bids",
-        ),
-    )
+    reserved = f"""{_KEYWORDS} row out held cos exp log log1p fmod pow fabs fmin fmax sin sqrt tanh
+    strspn isnan is_level code bids handful_bids"""
 
     @cached_property
     def members(self) -> dict[str, str]:

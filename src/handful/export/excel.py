@@ -22,16 +22,21 @@ except ImportError:
 
 ROWS = 100  # that come with formulas
 ROW, NEXT_ROW = "\x01", "\x02"  # for rows' numbers. Users' control characters become CHAR()
-INPUT, RESULT = (
-    PatternFill("solid", fgColor=colour) for colour in ("FFF2CC", "DDEBF7")
-)  # yellow, blue
+INPUT = PatternFill("solid", fgColor="FFF2CC")  # yellow
+RESULT = PatternFill("solid", fgColor="DDEBF7")  # blue
 _MOST_COLUMNS, _LAST_ROW, _LONGEST_FORMULA = 16_384, 1_048_576, 8_192  # Excel's limits
+_TOO_LARGE = (
+    "This model is too large for a sheet. Export a smaller one with --columns, or to another "
+    "target."
+)
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 _IS_MISSING = f'OR(ISNA({{0}}),ISNUMBER(FIND("|"&LOWER(TRIM({{0}}))&"|","|{"|".join(MISSING)}|")))'
 _TRIMMED = 'TRIM(CLEAN(SUBSTITUTE({0},"\u00a0"," ")))'
 # NUMBERVALUE reads text alike in every locale. No number has a | to mark its thousands.
 _FROM_TEXT = '_xlfn.NUMBERVALUE(TRIM({0}),"{mark}","|")'
-_IS_COMMA_LOCALE = 'MID(0.5&"",2,1)=","'
+# Where the point is the decimal mark, 1,234 has been read as thousands.
+_IF_COMMA_LOCALE = 'IF(OR(ISLOGICAL({0}),MID(0.5&"",2,1)=","),{0}+0,NA())'
 
 
 def _number_template(mark: str, otherwise: str) -> str:
@@ -41,16 +46,9 @@ def _number_template(mark: str, otherwise: str) -> str:
 
 def _date_template(is_usable: str) -> str:
     days = "ROUND(({0}-DATE(1970,1,1))*86400,0)/86400"
-    return (
-        f'IF({_IS_MISSING},{{1}},IF(IF(ISTEXT({{0}}),MID({{0}},5,1)="-",{is_usable}),{days},NA()))'
-    )
+    is_date = f'IF(ISTEXT({{0}}),MID({{0}},5,1)="-",{is_usable})'
+    return f"IF({_IS_MISSING},{{1}},IF({is_date},{days},NA()))"
 
-
-# Where the point is the decimal mark, 1,234 has been read as thousands.
-_NUMBER_WITH_COMMA = _number_template(
-    ",", f"IF(OR(ISLOGICAL({{0}}),{_IS_COMMA_LOCALE}),{{0}}+0,NA())"
-)
-_DATE_AS_TEXT = _date_template("FALSE")
 
 # No fmod: MOD takes the sign of the divisor, and fails for large quotients.
 _SPELLINGS = {
@@ -117,9 +115,9 @@ class Excel(Program):
         if expr.kind == "or":  # OR takes 255 tests at most
             return _SPELLINGS["or"].join(f"({arg})" for arg in args)
         if expr.kind in ("number", "count") and self.reading.has_decimal_comma:
-            return _NUMBER_WITH_COMMA.format(*args)
+            return _number_template(",", _IF_COMMA_LOCALE).format(*args)
         if expr.kind == "date" and expr.args[0].value in self.reading.as_text:
-            return _DATE_AS_TEXT.format(*args)
+            return _date_template("FALSE").format(*args)
         if expr.kind == "date":
             column = args[0].removesuffix(ROW)
             args = [*args, f"{column}$2:{column}${_LAST_ROW}"]
@@ -201,15 +199,8 @@ def _model_sheet(sheet: Any, program: Excel) -> None:
 
 def _address(column: int) -> str:
     if column >= _MOST_COLUMNS:
-        raise _too_large()
+        raise HandfulError(_TOO_LARGE)
     return get_column_letter(column + 1) + ROW
-
-
-def _too_large() -> HandfulError:
-    return HandfulError(
-        "This model is too large for a sheet. Export a smaller one with --columns, or to "
-        "another target."
-    )
 
 
 def cell_format(program: Excel, name: str) -> str:
@@ -224,10 +215,7 @@ def put(sheet: Any, row: int, column: int, value: Label) -> Any:
     """Text stays text, even if it starts with `=`. What XML cannot hold is written as escapes."""
     if not isinstance(value, str):
         return sheet.cell(row, column, value)
-    text = re.sub(
-        r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]", lambda m: printable(m[0]), value
-    )
-    cell = sheet.cell(row, column, text)
+    cell = sheet.cell(row, column, _NOT_IN_XML.sub(lambda found: printable(found[0]), value))
     cell.data_type = "s"
     return cell
 
@@ -236,5 +224,5 @@ def formula(code: str, row: int) -> str:
     """What a cell of this row holds, to work out the code."""
     text = "=" + code.replace(BREAK, " ").replace(ROW, str(row)).replace(NEXT_ROW, str(row + 1))
     if len(text) > _LONGEST_FORMULA:
-        raise _too_large()
+        raise HandfulError(_TOO_LARGE)
     return text

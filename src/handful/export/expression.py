@@ -129,6 +129,10 @@ def _sum(a: Span, b: Span) -> Span:
     return Span(a.low + b.low, a.high + b.high, max(min([cancelled, *alone]), SMALLEST))
 
 
+def _infix(sign: str) -> Callable[["Expr", "Expr | float"], "Expr"]:
+    return lambda left, right: apply(sign, left, right)
+
+
 @dataclass(eq=False, repr=False)
 class Expr:
     kind: str  # "constant", "text", "cell", "cases", an infix sign, or a function's name
@@ -138,29 +142,11 @@ class Expr:
     is_step: bool = False  # safe on every row, so it may be worked out ahead of any test
     name: str | None = None  # if it is to be a step whatever its uses
 
-    def __add__(self, other: "Expr | float") -> "Expr":
-        return apply("+", self, other)
-
-    def __sub__(self, other: "Expr | float") -> "Expr":
-        return apply("-", self, other)
-
-    def __mul__(self, other: "Expr | float") -> "Expr":
-        return apply("*", self, other)
+    __add__, __sub__, __mul__, __truediv__ = _infix("+"), _infix("-"), _infix("*"), _infix("/")
+    __lt__, __gt__, __ge__ = _infix("<"), _infix(">"), _infix(">=")
 
     def __rmul__(self, other: float) -> "Expr":
         return apply("*", other, self)
-
-    def __truediv__(self, other: "Expr | float") -> "Expr":
-        return apply("/", self, other)
-
-    def __lt__(self, other: "Expr | float") -> "Expr":
-        return apply("<", self, other)
-
-    def __gt__(self, other: "Expr | float") -> "Expr":
-        return apply(">", self, other)
-
-    def __ge__(self, other: "Expr | float") -> "Expr":
-        return apply(">=", self, other)
 
     def __abs__(self) -> "Expr":
         return self if self.span.low >= 0 else apply("abs", self)
@@ -249,10 +235,11 @@ class Arithmetic:
             return step(self.call(Op.MUL, operands[0], operands[0]), span.held())
         if op is Op.DIV:
             return step(self._quotient(*operands, big=big, tiny=tiny), span.held())
-        value = self._unheld(op, operands[0], operands[-1], big, tiny)
+        value = self._unheld(op, operands, big, tiny)
         return step(self._held(value) if big else value, span.held())
 
-    def _unheld(self, op: Op, a: Expr, b: Expr, big: bool, tiny: bool) -> Expr:
+    def _unheld(self, op: Op, operands: Sequence[Expr], big: bool, tiny: bool) -> Expr:
+        a, b = operands[0], operands[-1]
         match op:
             case Op.MUL if tiny:
                 lost = _ln(a) + _ln(b) < _LN_SMALLEST
@@ -264,8 +251,6 @@ class Arithmetic:
             case Op.COS | Op.SIN:
                 wild: Branches = [(abs(a) >= ANGLE_LIMIT, 0)] if a.span.top >= ANGLE_LIMIT else []
                 return cases(wild, apply(OPERATORS[op].spelling, a))
-            case Op.TANH:
-                return apply("tanh", a)
             case Op.ABS:
                 return abs(a)
             case Op.SQRT:
@@ -288,7 +273,7 @@ class Arithmetic:
                 return flag(_is_true(a))
             case Op.AND:
                 return flag(apply("both", _is_true(a), _is_true(b)))
-        return apply(OPERATORS[op].spelling, a, b)
+        return apply(OPERATORS[op].spelling, *operands)
 
     def _held(self, value: Expr) -> Expr:
         if "held" in self.functions:

@@ -7,9 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
-from handful.errors import HandfulError
 from handful.export.expression import Arithmetic, Expr, Result, constant, in_order
-from handful.export.reading import CELL_LIMIT, Reading
+from handful.export.reading import CELL_LIMIT, Reading, writable
 from handful.export.spec import ExportSpec, guard_notes
 from handful.formula.operators import OPERATORS, Binding
 from handful.formula.printing import name_text, number_text
@@ -52,7 +51,7 @@ class Program:
 
     spellings: ClassVar[Mapping[str, str]]  # a template for each function, a sign for any infix
     arithmetic: ClassVar[Arithmetic]
-    reserved: ClassVar[Sequence[str]] = ()
+    reserved: ClassVar[str] = ""  # names that no step may have, between spaces
     conditional: ClassVar[str] = "{test} ? {value} : {otherwise}"
     cases_binding: ClassVar[int] = LOOSE
 
@@ -61,14 +60,14 @@ class Program:
         self.steps: list[Step] = []  # from the cells to the formulas
         self.outputs: list[Step] = []  # the formulas' values
         self.later_steps: list[Step] = []  # from those to the rule's results
-        self._taken = {name.lower() for name in (*self.reserved, *spec.outputs)}
+        self._taken = {name.lower() for name in (*self.reserved.split(), *spec.outputs)}
+        self.kinds: set[str] = set()  # of all the expressions that are written
         self._n_unnamed = 0
         values = self.reading.values
         roots = spec.fold(values.__getitem__, constant, self.arithmetic.call)
         # A language without `or` has reading functions that refuse a bad cell themselves.
         check = self.reading.unusable() if "or" in self.spellings else None
         codes = self._write([*values.values(), *([check] if check else []), *roots], self.steps)
-        self.kinds = {expr.kind for expr in codes}
         self.unusable = codes[check].text if check else None
         last = max((step.layer + 1 for step in self.steps), default=0)
         outputs = []
@@ -83,7 +82,7 @@ class Program:
         return f"{text}.0" if text.lstrip("-").isdigit() else text
 
     def string(self, text: str) -> str:
-        raise NotImplementedError
+        return repr(text)
 
     def cell(self, name: str) -> str:
         return self.string(name)
@@ -154,10 +153,8 @@ class Program:
     def _functions(self, outputs: list[Expr]) -> list[Function]:
         rule = self.spec.rule
         results = rule.results(outputs, self.arithmetic) if rule else []
-        codes = self._write(
-            [value for result in results for value in result.values], self.later_steps
-        )
-        self.kinds |= {expr.kind for expr in codes}
+        roots = [value for result in results for value in result.values]
+        codes = self._write(roots, self.later_steps)
         return [
             Function(
                 result,
@@ -169,6 +166,7 @@ class Program:
 
     def _write(self, roots: list[Expr], steps: list[Step]) -> dict[Expr, _Code]:
         order, uses = in_order(roots), Counter(roots)
+        self.kinds.update(expr.kind for expr in order)
         for expr in reversed(order):
             for arg in expr.args:
                 uses[arg] += 1 if expr.is_step else uses[expr]
@@ -206,9 +204,8 @@ class Program:
             return _Code(left + sign + right, binding, depth, layer)
         is_cases = expr.kind == "cases"
         text = self.function(expr, [_within(arg, 0 if is_cases else LOOSE) for arg in args])
-        return _Code(
-            _unbroken(text), self.cases_binding if is_cases else Binding.ATOM, depth, layer
-        )
+        own_binding = self.cases_binding if is_cases else Binding.ATOM
+        return _Code(_unbroken(text), own_binding, depth, layer)
 
 
 def _within(code: _Code, binding: int) -> str:
@@ -217,15 +214,6 @@ def _within(code: _Code, binding: int) -> str:
 
 def _unbroken(text: str) -> str:
     return text.replace(BREAK, " ") if len(text) < 60 else text
-
-
-def writable(text: str) -> str:
-    if re.search(r"[\x00\ud800-\udfff]", text):
-        raise HandfulError(
-            f"Cannot export {text!r}: other languages cannot hold one of its characters. "
-            "Rename it in the printed model, and export that."
-        )
-    return text
 
 
 def wrapped(code: str, indent: str, brackets: bool = False) -> str:

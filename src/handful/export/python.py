@@ -4,7 +4,7 @@ import keyword
 import textwrap
 
 from handful.export.expression import Arithmetic
-from handful.export.program import BREAK, Function, Program, comments, with_commas, wrapped
+from handful.export.program import BREAK, Function, Program, Step, comments, with_commas, wrapped
 from handful.export.reading import CELL_LIMIT
 from handful.export.spec import ExportSpec
 from handful.formula.operators import LIMIT
@@ -159,14 +159,8 @@ class _Python(Program):
     spellings = _SPELLINGS
     arithmetic = Arithmetic(_SPELLINGS)
     conditional = "{value} if {test} else {otherwise}"
-    reserved = (
-        *keyword.kwlist,
-        *("math", "abs", "min", "max", "sum", "float", "row", "total", "bids"),
-        *("held", "number", "count", "missing", "days", "level", "text", "code", "words"),
-    )
-
-    def string(self, text: str) -> str:
-        return repr(text)
+    reserved = f"""{" ".join(keyword.kwlist)} math abs min max sum float row total bids held number
+    count missing days level text code words"""
 
 
 def write(spec: ExportSpec) -> str:
@@ -214,29 +208,29 @@ def _function(spec: ExportSpec, function: Function) -> str:
         pairs = zip(result.keys, values, strict=True)
         returned = "{" + f",{BREAK}".join(f"{key!r}: {value}" for key, value in pairs) + "}"
     outputs = "(bid for _, bid in bids(row))" if spec.labels else f"{spec.naming.function}(row)"
-    lines = [
-        f'"""A row\'s {result.about}."""',
-        f"[{with_commas(spec.outputs)}] = {outputs}",
-        *(f"{step.name} = {wrapped(step.code, '', True)}" for step in steps),
-        f"return {wrapped(returned, '')}",
-    ]
-    return f"def {result.name}(row):\n" + textwrap.indent("\n".join(lines), "    ")
+    first = f"[{with_commas(spec.outputs)}] = {outputs}"
+    lines = [first, *map(_assignment, steps), f"return {wrapped(returned, '')}"]
+    return _definition(result.name, f"A row's {result.about}", lines)
 
 
 def _formulas(program: Program) -> str:
-    spec, names = program.spec, program.spec.outputs
+    spec, lines = program.spec, list(map(_assignment, program.steps + program.outputs))
     about = f"The {spec.naming.outputs} of a row, which maps column names to cells"
-    result = f"return [{', '.join(names)}]"
     if spec.labels:
-        pairs = (
-            f"    ({label!r}, {name})," for label, name in zip(spec.labels, names, strict=True)
-        )
-        about, result = f"{about}, as (class, value)", "\n".join(["return [", *pairs, "]"])
-    head = f'def {spec.naming.function}(row):\n    """{about}."""\n'
-    lines = [
-        f"{step.name} = {wrapped(step.code, '', True)}" for step in program.steps + program.outputs
-    ]
-    return head + textwrap.indent("\n".join([*lines, result]), "    ")
+        about += ", as (class, value)"
+        pairs = zip(spec.labels, spec.outputs, strict=True)
+        lines += ["return [", *(f"    ({label!r}, {name})," for label, name in pairs), "]"]
+    else:
+        lines.append(f"return [{', '.join(spec.outputs)}]")
+    return _definition(spec.naming.function, about, lines)
+
+
+def _definition(name: str, about: str, lines: list[str]) -> str:
+    return f"def {name}(row):\n" + textwrap.indent("\n".join([f'"""{about}."""', *lines]), "    ")
+
+
+def _assignment(step: Step) -> str:
+    return f"{step.name} = {wrapped(step.code, '', brackets=True)}"
 
 
 def _helpers(program: Program) -> list[str]:

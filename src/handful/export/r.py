@@ -3,17 +3,8 @@
 import textwrap
 
 from handful.export.expression import Arithmetic, Expr, Label
-from handful.export.program import (
-    BREAK,
-    Function,
-    Program,
-    Step,
-    comments,
-    with_commas,
-    wrapped,
-    writable,
-)
-from handful.export.reading import CELL_LIMIT
+from handful.export.program import BREAK, Function, Program, Step, comments, with_commas, wrapped
+from handful.export.reading import CELL_LIMIT, writable
 from handful.export.spec import ExportSpec
 from handful.formula.operators import LIMIT, Binding
 from handful.formula.printing import number_text
@@ -168,12 +159,9 @@ class _R(Program):
     spellings = _SPELLINGS
     arithmetic = Arithmetic(_SPELLINGS)
     conditional, cases_binding = "ifelse({test}, {value}, {otherwise})", Binding.ATOM
-    reserved = (
-        *("if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE"),
-        *("FALSE", "NULL", "Inf", "NaN", "NA", "NA_integer_", "NA_real_", "NA_character_"),
-        *("data", "cells", "absent", "number", "count", "days", "level", "words", "times"),
-        *("held", "total_columns", "text", "code", "thousands", "is_na_word", "bids"),
-    )
+    reserved = """if else repeat while function for in next break TRUE FALSE NULL Inf NaN NA
+    NA_integer_ NA_real_ NA_character_ data cells absent number count days level words times held
+    total_columns text code thousands is_na_word bids"""
 
     def number(self, value: float) -> str:
         return number_text(value)
@@ -199,15 +187,10 @@ def write(spec: ExportSpec) -> str:
         body.append(f"total_columns <- c({with_commas(map(program.string, spec.schema.total))})")
     columns = with_commas(f"{name} = rep_len({name}, nrow(data))" for name in spec.outputs)
     body += ["", *map(_assignment, program.steps + program.outputs), f"cbind({columns})"]
-    code = textwrap.indent("\n".join(body).strip(), "  ")
-    name = f"handful_{spec.naming.function}"
     notes = program.notes("is an error")
     notes += program.spelling_notes("Give a data frame, or the path of a CSV file.")
-    text = (
-        f"{comments('#', notes)}\n\n"
-        f"# A matrix with a row for each row of the data.\n{name} <- function(data) {{\n"
-        f"{code}\n}}\n"
-    )
+    text = f"{comments('#', notes)}\n\n# A matrix with a row for each row of the data.\n"
+    text += _definition(spec.naming.function, body)
     if spec.labels:
         classes = with_commas(map(program.label, spec.labels), "  ")
         text += _PREDICT.format(classes=classes)
@@ -233,10 +216,12 @@ def _function(program: _R, function: Function) -> str:
     # The helpers are local to each function, to keep the user's names free.
     if any("cells(" in line or "held(" in line for line in lines):
         lines.insert(0, _helpers(program).strip())
-    body = textwrap.indent("\n".join(lines), "  ")
-    return (
-        f"\n# Each row's {result.about}.\nhandful_{result.name} <- function(data) {{\n{body}\n}}\n"
-    )
+    return f"\n# Each row's {result.about}.\n" + _definition(result.name, lines)
+
+
+def _definition(name: str, lines: list[str]) -> str:
+    body = textwrap.indent("\n".join(lines).strip(), "  ")
+    return f"handful_{name} <- function(data) {{\n{body}\n}}\n"
 
 
 def _helpers(program: Program) -> str:

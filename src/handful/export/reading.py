@@ -232,6 +232,15 @@ def _level_spellings(feature: Input, level: str, is_retyped: bool) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def writable(text: str) -> str:
+    if re.search(r"[\x00\ud800-\udfff]", text):
+        raise HandfulError(
+            f"Cannot export {text!r}: other languages cannot hold one of its characters. "
+            "Rename it in the printed model, and export that."
+        )
+    return text
+
+
 def check_spaces(spec: ExportSpec) -> None:
     """Exports ignore the spaces around a cell, but a model of a data frame may not have."""
     for leaf in spec.leaves:

@@ -7,7 +7,8 @@ from operator import attrgetter
 
 from handful.errors import HandfulError
 from handful.export.expression import Arithmetic, Expr, Label
-from handful.export.program import BREAK, Program, Step, comments, wrapped, writable
+from handful.export.program import BREAK, Program, Step, comments, wrapped
+from handful.export.reading import writable
 from handful.export.spec import ExportSpec
 from handful.formula.operators import Binding
 from handful.formula.printing import number_text
@@ -107,7 +108,7 @@ _SPELLINGS = {
 
 class _Sql(Program):
     spellings = _SPELLINGS
-    reserved = (_ROW,)
+    reserved = _ROW
     cases_binding = Binding.ATOM
     arithmetic = Arithmetic(_SPELLINGS, "error", underflow_is_error=True)
 
@@ -245,9 +246,8 @@ def _winner(program: _Sql) -> str:
         tests = [f"{name} >= {later}" for later, other in bids[at:] if other != label]
         if not tests:
             break
-        lines.append(
-            f"WHEN {wrapped(f'{BREAK}AND '.join(tests), '  ')} THEN {_label(program, label)}"
-        )
+        wins = wrapped(f"{BREAK}AND ".join(tests), "  ")
+        lines.append(f"WHEN {wins} THEN {_label(program, label)}")
     last = _label(program, labels[-1])
     result = "\n    ".join(["CASE", *lines, f"ELSE {last}\n  END"]) if lines else last
     return f"{result} AS prediction"

@@ -31,12 +31,10 @@ class when(sympy.Function):
 def _cases(*args: Any) -> Any:
     *branches, result = args
     for test, value in zip(branches[-2::-2], branches[::-2], strict=True):
-        is_nested = test.has(sympy.Piecewise)
-        result = (
-            when(test, value, result)
-            if is_nested
-            else sympy.Piecewise((value, test), (result, True))
-        )
+        if test.has(sympy.Piecewise):
+            result = when(test, value, result)
+        else:
+            result = sympy.Piecewise((value, test), (result, True))
     return result
 
 
@@ -56,13 +54,9 @@ _SPELLINGS: dict[str, Callable[..., Any]] = {
     ">=": sympy.Ge,
     "==": sympy.Eq,
     "!=": sympy.Ne,
+    **{name: getattr(sympy, name) for name in ("cos", "exp", "sin", "sqrt", "tanh")},
     "abs": sympy.Abs,
-    "cos": sympy.cos,
-    "sin": sympy.sin,
-    "tanh": sympy.tanh,
-    "sqrt": sympy.sqrt,
     "both": sympy.And,
-    "exp": sympy.exp,
     "ln": sympy.log,
     "min": sympy.Min,
     "max": sympy.Max,
@@ -77,9 +71,8 @@ def to_sympy(spec: ExportSpec) -> list[Any]:
     arithmetic = Arithmetic(_SPELLINGS, "never")
     roots = spec.fold(_symbol, constant, arithmetic.call)
     if spec.rule and not spec.labels:
-        roots = [
-            value for result in spec.rule.results(roots, arithmetic) for value in result.values
-        ]
+        results = spec.rule.results(roots, arithmetic)
+        roots = [value for result in results for value in result.values]
     order = in_order(roots)
     sizes: dict[Expr, int] = {}
     for expr in order:

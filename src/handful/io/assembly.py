@@ -12,7 +12,7 @@ from scipy import sparse
 from handful.errors import HandfulError
 from handful.io import exclusions, identifiers
 from handful.io.column_types import near_twins, settle_for_fitting, settle_for_model
-from handful.io.dataset import Dataset, Expected
+from handful.io.dataset import Dataset
 from handful.io.exclusions import ID
 from handful.io.leaks import endpoints
 from handful.io.leaks.series import with_blocks
@@ -31,8 +31,8 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
         {find(name, known, f"--{option}") for name in getattr(options, option)}
         for option in ("text", "category", "drop", "keep")
     )
-    data, rows = _with_roles(raw, request, source, None)
-    roles = {find(name, raw.known_names, "") for name in request.roles} | {data.target}
+    data, rows = _with_roles(raw, request, source)
+    roles = {*data.outcome_names, data.subject_name, data.id_name}
     required = {spelled(name, raw.known_names) for name in options.require}  # or words of a text
     if barred := sorted(required & (roles | drop)):
         raise HandfulError(
@@ -44,35 +44,37 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
 
     names = raw.all_names
     wanted = [at for at, name in enumerate(names) if name not in roles and name not in drop]
-    by_name = {at: why for at, why in _by_name(raw, data, rows).items() if names[at] not in asked}
+    by_name = {names.index(name): exclusions.IGNORED for name in raw.ignored}
+    by_name |= dict(endpoints.published(raw, data)) | exclusions.id_inputs(raw, data, rows)
+    by_name = {at: why for at, why in by_name.items() if names[at] not in asked}  # never parsed
     _settle(raw, request, [at for at in wanted if at not in by_name], text, category)
-    reasons = endpoints.giveaways(raw, data, rows, roles)
-    reasons |= exclusions.idle_inputs(raw, data, rows) | by_name
+    idle = exclusions.idle_inputs(raw, data, rows)
+    raw = raw.with_rows(rows)  # a column's own cells are judged, and the rest needs the outcome
+    reasons = endpoints.giveaways(raw, data, roles) | idle | by_name
 
     taken = asked | {*data.outcome_names}
     id_names = [names[at] for at in sorted(reasons) if reasons[at] == ID]
-    data = subjects.with_subjects(data, raw, rows, request, id_names, taken)
-    skipped = taken | roles | {names[at] for at in reasons}
-    if not options.group and (code := subjects.patient_code(raw, data, rows, skipped)):
-        data = subjects.grouped(data, code, raw.cells(code)[rows])
-        reasons |= {at: ID for at in wanted if names[at] == code}
-    subjects.refuse_intervals(raw, data, rows)
+    if not options.group:
+        data = subjects.with_subjects(data, raw, id_names, taken)
+        if code := subjects.patient_code(raw, data, taken | roles | {names[at] for at in reasons}):
+            data = subjects.grouped(data, code, raw.cells(code))
+            reasons |= {at: ID for at in wanted if names[at] == code}
+    subjects.refuse_intervals(raw, data)
 
     reasons = {at: reasons[at] for at in wanted if at in reasons and names[at] not in asked}
     left_out = {names[at]: why for at, why in reasons.items()}
     endpoints.ask_if_unclear(left_out)
     if data.ids is None and (found := [name for name in left_out if left_out[name] == ID]):
-        data = replace(data, ids=raw.cells(found[0])[rows], id_name=found[0])
+        data = replace(data, ids=raw.cells(found[0]), id_name=found[0])
     left_out |= dict.fromkeys(sorted(drop), "--drop")
     inputs = [at for at in wanted if at not in reasons]
     if not inputs:
         raise _nothing_left(left_out)
 
     if data.groups is None and not options.group:
-        data = with_blocks(raw, data, rows, inputs)
-    raw = raw.with_columns(inputs)
-    data, rows = subjects.counted_once(raw, data, rows, asked)
-    table = _table(raw, rows, _rules(raw, request, text, sum(at < n_measured for at in inputs)))
+        data = with_blocks(raw, data, inputs)
+    raw, data = subjects.counted_once(raw.with_columns(inputs), data, asked)
+    table = _table(raw, _rules(raw, request, text, sum(at < n_measured for at in inputs)))
     notes = ["--keep puts a column back."] if reasons else []
     notes += [*dict.fromkeys(raw.notes), *data.notes, *subjects.group_notes(data)]
     notes += _notes(raw, table.rules)
@@ -82,34 +84,16 @@ def for_fitting(raw: Raw, request: Request, source: str) -> Dataset:
     return replace(data, X=table, left_out=left_out, notes=notes)
 
 
-def _with_roles(
-    raw: Raw, request: Request, source: str, expected: Expected | None
-) -> tuple[Dataset, Any]:
+def _with_roles(raw: Raw, request: Request, source: str) -> tuple[Dataset, Any]:
     """The outcomes, IDs and groups that the options name, and the rows that they are of."""
-    options, outcomes = request.options, read_outcomes(raw, request, expected)
+    options, (rows, outcome) = request.options, read_outcomes(raw, request)
+    data = Dataset(source=source, X=raw.table, **outcome)
     id_name = find(options.id, raw.known_names, "--id") if options.id else None
-    ids = raw.cells(id_name) if id_name else raw.ids
-    data = Dataset(
-        source=source,
-        X=raw.table,
-        y=outcomes.y,
-        outcome=outcomes.outcome,
-        target=outcomes.target,
-        time=outcomes.time,
-        ids=None if ids is None else ids[outcomes.rows],
-        id_name=id_name,
-        notes=list(outcomes.notes),
-    )
+    if (ids := raw.cells(id_name) if id_name else raw.ids) is not None:
+        data = replace(data, ids=ids[rows], id_name=id_name)
     if options.group_column:
-        data = subjects.with_given_groups(data, raw, outcomes.rows, options.group_column)
-    return data, outcomes.rows
-
-
-def _by_name(raw: Raw, data: Dataset, rows: Any) -> dict[int, str]:
-    """Why each column that need not even be parsed is left out."""
-    ignored = {raw.all_names.index(name): exclusions.IGNORED for name in raw.ignored}
-    ids = exclusions.id_inputs(raw, data, rows)
-    return ignored | dict(endpoints.published(raw, data)) | ids
+        data = subjects.with_given_groups(data, raw, rows, options.group_column)
+    return data, rows
 
 
 def _settle(
@@ -134,34 +118,30 @@ def _nothing_left(left_out: dict[str, str]) -> HandfulError:
     return HandfulError(f"No column is left as an input.{why} Give more columns, or --keep one.")
 
 
-def for_model(raw: Raw, request: Request, source: str, expected: Expected) -> Dataset:
+def for_model(raw: Raw, request: Request, source: str) -> Dataset:
     """Each column's type comes from the model's schema, and no other column is looked at."""
-    group = folded(request.options.group_column or "")
+    expected, group = request.model, folded(request.options.group_column or "")
+    assert expected
     if expected.train and group and group not in map(folded, raw.known_names):
         request = replace(request, options=replace(request.options, group=None))
-    data, rows = _with_roles(raw, request, source, expected)
+    data, rows = _with_roles(raw, request, source)
     if expected.train:
-        data = subjects.with_ids_like(expected.train, data, raw, rows, request)
-    elif data.y is not None:
+        data = subjects.with_ids_like(expected.train, data, raw.with_rows(rows), request)
+    elif data.y is not None and not request.options.group:
         id_names = [raw.name(at) for at in exclusions.named_ids(raw)]
         taken = {*data.outcome_names, *request.column_types}
-        data = subjects.with_subjects(data, raw, rows, request, id_names, taken)
+        data = subjects.with_subjects(data, raw.with_rows(rows), id_names, taken)
     if expected.schema.named:
         _match_names(raw, request, data.notes)
         _check_orientation(raw, request, source)
     positions = {name: at for at, name in enumerate(raw.names or ())}
     if raw.names is None or not expected.schema.goes_by(positions, request.column_types):
-        roles = set(map(folded, request.roles))
-        raw = raw.with_columns(
-            [at for at, name in enumerate(raw.all_names) if folded(name) not in roles]
-        )
-        raw.names, positions = (
-            None,
-            {column.source: column.position for column in expected.schema.inputs},
-        )
+        inputs = [at for at, name in enumerate(raw.all_names) if folded(name) not in request.roles]
+        raw = replace(raw.with_columns(inputs), names=None)
+        positions = {column.source: column.position for column in expected.schema.inputs}
     settle_for_model(raw, positions, request, expected.levels)
     notes = [*dict.fromkeys(raw.notes), *data.notes]
-    return replace(data, X=_table(raw, rows, Rules()), notes=notes)
+    return replace(data, X=_table(raw.with_rows(rows), Rules()), notes=notes)
 
 
 def _match_names(raw: Raw, request: Request, notes: list[str]) -> None:
@@ -229,10 +209,10 @@ def _rules(raw: Raw, request: Request, text: set[str], n_measured: int) -> Rules
     if normalize and not counts:
         raise HandfulError("--normalize applies to columns of numbers. There are none: omit it.")
     words = tuple(at for at in sorted(raw.lookups) if raw.name(at) in text)
-    return Rules(words, counts, normalize, raw.first_index, _reading(raw, request))
+    return Rules(words, counts, normalize, raw.first_index, tuple(_reading(raw, request).items()))
 
 
-def _reading(raw: Raw, request: Request) -> tuple[tuple[str, str], ...]:
+def _reading(raw: Raw, request: Request) -> dict[str, str]:
     """What a model is to remember: which data this was, and what its cells did not show."""
     options = request.options
     has_dates = any(lookup.dtype.kind == "M" for lookup in raw.lookups.values())
@@ -241,14 +221,11 @@ def _reading(raw: Raw, request: Request) -> tuple[tuple[str, str], ...]:
         "decimal": "comma" if raw.decimal == "comma" else options.decimal,
         "date_order": options.date_order if has_dates else None,
     }
-    return tuple(
-        (raw.reading | {option: value for option, value in given.items() if value}).items()
-    )
+    return raw.reading | {option: value for option, value in given.items() if value}
 
 
-def _table(raw: Raw, rows: Any, rules: Rules) -> Table:
-    table = Table(raw.matrix, raw.names, raw.lookups, replace(rules, stands_for=raw.stands_for))
-    return table if len(rows) == table.n_rows else table.rows(rows)
+def _table(raw: Raw, rules: Rules) -> Table:
+    return Table(raw.matrix, raw.names, raw.lookups, replace(rules, stands_for=raw.stands_for))
 
 
 def _notes(raw: Raw, rules: Rules) -> list[str]:

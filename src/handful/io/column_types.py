@@ -1,7 +1,6 @@
 """Whether a column of text cells holds numbers, booleans, dates or categories."""
 
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.io.raw import Raw, Request, folded
+from handful.io.raw import Raw, Request, dropping, folded
 from handful.io.text import parsing
 from handful.io.text.rows import advice
 from handful.schema.schema import MISSING_IN
@@ -104,8 +103,7 @@ def _all_at_once(faults: list[_UnreadableCells], is_fitting: bool) -> HandfulErr
     if faults[0].stray_rows and len({fault.stray_rows for fault in faults}) == 1:
         remedy += faults[0].stray_rows
     elif is_fitting:
-        drops = " ".join(f"--drop {shlex.quote(column)}" for column in columns)
-        remedy += f" To fit without these columns, add {drops}"
+        remedy += f" To fit without these columns, add {dropping(columns)}"
     else:
         remedy += f" They are in {listed(columns, len(columns))}."
     causes = "".join(f"\n  {fault.cause}" for fault in faults[:_FAULTS_SHOWN])
@@ -154,13 +152,14 @@ def settle(
     if column_type == "category":
         _refuse_units(raw, at, known)
     elif column_type == "date":
-        order = request.options.date_order or _date_order(raw, at, cells, request)
+        year_last = list(filter(None, map(parsing.YEAR_LAST.fullmatch, cells)))
+        order = request.options.date_order or _date_order(raw, at, year_last, request)
         dates = [parsing.read_date(cell, order) for cell in cells]
         strays = [code for code, date in enumerate(dates) if date is None and counts[code]]
         _refuse_strays(raw, at, strays, "dates", request, is_input)
         raw.lookups[at] = np.array(dates, dtype="datetime64[s]")
-        if order and parsing.has_short_years(cells):  # other programs take 01/02/03 year first
-            raw.reading["date_order"] = order
+        if order and any(len(date["year"]) == 2 for date in year_last):
+            raw.reading["date_order"] = order  # other programs take 01/02/03 year first
     else:
         strays = [code for code in words if limits[code] is None]
         _refuse_strays(raw, at, strays, "numbers", request, is_input)
@@ -199,10 +198,13 @@ def _shown_type(
     return "date" if 2 * n_dates > counts.sum() else "category"
 
 
-def _date_order(raw: Raw, at: int, cells: list[str], request: Request) -> str | None:
-    """As the cells show or, failing that, as in training."""
-    if (order := parsing.shown_order(cells)) or not (doubtful := parsing.first_in_doubt(cells)):
-        return order
+def _date_order(raw: Raw, at: int, dates: list[re.Match[str]], request: Request) -> str | None:
+    """Whether the day or the month is first: as a number over 12 shows, or else as in training."""
+    for date in dates:
+        if max(int(date["a"]), int(date["b"])) > 12:
+            return "dmy" if int(date["a"]) > 12 else "mdy"
+    if not (doubtful := next((d[0] for d in dates if int(d["a"]) != int(d["b"])), None)):
+        return None
     if order := request.remembered.get("date_order"):
         raw.notes.append(f"{raw.name(at)!r} is read with --date-order {order}, as in training.")
         return order
@@ -252,7 +254,7 @@ def _refuse_high_zero(
     """Among logarithms, 0 is not low."""
     in_training = request.lowest(None if request.options.transpose else raw.name(at))
     lowest = min([in_training, *(value for value in numbers if value)])
-    if lowest < 0 and (cell := next(filter(parsing.is_below_unknown_limit, known), None)):
+    if lowest < 0 and (cell := next(filter(parsing.BELOW_LIMIT.fullmatch, known), None)):
         limit = f"{lowest:g}".replace(".", "," if raw.decimal == "comma" else ".")
         raise HandfulError(
             f"Column {raw.name(at)!r} has {cell!r}, which would count as 0, but its values go as "

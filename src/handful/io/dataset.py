@@ -188,14 +188,3 @@ class Expected:
         """Every input of a training set."""
         classes = np.unique(np.asarray(train.y)) if train.outcome == "classes" else None
         return cls(train.schema, train.outcome, classes, train=train)
-
-    @property
-    def is_version_1(self) -> bool:
-        """A model of that format knows nothing of the file that it was fitted on."""
-        has_summaries = any(column.summary for column in self.schema.inputs)
-        return not (self.train or self.schema.reading or has_summaries)
-
-    @property
-    def id_names(self) -> tuple[str, ...]:
-        names = (self.train.id_name, self.train.subject_name) if self.train else ()
-        return tuple(name for name in names if name)

@@ -14,16 +14,8 @@ from numpy.typing import NDArray
 
 from handful.io import identifiers
 from handful.io.dataset import Dataset
-from handful.io.leaks.evidence import (
-    CHANCE,
-    MANY_VALUES,
-    Array,
-    keeps_order,
-    rank_correlation,
-    rank_z,
-    ranks,
-    z_needed,
-)
+from handful.io.leaks import evidence
+from handful.io.leaks.evidence import CHANCE, MANY_VALUES, Array, keeps_order, rank_correlation
 from handful.io.options import require_handled
 from handful.io.raw import Raw, Texts, folded
 from handful.io.text.parsing import GAPS, number
@@ -162,9 +154,8 @@ def is_row_number(cells: NDArray[np.float64], n_columns: int) -> bool:
     if n_rows < MANY_VALUES or len(np.unique(numbers)) < n_rows:
         return False
     rises = n_rows >= _ROWS_TO_RISE and ((steps > 0).all() or (steps < 0).all())
-    return bool(
-        rises or np.ptp(numbers) + 1 == len(cells) == n_rows or _is_crowded(numbers, n_columns)
-    )
+    is_shuffled = np.ptp(numbers) + 1 == len(cells) == n_rows
+    return bool(rises or is_shuffled or _is_crowded(numbers, n_columns))
 
 
 def _is_crowded(numbers: NDArray[np.float64], n_columns: int) -> bool:
@@ -179,11 +170,8 @@ def id_inputs(raw: Raw, data: Dataset, rows: Array) -> dict[int, str]:
 
 def idle_inputs(raw: Raw, data: Dataset, rows: Array) -> dict[int, str]:
     """The `idle_columns` that the outcome does not clear."""
-    return {
-        at: why
-        for at, why in idle_columns(raw).items()
-        if why != ROW_NUMBER or _counts_rows(raw, at, data, rows)
-    }
+    idle = idle_columns(raw).items()
+    return {at: why for at, why in idle if why != ROW_NUMBER or _counts_rows(raw, at, data, rows)}
 
 
 def _is_measurement(raw: Raw, at: int, data: Dataset, rows: Array) -> bool:
@@ -193,9 +181,9 @@ def _is_measurement(raw: Raw, at: int, data: Dataset, rows: Array) -> bool:
     if data.y is None or not (is_prefixed or identifiers.is_bare(name)):
         return False
     x = np.array([number(cell or "", None) for cell in raw.texts(at)[rows]], dtype=float)
-    x, y = x[~np.isnan(x)], ranks(_ordered(data)[~np.isnan(x)])
+    x, y = x[~np.isnan(x)], evidence.ranks(_ordered(data)[~np.isnan(x)])
     _, levels, counts = np.unique(x, return_inverse=True, return_counts=True)
-    if len(x) - len(counts) < MANY_VALUES or abs(rank_z(x, y)) < z_needed(1):
+    if len(x) - len(counts) < MANY_VALUES or abs(evidence.rank_z(x, y)) < evidence.z_needed(1):
         return False
     errors = y - (np.bincount(levels, y) / counts)[levels]
     left = errors @ errors / (len(x) - len(counts)) / y.var()

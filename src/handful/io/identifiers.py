@@ -1,7 +1,9 @@
-"""What a column's name hints that it identifies: a patient, a sample, a row or a time."""
+"""What a column's name hints that it holds: a patient, a sample, a row, a time or an endpoint."""
 
 import re
 from collections.abc import Collection
+
+from handful.targets.events import EVENT_WORD, NO_EVENT_WORD
 
 # Not ID1 or ID2, which are genes.
 _ID = re.compile(r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*)|.*[a-z]I[Dd]")
@@ -11,6 +13,20 @@ _COUNTER = re.compile(
 )
 _CLOCK = re.compile(r"t|time(stamp)?|date|year|yr|quarter|month|week|day|hour|period|step")
 _NUMBER = r"[\W_]?(id|identifier|no\.?|nr\.?|num|number|code|barcode|name|key|#)"
+
+PUBLISHED = re.compile(  # the endpoints that a standard defines, as `words` between spaces
+    r"(os|pfs|pfi|dfs|dfi|rfs|dss|efs|dmfs)( ?(time|days|months|status|event))?"  # TCGA, cBioPortal
+    r"|(.* )?(vital status|days to (death|last .*)|cause of death|new tumor event.*)"
+    r"|(person neoplasm cancer|tumor) status|treatment outcome first course"
+    r"|cnsr|evntdesc|cnsdtdsc|adt|srcdom|srcvar|srcseq"  # CDISC's ADTTE
+)
+_ENDPOINT = re.compile(
+    rf"({EVENT_WORD.pattern}|{NO_EVENT_WORD.pattern}|surv(ival)?|follow(up)?|fup?)"
+    r"(time|days|months|years|stat|status)?"
+)
+_PLAIN = re.compile(r"times?|days|weeks|months|years|duration|status|outcome|overall|to|up")
+_EARLIER = {"since", "prior", "previous", "history", "family"}
+TIMED = re.compile(r"(?i)time|days|months")
 
 
 def _naming(nouns: str, abbreviations: str) -> re.Pattern[str]:
@@ -61,6 +77,22 @@ def is_id(name: str) -> bool:
 
 def is_clock(name: str) -> bool:
     return bool(_CLOCK.fullmatch((words(name) or [""])[-1]))
+
+
+def hints_at_endpoint(name: str) -> bool:
+    own = words(name.replace("5-FU", "a drug"))
+    return any(map(_ENDPOINT.fullmatch, own)) and _EARLIER.isdisjoint(own)
+
+
+def says_no_more(name: str) -> bool:
+    """Whether it names only an endpoint, as `relapse_status` does, but not `cell_death`."""
+    own = words(re.sub(r"\(.*\)", "", name))
+    return bool(own) and all(_ENDPOINT.fullmatch(word) or _PLAIN.fullmatch(word) for word in own)
+
+
+def names_half(name: str) -> bool:
+    """Whether it names the event or the time of a survival outcome."""
+    return says_no_more(name) or (hints_at_endpoint(name) and bool(TIMED.search(name)))
 
 
 def words(name: str) -> list[str]:

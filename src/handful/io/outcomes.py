@@ -2,26 +2,19 @@
 
 import re
 import shlex
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from handful.arrays import Flags, Floats
 from handful.errors import HandfulError
 from handful.io.column_types import near_twins, settle
-from handful.io.dataset import Expected
 from handful.io.exclusions import is_id, is_row_number, tally
-from handful.io.options import Outcome
 from handful.io.raw import Raw, Request, Texts, coded, find, folded
+from handful.io.text import parsing
 from handful.io.text.layout import is_value
-from handful.io.text.parsing import (
-    decimal_mark,
-    is_padded,
-    looks_like_date,
-    number,
-    number_and_unit,
-)
+from handful.io.text.parsing import is_padded, number, number_and_unit
 from handful.schema.cells import as_numbers
 from handful.schema.spellings import MISSING, TRUTHS, missing_codes
 from handful.targets.classes import MANY, are_classes, are_fractions, check_classes
@@ -37,20 +30,14 @@ _OUTLIVED = re.compile(r"^[>≥]=? *|(?<=\d) ?\+(?!\d)")  # >60, or 60+
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
 
 
-@dataclass(frozen=True)
-class Outcomes:
-    rows: NDArray[np.intp]  # those that have one
-    y: NDArray[Any] | None = None
-    outcome: Outcome | None = None
-    target: str | None = None
-    time: str | None = None
-    notes: tuple[str, ...] = ()
+# The rows that have an outcome, and the fields of a Dataset that describe it.
+Outcomes = tuple[NDArray[np.intp], dict[str, Any]]
 
 
-def read_outcomes(raw: Raw, request: Request, expected: Expected | None) -> Outcomes:
+def read_outcomes(raw: Raw, request: Request) -> Outcomes:
     """The sort of outcome is the model's, or the user's, or else the one that the cells show."""
-    options, is_training = request.options, not expected
-    outcome = expected.outcome if expected else options.outcome or raw.outcome
+    options = request.options
+    outcome = request.model.outcome if request.model else options.outcome or raw.outcome
     if options.time and options.event:
         if outcome not in (None, "survival"):
             raise HandfulError(
@@ -59,20 +46,27 @@ def read_outcomes(raw: Raw, request: Request, expected: Expected | None) -> Outc
             )
         time = find(options.time, raw.known_names, "--time")
         event = find(options.event, raw.known_names, "--event")
-        return _survival(raw, time, event, request, is_training)
+        return _survival(raw, time, event, request)
     if options.positive is not None:
         raise HandfulError("--positive names a value of --event. Give that, or leave it out.")
     if outcome == "survival" and options.target:
         raise HandfulError("This is a model of survival. Give --time and --event, not --target.")
     target = options.target or (None if request.block_cells or outcome == "survival" else raw.label)
     if not target:
-        return Outcomes(np.arange(raw.matrix.shape[0]))
+        return np.arange(raw.matrix.shape[0]), {}
     target = find(target, raw.known_names, "--target")
     if outcome == "number":
-        return _numbers(raw, target, request, is_training)
+        return _numbers(raw, target, request)
     if outcome in (None, "classes"):
-        return _classes_or_numbers(raw, target, request, expected)
+        return _classes_or_numbers(raw, target, request)
     raise HandfulError(f"The outcome {outcome!r} cannot be read from a file. Give y in Python.")
+
+
+def _found(raw: Raw, rows: Any, what: str, notes: list[str], **outcome: Any) -> Outcomes:
+    """`what` is what the other rows lack."""
+    if n_skipped := raw.matrix.shape[0] - len(rows):
+        notes.append(f"Rows without {what}, which were skipped: {n_skipped:,}.")
+    return rows, {"notes": notes, **outcome}
 
 
 def _outcome_cells(raw: Raw, name: str) -> Texts:
@@ -85,19 +79,17 @@ def _outcome_cells(raw: Raw, name: str) -> Texts:
     return np.where(np.isin(cells, unknown), np.array(None), cells)
 
 
-def _classes_or_numbers(
-    raw: Raw, name: str, request: Request, expected: Expected | None
-) -> Outcomes:
-    cells = _outcome_cells(raw, name)
-    y, rows = _read_labels(cells, name, raw.decimal, expected.classes if expected else None)
+def _classes_or_numbers(raw: Raw, name: str, request: Request) -> Outcomes:
+    cells, model = _outcome_cells(raw, name), request.model
+    y, rows = _read_labels(cells, name, raw.decimal, model.classes if model else None)
     classes, counts = np.unique(y, return_counts=True)
     notes = near_twins(name, classes.tolist())
-    if not expected:
+    if not model:
         is_open = not (request.options.outcome or raw.outcome)
         may_be_numbers = is_open and _are_quantities(cells[rows])
         if is_open and not are_classes(classes, counts):
             if may_be_numbers:
-                return _numbers(raw, name, request, is_training=True)
+                return _numbers(raw, name, request)
             if len(classes) > len(y) / 2:
                 raise HandfulError(
                     f"{name!r} has {len(classes):,} different values in {len(y):,} rows, so it "
@@ -106,7 +98,7 @@ def _classes_or_numbers(
                     "class or a number in each cell."
                 )
         if y.dtype.kind == "i" and len(classes) > 2 and classes[0] < -1:
-            notes += _check_codes(y.astype(float), name, request, is_training=True)
+            notes += _check_codes(y.astype(float), name, request)
         if are_fractions(classes, len(y)):
             y = y.astype(str)  # the estimators take such labels only as words
         check_classes(classes.astype(str), len(y), repr(name))
@@ -118,7 +110,7 @@ def _classes_or_numbers(
             )
         elif lone := classes[counts == 1].tolist():
             notes.append(f"Warning: only one row is labelled {listed(lone)}. Check for a typo.")
-    return Outcomes(rows, y, "classes", name, notes=(*notes, *_skipped(raw, rows, "a label")))
+    return _found(raw, rows, "a label", notes, y=y, outcome="classes", target=name)
 
 
 def _read_labels(
@@ -131,13 +123,11 @@ def _read_labels(
     spelled = distinct.tolist()
     values: dict[Any, Any] = {cell: cell for cell in spelled}
     dtype = None if classes is None else classes.dtype.kind
-    numbers = {cell: number(cell, decimal) for cell in spelled}
+    numbers: dict[str, Any] = {cell: number(cell, decimal) for cell in spelled}
     if dtype == "b" and all(cell.lower() in TRUTHS for cell in spelled):
         values = {cell: cell.lower() == "true" for cell in spelled}
     elif dtype in (None, "i", "u", "f") and None not in numbers.values() and not is_padded(spelled):
-        known = {
-            cell: value for cell, value in numbers.items() if value is not None and value == value
-        }
+        known = {cell: value for cell, value in numbers.items() if not np.isnan(value)}
         if all(value.is_integer() and abs(value) < 2**53 for value in known.values()):
             values = {cell: int(value) for cell, value in known.items()}
         elif len(set(known.values())) == len(known):  # 1.1 and 1.10 may be different classes
@@ -158,39 +148,39 @@ def _are_quantities(cells: Texts) -> bool:
     return is_numeric and len(set(units) - {""}) <= 3 and not is_padded(sample)
 
 
-def _numbers(raw: Raw, name: str, request: Request, is_training: bool) -> Outcomes:
+def _numbers(raw: Raw, name: str, request: Request) -> Outcomes:
     cells = _outcome_cells(raw, name)
     numbers, notes = _read_quantities(cells, name, raw, request)
     rows = np.flatnonzero(~np.isnan(numbers))
-    if is_training and np.ptp(numbers[rows]) == 0:
+    y = numbers[rows]
+    if not request.model and np.ptp(y) == 0:
         raise HandfulError(
-            f"{name!r} is {numbers[rows[0]]:g} in every row. Give --target a column that varies."
+            f"{name!r} is {y[0]:g} in every row. Give --target a column that varies."
         )
-    notes += _check_codes(numbers, name, request, is_training)
-    if is_training and (is_id(name, cells) or is_row_number(numbers, 1)):
+    notes += _check_codes(numbers, name, request)
+    if not request.model and (is_id(name, cells) or is_row_number(numbers, 1)):
         notes.append(f"Warning: {name!r} looks like an ID or a row number. Check --target.")
-    notes += _skipped(raw, rows, f"a value of {name!r}")
-    return Outcomes(rows, numbers[rows], "number", name, notes=tuple(notes))
+    return _found(raw, rows, f"a value of {name!r}", notes, y=y, outcome="number", target=name)
 
 
-def _read_quantities(
-    given: Texts, name: str, raw: Raw, request: Request
-) -> tuple[NDArray[np.float64], list[str]]:
+def _read_quantities(given: Texts, name: str, raw: Raw, request: Request) -> tuple[Any, list[str]]:
     """A column's numbers, with NaN for missing cells, and what the summary is to say of them."""
     codes, levels = coded(given)
     cells = ["" if _is_unknown(level) else level for level in levels]
     if not any(cells):
         raise HandfulError(f"No row has a value in {name!r}. Name a column that holds numbers.")
     known = [cell for cell in cells if cell]
-    if looks_like_date(known[0]) or (len(known) > 2 and all(map(_COMPACT_DATE.fullmatch, known))):
+    are_compact = len(known) > 2 and all(map(_COMPACT_DATE.fullmatch, known))
+    if are_compact or parsing.looks_like_date(known[0]):
         raise HandfulError(f"{name!r} {DATES_AS_TIMES}")
     numbers, units = zip(*map(number_and_unit, cells), strict=True)
     unit = _one_unit(name, cells, numbers, units)
     # It may come from a sample sheet, or be the file's only column of fractions.
     sample = [[cell] for cell in numbers[:_CELLS_SAMPLED]]
-    decimal = request.options.decimal or decimal_mark(sample, raw.decimal != "comma", raw.decimal)
+    mark = raw.decimal
+    decimal = request.options.decimal or parsing.decimal_mark(sample, mark != "comma", mark) or mark
     column = Raw(codes[:, None], [name], {0: np.array(numbers, dtype=object)}, lines=raw.lines)
-    column.decimal, column.can_skip = decimal or raw.decimal, raw.can_skip
+    column.decimal, column.can_skip = decimal, raw.can_skip
     settle(column, 0, "number", Request(request.options), is_input=False)
     notes = [f"{name!r} is read without its unit, {unit!r}."] if unit else []
     return as_numbers(column.matrix[:, 0], name), notes + column.notes
@@ -214,9 +204,7 @@ def _one_unit(name: str, cells: list[str], numbers: Any, units: Any) -> str | No
     return next(iter(examples), None)
 
 
-def _check_codes(
-    numbers: NDArray[Any], name: str, request: Request, is_training: bool
-) -> list[str]:
+def _check_codes(numbers: NDArray[Any], name: str, request: Request) -> list[str]:
     """To skip such rows unasked would be a guess, and to keep them may spoil the whole fit."""
     if folded(name) in request.kept or not len(codes := missing_codes(numbers)):
         return []
@@ -225,14 +213,14 @@ def _check_codes(
         f"{name!r} is {code:.0f} in {np.count_nonzero(numbers == code):,} rows, unlike any other "
         "of its values. If that is a code for unknown, empty those cells."
     )
-    if is_training:
+    if not request.model:
         raise HandfulError(f"{doubt} If it is a real value, add --keep {shlex.quote(name)}")
     return [f"Warning: {doubt}"]
 
 
-def _survival(raw: Raw, time: str, event: str, request: Request, is_training: bool) -> Outcomes:
+def _survival(raw: Raw, time: str, event: str, request: Request) -> Outcomes:
     _refuse_swapped(raw, time, event)
-    times, outlived, notes = _times(raw, time, request, is_training)
+    times, outlived, notes = _times(raw, time, request)
     cells = raw.cells(event)
     known = {cell for cell in set(cells.tolist()) if not _is_unknown(cell)}
     has_time, has_state = ~np.isnan(times), np.array([cell in known for cell in cells], bool)
@@ -243,7 +231,7 @@ def _survival(raw: Raw, time: str, event: str, request: Request, is_training: bo
     else:  # a model remembers it, for a column of the same name
         raw.reading["event"] = noted(event, positive)
     had_event = np.zeros(len(cells), bool)
-    had_event[has_state] = events_of(cells[has_state], event, positive, is_training)
+    had_event[has_state] = events_of(cells[has_state], event, positive, not request.model)
     # To skip rows for how they ended would bias every figure.
     if had_event[has_state].all() and (has_time & ~has_state).any():
         raise HandfulError(
@@ -270,8 +258,8 @@ def _survival(raw: Raw, time: str, event: str, request: Request, is_training: bo
         notes.insert(0, f"The event is {listed(meant)} in {event!r}; other rows are censored.")
     if doubt := competing(cells[has_state], had_event[has_state], event):
         notes.append(f"Warning: {doubt}")
-    notes += _skipped(raw, rows, "a time or an event")
-    return Outcomes(rows, y, "survival", event, time, tuple(notes))
+    what = "a time or an event"
+    return _found(raw, rows, what, notes, y=y, outcome="survival", target=event, time=time)
 
 
 def _refuse_swapped(raw: Raw, time: str, event: str) -> None:
@@ -283,9 +271,7 @@ def _refuse_swapped(raw: Raw, time: str, event: str) -> None:
         )
 
 
-def _times(
-    raw: Raw, time: str, request: Request, is_training: bool
-) -> tuple[NDArray[np.float64], NDArray[np.bool_], list[str]]:
+def _times(raw: Raw, time: str, request: Request) -> tuple[Floats, Flags, list[str]]:
     """Each row's time, whether it is written as one that the row outlived, and notes."""
     written = raw.cells(time)
     plain = {cell: cell and _OUTLIVED.sub("", cell) for cell in set(written.tolist())}
@@ -297,17 +283,12 @@ def _times(
             "long a row was followed: 0 or more. Correct such cells, or empty them to skip their "
             f"rows ({len(negative):,} in all)."
         )
-    if is_training and len(times) > 1 and np.nanmin(times) == np.nanmax(times):
+    if not request.model and len(times) > 1 and np.nanmin(times) == np.nanmax(times):
         raise HandfulError(
             f"{time!r} is {np.nanmin(times):g} in every row. Give --time a column that varies or, "
             "if all were followed equally long, give the column of events to --target."
         )
-    return times, cells != written, notes + _check_codes(times, time, request, is_training)
-
-
-def _skipped(raw: Raw, rows: NDArray[np.intp], what: str) -> list[str]:
-    count = raw.matrix.shape[0] - len(rows)
-    return [f"Rows without {what}, which were skipped: {count:,}."] if count else []
+    return times, cells != written, notes + _check_codes(times, time, request)
 
 
 def _is_unknown(cell: str | None) -> bool:

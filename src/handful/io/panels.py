@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import dropwhile
 
 from handful.errors import HandfulError
-from handful.io.dataset import Dataset
+from handful.io.dataset import Dataset, Expected
 from handful.io.formats import delimited, excel
 from handful.io.formats.choice import FORMATS, format_of
 from handful.io.options import FilePath, ReadOptions
@@ -55,8 +55,8 @@ def _choices(source: Source, train: Dataset, known: Container[str]) -> Iterator[
         yield _down(grid, known)
         return
     # Like a model of format version 1, this takes every type of feature, and names that repeat.
-    schema = replace(train.schema, reading=())
-    request = Request(ReadOptions(), schema, 1, is_for_version_1=True, names_only=True)
+    model = Expected(replace(train.schema, reading=()), None, None)
+    request = Request(ReadOptions(), model, block_cells=1, names_only=True)
     yield [next(FORMATS[file_format].read(source, request)).all_names]
     if file_format == "parquet":
         raw = next(FORMATS[file_format].read(source, Request(ReadOptions())))

@@ -1,5 +1,6 @@
 """What a format's reader is asked for, and what it hands back."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from handful.errors import HandfulError, did_you_mean
 from handful.io import identifiers
+from handful.io.dataset import Expected
 from handful.io.options import Outcome, ReadOptions
 from handful.schema.cells import as_levels
 from handful.schema.schema import ColumnType, Schema
@@ -23,12 +25,21 @@ Texts = NDArray[np.object_]  # str, with None for a missing cell
 @dataclass(frozen=True)
 class Request:
     options: ReadOptions
-    schema: Schema | None = None  # of the model that is to read the data
+    model: Expected | None = None  # of the model that is to read the data; None in training
     block_cells: int | None = None  # a reader that can, yields about this many cells at a time
-    carried: tuple[str, ...] = ()  # the training set's columns of IDs, which a test set may have
-    is_for_version_1: bool = False  # such a model reads repeats, and all features, in file order
     all_text: bool = False  # for a sample sheet, any column of which may hold the IDs
     names_only: bool = False  # a reader that can, leaves out the cells
+
+    @property
+    def schema(self) -> Schema | None:
+        return self.model.schema if self.model else None
+
+    @cached_property
+    def is_for_version_1(self) -> bool:
+        """Such a model knows nothing of its file: it reads repeats, and all features, in order."""
+        if not self.model or self.model.train or self.remembered:
+            return False
+        return not any(column.summary for column in self.model.schema.inputs)
 
     @cached_property
     def remembered(self) -> dict[str, str]:
@@ -62,11 +73,10 @@ class Request:
         return given | dict.fromkeys(self.options.text, "word")
 
     @cached_property
-    def roles(self) -> list[str]:
-        options = self.options
-        return [
-            name for name in (*options.outcome_columns, options.group_column, options.id) if name
-        ]
+    def roles(self) -> set[str]:
+        """The folded names of the outcome, the groups and the IDs."""
+        names = *self.options.outcome_columns, self.options.group_column, self.options.id
+        return {folded(name) for name in names if name}
 
     @cached_property
     def kept(self) -> set[str]:
@@ -76,14 +86,16 @@ class Request:
     @cached_property
     def expected(self) -> set[str]:
         """The folded names that a header should have."""
-        return set(map(folded, [*self.roles, *self.column_types]))
+        return self.roles.union(map(folded, self.column_types))
 
     @cached_property
     def textual(self) -> set[str]:
         """The folded names of columns that stay text even if they look like numbers."""
         types = self.column_types
         names = [name for name in types if types[name] in ("category", "word")]
-        return set(map(folded, [*self.roles, *self.carried, *names]))
+        if self.model and (train := self.model.train):  # a test set may have its IDs too
+            names += filter(None, [train.id_name, train.subject_name])
+        return self.roles.union(map(folded, names))
 
 
 @dataclass
@@ -203,6 +215,11 @@ def folded(name: str) -> str:
     return clean(name).casefold()
 
 
+def dropping(names: Iterable[str]) -> str:
+    """The options that leave out these columns."""
+    return " ".join(f"--drop {shlex.quote(name)}" for name in names)
+
+
 def distinct(names: Iterable[Any]) -> list[str]:
     """Blank names become `column1` and so on, by place. Repeats become `name.1`, `name.2`."""
     given = [clean(str(name)) or f"column{at + 1}" for at, name in enumerate(names)]
@@ -223,20 +240,19 @@ def distinct(names: Iterable[Any]) -> list[str]:
 
 def spelled(name: str, names: Sequence[str]) -> str:
     """The one of `names` that differs from it only in letter case, or else the name itself."""
-    alike = [] if name in names else _alike(name, names)
+    alike = _alike(name, names)
     return alike[0] if len(alike) == 1 else name
 
 
 def _alike(name: str, names: Sequence[str]) -> list[str]:
     wanted = folded(name)
-    return [other for other in names if folded(other) == wanted]
+    return [name] if name in names else [other for other in names if folded(other) == wanted]
 
 
 def find(name: str, names: Sequence[str], option: str, what: str = "column") -> str:
     """The one of `names` that the user means, whatever its letter case."""
-    if (found := spelled(name, names)) in names:
-        return found
-    alike = _alike(name, names)
+    if len(alike := _alike(name, names)) == 1:
+        return alike[0]
     hint = f" Did you mean {listed(alike)}?" if alike else did_you_mean(name, names[-100_000:])
     raise HandfulError(
         f"{option} is {name!r}, but the data has no such {what}."

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from handful.errors import HandfulError
 from handful.io import assembly
 from handful.io.dataset import Dataset, Expected
 from handful.io.formats import genes
 from handful.io.formats.choice import raws
-from handful.io.formats.stored import Stored, loaded
+from handful.io.formats.stored import loaded
 from handful.io.naming import apply_names
 from handful.io.options import (
     DateOrder,
@@ -22,16 +22,8 @@ from handful.io.options import (
 )
 from handful.io.raw import Raw, Request
 from handful.io.samples import sheets
-from handful.io.source import blamed_on
 
 BLOCK_CELLS = 500_000
-
-
-@runtime_checkable
-class _Expecting(Protocol):
-    """A model, or a front of them."""
-
-    def expected(self) -> Expected: ...
 
 
 def read(
@@ -163,28 +155,22 @@ def read_blocks(data: Any, model: Any, options: ReadOptions) -> Iterator[Dataset
 
 
 def _datasets(data: Any, options: ReadOptions, model: Any, cells: int | None) -> Iterator[Dataset]:
-    expected = None if model is None else _expected_by(model)
-    request = Request(options, block_cells=cells)
-    if expected:
-        request = Request(options, expected.schema, cells, expected.id_names, expected.is_version_1)
+    request = Request(options, None if model is None else _expected_by(model), cells)
+    assemble = assembly.for_model if request.model else assembly.for_fitting
     whole = options.labels or options.row_names  # these are matched with all the rows at once
     for name, raw in raws(data, replace(request, block_cells=None) if whole else request):
-        if 0 in raw.matrix.shape[: 1 if expected else 2]:
+        if 0 in raw.matrix.shape[: 1 if request.model else 2]:
             raise HandfulError(f"{name} has no rows or no columns. Give a table with some.")
         apply_names(raw, request)
-        raw = _with_labels(raw, request)
-        for part in _in_memory(raw, name, request, expected):
-            if expected:
-                yield assembly.for_model(part, request, name, expected)
-            else:
-                yield assembly.for_fitting(part, request, name)
+        for part in loaded(_with_labels(raw, request), request, name):
+            yield assemble(part, request, name)
 
 
 def _expected_by(model: Any) -> Expected:
     if isinstance(model, Dataset):
         return Expected.like(model)
     fitted = getattr(model, "model_", model)
-    if not isinstance(fitted, _Expecting):
+    if not hasattr(fitted, "expected"):
         raise HandfulError(
             f"model is a {type(fitted).__name__}, with no formulas. Give a fitted estimator, or "
             "what handful.load returns."
@@ -192,20 +178,13 @@ def _expected_by(model: Any) -> Expected:
     return fitted.expected()
 
 
-def _in_memory(raw: Raw, name: str, request: Request, expected: Expected | None) -> Iterator[Raw]:
-    with blamed_on(name):
-        is_stored = isinstance(raw.matrix, Stored)
-        yield from loaded(raw, request, expected) if is_stored else [raw]
-
-
 def _with_labels(raw: Raw, request: Request) -> Raw:
     path = request.options.labels
-    if path is not None and not sheets.is_list(raw, request):
+    is_list = path is not None and sheets.is_list(raw, request)
+    if path is not None and not is_list:
         ((name, sheet),) = raws(path, sheets.sheet_request(request))
         raw = sheets.attach_sheet(raw, sheet, request, name)
-        genes.check_samples(raw)
-        return raw
     genes.check_samples(raw)
-    if path is not None:
+    if is_list:
         sheets.attach_list(raw, request)
     return raw

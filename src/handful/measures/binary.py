@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,19 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from handful.measures.intervals import UNKNOWN, Array, Design, Estimate, Mean, least_ratio
+
+MEANINGS = {  # about the class, {0}, whose prevalence is {1}
+    "AUC": "how often {0} rows outrank the others",
+    "sensitivity": "{0} rows that are found",
+    "specificity": "other rows that are not called {0}",
+    "PPV": "rows called {0} that truly are",
+    "NPV": "rows not called {0} that truly are not",
+    "PPV at prevalence": "PPV where {1} of rows are {0}",
+    "NPV at prevalence": "NPV where {1} of rows are {0}",
+    "Brier score": "squared error of the risks; lower is better",
+    "calibration slope": "1 is ideal; less means risks too extreme",
+    "calibration intercept": "0 is ideal; less means risks too high",
+}
 
 _SUREST = 30.0  # log-odds beyond which a risk counts as no surer
 _NEWTON_STEPS = 50
@@ -40,6 +52,24 @@ class Binary:
 
     def share(self, hits: Array, among: Array) -> Estimate:
         return self.design.share(Mean.of(hits, among))
+
+    def measures(self, at_prevalence: bool) -> dict[str, Estimate]:
+        truth, called, counts = self.truth, self.called, self.counts
+        found = {
+            "AUC": self.design.share(auc(truth, self.log_odds, self.folds)),
+            "sensitivity": self.share(called, truth),
+            "specificity": self.share(~called, ~truth * counts),
+            "PPV": self.share(truth, called * counts),
+            "NPV": self.share(~truth, ~called * counts),
+        }
+        if at_prevalence:
+            found["PPV at prevalence"] = predictive_value(truth, called, self)
+            found["NPV at prevalence"] = predictive_value(~truth, ~called, self)
+        return found | {
+            "Brier score": brier(np.square(self.risks - truth), self.weights, self.design),
+            "calibration slope": calibration_slope(self),
+            "calibration intercept": calibration_intercept(self),
+        }
 
 
 def fold_weights(truth: Array, folds: Array) -> Iterator[tuple[Array, Array, float]]:
@@ -85,9 +115,8 @@ def calibration_slope(rows: Binary) -> Estimate:
     """Of a logistic regression on the log-odds. There is none if they part the classes wholly."""
     x = rows.log_odds.clip(-_SUREST, _SUREST)
     positive, negative = x[rows.truth], x[~rows.truth]
-    if not (positive.min(initial=np.inf) < negative.max(initial=-np.inf)):
-        return UNKNOWN
-    if not negative.min() < positive.max():
+    has_both = len(positive) and len(negative)
+    if not (has_both and positive.min() < negative.max() and negative.min() < positive.max()):
         return UNKNOWN
     inputs, fitted = np.column_stack([np.ones(len(x)), x - x.mean()]), np.zeros(2)
     for _ in range(_NEWTON_STEPS):
@@ -121,53 +150,6 @@ def predictive_value(truth: Array, called: Array, rows: Binary) -> Estimate:
     low, high = odds * least_ratio(found, false), odds / (odds + least_ratio(false, found))
     value = odds * found.score / (odds * found.score + false.score)
     return Estimate(value, low / (1 + low), high)
-
-
-class Measure(NamedTuple):
-    meaning: str  # about the class, {0}
-    of: Callable[[Binary], Estimate]
-    needs_prevalence: bool = False
-
-
-MEASURES = {
-    "AUC": Measure(
-        "how often {0} rows outrank the others",
-        lambda rows: rows.design.share(auc(rows.truth, rows.log_odds, rows.folds)),
-    ),
-    "sensitivity": Measure(
-        "{0} rows that are found", lambda rows: rows.share(rows.called, rows.truth)
-    ),
-    "specificity": Measure(
-        "other rows that are not called {0}",
-        lambda rows: rows.share(~rows.called, ~rows.truth * rows.counts),
-    ),
-    "PPV": Measure(
-        "rows called {0} that truly are",
-        lambda rows: rows.share(rows.truth, rows.called * rows.counts),
-    ),
-    "NPV": Measure(
-        "rows not called {0} that truly are not",
-        lambda rows: rows.share(~rows.truth, ~rows.called * rows.counts),
-    ),
-    "PPV at prevalence": Measure(
-        "PPV where {1} of rows are {0}",
-        lambda rows: predictive_value(rows.truth, rows.called, rows),
-        True,
-    ),
-    "NPV at prevalence": Measure(
-        "NPV where {1} of rows are {0}",
-        lambda rows: predictive_value(~rows.truth, ~rows.called, rows),
-        True,
-    ),
-    "Brier score": Measure(
-        "squared error of the risks; lower is better",
-        lambda rows: brier(np.square(rows.risks - rows.truth), rows.weights, rows.design),
-    ),
-    "calibration slope": Measure("1 is ideal; less means risks too extreme", calibration_slope),
-    "calibration intercept": Measure(
-        "0 is ideal; less means risks too high", calibration_intercept
-    ),
-}
 
 
 def roc_curve(rows: Binary) -> pd.DataFrame:

@@ -3,21 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import add
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from handful.measures.binary import CURVES, MEASURES, Binary, auc, brier
+from handful.measures.binary import CURVES, MEANINGS, Binary, auc, brier
 from handful.measures.intervals import Array, Design, Estimate, Mean, measure_table
 from handful.measures.scores import BALANCED_ACCURACY
 from handful.wording import printable
 
-_MEANINGS = {
+_MEANINGS = MEANINGS | {
     BALANCED_ACCURACY.name: BALANCED_ACCURACY.meaning,
     "AUC": "how well each class is ranked above the rest, averaged",
-    "Brier score": "squared error of the risks; lower is better",
 }
 _TINY = np.finfo(float).tiny
 
@@ -49,15 +48,10 @@ class Classified:
         means = {BALANCED_ACCURACY.name: balanced_accuracy(self.labels, self.predicted)}
         if self.risks is not None and len(self._present) > 1:
             places = self._present if self.positive is None else [self.positive]
-            value, weights, influences = 0.0, np.zeros(len(self.labels)), np.zeros(len(self.labels))
+            total: Any = Mean(0.0, *np.zeros((2, len(self.labels))))
             for rows in map(self.binary, places):
-                one = auc(rows.truth, rows.log_odds, rows.folds)
-                value += one.value
-                weights += one.weights
-                influences += one.influences
-            means["AUC"] = Mean(
-                value / len(places), weights / len(places), influences / len(places)
-            )
+                total = Mean(*map(add, total, auc(rows.truth, rows.log_odds, rows.folds)))
+            means["AUC"] = Mean(*(part / len(places) for part in total))
         return means
 
     def estimate(self, measure: str = BALANCED_ACCURACY.name) -> Estimate:
@@ -65,23 +59,26 @@ class Classified:
 
     def measures(self) -> pd.DataFrame:
         """By measure: score, low, high and meaning. Those that these rows cannot give are NaN."""
-        found = {name: (*self.estimate(name), _MEANINGS[name]) for name in self.means}
-        if self.risks is not None and self.positive is not None:
-            found |= self._against_the_rest(self.positive)
+        found, meanings = {name: self.estimate(name) for name in self.means}, _MEANINGS
+        if self.risks is not None and (place := self.positive) is not None:
+            found |= self._against_the_rest(place)
+            label = f"'{printable(str(self.classes[place]))}'"
+            share = None if self.prevalence is None else f"{100 * self.prevalence[place]:.3g}%"
+            meanings = meanings | {key: text.format(label, share) for key, text in MEANINGS.items()}
         elif self.risks is not None:
             own = self.risks[np.arange(len(self.labels)), self.labels]
             errors = (np.einsum("ij,ij->i", self.risks, self.risks) - 2 * own + 1).clip(0)
-            score = brier(errors, self._weights, self._design)
-            found["Brier score"] = (*score, _MEANINGS["Brier score"])
-        return measure_table(found)
+            found["Brier score"] = brier(errors, self._weights, self._design)
+        return measure_table(found, meanings)
 
     def class_measures(self) -> pd.DataFrame:
         """Of each class against the rest: class, measure, score, low, high."""
-        frames = {
-            self.classes[place]: measure_table(self._against_the_rest(place))
+        records = [
+            (self.classes[place], name, *estimate)
             for place in self._present
-        }
-        return pd.concat(frames, names=["class"]).drop(columns="meaning").reset_index()
+            for name, estimate in self._against_the_rest(place).items()
+        ]
+        return pd.DataFrame(records, columns=["class", "measure", *Estimate._fields])
 
     def curves(self) -> dict[str, pd.DataFrame]:
         """Those of the positive class, if there is one, and rows both of it and not."""
@@ -112,14 +109,8 @@ class Classified:
             counts=np.ones(len(risks)) if self.weights is None else self.weights,
         )
 
-    def _against_the_rest(self, place: int) -> dict[str, tuple[Any, ...]]:
-        rows, name = self.binary(place), printable(str(self.classes[place]))
-        share = None if self.prevalence is None else f"{100 * self.prevalence[place]:.3g}%"
-        return {
-            key: (*measure.of(rows), measure.meaning.format(f"'{name}'", share))
-            for key, measure in MEASURES.items()
-            if share or not measure.needs_prevalence
-        }
+    def _against_the_rest(self, place: int) -> dict[str, Estimate]:
+        return self.binary(place).measures(at_prevalence=self.prevalence is not None)
 
     @cached_property
     def _design(self) -> Design:
@@ -137,9 +128,8 @@ class Classified:
         return self.prevalence[self.labels] / np.bincount(self.labels)[self.labels]
 
 
-def detection(labels: NDArray[Any], predicted: NDArray[Any], weights: Any = None) -> float:
+def detection(labels: Array, predicted: Array, weights: Any = None) -> float:
     """Class-wise detection: the mean, over the class codes in `labels`, of each one's recall."""
     weights = np.ones(len(labels)) if weights is None else weights
-    totals = np.bincount(labels, weights)
-    found = np.bincount(labels, weights * (labels == predicted))
+    totals, found = (np.bincount(labels, weights * hit) for hit in (1, labels == predicted))
     return float(np.mean(found[totals > 0] / totals[totals > 0]))

@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 from scipy.special import chdtrc, logit
 
 from handful.formula.printing import number_text
-from handful.measures.binary import MEASURES, Binary, auc, binned, decision_curve
+from handful.measures.binary import Binary, auc, binned, brier, decision_curve
 from handful.measures.intervals import UNKNOWN, Array, Estimate, Mean, with_interval
 from handful.measures.survival import Ranked, censoring_weights
 from handful.wording import Listing, counted, table_lines
@@ -120,7 +120,7 @@ class AtTime:
             "observed/expected": self._ratio(observed, expected),
             "calibration slope": self._slope(),
             "AUC": known.design.share(order),
-            "Brier score": MEASURES["Brier score"].of(known),
+            "Brier score": brier(np.square(known.risks - known.truth), known.weights, known.design),
         }
         return pd.DataFrame(found.values(), pd.Index(found, name="measure")).reset_index()
 

@@ -5,7 +5,7 @@ give the cluster-robust variance of any measure, and of the difference between t
 """
 
 from dataclasses import dataclass, replace
-from math import nan
+from math import hypot, nan, sqrt
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -47,10 +47,10 @@ def printed(found: Estimate, sign: str = "") -> list[str]:
     return [f"{value:{sign}z.3f}" for value in found]
 
 
-def measure_table(found: dict[str, Any]) -> pd.DataFrame:
+def measure_table(found: dict[str, Estimate], meanings: dict[str, str]) -> pd.DataFrame:
     """By measure: score, low, high and meaning."""
-    columns = [*Estimate._fields, "meaning"]
-    return pd.DataFrame(found.values(), pd.Index(found, name="measure"), columns)
+    rows = [(*estimate, meanings[name]) for name, estimate in found.items()]
+    return pd.DataFrame(rows, pd.Index(found, name="measure"), [*Estimate._fields, "meaning"])
 
 
 class Mean(NamedTuple):
@@ -120,10 +120,11 @@ class Design:
         """Student's interval, for a measure that has no bounds."""
         if np.isnan(mean.value):
             return UNKNOWN
-        variance, t = self._variance(mean.influences, mean.weights)
+        unit = float(np.abs(mean.influences).max()) or 1  # of the squares, lest they overflow
+        variance, t = self._variance(mean.influences / unit, mean.weights)
         # A few groups may agree by luck, but they are never worth more than their rows.
-        variance = max(variance, np.square(np.bincount(self.units, mean.influences)).sum())
-        reach = float(t * np.sqrt((variance + least_variance) * self._overlap))
+        variance = max(variance, np.square(np.bincount(self.units, mean.influences / unit)).sum())
+        reach = t * hypot(unit * sqrt(variance), sqrt(least_variance)) * sqrt(self._overlap)
         return Estimate(mean.value, mean.value - reach, mean.value + reach)
 
     def positive(self, mean: Mean) -> Estimate:

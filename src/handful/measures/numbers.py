@@ -73,7 +73,7 @@ class Regressed:
             is_inside = (self.bounds[:, 0] <= self.outcomes) & (self.outcomes <= self.bounds[:, 1])
             found[COVERAGE] = self._design.share(Mean.of(is_inside, each))
         found[RANKS] = self._rank_correlation()
-        return measure_table({name: (*found[name], _MEANINGS[name]) for name in found})
+        return measure_table(found, _MEANINGS)
 
     def within(self, rows: Array) -> Self:
         """The rows of one group, taken as a test set."""

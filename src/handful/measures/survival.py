@@ -15,7 +15,10 @@ from handful.measures.scores import C_INDEX
 from handful.wording import Listing, figure
 
 UNO = "Uno's C"
-_UNO_MEANING = "the same, weighted to make up for the rows that were censored"
+_MEANINGS = {
+    C_INDEX.name: C_INDEX.meaning,
+    UNO: "the same, weighted to make up for the rows that were censored",
+}
 _LEAST_P = 0.001  # that is printed
 
 
@@ -143,10 +146,8 @@ class Ranked:
         events, times = self.outcomes["event"], self.outcomes["time"]
         stand_for = censoring_weights(self.outcomes) ** 2  # both rows of a pair must be followed
         mean = harrell(events, times, self.predicted, None, self.folds, stand_for)
-        uno = self._with_interval(mean)
-        return measure_table(
-            {C_INDEX.name: (*self.estimate(), C_INDEX.meaning), UNO: (*uno, _UNO_MEANING)}
-        )
+        found = {C_INDEX.name: self.estimate(), UNO: self._with_interval(mean)}
+        return measure_table(found, _MEANINGS)
 
     def within(self, rows: Array) -> Self:
         """The rows of one group, taken as a test set."""

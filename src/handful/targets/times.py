@@ -56,9 +56,7 @@ class Times(Target):
 
     def residuals(self, y: NDArray[Any]) -> Floats:
         """The log-rank test's: each row's event, less the hazard that it lived through."""
-        places = np.unique(y["time"], return_inverse=True)[1]
-        hazards = np.cumsum(np.bincount(places, y["event"]) / _at_risk(places, np.ones(len(y))))
-        return (y["event"] - hazards[places])[None]
+        return (y["event"] - cumulative_hazard(y["time"], y["event"]))[None]
 
     def derivatives(
         self, y: NDArray[Any], weights: Floats, scores: Floats, features: Floats, outputs: Ints
@@ -82,6 +80,12 @@ class Times(Target):
 
     def in_brief(self, y: NDArray[Any]) -> str:
         return counted(int(y["event"].sum()), "event")
+
+
+def cumulative_hazard(times: Floats, ended: NDArray[np.bool_]) -> Floats:
+    """Nelson and Aalen's, at each row's time: how many such ends the row could expect."""
+    places = np.unique(times, return_inverse=True)[1]
+    return np.cumsum(np.bincount(places, ended) / _at_risk(places, np.ones(len(times))))[places]
 
 
 def _at_risk(places: Ints, values: Floats) -> NDArray[Any]:

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -75,9 +75,7 @@ def _unpacked(frame: Any, request: Request) -> Any:
 
 def _spread(cells: Any, request: Request) -> Any:
     name = str(cells.name)
-    is_unread = request.schema and not any(
-        column.startswith(name) for column in request.column_types
-    )
+    is_unread = request.model and not any(read.startswith(name) for read in request.column_types)
     if is_unread or folded(name) in map(folded, request.options.drop):
         return pd.DataFrame({name: np.nan}, cells.index)
     lengths = {len(cell) if np.ndim(cell) == 1 else 0 for cell in cells.dropna()}
@@ -180,18 +178,12 @@ def _labelled(cells: Any, labels: dict[Any, str], column_type: str | None) -> An
     return known
 
 
-class _Labelled(NamedTuple):
-    """A column that R's package haven has brought from one of the other programs."""
-
-    codes: Any
-    labels: dict[Any, str]
-
-
 def _from_haven(codes: Any, attributes: Any) -> Any:
+    """A column that R's package haven has brought from another program: its codes and labels."""
     named = attributes.get("labels")
     if not hasattr(named, "to_series"):  # rdata drops the names of codes that are text
         return codes
-    return _Labelled(codes, {code: label for label, code in named.to_series().items()})
+    return codes, {code: label for label, code in named.to_series().items()}
 
 
 def read_rds(source: Source, request: Request) -> Iterator[Raw]:
@@ -200,7 +192,7 @@ def read_rds(source: Source, request: Request) -> Iterator[Raw]:
 
     def data_frame(columns: dict[str, Any], attributes: Any) -> Any:
         for name, column in columns.items():
-            if isinstance(column, _Labelled):
+            if isinstance(column, tuple):
                 columns[name], labels[name] = column
         return usual["data.frame"](columns, attributes)
 

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain, count
 from typing import Any
@@ -95,11 +96,14 @@ def _first_names_genes(raw: Raw) -> bool:
 def _worded(raw: Raw, columns: set[int], request: Request) -> set[int]:
     """Those that hold words, apart from any rows of labels or patients."""
     if columns:
-        roles = set(map(folded, request.roles))
-        names = [name or "" for name in (raw.texts(0) if raw.ids is None else raw.ids)]
-        is_gene = [folded(name) not in roles and not identifiers.is_subject(name) for name in names]
+        names = raw.texts(0) if raw.ids is None else raw.ids
+        is_gene = [not _may_be_role(name or "", request) for name in names]
         raw = raw.with_rows(np.flatnonzero(is_gene)[:_ROWS_SAMPLED])
     return {at for at in columns if is_worded(raw, at)}
+
+
+def _may_be_role(name: str, request: Request) -> bool:
+    return folded(name) in request.roles or identifiers.is_subject(name)
 
 
 def _namings(raw: Raw, columns: list[int]) -> list[Texts]:
@@ -110,36 +114,27 @@ def _namings(raw: Raw, columns: list[int]) -> list[Texts]:
 
 
 def _flagged(raw: Raw) -> NDArray[np.bool_]:
-    marks = [
-        raw.texts(at) == "+" for at, name in enumerate(raw.all_names) if folded(name) in _FLAGS
-    ]
-    return np.any([np.zeros(len(raw.matrix), bool), *marks], axis=0)
+    flags = [at for at, name in enumerate(raw.all_names) if folded(name) in _FLAGS]
+    return np.any([np.zeros(len(raw.matrix), bool), *(raw.texts(at) == "+" for at in flags)], 0)
 
 
 def _gene_rows(result: Raw, cells: Raw, flagged: Any, request: Request) -> NDArray[np.intp]:
     """The rows that are genes. Any of labels, groups or IDs go to the result's extras."""
-    names, roles = result.all_names, set(map(folded, request.roles))
+    names = result.all_names
     for row, name in enumerate(names):
-        if folded(name) in roles or identifiers.is_subject(name):
+        if _may_be_role(name, request):
             one = cells.with_rows(np.array([row]))
             found = texts(one.texts(at)[0] for at in range(one.matrix.shape[1]))
-            if folded(name) in roles or _is_about_samples(name, found, request):
+            is_input = folded(name) in request.kept or name.upper() == "PID"  # which is a gene too
+            if folded(name) in request.roles or (not is_input and is_id(name, found)):
                 result.extras[name] = found
     unwanted = set(map(folded, request.options.drop))
     dropped = [name for name in names if folded(name) in unwanted]
     result.about += dropped
-    reasons = {
-        "tallies of reads": [
-            name for name in names if name.startswith("__") or name in _STAR_TALLIES
-        ],
-        "decoys or contaminants": [
-            name
-            for name, flag in zip(names, flagged, strict=True)
-            if flag or name.startswith(_DECOYS)
-        ],
-    }
+    tallies = [name for name in names if name.startswith("__") or name in _STAR_TALLIES]
+    decoys = [name for row, name in enumerate(names) if flagged[row] or name.startswith(_DECOYS)]
     gone = {*result.extras, *dropped}
-    for reason, suspects in reasons.items():
+    for reason, suspects in (("tallies of reads", tallies), ("decoys or contaminants", decoys)):
         if others := [name for name in suspects if folded(name) not in request.kept]:
             result.notes.append(f"Left out {listed(others)}: {reason}, not genes.")
             gone.update(others)
@@ -148,12 +143,6 @@ def _gene_rows(result: Raw, cells: Raw, flagged: Any, request: Request) -> NDArr
         gone.update(name for name in names if folded(name) not in request.expected)
     result.names = [name for name in names if name not in gone]
     return np.flatnonzero([name not in gone for name in names])
-
-
-def _is_about_samples(name: str, cells: Texts, request: Request) -> bool:
-    """A row named patient or sample_id is one, unless it is an input. PID may be a gene."""
-    is_input = folded(name) in request.kept or name.upper() == "PID"
-    return not is_input and is_id(name, cells)
 
 
 def _settle_samples(cells: Raw, faults: dict[str, str], request: Request) -> None:
@@ -172,7 +161,7 @@ def geo_annotations(lines: Iterable[str], n_samples: int) -> dict[str, Texts]:
 
     A name that a sample has already becomes `name_ch2` in the second channel, and else `name.1`.
     """
-    found: dict[str, list[str | None]] = {}
+    found: dict[str, list[str | None]] = defaultdict(lambda: [None] * n_samples)
     rows = csv.reader((line for line in lines if line.startswith("!Sample_")), "excel-tab")
     entries = sorted(rows, key=lambda entry: entry[0].endswith("_ch2"))
     in_first_channel: set[str] = set()
@@ -185,9 +174,8 @@ def geo_annotations(lines: Iterable[str], n_samples: int) -> dict[str, Texts]:
                 in_first_channel.add(name)
             elif name in in_first_channel:
                 name += "_ch2"
-            names = chain([name], (f"{name}.{repeat}" for repeat in count(1)))
-            free = next(
-                choice for choice in names if choice not in found or found[choice][sample] is None
-            )
-            found.setdefault(free, [None] * n_samples)[sample] = value
+            for choice in chain([name], (f"{name}.{repeat}" for repeat in count(1))):
+                if found[choice][sample] is None:
+                    found[choice][sample] = value
+                    break
     return {name: texts(cells) for name, cells in found.items()}

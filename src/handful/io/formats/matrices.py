@@ -109,9 +109,7 @@ def read_market(source: Source, request: Request) -> Iterator[Raw]:
         check_count(lines, shape[1], features.name, "genes")
         raw.notes.append(f"Read as 10x data: cells by the genes of {features.name}.")
         ids, symbols = [fields[0] for fields in lines], [fields[:2][-1] for fields in lines]
-        types = (
-            [fields[2] for fields in lines] if all(len(fields) > 2 for fields in lines) else None
-        )
+        types = [fields[2] for fields in lines] if min(map(len, lines), default=0) > 2 else None
         raw = with_features(raw, [symbols, ids], types, request)
     yield raw
 
@@ -134,30 +132,21 @@ def read_docword(source: Source, request: Request) -> Iterator[Raw]:
         yield Raw(np.empty((0, 0)), names)
         return
     lines = (line for line in source.lines() if line.strip())
-    header = [line.strip() for line in islice(lines, 3)]
-    if len(header) < 3 or not all(line.isdecimal() and int(line) for line in header):
-        raise _damaged(source, "its first three lines should count documents, words and entries")
-    documents, words, count = map(int, header)
-    check_shape(documents, words, count)
-    if source.n_lines < count + 3:
-        raise _damaged(source, f"it has fewer than the {count:,} entries that it claims")
-    uneven = _damaged(source, f"it should have {count:,} lines of document, word and count")
     try:
+        documents, words, count = map(int, islice(lines, 3))
+        check_shape(documents, words, max(count, source.n_lines))
         # The first line is added because NumPy warns of an empty input.
         entries = np.loadtxt(chain(["0 0 0"], lines), dtype=np.int64, ndmin=2, comments=None)[1:]
+        rows, columns, counts = entries.T.reshape(3, count)
+        matrix = sparse.coo_array((counts, (rows - 1, columns - 1)), (documents, words))
     except HandfulError:
         raise
-    except ValueError:
-        raise uneven from None
-    if len(entries) != count:
-        raise uneven
-    if entries[:, :2].min() < 1 or (entries[:, :2].max(axis=0) > (documents, words)).any():
-        raise _damaged(source, "an entry lies outside its documents or words")
-    matrix = sparse.coo_array((entries[:, 2], tuple(entries[:, :2].T - 1)), (documents, words))
+    except (ValueError, OverflowError):
+        raise HandfulError(
+            f"{source.name} is not a whole docword file: three lines should count its documents, "
+            "words and entries, and a line for each entry should follow, with its document, word "
+            "and count. Get it again."
+        ) from None
     if vocab:
         check_count(names or (), words, vocab.name, "words")
     yield Raw(as_matrix(matrix), names, is_measured=True)
-
-
-def _damaged(source: Source, problem: str) -> HandfulError:
-    return HandfulError(f"{source.name} is not a whole docword file: {problem}. Get it again.")

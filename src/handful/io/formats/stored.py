@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from handful.io.dataset import Expected
 from handful.io.formats.matrices import as_matrix
 from handful.io.options import require_handled
-from handful.io.outcomes import Outcomes, read_outcomes
+from handful.io.outcomes import read_outcomes
 from handful.io.raw import Raw, Request, folded
-from handful.io.source import check_shape, memory
+from handful.io.source import blamed_on, check_shape, memory
 from handful.sampling import stratified_sample
 
 BLOCK_ENTRIES = 2_000_000
@@ -113,18 +112,20 @@ def _computable(values: NDArray[Any]) -> NDArray[Any]:
     return values.astype(np.float32) if values.dtype == np.float16 else values
 
 
-def loaded(raw: Raw, request: Request, expected: Expected | None) -> Iterator[Raw]:
+def loaded(raw: Raw, request: Request, name: str) -> Iterator[Raw]:
     """With a matrix in memory: in blocks of rows, if the request is for blocks."""
     matrix = raw.matrix
-    is_large = matrix.shape[0] * matrix.row_entries > _most_entries()
-    if request.block_cells:
-        yield from _in_blocks(raw, _own_columns(raw, request))
-    elif not is_large:
-        yield replace(raw, matrix=matrix.load())
-    elif expected and not expected.train:
-        yield replace(raw, matrix=matrix.load(_own_columns(raw, request)))
-    else:
-        yield _sampled(raw, request, expected)
+    with blamed_on(name):
+        if not isinstance(matrix, Stored):
+            yield raw
+        elif request.block_cells:
+            yield from _in_blocks(raw, _own_columns(raw, request))
+        elif matrix.shape[0] * matrix.row_entries <= _most_entries():
+            yield replace(raw, matrix=matrix.load())
+        elif request.model and not request.model.train:
+            yield replace(raw, matrix=matrix.load(_own_columns(raw, request)))
+        else:
+            yield _sampled(raw, request)
 
 
 def _most_entries() -> int:
@@ -152,27 +153,23 @@ def _own_columns(raw: Raw, request: Request) -> Any:
     own = {folded(column.source) for column in schema.inputs}
     total = {name for name in schema.total if folded(name) not in own}
     summed = [at for at, name in enumerate(names) if name in total]
-    kept = [
-        at
-        for at, name in enumerate(names)
-        if name not in total and folded(name) in request.expected
-    ]
+    wanted = (at for at, name in enumerate(names) if folded(name) in request.expected)
+    kept = [at for at in wanted if names[at] not in total]
     moves = np.array([kept + summed, kept + summed[:1] * len(summed)], dtype=np.int32)
     return sparse.csr_array((np.ones(moves.shape[1]), tuple(moves)), (len(names), len(names)))
 
 
-def _sampled(raw: Raw, request: Request, expected: Expected | None) -> Raw:
+def _sampled(raw: Raw, request: Request) -> Raw:
     """The same number of rows from each class, or all of a class that has fewer.
 
     Numbers and times are sampled evenly, so that the sample needs no weights.
     """
     n_rows = raw.matrix.shape[0]
-    outcomes = Outcomes(np.arange(n_rows))
+    rows, read = np.arange(n_rows), dict[str, Any]()
     if set(map(folded, request.options.outcome_columns)) <= set(map(folded, raw.extras)):
-        outcomes = read_outcomes(raw, request, expected)
-    rows = outcomes.rows
-    require_handled(outcomes.outcome, None, "classes", "number", "survival")
-    labels: Any = outcomes.y if outcomes.outcome == "classes" else np.zeros(len(rows))
+        rows, read = read_outcomes(raw, request)
+    require_handled(outcome := read.get("outcome"), None, "classes", "number", "survival")
+    labels = read["y"] if outcome == "classes" else np.zeros(len(rows))
     found, codes = np.unique(labels, return_inverse=True)
     size, as_sparse = _sample_size(raw.matrix)
     chosen, weights = stratified_sample(codes, np.ones(len(codes)), size, seed=0)
@@ -189,7 +186,7 @@ def _sampled(raw: Raw, request: Request, expected: Expected | None) -> Raw:
     return replace(
         sample,
         matrix=sample.matrix.load(as_sparse=as_sparse),
-        outcome=outcomes.outcome,
+        outcome=outcome,
         stands_for=tuple(stands_for.items()) if len(found) > 1 else (),
         notes=[*raw.notes, f"{note}."],
     )

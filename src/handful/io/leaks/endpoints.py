@@ -6,7 +6,6 @@ verdict on one column: LATER, unclear, or nothing.
 """
 
 import re
-import shlex
 from collections.abc import Collection, Iterator
 from itertools import permutations
 from math import lgamma, log
@@ -15,51 +14,23 @@ import numpy as np
 from scipy import sparse
 
 from handful.errors import HandfulError
+from handful.io import identifiers
 from handful.io.dataset import Dataset
-from handful.io.identifiers import words
-from handful.io.leaks import copies
-from handful.io.leaks.evidence import (
-    CHANCE,
-    MANY_VALUES,
-    Array,
-    clock_readings,
-    is_date,
-    keeps_order,
-    rank_z,
-    shortlist,
-    spread_out,
-    z_needed,
-)
-from handful.io.raw import Raw
-from handful.targets.events import (
-    EVENT_WORD,
-    NO_EVENT_WORD,
-    events_of,
-    may_be_state,
-    says_what_happened,
-)
+from handful.io.identifiers import PUBLISHED, hints_at_endpoint, names_half, says_no_more, words
+from handful.io.leaks import copies, evidence
+from handful.io.leaks.evidence import CHANCE, MANY_VALUES, Array, keeps_order, shortlist, z_needed
+from handful.io.raw import Raw, dropping
+from handful.targets.events import events_of, may_be_state, says_what_happened
+from handful.targets.times import cumulative_hazard
 from handful.wording import listed
 
+COPY, LABEL_COPY = "a copy of the outcome", "a copy of the label"
 LATER = "known only after follow-up, like the outcome"
 OTHER_HALF = "known only after follow-up. For survival, give --time COL --event COL, not --target"
 _UNCLEAR = "unclear"
 
-_PUBLISHED = re.compile(
-    r"(os|pfs|pfi|dfs|dfi|rfs|dss|efs|dmfs)( ?(time|days|months|status|event))?"  # TCGA, cBioPortal
-    r"|(.* )?(vital status|days to (death|last .*)|cause of death|new tumor event.*)"
-    r"|(person neoplasm cancer|tumor) status|treatment outcome first course"
-    r"|cnsr|evntdesc|cnsdtdsc|adt|srcdom|srcvar|srcseq"  # CDISC's ADTTE
-)
-_ENDPOINT = re.compile(
-    rf"({EVENT_WORD.pattern}|{NO_EVENT_WORD.pattern}|surv(ival)?|follow(up)?|fup?)"
-    r"(time|days|months|years|stat|status)?"
-)
-_PLAIN = re.compile(r"times?|days|weeks|months|years|duration|status|outcome|overall|to|up")
-_TIMED = re.compile(r"(?i)time|days|months")
-_EARLIER = {"since", "prior", "previous", "history", "family"}
 _CLOCK = re.compile(r"(?<![A-Za-z])(?i:age|year|date)|(?<=[a-z])(Age|Year|Date)")
 _CLOSING = {"last", "end", "exit", "stop", "final"}
-
 _MOST_CLOCKS = 30
 _MOST_ROWS = 1_000  # of the events, and of the censored
 _FEW_STATES = 3
@@ -83,25 +54,24 @@ def published(raw: Raw, data: Dataset) -> Iterator[tuple[int, str]]:
     has_genes = raw.is_measured or len(names) > raw.matrix.shape[0]
     for at, name in names.items():
         is_paired = name in pairs and raw.name(at).isupper()
-        if is_paired or (_PUBLISHED.fullmatch(name) and not (has_genes and name == "efs")):
+        if is_paired or (PUBLISHED.fullmatch(name) and not (has_genes and name == "efs")):
             yield at, LATER if data.outcome == "survival" else OTHER_HALF
 
 
-def giveaways(
-    raw: Raw, data: Dataset, rows: Array, roles: Collection[str | None]
-) -> dict[int, str]:
+def giveaways(raw: Raw, data: Dataset, roles: Collection[str | None]) -> dict[int, str]:
     """Why each column that the cells show to hold the outcome is left out, by position."""
     if data.y is None:
         return {}
-    halves = dict.fromkeys(_other_half(raw, data, rows) if _is_half(data) else (), OTHER_HALF)
+    halves = dict.fromkeys(_other_half(raw, data) if _is_half(data) else (), OTHER_HALF)
     match data.outcome:
         case "classes":
-            return halves | copies.label_copies(raw, data.y, rows)
+            return halves | dict.fromkeys(copies.label_copies(raw, data.y), LABEL_COPY)
         case "number":
-            return halves | copies.number_copies(raw, data.y, rows, data.target or "")
+            of_number = copies.number_copies(raw, data.y, data.target or "")
+            return halves | dict.fromkeys(of_number, COPY)
         case "survival":
-            of_events = copies.label_copies(raw, data.y["event"], rows)
-            return _later(raw, data.y, rows, roles) | dict.fromkeys(of_events, copies.COPY)
+            of_events = copies.label_copies(raw, data.y["event"])
+            return _later(raw, data.y, roles) | dict.fromkeys(of_events, COPY)
     raise ValueError(f"There are no tests of leakage for the outcome {data.outcome!r}.")
 
 
@@ -110,8 +80,7 @@ def ask_if_unclear(left_out: dict[str, str]) -> None:
         raise HandfulError(
             f"It is unclear whether {listed(names, len(names))} would be known when follow-up "
             "starts: the cells tell much about how it ended. For what was recorded later, add "
-            f"{' '.join(f'--drop {shlex.quote(name)}' for name in names)}. For what is known at "
-            "the start, give --keep in place of --drop."
+            f"{dropping(names)}. For what is known at the start, give --keep in place of --drop."
         )
 
 
@@ -120,39 +89,23 @@ def _names(raw: Raw) -> dict[int, str]:
     return {} if sparse.issparse(raw.matrix) else dict(enumerate(raw.names or ()))
 
 
-def _hints_at_endpoint(name: str) -> bool:
-    own = words(name.replace("5-FU", "a drug"))
-    return any(map(_ENDPOINT.fullmatch, own)) and _EARLIER.isdisjoint(own)
-
-
-def _says_no_more(name: str) -> bool:
-    """As `relapse_status` and `time` do, but not `cell_death` or `clotting_time`."""
-    own = words(re.sub(r"\(.*\)", "", name))
-    return bool(own) and all(_ENDPOINT.fullmatch(word) or _PLAIN.fullmatch(word) for word in own)
-
-
-def _is_time_to(name: str) -> bool:
-    return _hints_at_endpoint(name) and bool(_TIMED.search(name))
-
-
 def _is_half(data: Dataset) -> bool:
     """Whether the target is an event without its time, or a time without its event."""
     if data.y is None or data.outcome == "survival":
         return False
     name = data.target or ""
-    is_published = bool(_PUBLISHED.fullmatch(" ".join(words(name))))
-    is_named = is_published or _says_no_more(name) or _is_time_to(name)
+    is_named = bool(PUBLISHED.fullmatch(" ".join(words(name)))) or names_half(name)
     if data.outcome == "number":
         return is_named
-    states = np.unique(data.y).tolist()
-    is_event = (is_named or _hints_at_endpoint(name)) and any(map(may_be_state, states))
-    return len(states) <= _FEW_STATES and (is_event or any(map(says_what_happened, states)))
+    labels = np.unique(data.y).tolist()
+    is_event = (is_named or hints_at_endpoint(name)) and any(map(may_be_state, labels))
+    return len(labels) <= _FEW_STATES and (is_event or any(map(says_what_happened, labels)))
 
 
-def _other_half(raw: Raw, data: Dataset, rows: Array) -> Iterator[int]:
+def _other_half(raw: Raw, data: Dataset) -> Iterator[int]:
     """The event beside a time; or beside an event, its time and what spells it out."""
     assert data.y is not None
-    named = [at for at, name in _names(raw).items() if _says_no_more(name) or _is_time_to(name)]
+    named = [at for at, name in _names(raw).items() if names_half(name)]
     flags = [at for at in named if len(np.unique(raw.stored(at))) <= _FEW_STATES]
     if data.outcome == "number":
         yield from named if flags else ()
@@ -162,30 +115,29 @@ def _other_half(raw: Raw, data: Dataset, rows: Array) -> Iterator[int]:
     except HandfulError:
         events, is_plain = data.y == data.y[0], False
     for at in set(named) - set(flags) - raw.lookups.keys():
-        z = rank_z(raw.stored(at)[rows], events)
+        z = evidence.rank_z(raw.stored(at), events)
         shorter = -z if is_plain else abs(z)  # an event cuts follow-up short
         bar = _Z_IF_NAMED if words(raw.name(at)) == ["duration"] else -_Z_IF_NAMED
-        if shorter > bar or _hints_at_endpoint(raw.name(at)):
+        if shorter > bar or hints_at_endpoint(raw.name(at)):
             yield from [at, *flags]
-    if _hints_at_endpoint(data.target or "") or any(map(says_what_happened, set(data.y))):
-        yield from (at for at in raw.lookups if _impurity(raw.stored(at)[rows], events) <= _STRAYS)
+    if hints_at_endpoint(data.target or "") or any(map(says_what_happened, set(data.y))):
+        yield from (at for at in raw.lookups if _impurity(raw.stored(at), events) <= _STRAYS)
 
 
-def _later(raw: Raw, y: Array, rows: Array, roles: Collection[str | None]) -> dict[int, str]:
+def _later(raw: Raw, y: Array, roles: Collection[str | None]) -> dict[int, str]:
     """Beside survival, the columns that only follow-up shows, or may."""
-    found = dict.fromkeys(_last_dates(raw, y["time"], rows), LATER)
-    suspects = shortlist(raw, rows, y["time"]) | shortlist(raw, rows, y["event"]) | {*raw.lookups}
-    suspects |= {at for at, name in _names(raw).items() if _hints_at_endpoint(name)}
-    sides = [spread_out(np.flatnonzero(y["event"] == side), _MOST_ROWS) for side in (True, False)]
-    sample = np.sort(np.concatenate(sides))
-    part, y = raw.with_rows(np.sort(rows[sample])), y[sample]
+    found = dict.fromkeys(_last_dates(raw, y["time"]), LATER)
+    suspects = shortlist(raw, y["time"]) | shortlist(raw, y["event"]) | {*raw.lookups}
+    suspects |= {at for at, name in _names(raw).items() if hints_at_endpoint(name)}
+    sample = np.sort(evidence.from_both_sides(y["event"], _MOST_ROWS))
+    part, y = raw.with_rows(sample), y[sample]
     columns = {at: part.stored(at) for at in sorted(suspects) if raw.name(at) not in roles}
-    hazards = [_cumulative_hazard(y["time"], ended) for ended in (y["event"], ~y["event"])]
+    hazards = [cumulative_hazard(y["time"], ended) for ended in (y["event"], ~y["event"])]
     n_columns, other_times = raw.matrix.shape[1], []
     for at, x in columns.items():
         name, is_number = raw.name(at), at not in raw.lookups
         if is_number and _is_other_time(x, y["time"], name):
-            found[at] = copies.COPY if keeps_order(x, y["time"]) else LATER
+            found[at] = COPY if keeps_order(x, y["time"]) else LATER
             other_times.append(x)
             continue
         verdicts = {_by_order(x[y["event"]], y["time"][y["event"]], n_columns)}
@@ -212,7 +164,7 @@ def _is_other_time(x: Array, times: Array, name: str) -> bool:
     by_chance = np.searchsorted(np.sort(times), x[~np.isnan(x)]).sum() / len(x)
     # A strong predictor may lie below every time too, but would not crowd against them.
     crowds = len(np.unique(x[x > _NEAR * times])) > MANY_VALUES
-    is_named = bool(_TIMED.search(name))
+    is_named = bool(identifiers.TIMED.search(name))
     return by_chance > MANY_VALUES and not (x > times).any() and (crowds or is_named)
 
 
@@ -239,7 +191,7 @@ def _by_tracking(x: Array, y: Array, name: str, n_columns: int) -> str:
         leads.append((signs.sum() / counts.sum(), signs.sum() / np.sqrt(counts @ counts / 3)))
     (of_events, _), (of_censored, z) = leads
     concordance = 0.5 + min(abs(of_events), abs(of_censored)) / 2
-    is_named = _hints_at_endpoint(name) or _says_no_more(name)
+    is_named = hints_at_endpoint(name) or says_no_more(name)
     if of_events * of_censored <= 0 or abs(z) < (z_needed(1 if is_named else n_columns)):
         return ""
     if concordance >= _TRACKS or (is_named and z > 0):
@@ -263,16 +215,10 @@ def _by_level(x: Array, y: Array, hazards: list[Array], name: str, n_columns: in
     ratio = max(event_ratio[is_spared].max(initial=0), 1 / event_ratio[is_haven].min(initial=1))
     if ratio >= _DECIDES or (is_spared & (censored == 0)).any():
         return LATER
-    if _hints_at_endpoint(name) and abs(event_z).max() > _Z_IF_NAMED:
-        is_plain = _says_no_more(name) or censored_z[event_z.argmax()] < -_Z_IF_NAMED
+    if hints_at_endpoint(name) and abs(event_z).max() > _Z_IF_NAMED:
+        is_plain = says_no_more(name) or censored_z[event_z.argmax()] < -_Z_IF_NAMED
         return LATER if is_plain else _UNCLEAR
     return _UNCLEAR if ratio >= _MAY_DECIDE or impurity <= _STRAYS else ""
-
-
-def _cumulative_hazard(times: Array, ended: Array) -> Array:
-    """Nelson and Aalen's, at each row's time: how many such ends the row could expect."""
-    _, codes, counts = np.unique(times, return_inverse=True, return_counts=True)
-    return np.cumsum(np.bincount(codes, ended) / np.cumsum(counts[::-1])[::-1])[codes]
 
 
 def _log_rank(levels: Array, ended: Array, hazard: Array) -> tuple[Array, Array, Array]:
@@ -294,23 +240,22 @@ def _impurity(x: Array, events: Array) -> float:
 
 def _is_flag_of(x: Array, is_earlier: Array, n_columns: int) -> bool:
     """Another endpoint that ends before follow-up does was reached, so its flag is always set."""
-    states = np.unique(x[is_earlier & ~np.isnan(x)])
-    if len(states) != 1 or len(np.unique(x)) > _FEW_STATES:
+    known, earlier = x[~np.isnan(x)], x[is_earlier & ~np.isnan(x)]
+    if len(np.unique(earlier)) != 1 or len(np.unique(x)) > _FEW_STATES:
         return False
-    is_set = x[~np.isnan(x)] == states[0]
-    return bool(is_set.mean() ** np.sum(is_earlier & ~np.isnan(x)) * n_columns < CHANCE)
+    return bool(np.mean(known == earlier[0]) ** len(earlier) * n_columns < CHANCE)
 
 
-def _last_dates(raw: Raw, times: Array, rows: Array) -> Iterator[int]:
+def _last_dates(raw: Raw, times: Array) -> Iterator[int]:
     """The date or the age at the end of follow-up: by name, or as another plus the time."""
     clocks = {}
     for at, name in enumerate(raw.names or ()):
-        if is_date(raw, at):
-            clocks[at] = clock_readings(raw, at, rows)
-            if _CLOSING.intersection(words(name)) or _hints_at_endpoint(name):
+        if evidence.is_date(raw, at):
+            clocks[at] = evidence.clock_readings(raw, at)
+            if _CLOSING.intersection(words(name)) or hints_at_endpoint(name):
                 yield at
         elif at not in raw.lookups and len(clocks) < _MOST_CLOCKS and _CLOCK.search(name):
-            clocks[at] = raw.stored(at)[rows]
+            clocks[at] = raw.stored(at)
     for start, end in permutations(list(clocks)[:_MOST_CLOCKS], 2):
         spans = clocks[end] - clocks[start]
         is_known = np.isfinite(spans) & (times > 0)

@@ -56,22 +56,26 @@ def is_date(raw: Raw, at: int) -> bool:
     return at in raw.lookups and raw.lookups[at].dtype.kind == "M"
 
 
-def clock_readings(raw: Raw, at: int, rows: Array) -> Array:
+def clock_readings(raw: Raw, at: int) -> Array:
     """A column's numbers, or its dates as days."""
-    cells = raw.stored(at)[rows]
+    cells = raw.stored(at)
     return as_days(decoded(cells, raw.lookups[at]), raw.name(at)) if is_date(raw, at) else cells
 
 
-def shortlist(raw: Raw, rows: Array, outcome: Array) -> set[int]:
+def from_both_sides(flags: Array, most: int) -> Array:
+    """Some rows with the flag and some without, since either may be rare."""
+    return np.concatenate([spread_out(np.flatnonzero(side), most) for side in (~flags, flags)])
+
+
+def shortlist(raw: Raw, outcome: Array) -> set[int]:
     """The columns whose values, or whose gaps, go most closely with a part of the outcome."""
     if raw.matrix.shape[1] <= _SHORTLIST:
         return set(range(raw.matrix.shape[1]))
     sample = np.unique(outcome, return_index=True)[1]
-    if len(sample) == 2:  # events may be rare
-        sides = [np.flatnonzero(outcome == outcome[row]) for row in sample]
-        sample = np.concatenate([spread_out(side, _ROWS_SAMPLED // 2) for side in sides])
+    if len(sample) == 2:
+        sample = from_both_sides(outcome == outcome.max(), _ROWS_SAMPLED // 2)
     sample = spread_out(sample, _ROWS_SAMPLED)
-    head, columns = raw.matrix[rows[sample]], np.arange(raw.matrix.shape[1])
+    head, columns = raw.matrix[sample], np.arange(raw.matrix.shape[1])
     if sparse.issparse(head):
         columns = np.unique(head.indices)
         head = head.tocsc()[:, columns]

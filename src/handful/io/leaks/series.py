@@ -7,15 +7,8 @@ from scipy import sparse
 
 from handful.io.dataset import Dataset
 from handful.io.identifiers import is_clock
-from handful.io.leaks.evidence import (
-    Array,
-    clock_readings,
-    is_date,
-    rank_z,
-    ranks,
-    spread_out,
-    z_needed,
-)
+from handful.io.leaks import evidence
+from handful.io.leaks.evidence import Array, is_date, rank_z, ranks, spread_out, z_needed
 from handful.io.options import require_handled
 from handful.io.raw import Raw
 
@@ -28,7 +21,7 @@ _DEPENDS = 0.3  # the correlation of one time with the next
 _WANDERS = 0.8  # the same, where nothing but the cells says that the rows are in order of time
 
 
-def with_blocks(raw: Raw, data: Dataset, rows: Array, inputs: list[int]) -> Dataset:
+def with_blocks(raw: Raw, data: Dataset, inputs: list[int]) -> Dataset:
     """Grouped in blocks of time, if each outcome is like those just before it.
 
     Survival is left alone, as late entry shortens follow-up whatever the outcome.
@@ -43,15 +36,16 @@ def with_blocks(raw: Raw, data: Dataset, rows: Array, inputs: list[int]) -> Data
         has_times = at not in raw.lookups and name != data.target and is_clock(name)
         if not has_times and not is_date(raw, at):
             continue
-        times = clock_readings(raw, at, rows)
+        times = evidence.clock_readings(raw, at)
         if _autocorrelation(series, times) < _DEPENDS or _is_sorted(y, times, data):
             continue
         # A curve over a number of days may be the very law that is sought.
-        others = (raw.stored(other)[rows] for other in sample if other != at)
+        others = (raw.stored(other) for other in sample if other != at)
         if is_date(raw, at) or any(_autocorrelation(x, times) >= _DEPENDS for x in others):
             return _blocked(data, times, repr(name))
+    rows = np.arange(len(y))
     if data.outcome == "number" and _wanders(y) and not _is_sorted(y, rows, data):
-        n_wandering = sum(_wanders(raw.stored(at)[rows]) for at in sample)
+        n_wandering = sum(_wanders(raw.stored(at)) for at in sample)
         if n_wandering > max(1, len(sample) / 2):
             return _blocked(data, rows, "the file")
     return data

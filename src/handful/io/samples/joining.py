@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import product
@@ -102,11 +102,8 @@ class Join:
     def strength(self) -> tuple[int, bool, int]:
         ours, theirs = (folded(key.name or "") for key in (self.ours, self.theirs))
         is_namesake = ours == theirs != "" and not self.repeated
-        return (
-            self.ours.rank + self.theirs.rank,
-            is_namesake,
-            len(self.matches) - len(self.repeated),
-        )
+        n_matched = len(self.matches) - len(self.repeated)
+        return self.ours.rank + self.theirs.rank, is_namesake, n_matched
 
     def is_plausible(self, both_have_ids: bool) -> bool:
         """Small whole numbers are apt to match by accident."""
@@ -155,11 +152,9 @@ class Join:
 def best_join(ours: Sequence[Key], theirs: Sequence[Key], where: str) -> Join | None:
     """The surest pair of keys, or None if no pair has IDs in common."""
     both_have_ids = has_id(ours) and has_id(theirs)
-    pairs = list(product(ours, theirs))
-    exact = (Join(*pair) for pair in pairs)
-    suffixed = (
-        Join(*pair, by_prefix=True) for pair in pairs if pair[0].rank == pair[1].rank == Rank.ID
-    )
+    exact = [Join(*pair) for pair in product(ours, theirs)]
+    of_ids = (join for join in exact if join.ours.rank == join.theirs.rank == Rank.ID)
+    suffixed = (replace(join, by_prefix=True) for join in of_ids)
     joins = [join for join in exact if join.is_plausible(both_have_ids)]
     joins = joins or [join for join in suffixed if join.matches]
     if not joins:

@@ -102,7 +102,7 @@ def sheet_request(request: Request) -> Request:
 
 def attach_sheet(raw: Raw, sheet: Raw, request: Request, where: str) -> Raw:
     """The rows that the sheet names, with its columns among their extras."""
-    columns = {name: sheet.texts(at) for at, name in enumerate(sheet.all_names)}
+    columns = sheet.extras | {name: sheet.texts(at) for at, name in enumerate(sheet.all_names)}
     ours, theirs = _keys(raw, sheet, columns, request)
     join = best_join(ours, theirs, where)
     # Row order would be a guess, if the data leads with IDs or both files have some.
@@ -111,7 +111,7 @@ def attach_sheet(raw: Raw, sheet: Raw, request: Request, where: str) -> Raw:
     if join:
         rows = join.rows
         raw.notes += join.notes(where)
-    elif needs_join and (len(columns) > 1 or sheet.ids is not None):
+    elif needs_join and (sheet.matrix.shape[1] > 1 or sheet.ids is not None):
         is_numbered = raw.is_transposed and all(value.isdecimal() for value in ours[0].values)
         no_header = " If its first row holds counts, and not IDs, give --no-header."
         raise HandfulError(
@@ -125,7 +125,7 @@ def attach_sheet(raw: Raw, sheet: Raw, request: Request, where: str) -> Raw:
         _check_length(sheet, raw.matrix.shape[0], where)
         rows = np.arange(raw.matrix.shape[0])
         raw.notes.append(f"There are no IDs to join by, so {where} is taken in row order.")
-    for name, cells in (sheet.extras | columns).items():
+    for name, cells in columns.items():
         joined = np.append(cells, np.array([None]))[rows]
         if not join or name != join.theirs.name or name not in raw.known_names:
             raw.extras[name] = joined
@@ -138,9 +138,7 @@ def attach_sheet(raw: Raw, sheet: Raw, request: Request, where: str) -> Raw:
     return raw.with_rows(_samples(raw, join, request)) if join else raw
 
 
-def _keys(
-    raw: Raw, sheet: Raw, columns: dict[str, Texts], request: Request
-) -> tuple[list[Key], list[Key]]:
+def _keys(raw: Raw, sheet: Raw, columns: dict[str, Texts], request: Request) -> list[list[Key]]:
     """The columns of the data, and of the sheet, that may hold IDs. --id may name either's."""
     options = request.options
     outcomes = set(map(folded, options.outcome_columns))
@@ -149,7 +147,7 @@ def _keys(
         keys = (Key(name, cells) for name, cells in named if folded(name) not in outcomes)
         return [key for key in keys if key.can_identify]
 
-    theirs = usable((sheet.extras | columns).items())
+    theirs = usable(columns.items())
     names = [*key_columns(raw, {folded(key.name or "") for key in theirs}), *raw.extras]
     ours = usable((name, raw.cells(name)) for name in names)
     for keys, table in ((ours, raw), (theirs, sheet)):
@@ -159,7 +157,7 @@ def _keys(
     if options.id:
         chosen = folded(find(options.id, [*raw.known_names, *sheet.known_names], "--id"))
         ours, theirs = _chosen(raw, chosen) or ours, _chosen(sheet, chosen) or theirs
-    return sorted(ours, key=lambda key: -key.rank), theirs
+    return [sorted(ours, key=lambda key: -key.rank), theirs]
 
 
 def _chosen(table: Raw, chosen: str) -> list[Key]:

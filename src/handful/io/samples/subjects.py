@@ -1,7 +1,6 @@
 """Whose each row is: the groups that validation keeps whole, and rows that only repeat one."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -16,7 +15,7 @@ from handful.io import identifiers
 from handful.io.dataset import Dataset
 from handful.io.exclusions import is_id, tally
 from handful.io.leaks.evidence import MANY_VALUES, Array, rank_z, ranks, spread_out, z_needed
-from handful.io.raw import Raw, Request, Texts, coded, find, folded
+from handful.io.raw import Raw, Request, Texts, coded, dropping, find, folded
 from handful.wording import counted, listed
 
 ROW_NAMES = "row names"
@@ -46,37 +45,29 @@ def with_given_groups(data: Dataset, raw: Raw, rows: Array, column: str) -> Data
     return replace(data, groups=cells[rows], subjects=cells[rows], subject_name=name)
 
 
-def with_subjects(
-    data: Dataset, raw: Raw, rows: Array, request: Request, id_names: list[str], taken: set[Any]
-) -> Dataset:
-    """Unless --group says, look among the IDs. A column that the user made an input is not one."""
-    if request.options.group:
-        return data
+def with_subjects(data: Dataset, raw: Raw, id_names: list[str], taken: set[Any]) -> Dataset:
+    """Found among the IDs. A column that the user made an input is `taken`, and is not one."""
     about_rows = [name for name in raw.extras if identifiers.is_subject(name)]
     names = [*id_names, *(name for name in about_rows if is_id(name, raw.extras[name]))]
-    ids = {
-        name: raw.cells(name)[rows] for name in [*names, data.id_name] if name and name not in taken
-    }
+    ids = {name: raw.cells(name) for name in [*names, data.id_name] if name and name not in taken}
     # Unnamed numbers repeat wherever two tables were stacked.
     if raw.ids is not None and not all((cell or "0").isdecimal() for cell in raw.ids):
-        ids[ROW_NAMES] = raw.ids[rows]
+        ids[ROW_NAMES] = raw.ids
     name = _subject_column(ids)
     return grouped(data, name, ids[name]) if name else data
 
 
-def with_ids_like(
-    train: Dataset, data: Dataset, raw: Raw, rows: Array, request: Request
-) -> Dataset:
+def with_ids_like(train: Dataset, data: Dataset, raw: Raw, request: Request) -> Dataset:
     """A test set's IDs and subjects are in the columns that held the training set's."""
     names = {folded(name): name for name in raw.known_names}
     if data.ids is None and (name := names.get(folded(train.id_name or ""))):
-        data = replace(data, ids=raw.cells(name)[rows], id_name=name)
+        data = replace(data, ids=raw.cells(name), id_name=name)
     if request.options.group:
         return data
     if name := names.get(folded(train.subject_name or "")):
-        return grouped(data, name, raw.cells(name)[rows])
+        return grouped(data, name, raw.cells(name))
     if train.subject_name == ROW_NAMES and raw.ids is not None:
-        return grouped(data, ROW_NAMES, raw.ids[rows])
+        return grouped(data, ROW_NAMES, raw.ids)
     if train.group_name:
         data.notes.append(f"It has no {train.subject_name!r} to show that its rows are new ones.")
     return data
@@ -115,22 +106,19 @@ def _counts_up(counts: Counter[str]) -> bool:
     return all(numbers) and max(int(found[0]) for found in numbers if found) <= len(counts)
 
 
-def patient_code(raw: Raw, data: Dataset, rows: Array, skipped: Collection[object]) -> str | None:
+def patient_code(raw: Raw, data: Dataset, skipped: Collection[object]) -> str | None:
     """A column of repeated codes, within which the outcome is fixed and the rows are alike."""
     if data.y is None or data.groups is not None or identifiers.is_patient(data.subject_name or ""):
         return None
     n_columns, outcomes = raw.matrix.shape[1], np.unique(data.y, return_inverse=True)[1]
     edges = [at for at in range(n_columns) if min(at, n_columns - 1 - at) < _EDGE]
     is_table = not (raw.is_measured or sparse.issparse(raw.matrix))
-    columns: dict[str, tuple[Array, Any]] = {
-        name: coded(cells) for name, cells in raw.extras.items()
-    } | {
-        raw.name(at): (raw.stored(at), raw.lookups.get(at))
-        for at in sorted({*raw.lookups, *(edges if is_table else ())})
-    }
+    columns: dict[str, Any] = {name: coded(cells) for name, cells in raw.extras.items()}
+    for at in sorted({*raw.lookups, *(edges if is_table else ())}):
+        columns[raw.name(at)] = raw.stored(at), raw.lookups.get(at)
     found = {}
-    for name, (cells, lookup) in columns.items():
-        x, is_text = cells[rows], lookup is not None
+    for name, (x, lookup) in columns.items():
+        is_text = lookup is not None
         if name in skipped or np.any(x > np.floor(x)) or (is_text and lookup.dtype != object):
             continue
         order = np.argsort(x)[: min(np.isfinite(x).sum(), _MOST_ROWS)]
@@ -141,7 +129,7 @@ def patient_code(raw: Raw, data: Dataset, rows: Array, skipped: Collection[objec
             continue
         # Such as P01 and P02.
         is_serial = is_text and len({re.sub(r"\d+", "0", code or "") for code in lookup}) == 1
-        if is_serial or _are_alike(raw, rows[order], is_same, {name, *skipped}):
+        if is_serial or _are_alike(raw, order, is_same, {name, *skipped}):
             found[name] = n_codes
     return max(found, key=found.__getitem__, default=None)
 
@@ -206,17 +194,17 @@ def group_notes(data: Dataset) -> list[str]:
     return found
 
 
-def refuse_intervals(raw: Raw, data: Dataset, rows: Array) -> None:
+def refuse_intervals(raw: Raw, data: Dataset) -> None:
     """Start-stop rows, of which each begins at the time when the last one ended."""
     if data.y is None or data.outcome != "survival" or sparse.issparse(raw.matrix):
         return
-    order = np.arange(len(rows))
+    order = np.arange(len(data.y))
     if data.groups is not None:
         order = np.lexsort((data.y["time"], coded(data.groups)[0]))
     stops = data.y["time"][order]
-    may_start = (raw.matrix[rows[order[:50]]] < stops[:50, None]).all(axis=0)
+    may_start = (raw.matrix[order[:50]] < stops[:50, None]).all(axis=0)
     for at in np.flatnonzero(may_start).tolist():
-        starts = raw.stored(at)[rows[order]]
+        starts = raw.stored(at)[order]
         goes_on = (starts[1:] == stops[:-1]) & (starts[1:] > 0)
         could = (starts[1:] > 0) & (stops[1:] > stops[:-1])
         is_chained = goes_on.sum() > max(MANY_VALUES, could.sum() / 2)
@@ -228,31 +216,27 @@ def refuse_intervals(raw: Raw, data: Dataset, rows: Array) -> None:
             )
 
 
-def counted_once(
-    raw: Raw, data: Dataset, rows: Array, kept: Collection[str]
-) -> tuple[Dataset, Array]:
+def counted_once(raw: Raw, data: Dataset, kept: Collection[str]) -> tuple[Raw, Dataset]:
     """With one row for each patient, where the rest only repeat it. `raw` has just the inputs."""
     if data.y is None or data.outcome != "survival" or data.groups is None:
-        return data, rows
+        return raw, data
     _, firsts, patients = np.unique(coded(data.groups)[0], return_index=True, return_inverse=True)
-    first, n_columns = firsts[patients], raw.matrix.shape[1]
-    if len(firsts) == len(rows) or n_columns > _MOST_COLUMNS or (data.y != data.y[first]).any():
-        return data, rows
-    columns = {raw.name(at): raw.stored(at)[rows] for at in range(n_columns)}
-    varied = [
-        name for name, x in columns.items() if not np.array_equal(x, x[first], equal_nan=True)
-    ]
+    first, (n_rows, n_columns) = firsts[patients], raw.matrix.shape
+    if len(firsts) == n_rows or n_columns > _MOST_COLUMNS or (data.y != data.y[first]).any():
+        return raw, data
+    columns = zip(raw.all_names, map(raw.stored, range(n_columns)), strict=True)
+    varied = [name for name, x in columns if not np.array_equal(x, x[first], equal_nan=True)]
     if len(varied) > n_columns / 2 or (varied and set(varied) <= set(kept)):
-        return data, rows
+        return raw, data
     if varied:
         raise HandfulError(
-            f"{len(rows):,} rows repeat the outcomes of {len(firsts):,} in {data.group_name!r}, "
+            f"{n_rows:,} rows repeat the outcomes of {len(firsts):,} in {data.group_name!r}, "
             f"and differ only in {listed(varied)}. Those with more rows would count for more. To "
-            f"count each once, add {' '.join(f'--drop {shlex.quote(name)}' for name in varied)}. "
-            "To count every row, give --keep in place of --drop."
+            f"count each once, add {dropping(varied)}. To count every row, give --keep in place "
+            "of --drop."
         )
     firsts.sort()
-    note = f"Each {data.group_name!r} counts once. Repeats skipped: {len(rows) - len(firsts):,}."
+    note = f"Each {data.group_name!r} counts once. Repeats skipped: {n_rows - len(firsts):,}."
     by_row = {name: getattr(data, name) for name in ("y", "subjects", "ids")}
     once = {name: cells[firsts] for name, cells in by_row.items() if cells is not None}
-    return replace(data, **once, groups=None, notes=[*data.notes, note]), rows[firsts]
+    return raw.with_rows(firsts), replace(data, **once, groups=None, notes=[*data.notes, note])

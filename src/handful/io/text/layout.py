@@ -1,7 +1,7 @@
 """Finding a table's header, and which of the rows below it are data."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 from itertools import zip_longest
 from statistics import multimode
@@ -37,15 +37,8 @@ class Layout(NamedTuple):
     names: list[str] | None  # as the header spells them, with "" above row names
     n_columns: int
     start: int  # the number of the first row that can hold data
-    marks: Sequence[tuple[str, ...]] = ()  # each column's type and role, in a file from Orange
-
-    @property
-    def categories(self) -> set[int]:
-        return {at for at, marks in enumerate(self.marks) if marks[0] in ("d", "discrete")}
-
-    @property
-    def ignored(self) -> set[int]:
-        return {at for at, marks in enumerate(self.marks) if _ORANGE_IGNORED & set(marks[1:])}
+    categories: Set[int] = frozenset()  # by their types, in a file from Orange
+    ignored: Set[int] = frozenset()  # and by their roles
 
 
 def _keeps_every_row(request: Request) -> bool:
@@ -98,7 +91,9 @@ def find_layout(head: list[Row], request: Request, notes: list[str]) -> Layout:
         header = ["", *header]
     n_columns = min(len(header), max(map(_used, [header, *body])))
     marks = list(zip(*_orange_rows(head[at + 1 : at + 3]), strict=False))
-    return Layout(header[:n_columns], n_columns, start, marks)
+    categories = {at for at, own in enumerate(marks) if own[0] in ("d", "discrete")}
+    ignored = {at for at, own in enumerate(marks) if _ORANGE_IGNORED & set(own[1:])}
+    return Layout(header[:n_columns], n_columns, start, categories, ignored)
 
 
 def _words_among_numbers(cells: list[str], others: list[list[str]]) -> list[str]:

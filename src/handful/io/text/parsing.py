@@ -1,7 +1,7 @@
 """Reading numbers, dates and gaps from the text of a cell."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from itertools import zip_longest
 
@@ -24,7 +24,9 @@ _GROUPED = {
 }
 _EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234 could each be about one or a thousand
 _LIMIT = re.compile(r"([<>≤≥])=? *(.+)")
-_BELOW = re.compile(r"(?i)(?:<=?|≤|below) *(?:l?lo[dq]|m?[dqr]l|min)|bl?lo[dq]|b[dq]l|blq|oor *<")
+BELOW_LIMIT = re.compile(  # where the limit is not stated
+    r"(?i)(?:<=?|≤|below) *(?:l?lo[dq]|m?[dqr]l|min)|bl?lo[dq]|b[dq]l|blq|oor *<"
+)
 _WITH_UNIT = re.compile(
     r"(?P<sign>[-+\u2212]?)(?P<before>[$€£¥]?) ?(?P<number>[<>≤≥= ]*[-+\u2212]?[\d.,' ]*\d"
     r"(?:[eE][-+]?\d+)?)\s?(?P<after>[x\u00d7] ?10\^?\d+/\w+"
@@ -41,7 +43,7 @@ _FRACTIONS = {
 
 _TIME = r"(?:[ T](?P<time>\d{1,2}:\d\d\S*(?: ?[AaPp][Mm])?))?"
 _YEAR_FIRST = re.compile(r"(?P<year>\d{4})([-/.])(?P<a>\d\d?)\2(?P<b>\d\d?)" + _TIME)
-_YEAR_LAST = re.compile(r"(?P<a>\d\d?)([-/.])(?P<b>\d\d?)\2(?P<year>\d{4}|(?<=/)\d\d)" + _TIME)
+YEAR_LAST = re.compile(r"(?P<a>\d\d?)([-/.])(?P<b>\d\d?)\2(?P<year>\d{4}|(?<=/)\d\d)" + _TIME)
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*\.?"
 _WORDED = re.compile(rf"(?:\d\d?[- ]{_MONTH}[- ]|{_MONTH} \d\d?, )\d{{4}}" + _TIME)
 # What Excel makes of MARCH1, SEPT2, OCT4 and their like.
@@ -80,16 +82,12 @@ def beyond_limit(cell: str, decimal: str | None) -> float | None:
 
     It depends on the cell alone, so that it is the same in every file.
     """
-    if is_below_unknown_limit(cell):
+    if BELOW_LIMIT.fullmatch(cell):
         return 0.0
     match = _LIMIT.fullmatch(cell)
     if not match or match[2] in GAPS or (limit := number(match[2], decimal)) is None:
         return None
     return limit - abs(limit) / 2 if match[1] in "<≤" else limit
-
-
-def is_below_unknown_limit(cell: str) -> bool:
-    return bool(_BELOW.fullmatch(cell))
 
 
 def has_padding(cells: Sequence[str]) -> bool:
@@ -139,28 +137,7 @@ def genes_as_dates(names: Collection[str]) -> list[str]:
 
 
 def looks_like_date(cell: str) -> bool:
-    return any(pattern.fullmatch(cell) for pattern in (_YEAR_FIRST, _YEAR_LAST, _WORDED))
-
-
-def _year_last(cells: Sequence[str]) -> Iterator[re.Match[str]]:
-    return (match for cell in cells if (match := _YEAR_LAST.fullmatch(cell)))
-
-
-def has_short_years(cells: Sequence[str]) -> bool:
-    return any(len(date["year"]) == 2 for date in _year_last(cells))
-
-
-def shown_order(cells: Sequence[str]) -> str | None:
-    """Whether the day or the month comes first, if a number over 12 shows it."""
-    for date in _year_last(cells):
-        if max(int(date["a"]), int(date["b"])) > 12:
-            return "dmy" if int(date["a"]) > 12 else "mdy"
-    return None
-
-
-def first_in_doubt(cells: Sequence[str]) -> str | None:
-    """A date that would change if its day and month were swapped."""
-    return next((date[0] for date in _year_last(cells) if int(date["a"]) != int(date["b"])), None)
+    return any(pattern.fullmatch(cell) for pattern in (_YEAR_FIRST, YEAR_LAST, _WORDED))
 
 
 def read_date(cell: str, order: str | None) -> datetime | None:
@@ -168,9 +145,9 @@ def read_date(cell: str, order: str | None) -> datetime | None:
     from dateutil.parser import parse
 
     text = cell
-    if match := _YEAR_FIRST.fullmatch(cell) or _YEAR_LAST.fullmatch(cell):
+    if match := _YEAR_FIRST.fullmatch(cell) or YEAR_LAST.fullmatch(cell):
         # Rewritten year first, because dateutil swaps a day and a month that do not fit.
-        is_day_first = match.re is _YEAR_LAST and order == "dmy"
+        is_day_first = match.re is YEAR_LAST and order == "dmy"
         month, day = match.group("b", "a") if is_day_first else match.group("a", "b")
         year = match["year"]
         if len(year) == 2:

@@ -53,7 +53,7 @@ class Rows:
         data = text.encode()
         octets = np.frombuffer(data, np.uint8)
         bounds = np.append(0, np.flatnonzero(octets == ord("\n")) + 1)
-        n_cells = 1 + np.diff(_count_before(octets == ord(separator), bounds))
+        n_cells = 1 + np.diff(np.flatnonzero(octets == ord(separator)).searchsorted(bounds))
         return cls(data, np.diff(bounds), first + np.arange(len(n_cells)), n_cells)
 
     @classmethod
@@ -103,15 +103,6 @@ def rows_of(blocks: Iterable[Rows], dialect: Dialect) -> Iterator[Rows]:
         raise _bad_quote(rest.numbers[0])
 
 
-def _count_before(flags: NDArray[np.bool_], places: NDArray[np.intp]) -> NDArray[np.intp]:
-    """How many flags are set before each place: a cumulative sum, taken 64 flags at a time."""
-    packed = np.packbits(flags, bitorder="little").tobytes()
-    words = np.frombuffer(packed + bytes(8 - len(packed) % 8), "<u8")
-    up_to_end = np.cumsum(np.bitwise_count(words), dtype=np.intp)
-    word, bit = places >> 6, (places & 63).astype(np.uint64)
-    return up_to_end[word] - np.bitwise_count(words[word] >> bit)
-
-
 def _is_plain(data: bytes, dialect: Dialect) -> bool:
     """Whether every line end ends a row, every separator a cell, and quotes hold whole cells."""
     if dialect.separator == " " and b"  " in data:
@@ -121,7 +112,7 @@ def _is_plain(data: bytes, dialect: Dialect) -> bool:
     octets = np.frombuffer(data, np.uint8)
     quotes = np.flatnonzero(octets == ord('"'))
     ends_cell = (octets == ord(dialect.separator)) | (octets == ord("\n"))
-    cells = _count_before(ends_cell, quotes)
+    cells = np.flatnonzero(ends_cell).searchsorted(quotes)
     is_outermost = ends_cell[quotes[::2] - 1].all() and ends_cell[quotes[1::2] + 1].all()
     return is_outermost and np.array_equal(cells[::2], cells[1::2])
 

@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 from scipy import stats
 from scipy.special import bdtrc
 
-from handful.arrays import Floats, Ints
+from handful.arrays import Flags, Floats, Ints
 from handful.engine.encoding import encode_columns, plain_numbers
 from handful.engine.store import Store
 from handful.errors import HandfulError
 from handful.estimators.checking import check_table
-from handful.io.leaks.copies import copy_warnings
+from handful.io.leaks.copies import ALIKE, LEAST_ROWS, MOST_ROWS
+from handful.io.leaks.evidence import rank_correlation, spread_out
+from handful.io.raw import coded
 from handful.schema.cells import as_days, as_levels, as_numbers
+from handful.schema.schema import Input
 from handful.schema.table import Table
 from handful.study.baselines import encode_like
 from handful.study.leaks.copies import as_vectors, equal_rows, find_copies, linked
@@ -27,7 +30,7 @@ _ROWS_A_SECOND = 10_000
 
 _FEW = 0.05  # a share of the test rows that may be copies by accident
 _UNLIKELY = 1e-3
-_LEAST_ROWS = 0.05  # the share of all rows that a group must hold: one patient is no batch
+_LEAST_SHARE = 0.05  # of all rows, that a group must hold: one patient is no batch
 _LEAST_GAPS = 0.2  # the share of its rows that must have the gap
 _NEARLY_ALL = 0.9
 _TIMES_RARER = 10  # is the gap elsewhere
@@ -110,36 +113,52 @@ def check_rows(
 
 def check_model(checks: Checks, model: Any, rows: Rows, groups: Any, as_is: bool) -> Checks:
     """After the search: with what is found in the model's columns. `groups` are the user's own."""
-    if rows.test:
-        problem, said = _check_test(model, rows, as_is)
-        remarks = [f"In the test set: {remark[0].lower()}{remark[1:]}" for remark in said]
-        checks = replace(checks, remarks=checks.remarks + remarks, problem=problem)
-    if quantities := rows.target.quantities(rows.data.y):
-        inputs = [model.schema[name] for name in model.columns]
-        copies = copy_warnings(inputs, rows.data.table, quantities)
-        checks = replace(checks, remarks=[*checks.remarks, *copies])
+    problem, said = _check_test(model, rows, as_is)
+    remarks = [f"In the test set: {remark[0].lower()}{remark[1:]}" for remark in said]
+    remarks += _outcome_again(model, rows.data.table, rows.target.quantities(rows.data.y))
     partitions = [Partition(rows.target.stratum, *rows.strata)]
     if groups is not None:
         codes, names = pd.factorize(np.asarray(groups))
         partitions.append(Partition("group", names, codes))
-    if not (gaps := find_gaps(model, rows.data.table, partitions)):
-        return checks
-    advice = (
-        "The model reads it. If that comes from how the rows were collected, the score flatters: "
-        "leave the column out with --drop."
-    )
-    remarks = [*checks.remarks, *(f"{gap} {advice}" for gap in gaps)]
-    return replace(checks, gaps=pd.DataFrame(gaps), remarks=remarks)
+    gaps = find_gaps(model, rows.data.table, partitions)
+    remarks += map(str, gaps)
+    table = pd.DataFrame(gaps, columns=Gap._fields)
+    return Checks(checks.copies, table, checks.remarks + remarks, problem)
 
 
 def _check_test(model: Any, rows: Rows, as_is: bool) -> tuple[str | None, list[str]]:
     """Why the model refuses the test set, if it does, and all that there is to say of it."""
-    assert rows.test
+    if not rows.test:
+        return None, []
     try:
         found = rows.split(TEST).aligned(model).check(rows.test.table)
     except HandfulError as error:
         return str(error), [str(error)]
     return None if as_is else found.problem, [found.problem] if found.problem else found.remarks
+
+
+def _columns(model: Any, table: Table) -> Iterator[tuple[Input, Floats]]:
+    """The model's inputs but its words, as numbers or a category's codes. NaN is a missing cell."""
+    inputs = [model.schema[name] for name in model.columns if model.schema[name].kind != "word"]
+    for feature, cells in zip(inputs, table.columns([at.position for at in inputs]), strict=True):
+        if feature.kind == "category":
+            yield feature, coded(as_levels(cells))[0]
+        else:
+            yield feature, (as_days if feature.kind == "date" else as_numbers)(cells, feature.name)
+
+
+def _outcome_again(model: Any, table: Table, quantities: dict[str, Any]) -> Iterator[str]:
+    """A sentence on each of a model's inputs that puts the rows in the order of a quantity."""
+    some = spread_out(np.arange(table.n_rows), MOST_ROWS)
+    for feature, x in _columns(model, table.rows(some)) if quantities else ():
+        for name, values in quantities.items():
+            alike = rank_correlation(x, values[some])
+            if abs(alike) >= ALIKE and np.isfinite(x).sum() >= LEAST_ROWS:
+                yield (
+                    f"{feature.name!r} may be the {name} again: their rank correlation is "
+                    f"{alike:.3f}. The model reads it. If it would not be known in time to "
+                    "predict, the score flatters: leave the column out with --drop."
+                )
 
 
 def _with_new_test(
@@ -157,12 +176,9 @@ def _with_new_test(
             f"Without copies of training rows, the test set has {rows.target.too_little}"
         )
     new_rows = np.flatnonzero(~is_copy) if is_copy.any() else None
-    # Seen from the training rows, all the rows on another scale may look like copies of one.
-    own = (
-        find_copies(as_vectors(stores[1:]), strata[n_training:])
-        if may_differ
-        else sets[n_training:]
-    )
+    own = sets[n_training:]
+    if may_differ:  # seen from the training rows, all on another scale may look like copies of one
+        own = find_copies(as_vectors(stores[1:]), strata[n_training:])
     return replace(rows, test=_grouped(test, own), new_rows=new_rows)
 
 
@@ -218,11 +234,8 @@ def check_repeats(patterns: Ints, y: NDArray[Any], n_training: int) -> None:
     like_a_single = (np.count_nonzero(counts[training] == 2) + 1) / (n_training + 1)
     like_any = np.mean(counts[training] > 1)
     is_part = (in_test <= counts).all() and like_any ** len(test) < _UNLIKELY
-    if (
-        np.array_equal(in_test, counts)
-        or is_part
-        or _exceeds(counts[test] == 1, like_a_single, _UNLIKELY**2)
-    ):
+    has_singles = _exceeds(counts[test] == 1, like_a_single, _UNLIKELY**2)
+    if np.array_equal(in_test, counts) or is_part or has_singles:
         raise overlap_error(
             f"{np.count_nonzero(counts[test]):,} of the {len(test):,} test rows equal a training "
             "row, which is more than chance gives"
@@ -252,7 +265,9 @@ class Gap(NamedTuple):
     def __str__(self) -> str:
         return (
             f"{self.column!r} is {self.gap} in {percent(self.inside)} of the rows of {self.by} "
-            f"{str(self.name)!r}, and in {percent(self.outside)} of the others."
+            f"{str(self.name)!r}, and in {percent(self.outside)} of the others. The model reads "
+            "it. If that comes from how the rows were collected, the score flatters: leave the "
+            "column out with --drop."
         )
 
 
@@ -265,36 +280,25 @@ class Partition(NamedTuple):
 def find_gaps(model: Any, table: Table, partitions: list[Partition]) -> list[Gap]:
     """For each column of the model, the first partition with a part that stands out."""
     found = []
-    inputs = [model.schema[name] for name in model.columns if model.schema[name].kind != "word"]
-    positions = [feature.position for feature in inputs]
-    for feature, cells in zip(inputs, table.columns(positions), strict=True):
-        for gap, has_gap in _gaps_of(feature, cells):
-            lopsided = [
-                hit for by in partitions for hit in _lopsided(feature.name, gap, has_gap, by)
-            ]
+    for feature, x in _columns(model, table):
+        gaps = {"missing": np.isnan(x)}
+        if feature.kind == "number" and len(np.unique(x[~np.isnan(x)])) > _MEASURED:
+            gaps["0"] = x == 0
+        for gap, rows in gaps.items():
+            lopsided = [hit for by in partitions for hit in _lopsided(feature.name, gap, rows, by)]
             if lopsided and (gap == "missing" or not _has_many_zeros(table, feature.position)):
                 found.append(lopsided[0])
     return found
 
 
-def _gaps_of(feature: Any, cells: NDArray[Any]) -> Iterator[tuple[str, NDArray[np.bool_]]]:
-    if feature.kind == "category":
-        yield "missing", np.array([level is None for level in as_levels(cells)])
-        return
-    numbers = (as_days if feature.kind == "date" else as_numbers)(cells, feature.name)
-    yield "missing", np.isnan(numbers)
-    if feature.kind == "number" and _is_measured(numbers):
-        yield "0", numbers == 0
-
-
-def _lopsided(column: str, gap: str, has_gap: NDArray[np.bool_], by: Partition) -> Iterator[Gap]:
+def _lopsided(column: str, gap: str, has_gap: Flags, by: Partition) -> Iterator[Gap]:
     """The parts that have nearly all of the gaps, or else nearly none, by Fisher's exact test."""
     n_rows, n_gaps = len(has_gap), int(has_gap.sum())
     if n_gaps in (0, n_rows):
         return
     sizes, gaps = np.bincount(by.codes), np.bincount(by.codes, has_gap)
     inside, outside = gaps / sizes.clip(1), (n_gaps - gaps) / (n_rows - sizes).clip(1)
-    is_large = (sizes < n_rows) & (sizes >= (_LEAST_ROWS * n_rows if by.by == "group" else 1))
+    is_large = (sizes < n_rows) & (sizes >= (_LEAST_SHARE * n_rows if by.by == "group" else 1))
     # A column that is often 0 elsewhere has ordinary zeros, unless it is 0 nearly everywhere else.
     least_outside = _LEAST_GAPS if gap == "missing" else _NEARLY_ALL
     has_them = (inside >= _LEAST_GAPS) & (inside >= _TIMES_RARER * outside)
@@ -303,10 +307,6 @@ def _lopsided(column: str, gap: str, has_gap: NDArray[np.bool_], by: Partition) 
         by_chance = stats.hypergeom(n_rows, n_gaps, sizes[part])
         if min(by_chance.sf(gaps[part] - 1), by_chance.cdf(gaps[part])) < _UNLIKELY:
             yield Gap(column, gap, by.by, by.names[part], inside[part], outside[part])
-
-
-def _is_measured(numbers: Floats) -> bool:
-    return len(np.unique(numbers[~np.isnan(numbers)])) > _MEASURED
 
 
 def _has_many_zeros(table: Table, position: int) -> bool:

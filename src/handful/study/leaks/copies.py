@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtr
+from scipy.stats import false_discovery_control
 
 from handful.arrays import Floats, Ints
 from handful.engine.store import Store
@@ -181,9 +182,7 @@ def linked(count: int, these: Ints, those: Ints) -> Ints:
 
 def _discoveries(evidence: Floats) -> NDArray[np.bool_]:
     """Benjamini and Hochberg's, given each row's -ln p."""
-    descending = np.sort(evidence)[::-1]
-    needed = np.log(len(evidence) / (_FALSE_DISCOVERIES * np.arange(1, len(evidence) + 1)))
-    return evidence >= descending[descending >= needed].min(initial=np.inf)
+    return false_discovery_control(np.exp(-evidence.clip(0))) <= _FALSE_DISCOVERIES
 
 
 def _exact_copies(vectors: RowVectors, pattern: Ints, nearest: Ints) -> NDArray[np.bool_]:

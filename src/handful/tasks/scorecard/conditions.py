@@ -1,20 +1,14 @@
 """Yes/no conditions, and the formula that adds up whole points for them."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self, cast
 
 from handful.errors import HandfulError
-from handful.formula.nodes import (
-    Builder,
-    Call,
-    Column,
-    Comparison,
-    Constant,
-    Formula,
-    comparison_at,
-)
+from handful.formula import nodes
+from handful.formula.nodes import Builder, Call, Column, Comparison, Constant, Formula
 from handful.formula.operators import Op
 from handful.formula.parsing import parse
 from handful.formula.printing import to_text
@@ -77,7 +71,7 @@ class Condition(NamedTuple):
     @classmethod
     def at(cls, formula: Formula, place: int) -> "Condition | None":
         """The condition that a node is, if it is one."""
-        match formula.nodes[place], comparison_at(formula.nodes, place):
+        match formula.nodes[place], nodes.comparison_at(formula.nodes, place):
             case Column(is_flag=True) as leaf, _:
                 return cls(leaf, "==")
             case _, Comparison(name, sign, float(threshold)):
@@ -103,15 +97,9 @@ class Scorecard:
     @property
     def formula(self) -> Formula:
         builder = Builder()
-        terms: list[tuple[float, int | None]] = [
-            *(
-                (points, condition.add_to(builder))
-                for condition, points in self.by_condition.items()
-            ),
-            (self.constant, None),
-        ]
+        terms = [(points, test.add_to(builder)) for test, points in self.by_condition.items()]
         total = None
-        for weight, place in terms:
+        for weight, place in [*terms, (self.constant, None)]:
             term = builder.constant(weight if total is None else abs(weight))
             term = term if place is None else builder.call(Op.MUL, term, place)
             sign = Op.SUB if weight < 0 else Op.ADD
@@ -143,11 +131,9 @@ class Scorecard:
 
     def totals(self) -> list[int]:
         """Each total that a row can have, in order."""
-        by_column: dict[tuple[str, bool], list[Condition]] = {}
+        by_column = defaultdict(list)
         for condition in self.by_condition:
-            by_column.setdefault((condition.leaf.name, condition.leaf.missing), []).append(
-                condition
-            )
+            by_column[condition.leaf.name, condition.leaf.missing].append(condition)
         totals = {0}
         for conditions in by_column.values():
             own = {sum(map(self.by_condition.__getitem__, held)) for held in _together(conditions)}
@@ -160,10 +146,8 @@ def _together(conditions: list[Condition]) -> list[list[Condition]]:
     if conditions[0].sign == "==":
         return [[], *([condition] for condition in conditions)]
     limits = [condition.threshold for condition in conditions]
-    cells = [
-        *limits,
-        *(math.nextafter(limit, end) for limit in limits for end in (-math.inf, math.inf)),
-    ]
+    ends = -math.inf, math.inf
+    cells = limits + [math.nextafter(limit, end) for limit in limits for end in ends]
     return [[condition for condition in conditions if condition.holds(cell)] for cell in cells]
 
 

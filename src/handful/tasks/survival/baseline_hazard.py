@@ -17,8 +17,8 @@ from handful.formula.operators import EXP_LIMIT, LIMIT
 from handful.formula.printing import number_text
 
 GROUPS = "low", "middle", "high"
-# Past these logarithms of a cumulative hazard, survival is 1 to the last digit, or below 1e-300.
-_LN_NONE, _LN_CERTAIN = -40.0, math.log(700)
+# Past these cumulative hazards, survival is 1 to the last digit, or about to underflow.
+_LEAST_HAZARD, _MOST_HAZARD = math.exp(-40), 700.0
 
 
 class Baseline(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -64,6 +64,11 @@ class Baseline(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
         with np.errstate(divide="ignore"):  # before the first step
             logs = np.add.outer(risks, np.log(self.at(times)))
         return np.exp(np.minimum(logs, EXP_LIMIT))
+
+
+def survival_chances(hazards: Any) -> NDArray[np.float64]:
+    """From cumulative hazards. None is 0, which would be certainty, and has no logarithm."""
+    return np.exp(-np.minimum(hazards, _MOST_HAZARD))
 
 
 def check_followed(times: NDArray[np.float64], end: float) -> None:
@@ -116,6 +121,7 @@ def survival_column(time: float) -> str:
 def _survival(risk: Expr, hazard: float) -> Expr:
     if not hazard:
         return 0 * risk + 1  # not a bare 1, so that R gives one for each row
-    least, most = (round(limit - math.log(hazard), 2) for limit in (_LN_NONE, _LN_CERTAIN))
+    limits = _LEAST_HAZARD, _MOST_HAZARD
+    least, most = (round(math.log(limit) - math.log(hazard), 2) for limit in limits)
     chance = apply("exp", -hazard * apply("exp", risk))
-    return cases([(risk < least, 1), (risk > most, 0)], chance)
+    return cases([(risk < least, 1), (risk > most, 1e-304)], chance)

@@ -10,7 +10,7 @@ from handful.measures.forecasts import AtTime, Forecast, time_paragraphs
 from handful.measures.intervals import Design
 from handful.measures.survival import Ranked, RiskGroups
 from handful.model.evaluation import Evaluation
-from handful.tasks.survival.baseline_hazard import GROUPS
+from handful.tasks.survival.baseline_hazard import GROUPS, survival_chances
 from handful.wording import table_lines
 
 
@@ -47,7 +47,7 @@ class SurvivalEvaluation(Evaluation):
         for name, rows in self._by_risk.members.items():
             outcomes = self.outcomes[rows]
             hazards = self.model.baseline.cumulative_hazard(self.predicted[rows], times)
-            for time, expected in zip(times, np.exp(-hazards).mean(axis=0), strict=True):
+            for time, expected in zip(times, survival_chances(hazards).mean(axis=0), strict=True):
                 counts = len(outcomes), int(outcomes["event"].sum())
                 found.append((name, time, *counts, _observed(self.curves[name], time), expected))
         columns = ["group", "time", "rows", "events", "observed", "expected"]
