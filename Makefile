@@ -15,7 +15,7 @@ test: $(VENV)/has-dev
 
 # What differs most between browsers. Any test of the report runs in Firefox with this setting.
 test-firefox: $(VENV)/has-dev
-	HANDFUL_BROWSER=firefox $(BIN)/pytest -q tests/report/test_page.py -k 'going_back or reset or print or phone'
+	HANDFUL_BROWSER=firefox $(BIN)/pytest -q tests/report/test_page.py tests/report/test_calculator.py -k 'going_back or reset or print or phone'
 
 # Without extras, pip gives a newer pandas than the one that anndata allows.
 test-plain: $(PLAIN)/has-pytest

@@ -1,6 +1,7 @@
 """The calculator, as it is used at a bedside. Names would do harm if they were not kept as text."""
 
 import re
+import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -134,7 +135,8 @@ def explained(model, row, place=0):
 
 
 def n_pages(pdf):
-    return len(re.findall(rb"/Type\s*/Page\b", pdf))
+    packed = re.findall(rb"/ObjStm.*?stream\r?\n(.*?)endstream", pdf, re.S)  # as Firefox writes
+    return len(re.findall(rb"/Type\s*/Page\b", b"".join([pdf, *map(zlib.decompress, packed)])))
 
 
 def press_print(page):
@@ -150,7 +152,7 @@ def on_paper(page):
 
 
 PATIENT = {"age": 72, "fever": 1, "smoker": "no", "ward": "icu", "falls": 2}
-needs_pdf = pytest.mark.skipif(IS_FIREFOX, reason="Playwright cannot make it show a printed page")
+not_in_firefox = pytest.mark.skipif(IS_FIREFOX, reason="it prints, but cannot pretend to")
 
 
 def test_a_card_opens_empty_and_reads_in_words(pages):
@@ -230,7 +232,7 @@ def test_a_card_is_filled_in_and_cleared_by_keyboard_on_a_phone(pages):
     assert page.locator("#trial .printed").all_text_contents() == [""] * 7
 
 
-@needs_pdf
+@not_in_firefox
 def test_a_filled_card_prints_on_one_page(pages):
     page, model = pages(_card)
     page.fill("#who input", "<b>Bed 4")
@@ -245,7 +247,7 @@ def test_a_filled_card_prints_on_one_page(pages):
     assert page.locator("#clear").is_visible()
 
 
-@needs_pdf
+@not_in_firefox
 def test_the_whole_report_prints_with_a_row_only_if_one_is_typed(pages):
     page, _ = pages(_card)
     assert "Name or ID" not in on_paper(page)
@@ -256,7 +258,6 @@ def test_the_whole_report_prints_with_a_row_only_if_one_is_typed(pages):
     assert n_pages(page.pdf()) > 1
 
 
-@needs_pdf
 def test_a_row_of_many_columns_prints_on_one_page(pages):
     page, _ = pages(_picture)
     page.select_option("#typical", index=1)
