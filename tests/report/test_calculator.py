@@ -261,9 +261,10 @@ def test_the_whole_report_prints_with_a_row_only_if_one_is_typed(pages):
 def test_a_row_of_many_columns_prints_on_one_page(pages):
     page, _ = pages(_picture)
     page.select_option("#typical", index=1)
-    for paper in ("A4", "Letter"):
+    unit = "in" if IS_FIREFOX else "cm"  # Playwright gives Firefox inches, which it takes for cm
+    for width, height in ((21, 29.7), (21.59, 27.94)):  # A4 and US Letter
         press_print(page)
-        assert n_pages(page.pdf(format=paper)) == 1
+        assert n_pages(page.pdf(width=f"{width}{unit}", height=f"{height}{unit}")) == 1
 
 
 def test_a_label_equals_predict_and_its_reasons_add_up_for_the_winner(pages):
