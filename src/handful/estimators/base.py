@@ -41,6 +41,7 @@ from handful.errors import HandfulError, require_count, require_positive
 from handful.estimators.checking import warn_if_unlike_training
 from handful.estimators.effects import with_intervals
 from handful.io.annotated import by_row, table_for, training_table
+from handful.model.base import Read
 from handful.sampling import stratified_sample
 from handful.schema.table import Table
 from handful.targets.base import Target, check_sample_weights, encode_groups
@@ -298,9 +299,10 @@ class FormulaEstimator(BaseEstimator, ABC):
         else:
             self.feature_names_in_ = np.array(problem.encoding.names, dtype=object)
 
-    def _table(self, X: Any) -> Table:
-        """The rows to predict."""
-        check_is_fitted(self, "model_")
+    def _table(self, X: Any) -> Read:
+        """The rows to predict, read and checked."""
+        if not hasattr(self, "model_"):
+            check_is_fitted(self, "model_")  # which is slow, and raises scikit-learn's own error
         table = table_for(X, self.model_)
         if table.names is None and table.n_columns != self.n_features_in_:
             raise HandfulError(
@@ -309,8 +311,8 @@ class FormulaEstimator(BaseEstimator, ABC):
             )
         if table.names is None and self.model_.schema.total:  # which lists its columns by name
             table = Table.of(table, getattr(self, "feature_names_in_", None))
-        warn_if_unlike_training([self.model_], table)
-        return table
+        warn_if_unlike_training([self.model_], read := self.model_._read(table))
+        return read
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

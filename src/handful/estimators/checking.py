@@ -11,7 +11,7 @@ from handful.arrays import Floats
 from handful.engine.encoding import column_inputs
 from handful.engine.problem import Problem
 from handful.formula.nodes import evaluate
-from handful.model.base import Model
+from handful.model.base import Model, Read
 from handful.sampling import stratified_sample
 from handful.schema.check import Check
 from handful.schema.schema import Schema
@@ -24,11 +24,12 @@ _SHUFFLED_ROWS = 300
 _LEAST_IMPORTANCE = 1e-6  # so that a column which the model reads is never 0, as the others are
 
 
-def warn_if_unlike_training(models: Iterable[Model], table: Table) -> None:
+def warn_if_unlike_training(models: Iterable[Model], table: Table | Read) -> None:
     """An estimator cannot refuse: scikit-learn's own tools probe it with altered rows."""
     for model in models:
-        if problem := model.check(table).problem:
-            warnings.warn(problem, stacklevel=4)
+        check = model.check(table)
+        if warning := check.problem or " ".join(check.doubtful):
+            warnings.warn(warning, stacklevel=4)
             return
 
 
@@ -57,7 +58,7 @@ def _spread(places: Any, most: int) -> Any:
 
 
 def importances(problem: Problem, model: Model, results: Callable[[Floats], Floats]) -> Floats:
-    """For each of the table's columns, how far shuffling shuffled moves the results. Sums to 1.
+    """For each of the table's columns, how far shuffling it moves the results. Sums to 1.
 
     `results` makes (rows, results) of the formulas' values, which are (formulas, rows).
     """

@@ -1,5 +1,6 @@
 """The immutable Formula, the Builder that makes one, and its value on rows in float64."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from handful.formula.operators import OPERATORS, Op
+from handful.formula.operators import LIMIT, OPERATORS, Op, held, most
 
-_BLOCK = 16_384  # rows at a time, so that the steps of a long formula stay in cache
+_BLOCK = 32_768  # rows at a time, so that the steps of a long formula stay in cache
+_UNBOUNDED = {Op.DIV, Op.EXP, Op.POW}
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +101,17 @@ class Formula:
         return uses
 
     @cached_property
+    def last_read(self) -> list[list[int]]:
+        """For each node, the earlier ones that no later node reads."""
+        readers = {
+            at: n for n, node in enumerate(self.nodes) for at in getattr(node, "operands", ())
+        }
+        places: list[list[int]] = [[] for _ in self.nodes]
+        for at, reader in readers.items():
+            places[reader].append(at)
+        return places
+
+    @cached_property
     def length(self) -> int:
         """How many times it names a column, as printed."""
         length = 0
@@ -184,6 +197,7 @@ class Builder:
 Columns = Mapping[Column, NDArray[np.float64]]
 
 
+@np.errstate(all="ignore")
 def evaluate(formulas: Sequence[Formula], columns: Columns, n_rows: int) -> NDArray[np.float64]:
     """Each formula on each row: shape (formulas, rows)."""
     result = np.empty((len(formulas), n_rows))
@@ -194,14 +208,30 @@ def evaluate(formulas: Sequence[Formula], columns: Columns, n_rows: int) -> NDAr
     return result
 
 
-@np.errstate(all="ignore")
 def _evaluate_block(formula: Formula, columns: Columns, block: slice) -> Any:
+    """A bound on each value's size shows that nearly all need no holding within the limit."""
     values: list[Any] = []
-    for node in formula.nodes:
+    bounds: list[float] = []
+    for node, spent in zip(formula.nodes, formula.last_read, strict=True):
         if isinstance(node, Call):
-            values.append(OPERATORS[node.op].held(*(values[at] for at in node.operands)))
+            value = OPERATORS[node.op].meaning(*[values[at] for at in node.operands])
+            bound = _bound(node.op, bounds[node.operands[0]], bounds[node.operands[-1]])
+            if not (bound < LIMIT / 2 or (bound := most(value)) < LIMIT / 2):
+                value, bound = held(value), LIMIT
         elif isinstance(node, Column):
-            values.append(columns[node][block])
+            bound = most(value := columns[node][block])
         else:
-            values.append(np.float64(node.value))
+            value, bound = np.float64(node.value), abs(node.value)
+        values.append(value)
+        bounds.append(bound)
+        for at in spent:  # its memory is still in the cache for the next step
+            values[at] = None
     return values[-1]
+
+
+def _bound(op: Op, a: float, b: float) -> float:
+    if op is Op.MUL:
+        return a * b
+    if op in _UNBOUNDED:
+        return math.inf
+    return a + b + 1e3  # no logarithm of a float reaches 1e3

@@ -3,6 +3,7 @@
 Every value lies within ±LIMIT, so no sum or product of two overflows, and none is ever NaN.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -63,15 +64,24 @@ class Operator:
     guard: str = ""  # what a reader could not guess, printed with a model that uses it
     size: int = 1
 
+    @np.errstate(all="ignore")
     def __call__(self, *operands: Any) -> Any:
-        with np.errstate(all="ignore"):
-            return self.held(*operands)
+        return held(self.meaning(*operands))
 
-    def held(self, *operands: Any) -> Any:
-        """The same, for a caller that has silenced NumPy's warnings itself."""
-        value = self.meaning(*operands)
-        out = value if np.ndim(value) else None  # an array is new, so it can be overwritten
-        return np.maximum(np.minimum(value, LIMIT, out=out), -LIMIT, out=out)
+
+def held(value: Any) -> Any:
+    """Within ±LIMIT. An array must be new, as it is overwritten."""
+    out = value if np.ndim(value) else None
+    return np.maximum(np.minimum(value, LIMIT, out=out), -LIMIT, out=out)
+
+
+def most(values: Any) -> float:
+    """No less than the size of any of these, or NaN if one is. It is quicker than their maximum."""
+    flat = np.ravel(values)
+    # BLAS would start threads for a long array.
+    return 1 + math.sqrt(
+        np.vdot(flat, flat) if len(flat) < 10_000 else np.einsum("i,i", flat, flat)
+    )
 
 
 def _divide(a: Any, b: Any) -> Any:

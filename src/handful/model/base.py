@@ -4,6 +4,7 @@ A task subclasses `Model`, or `SingleFormula`, and names that class in `registry
 """
 
 import operator
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,7 +26,7 @@ from handful.formula.printing import to_text
 from handful.io.annotated import by_row, row_names, table_for
 from handful.io.dataset import Expected
 from handful.model.aligning import aligned, stated_shares
-from handful.model.effects import Effect, Link, effect_of, effect_records
+from handful.model.effects import Effect, Link, effect_records, effects_of
 from handful.model.evaluation import Evaluation
 from handful.model.file import FormulaRecord, or_nan, shared_fields, to_bytes
 from handful.model.front import Front
@@ -51,6 +52,14 @@ class Output(NamedTuple):
     name: str
     values: NDArray[Any]  # numbers, or places in `texts`
     texts: Sequence[Any] | None = None
+
+
+class Read(NamedTuple):
+    """Rows as a model has read them. Its methods take this for `X`, so none reads them again."""
+
+    cells: dict[str, Cells]  # of each input
+    n_rows: int
+    values: NDArray[np.float64]  # of each formula: shape (formulas, rows)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -197,8 +206,7 @@ class Model(ABC):
     @cached_property
     def effect_lines(self) -> Sequence[Effect]:
         """What `effects` is made of. Without the training rows, there are no intervals."""
-        names = self.columns if self.effect_name else []
-        return self.fitted_effects or [effect_of(self, name) for name in names]
+        return self.fitted_effects or effects_of(self, self.columns if self.effect_name else [])
 
     def link(self, values: NDArray[np.float64]) -> Link:
         """The scale of its effects, given each formula's values: shape (formulas, rows)."""
@@ -239,9 +247,9 @@ class Model(ABC):
         --------
         >>> model.check(new_rows).problem
         """
-        cells, n_rows = self._cells(X)
-        check = (earlier or self._new_check()).add(cells, n_rows)
-        check.doubts.update(self._doubts(cells, n_rows))
+        cells, n_rows, values = self._read(X)
+        check = (earlier or Check(self.inputs, self._any_scale)).add(cells, n_rows)
+        check.doubts.update(self._doubts(values))
         return check
 
     def explain(self, X: Any, *, as_is: bool = False) -> "pd.DataFrame":
@@ -404,30 +412,38 @@ class Model(ABC):
 
     def _values(self, X: Any, as_is: bool, more: Sequence[Formula] = ()) -> NDArray[np.float64]:
         """Each formula, and any `more` of the same columns, on each row: shape (formulas, rows)."""
-        cells, n_rows = self._cells(X)
+        read = self._read(X)
         if not as_is:
-            self._new_check().add(cells, n_rows).raise_if_refused()
-        return self._evaluate(cells, n_rows, more)
+            check = self.check(read)
+            check.raise_if_refused()
+            for remark in check.doubtful:
+                warnings.warn(remark, stacklevel=3)
+        if not more:
+            return read.values
+        return np.vstack([read.values, self._evaluate(read.cells, read.n_rows, more)])
 
-    def _cells(self, X: Any) -> tuple[dict[str, Cells], int]:
-        """Those of each input, and the number of rows."""
+    def _read(self, X: Any) -> Read:
+        if isinstance(X, Read):
+            return X
         table = table_for(X, self)
         if table.names is None and not self.schema.width and self.inputs:
             raise HandfulError(
                 "A model read from printed text finds its columns by name. Give a data frame."
             )
-        return self.schema.cells(table, self.inputs), table.n_rows
+        cells = self.schema.cells(table, self.inputs)
+        return Read(cells, table.n_rows, self._evaluate(cells, table.n_rows, self.formulas))
 
     def _evaluate(
-        self, cells: Mapping[str, Cells], n_rows: int, more: Sequence[Formula] = ()
+        self, cells: Mapping[str, Cells], n_rows: int, formulas: Sequence[Formula]
     ) -> NDArray[np.float64]:
-        leaves = (leaf for formula in self.formulas for leaf in formula.leaves)
-        return evaluate([*self.formulas, *more], self.schema.filled(cells, leaves), n_rows)
+        leaves = (leaf for formula in formulas for leaf in formula.leaves)
+        return evaluate(formulas, self.schema.filled(cells, leaves), n_rows)
 
-    def _new_check(self) -> Check:
-        return Check(self.inputs, any_scale=only_compared(self.formulas))
+    @cached_property
+    def _any_scale(self) -> set[str]:
+        return only_compared(self.formulas)
 
-    def _doubts(self, cells: Mapping[str, Cells], n_rows: int) -> dict[str, int]:
+    def _doubts(self, values: NDArray[np.float64]) -> dict[str, int]:
         """For the check's remarks: how many rows have a doubtful result, by "Rows with ..."."""
         return {}
 
@@ -559,10 +575,10 @@ class SingleFormula(Model):
         """What `handful predict` writes beside the formula's value."""
         return []
 
-    def _n_far(self, cells: Mapping[str, Cells], n_rows: int, low: float, high: float) -> int:
+    @staticmethod
+    def _n_far(values: NDArray[np.float64], low: float, high: float) -> int:
         """How many rows have a value outside this range by more than half its length."""
-        (values,) = self._evaluate(cells, n_rows)
-        return int(np.sum(np.abs(values - (low + high) / 2) > high - low))
+        return int(np.count_nonzero(np.abs(values - (low + high) / 2) > high - low))
 
 
 @dataclass(frozen=True)

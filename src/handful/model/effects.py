@@ -59,19 +59,36 @@ class Effect(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
         )
 
 
-def effect_of(model: Any, name: str) -> Effect:
-    """Between its most telling pair of values, with the other columns as typical as will do."""
-    others = sorted(partners(model, name))
-    for settings, pairs in _comparisons(model, name, others):
-        rows = [at | {name: value} for at in settings for pair in pairs for value in pair]
+def effects_of(model: Any, names: Sequence[str]) -> list[Effect]:
+    """Between each one's most telling pair of values, with the others as typical as will do."""
+    ways = {name: _comparisons(model, name, sorted(partners(model, name))) for name in names}
+    found: dict[str, Effect] = {}
+    # Each round tries the next comparison of every column that has yet to show an effect.
+    while tried := {name: way for name in ways if (way := next(ways[name], None))}:
+        rows = [
+            at | {name: value}
+            for name, (settings, pairs) in tried.items()
+            for at, pair in product(settings, pairs)
+            for value in pair
+        ]
         link = model.link(evaluate(model.formulas, made_up(model, rows), len(rows)))
-        moves = link.scores[:, ::2] - link.scores[:, 1::2]
-        sizes = (np.array([*link.contrasts.values()]) @ moves).T.reshape(len(settings), -1)
-        if (largest := np.abs(sizes).max(axis=1)).any():
-            break
+        moves = np.array([*link.contrasts.values()]) @ (link.scores[:, ::2] - link.scores[:, 1::2])
+        ends = np.cumsum([len(settings) * len(pairs) for settings, pairs in tried.values()])
+        for (name, way), sizes in zip(tried.items(), np.split(moves.T, ends), strict=False):
+            found[name] = _largest(name, *way, [*link.contrasts], sizes.reshape(len(way[0]), -1))
+            if sizes.any():
+                del ways[name]
+    return [found[name] for name in names]
+
+
+def _largest(
+    name: str, settings: list[Any], pairs: list[Any], labels: list[Any], sizes: Floats
+) -> Effect:
+    """`sizes` has a row for each setting, and a column for each pair and label."""
+    largest = np.abs(sizes).max(axis=1)
     setting = int(np.argmax(largest >= _ENOUGH * largest.max()))
     best = int(np.abs(sizes[setting]).argmax())
-    (value, reference), label = [*product(pairs, link.contrasts)][best]
+    (value, reference), label = pairs[best // len(labels)], labels[best % len(labels)]
     is_alike = len(settings) > 1 and np.allclose(sizes, sizes[0], atol=0)  # as in log(x*y)
     at = {} if is_alike else settings[setting]
     return Effect(name, value, reference, stored(sizes[setting, best]), at, label)
@@ -89,12 +106,15 @@ def partners(model: Any, name: str) -> set[str]:
 
 def made_up(model: Any, rows: Sequence[Row]) -> Columns:
     """What the formulas read of these rows."""
+    given = {column.name: [usual_values(model, column)[0]] * len(rows) for column in model.inputs}
+    for at, row in enumerate(rows):
+        for name in row.keys() & given.keys():
+            given[name][at] = row[name]
     cells = {}
     for column in model.inputs:
-        typical = usual_values(model, column)[0]
-        given = [row.get(column.name, typical) for row in rows]
-        values = np.array(given, object if column.kind == "category" else float)
-        cells[column.name] = Cells(values, values, np.array([cell is None for cell in given]))
+        values = np.array(given[column.name], object if column.kind == "category" else float)
+        is_missing = np.array([cell is None for cell in given[column.name]])
+        cells[column.name] = Cells(values, values, is_missing)
     return model.schema.filled(cells, (leaf for part in model.formulas for leaf in part.leaves))
 
 

@@ -33,7 +33,7 @@ class Front(Sequence[M]):
         self._models = tuple(models)
         if not self._models or not all(_are_alike(self[0], model) for model in self._models[1:]):
             raise HandfulError("A front shares one schema and its classes. Give models of one fit.")
-        if any(model.rank for model in self._models):  # older pickles rely on their own order
+        if len(self) > 1 and any(model.rank for model in self):  # older pickles keep their order
             self._models = tuple(sorted(self._models, key=attrgetter("width", "length")))
         for model in self._models:
             object.__setattr__(model, "front", self)

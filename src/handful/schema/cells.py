@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handful.errors import HandfulError
-from handful.formula.operators import LIMIT
+from handful.formula.operators import LIMIT, most
 from handful.schema.spellings import MISSING, TRUTHS
 from handful.schema.table import Normalize, Table, widened
 
@@ -43,19 +43,19 @@ RULES: dict[WordRule, str] = {
 
 
 def as_numbers(cells: NDArray[Any], name: str) -> NDArray[np.float64]:
-    """A float64 copy, with NaN for missing cells."""
+    """As float64, with NaN for missing cells. It may be the same array."""
     if cells.dtype.kind in "cmM":
         what = "Complex data" if cells.dtype.kind == "c" else "Dates and durations"
         raise HandfulError(f"{what} not supported: convert column {name!r} to real numbers.")
     try:
-        numbers = cells.astype(np.float64)
+        numbers = np.ascontiguousarray(cells, np.float64)
     except (TypeError, ValueError):
         row = next(row for row, cell in enumerate(cells) if not is_number(cell))
         raise HandfulError(
             f"Column {name!r} should hold numbers, but row {row + 1} has {cells[row]!r}. "
             "Correct that cell, or leave it empty."
         ) from None
-    if (beyond := np.flatnonzero(np.abs(numbers) > LIMIT)).size:
+    if not most(numbers) < LIMIT / 2 and (beyond := np.flatnonzero(abs(numbers) > LIMIT)).size:
         raise out_of_range(name, beyond[0], numbers[beyond[0]])
     return numbers
 

@@ -60,9 +60,9 @@ class Check:
     def add(self, cells: Mapping[str, Cells], n_rows: int) -> "Check":
         is_far = np.zeros(n_rows, bool)
         for tally in self._tallies:
-            is_far |= tally.add(cells[tally.input.name])
+            tally.add(cells[tally.input.name], is_far)
         self.rows += n_rows
-        self.far_rows += int(is_far.sum())
+        self.far_rows += int(np.count_nonzero(is_far))
         return self
 
     @property
@@ -91,12 +91,18 @@ class Check:
                 f"Rows with a value unlike any in training: {self.far_rows:,} of {self.rows:,}, "
                 f"in {names}. Their results are less sure."
             )
-        for doubt, count in self.doubts.items():
-            if count:
-                remarks.append(f"{doubt}: {count:,} of {self.rows:,}. Their results are less sure.")
+        remarks += self.doubtful
         if empty := [tally.input.source for tally in self._tallies if is_mostly_missing(tally)]:
             remarks.append(f"Mostly missing, unlike in training: {listed(dict.fromkeys(empty))}.")
         return remarks
+
+    @property
+    def doubtful(self) -> list[str]:
+        """Those of the remarks that are on the results, and not on the columns."""
+        counts = ((doubt, count) for doubt, count in self.doubts.items() if count)
+        return [
+            f"{doubt}: {n:,} of {self.rows:,}. Their results are less sure." for doubt, n in counts
+        ]
 
     def _on_another_scale(self) -> dict[str, str]:
         """The faults, by column."""

@@ -5,9 +5,10 @@ is enough to refuse a table, and a `shift`, which counts only if most columns sh
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from math import inf, log, log1p, log2, sqrt
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ from handful.schema.schema import Cells, Input
 from handful.schema.spellings import MISSING_CODES
 from handful.schema.summary import FEWEST_ROWS, HIGHEST_LOG, PERCENTILES, Summary, skew
 from handful.wording import listed
+
+_BLOCK = 65_536  # rows at a time, which stay in the cache
 
 # Which cells are odd.
 _FAR_RATIO = 3  # a positive column cannot fall by a whole range, so a ratio serves below it
@@ -71,18 +74,23 @@ class Tally:
             sizes.append(max(-lower, upper))
         return times * max(abs(self.lowest), abs(self.highest)) < min(sizes, default=0)
 
-    def add(self, cells: Cells) -> Flags:
-        """Count some rows, and return which are far from training."""
+    def add(self, cells: Cells, is_far: Flags) -> None:
+        """Count some rows, and mark in `is_far` those that are far from training."""
         self.rows += len(cells.missing)
         self.missing += _count(cells.missing)
         if self.input.kind == "category":
-            far = self._add_levels(cells.values)
+            self._mark(is_far, self._add_levels(cells.values))
         elif self.input.kind != "word" and self.summary.quantiles:
-            far = self._add_numbers(cells.values, cells.raw)
-        else:
-            far = np.zeros(len(cells.missing), bool)
+            ranges = _Ranges.of(self.summary)
+            for start in range(0, len(is_far), _BLOCK):
+                self._add_raw(cells.raw[start : start + _BLOCK])
+                self._add_numbers(cells.values[start : start + _BLOCK], ranges)
+            if ranges:
+                self._add_far(cells.values, ranges, is_far)
+
+    def _mark(self, is_far: Flags, far: Flags) -> None:
         self.far += _count(far)
-        return far
+        is_far |= far
 
     def _add_levels(self, levels: NDArray[Any]) -> Flags:
         seen = {None, *map(self.input.key, self.summary.levels)}
@@ -90,60 +98,88 @@ class Tally:
         self.unknown = self.unknown or min(unknown, default="")
         return np.array([level in unknown for level in levels], bool)
 
-    def _add_numbers(self, values: NDArray[Any], raw: NDArray[Any]) -> Flags:
-        self.lowest = np.fmin.reduce(values, initial=self.lowest)
-        self.highest = np.fmax.reduce(values, initial=self.highest)
-        self.highest_raw = np.fmax.reduce(raw, initial=self.highest_raw)
-        self.nonzero += _count(np.abs(raw) > 0)
-        self.fractional += _count(raw > np.floor(raw))
-        lowest, *_, highest = self.summary.quantiles
-        if lowest == highest:  # constant but for a row or two: it has no scale to speak of
-            return np.zeros(len(values), bool)
-        self.unusual += _count(_beyond(values, *self._usual_range()))
-        self.strange += _count(self._is_strange(values))
-        self.outside += _count(_beyond(values, *self._widened_range(0.25)))
-        is_far = _beyond(values, *self._widened_range(1))
-        is_impossible = is_far | ((values < 0) & (lowest >= 0))
-        suspects = values[is_impossible]
+    def _add_raw(self, raw: NDArray[Any]) -> None:
+        # Unless training had whole numbers, no verdict asks for more than these few.
+        if self.summary.whole or not self.fractional or self.nonzero < _ROWS_FOR_A_SHIFT:
+            self.highest_raw = np.fmax.reduce(raw, initial=self.highest_raw)
+            self.nonzero += _count(_beyond(raw, 0, 0))
+            self.fractional += _count(raw > np.floor(raw))
+
+    def _add_numbers(self, values: NDArray[Any], ranges: "_Ranges | None") -> None:
+        low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        self.lowest, self.highest = min(self.lowest, low), max(self.highest, high)
+
+        def n_beyond(start: float, end: float) -> int:
+            below = _count(values < start) if low < start else 0
+            return below + (_count(values > end) if high > end else 0)
+
+        if ranges and low <= high:  # or else every cell is missing
+            self.unusual += n_beyond(*ranges.usual)
+            self.outside += n_beyond(*ranges.near)
+            # The classes' ranges do not meet, so a value is beyond all of them, or all but one.
+            self.strange += sum(n_beyond(*ends) for ends in ranges.classes)
+            if len(ranges.classes) > 1:
+                self.strange -= (len(ranges.classes) - 1) * _count(values == values)
+
+    def _add_far(self, values: NDArray[Any], ranges: "_Ranges", is_far: Flags) -> None:
+        (low, high), is_positive = ranges.within_reach, self.summary.quantiles[0] >= 0
+        if self.lowest >= (max(low, 0) if is_positive else low) and self.highest <= high:
+            return
+        far = _beyond(values, low, high)
+        suspects = values[far | (values < 0) if is_positive else far]
         # Only a training range can show that -1 is no measurement.
         if (codes := suspects[np.isin(suspects, (-1, *MISSING_CODES))]).size:
             self.coded, self.code = self.coded + codes.size, codes[0]
-            is_far |= values == self.code
-        return is_far
+            far |= values == self.code
+        self._mark(is_far, far)
 
-    def _is_strange(self, values: NDArray[Any]) -> Flags:
-        """Unlike every class, which a value between two narrow classes can be too."""
-        classes = self.summary.classes
-        is_strange = np.full(len(values), bool(classes))
-        usual = sum(spread for _, _, spread in classes) / max(len(classes), 1)
-        for _, centre, spread in classes:
-            reach = max(_STRANGE_SPREADS * max(spread, usual), _NEAR * abs(centre))
-            is_strange &= _beyond(values, centre - reach, centre + reach)
-        return is_strange
 
-    def _usual_range(self) -> tuple[float, float]:
-        lowest, low, *_, high, highest = self.summary.quantiles
-        for _, centre, spread in self.summary.classes:
+class _Ranges(NamedTuple):
+    """Past these a value is `unusual`, `outside`, `far`; and past all the last, `strange`."""
+
+    usual: tuple[float, float]
+    near: tuple[float, float]
+    within_reach: tuple[float, float]
+    classes: list[tuple[float, float]]  # joined where they overlap
+
+    @staticmethod
+    @lru_cache(10_000)
+    def of(summary: Summary) -> "_Ranges | None":
+        lowest, low, *_, high, highest = summary.quantiles
+        if lowest == highest:  # constant but for a row or two: it has no scale to speak of
+            return None
+        typical = sum(spread for _, _, spread in summary.classes) / max(len(summary.classes), 1)
+        by_class = []
+        for _, centre, spread in summary.classes:
             low, high = min(low, centre - spread), max(high, centre + spread)
+            reach = max(_STRANGE_SPREADS * max(spread, typical), _NEAR * abs(centre))
+            by_class.append((centre - reach, centre + reach))
+        joined: list[tuple[float, float]] = []
+        for start, end in sorted(by_class):
+            if joined and start <= joined[-1][1]:
+                start, end = joined[-1][0], max(end, joined.pop()[1])
+            joined.append((start, end))
         low, high = max(low, lowest), min(high, highest)
-        return low - _NEAR * abs(low), high + _NEAR * abs(high)
+        usual = low - _NEAR * abs(low), high + _NEAR * abs(high)
+        return _Ranges(usual, _widened(summary, 0.25), _widened(summary, 1), joined)
 
-    def _widened_range(self, share: float) -> tuple[float, float]:
-        """The training range, with this share of its extent added at each end."""
-        low, _, quartile, *_, high = self.summary.quantiles
-        # Few rows show only part of a column's range, above all of a long upper tail.
-        unseen = _ROWS_FOR_HALF / max(self.summary.rows - 2 * FEWEST_ROWS, 1)
-        extent = (high - low) * (1 + unseen)
-        below = low - max(share * extent, _NEAR * abs(low))
-        above = high + max(share * extent, _NEAR * abs(high))
-        if low >= 0:
-            ratio = high / max(low, high / _NARROW_RATIO)
-            above *= ratio ** (share * unseen)
-        if extent < _NARROW_RATIO * low:
-            below = max(below, low / _FAR_RATIO ** (1 + unseen))
-        elif low == quartile == 0 or (low >= 0 and self.summary.rows >= _ROWS_FOR_A_SIGN):
-            below = max(below, 0)
-        return below, above
+
+def _widened(summary: Summary, share: float) -> tuple[float, float]:
+    """The training range, with this share of its extent added at each end."""
+    low, _, quartile, *_, high = summary.quantiles
+    # Few rows show only part of a column's range, above all of a long upper tail.
+    unseen = _ROWS_FOR_HALF / max(summary.rows - 2 * FEWEST_ROWS, 1)
+    extent = (high - low) * (1 + unseen)
+    below = low - max(share * extent, _NEAR * abs(low))
+    above = high + max(share * extent, _NEAR * abs(high))
+    if low >= 0:
+        ratio = high / max(low, high / _NARROW_RATIO)
+        above *= ratio ** (share * unseen)
+    if extent < _NARROW_RATIO * low:
+        below = max(below, low / _FAR_RATIO ** (1 + unseen))
+    elif low == quartile == 0 or (low >= 0 and summary.rows >= _ROWS_FOR_A_SIGN):
+        below = max(below, 0)
+    return below, above
 
 
 def _beyond(values: NDArray[Any], low: float, high: float) -> Flags:
@@ -249,6 +285,8 @@ def _has_lost_its_sign(tally: Tally) -> bool:
 
 def _has_lost_its_tail(tally: Tally) -> bool:
     """As when an amount is given as its log, which can lie wholly within the training range."""
+    if tally.known < _ROWS_FOR_A_SHIFT:
+        return False
     quantiles, top = np.array(tally.summary.quantiles), tally.highest
     has_tail = quantiles[0] >= 0 and quantiles[2] > 0 and skew(quantiles) > _SKEWED
     if not (has_tail and tally.fractional and 0 < top < log2(1 + 2 * quantiles[-1])):
@@ -262,7 +300,7 @@ def _has_lost_its_tail(tally: Tally) -> bool:
         shares.append(NormalDist(log(centre) - variance / 2, sqrt(variance)).cdf(log(top)))
     # New rows can be no surer a sign than the training rows of a class are a guide.
     rows = min(tally.known, tally.summary.rows / max(len(tally.summary.classes), 1))
-    return tally.known >= _ROWS_FOR_A_SHIFT and bool(max(shares) ** rows < _CHANCE)
+    return bool(max(shares) ** rows < _CHANCE)
 
 
 def ranges(tally: Tally) -> str:

@@ -33,6 +33,7 @@ ColumnType = Literal["number", "count", "date", "category", "word"]
 
 MISSING_IN = "missing in "  # before a column's name, the option of `reading` that has its codes
 _NAMES_SHOWN = 10
+_CODE = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,7 @@ class Schema:
     def missing_codes(self, name: str) -> list[float]:
         """The numbers, such as -999, that stood for a missing cell of this column in training."""
         codes = dict(self.reading).get(MISSING_IN + name, "")
-        return [float(code) for code in re.findall(r"-?[0-9]+(?:\.[0-9]+)?", codes)]
+        return list(map(float, _CODE.findall(codes)))
 
     def read(self, table: Table, leaves: Iterable[Column]) -> dict[Column, NDArray[np.float64]]:
         """The values of these leaves. Only a row total touches any other column of the table."""
@@ -235,7 +236,7 @@ class Schema:
             return Cells(levels, levels, np.array([level is None for level in levels], bool))
         raw = (as_days if feature.kind == "date" else as_numbers)(stored, feature.name)
         if codes := self.missing_codes(feature.name):
-            raw[np.isin(raw, codes)] = np.nan
+            raw = np.where(np.isin(raw, codes), np.nan, raw)
         if feature.kind == "count" and self.normalize:
             return Cells(normalized(raw, self.normalize, totals), raw, np.isnan(raw))
         return Cells(raw, raw, np.isnan(raw))

@@ -12,6 +12,7 @@ from handful.errors import HandfulError
 Normalize = Literal["log1p", "cpm"]
 
 _MOST_DENSE_CELLS = 2**28  # 2 GB
+_FEW_CELLS = 1_000  # so many are copied sooner than pandas finds one column
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,9 @@ class Table:
     ) -> None:
         self.lookups, self.rules = lookups or {}, rules or Rules()
         self.is_sparse = hasattr(data, "tocsc")
-        self.is_frame = all(hasattr(data, member) for member in ("shape", "columns", "dtypes"))
+        self.is_frame = all(
+            hasattr(type(data), member) for member in ("shape", "columns", "dtypes")
+        )
         self.data: Any = data if self.is_sparse or self.is_frame else _array(data)
         if len(self.data.shape) != 2:
             raise HandfulError(
@@ -85,12 +88,17 @@ class Table:
     def _stored(self, positions: Sequence[int]) -> Iterator[NDArray[Any]]:
         if self.is_sparse:
             part = widened(self.compressed()[:, list(positions)]).tocsc()
-            return (part[:, [at]].toarray().ravel() for at in range(len(positions)))
+            ends = map(slice, part.indptr, part.indptr[1:])
+            return (_summed(part.indices[at], part.data[at], self.n_rows) for at in ends)
         if not self.is_frame:
             return (_array_cells(self.data[:, at]) for at in positions)
-        if hasattr(self.data, "iloc"):
-            return (_pandas_cells(self.data.iloc[:, at]) for at in positions)
-        return (self.data.to_series(at).to_numpy() for at in positions)
+        if not hasattr(self.data, "iloc"):
+            return (self.data.to_series(at).to_numpy() for at in positions)
+        if self.n_rows * self.n_columns <= _FEW_CELLS and set(self.data.dtypes) == {
+            np.dtype(float)
+        }:
+            return iter(self.data.to_numpy().T[list(positions)])
+        return (_pandas_cells(self.data.iloc[:, at]) for at in positions)
 
     def rows(self, rows: NDArray[np.intp]) -> "Table":
         whole = self.compressed() if self.is_sparse else getattr(self.data, "iloc", self.data)
@@ -142,6 +150,12 @@ def widened(matrix: Any) -> Any:
     data = matrix.data.astype(np.result_type(matrix.dtype, float), copy=False)
     layout = (matrix.coords,) if matrix.format == "coo" else (matrix.indices, matrix.indptr)
     return type(matrix)((data, *layout), shape=matrix.shape)
+
+
+def _summed(rows: NDArray[Any], entries: NDArray[Any], n_rows: int) -> NDArray[Any]:
+    cells = np.zeros(n_rows, entries.dtype)
+    np.add.at(cells, rows, entries)
+    return cells
 
 
 def _array(data: Any) -> NDArray[Any]:

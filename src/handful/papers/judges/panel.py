@@ -34,7 +34,7 @@ _BY_COST = ("naive_bayes", "nearest_neighbour", "logistic", "c45", "rbf", "svm",
 _WEIGHT_UNITS = 2**32
 
 JUDGES = ("naive_bayes", "logistic", "svm", "rbf", "nearest_neighbour", "cart", "c45")
-_NAIVE_BAYES, _LOGISTIC, _SVM, _RBF, _NEAREST_NEIGHBOUR, _CART, _C45 = range(len(JUDGES))
+_NAIVE_BAYES, _, _SVM, _RBF, _NEAREST_NEIGHBOUR, _CART, _C45 = range(len(JUDGES))
 
 _LARGEST = 1e300  # so that the sum or difference of two values is finite
 

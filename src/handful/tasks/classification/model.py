@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import isnan, nan
 from typing import Annotated, Any, ClassVar, Self
 
@@ -15,7 +16,7 @@ from handful.errors import HandfulError
 from handful.export.expression import Label
 from handful.export.spec import ExportSpec
 from handful.formula.additive import ZERO, plus
-from handful.formula.nodes import Formula, only_compared
+from handful.formula.nodes import Formula
 from handful.formula.operators import LIMIT
 from handful.formula.printing import to_text
 from handful.io.annotated import by_row
@@ -35,7 +36,14 @@ from handful.tasks.classification import text
 from handful.tasks.classification.abstention import UNKNOWN, Abstention, Signs, with_unknown
 from handful.tasks.classification.evaluation import TeamEvaluation, class_codes
 from handful.tasks.classification.export import TEAM, RiskRule
-from handful.tasks.classification.risks import Aim, Risks, class_bids, class_risks, softmax
+from handful.tasks.classification.risks import (
+    Aim,
+    Risks,
+    class_bids,
+    class_risks,
+    first_highest,
+    softmax,
+)
 from handful.tasks.classification.risks import Bid as Bid
 from handful.wording import counted
 
@@ -224,8 +232,9 @@ class Team(Model):
         --------
         >>> model.predict(new_rows, abstain=True)
         """
-        labels = self.classes[self._actions[self.winners(X, as_is=as_is)]]
-        return with_unknown(labels, self._is_unknown(X)) if abstain else labels
+        read = self._read(X)
+        labels = self.classes[self._actions].take(self.winners(read, as_is=as_is))
+        return with_unknown(labels, self._is_unknown(read)) if abstain else labels
 
     def predict_proba(self, X: Any, *, as_is: bool = False) -> NDArray[np.float64]:
         """Each row's risk of each class, where classes are as common as `prevalence` says.
@@ -292,7 +301,7 @@ class Team(Model):
 
     def winners(self, X: Any, *, as_is: bool = False) -> NDArray[np.intp]:
         """Which of `formulas` labels each row."""
-        return self._values(X, as_is).argmax(axis=0)
+        return first_highest(self._values(X, as_is))
 
     def link(self, values: Floats) -> Link:
         """Log odds, of a class against the average of the others."""
@@ -306,7 +315,7 @@ class Team(Model):
 
     def outputs(self, X: Any, probabilities: bool, formula: bool, abstain: bool) -> list[Output]:
         values = self._values(X, as_is=True)
-        winners = values.argmax(axis=0)
+        winners = first_highest(values)
         places = np.where(self._is_unknown(X), -1, winners) if abstain else winners
         outputs = [Output("prediction", places, [*self.classes[self._actions], UNKNOWN])]
         if probabilities:
@@ -344,7 +353,7 @@ class Team(Model):
         """
         y, groups = by_row(X, y), by_row(X, groups)
         values = self._values(X, as_is)
-        winners = values.argmax(axis=0)
+        winners = first_highest(values)
         labels, truth = class_codes(y, self.classes, len(winners))
         team, mix = self.with_figures(winners, truth), None
         if prevalence is not None:
@@ -432,9 +441,9 @@ class Team(Model):
 
     def signs(self, cells: Mapping[str, Cells], n_rows: int) -> Signs:
         """What abstaining goes by, from the `cells` that the schema read."""
-        highest = class_bids(self._evaluate(cells, n_rows), self._actions, len(self.classes))
-        compared = only_compared(self.formulas)
-        scaled = [column for column in self.inputs if column.name not in compared]
+        values = self._evaluate(cells, n_rows, self.formulas)
+        highest = class_bids(values, self._actions, len(self.classes))
+        scaled = [column for column in self.inputs if column.name not in self._any_scale]
         return Signs.of(highest, self._names, scaled, cells)
 
     @property
@@ -527,11 +536,11 @@ class Team(Model):
         cut = said.get(text.RULE, {}).get("cut")
         return team.cut_at(cut) if cut else team
 
-    @property
+    @cached_property
     def _actions(self) -> NDArray[np.intp]:
         return np.array([bid.action for bid in self.bids])
 
-    @property
+    @cached_property
     def _names(self) -> list[str]:
         return [str(label) for label in self.classes]
 
@@ -570,7 +579,7 @@ class Team(Model):
         return stated_shares(mix, self.classes, self.risks.positive if self.risks else None)
 
     def _results(self, values: NDArray[np.float64]) -> dict[str, Any]:
-        winners, labels = values.argmax(axis=0), self.classes[self._actions]
+        winners, labels = first_highest(values), self.classes[self._actions]
         names = np.array([f"bid{at + 1} ({label})" for at, label in enumerate(labels)], object)
         table = {"prediction": labels[winners], "winner": names[winners]}
         return table | dict(zip(names, values, strict=True))
@@ -581,7 +590,7 @@ class Team(Model):
                 "This model does not say what its training rows were like, which abstaining needs. "
                 "Use the model.json of a fit by this version of Handful."
             )
-        return self.abstention.is_unknown(self.signs(*self._cells(X)))
+        return self.abstention.is_unknown(self.signs(*self._read(X)[:2]))
 
     def _probabilities(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         highest = class_bids(values, self._actions, len(self.classes))

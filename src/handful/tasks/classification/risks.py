@@ -117,6 +117,16 @@ def _given_shares(prevalence: Any, classes: NDArray[Any], positive: int | None) 
     return {at: float(share) for at, share in given.items()}
 
 
+def first_highest(bids: NDArray[Any]) -> NDArray[np.intp]:
+    """`bids.argmax(axis=0)`, which is slow, as it transposes them."""
+    places, highest = np.zeros(bids.shape[1], np.min_scalar_type(len(bids))), bids.max(axis=0)
+    is_later = np.ones(len(places), bool)
+    for bid in bids[:-1]:
+        is_later &= bid < highest
+        places += is_later
+    return places.astype(np.intp)
+
+
 def class_bids(bids: NDArray[Any], actions: Any, n_classes: int) -> NDArray[np.float64]:
     """Each class's highest bid, shape (classes, rows); -inf for a class that makes none."""
     highest = np.full((n_classes, bids.shape[1]), -np.inf)
@@ -130,8 +140,8 @@ def softmax(highest: NDArray[Any], temperature: float) -> NDArray[np.float64]:
     shares = np.exp((highest - highest.max(axis=0)) / max(temperature, 1 / LIMIT)).T
     shares /= shares.sum(axis=1, keepdims=True)
     # Rounding can level two bids that differ, and the larger share must name the winner.
-    winners = highest.argmax(axis=0)
-    levelled = np.flatnonzero(shares.argmax(axis=1) != winners)
+    winners = first_highest(highest)
+    levelled = np.flatnonzero(first_highest(shares.T) != winners)
     shares[levelled, winners[levelled]] = np.nextafter(shares[levelled].max(axis=1), 1)
     return shares
 

@@ -26,7 +26,7 @@ from handful.model.evaluation import Evaluation
 from handful.model.file import FormulaRecord
 from handful.model.notes import shared_notes, target_notes
 from handful.model.printed import Page, Printed, equation
-from handful.schema.schema import Cells, Schema
+from handful.schema.schema import Schema
 from handful.schema.sentences import NAME, NUMBER, SIGNED, Sentence, Slot, list_of, paired
 from handful.schema.summary import Number
 from handful.wording import counted
@@ -261,9 +261,9 @@ class Regression(SingleFormula):
         """
         if self.interval is None:
             raise HandfulError("This model states no interval. Use the model.json of its fit.")
-        predicted, *meets = self._values(X, as_is, more=self._conditions)
-        cells, _ = self._cells(X)
-        missing = {name: column.missing.astype(float) for name, column in cells.items()}
+        read = self._read(X)
+        predicted, *meets = self._values(read, as_is, more=self._conditions)
+        missing = {name: column.missing.astype(float) for name, column in read.cells.items()}
         return self.interval.around(predicted, meets, missing)
 
     @property
@@ -355,12 +355,12 @@ class Regression(SingleFormula):
         ends = self.predict_interval(X, as_is=True).T if self.interval else ()
         return list(map(Output, ("low", "high"), ends))
 
-    def _doubts(self, cells: Mapping[str, Cells], n_rows: int) -> dict[str, int]:
+    def _doubts(self, values: NDArray[np.float64]) -> dict[str, int]:
         if self.outcome_range is None:
             return {}
         low, high = self.outcome_range
         rows = f"Rows with a prediction far outside the training outcomes ({low:g} to {high:g})"
-        return {rows: self._n_far(cells, n_rows, low, high)}
+        return {rows: self._n_far(values, low, high)}
 
     def _training_notes(self) -> list[str]:
         if self.outcome_range is None:

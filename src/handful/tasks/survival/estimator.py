@@ -23,7 +23,7 @@ from handful.targets.times import (
     survival_of,
     warn_of_competing,
 )
-from handful.tasks.survival.baseline_hazard import as_times, check_followed
+from handful.tasks.survival.baseline_hazard import as_times, check_followed, survival_chances
 from handful.tasks.survival.model import Survival
 from handful.tasks.survival.search import fit_survival
 
@@ -144,7 +144,7 @@ class FormulaSurvival(SingleFormulaEstimator):
         return_array : bool
             Whether to give the values at `unique_times_`, in place of a function for each row.
         """
-        return self._curves(X, lambda hazards: np.exp(-hazards), return_array)
+        return self._curves(X, survival_chances, return_array)
 
     def predict_cumulative_hazard_function(
         self, X: Any, return_array: bool = False

@@ -1,6 +1,6 @@
 """The frozen model of the time to an event."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -18,7 +18,6 @@ from handful.model.evaluation import Evaluation
 from handful.model.file import Figure, FormulaRecord
 from handful.model.notes import shared_notes
 from handful.model.printed import Page, Printed, equation
-from handful.schema.schema import Cells
 from handful.schema.summary import Number
 from handful.tasks.survival import text
 from handful.tasks.survival.baseline_hazard import (
@@ -26,6 +25,7 @@ from handful.tasks.survival.baseline_hazard import (
     Baseline,
     SurvivalRule,
     as_times,
+    survival_chances,
     survival_column,
 )
 from handful.wording import counted
@@ -252,7 +252,7 @@ class Survival(SingleFormula):
         )
 
     def _survival(self, risks: NDArray[np.float64], times: Any) -> NDArray[np.float64]:
-        return np.exp(-self.baseline.cumulative_hazard(risks, times))
+        return survival_chances(self.baseline.cumulative_hazard(risks, times))
 
     def _evaluation(
         self, X: Any, y: Any, predicted: NDArray[np.float64], groups: Any
@@ -269,9 +269,9 @@ class Survival(SingleFormula):
         chances = map(Output, names, self._survival(predicted, self.times).T)
         return [Output("risk_group", self.group_codes(predicted), GROUPS), *chances]
 
-    def _doubts(self, cells: Mapping[str, Cells], n_rows: int) -> dict[str, int]:
+    def _doubts(self, values: NDArray[np.float64]) -> dict[str, int]:
         if self.risk_range is None:
             return {}
         low, high = self.risk_range
         rows = f"Rows with a risk far outside those of training ({low:g} to {high:g})"
-        return {rows: self._n_far(cells, n_rows, low, high)}
+        return {rows: self._n_far(values, low, high)}

@@ -27,7 +27,7 @@ from handful.study.comparison import stacked
 from handful.study.rows import Rows, Split
 from handful.study.task import FoldResult, Prediction, TaskStudy
 from handful.study.validation import Validation
-from handful.tasks.survival.baseline_hazard import GROUPS, survival_column
+from handful.tasks.survival.baseline_hazard import GROUPS, survival_chances, survival_column
 from handful.wording import table_lines
 
 _LOWEST = -200.0  # a score further below the highest counts as no lower, lest a sum reach 0
@@ -127,15 +127,15 @@ class SurvivalStudy(TaskStudy):
         followed, codes = held_out.outcomes, rows.pooled(results, "details")
         groups = RiskGroups(followed, codes, GROUPS)
         times = self.estimator.model_.times
-        chances = {time: _chances(rows, results, time) for time in times}
-        forecast = Forecast(held_out, chances)
+        hazards = {time: _hazards(rows, results, time) for time in times}
+        forecast = Forecast(held_out, {time: -np.expm1(-hazards[time]) for time in times})
         return {
             "predictions": rows.by_row(
                 time=followed["time"],
                 event=followed["event"],
                 risk=held_out.predicted,
                 risk_group=np.array(GROUPS)[codes],
-                **{survival_column(time): 1 - chances[time] for time in times},
+                **{survival_column(time): survival_chances(hazards[time]) for time in times},
             ),
             "kaplan_meier": stacked(groups.curves, "risk_group"),
             "risk_groups": groups.table,
@@ -184,14 +184,13 @@ class SurvivalStudy(TaskStudy):
         ]
 
 
-def _chances(rows: Rows, results: dict[int, FoldResult], time: float) -> Floats:
-    """Each row's, of the event by then. It is NaN where its model's follow-up ended sooner."""
-    chances, folds = np.full(len(rows.scored.y), np.nan), rows.folds()
+def _hazards(rows: Rows, results: dict[int, FoldResult], time: float) -> Floats:
+    """Each row's, cumulative by then. It is NaN where its model's follow-up ended sooner."""
+    hazards, folds = np.full(len(rows.scored.y), np.nan), rows.folds()
     for number, fold in results.items():
-        if time <= fold.model.baseline.times[-1]:
-            hazards = fold.model.baseline.cumulative_hazard(fold.predicted, time)
-            chances[folds == number] = -np.expm1(-hazards[:, 0])
-    return chances
+        if time <= (baseline := fold.model.baseline).times[-1]:
+            hazards[folds == number] = baseline.cumulative_hazard(fold.predicted, time)[:, 0]
+    return hazards
 
 
 def _proportional(validation: Validation) -> list[str]:
