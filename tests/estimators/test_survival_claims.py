@@ -52,6 +52,8 @@ def test_a_risk_far_outside_those_of_training_is_given_with_a_remark(separated, 
     model, new = load(tmp_path / "model.json"), pd.concat([X, X[:1] * 3])
     assert not model.check(X).remarks
     assert any("risk far outside" in remark for remark in model.check(new).remarks)
+    with pytest.warns(UserWarning, match="risk far outside"):
+        model.predict(new)
     low, high, far = np.unique(model.predict(new, as_is=True))
     assert far - low == pytest.approx(3 * (high - low))
 

@@ -48,7 +48,7 @@ def test_every_model_in_the_saved_file_has_its_stored_figures(tmp_path):
     estimator.fit(X, y, groups=groups).model_.save(tmp_path / "model.json")
     for it in load(tmp_path / "model.json").front:
         points = standardised(it.transform(X))
-        scores = Panel(y, groups).scores(points)
+        scores = Panel(y, groups, judges=list(it.judges)).scores(points)
         assert list(it.judges.values()) == scores.tolist()
         assert it.score == pytest.approx(scores.mean())
         assert it.separation == pytest.approx(wilks_lambda(points, y, np.ones(60)))

@@ -55,6 +55,7 @@ def test_a_study_has_all_that_one_of_classes_has(kind):
     assert found.chance < found.low < found.score < found.high <= 1
     assert found.predictions.groupby(np.arange(120) % 10)["fold"].nunique().eq(1).all()
     assert found.groups["rows"].tolist() == [12] * 10
+    assert "it runs from" not in found.brief  # such small groups mean little
     assert found.gain_finding == "The other columns add to b"
     assert found.sizes.loc[1, "score"] > found.sizes.loc[0, "score"] + 0.1
     assert study.stability.columns.loc["a", "chosen"] == 1
@@ -77,8 +78,8 @@ def test_the_scores_by_length_start_at_the_required_column(kind):
     length, found = study.model.length, study.validation
     assert found.lengths.index[0] == 1
     assert found.lengths.loc[1, "score"] == found.sizes.loc[0, "score"]
-    line = found.brief.partition("By length allowed: ")[2].splitlines()[0]
-    assert f"{found.lengths.loc[length, 'score']:.3f} with {length}" in line
+    assert length == len(study.model.columns)
+    assert "By length" not in found.brief  # it would repeat the line on columns
 
 
 def test_the_measures_of_a_number_are_those_of_its_held_out_predictions():

@@ -1,11 +1,8 @@
 """The commands. Each imports what is heavy only when it runs, so that help is quick."""
 
-import csv
 import os
 import sys
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,7 +12,7 @@ import handful
 from handful.cli import options
 from handful.cli.options import read_prevalence, stated_mix
 from handful.cli.output import MODEL
-from handful.cli.terminal import as_text, harmless, say, tell
+from handful.cli.terminal import as_fields, harmless, say, tell
 from handful.errors import HandfulError
 from handful.export import Language
 from handful.files import write_atomically
@@ -103,15 +100,18 @@ def predict(
         _tell_new(whole.notes, told)
         chosen = _aligned(chosen, whole.X, stated)
     check, streaming = None, False
-    held: list[Iterable[Any]] = []  # the lines of each block that is not yet written
+    held: list[str] = []  # the lines of each block that is not yet written
     for block in [whole] if align else read_blocks(data, chosen, reading):
-        outputs = chosen.outputs(block.X, probabilities, formula, abstain)
+        rows = chosen._read(block.X)
+        outputs = chosen.outputs(rows, probabilities, formula, abstain)
         if check is None:
             id_name = [] if block.ids is None else [block.id_name or "id"]
-            held.append([as_text([*id_name, *(output.name for output in outputs)])])
+            held.append(
+                ",".join(as_fields([*id_name, *(column.name for column in outputs)])) + "\n"
+            )
         held.append(_lines(block.ids, outputs))
         _tell_new(block.notes, told)
-        check = chosen.check(block.X, check)
+        check = chosen.check(rows, check)
         if not streaming and check.rows >= HELD_ROWS:
             if not as_is:
                 check.raise_if_refused()
@@ -129,19 +129,21 @@ def _tell_new(notes: list[str], told: set[str]) -> None:
             tell(note)
 
 
-def _lines(ids: Any, outputs: list[Any]) -> Iterator[tuple[Any, ...]]:
-    columns = [] if ids is None else [as_text(ids)]
-    for output in outputs:
-        cells = output.values.tolist()
-        if output.texts is not None:
-            texts = as_text(output.texts)
-            cells = [texts[at] for at in cells]
-        columns.append(cells)
-    yield from zip(*columns, strict=True)
+def _lines(ids: Any, outputs: list[Any]) -> str:
+    from msgspec import json  # which writes the shortest exact digits ten times as fast as repr
+
+    columns = [] if ids is None else [as_fields(ids)]
+    for _, values, texts in outputs:
+        if texts is None:
+            numbers = json.encode(values.tolist()).decode()[1:-1]
+            columns.append(numbers.replace("null", "nan").split(","))
+        else:
+            columns.append(list(map(as_fields(texts).__getitem__, values.tolist())))
+    return "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
 
 
-def _write(held: list[Iterable[Any]]) -> None:
-    csv.writer(sys.stdout, lineterminator="\n").writerows(chain.from_iterable(held))
+def _write(held: list[str]) -> None:
+    sys.stdout.writelines(held)
     held.clear()
 
 

@@ -34,9 +34,8 @@ def demo(
     train, test, model = folder / "train.csv", folder / "test.csv", folder / MODEL
     truth = _write_data(train, test)
     say(f"The Wisconsin diagnostic breast cancer data is now in {train} and {test}.")
-    small = "--max-columns", 4, "--terms", "linear"  # simple enough to work out by hand
     budget = [] if generations is None else ["--generations", generations]
-    _run(context, ["fit", train, "--target", "diagnosis", *small, "--out", folder, *budget])
+    _run(context, ["fit", train, "--target", "diagnosis", "--out", folder, *budget])
     predicted = _run(context, ["predict", model, test], captured=True).splitlines()
     say("\n".join([*predicted[:4], "..."]))
     right = sum(mine == true for mine, true in zip(predicted[1:], truth, strict=True))

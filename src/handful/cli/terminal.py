@@ -1,9 +1,11 @@
 """Writing text that neither a terminal nor a spreadsheet will act on."""
 
+import csv
 import os
 import re
 import sys
 from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any, TextIO
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -37,3 +39,9 @@ def as_text(cells: Iterable[Any]) -> list[str]:
     """Cells that neither a spreadsheet nor a terminal will act on."""
     texts = ("" if cell is None else harmless(str(cell)) for cell in cells)
     return ["'" + text if _FORMULA.match(text) else text for text in texts]
+
+
+def as_fields(cells: Iterable[Any]) -> list[str]:
+    """The same, each quoted as a line of CSV needs."""
+    line_of = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow
+    return [line_of([text])[:-1] for text in as_text(cells)]

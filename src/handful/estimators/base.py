@@ -41,7 +41,7 @@ from handful.errors import HandfulError, require_count, require_positive
 from handful.estimators.checking import warn_if_unlike_training
 from handful.estimators.effects import with_intervals
 from handful.io.annotated import by_row, table_for, training_table
-from handful.model.base import Read
+from handful.model.base import KEEPING_NAMES, Read
 from handful.sampling import stratified_sample
 from handful.schema.table import Table
 from handful.targets.base import Target, check_sample_weights, encode_groups
@@ -56,6 +56,7 @@ _libraries = cache(ThreadpoolController)
 
 _HARMLESS = ("n_jobs", "verbose", "warm_start")  # parameters that never change a result
 _BUDGETS = ("max_generations", "max_time", "callback")
+_PLACE = re.compile(r"x[0-9]+$")  # the name of a column that has none
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # in the repr of a user's own function
 
 
@@ -115,6 +116,7 @@ class FormulaEstimator(BaseEstimator, ABC):
         """
         self._check_parameters()
         table = Table.of(training_table(X, self.require), feature_names)
+        self._check_names(table)
         y, sample_weight, groups = by_row(X, y), by_row(X, sample_weight), by_row(X, groups)
         with self._run_context() as control:
             job = self._job(table, y, sample_weight, groups, control)
@@ -148,6 +150,8 @@ class FormulaEstimator(BaseEstimator, ABC):
         shown = super()._repr_mimebundle_(**options)
         if "text/html" in shown and hasattr(self, "model_"):
             shown["text/html"] += self.model_._repr_html_()
+            if not self.model_.schema.named:
+                shown["text/html"] += f"<p>{KEEPING_NAMES}</p>"
         return shown
 
     @abstractmethod
@@ -181,6 +185,21 @@ class FormulaEstimator(BaseEstimator, ABC):
             raise HandfulError(
                 f"For the {self.search} search, give settings as a {wanted.__name__}."
             )
+
+    def _check_names(self, table: Table) -> None:
+        if table.names is not None or table.rules.text:
+            return
+        for parameter in ("only", "require", "monotonic_cst"):
+            given = getattr(self, parameter)
+            items = (
+                [given] if isinstance(given, str) or not isinstance(given, Collection) else given
+            )
+            if len(items) and all(
+                isinstance(item, str) and not _PLACE.match(item) for item in items
+            ):
+                raise HandfulError(
+                    f"{parameter} names columns, and X has no names. {KEEPING_NAMES}"
+                )
 
     @property
     def _is_auto(self) -> bool:

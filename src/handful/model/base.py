@@ -45,6 +45,8 @@ from handful.wording import counted
 if TYPE_CHECKING:
     import pandas as pd
 
+KEEPING_NAMES = 'For names, give a data frame; in a pipeline, use set_output(transform="pandas").'
+
 
 class Output(NamedTuple):
     """A column of what `handful predict` writes."""
@@ -394,7 +396,8 @@ class Model(ABC):
         return "\n".join([self.page(full=True).text(), *self._training_notes()]) + "\n"
 
     def __str__(self) -> str:
-        return self.page().text()
+        is_unnamed = not self.schema.named and self.schema.first_index is None
+        return self.page().text() + (f"\n# {KEEPING_NAMES}" if is_unnamed else "")
 
     def _repr_html_(self) -> str:
         return self.page().html() + notebook_html(self)

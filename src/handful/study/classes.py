@@ -86,7 +86,7 @@ class ClassStudy(TaskStudy):
         return sentences
 
     def in_brief(self, validation: Validation) -> str:
-        recalls, opening = validation.recall["recall"].dropna(), "Rows labelled rightly"
+        recalls, opening = validation.recall["recall"].dropna(), "Rows labelled correctly"
         if len(recalls) > _RECALLS_SHOWN:
             recalls, opening = recalls.nsmallest(_RECALLS_SHOWN - 1), f"{opening}, at worst"
         shares = (

@@ -328,6 +328,9 @@ def _gathered(study: Study, results: Results, groups: Any, test_groups: Any) -> 
         tested = summarise(task, rows, {TEST: said}, shuffled, test_groups)
     validation, beside = (tested, in_folds) if rows.test else (in_folds, None)
     restarts = results.of("restart", range(1, plan.restarts + 1))
+    if plan.prevalence is not None:
+        for number, trial in restarts.items():
+            restarts[number] = trial._replace(model=trial.model.with_prevalence(plan.prevalence))
     runs = gathered(task, replace(rows, asked_folds=0), restarts) if restarts else None
     if validation or (plan.restarts and not study.interrupted):
         others = [fold.model for fold in folds.values()]

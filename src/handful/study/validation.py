@@ -12,11 +12,13 @@ from handful.arrays import Floats
 from handful.estimators.base import cuts_of
 from handful.measures.intervals import FEWEST_ROWS, LEVEL, Design, Estimate, Mean, with_interval
 from handful.measures.scores import Score
+from handful.schema.cells import as_levels
 from handful.wording import Listing, counted, printable, table_lines
 
 AHEAD, BEHIND, UNCLEAR = "ahead", "behind", "cannot tell"
 
 _ENOUGH_SHUFFLES = round(1 / LEVEL) - 1  # with fewer, p cannot fall to the level
+_TELLING_ROWS = 20  # the score of a smaller group is mostly luck
 _WIDTHS_SHOWN, _LENGTHS_SHOWN = (1, 2, 5, 10, 20), (1, 2, 3, 4)
 _GAINS = {
     AHEAD: "The other columns add to {}",
@@ -256,7 +258,7 @@ class Validation:
         """`groups`, as the cells of a table to print."""
         names = list(self.held_out.means)
         rows = [
-            [printable(str(group)), f"{found['rows']:,.0f}"]
+            [_name(group), f"{found['rows']:,.0f}"]
             + [with_interval(Estimate(*found[group_columns(name)])) for name in names]
             for group, found in self.groups.iterrows()
         ]
@@ -266,22 +268,34 @@ class Validation:
         return [] if self.groups is None else table_lines(*self.group_table())
 
     def _group_range(self) -> list[str]:
-        if self.groups is None or (scores := self.groups.iloc[:, 1].dropna()).empty:
+        if self.groups is None:
             return []
-        ends = scores.idxmin(), scores.idxmax()
-        worst, best = (f"{scores[group]:z.3f} ({printable(str(group))})" for group in ends)
-        return [f"By group, it runs from {worst} to {best}."]
+        rows, scores = self.groups["rows"], self.groups.iloc[:, 1]
+        if len(scores := scores[rows >= _TELLING_ROWS].dropna()) < 2:
+            return []
+        worst, best = (
+            f"{scores[group]:z.3f} in group {_name(group)} ({rows[group]:,} rows)"
+            for group in (scores.idxmin(), scores.idxmax())
+        )
+        which = f" of {_TELLING_ROWS} rows or more" if rows.min() < _TELLING_ROWS else ""
+        return [f"Among the groups{which}, it runs from {worst} to {best}."]
 
     def _last_lines(self) -> list[str]:
         model = self.task.estimator.model_
         besides = ", besides the required" if self.required else ""
-        lines = _curve_line(f"columns allowed{besides}", self.sizes, [*_WIDTHS_SHOWN, model.width])
-        lines += _curve_line("length allowed", self.lengths, [*_LENGTHS_SHOWN, model.length])
+        limit = f"{model.width_unit}s allowed{besides}"
+        lines = _curve_line(limit, self.sizes, [*_WIDTHS_SHOWN, model.width])
+        if model.length != model.width + len(model.required):  # or it would say much the same
+            lines += _curve_line("length allowed", self.lengths, [*_LENGTHS_SHOWN, model.length])
         if self.n_folds and cuts_of(self.task.estimator):
             lines.append("The time limit cut the search short, and no fold was given more work.")
         if gain := self.gain_verdict:
             lines.append(gain)
         return lines
+
+
+def _name(group: Any) -> str:
+    return printable(str(as_levels(np.array([group], object))[0]))  # a code of 15.0 is 15
 
 
 def _curve_line(limit: str, curve: pd.DataFrame, shown: list[int]) -> list[str]:
