@@ -48,12 +48,13 @@ def roundest(low: float, high: float) -> float:
     """From low to high: 0, or else a multiple of the largest of ..., 10, 5, 1, 0.5, ... it can."""
     if low <= 0 <= high:
         return 0.0
-    middle, largest = (low + high) / 2, math.floor(math.log10(max(-low, high)))
-    for power in range(largest, max(largest - 16, -300), -1):
-        for unit in (5, 1):
-            number = float(f"{unit * round(middle / (unit * 10.0**power))}e{power}")
-            if low <= number <= high:
-                return number
+    if not 1e-300 < high - low < 1e300:
+        return low
+    # Of a unit that is longer than the range, one multiple at most is in it: no rounder can differ.
+    middle, places = float(low + high) / 2, -math.floor(math.log10(high - low)) - 1
+    for parts, digits in ((1, places), (2, places), (1, places + 1)):
+        if low <= (number := round(parts * middle, digits) / parts) <= high:
+            return number
     return low
 
 

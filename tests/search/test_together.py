@@ -89,9 +89,9 @@ def test_a_scan_foretells_what_newtons_step_would_save(is_ramp):
     found = side_gains(*bins[:3], np.flatnonzero(base), base, scan._table, hessians[1], 0.0)
     terms = moves.basis.values[fitted.sums.slots].astype(float)
     curvature = (terms * hessians[1]) @ terms.T + np.diag(packed.ridges[1:])
-    for at, sides in enumerate(bins.steps):
-        for side in sides:
-            shape = Side(1, side.is_above, sides[1].knot, Form.RAMP) if is_ramp else side
+    for at, knot in enumerate(bins.knots):
+        for side in bins.side(1, False, at), bins.side(1, True, at):
+            shape = Side(1, side.is_above, knot, Form.RAMP) if is_ramp else side
             new = base * shape.express(on_arrays(lambda column: X[:, column]))
             shared = terms @ (hessians[1] * new)
             novel = hessians[1] @ new**2 - shared @ np.linalg.solve(curvature, shared)

@@ -10,6 +10,8 @@ from handful.engine.compile import kernel, lean_kernel, summing_kernel
 from handful.engine.maths import add_scaled, dot, fill
 from handful.search.basis import INTERCEPT
 
+_F = np.float32
+
 
 class Sums(NamedTuple):
     """A row for each sum and a column for each term. The first term is the intercept."""
@@ -103,17 +105,45 @@ def pack(
 @summing_kernel
 def write_scores(values: Floats, sums: Packed, scores: Floats) -> None:
     for s in range(len(scores)):
-        fill(scores[s], 0.0)
-        for entry in range(sums.starts[s], sums.starts[s + 1]):
-            add_scaled(scores[s], sums.weights[entry], values[sums.slots[entry]])
+        out, entry = scores[s], sums.starts[s]
+        fill(out, 0.0)
+        while entry + 4 <= sums.starts[s + 1]:  # four at once write `out` once
+            slots, weights = sums.slots[entry:], sums.weights[entry:]
+            a, b, c, d = values[slots[0]], values[slots[1]], values[slots[2]], values[slots[3]]
+            of_a, of_b, of_c, of_d = _F(weights[0]), _F(weights[1]), _F(weights[2]), _F(weights[3])
+            for i in range(len(out)):
+                out[i] += of_a * a[i] + of_b * b[i] + of_c * c[i] + of_d * d[i]
+            entry += 4
+        for rest in range(entry, sums.starts[s + 1]):
+            add_scaled(out, sums.weights[rest], values[sums.slots[rest]])
+
+
+@summing_kernel
+def dots(values: Floats, slots: Ints, other: Floats, out: Floats) -> None:
+    """Write the product of each of these terms with `other`."""
+    at = 0
+    while at + 4 <= len(slots):  # four at once read `other` once
+        four = slots[at:]
+        a, b, c, d = values[four[0]], values[four[1]], values[four[2]], values[four[3]]
+        with_a = with_b = with_c = with_d = _F(0)
+        for i in range(len(other)):
+            with_a += a[i] * other[i]
+            with_b += b[i] * other[i]
+            with_c += c[i] * other[i]
+            with_d += d[i] * other[i]
+        out[at], out[at + 1], out[at + 2], out[at + 3] = with_a, with_b, with_c, with_d
+        at += 4
+    for rest in range(at, len(slots)):
+        out[rest] = dot(other, values[slots[rest]])
 
 
 @lean_kernel
 def chain(values: Floats, sums: Packed, loss: float, gradients: Floats, out: Floats) -> float:
     """Write the gradient by each weight (entries,), and return the loss. Both include shrinkage."""
     for s in range(len(gradients)):
-        for entry in range(sums.starts[s], sums.starts[s + 1]):
-            shrinkage = sums.ridges[entry] * sums.weights[entry]
-            out[entry] = dot(values[sums.slots[entry]], gradients[s]) + shrinkage
-            loss += 0.5 * shrinkage * sums.weights[entry]
+        start, end = sums.starts[s], sums.starts[s + 1]
+        dots(values, sums.slots[start:end], gradients[s], out[start:])
+    for entry in range(len(out)):
+        out[entry] += sums.ridges[entry] * sums.weights[entry]
+        loss += 0.5 * sums.ridges[entry] * sums.weights[entry] ** 2
     return loss

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from handful.arrays import Floats, Ints
-from handful.engine.compile import kernel
-from handful.engine.maths import add_scaled
+from handful.engine.compile import kernel, summing_kernel
 from handful.formula.operators import Op
 from handful.rounding import rounded, roundest
 from handful.search.basis import Basis
@@ -23,6 +22,7 @@ from handful.search.terms import Algebra, Cap, Floor, Has, Plain, Step, Term, Th
 
 _MOST_KNOTS = 200
 _PASSES = 30  # multiply-adds that take as long as putting a row in its bin
+_LANES = 8  # floats that one instruction adds. A row of any other width takes twice as long
 _JITTER = 1e-4  # above the rounding error of float32 sums, so that a term in use gains nothing
 
 
@@ -91,8 +91,14 @@ class Bins(NamedTuple):
     places: Ints  # (rows,) how many knots each row is above
     means: Floats  # (knots + 1,) of each bin, as a share of the column's range
     cuts: Floats  # (knots,) on that scale
-    steps: list[tuple[Side, Side]]  # below and above each knot
     digits: Ints  # (knots,) beyond the first
+    knots: list[float]
+    tops: list[float]  # for the lower sides. Where cells lie on 3, the opposite of x > 3 is x < 4
+    first: Form  # of the sides of the first knot. The others are steps
+
+    def side(self, column: int, is_above: bool, at: int) -> Side:
+        knot = self.knots[at] if is_above else self.tops[at]
+        return Side(column, is_above, knot, Form.STEP if at else self.first)
 
 
 class Thresholds:
@@ -112,23 +118,23 @@ class Thresholds:
             return self._bins[column]
         cells = self.basis.column(column)
         values, places = np.unique(cells, return_inverse=True)
-        ends, count, steps = values, min(round(2 * len(cells) ** 0.5), _MOST_KNOTS), []
+        ends, count = values, min(round(2 * len(cells) ** 0.5), _MOST_KNOTS)
         if len(values) > count:
             below = np.bincount(places, self.basis.shares).cumsum()
             at = np.searchsorted(below[:-1], np.sin(np.linspace(0, np.pi / 2, count)) ** 2)
-            ends = values[np.unique([*at, int(values[0] == 0), len(values) - 1])]
+            ends = values[np.unique(np.append(at, [int(values[0] == 0), len(values) - 1]))]
         highs = np.nextafter(ends[1:] - np.diff(ends) / 100, ends[:-1])  # x > 3 is better than 3.5
         knots = list(map(roundest, ends.tolist(), highs.tolist()))
-        for knot, at in zip(knots, np.searchsorted(values, knots, "right"), strict=True):
-            form = Form.HAS if knot == values[0] == 0 else Form.STEP
-            form = Form.LEVEL if column in self.basis.problem.encoding.levels else form
-            # Where cells lie on the knot, the opposite of x > 3 is x < 4.
-            top = roundest((knot + values[at]) / 2, values[at]) if knot == values[at - 1] else knot
-            steps.append((Side(column, False, top, form), Side(column, True, knot, form)))
-        places, low, span = np.searchsorted(knots, cells), values[0], np.ptp(values) or 1.0
+        above = np.searchsorted(values, knots, "right")
+        neighbours = zip(knots, values[above - 1].tolist(), values[above].tolist(), strict=True)
+        tops = [roundest((k + high) / 2, high) if k == low else k for k, low, high in neighbours]
+        form = Form.HAS if knots and knots[0] == values[0] == 0 else Form.STEP
+        form = Form.LEVEL if column in self.basis.problem.encoding.levels else form
+        places, low, span = np.searchsorted(knots, values)[places], values[0], np.ptp(values) or 1.0
         means = np.bincount(places, (cells - low) / span) / np.bincount(places).clip(1)
         digits = np.array([len(f"{knot:g}".replace(".", "").strip("-0")[1:]) for knot in knots])
-        bins = Bins(places.astype(np.uint8), means, (np.array(knots) - low) / span, steps, digits)
+        cuts = (np.array(knots) - low) / span
+        bins = Bins(places.astype(np.uint8), means, cuts, digits, knots, tops, form)
         return self._bins.setdefault(column, bins)
 
     def sides(self, term: Term) -> list[Side]:
@@ -138,8 +144,8 @@ class Thresholds:
         if isinstance(term, Threshold):
             form = Form.STEP if term.jumps else Form.RAMP
             return [Side(term.column, not isinstance(term, Cap), term.knot, form)]
-        if isinstance(term, Plain) and len(steps := self.bins(term.column).steps) == 1:
-            return [steps[0][1]]
+        if isinstance(term, Plain) and len((bins := self.bins(term.column)).knots) == 1:
+            return [bins.side(term.column, True, 0)]
         return [Side(term.column, True, 0.0, Form.HAS)] if isinstance(term, Has) else []
 
     def term(self, sides: Sequence[Side]) -> Term:
@@ -149,10 +155,11 @@ class Thresholds:
         column, is_above, knot, form = sides[0]
         if form is Form.RAMP:
             return Floor(column, knot) if is_above else Cap(column, knot)
-        if len(steps := self.bins(column).steps) == 1:
+        if len((bins := self.bins(column)).knots) == 1:
             return Plain(column)
-        above = dict(steps).get(sides[0], sides[0])
-        return Has(column) if form is Form.HAS else Step(column, above.knot)
+        if not is_above and knot in bins.tops:
+            knot = bins.knots[bins.tops.index(knot)]
+        return Has(column) if form is Form.HAS else Step(column, knot)
 
 
 class Scan:
@@ -166,13 +173,18 @@ class Scan:
         self._paid = fitted.features | fitter.basis.required
         (gradients, hessians), packed, factors, self._ridge = fitter.residuals(fitted)
         entries = slice(packed.starts[row], packed.starts[row + 1])
-        inverse = np.linalg.inv(factors[entries, : entries.stop - entries.start]).astype(np.float32)
-        terms = fitter.basis.values[packed.slots[entries]].T @ inverse.T * hessians[row][:, None]
-        self._hessians, self._table = hessians[row], np.column_stack([gradients[row], terms])
-        for at in np.flatnonzero(packed.slots[entries] == replaced):
+        slots, self._hessians = packed.slots[entries], hessians[row]
+        inverse, count = np.linalg.inv(factors[entries, : len(slots)]), 1 + len(slots)
+        # The table of `side_gains` is a mix of the gradient, and of the Hessian times each term.
+        mix = np.eye(count, count + -count % _LANES)
+        mix[1:, 1:count] = inverse.T
+        for at in np.flatnonzero(slots == replaced):
             own = inverse[:, at]  # the part of it that the other terms cannot stand in for
-            part = terms @ own / (own @ own)
-            self._table -= np.outer(part, [packed.weights[entries][at], *own])
+            part = mix[:, 1:count] @ own / (own @ own)
+            mix[:, :count] -= np.outer(part, [packed.weights[entries][at], *own])
+        parts = np.vstack([gradients[row], fitter.basis.values[slots] * self._hessians])
+        self._table, self._count = parts.T @ mix.astype(np.float32), count
+        self._values: dict[Side, Floats] = {}
 
     def grown(
         self, sides: list[Side], first: Sequence[int], columns: Sequence[int]
@@ -201,31 +213,35 @@ class Scan:
     ) -> tuple[float, list[Side]]:
         """The best side, if any, to join the others, whose product is `base`; and its profit."""
         found: tuple[float, list[Side]] = -np.inf, []
-        rows, symbol = np.flatnonzero(base), self._fitter.penalties.symbol
+        rows, symbol = np.flatnonzero(base != 0), self._fitter.penalties.symbol
         for column in columns:
-            steps = (bins := self._thresholds.bins(column)).steps
+            bins = self._thresholds.bins(column)
             gains = side_gains(*bins[:3], rows, base, self._table, self._hessians, self._ridge)
-            gains[:, [int(side.is_above) for side in others if side.column == column]] = 0
-            for is_ramp, is_allowed in enumerate([self._thresholds.may_jump, len(steps) > 1]):
-                net = gains[is_ramp] - symbol * bins.digits
-                if is_allowed and (gain := net.max(initial=0)) > max(found[0], 0):
-                    is_above, at = divmod(int(net.argmax()), len(steps))
-                    side = steps[at][is_above]
+            for side in others:
+                if side.column == column:
+                    gains[:, int(side.is_above)] = 0
+            net = gains - symbol * bins.digits
+            allowed = self._thresholds.may_jump, len(bins.knots) > 1
+            for is_ramp, gain in enumerate(net.max(axis=(1, 2), initial=0).tolist()):
+                if allowed[is_ramp] and gain > max(found[0], 0):
+                    is_above, at = divmod(int(net[is_ramp].argmax()), len(bins.knots))
+                    side = bins.side(column, bool(is_above), at)
                     if is_ramp:
-                        knot = _peak(steps, gains[1, is_above], at)
+                        knot = _peak(bins.knots, gains[1, is_above], at)
                         side = side._replace(knot=knot, form=Form.RAMP)
                     found = max(found, (gain - self._price([*others, side]), [side]))
-        self._fitter.count_work(
-            len(columns) * (_PASSES + self._table[0].size) * len(rows) / len(base)
-        )
+        self._fitter.count_work(len(columns) * (_PASSES + self._count) * len(rows) / len(base))
         return found
 
     def _within(self, sides: Sequence[Side]) -> Floats:
         """(rows,) the product of these sides, scaled to about 1 where it is not 0."""
         product = np.ones(len(self._hessians))
         for side in sides:
-            product *= side.express(on_arrays(self._fitter.basis.column))
-            product *= np.count_nonzero(product) / (product.sum() or 1)
+            if side not in self._values:
+                self._values[side] = side.express(on_arrays(self._fitter.basis.column))
+            product *= self._values[side]
+            if side.form is Form.RAMP:
+                product *= np.count_nonzero(product != 0) / (product.sum() or 1)
         return product
 
     def _price(self, sides: list[Side]) -> float:
@@ -235,22 +251,20 @@ class Scan:
         return price + penalties.column * len(new)
 
 
-def _peak(steps: list[tuple[Side, Side]], gains: Floats, at: int) -> float:
+def _peak(knots: list[float], gains: Floats, at: int) -> float:
     """A ramp's best knot, by a parabola through this one and its neighbours, to within a few nats.
 
     Held to the knots on offer, a close fit would need a second ramp to mend the first.
     """
-    knot = steps[at][1].knot
-    if not 0 < at < len(steps) - 1:
+    knot = knots[at]
+    if not 0 < at < len(knots) - 1:
         return knot
-    left, right = knot - steps[at - 1][1].knot, steps[at + 1][1].knot - knot
+    left, right = knot - knots[at - 1], knots[at + 1] - knot
     rise, fall = (gains[at] - gains[at - 1]) / left, (gains[at] - gains[at + 1]) / right
     if not (bend := (rise + fall) / (left + right)) > 0:
         return knot
-    move, leeway = (
-        np.clip(rise / bend - left, -left, right) / 2,
-        (TUNED.threshold_price / bend) ** 0.5,
-    )
+    move = min(max(rise / bend - left, -left), right) / 2
+    leeway = (TUNED.threshold_price / bend) ** 0.5
     return knot if abs(move) <= leeway else rounded(knot + move, leeway)
 
 
@@ -271,9 +285,12 @@ def side_gains(
     orthonormal. One pass adds it up by bin, and running totals then serve every knot.
     """
     totals, masses = np.zeros((len(means), table.shape[1]), np.float32), np.zeros(len(means))
-    for i in rows:
-        add_scaled(totals[places[i]], base[i], table[i])
-        masses[places[i]] += hessians[i] * base[i] ** 2
+    for at in range(len(rows)):
+        i = np.uint64(rows[at])  # unsigned, or the loop would not vectorise
+        place, factor = places[i], np.float32(base[i])
+        for j in range(table.shape[1]):
+            totals[place, j] += factor * table[i, j]
+        masses[place] += hessians[i] * base[i] ** 2
     gains = np.zeros((2, 2, len(cuts)))
     for is_above in range(2):
         steps, moments = np.zeros(table.shape[1]), np.zeros(table.shape[1])
@@ -282,15 +299,26 @@ def side_gains(
             at = len(cuts) - 1 - count if is_above else count
             mean, added, cut = means[at + is_above], masses[at + is_above], cuts[at]
             mass, first, second = mass + added, first + added * mean, second + added * mean**2
-            add_scaled(steps, 1.0, totals[at + is_above])
-            add_scaled(moments, mean, totals[at + is_above])
+            squares = _add_bin(totals[at + is_above], mean, cut, steps, moments)
             for is_ramp in range(2):
                 own = second - 2 * cut * first + cut**2 * mass if is_ramp else mass
                 slope = moments[0] - cut * steps[0] if is_ramp else steps[0]
-                novel = own
-                for j in range(1, len(steps)):
-                    novel -= (moments[j] - cut * steps[j] if is_ramp else steps[j]) ** 2
+                novel = own - (squares[is_ramp] - slope**2)
                 if own > 0:  # once scaled, a term is about 2 where it is not 0
                     held = own * (_JITTER + ridge / (4 * mass))
                     gains[is_ramp, is_above, at] = slope**2 / (2 * (max(novel, 0.0) + held))
     return gains
+
+
+@summing_kernel
+def _add_bin(
+    totals: Floats, mean: float, cut: float, steps: Floats, moments: Floats
+) -> tuple[float, float]:
+    """Add to the running totals. Returns the sum of their squares, for a step and for a ramp."""
+    of_step = of_ramp = 0.0
+    for j in range(len(totals)):
+        steps[j] += totals[j]
+        moments[j] += mean * totals[j]
+        of_step += steps[j] ** 2
+        of_ramp += (moments[j] - cut * steps[j]) ** 2
+    return of_step, of_ramp

@@ -12,7 +12,7 @@ from handful.arrays import Flags, Floats, Ints
 from handful.engine.problem import Problem
 from handful.engine.run import Job
 from handful.sampling import stratified_sample
-from handful.search.basis import Basis
+from handful.search.basis import Basis, Sample
 from handful.search.candidate import Packed, Sums, pack, write_scores
 from handful.search.constraints import UNCONSTRAINED, Constraints
 from handful.search.loss import Loss
@@ -107,6 +107,7 @@ class Fitter:
         self.basis, self.loss = basis, loss
         self.penalties, self.constraints = penalties, constraints
         self.work = 0.0  # counted, not timed, so that budgets are the same on every machine
+        self._last: tuple[Fitted, Sample, Residuals] | None = None
 
     def but(self, loss: Loss | None = None, **penalties: Any) -> "Fitter":
         """A fitter on the same rows, with another loss or other penalties."""
@@ -120,32 +121,36 @@ class Fitter:
         columns would be.
         """
         penalties, features = self.penalties, self.basis.features_of(sums.slots)
-        mentions = sums.used * self.basis.facts["mentions"][sums.slots]
-        readers = np.zeros_like(sums.outputs) if self.loss.is_one_score else sums.outputs
-        length = int(np.bincount(readers, mentions.sum(axis=1)).max())
+        mentions = sums.used @ self.basis.facts["mentions"][sums.slots]
+        readers = np.zeros(len(mentions), int) if self.loss.is_one_score else sums.outputs
+        length = int(max(np.bincount(readers, mentions).tolist()))
         ridge = self.ridge(sums, width or min(len(features), length))
         objective = Objective(self.basis, self.loss, sums, ridge)
-        signs = self.signs(sums.slots, sums.outputs)
-        loss, factors = self._minimise(objective, signs[sums.used], effort)
+        signs = (
+            None if self.constraints.directions is None else self.signs(sums.slots, sums.outputs)
+        )
+        loss, factors = self._minimise(
+            objective, None if signs is None else signs[sums.used], effort
+        )
         self._count_fit(objective, factors)
-        sums = sums._replace(weights=sums.spread(objective.packed.weights))
-        if signs.any() and (held := self._held(sums, signs)).any():
+        sums = Sums(sums.slots, sums.spread(objective.packed.weights), sums.used, sums.outputs)
+        if signs is not None and (held := self._held(sums, signs)).any():
             return self.fit(sums.without(held), effort, width)
-        price = self.term_prices(sums.slots) @ sums.used.sum(axis=0)
+        price = self.term_prices(objective.packed.slots).sum()
         price += self.choice_prices(sums.slots).sum()
         price += TUNED.bid_price * penalties.nat * self._n_splits(sums)
         price += TUNED.repeat_price * penalties.nat * self._n_repeats(sums.slots, features)
         price += penalties.column * len(features)
-        if blur := self.blur(sums, objective.scores):
+        if not penalties.is_cautious and (blur := self.blur(sums, objective.scores)):
             precision = float(objective.derivatives.hessians.sum()) / penalties.n_rows
             price += penalties.n_rows / 2 * math.log1p(blur * precision)
         loss += self.loss.nonsmooth_penalty(self.basis.sample, sums.outputs, objective.scores)
         saliency = sums.spread(saliencies(objective.packed, factors))
         if length > self.constraints.max_length:
             is_required = [not self.basis.features[slot] for slot in sums.slots.tolist()]
-            excess = self.constraints.excess(
-                mentions, readers, np.where(is_required, np.inf, saliency)
-            )
+            by_entry = sums.used * self.basis.facts["mentions"][sums.slots]
+            worth = np.where(is_required, np.inf, saliency)
+            excess = self.constraints.excess(by_entry, readers, worth)
             if excess.any():
                 return self.fit(sums.without(excess), effort, width)
         return Fitted(sums, loss, loss + price, features, saliency, length)
@@ -163,12 +168,17 @@ class Fitter:
         return min(fitted, self.fit(fitted.sums.without(idle), effort), key=by_cost)
 
     def residuals(self, fitted: Fitted) -> Residuals:
+        """The last are kept, as a move asks for them several times. Do not write to them."""
+        if self._last and self._last[0] is fitted and self._last[1] is self.basis.sample:
+            return self._last[2]
         ridge = self.ridge(fitted.sums, min(fitted.sizes))
         objective = Objective(self.basis, self.loss, fitted.sums, ridge)
         objective.evaluate()
         factors = objective.factorise()
         self._count_fit(objective, factors)
-        return Residuals(objective.derivatives, objective.packed, factors, ridge)
+        residuals = Residuals(objective.derivatives, objective.packed, factors, ridge)
+        self._last = fitted, self.basis.sample, residuals
+        return residuals
 
     def scores(self, sums: Sums) -> Floats:
         """Each sum on each row: (sums, rows)."""
@@ -207,20 +217,28 @@ class Fitter:
         if len(sums.outputs) > 1:
             return 0.0
         parts = np.square(sums.weights[0, 1:]) @ self.basis.facts["variance"][sums.slots[1:]]
-        whole = float(scores.var())
+        centred = scores.ravel() - scores.sum() / scores.size
+        whole = float(centred @ centred) / scores.size
         blur = _CELL_ERROR**2 * (parts - TUNED.cancelling * whole)
         return blur * whole / (whole + blur / TUNED.most_blur) if blur > 0 else 0.0
 
     def count_work(self, passes_over_sample: float) -> None:
         self.work += passes_over_sample * len(self.basis.sample.rows) + TUNED.step_work
 
-    def _minimise(self, objective: Objective, signs: Floats, effort: int) -> tuple[float, Floats]:
+    def _minimise(
+        self, objective: Objective, signs: Floats | None, effort: int
+    ) -> tuple[float, Floats]:
         """Any weight that takes the wrong sign is held at 0, and the others are fitted again."""
-        tolerance = TUNED.fit_tolerance * self.penalties.nat / effort
+        steps, tolerance = (
+            TUNED.fit_steps * effort,
+            TUNED.fit_tolerance * self.penalties.nat / effort,
+        )
+        if signs is None:
+            return minimise(objective, steps, tolerance)
         weights, ridges, held = objective.packed.weights, objective.packed.ridges, np.isnan(signs)
         while True:
             weights[held], ridges[held] = 0, _HOLDING
-            loss, factors = minimise(objective, TUNED.fit_steps * effort, tolerance)
+            loss, factors = minimise(objective, steps, tolerance)
             weights[held] = 0
             if not (wrong := weights * signs < 0).any():
                 return loss, factors

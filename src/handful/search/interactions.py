@@ -13,6 +13,7 @@ from scipy.special import chdtri
 
 from handful.arrays import Floats, Ints
 from handful.search.basis import scaled_columns
+from handful.search.conditions import Side
 from handful.search.fitter import Fitted, by_cost
 from handful.search.moves import Moves, open_part
 from handful.search.screening import best_places
@@ -68,8 +69,11 @@ def _terms(moves: Moves, group: Group) -> list[Term]:
     terms = [vocabulary.product(x, y) for x, y in product(group, group)]
     terms += chain(*map(vocabulary.transforms, group))
     if moves.may_join:
-        steps = (thresholds.bins(column).steps for column in group)
-        options = [(None, *some[len(some) // 3], *some[len(some) * 2 // 3]) for some in steps]
+        options: list[list[Side | None]] = []
+        for column in group:
+            count = len((bins := thresholds.bins(column)).knots)
+            thirds = product((count // 3, count * 2 // 3), (False, True))
+            options.append([None, *(bins.side(column, is_above, at) for at, is_above in thirds)])
         chosen = ([side for side in sides if side] for sides in product(*options))
         terms += (thresholds.term(sides) for sides in chosen if sides)
     return terms
@@ -127,8 +131,9 @@ def _rough(
             continue
         left = weights[:, None, None, None] * contrasts[:, None, start : start + _BLOCK]
         slopes = left @ contrasts[:, start:].transpose(0, 2, 1)
-        scores = np.triu(np.square(slopes, out=slopes).sum(axis=(0, 1, 2)), 1)
+        scores = np.square(slopes, out=slopes).sum(axis=(0, 1, 2))
         passed = np.argwhere(scores > luck / 2)  # clipping has made some too small
+        passed = passed[passed[:, 0] < passed[:, 1]]
         best = passed[best_places(scores[*passed.T], _RETESTED)].tolist()
         yield [(float(scores[x, y]), (start + x, start + y)) for x, y in best]
 

@@ -178,12 +178,13 @@ def _log_loss(
         chance = right[i] / total[i]
         loss -= weights[i] * log(np.float64((chance + _DOUBT) / (_F(1) + _DOUBT)))
         pull[i] = weights[i] * chance / (chance + _DOUBT)
+        total[i], right[i] = _F(1) / total[i], _F(1) / right[i]
     for bid in range(len(shares)):
         own = np.int32(classes[bid])
         for i in range(len(labels)):
-            due = shares[bid, i] / right[i] * _F(labels[i] == own)
-            gradients[bid, i] = pull[i] * (shares[bid, i] / total[i] - due)
+            due = right[i] if labels[i] == own else _F(0)
+            gradients[bid, i] = pull[i] * shares[bid, i] * (total[i] - due)
         for i in range(len(labels)):
-            share = shares[bid, i] / total[i]
-            shares[bid, i] = weights[i] * share * (_F(1) - share)
+            share = shares[bid, i] * total[i]
+            shares[bid, i] = weights[i] * share * max(_F(1) - share, _F(0))
     return loss

@@ -49,7 +49,7 @@ class Screen:
                 signs = directions[-n_sums:, columns]
             rough = rough_gains(values, variances, derivatives, ridge, signs)
             gains[columns] += np.maximum(rough - luck, 0)
-        return gains.T
+        return np.ascontiguousarray(gains.T)
 
     @cached_property
     def is_common(self) -> Flags:
@@ -120,16 +120,16 @@ def rough_gains(
     `terms` is (terms, rows), dense or sparse. Overlap with the terms in the sums is ignored.
     A term gains nothing where its weight would go against `signs` (sums, terms).
     """
-    curvatures = np.outer(variances.astype(np.float32), derivatives.hessians.sum(axis=1))
+    curvatures = variances.astype(np.float32)[:, None] * (2 * derivatives.hessians.sum(axis=1))
+    curvatures += np.float32(2 * ridge)
     slopes = terms @ derivatives.gradients.T
     if signs is not None:
         slopes *= slopes * signs.T <= 0
-    return slopes**2 / (2 * (curvatures + np.float32(ridge)))
+    return np.divide(np.square(slopes, out=slopes), curvatures, out=slopes)
 
 
 def best_places(scores: Floats, count: int | None = None) -> list[int]:
     """The places of the highest scores above minus infinity: highest first, then earliest."""
-    top = np.flatnonzero(scores > -np.inf)
-    if count is not None and count < len(top):
-        top = top[scores[top] >= np.partition(scores[top], -count)[-count]]
+    least = np.partition(scores, -count)[-count] if count and count < len(scores) else -np.inf
+    top = np.flatnonzero(scores >= least if least > -np.inf else scores > -np.inf)
     return top[np.argsort(-scores[top], kind="stable")[:count]].tolist()

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from handful.arrays import Floats, Ints
-from handful.engine.compile import kernel, lean_kernel, summing_kernel
+from handful.engine.compile import kernel, lean_kernel
 from handful.engine.maths import add_scaled, dot
 from handful.search.basis import Basis
-from handful.search.candidate import Packed, Sums, chain, pack, write_scores
+from handful.search.candidate import Packed, Sums, chain, dots, pack, write_scores
 from handful.search.loss import Loss
 
 _MEMORY = 8  # steps
@@ -51,85 +51,51 @@ class Objective:
         return factorise(self._basis.values, self.packed, self.derivatives.hessians)
 
 
-class _History(NamedTuple):
-    """The last steps, in a ring: (_MEMORY, entries)."""
-
-    moves: Floats  # of the weights
-    changes: Floats  # of the gradient
-
-
 def minimise(objective: Objective, max_steps: int, tolerance: float) -> tuple[float, Floats]:
     """Improve the objective's weights in place. Returns its value, and the starting factors."""
     value, gradient = objective.evaluate()
-    factors, starts = objective.factorise(), objective.packed.starts
-    history, known = _History(*np.empty((2, _MEMORY, len(gradient)))), 0
+    factors, (starts, _, weights, _) = objective.factorise(), objective.packed
+    # The last steps, in a ring: how the weights moved, and how the gradient changed.
+    (moves, changes), known = np.empty((2, _MEMORY, len(gradient))), 0
     for _ in range(max_steps):
-        step = _direction(starts, factors, gradient, history, known)
-        promised = dot(step, gradient)
+        step, promised, length = _direction(starts, factors, gradient, moves, changes, known)
         if not promised > 2 * tolerance:
             break
-        length, value, new_gradient = _line_search(objective, step, value, promised)
-        if not length:
-            break
-        known += _remember(history, known, step, length, gradient, new_gradient)
-        gradient = new_gradient
+        before = weights.copy()
+        for _ in range(_MAX_BACKTRACKS):
+            weights -= length * step
+            new_value, new_gradient = objective.evaluate()
+            if new_value <= value - _ARMIJO * length * promised:
+                break
+            weights[:], length = before, length * _BACKTRACK
+        else:
+            return objective.evaluate()[0], factors
+        if promised - step @ new_gradient > _LEAST_CURVATURE * promised * length:
+            moves[known % _MEMORY] = weights - before
+            changes[known % _MEMORY] = new_gradient - gradient
+            known += 1
+        value, gradient = new_value, new_gradient
     return value, factors
-
-
-def _line_search(
-    objective: Objective, step: Floats, value: float, promised: float
-) -> tuple[float, float, Floats]:
-    """Step, and back off until the value falls. Returns the length, the value and the gradient."""
-    weights = objective.packed.weights
-    length, taken = _safe_length(step), 0.0
-    for _ in range(_MAX_BACKTRACKS):
-        add_scaled(weights, taken - length, step)
-        new_value, gradient = objective.evaluate()
-        if new_value <= value - _ARMIJO * length * promised:
-            return length, new_value, gradient
-        length, taken = length * _BACKTRACK, length
-    add_scaled(weights, taken, step)
-    return 0.0, *objective.evaluate()
-
-
-@lean_kernel
-def _safe_length(step: Floats) -> float:
-    length = 1.0
-    for move in step:
-        length = min(length, _MAX_MOVE / abs(move))
-    return length
 
 
 @kernel
 def _direction(
-    starts: Ints, factors: Floats, gradient: Floats, history: _History, known: int
-) -> Floats:
-    """The two-loop recursion. The weights should move against the result."""
-    moves, changes = history
+    starts: Ints, factors: Floats, gradient: Floats, moves: Floats, changes: Floats, known: int
+) -> tuple[Floats, float, float]:
+    """By the two-loop recursion: a step to move against, its slope, and a safe share of it."""
     step, shares, oldest = gradient.copy(), np.empty(_MEMORY), max(0, known - _MEMORY)
     for age in range(known - 1, oldest - 1, -1):
         k = age % _MEMORY
         shares[k] = dot(moves[k], step) / dot(moves[k], changes[k])
         add_scaled(step, -shares[k], changes[k])
-    solve(starts, factors, step)
+    _solve(starts, factors, step)
     for age in range(oldest, known):
         k = age % _MEMORY
         add_scaled(step, shares[k] - dot(changes[k], step) / dot(moves[k], changes[k]), moves[k])
-    return step
-
-
-@lean_kernel
-def _remember(
-    history: _History, known: int, step: Floats, length: float, before: Floats, after: Floats
-) -> bool:
-    """Add a step to the history, given the gradients around it, if it showed any curvature."""
-    promised = dot(step, before)
-    if not promised - dot(step, after) > _LEAST_CURVATURE * promised * length:
-        return False
-    for i in range(len(step)):
-        history.moves[known % _MEMORY, i] = -length * step[i]
-        history.changes[known % _MEMORY, i] = after[i] - before[i]
-    return True
+    longest = _MAX_MOVE
+    for move in step:
+        longest = max(longest, abs(move))
+    return step, dot(step, gradient), _MAX_MOVE / longest
 
 
 @kernel
@@ -153,27 +119,9 @@ def factorise(values: Floats, sums: Packed, hessians: Floats) -> Floats:
 @lean_kernel
 def _project(values: Floats, slots: Ints, factor: Floats, weighted: Floats, out: Floats) -> float:
     """How much of a term's Hessian these other terms account for."""
-    j = 0
-    while j + 4 <= len(slots):
-        _four_dots(values, slots[j:], weighted, out[j:])
-        j += 4
-    for rest in range(j, len(slots)):
-        out[rest] = dot(weighted, values[slots[rest]])
+    dots(values, slots, weighted, out)
     _solve_lower(factor, out[: len(slots)])
     return dot(out[: len(slots)], out[: len(slots)])
-
-
-@summing_kernel
-def _four_dots(values: Floats, slots: Ints, other: Floats, out: Floats) -> None:
-    """Four at once read `other` once."""
-    a, b, c, d = values[slots[0]], values[slots[1]], values[slots[2]], values[slots[3]]
-    with_a = with_b = with_c = with_d = np.float32(0)
-    for i in range(len(other)):
-        with_a += a[i] * other[i]
-        with_b += b[i] * other[i]
-        with_c += c[i] * other[i]
-        with_d += d[i] * other[i]
-    out[0], out[1], out[2], out[3] = with_a, with_b, with_c, with_d
 
 
 @lean_kernel
@@ -189,15 +137,14 @@ def _solve_lower(factor: Floats, x: Floats) -> None:
 
 
 @lean_kernel
-def solve(starts: Ints, factors: Floats, vector: Floats) -> None:
+def _solve(starts: Ints, factors: Floats, vector: Floats) -> None:
     """Divide a vector of entries by the Hessian, in place."""
     for s in range(len(starts) - 1):
         factor, x = factors[starts[s] :], vector[starts[s] : starts[s + 1]]
         _solve_lower(factor, x)
         for i in range(len(x) - 1, -1, -1):
             x[i] /= factor[i, i]
-            for j in range(i):
-                x[j] -= factor[i, j] * x[i]
+            add_scaled(x[:i], -x[i], factor[i])
 
 
 @kernel
@@ -207,10 +154,10 @@ def saliencies(sums: Packed, factors: Floats) -> Floats:
     for s in range(len(sums.starts) - 1):
         start, end = sums.starts[s], sums.starts[s + 1]
         for entry in range(start, end):
-            x = unit[: end - start]
-            for j in range(len(x)):
-                x[j] = j == entry - start
-            _solve_lower(factors[start:], x)
+            x, place = unit[: end - entry], entry - start  # before its place, the solution is 0
+            for i in range(len(x)):
+                row = factors[entry + i, place:]
+                x[i] = ((i == 0) - dot(x[:i], row)) / row[i]
             result[entry] = sums.weights[entry] ** 2 / (2 * dot(x, x))
     return result
 

@@ -102,7 +102,8 @@ class Abstention(Struct, frozen=True, forbid_unknown_fields=True):
         if held_out is not None:
             ranks = (signs.margins.argsort().argsort() + 0.5) / len(falls)
             scores = _scores(signs.margins, [self.margin], 0)
-            falls = np.maximum(scores - np.quantile(held_out, ranks), 0)
+            like = np.interp(ranks, np.linspace(0, 1, len(held_out)), np.sort(held_out))
+            falls = np.maximum(scores - like, 0)
         spreads = np.array([usual.spread for usual in self.bids])[signs.winners]
         rows = np.maximum(np.bincount(signs.winners)[signs.winners], _PRIOR_ROWS)
         return signs._replace(

@@ -5,6 +5,7 @@ Every figure is taken from the frozen formulas, and none from the search.
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from itertools import repeat
 from math import nan
 
@@ -101,7 +102,9 @@ def _freeze(
         risks=fit_risks(problem, highest, temperature, labels, weights),
         score=nan,
     )
-    return measured(problem, frozen)
+    if len(rows) < problem.n_rows:
+        return measured(problem, frozen)
+    return frozen.with_figures(bids.argmax(axis=0), labels, weights)
 
 
 def measured(problem: ClassProblem, team: Team) -> Team:
@@ -130,17 +133,20 @@ def fit_temperature(
     if not gaps.size:  # the bids are all level, so any temperature will do
         return guess or 1.0
     gap, weights = np.median(gaps), weights / weights.sum()
+    own = behind[labels, np.arange(len(labels))]
     doubt = errors / (1 / (weights @ weights) + 2)  # by the effective number of rows
 
+    @cache
     def log_loss(power: float) -> float:
         # The floor keeps a few wild bids from flattening every probability.
-        logits = np.maximum(behind / 10.0**power, -12)
-        losses = np.log(np.exp(logits).sum(axis=0)) - logits[labels, np.arange(len(labels))]
+        totals = np.exp(np.maximum(behind / 10.0**power, -12)).sum(axis=0)
+        losses = np.log(totals) - np.maximum(own / 10.0**power, -12)
         return float(weights @ losses + doubt * gap / 10.0**power)
 
     power = np.log10(guess or gap)
     for step in (1.0, 0.2, 0.04):
-        power = min((power + step * k for k in (0, -1, 1, -2, 2, -3, 3)), key=log_loss)
+        for _ in range(3):
+            power = min((power, power - step, power + step), key=lambda p: log_loss(round(p, 9)))
     return significant(10.0**power, 2)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha1
 from typing import NamedTuple
 
 import numpy as np
@@ -177,14 +178,19 @@ class TeamRecipe(Recipe[list[Bids], Team]):
         # A class of a row or two is all but missing from its fold's training rows: discount it.
         weights = weights * (1 - 1 / (np.bincount(labels)[labels] + 0.1)) ** 2
         self._folds = folds
-        self._temperatures = [temperature_of(bids, labels, weights, 1.0) for bids in highest]
-        chances = [
-            softmax(bids, temperature)[np.arange(len(rows)), labels]
-            for bids, temperature in zip(highest, self._temperatures, strict=True)
-        ]
-        # Log-loss is content to leave rows at even odds, but users count wrong labels.
-        wrong = np.log(self._job.problem.n_classes) * (highest.argmax(axis=1) != labels)
-        return rows, weights, wrong - np.log(np.array(chances) + _DOUBT)
+        self._temperatures: list[float] = []
+        losses = []
+        known: dict[bytes, tuple[float, Floats]] = {}  # many places hold the same teams
+        for bids in highest:
+            if (key := sha1(bids).digest()) not in known:
+                temperature = temperature_of(bids, labels, weights, 1.0)
+                chances = softmax(bids, temperature)[np.arange(len(rows)), labels]
+                # Log-loss is content to leave rows at even odds, but users count wrong labels.
+                wrong = np.log(len(bids)) * (bids.argmax(axis=0) != labels)
+                known[key] = temperature, wrong - np.log(chances + _DOUBT)
+            self._temperatures.append(known[key][0])
+            losses.append(known[key][1])
+        return rows, weights, np.array(losses)
 
     def frozen(self, fitter: Fitter, picks: Sequence[Pick]) -> list[Team]:
         problem, sample, teams, temperatures = self._job.problem, fitter.basis.sample, [], []
