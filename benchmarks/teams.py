@@ -80,6 +80,7 @@ def parts(names):
 
 
 def report_ours(args):
+    """Returns the seconds of one fit on each set."""
     print(f"{'':28}", *(f"{it:>8}" for it in (*BUDGETS, "model_", "columns", "size@10", "seconds")))
     figures = {}
     for name, runs in spread(args, run_ours, range(args.seeds)).items():
@@ -91,15 +92,20 @@ def report_ours(args):
         row(
             part, [*table[:, :5].mean(axis=0), *np.median(table[:, 5:7], axis=0), table[:, 7].sum()]
         )
+    return {name: values[-1] for name, values in figures.items()}
 
 
-def report_peers(args):
+def report_peers(args, seconds):
     function, means = Memory(args.cache, verbose=0).cache(run_peer), {}
     for peer in args.peers:
         means[peer] = {name: it.mean(axis=0) for name, it in spread(args, function, [peer]).items()}
         for part, names in parts(args.sets).items():
             table = np.array([means[peer][it] for it in names])
             row(f"{peer}, {part}", [*table[:, :4].mean(axis=0), table[:, 4].sum()])
+    if seconds and (ridge := means.get("ridge")):
+        print("\nHandful's time, in times that of ridge elimination")
+        for part, names in parts(args.sets).items():
+            row(part, [sum(seconds[it] for it in names) / sum(ridge[it][-1] for it in names)])
     print("\nThe best peer, with hindsight")
     best = {name: np.max([it[name][:4] for it in means.values()], axis=0) for name in args.sets}
     for name, scores in best.items():
@@ -117,7 +123,6 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--cache", help="a folder that keeps the peers' results between runs")
     arguments = parser.parse_args()
-    if arguments.seeds:
-        report_ours(arguments)
+    ours = report_ours(arguments) if arguments.seeds else {}
     if arguments.peers:
-        report_peers(arguments)
+        report_peers(arguments, ours)

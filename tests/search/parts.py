@@ -48,7 +48,7 @@ def fitter_for(X, y, loss=None, class_weight=None, **settings):
 
 
 def budget(max_columns):
-    return Budget(max_columns, turns=3, brood=60, patience=5, work=1e10)
+    return Budget(max_columns, turns=3, brood=60, patience=5, evolution=1e10, work=1e10)
 
 
 def team_moves(X, y, **options):

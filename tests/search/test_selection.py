@@ -8,7 +8,8 @@ from scipy.special import expit
 from search.parts import normal
 
 from handful.search.search import Paths
-from handful.search.selection import Pick, Selector, checked_sizes, undominated
+from handful.search.seeds import checked_sizes
+from handful.search.selection import Pick, Selector, undominated
 from handful.tasks.classification.freezing import temperature_of
 
 X = normal(2000, 8)

@@ -34,9 +34,9 @@ _FACTS = np.dtype(
 )
 
 _FAR = 1e6  # deviations; a new row further out would overflow float32 when squared
-_WILD = 3.0  # deviations
+_OUTLYING = 3.0  # deviations
 _SWAMPED = 0.05  # the share of the variance that the other cells are left with
-_ROUNDS = 4  # the wildest cells hide those that are less so
+_ROUNDS = 4  # the furthest outliers hide the nearer ones
 
 
 class Sample(NamedTuple):
@@ -205,14 +205,14 @@ def _moments(cells: Floats, shares: Floats) -> tuple[float, float, float]:
 
 @lean_kernel
 def winsorise(cells: Floats, shares: Floats, term: Floats) -> bool:
-    """Pull in any wild cells, such as -9999 for "unknown", in `cells` and their scaled `term`."""
+    """Pull in any outliers, such as -9999 for "unknown", in `cells` and their scaled `term`."""
     has_clipped = False
     for _ in range(_ROUNDS):
         if _usual_variance(term, shares) > _SWAMPED:
             break
         low, high = np.inf, -np.inf
         for i in range(len(cells)):
-            if abs(term[i]) <= _WILD:
+            if abs(term[i]) <= _OUTLYING:
                 low, high = min(low, cells[i]), max(high, cells[i])
         if not low < high:
             break
@@ -227,7 +227,7 @@ def winsorise(cells: Floats, shares: Floats, term: Floats) -> bool:
 def _usual_variance(term: Floats, shares: Floats) -> float:
     mass = total = squares = 0.0
     for i in range(len(term)):
-        share = shares[i] * (abs(term[i]) <= _WILD)
+        share = shares[i] * (abs(term[i]) <= _OUTLYING)
         mass += share
         total += share * term[i]
         squares += share * term[i] * term[i]

@@ -107,7 +107,7 @@ class Fitter:
         self.basis, self.loss = basis, loss
         self.penalties, self.constraints = penalties, constraints
         self.work = 0.0  # counted, not timed, so that budgets are the same on every machine
-        self._last: tuple[Fitted, Sample, Residuals] | None = None
+        self.last: tuple[Fitted, Sample, Residuals] | None = None
 
     def but(self, loss: Loss | None = None, **penalties: Any) -> "Fitter":
         """A fitter on the same rows, with another loss or other penalties."""
@@ -169,15 +169,15 @@ class Fitter:
 
     def residuals(self, fitted: Fitted) -> Residuals:
         """The last are kept, as a move asks for them several times. Do not write to them."""
-        if self._last and self._last[0] is fitted and self._last[1] is self.basis.sample:
-            return self._last[2]
+        if self.last and self.last[0] is fitted and self.last[1] is self.basis.sample:
+            return self.last[2]
         ridge = self.ridge(fitted.sums, min(fitted.sizes))
         objective = Objective(self.basis, self.loss, fitted.sums, ridge)
         objective.evaluate()
         factors = objective.factorise()
         self._count_fit(objective, factors)
         residuals = Residuals(objective.derivatives, objective.packed, factors, ridge)
-        self._last = fitted, self.basis.sample, residuals
+        self.last = fitted, self.basis.sample, residuals
         return residuals
 
     def scores(self, sums: Sums) -> Floats:

@@ -28,11 +28,11 @@ from handful.search.loss import Loss
 from handful.search.moves import Moves
 from handful.search.pairs import PairVocabulary
 from handful.search.search import Search
+from handful.search.seeds import checked_sizes
 from handful.search.selection import (
     Pick,
     Selector,
     by_place,
-    checked_sizes,
     ranked_by_training,
     undominated,
     within,
@@ -47,6 +47,7 @@ _SEARCH_TIME = 0.75  # of a time limit. The rest is for freezing
 _FEW_ROWS = 500  # under this there are five inner folds, and otherwise three
 _LUCK = 5.0  # nats, which luck gains less than once in a hundred times
 _ROWS_A_MENTION = 10  # with fewer, a close fit may be luck whatever it saves
+_EVOLUTION = 0.4  # sums of plain terms are seeded near their best
 _SCORED = 4000  # the most rows on which a fold's models are scored
 
 T = TypeVar("T")
@@ -57,14 +58,14 @@ class Style(NamedTuple):
     """Which terms a search may use, and how those are best searched."""
 
     vocabulary: Callable[[Basis, Random], Vocabulary]
-    effort: float = 1.0  # scales how long the search may run
+    effort: float = 1.0  # scales how long evolution may run
     votes: bool = False  # if so, no evolution and the widest model: many even terms transfer best
 
 
 # Those that suit any task, by the estimators' `terms`.
 STYLES = {
-    "any": Style(partial(Vocabulary, term_set=ANY)),
-    "linear": Style(partial(Vocabulary, term_set=LINEAR)),
+    "any": Style(partial(Vocabulary, term_set=ANY), _EVOLUTION),
+    "linear": Style(partial(Vocabulary, term_set=LINEAR), _EVOLUTION),
     "pairs": Style(PairVocabulary, votes=True),
 }
 
@@ -182,7 +183,7 @@ def _searched(
         if not search.is_seeded:
             control.cuts[control.place] = 0  # its steps came to nothing
             return None
-        models = _shortened(search, by_place(search.paths(), sizes), control)
+        models = by_place(search.paths(), sizes)
         return recipe.scored(search.fitter, fold, models), models
 
     runs: list[partial[Any]] = [
@@ -290,8 +291,10 @@ def _search(
     fitter = new_fitter(job.problem, rows, loss, settings, seed, recipe.constraints(job, rows))
     moves = recipe.new_moves(fitter, style.vocabulary(fitter.basis, Random(seed)))
     moves.vocabulary.screen.directions = fitter.constraints.directions
-    budget = settings.budget(job, share * style.effort)
+    budget = settings.budget(job, share, style.effort)
     search = Search(moves, budget, evolves=not style.votes)
+    if loss.fits_noise:  # whose builds are dear. `_missed` makes up for a law that a fold lacks
+        search.builder.work *= share
     search.should_stop = control.should_stop
     generations = control.watch.stopped_at or job.max_generations
     run(search, generations and max(1, round(generations * share)), control)

@@ -33,10 +33,13 @@ def together(moves: Moves, parent: Fitted, work: float, should_stop: Stop) -> It
     for size in (1, 2, 3) if moves.may_join else (1, 2):
         for group in _groups(moves, parent, size, work, should_stop)[: TUNED.groups]:
             child, slots = parent, list(dict.fromkeys(map(moves.basis.slot, _terms(moves, group))))
+            before = parent
             for _ in range(2**size):  # the first may not pay without the others
                 if not should_stop() and (offers := moves.proposer.offers(child, slots)):
                     yield (child := moves.accept(child, offers[0]))
                     parent = min(parent, child, key=by_cost)
+            if parent is before:
+                break  # the other groups are weaker still
 
 
 def _groups(moves: Moves, fitted: Fitted, size: int, work: float, should_stop: Stop) -> list[Group]:

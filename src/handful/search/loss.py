@@ -132,16 +132,13 @@ class SoftmaxLoss(Loss):
 class OneAgainstRest(Loss):
     """The same loss as a function of one class's bid, with the others held as they are."""
 
-    def __init__(self, sample: Sample, output: int, bids: Floats) -> None:
+    def __init__(self, sample: Sample, output: int, rest: Floats) -> None:
+        """`rest` (rows,) is the log of the sum of exp of the other bids."""
         is_own = (sample.strata == output).astype(sample.strata.dtype)
         self._sample = sample._replace(strata=is_own)
-        others = np.delete(bids, output, axis=0)
-        top = others.max(axis=0)
-        rest = top + np.log(np.exp(others - top).sum(axis=0))
         # A class that left it all to the others' formulas would not read alone.
-        rest += TUNED.alone * (rest.mean() - rest)
         self._bids, self._gradients, self._hessians = np.empty((3, 2, len(rest)), np.float32)
-        self._bids[0] = rest
+        self._bids[0] = rest + TUNED.alone * (rest.mean() - rest)
 
     def evaluate(
         self, sample: Sample, outputs: Ints, scores: Floats, gradients: Floats, hessians: Floats

@@ -161,6 +161,10 @@ class Moves:
             on_terms += [self.add_condition, self.recondition] * (2 if self.may_join else 1)
         return [*on_columns * 2, self.drop_column, *on_terms]
 
+    def leap(self, parent: Fitted) -> Iterator[Fitted]:
+        """A move that can gain too much to be left to chance. Each generation starts with it."""
+        return iter(())
+
     def add_column(self, parent: Fitted) -> Iterator[Fitted]:
         if parent not in self._untried:
             self._untried[parent] = self.proposer.wider(parent)
@@ -299,6 +303,7 @@ class Moves:
     def end_generation(self, survivors: list[Fitted]) -> None:
         """Forget the terms that neither the pool nor these survivors hold."""
         self._untried.clear()
+        self.fitter.last = None
         held = [slot for fitted in survivors for slot in fitted.sums.slots.tolist()]
         self.basis.keep_only([*self.proposer.pool, *held])
         best = min(survivors, key=by_cost)

@@ -98,7 +98,7 @@ class Search:
         patience = self.budget.patience * longer
         if len(self._gains) >= patience and sum(self._gains[-patience:]) < TUNED.progress:
             return 1.0
-        return (self.fitter.work - self._seed_work + 1) / (self.budget.work * longer + 1)
+        return (self.fitter.work - self._seed_work + 1) / (self.budget.evolution * longer + 1)
 
     def census(self) -> list[dict[str, Any]]:
         members = self._population() if self.evolves else [self.start, *self.cautious.values()]
@@ -186,8 +186,10 @@ class Search:
             return self.elites[measure][size]
 
         self.moves.proposer.refresh(parent())
+        for child in self.moves.leap(self.best):
+            self._admit(child)
         brood = min(self.budget.brood, TUNED.brood_a_width * len(places))
-        enough = self.fitter.work + self.budget.work / 2  # moves are dear with many classes
+        enough = self.fitter.work + self.budget.evolution / 2  # moves are dear with many classes
         for move in self.generator.choices(self.moves.repertoire(), k=brood):
             if self.should_stop() or self.fitter.work > enough:
                 break

@@ -13,7 +13,8 @@ from handful.search.settings import TUNED
 from handful.search.vocabulary import Vocabulary
 
 _SIGNIFICANCE = 0.05
-_NARROW, _FEW_WEIGHTS = 12, 60  # within either, a model of every width is kept
+_FEW_WEIGHTS = 40  # up to here, a model of every width is kept
+_TURN_COLUMNS = 6  # that a screen adds to those of each class
 
 Stop = Callable[[], bool]
 Grow = Callable[[Moves, Fitted, int, Stop], dict[int, Fitted]]  # its sums are by width
@@ -37,28 +38,40 @@ def significant_features(moves: Moves, bare: Fitted) -> frozenset[int]:
 
 
 def forward(moves: Moves, start: Fitted, limit: int, should_stop: Stop) -> Iterator[Fitted]:
-    """Add the best column each time, screening again whenever the width has grown by half."""
-    fitted, next_screen, features = start, 0, moves.basis.features
-    for step in range(limit):
-        if step >= next_screen:
+    """Add the best columns each time, screening again whenever the width has grown by half."""
+    fitted, added, next_screen = start, 0, 0
+    while added < limit:
+        if added >= next_screen:
             moves.proposer.refresh(fitted)
-            next_screen = step + 1 + step // 2
-        offers = moves.proposer.wider(fitted)
-        allowed = [
-            offer for offer in offers if len(fitted.features | features[offer.slot]) <= limit
-        ]
-        if not allowed:
+            next_screen = added + 1 + added // 2
+        sums, read = fitted.sums, fitted.features
+        goal = _next_width(fitted) if moves.fitter.penalties.is_cautious else fitted.width + 1
+        for offer in moves.proposer.wider(fitted):
+            wider = read | moves.basis.features[offer.slot]
+            if len(read) < goal and len(read) < len(wider) <= limit:
+                sums, read, added = sums.with_term(offer.slot, offer.joins), wider, added + 1
+        if sums is fitted.sums:
             return
-        fitted = moves.accept(fitted, allowed[0])
-        yield fitted
+        yield (fitted := moves.fitter.pruned(sums))
         if should_stop():
             return
 
 
+def _next_width(fitted: Fitted) -> int:
+    """Under a heavy ridge one more column changes little, so wide sums grow by a fifth at once."""
+    widths = range(fitted.width + 1, fitted.width + 2 + fitted.width // 5)
+    return next((width for width in widths if is_kept(width, fitted.sums)), widths[-1])
+
+
+def checked_sizes(largest: int) -> list[int]:
+    """0, 1, 2, ..., and then in steps of about a third."""
+    sizes = *range(13), 15, 20, 25, 30, 40, 50, 70, *range(100, largest, 50)
+    return [*(size for size in sizes if size < largest), largest]
+
+
 def is_kept(width: int, sums: Sums) -> bool:
     """Large models are dear to finish, and one more column changes little: keep round widths."""
-    is_small = width <= _NARROW or width * len(sums.outputs) <= _FEW_WEIGHTS
-    return is_small or width % (5 if width <= 30 else 10) == 0
+    return width * len(sums.outputs) <= _FEW_WEIGHTS or width in checked_sizes(width + 1)
 
 
 def cautious_path(moves: Moves, start: Fitted, limit: int, should_stop: Stop) -> dict[int, Fitted]:
@@ -81,8 +94,8 @@ def cautious_path(moves: Moves, start: Fitted, limit: int, should_stop: Stop) ->
 def by_turns(moves: Moves, start: Fitted, n_turns: int, should_stop: Stop) -> list[Fitted]:
     """Models of each length, in which every class has chosen its own terms.
 
-    At its turn, a class adds the term that best tells it from the rest, and then tries its terms in
-    other shapes.
+    At its turn, a class adds the term that best tells it from the rest, and then tries a threshold
+    in place of one of its terms.
     """
     basis, vocabulary, n_classes = moves.basis, moves.vocabulary, len(start.sums.outputs)
     pools: list[dict[int, None]] = [{} for _ in range(n_classes)]
@@ -92,17 +105,21 @@ def by_turns(moves: Moves, start: Fitted, n_turns: int, should_stop: Stop) -> li
         ridge = TUNED.turn_ridge * max(1, len(path)) + tallness
         joint = moves.fitter.but(is_cautious=True, fixed_ridge=ridge)
         gains = vocabulary.screen.gains(joint.residuals(fitted).derivatives, ridge)
+        # For each class, the pooled bids of those before it, and of those after it.
         bids = joint.scores(fitted.sums)
+        before = np.full_like(bids[0], -np.inf)
+        after = np.logaddexp.accumulate([before, *bids[:0:-1]])[::-1]
         parts = [fitted.sums.subset(np.array([output])) for output in range(n_classes)]
         for output, pool in enumerate(pools):
-            for column in best_places(gains[output], TUNED.shortlist):
+            for column in best_places(gains[output], _TURN_COLUMNS):
                 pool |= dict.fromkeys(map(basis.slot, vocabulary.transforms(column)))
-            own = Moves(joint.but(OneAgainstRest(basis.sample, output, bids)), vocabulary)
+            loss = OneAgainstRest(basis.sample, output, np.logaddexp(before, after[output]))
+            own = Moves(joint.but(loss), vocabulary)
             own.proposer.pool = pool
             others = parts[:output] + parts[output + 1 :]
             taken = basis.features_of(np.concatenate([part.slots for part in others]))
             parts[output] = _take_turn(own, own.fitter.fit(parts[output]), taken).sums
-            bids[output] = own.fitter.scores(parts[output])[0]
+            before = np.logaddexp(before, own.fitter.scores(parts[output])[0])
         fitted = joint.fit(Sums.stacked(parts))
         path.append(moves.fitter.fit(fitted.sums, effort=2))
     return path
@@ -118,6 +135,4 @@ def _take_turn(moves: Moves, fitted: Fitted, taken: frozenset[int]) -> Fitted:
         longer = moves.accept(fitted, allowed[0])
         if not fitted.width or fitted.loss - longer.loss > TUNED.dead * moves.fitter.penalties.nat:
             fitted = longer
-    for _ in range(2):
-        fitted = min([fitted, *moves.reshape_term(fitted)], key=by_cost)
-    return fitted
+    return min([fitted, *moves.reshape_term(fitted, may_simplify=False)], key=by_cost)

@@ -21,12 +21,6 @@ class Pick(NamedTuple):
     reads_alone: bool = False  # whether each class chose its own terms
 
 
-def checked_sizes(largest: int) -> list[int]:
-    """0, 1, 2, ..., and then in steps of about a quarter."""
-    sizes = *range(13), 15, 20, 25, 30, 40, 50, 60, 80, *range(100, largest, 50)
-    return [*(size for size in sizes if size < largest), largest]
-
-
 def within(path: Path, measure: int, size: int) -> Fitted:
     """The last that is no larger. Required columns can make even the first too long."""
     return [path[0], *(fitted for fitted in path if fitted.sizes[measure] <= size)][-1]

@@ -71,7 +71,7 @@ class Constants(NamedTuple):
     progress: float = 0.005  # the share of the cost that they must save
     short: int = 20  # the longest elite that evolves for its length alone
     fit_steps: int = 15  # a child starts near its optimum
-    fit_tolerance: float = 0.02  # nats
+    fit_tolerance: float = 0.05  # nats
 
     # The choice of model
     missed: float = 0.1  # the share by which a model must save more than a fold's, to replace it
@@ -102,7 +102,8 @@ class Budget:
     turns: int  # how long the formulas of three classes or more may grow, a term each turn
     brood: int  # moves in a generation
     patience: int  # generations without progress that end the search
-    work: float  # multiply-adds that end it in any case
+    evolution: float  # multiply-adds that end it in any case
+    work: float  # those of which scans for pairs, and builds, may take their shares
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,11 +129,12 @@ class GuidedSettings:
         """Whether weights are neither shrunk nor rounded."""
         return False
 
-    def budget(self, job: Job, share: float = 1.0) -> Budget:
-        patience = max(1, round(TUNED.patience * (self.effort * share) ** 0.5))
+    def budget(self, job: Job, share: float = 1.0, evolution: float = 1.0) -> Budget:
+        """`share` scales all of a search, and `evolution` only its generations."""
+        patience = max(1, round(TUNED.patience * (self.effort * share * evolution) ** 0.5))
         work = TUNED.work * self.effort * share
-        turns = job.max_length or MOST_IN_A_FORMULA
-        return Budget(job.max_columns or _MOST_COLUMNS, turns, self.brood, patience, work)
+        columns, turns = job.max_columns or _MOST_COLUMNS, job.max_length or MOST_IN_A_FORMULA
+        return Budget(columns, turns, self.brood, patience, work * evolution, work)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,7 @@ from handful.search.fitter import Fitted, Fitter
 from handful.search.settings import TUNED
 from handful.search.terms import Algebra, Log, Plain
 
-_STRAIGHT = 0.9  # a log's correlation with its column. Below it, the log guards against wild cells
+_STRAIGHT = 0.9  # a log's correlation with its column. Below it, the log guards against outliers
 
 _TOLERANCES = 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6  # how far one term may move a sum
 FINE, FINEST = _TOLERANCES[2], _TOLERANCES[-1]
@@ -56,16 +56,21 @@ def _straightened(fitter: Fitter, fitted: Fitted, allowed: float) -> Fitted:
 
 def _without_minor_entries(fitter: Fitter, fitted: Fitted, allowed: float) -> Fitted:
     """Every sum can weigh every column, but few of those weights matter."""
-    for share in (1 / 4, 1 / 12):  # a few at a time, as the others then take their place
-        while (spare := fitted.spare).any():
-            saliency = np.where(spare, fitted.saliency, np.inf)
-            weakest = np.argsort(saliency, axis=None, kind="stable")
-            dropped = np.zeros_like(spare)
-            dropped.flat[weakest[: math.ceil(share * spare.sum())]] = True
-            thinner = fitter.fit(fitted.sums.without(dropped))
-            if thinner.loss > allowed:
-                break
+    share = 1 / 2  # of the entries, and of the loss to spare: the others then take their place
+    while share > 0.1 and (spare := fitted.spare).any():
+        saliency = np.where(spare, fitted.saliency, np.inf)
+        weakest = np.argsort(saliency, axis=None, kind="stable")[: math.ceil(share * spare.sum())]
+        count = np.searchsorted(
+            saliency.flat[weakest].cumsum(), 2 * share * (allowed - fitted.loss)
+        )
+        dropped = np.zeros_like(spare)
+        dropped.flat[weakest[: max(count, 1)]] = True
+        if (thinner := fitter.fit(fitted.sums.without(dropped))).loss <= allowed:
             fitted = thinner
+        else:
+            share /= 2
+        if count <= spare.sum() / 24 and (count or fitted is not thinner):
+            break
     return fitted
 
 

@@ -99,7 +99,7 @@ class Vocabulary:
         return Product.propose(self._profile(column), self._profile(other), self.generator)
 
     def _winsorised(self, column: int) -> list[Term]:
-        """If a few wild cells swamp a dense column, the term that holds them to its usual range."""
+        """If a few outliers swamp a dense column, the term that holds them to its usual range."""
         if self.basis.problem.store.places[column] < 0:
             return []
         cells, scaled = self.basis.column(column), np.empty(len(self.basis.sample.rows), np.float32)

@@ -42,6 +42,7 @@ _TRIED = 5  # edits of one tree
 _BEAM = 3  # trees that a step edits
 _SETTLED = 28  # numbers in all, of those edits of a tree that are fitted in full
 _PATIENCE = 2  # steps without a clear gain
+_LEAP = 0.1  # the share of the error that is one
 _LENGTHS = 10, 5  # each gets a search of its own, if the best so far is longer
 _SMALL = 1e-9  # as good as 0, but free
 CLEAR = 5.0  # nats: a gain that is no accident
@@ -263,7 +264,8 @@ class Beam:
         return is_simple and not self.editor.edits(self._found[form][1])
 
     def _improve(self, length: int, work: float) -> None:
-        stalled = 0
+        # On the way to a law the error falls by leaps. Small gains only fit a noisy table closer.
+        stalled, gain = 0, max(CLEAR, self.squares.fits_noise * self.squares.n_rows * _LEAP / 2)
         while stalled < _PATIENCE and (ranked := self._ranked(length)):
             least = self._found[ranked[0]][0]
             fresh = [form for form in ranked if form not in self._edited]
@@ -279,7 +281,7 @@ class Beam:
                 self._consider([self.squares.thinned(parent)], 1, length)
                 self._consider([self.squares.loosened(parent.tree)], 1, length)
                 stalled += not edits and form == ranked[0]  # what is left looks like noise
-            stalled = 0 if self._found[self._ranked(length)[0]][0] < least - CLEAR else stalled + 1
+            stalled = 0 if self._found[self._ranked(length)[0]][0] < least - gain else stalled + 1
 
     def _consider(self, trees: list[Tree], count: int, length: int) -> None:
         """Fit all roughly, then settle the best, and thin those until they are short enough."""

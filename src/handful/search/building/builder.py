@@ -87,7 +87,7 @@ class Response:
         return LeastSquares(cells, self.values[rows], self.weights[rows], self.loss.fits_noise)
 
     def hazard(self, tree: Tree) -> float:
-        """A price for what a tree does off the rows: infinite if it is singular or wild."""
+        """A price for what a tree does off the rows: infinite if it is singular or runs away."""
         (box, near), span = self._probes, np.ptp(self.values)
         values = trace(tree, box)[0]
         # The language gives a number even where there is none, or where it would overflow.
@@ -120,7 +120,7 @@ class Rebuilder:
     def __init__(self, moves: Moves, work: float) -> None:
         self.moves, self.fitter, self.basis = moves, moves.fitter, moves.basis
         share = _WORK if self.fitter.loss.fits_noise else _WORK_IF_NOISY
-        self._work = work * share * moves.vocabulary.term_set.has_interactions
+        self.work = work * share * moves.vocabulary.term_set.has_interactions
         self._cost, self._read = math.inf, frozenset[int]()  # of the last model that was tried
         self.made: list[Fitted] = []  # all the children so far
         self._built: dict[int, tuple[set[int], list[Tree]]] = {}  # columns and trees, by output
@@ -128,7 +128,7 @@ class Rebuilder:
     def is_due(self, parent: Fitted) -> bool:
         scale = self.fitter.loss.loss_scale(self.basis.sample, parent.loss)
         is_better = parent.cost < self._cost - max(CLEAR, _NOTABLE * scale)
-        return self._work > 0 and (is_better or not parent.features <= self._read)
+        return self.work > 0 and (is_better or not parent.features <= self._read)
 
     @np.errstate(all="ignore")
     def children(self, parent: Fitted, should_stop: Callable[[], bool]) -> list[Fitted]:
@@ -150,15 +150,15 @@ class Rebuilder:
         beam = Beam(response.squares(_ROWS), response.hazard, should_stop)
         longest = int(min(self.fitter.constraints.max_length, _LONGEST, 3 * len(columns) + 1))
         is_fresh = not (columns <= before or is_law(self.fitter, sums))
-        found = beam.search(known, is_fresh, longest, 0.6 * self._work)
+        found = beam.search(known, is_fresh, longest, 0.6 * self.work)
         if should_stop():  # a search that goes on must start this build again
             self._cost, columns = math.inf, set()
         self._built[output] = columns, found[-2:]
         made = [child for tree in found for child in self._with(tree, sums, row, response.is_own)]
         self.made += made
-        self._work -= beam.squares.work
+        self.work -= beam.squares.work
         if all(child.cost > parent.cost - CLEAR for child in made):
-            self._work /= 4
+            self.work /= 4
         return made
 
     def _response(self, sums: Sums, row: int, slots: list[int]) -> Response:
@@ -177,7 +177,7 @@ class Rebuilder:
 
         For a number, it is enough that the table is narrow, or that the model in hand beats it.
         """
-        self._work -= 5 * TUNED.step_work
+        self.work -= 5 * TUNED.step_work
         squares = response.squares(_ROWS)
         cells = list(squares.cells.values())
         if not cells or (squares.fits_noise and self.basis.problem.n_columns <= _COLUMNS):

@@ -125,7 +125,7 @@ def fit_temperature(
     """The temperature, to two digits, with the least log-loss given each class's highest bid.
 
     Rows that are all labelled correctly would drive it to 0. So, as in Platt's smoothed targets,
-    about so many `errors` are added: each by the median gap, which no wild bid can move.
+    about so many `errors` are added: each by the median gap, which no outlier can move.
     It is sought near `guess`, or for bids of unknown scale, near that gap.
     """
     behind = highest - highest.max(axis=0)
@@ -138,7 +138,7 @@ def fit_temperature(
 
     @cache
     def log_loss(power: float) -> float:
-        # The floor keeps a few wild bids from flattening every probability.
+        # The floor keeps a few outliers from flattening every probability.
         totals = np.exp(np.maximum(behind / 10.0**power, -12)).sum(axis=0)
         losses = np.log(totals) - np.maximum(own / 10.0**power, -12)
         return float(weights @ losses + doubt * gap / 10.0**power)

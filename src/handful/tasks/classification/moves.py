@@ -26,6 +26,9 @@ class TeamMoves(Moves):
     def repertoire(self) -> list[Move]:
         return [*super().repertoire(), self.split_bid, self.split_many, self.drop_bid]
 
+    def leap(self, parent: Fitted) -> Iterator[Fitted]:
+        return self.split_bid(parent) if self.fitter.loss.is_one_score else iter(())
+
     def split_bid(self, parent: Fitted) -> Iterator[Fitted]:
         """Put two bids in place of one, each for its own part of a class, while that pays."""
         while parent.features and len(parent.sums.outputs) < self.max_bids:

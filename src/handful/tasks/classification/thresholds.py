@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from handful.arrays import Floats, Ints
 from handful.engine.problem import ClassProblem
 from handful.model.front import Front
+from handful.rounding import rounded
 from handful.sampling import stratified_sample
 from handful.tasks.classification.abstention import Abstention, margins
 from handful.tasks.classification.freezing import measured
@@ -62,7 +62,8 @@ def _cut_at_rank(problem: ClassProblem, team: Team, aim: Aim, wanted: int, rank:
     scores, below = _distribution(Scored(problem.labels[rows], weights, highest), wanted)
     # Rows of one score cannot be parted, so the cut goes below all of them.
     lowest = np.searchsorted(below[:-1], rank + 1e-12, side="right") - 1
-    cut = _between(scores[lowest - 1] if lowest else scores[0] - 1, scores[lowest])
+    low, high = scores[lowest - 1] if lowest else scores[0] - 1, scores[lowest]
+    cut = rounded((low + high) / 2, 0.4 * (high - low))
     moved = team.cut_at(cut if wanted == problem.positive else -cut)
     return measured(problem, replace(moved, aim=aim))
 
@@ -96,13 +97,6 @@ def _lower_bound(ranks: Floats, weights: Floats, missed: float) -> float:
     new_row = np.average(weights, weights=weights) if len(weights) else 1.0
     chances = weights[order].cumsum() / (weights.sum() + new_row)
     return float(np.interp(missed, np.append(0, chances), np.append(0, ranks[order])))
-
-
-def _between(low: float, high: float) -> float:
-    """The shortest number that is clear of both."""
-    middle = float(low + high) / 2
-    short = (round(middle, digits) for digits in count())
-    return next(number for number in short if abs(number - middle) <= 0.4 * (high - low))
 
 
 def with_abstention(
