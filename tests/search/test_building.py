@@ -135,7 +135,7 @@ def test_classes_and_survival_get_built_terms_too():
     X = table(1000, a=(1, 9), b=(1, 9), c=(1, 9))
     score, generator = 3 * np.log(X.eval("a*b/c") / 5), np.random.default_rng(1)
     short = {"max_length": 3, "max_generations": 2, "random_state": 0}
-    team = TeamClassifier(**short).fit(X, generator.logistic(score) > 0)
+    team = TeamClassifier(**short).fit(X, generator.logistic(2 * score) > 0)
     times = generator.exponential(np.exp(-score / 3))
     followed = np.array([(True, time) for time in times], SURVIVAL)
     risk = FormulaSurvival(**short).fit(X, followed)
