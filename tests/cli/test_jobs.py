@@ -1,11 +1,13 @@
 from types import SimpleNamespace
 from unittest.mock import Mock
 
+import numpy as np
 import pytest
 
+from handful import Dataset, TeamClassifier
 from handful.cli import studying as jobs
 from handful.cli.studying import MOST_JOBS
-from handful.schema.table import Rules
+from handful.schema.table import Rules, Table
 
 
 @pytest.mark.parametrize(
@@ -36,3 +38,13 @@ def test_with_no_temporary_folder_there_is_one_job(monkeypatch):
     monkeypatch.setattr(jobs.joblib, "cpu_count", lambda: 8)
     monkeypatch.setattr(jobs.tempfile, "gettempdir", Mock(side_effect=FileNotFoundError))
     assert jobs.default_jobs(SimpleNamespace(is_sparse=False, n_rows=10, n_columns=10)) == 1
+
+
+def test_under_a_time_limit_a_tall_file_is_studied_on_a_sample_that_stands_for_it():
+    y = np.array(["common", "rare"])[1 * (np.arange(30_000) % 1_000 == 0)]
+    whole = Dataset("tall.csv", Table(np.arange(30_000.0)[:, None]), y, "classes")
+    assert jobs._sampled(whole, TeamClassifier(), seconds=60) is whole
+    some = jobs._sampled(whole, TeamClassifier(), seconds=1)
+    assert (len(some.y), np.sum(some.y == "rare")) == (10_000, 30)
+    assert some.X.rules.weights(some.y).sum() == pytest.approx(30_000)
+    assert some.ids.tolist() == (some.X.data[:, 0] + 1).tolist()

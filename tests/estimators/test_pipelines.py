@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.feature_selection import SelectFromModel
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
 
 from handful import FormulaProjector, HandfulError, TeamClassifier, read
 
@@ -75,3 +77,15 @@ def test_a_model_reads_its_own_layer_and_keeps_the_cells_names(cells):
     table = classifier.model_.explain(cells)
     assert table.index.equals(cells.obs_names)
     assert np.mean(table["prediction"] == y) == classifier.score(cells, "type") > 0.9
+
+
+def test_a_pipeline_that_loses_the_names_is_told_how_to_keep_them():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["age", "mass"])
+    pipeline = make_pipeline(SimpleImputer(), TeamClassifier(1, max_generations=1, random_state=0))
+    advice = 'set_output(transform="pandas")'
+    assert advice in str(pipeline.fit(rows, rows.age > 0)[-1].model_)
+    with pytest.raises(HandfulError, match="set_output"):
+        pipeline.set_params(teamclassifier__require=["age"]).fit(rows, rows.age > 0)
+    model = pipeline.set_output(transform="pandas").fit(rows, rows.age > 0)[-1].model_
+    assert "age" in model.columns
+    assert advice not in str(model)

@@ -51,6 +51,13 @@ def test_each_study_left_out_has_its_scores(study):
         )
         assert f"{expected[1]:.3f}" in next(it for it in str(study).splitlines() if name in it)
     assert study.validation.groups is None
+    worst = found.groups.sort_values("balanced accuracy", kind="stable").iloc[0]
+    assert f"{worst.iloc[1]:.3f} in group {worst.name} ({worst['rows']:.0f} rows) to" in found.brief
+
+
+def test_trial_models_have_the_prevalence_too():
+    (model,) = validate(quick(), X, y, cv=0, restarts=1, prevalence=0.1).trials.models
+    assert model.prevalence["ill"] == 0.1
 
 
 def test_the_folds_risks_are_judged_at_the_prevalence(study):

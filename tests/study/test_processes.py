@@ -1,5 +1,6 @@
 """Real processes: killed ones, joblib's workers, and a Dask cluster on the loopback address."""
 
+import multiprocessing
 import os
 import queue
 import signal
@@ -73,20 +74,30 @@ def local():
     return contents(validate(quick(), X, y, restarts=3))
 
 
-def test_two_jobs_give_the_bytes_of_one(local, monkeypatch):
+@pytest.fixture
+def in_workers(monkeypatch):
+    """Workers start at once, and this process leaves every run to them."""
+    take = executor.Executor._take
     monkeypatch.setattr(executor, "_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(
+        executor.Executor,
+        "_take",
+        lambda it: None if threading.current_thread() is threading.main_thread() else take(it),
+    )
+
+
+def test_two_jobs_give_the_bytes_of_one(local, in_workers, monkeypatch):
     monkeypatch.setattr("handful.study.run.execution._search", pytest.fail)  # in this process
     assert contents(validate(quick(n_jobs=2), X, y, restarts=3)) == local
 
 
-def test_a_worker_process_that_dies_is_reported(monkeypatch):
-    monkeypatch.setattr(executor, "_WORTH_PROCESSES", 0)
+def test_a_worker_process_that_dies_is_reported(in_workers, monkeypatch):
     monkeypatch.setattr(execution, "run_fold", lambda *_, **__: os._exit(1))
     with pytest.raises(HandfulError, match="fewer --jobs"):
         validate(quick(n_jobs=2), X, y)
 
 
-def test_ctrl_c_with_many_runs_waiting_prints_no_traceback(monkeypatch):
+def test_ctrl_c_with_many_runs_waiting_prints_no_traceback(in_workers, monkeypatch):
     def press(checkpoints, name, result):
         waiting.discard(name)
         if not waiting:
@@ -96,11 +107,11 @@ def test_ctrl_c_with_many_runs_waiting_prints_no_traceback(monkeypatch):
     failures, waiting = [], {"fold-1", "fold-2"}
     monkeypatch.setattr(execution, "run_shuffled", lambda *_, **__: time.sleep(600))
     monkeypatch.setattr(threading, "excepthook", failures.append)
-    monkeypatch.setattr(executor, "_WORTH_PROCESSES", 0)
     monkeypatch.setattr(execution, "save_result", press)
     with pytest.warns(UserWarning, match="keeping the model"):
         assert validate(quick(n_jobs=2), X, y, cv=2, permutations=100).interrupted
     assert not failures
+    assert not multiprocessing.active_children()
 
 
 def test_a_worker_ends_with_the_process_that_it_works_for(monkeypatch):
@@ -114,11 +125,11 @@ def test_a_worker_ends_with_the_process_that_it_works_for(monkeypatch):
 
 
 def test_a_quick_study_starts_no_workers(monkeypatch):
-    parallel, sizes = executor.Parallel, set()
+    started = []
     monkeypatch.setattr(executor, "_WORTH_PROCESSES", float("inf"))
-    monkeypatch.setattr(executor, "Parallel", lambda n, **more: sizes.add(n) or parallel(1, **more))
+    monkeypatch.setattr(executor, "ProcessPoolExecutor", lambda *_, **__: started.append(1))
     validate(quick(n_jobs=8), X, y, cv=2)
-    assert sizes == {1}
+    assert not started
 
 
 @pytest.fixture

@@ -188,10 +188,10 @@ def test_a_time_limit_is_shared_among_the_searches(monkeypatch):
 
 @pytest.mark.parametrize(("max_time", "at_once", "each"), [(6, 1, 1.2), (60, 2, 16)])
 def test_a_time_limit_counts_only_on_the_jobs_that_it_gets(max_time, at_once, each, monkeypatch):
-    parallel, sizes = executor.Parallel, set()
-    monkeypatch.setattr(executor, "Parallel", lambda n, **more: sizes.add(n) or parallel(1, **more))
+    workers = []
+    monkeypatch.setattr(executor.Executor, "_feed", lambda it: workers.append(it))
     study = validate(quick(n_jobs=2), X, y, cv=3, max_time=max_time)
-    assert (sizes, study.estimator.max_time) == ({at_once}, pytest.approx(each))
+    assert (1 + len(workers), study.estimator.max_time) == (at_once, pytest.approx(each))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import handful
 from handful.cli import options
 from handful.cli.options import read_prevalence, stated_mix
 from handful.cli.output import MODEL
-from handful.cli.terminal import as_fields, harmless, say, tell
+from handful.cli.terminal import as_fields, csv_lines, harmless, number_fields, say, tell
 from handful.errors import HandfulError
 from handful.export import Language
 from handful.files import write_atomically
@@ -106,9 +106,8 @@ def predict(
         outputs = chosen.outputs(rows, probabilities, formula, abstain)
         if check is None:
             id_name = [] if block.ids is None else [block.id_name or "id"]
-            held.append(
-                ",".join(as_fields([*id_name, *(column.name for column in outputs)])) + "\n"
-            )
+            names = as_fields([*id_name, *(output.name for output in outputs)])
+            held.append(csv_lines([name] for name in names))
         held.append(_lines(block.ids, outputs))
         _tell_new(block.notes, told)
         check = chosen.check(rows, check)
@@ -130,16 +129,13 @@ def _tell_new(notes: list[str], told: set[str]) -> None:
 
 
 def _lines(ids: Any, outputs: list[Any]) -> str:
-    from msgspec import json  # which writes the shortest exact digits ten times as fast as repr
-
     columns = [] if ids is None else [as_fields(ids)]
     for _, values, texts in outputs:
         if texts is None:
-            numbers = json.encode(values.tolist()).decode()[1:-1]
-            columns.append(numbers.replace("null", "nan").split(","))
+            columns.append(number_fields(values))
         else:
             columns.append(list(map(as_fields(texts).__getitem__, values.tolist())))
-    return "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
+    return csv_lines(columns)
 
 
 def _write(held: list[str]) -> None:

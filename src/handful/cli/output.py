@@ -3,18 +3,16 @@
 A run locks it, makes its files in `unfinished/`, and moves them into place at the end.
 """
 
-import csv
 import os
 import shutil
 import signal
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
-from handful.cli.terminal import as_text
+from handful.cli.terminal import as_fields, csv_lines, number_fields
 from handful.errors import HandfulError
 from handful.files import write_atomically
 
@@ -71,10 +69,7 @@ class OutputFolder:
         for name, table in tables.items():
             index = [table.index.to_series()] if table.index.name else []
             columns = [*index, *(cells for _, cells in table.items())]
-            writer = csv.writer(text := StringIO(), lineterminator="\n")
-            writer.writerow(as_text(column.name for column in columns))
-            writer.writerows(zip(*map(_cells, columns), strict=True))
-            self.stage(f"{TABLES}/{name}.csv", text.getvalue())
+            self.stage(f"{TABLES}/{name}.csv", csv_lines(map(_fields, columns)))
 
     def save_trials(self, models: list[Any]) -> None:
         (self.staged / TRIALS).mkdir(exist_ok=True)
@@ -218,6 +213,8 @@ def _evidence(folder: Path) -> list[Path]:
     return [file.relative_to(folder) for file in files if file.exists()]
 
 
-def _cells(column: Any) -> list[Any]:
-    cells = column.astype(object).where(column.notna(), None).tolist()
-    return cells if column.dtype.kind in "biuf" else as_text(cells)
+def _fields(column: Any) -> list[str]:
+    """Its name, and then its cells."""
+    if column.to_numpy().dtype.kind in "iuf":
+        return as_fields([column.name]) + number_fields(column.to_numpy())
+    return as_fields([column.name, *column.astype(object).where(column.notna(), None)])

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import joblib
+import numpy as np
 import typer
 
 import handful
@@ -84,6 +85,8 @@ def run_study(
         if not output.begin(*_checksums(train, test, asked, (name, axes, *columns))):
             say(f"The run in {asked.out} is finished, so there is nothing to resume.")
             return
+        if asked.max_time and (test or asked.cv != 0):
+            train = _sampled(train, estimator, asked.max_time)
         study = _study(estimator, train, test, asked, output, with_baselines)
         if study.summary:
             say(f"\n{study.summary}\n")
@@ -202,6 +205,32 @@ def default_jobs(table: Table) -> int:
     cells = table.data.nnz if table.is_sparse else table.n_rows * table.n_columns
     each = _PROCESS_BYTES + cells * BYTES_A_CELL
     return max(1, min(MOST_JOBS, joblib.cpu_count(), memory() // 2 // each))
+
+
+def _sampled(train: Dataset, estimator: Any, seconds: float) -> Dataset:
+    """Each search would take a sample anyway, and to check and score every row takes too long."""
+    from handful.estimators.base import affordable_rows
+    from handful.sampling import stratified_sample
+    from handful.study.rows import DEFAULT_FOLDS
+
+    X, y = train.X, np.asarray(train.y)
+    size = affordable_rows(X, seconds / DEFAULT_FOLDS)
+    if size is None or len(y) <= size:
+        return train
+    has_classes = train.outcome == "classes"
+    codes = estimator.target.stratify(y).codes if has_classes else np.zeros(len(y), int)
+    rows, weights = stratified_sample(codes, X.rules.weights(y), size, seed=0)
+    stands_for = dict(zip(y[rows].tolist(), weights.tolist(), strict=True)) if has_classes else {}
+    rules = replace(X.rules, stands_for=tuple(stands_for.items()))
+    say(note := f"To keep to the time limit, {len(rows):,} of the {len(y):,} rows are studied.")
+    ids = np.arange(1, len(y) + 1).astype(object) if train.ids is None else train.ids
+    by_row = {"y": y, "ids": ids, "groups": train.groups, "subjects": train.subjects}
+    return replace(
+        train,
+        X=Table(X.rows(rows).data, X.names, X.lookups, rules),
+        notes=[*train.notes, note],
+        **{name: cells[rows] for name, cells in by_row.items() if cells is not None},
+    )
 
 
 def _checksums(

@@ -44,4 +44,22 @@ def as_text(cells: Iterable[Any]) -> list[str]:
 def as_fields(cells: Iterable[Any]) -> list[str]:
     """The same, each quoted as a line of CSV needs."""
     line_of = csv.writer(SimpleNamespace(write=str), lineterminator="\n").writerow
-    return [line_of([text])[:-1] for text in as_text(cells)]
+    texts = ["" if cell is None else str(cell) for cell in cells]
+    fields = {text: line_of([*as_text([text]), ""])[:-2] for text in set(texts)}
+    return [fields[text] for text in texts]
+
+
+def number_fields(numbers: Any) -> list[str]:
+    """An array's, in the fewest digits that are exact. A NaN is empty."""
+    import numpy as np  # which `handful --help` does without
+    from msgspec import json  # ten times as quick as repr
+
+    fields = json.encode(numbers.tolist()).decode()[1:-1].split(",") if len(numbers) else []
+    for at in np.flatnonzero(~np.isfinite(numbers)):
+        fields[at] = "" if np.isnan(numbers[at]) else str(numbers[at])
+    return fields
+
+
+def csv_lines(columns: Iterable[list[str]]) -> str:
+    lines = map(",".join, zip(*columns, strict=True))
+    return "".join([(line or '""') + "\n" for line in lines])  # a blank line would be no row

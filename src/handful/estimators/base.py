@@ -81,8 +81,9 @@ class FormulaEstimator(BaseEstimator, ABC):
     verbose: bool
     warm_start: bool
     callback: Callback | None = None
-    _checkpoints: Checkpoints | None = None  # this and the next are set by `supervise`
+    _checkpoints: Checkpoints | None = None  # this and the next two are set by `supervise`
     _held_to: Cuts | None = None
+    _is_fold = False  # whose model is only scored, and so needs no intervals
     _paused: "Paused | None" = None  # what a warm start goes on from
 
     def fit(
@@ -121,7 +122,7 @@ class FormulaEstimator(BaseEstimator, ABC):
         with self._run_context() as control:
             job = self._job(table, y, sample_weight, groups, control)
             model, generations = self._search(job)
-            if self.search == "guided":  # a paper's search fits no likelihood
+            if self.search == "guided" and not self._is_fold:  # a paper's has no likelihood
                 model = with_intervals(model, job.problem, self.target)
         self.model_, self.n_generations_ = self._named(model, y), generations
         self.history_ = pd.DataFrame(control.watch.history)
@@ -233,7 +234,7 @@ class FormulaEstimator(BaseEstimator, ABC):
 
     def _job(self, table: Table, y: Any, sample_weight: Any, groups: Any, control: Control) -> Job:
         threads, paused = thread_count(self.n_jobs), self._paused if self.warm_start else None
-        max_rows = paused.max_rows if paused else _affordable_rows(table, self.max_time)
+        max_rows = paused.max_rows if paused else affordable_rows(table, self.max_time)
         problem = self._problem(table, y, sample_weight, groups, max_rows)
         needed = np.isin(problem.encoding.features, [*problem.required]).sum()
         if self.max_length is not None and self.max_length < needed:
@@ -342,10 +343,13 @@ class FormulaEstimator(BaseEstimator, ABC):
 
 
 def supervise(
-    estimator: FormulaEstimator, checkpoints: Checkpoints | None, held_to: Cuts | None = None
+    estimator: FormulaEstimator,
+    checkpoints: Checkpoints | None,
+    held_to: Cuts | None = None,
+    is_fold: bool = False,
 ) -> None:
     """Have the next fit write checkpoints, and go no further than the one that it is to test."""
-    estimator._checkpoints, estimator._held_to = checkpoints, held_to
+    estimator._checkpoints, estimator._held_to, estimator._is_fold = checkpoints, held_to, is_fold
 
 
 def cuts_of(fitted: FormulaEstimator) -> Cuts:
@@ -369,7 +373,7 @@ def draw_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31, dtype=np.int64))
 
 
-def _affordable_rows(table: Table, seconds: float | None) -> int | None:
+def affordable_rows(table: Table, seconds: float | None) -> int | None:
     """How many rows can be copied, screened and scored well within a time limit."""
     if seconds is None:
         return None

@@ -47,6 +47,7 @@ BOOSTED_EXPLAINED = (
 Derivatives = Callable[[Floats], tuple[Floats, Floats]]
 
 _PATH = np.geomspace(1 / 1.02, 1e-3, 40)  # shares of the penalty at which the first column enters
+_BINS = 63
 _MOST_STEPS = 10  # for each penalty
 _SETTLED = 1e-3  # the change in the scores, as a share of their spread
 _LEAST_CURVATURE = 1e-5
@@ -193,10 +194,20 @@ def boosting(n_rows: int) -> dict[str, Any]:
         "min_samples_leaf": int(np.clip(n_rows // 20, 1, 20)),
         "l2_regularization": 1.0,
         "max_features": 0.3,
-        "max_bins": 63,
+        "max_bins": _BINS,
         "early_stopping": False,
         "random_state": 0,
     }
+
+
+def binned(train: Floats, held_out: Floats) -> tuple[Floats, Floats]:
+    """Each cell's bin, in place. Given weights, scikit-learn is very slow to find them."""
+    levels = np.arange(1, _BINS) / _BINS
+    for at, edges in enumerate(np.quantile(train, levels, axis=0, method="midpoint").T):
+        if len(np.unique(train[:, at])) > _BINS:
+            for cells in (train, held_out):
+                cells[:, at] = edges.searchsorted(cells[:, at])
+    return train, held_out
 
 
 def first_penalty(cells: Floats, derivatives: Derivatives) -> float:

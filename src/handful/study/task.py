@@ -16,6 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from handful import registry
 from handful.arrays import Floats, Ints
+from handful.engine.run import clock
 from handful.errors import HandfulError
 from handful.measures.intervals import UNKNOWN, Design
 from handful.measures.scores import Score
@@ -34,6 +35,7 @@ from handful.study.comparison import (
 from handful.study.rows import Rows, Split
 from handful.study.validation import HeldOut, Validation, group_columns, leads
 
+_UNASKED_TIME = 0.1  # of a search's time limit, for the baseline that is shown beside it
 _TERMS = {
     "linear": " with linear terms",
     "markers": " of columns that are raised in each class",
@@ -163,9 +165,16 @@ class TaskStudy(ABC):
         curves = comparison.curves if comparison else pd.DataFrame(columns=CURVE_COLUMNS)
         if own and self.baselines and not (comparison or hurry):
             widest = max(model.width for model in self.estimator.model_.front)
-            count = int(np.searchsorted(WIDTHS, widest)) + 1
+            count, entries = int(np.searchsorted(WIDTHS, widest)) + 1, {}
+            deadline = clock() + (self.estimator.max_time or np.inf) * _UNASKED_TIME
             with unasked("the simple method that it shows beside the model"):
-                entries = {n: list(islice(self._cheapest(rows, n), count)) for n in rows.splits}
+                for number in rows.splits:
+                    found = entries[number] = []
+                    for entry in islice(self._cheapest(rows, number), count):
+                        found.append(entry)
+                        if number == rows.splits[0] and clock() > deadline:
+                            count = len(found)  # the other folds go as far as the first
+                            break
                 curves = curve_table(own, entries, partial(self.plain, rows))
         return curves[curves["method"] != HANDFUL]
 

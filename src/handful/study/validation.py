@@ -90,7 +90,7 @@ class Validation:
     predictions : data frame
         By row: its fold, its true outcome, and what was predicted.
     models : dict
-        Each fold's model, with its front.
+        Each fold's model, with its front. Their effects have no intervals.
     gain : data frame
         By measure, over the required columns alone: other, lead, low, high, verdict.
     groups : data frame

@@ -3,7 +3,6 @@
 import math
 import pickle
 import shutil
-import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -106,7 +105,8 @@ def execute_trials(estimator: Any, rows: Rows, plan: Plan, runs: dict[str, Run])
         _executor(estimator, rows, plan, checkpoints) as executor,
     ):
         results.runs = _kept(checkpoints, runs)
-        _fan_out(runs, math.inf, executor, results, progress_bar(estimator.verbose, "Trials"))
+        executor.begin(_left(runs, results), are_settled=True)
+        _fan_out(runs, executor, results, progress_bar(estimator.verbose, "Trials"))
     if not results.runs:
         raise KeyboardInterrupt
     return results.runs
@@ -145,16 +145,15 @@ def _run_all(
     on_model: Any,
     results: Results,
 ) -> None:
-    """First the model of all the rows, which shows how long a search takes. Then the rest."""
-    names = list(_runs(estimator, rows, y, plan, with_baselines, {}))
-    results.runs = _kept(executor.checkpoints, [_FINAL, *names])
-    # Under a time limit the other searches are held to the work that this one gets done. So it
-    # has one thread, as each of them will.
-    threads = 1 if estimator.max_time and names else estimator.n_jobs
-    start, final = time.process_time(), results.runs.pop(_FINAL, None)
-    fitted = clone(estimator)
+    """This process fits the model of all the rows first."""
+    runs = _runs(estimator, rows, y, plan, with_baselines, {})
+    results.runs = _kept(executor.checkpoints, [_FINAL, *runs])
+    # Under a time limit the other searches are held to the work that this one gets done. So they
+    # wait for it, and it has one thread, as each of them will.
+    n_workers = executor.begin(_left(runs, results), are_settled=not estimator.max_time)
+    threads = 1 if estimator.max_time and runs else thread_count(estimator.n_jobs) - n_workers
+    fitted, final = clone(estimator), results.runs.pop(_FINAL, None)
     vars(fitted).update(final or _fit_final(estimator, rows, y, executor.checkpoints, threads))
-    seconds = math.inf if final else time.process_time() - start  # of CPU: the work itself
     if plan.prevalence is not None:
         fitted.model_ = fitted.model_.with_prevalence(plan.prevalence)
         fitted.front_ = fitted.model_.front
@@ -163,7 +162,7 @@ def _run_all(
         with on_interrupt(lambda *_: setattr(results, "interrupted", True)):
             on_model(fitted.model_)
     runs = _runs(estimator, rows, y, plan, with_baselines, cuts_of(fitted))
-    _fan_out(runs, seconds, executor, results, progress_bar(estimator.verbose, "Validating"))
+    _fan_out(runs, executor, results, progress_bar(estimator.verbose, "Validating"))
 
 
 def _executor(estimator: Any, rows: Rows, plan: Plan, checkpoints: Any) -> Executor:
@@ -178,16 +177,17 @@ def _kept(checkpoints: SignedCheckpoints | None, names: Iterable[str]) -> dict[s
     return {name: pickle.loads(saved) for name, saved in kept.items() if saved}
 
 
-def _fan_out(
-    runs: dict[str, Run], seconds_each: float, executor: Executor, results: Results, bar: Any
-) -> None:
-    """Do the runs that `results` lacks."""
-    left = {name: run for name, run in runs.items() if name not in results.runs}
+def _left(runs: dict[str, Run], results: Results) -> dict[str, Run]:
+    return {name: run for name, run in runs.items() if name not in results.runs}
+
+
+def _fan_out(runs: dict[str, Run], executor: Executor, results: Results, bar: Any) -> None:
+    left = _left(runs, results)
     if results.interrupted or not left:
         return
     # With a handler of our own, a search in this process raises, and gives no half-made result.
     with on_interrupt(_raise), bar as report:
-        for name, result in executor.results(left, seconds_each):
+        for name, result in executor.results(left):
             results.runs[name] = result
             save_result(executor.checkpoints, name, result)
             if report:
@@ -328,6 +328,6 @@ def _search(
     """The seed follows from the run's numbers alone, so where and when it runs cannot matter."""
     seed = int(np.random.SeedSequence(estimator.random_state, spawn_key=run).generate_state(1)[0])
     estimator = clone(estimator).set_params(random_state=seed, n_jobs=1, verbose=False)
-    supervise(estimator, checkpoints, cuts)
+    supervise(estimator, checkpoints, cuts, is_fold=run[0] > 0)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return estimator.fit(train.table, train.y, groups=train.groups)

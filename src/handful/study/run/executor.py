@@ -1,4 +1,4 @@
-"""Sending runs through joblib, to this process or to workers; or to a Dask cluster."""
+"""Doing runs in this process and in joblib's workers; or sending them to a Dask cluster."""
 
 import logging
 import os
@@ -6,62 +6,116 @@ import pickle
 import signal
 import threading
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor, CancelledError
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache, partial
+from functools import partial
 from importlib.metadata import version
+from queue import SimpleQueue
 from typing import Any
 
 import psutil
-from joblib import Parallel, delayed
+from joblib.externals.loky import ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
 
+from handful.engine.run import clock
 from handful.errors import HandfulError, missing_library
 from handful.study.rows import Rows
 from handful.study.run.checkpoints import SignedCheckpoints
 
 Run = Callable[[Rows, Any], Any]  # given the rows, and its checkpoints or None
 
-_WORTH_PROCESSES = 10.0  # seconds of work; a worker takes about two to start
+_WORTH_PROCESSES = 4.0  # seconds of work still to come; a worker takes about two to start
+_LIMIT_FOR_PROCESSES = 10.0  # seconds. A shorter time limit cannot count on workers
 _CONNECT_SECONDS = 10
+
+_workers_rows: list[Rows] = []  # in a worker, those of its study
 
 
 class Executor(ExitStack):
-    """Does the runs in processes, not threads: the guided searches spend much time in Python."""
+    """This process is one of the jobs. The others begin while it fits the model of all the rows.
+
+    They are processes, not threads: the guided searches spend much time in Python.
+    """
 
     def __init__(
         self, rows: Rows, checkpoints: SignedCheckpoints | None, n_jobs: int, max_time: float | None
     ) -> None:
         super().__init__()
         self.checkpoints, self._rows, self._is_timed = checkpoints, rows, max_time is not None
-        self.size = 1 if max_time is not None and max_time < _WORTH_PROCESSES else n_jobs
+        self.size = 1 if max_time is not None and max_time < _LIMIT_FOR_PROCESSES else n_jobs
+        self._waiting: Future[deque[tuple[str, Run]]] = Future()
+        self._closed: Future[None] = Future()
+        self._finished: SimpleQueue[Any] = SimpleQueue()  # the workers' results, or errors
+        self._n_taken = 0
 
-    def results(self, runs: Mapping[str, Run], seconds_each: float) -> Iterator[tuple[str, Any]]:
-        """Each run's name and result, in any order, given how long the main fit took."""
+    def begin(self, runs: Mapping[str, Run], are_settled: bool) -> int:
+        """Start workers, and give them the runs unless those may change. Returns how many."""
+        self._start, self._n_runs = clock(), len(runs)
+        if are_settled:
+            self._waiting.set_result(deque(runs.items()))
+        threads = [
+            threading.Thread(target=self._feed) for _ in range(min(self.size - 1, len(runs)))
+        ]
+        for thread in threads:
+            thread.start()
+            self.callback(thread.join)
+        self.callback(self._closed.set_result, None)
+        return len(threads)
+
+    def results(self, runs: Mapping[str, Run]) -> Iterator[tuple[str, Any]]:
+        """Each run's name and result, in any order."""
+        if not self._waiting.done():
+            self._waiting.set_result(deque(runs.items()))
+        for _ in runs:
+            if self._finished.empty() and (taken := self._take()):
+                yield perform(*taken, self.checkpoints, self._rows)
+            elif isinstance(result := self._finished.get(), BrokenExecutor):
+                raise HandfulError(
+                    "A worker process died, perhaps for lack of memory. Give fewer --jobs, and "
+                    "--resume to keep the finished runs."
+                )
+            elif isinstance(result, BaseException):
+                raise result
+            else:
+                yield result
+
+    def _take(self) -> tuple[str, Run] | None:
+        with suppress(IndexError):
+            taken = self._waiting.result().popleft()
+            self._n_taken += 1
+            return taken
+        return None
+
+    def _feed(self) -> None:
+        """In a thread: once enough work is in sight, keep one worker busy."""
         # A time limit was shared out on the promise of `size` at once.
-        is_worth = self._is_timed or seconds_each * len(runs) >= _WORTH_PROCESSES
-        # No run waits in the pool: if one does at Ctrl-C, joblib's thread prints a traceback.
-        parallel = Parallel(
-            self.size if is_worth else 1,
-            return_as="generator_unordered",
-            batch_size=1,
-            pre_dispatch="n_jobs",
-        )
-        call = partial(delayed(_perform_for), os.getpid())
-        calls = [call(name, run, self.checkpoints, self._rows) for name, run in runs.items()]
+        while not self._is_timed and self._seconds_to_come() < _WORTH_PROCESSES:
+            if wait([self._closed], 0.1).done:
+                return
         try:
-            # New workers inherit this, and leave Ctrl-C to the process that started them.
-            with on_interrupt(signal.SIG_IGN):
-                results = parallel(calls)
-            self.callback(_abandon, results)
-            for finished in results:  # noqa: UP028, as `yield from` would close it with a warning
-                yield finished
-        except BrokenExecutor:
-            raise HandfulError(
-                "A worker process died, perhaps for lack of memory. Give fewer --jobs, and "
-                "--resume to keep the finished runs."
-            ) from None
+            with ExitStack() as stack:
+                ignoring = signal.SIGINT, signal.SIG_IGN  # Ctrl-C is for this process to handle
+                worker = ProcessPoolExecutor(1, initializer=signal.signal, initargs=ignoring)
+                stack.callback(worker.shutdown, kill_workers=True)
+                self._awaited(worker.submit(_work_for, os.getpid(), self._rows))
+                self._awaited(self._waiting)
+                while taken := self._take():
+                    done = worker.submit(_perform_in_worker, *taken, self.checkpoints)
+                    self._finished.put(self._awaited(done))
+        except BaseException as error:
+            self._finished.put(error)
+
+    def _seconds_to_come(self) -> float:
+        return (clock() - self._start) / (1 + self._n_taken) * (self._n_runs - self._n_taken)
+
+    def _awaited(self, future: Future[Any]) -> Any:
+        """Raises if the study ends first."""
+        wait([future, self._closed], return_when=FIRST_COMPLETED)
+        if self._closed.done():
+            raise CancelledError
+        return future.result()
 
 
 def perform(
@@ -93,15 +147,17 @@ def on_interrupt(handler: Any) -> Iterator[None]:
         signal.signal(signal.SIGINT, earlier)
 
 
-def _perform_for(parent: int, *arguments: Any) -> tuple[str, Any]:
-    if os.getppid() == parent:
-        _end_with(parent)
-    return perform(*arguments)
+def _work_for(parent: int, rows: Rows) -> None:
+    _end_with(parent)
+    _workers_rows.append(rows)
 
 
-@cache
+def _perform_in_worker(name: str, run: Run, checkpoints: Any) -> tuple[str, Any]:
+    return perform(name, run, checkpoints, _workers_rows[0])
+
+
 def _end_with(parent: int) -> None:
-    """After kill -9, joblib's workers would go on through their queue, beside a resumed study."""
+    """After kill -9, a worker would go on with its run, beside a resumed study."""
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):
@@ -109,11 +165,6 @@ def _end_with(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
-
-
-def _abandon(results: Any) -> None:
-    with warnings.catch_warnings(action="ignore"):  # joblib remarks on the unused runs
-        results.close()
 
 
 class DaskExecutor(Executor):
@@ -127,7 +178,10 @@ class DaskExecutor(Executor):
             warnings.warn(f"{address} has no workers yet. Waiting for some.", stacklevel=1)
         self.size = max(1, threads)
 
-    def results(self, runs: Mapping[str, Run], seconds_each: float) -> Iterator[tuple[str, Any]]:
+    def begin(self, runs: Mapping[str, Run], are_settled: bool) -> int:
+        return 0
+
+    def results(self, runs: Mapping[str, Run]) -> Iterator[tuple[str, Any]]:
         from distributed import KilledWorker, as_completed
 
         try:

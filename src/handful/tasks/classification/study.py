@@ -11,9 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.linear_model import LogisticRegression, ridge_regression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, label_binarize
+from sklearn.utils.class_weight import compute_sample_weight
 
 from handful.arrays import Floats, Ints
 from handful.measures.classes import Classified
@@ -28,6 +29,7 @@ from handful.study.baselines import (
     WIDTHS,
     Entry,
     Matrices,
+    binned,
     boosting,
     by_width,
     first_penalty,
@@ -92,10 +94,17 @@ def ridge_elimination(data: Matrices) -> Iterator[Entry]:
     most = max(POOL, DENSE_CELLS // len(data.y)) if data.is_dense else POOL
     sample, kept = _pooled(data, most)
     pool, cells = kept.copy(), StandardScaler().fit_transform(sample.train[:, kept].toarray())
-    ridge = RidgeClassifier(_RIDGE_PENALTY * len(cells), class_weight="balanced")
+    # RidgeClassifier with balanced classes, but centred and weighted once for all its fits.
+    truth = label_binarize(sample.y, classes=np.unique(sample.y), neg_label=-1)
+    shares = compute_sample_weight("balanced", sample.y)
+    cells, truth = (
+        np.asfortranarray((part - np.average(part, 0, shares)) * np.sqrt(shares)[:, None])
+        for part in (cells, truth)
+    )
+    ridge = partial(ridge_regression, y=truth, alpha=_RIDGE_PENALTY * len(cells), check_input=False)
     for width in reversed(widths(data)):
         while (count := data.count(kept)) > width:
-            weights = ridge.fit(cells[:, pool.searchsorted(kept)], sample.y).coef_
+            weights = ridge(cells[:, pool.searchsorted(kept)])
             ranking = kept[np.argsort(-np.linalg.norm(np.atleast_2d(weights), axis=0))]
             kept = np.intersect1d(kept, data.best(ranking, max(width, int(count * _RIDGE_KEEPS))))
         yield _logistic("Ridge elimination", width, data, kept)
@@ -130,7 +139,7 @@ def boosted(data: Matrices) -> Iterator[Entry]:
     from sklearn.ensemble import HistGradientBoostingClassifier  # only a comparison needs it
 
     sample, columns = _pooled(data.logged(), POOL)
-    train, held_out = sample.dense(columns)
+    train, held_out = binned(*sample.dense(columns))
     model = HistGradientBoostingClassifier(class_weight="balanced", **boosting(len(train)))
     yield _entry(BOOSTED, POOL, data.count(columns), model.fit(train, sample.y), held_out)
 
