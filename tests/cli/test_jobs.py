@@ -42,7 +42,7 @@ def test_with_no_temporary_folder_there_is_one_job(monkeypatch):
 
 def test_under_a_time_limit_a_tall_file_is_studied_on_a_sample_that_stands_for_it():
     y = np.array(["common", "rare"])[1 * (np.arange(30_000) % 1_000 == 0)]
-    whole = Dataset("tall.csv", Table(np.arange(30_000.0)[:, None]), y, "classes")
+    whole = Dataset(source="a.csv", X=Table(np.arange(30_000.0)[:, None]), y=y, outcome="classes")
     assert jobs._sampled(whole, TeamClassifier(), seconds=60) is whole
     some = jobs._sampled(whole, TeamClassifier(), seconds=1)
     assert (len(some.y), np.sum(some.y == "rare")) == (10_000, 30)
