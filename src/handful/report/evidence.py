@@ -1,6 +1,7 @@
 """A study, with what several parts of its report ask of it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
@@ -10,19 +11,27 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from handful.arrays import Ints
+from handful.arrays import Floats, Ints
 from handful.errors import HandfulError
 from handful.formula.nodes import Column
 from handful.io.dataset import Dataset
-from handful.model.effects import effect_table
+from handful.measures.intervals import Estimate
+from handful.model.story import standardised
 from handful.sampling import sample_rows
-from handful.schema.schema import Schema
-from handful.study.findings import listing
+from handful.schema.schema import Input, Schema
+from handful.study.findings import FINDING
 from handful.study.rows import TEST, Labelled
+from handful.study.stability import Stability, find_substitutes, recurrence
 from handful.study.study import Study
-from handful.wording import Listing
+from handful.study.task import limited
+from handful.study.validation import Validation
+
+LUCK, UNTESTED = "†", "‡"
 
 _SUMMARISED_ROWS = 20_000
+# For the held-out figures of all the other models, and what one takes besides its rows. Both are
+# in rows times bands, of which a million take under a second.
+_WORK, _OVERHEAD = 2_500_000, 5_000
 
 
 class Bands(NamedTuple):
@@ -36,6 +45,15 @@ class Bands(NamedTuple):
     @property
     def counts(self) -> list[int]:
         return np.bincount(self.codes).tolist()
+
+
+class Shown(NamedTuple):
+    """A model of the page's menu, and the evidence on the search when held to its size."""
+
+    model: Any
+    limits: dict[str, int]  # with which `at_most` picks it. The saved model needs none
+    validation: Validation | None
+    stability: Stability | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,11 +102,57 @@ class Evidence:
         others = (model for model in self.model.front if model.columns and self.limits(model))
         return sorted(dict.fromkeys([self.model, *others]), key=attrgetter("width", "length"))
 
-    effects = staticmethod(effect_table)
-
     @property
-    def findings(self) -> Listing:
-        return listing(self.study.findings)
+    def saved(self) -> Shown:
+        return Shown(self.model, {}, self.study.validation, self.study.stability)
+
+    @cached_property
+    def shown(self) -> list[Shown]:
+        """One for each of `models`. The smallest are validated first, while the work is little."""
+        study, rows = self.study, self.study.rows
+        limits = {model: self.limits(model) for model in self.models if model is not self.model}
+        validated = {}
+        if study.validation and not study.interrupted:
+            most = _WORK // (len(self.bands.names) * (len(rows.scored.y) + _OVERHEAD))
+            found = limited(study.task, rows, study.validation, [*limits.values()][:most])
+            validated = dict(zip(limits, found, strict=False))
+        return [
+            Shown(model, limits[model], validated.get(model), self._stability(model, limits[model]))
+            if model in limits
+            else self.saved
+            for model in self.models
+        ]
+
+    def _stability(self, model: Any, limits: dict[str, int]) -> Stability | None:
+        """Beside what the other searches found within the same limits."""
+        study, others = self.study, []
+        if study.stability is None:
+            return None
+        found = study.cross_validation or study.validation
+        folds = found.models.values() if found and found.n_folds else ()
+        for other in (*folds, *(study.trials.models if study.trials else ())):
+            with suppress(HandfulError):  # it has no model so small
+                others.append(other.front.at_most(**limits))
+        is_own = self._substitutes[["column", "substitute"]].isin(model.columns).to_numpy()
+        return recurrence(model, self._substitutes[is_own[:, 0] & ~is_own[:, 1]], others, [])
+
+    @cached_property
+    def _substitutes(self) -> pd.DataFrame:
+        names = [*dict.fromkeys(name for model in self.models for name in model.columns)]
+        rows = self.study.rows
+        return find_substitutes(names, rows.data.table, names, rows.choice, are_one_model=False)
+
+    @cached_property
+    def doubts(self) -> dict[str, str]:
+        """The mark of each column that may be luck, or that only other models read."""
+        tested = dict(self.study.findings[["column", "q_value"]].to_numpy())
+        untested = {name for model in self.models for name in model.columns} - set(tested)
+        lucky = [name for name, q_value in tested.items() if q_value > FINDING]
+        return dict.fromkeys(lucky, LUCK) | dict.fromkeys(sorted(untested), UNTESTED)
+
+    def marks(self, model: Any) -> list[str]:
+        """One for each of its columns, which may be empty."""
+        return [self.doubts.get(name, "") for name in model.columns]
 
     def limits(self, model: Any) -> dict[str, int]:
         """The fewest arguments with which `at_most` picks this model, or none if it never does."""
@@ -96,12 +160,19 @@ class Evidence:
         tried = columns, length, columns | length
         return next((limits for limits in tried if model.front.at_most(**limits) is model), {})
 
-    def held_out_score(self, columns: int | None = None, length: int | None = None) -> float | None:
-        """What the search achieves on unseen rows under one limit. Both at once are not tested."""
-        if (found := self.study.validation) is None or (columns is None) == (length is None):
+    def curve(self, limit: str) -> pd.DataFrame | None:
+        """The held-out score and its interval, at each value of one of the limits of `at_most`."""
+        found = self.study.validation
+        return found and (found.sizes if limit == "columns" else found.lengths)
+
+    def estimate(self, shown: Shown) -> Estimate | None:
+        if found := shown.validation:
+            return Estimate(found.score, found.low, found.high)
+        if len(shown.limits) != 1 or not self.study.validation:
             return None
-        within = found.sizes.loc[:columns] if length is None else found.lengths.loc[:length]
-        return float(within["score"].iloc[-1]) if len(within) else None
+        ((limit, most),) = shown.limits.items()
+        within = self.curve(limit).loc[:most]
+        return Estimate(*within.iloc[-1]) if len(within) else None
 
     @cached_property
     def summarised(self) -> Labelled:
@@ -118,6 +189,23 @@ class Evidence:
         schema = replace(schema, normalize=None, total=()) if raw else schema
         return schema.read(self.summarised.table, leaves)
 
+    @cached_property
+    def profiles(self) -> dict[Column, Floats]:
+        """By band, each leaf's mean, that mean standardised, and its share of rows above 0."""
+        leaves = [*dict.fromkeys(leaf for model in self.models for leaf in model.subject.leaves)]
+        cells, bands = pd.DataFrame([*self.cells(leaves).values()]).T, self.summarised.y
+        means, spreads = cells.groupby(bands).mean(), cells.groupby(bands).std(ddof=0)
+        shares = (cells > 0).groupby(bands).sum() / cells.groupby(bands).count()
+        return {
+            leaf: np.array([means[at], standardised(means[at], spreads[at]), shares[at]])
+            for at, leaf in enumerate(leaves)
+        }
+
+    @cached_property
+    def are_counts(self) -> bool:
+        """Whether most of the saved model's columns are words or counts, even if logged."""
+        return np.mean([_is_count(column) for column in self.model.inputs] or 0) > 0.5
+
     def ids(self, rows: Ints, in_test: bool) -> NDArray[np.object_]:
         """The user's names for these rows, or else their numbers."""
         dataset, labelled = self.data, self.study.rows.data
@@ -130,3 +218,9 @@ class Evidence:
             return index[rows].to_numpy(object)
         noun = "test row" if in_test else "row"
         return np.array([f"{noun} {row + 1}" for row in rows], object)
+
+
+def _is_count(column: Input) -> bool:
+    """A column that is 0 in a quarter of the rows, and never below, passes for one."""
+    quantiles = column.summary.quantiles if column.summary else ()
+    return column.kind in ("count", "word") or (quantiles[:3] == (0, 0, 0) and quantiles[-1] != 1)

@@ -23,14 +23,15 @@ from handful.export.spec import guard_notes
 from handful.files import write_atomically
 from handful.formula.printing import number_text
 from handful.io.dataset import Dataset
+from handful.model import story
 from handful.report import tables
 from handful.report.answers import answers
 from handful.report.calculator import Calculator, filled_fields
-from handful.report.evidence import Evidence
-from handful.report.figures import columns, runs
+from handful.report.evidence import LUCK, UNTESTED, Evidence, Shown
+from handful.report.figures import runs
 from handful.report.figures.style import colour
 from handful.report.task import TaskReport, report_on
-from handful.report.text import sentence, typeset, width_of
+from handful.report.text import named, sentence, size_of, tag, typeset, unquoted_names
 from handful.schema.cells import MARKS, UNSPACED
 from handful.schema.spellings import MISSING
 from handful.study.baselines import TRAINING_ROWS
@@ -89,14 +90,16 @@ def _page(task: TaskReport, command: str | None, predict_arguments: Sequence[str
     evidence = task.evidence
     calculator = Calculator(task)
     function, rules = calculator.function(), [*map(calculator.rule, evidence.models)]
-    spreads, run = columns.spreads(evidence), _run_name(evidence, predict_arguments)
-    figures = {name: task.figure(name) for name in task.figures} | columns.panels(evidence, spreads)
-    figures |= _figures_of_runs(evidence.study)
-    typed, exports = filled_fields(evidence), _exports_of(evidence)
-    models = []
-    for model, held in zip(evidence.models, exports, strict=True):
-        name = run + _suffix(evidence, model)
-        models.append(calculator.of_model(model) | {"name": name, "exports": held.code})
+    run, typed = _run_name(evidence, predict_arguments), filled_fields(evidence)
+    figures = {name: task.figure(name) for name in task.of_search} | _figures_of_runs(
+        evidence.study
+    )
+    exports, models = _exports_of(evidence), []
+    for shown, held in zip(evidence.shown, exports, strict=True):
+        own = {name: task.figure(name, shown) for name in ("columns", *task.held_out, "stability")}
+        about: dict[str, Any] = {"name": run + _suffix(shown), "exports": held.code, "figures": own}
+        about["isValidated"] = shown.validation is not None
+        models.append(calculator.of_model(shown.model) | about)
     payload = task.payload() | {
         "run": run,
         "key": crc32(str([function, typed, len(evidence.folds)]).encode()),
@@ -112,13 +115,12 @@ def _page(task: TaskReport, command: str | None, predict_arguments: Sequence[str
         task=task,
         evidence=evidence,
         study=evidence.study,
-        answers=answers(task),
+        answers=answers,
         payload=payload,
         function=function,
         rules=rules,
-        n_spreads=len(spreads),
-        substitutes=columns.substitutes(evidence),
-        commands=[_commands(task, model, predict_arguments) for model in evidence.models],
+        drawn={name for model in models for name, figure in model["figures"].items() if figure},
+        commands=[_commands(task, shown, predict_arguments) for shown in evidence.shown],
         exports=exports,
         data_lines=_data_lines(evidence),
         settings=_settings(evidence),
@@ -143,12 +145,10 @@ def _run_name(evidence: Evidence, predict_arguments: Sequence[str] | None) -> st
     return "-".join(re.findall(r"\w+", " ".join(dict.fromkeys(parts))))[:80] or "handful"
 
 
-def _suffix(evidence: Evidence, model: Any) -> str:
+def _suffix(shown: Shown) -> str:
     """What tells the files of another model from the saved one's."""
-    if model is evidence.model:
-        return ""
-    length = f"-length-{model.length}" if "length" in evidence.limits(model) else ""
-    return f"-{model.width}-columns{length}"
+    length = f"-length-{shown.model.length}" if "length" in shown.limits else ""
+    return f"-{shown.model.width}-columns{length}" if shown.limits else ""
 
 
 def _asset(name: str) -> Markup:
@@ -170,7 +170,8 @@ def _templates() -> Environment:
     compact = {"separators": (",", ":"), "default": lambda array: array.tolist()}
     environment.policies["json.dumps_kwargs"] = compact
     environment.filters |= {"percent": fine_percent, "printable": printable, "counted": counted}
-    environment.filters |= {"number": number_text, "sentence": sentence, "width_of": width_of}
+    environment.filters |= {"number": number_text, "sentence": sentence, "size_of": size_of}
+    environment.filters |= {"tag": tag, "unquoted": unquoted_names}
     environment.globals |= {
         "asset": _asset,
         "typeset": typeset,
@@ -180,7 +181,12 @@ def _templates() -> Environment:
         "tables": tables,
         "downloads": DOWNLOADS,
         "spellings": (MISSING, UNSPACED, MARKS),
-        "most_panels": columns.MOST_PANELS,
+        "story": story,
+        "named": named,
+        "marks": {
+            LUCK: "may be luck",
+            UNTESTED: "was not tested for luck, as the saved model does not read it",
+        },
     }
     return environment
 
@@ -225,16 +231,16 @@ def _settings(evidence: Evidence) -> dict[str, str]:
 
 
 def _commands(
-    task: TaskReport, model: Any, predict_arguments: Sequence[str] | None
+    task: TaskReport, shown: Shown, predict_arguments: Sequence[str] | None
 ) -> list[tuple[str, str]]:
     """Each after its purpose."""
     path, *data = predict_arguments or ["model.json", "new_rows.csv"]
-    limits = {} if model is task.evidence.model else task.evidence.limits(model)
+    limits = shown.limits
     choice = [word for name, limit in limits.items() for word in (f"--{name}", str(limit))]
     load = f"model = handful.load({json.dumps(path, ensure_ascii=False)})"
     if limits:
         load += f".front.at_most({', '.join(f'{name}={limit}' for name, limit in limits.items())})"
-    workbook = ["--to", "excel", "--out", f"model{_suffix(task.evidence, model)}.xlsx"]
+    workbook = ["--to", "excel", "--out", f"model{_suffix(shown)}.xlsx"]
     save = ("First save the models, in Python", 'study.model.save("model.json")')
     return [
         *([] if predict_arguments else [save]),

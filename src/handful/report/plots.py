@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 
 from handful.errors import HandfulError
 from handful.io.dataset import Dataset
+from handful.model.front import LIMITS
 from handful.report.evidence import Evidence
 from handful.report.figures.runs import OF_TRIALS
 from handful.report.task import report_on
@@ -19,19 +20,23 @@ _OF_A_PROJECTION = "is of a projection. Give a study of a FormulaProjector"
 _OF_A_NUMBER = f"is of a FormulaRegressor, and {_HELD_OUT}"
 
 
-def plot_scores(study: Study) -> go.Figure:
-    """The held-out score against the number of columns, beside any other methods.
+def plot_scores(study: Study, by: str = "columns") -> go.Figure:
+    """The held-out score against the number of columns, beside any other methods; or by length.
 
     Parameters
     ----------
     study : Study
         From `handful.validate` or `handful.compare`.
+    by : "columns" or "length"
+        Which limit the search was held to.
 
     Examples
     --------
     >>> report.plot_scores(study).update_layout(title="How many columns?")
     """
-    return _plot(Evidence(study), "scores")
+    if by not in LIMITS:
+        raise HandfulError(f"by is {by!r}. Give 'columns' or 'length'.")
+    return _plot(Evidence(study), "scores", limit=by)
 
 
 def plot_confusion(study: Study) -> go.Figure:
@@ -112,7 +117,7 @@ def plot_survival(study: Study) -> go.Figure:
 
 
 def plot_columns(study: Study) -> go.Figure:
-    """Each column that the model reads: by class, level of the outcome, or risk group.
+    """The model's columns by class, level or risk group: a dot plot of counts, or a heat map.
 
     Parameters
     ----------

@@ -1,22 +1,31 @@
-"""The page's tables of held-out measures."""
+"""The page's tables of held-out measures, and of a model's columns."""
+
+from collections import defaultdict
+from typing import Any
 
 import pandas as pd
 from markupsafe import Markup
 
 from handful.measures.intervals import Estimate, with_interval
-from handful.report.text import MINUS
+from handful.model.effects import effect_table
+from handful.report.evidence import Shown
+from handful.report.text import MINUS, named
 from handful.study.comparison import HANDFUL, Comparison
+from handful.study.findings import listing
 from handful.study.study import Study
 from handful.study.validation import AHEAD, BEHIND, UNCLEAR, Validation
-from handful.wording import Listing, printable
+from handful.wording import Listing, first_few, printable
 
 VERDICTS = {AHEAD: "Handful is ahead", BEHIND: "Handful is behind", UNCLEAR: "too close to call"}
+_SUBSTITUTES = 3  # that are named for each column
 _BY_CLASS = ["AUC", "sensitivity", "specificity", "PPV", "NPV"]
 
 
-def measures(study: Study) -> Listing:
+def measures(study: Study, shown: Shown) -> Listing:
     """With a column for the test set, and one for the folds."""
-    parts = [part for part in (study.validation, study.cross_validation) if part]
+    parts = [
+        part for part in (shown.validation, not shown.limits and study.cross_validation) if part
+    ]
     cells = [
         {row.Index: unbroken(Estimate(*row[1:4])) for row in part.measures.itertuples()}
         for part in parts
@@ -39,6 +48,28 @@ def by_class(found: Validation) -> Listing:
     return Listing(["class", *_BY_CLASS], rows, "<" + ">" * len(_BY_CLASS))
 
 
+def effects(model: Any) -> Listing:
+    header, rows, align = effect_table(model)
+    names = (named(line.column) for line in model.effect_lines)
+    return Listing(header, [[name, *row[1:]] for name, row in zip(names, rows, strict=True)], align)
+
+
+def columns(study: Study, shown: Shown) -> Listing:
+    """What is known of each: the saved model's test of it, and its closest substitutes."""
+    header, rows, align = listing(study.findings)
+    tests = {name: row[1:] for name, row in zip(study.findings["column"], rows, strict=True)}
+    others = defaultdict(list)
+    for column, name, r in shown.stability.substitutes.to_numpy() if shown.stability else ():
+        others[column].append(f"{named(name)}&nbsp;<small>({r:.2f})</small>")
+    rows = [
+        [named(name), *tests.get(name, ["", "not tested"])]
+        + ([Markup(first_few(others.get(name, []), _SUBSTITUTES))] if others else [])
+        for name in dict.fromkeys([*tests, *shown.model.columns])
+        if name in shown.model.columns
+    ]
+    return Listing([*header, "substitutes"] if others else header, rows, f"{align}<")
+
+
 def gain(found: Validation) -> Listing:
     rows = [
         [
@@ -52,7 +83,7 @@ def gain(found: Validation) -> Listing:
     return Listing(["measure", "required columns alone", "whole model", "gain"], rows, "<>>>")
 
 
-def comparison(found: Comparison) -> Listing:
+def comparison(found: Comparison, in_folds: bool) -> Listing:
     """With each measure that any other method has."""
     leads = found.leads.dropna(subset="score")
     names = list(leads["measure"][leads["method"] != HANDFUL].unique())
@@ -66,11 +97,17 @@ def comparison(found: Comparison) -> Listing:
             "" if pd.isna(row.columns) else f"{row.columns:,.0f}",
             *(scores.get((row.method, name), "") for name in names),
             unbroken(Estimate(row.lead, row.lead_low, row.lead_high), "+"),
-            VERDICTS.get(row.verdict, ""),
+            "a ceiling" if row.method in found.ceilings else VERDICTS.get(row.verdict, ""),
         ]
         for row in leads[leads["measure"] == found.measure].itertuples()
     ]
-    header = ["method", "columns", *names, f"Handful's lead in {found.measure}", "verdict"]
+    header = [
+        "method",
+        "mean columns" if in_folds else "columns",
+        *names,
+        f"Handful's lead in {found.measure}",
+        "verdict",
+    ]
     return Listing(header, rows, "<" + ">" * (len(names) + 2) + "<")
 
 

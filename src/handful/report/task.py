@@ -10,7 +10,7 @@ from handful import registry
 from handful.export.spec import ExportSpec
 from handful.formula.additive import Term
 from handful.formula.nodes import Formula
-from handful.report.evidence import Bands, Evidence
+from handful.report.evidence import Bands, Evidence, Shown
 from handful.report.figures import columns, scores
 from handful.report.figures.scores import Measure
 from handful.report.figures.style import Figure, colour
@@ -23,11 +23,15 @@ LEVEL_COLOURS = {"low": colour(0), "middle": colour(1), "high": "#b2182b"}
 
 
 class TaskReport(ABC):
-    """A figure is a method `draw_NAME`, which gives None if the study has nothing for it."""
+    """A figure is a method `draw_NAME`, which gives None if the study has nothing for it.
+
+    It is given the `Shown` model or, if it is one of `held_out`, that model's validation.
+    """
 
     template: ClassVar[str]  # of its own sections, as "package/file"
     scripts: ClassVar[tuple[str, ...]]  # named likewise. One has `describe`: see assets/trial.js
-    figures: ClassVar[tuple[str, ...]] = ("scores", "stability")  # those that the templates show
+    held_out: ClassVar[tuple[str, ...]] = ()  # figures of held-out rows
+    of_search: ClassVar[tuple[str, ...]] = ("scores", "lengths")  # those that suit every model
     rows_held: ClassVar[str]  # what the file reveals of single rows
     method: ClassVar[str] = "predict"  # of the model, which applies it to rows
     guess: ClassVar[str] = "Guessing"  # the way to score no more than chance
@@ -44,35 +48,44 @@ class TaskReport(ABC):
     @abstractmethod
     def title(self) -> str: ...
 
-    @property
-    def made_of(self) -> str:
-        return counted(len(self.evidence.model.formulas), "formula")
+    def made_of(self, model: Any) -> str:
+        return counted(len(model.formulas), "formula")
+
+    @abstractmethod
+    def how_it_works(self, model: Any) -> str: ...
 
     @property
-    @abstractmethod
-    def how_it_works(self) -> str: ...
+    def subjects(self) -> list[tuple[str, str]]:
+        """What each line of the story is of, and its colour."""
+        return list(zip(self.evidence.bands.names, self.evidence.bands.colours, strict=True))
 
     @property
     def measure(self) -> Measure:
         score = self.evidence.study.task.score
         return Measure(score.name, score.meaning, score.chance)
 
-    def figure(self, name: str, **options: Any) -> Figure | None:
-        draw = getattr(self, f"draw_{name}", None)
-        return draw(**options) if draw else None
+    def figure(self, name: str, shown: Shown | None = None, **options: Any) -> Figure | None:
+        shown, draw = shown or self.evidence.saved, getattr(self, f"draw_{name}", None)
+        subject = shown.validation if name in self.held_out else shown
+        return draw(subject, **options) if draw and subject else None
 
-    def draw_scores(self) -> Figure:
-        curves = self.evidence.study.baselines
-        return scores.against_columns(self.evidence, self.measure, curves)
+    def draw_scores(self, _: Shown, limit: str = "columns") -> Figure:
+        curves = self.evidence.study.baselines if limit == "columns" else None
+        return scores.against(self.evidence, self.measure, limit, curves)
 
-    def draw_front(self) -> Figure:
+    def draw_lengths(self, shown: Shown) -> Figure | None:
+        """Unless it would repeat the figure by columns."""
+        differ = any(model.length != len(model.columns) for model in self.evidence.models)
+        return self.draw_scores(shown, "length") if differ else None
+
+    def draw_front(self, _: Shown) -> Figure:
         return scores.front(self.evidence, self.measure)
 
-    def draw_columns(self) -> Figure | None:
-        return columns.distributions(self.evidence, columns.spreads(self.evidence))
+    def draw_columns(self, shown: Shown) -> Figure | None:
+        return columns.by_band(self.evidence, shown.model)
 
-    def draw_stability(self) -> Figure | None:
-        return columns.stability(self.evidence)
+    def draw_stability(self, shown: Shown) -> Figure | None:
+        return columns.stability(self.evidence, shown)
 
     def in_practice(self, found: Validation) -> list[str]:
         """Sentences on what the held-out score amounts to."""
@@ -82,11 +95,11 @@ class TaskReport(ABC):
         """Sentences on where it fails, though it is better than chance."""
         return []
 
-    def against_baselines(self, found: Validation) -> list[str]:
+    def against_baselines(self, model: Any, found: Validation) -> list[str]:
         """Sentences on how other methods do, where the study has no comparison."""
         if (curve := self.evidence.study.baselines.sort_values("columns")).empty:
             return []
-        enough = curve[curve["columns"] >= len(self.evidence.model.columns)]
+        enough = curve[curve["columns"] >= len(model.columns)]
         nearest = enough.iloc[0] if len(enough) else curve.iloc[-1]
         read = counted(round(nearest["columns"]), "top-ranked column")
         verdict = ", which is clearly better" if nearest["low"] > found.high else ""
@@ -120,7 +133,9 @@ class TaskReport(ABC):
 class FormulaReport(TaskReport):
     """Of a model that is one formula."""
 
-    made_of = "One formula"
+    @property
+    def subjects(self) -> list[tuple[str, str]]:
+        return [(f"Higher {self.evidence.model.result}", LEVEL_COLOURS["high"])]
 
     def name_of(self, place: int, column: str, otherwise: str) -> str:
         """One of the model's `outcome_names`, or else that `column` of the Dataset."""

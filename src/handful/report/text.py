@@ -1,13 +1,17 @@
 """Users' text and formulas as the page shows them."""
 
 import re
+from collections.abc import Sequence
+from os.path import commonprefix
 from typing import Any, NamedTuple
+from zlib import crc32
 
 from markupsafe import Markup
 
 from handful.formula.nodes import Call, Column, Comparison, Constant, Formula, comparison_at
 from handful.formula.operators import OPERATORS, Binding, Op
-from handful.formula.printing import number_text
+from handful.formula.parsing import unquoted
+from handful.formula.printing import QUOTED_NAME, number_text
 from handful.wording import counted, printable
 
 MINUS = "\N{MINUS SIGN}"
@@ -28,15 +32,45 @@ def inert(text: object, most: int | None = None) -> str:
     return _ACTIVE.sub(lambda match: f"&#{ord(match[0])};", shown)
 
 
+def shortened(names: Sequence[str], most: int) -> list[str]:
+    """Each `inert`, and no two alike: those that would be lose what they begin with in common."""
+    short = [inert(name, most) for name in names]
+    for text in set(short):
+        alike = [at for at, other in enumerate(short) if other == text]
+        if len(distinct := {names[at] for at in alike}) > 1:
+            start = max(1, len(commonprefix([*distinct])) - most // 4)
+            rests = shortened([names[at][start:] for at in alike], most - 1)
+            for at, rest in zip(alike, rests, strict=True):
+                short[at] = f"…{rest}"
+    return short
+
+
+def tag(name: str) -> str:
+    """The CSS class of a column's name, by which the page marks it wherever it appears."""
+    return f"c{crc32(printable(name).encode()):x}"
+
+
+def named(name: str) -> Markup:
+    return Markup('<span class="{}">{}</span>').format(tag(name), printable(name))
+
+
+def unquoted_names(text: str) -> Markup:
+    """Printed text, without the backquotes of its names."""
+    parts = enumerate(re.split(f"({QUOTED_NAME})", text))
+    return Markup().join(named(unquoted(part)) if at % 2 else printable(part) for at, part in parts)
+
+
 def sentence(text: str) -> str:
     """With a capital first letter, and the rest as it is."""
     return text[:1].upper() + text[1:]
 
 
-def width_of(model: Any) -> str:
-    """As `--columns` counts it."""
-    width = counted(model.width, model.width_unit)
-    return f"{width} besides the required" if model.required else width
+def size_of(model: Any) -> str:
+    """As `--columns` and `--length` count it."""
+    width = counted(model.width, model.width_unit) + (
+        " besides the required" if model.required else ""
+    )
+    return width if model.length == model.width else f"{width}, length {model.length}"
 
 
 class Line(NamedTuple):
@@ -98,7 +132,8 @@ def _leaf(node: Column | Constant) -> _Math:
             return _Math((f"{digits}\N{MULTIPLICATION SIGN}10<sup>{power}</sup>",), Binding.PRODUCT)
         return _Math((digits,), Binding.SIGN if node.value < 0 else Binding.ATOM)
     # In quotes, a name such as 2 or -1 is not taken for a number.
-    name = f"<i>{inert(node.name if node.name[:1].isalpha() else f'“{node.name}”')}</i>"
+    name = inert(node.name if node.name[:1].isalpha() else f"“{node.name}”")
+    name = f'<i class="{tag(node.name)}">{name}</i>'
     return _statement(f"{name} is missing") if node.missing else _Math((name,))
 
 

@@ -32,12 +32,13 @@ function asShown(id) {
   return { ...(view ? flatten(copy, view) : copy), config: CONFIG };
 }
 
-async function draw(id, figure, view) {
+async function draw(id, figure, view, hidden = []) {
   const [plot, { scene }] = [byId(id), figure.layout];
   const width = plot.parentElement.clientWidth;
   drawn.set(id, { figure, width, view: scene && (view ?? firstView(scene)) });
   plot.parentElement.classList.toggle("scene", Boolean(scene));
   const shown = asShown(id);
+  for (const at of scene ? [] : hidden) shown.data[at].visible = "legendonly";
   plot.style.height = `${shown.layout.height}px`;
   await Plotly.newPlot(plot, shown); // Plotly.react would keep the last figure's first ranges
   if (scene) plot.on("plotly_restyle", () => changeView(id, { hidden: hiddenClasses(plot) }));
@@ -75,7 +76,8 @@ function turnByDragging(id, press) {
 async function redrawResized() {
   for (const [id, { figure, width, view }] of drawn) {
     const now = byId(id).parentElement.clientWidth;
-    if (now && now !== width) await draw(id, figure, view);
+    const hidden = byId(id).data.flatMap((trace, at) => (trace.visible === "legendonly" ? at : []));
+    if (now && now !== width) await draw(id, figure, view, hidden);
   }
 }
 
@@ -89,14 +91,15 @@ function downloadFigure({ id, data, layout }) {
     height += legendHeight(data, width);
     layout = { ...layout, showlegend: true };
   }
-  const options = { format: "svg", filename: `${REPORT.run}-${id}`, width, height };
+  const options = { format: "svg", filename: `${id in REPORT.figures ? REPORT.run : shownModel().name}-${id}`, width, height };
   return Plotly.downloadImage({ data, layout }, options);
 }
 
 const TOOLS = {
   download: (id) => downloadFigure(byId(id)),
   reset: (id) => draw(id, drawn.get(id).figure),
-  zoom: (id) => changeView(id, { zoom: 1.5 * drawn.get(id).view.zoom }),
+  closer: (id) => changeView(id, { zoom: drawn.get(id).view.zoom * 1.5 }),
+  further: (id) => changeView(id, { zoom: drawn.get(id).view.zoom / 1.5 }),
   // A finger scrolls past a picture until it asks to explore it.
   explore(id, button) {
     button.textContent = byId(id).parentElement.classList.toggle("explored") ? "Done" : "Explore";

@@ -1,5 +1,5 @@
 // Switching between models and folds, and coming back to the page as it was left.
-const CLICKABLE = ["scores", "front"].filter((name) => name in REPORT.figures);
+const CLICKABLE = ["scores", "lengths"].filter((name) => name in REPORT.figures);
 const MENUS = ["model", "fold"].map(byId).filter(Boolean);
 
 // Only the first picture has whole traces. The others differ from it in their places alone.
@@ -20,9 +20,23 @@ async function showModel() {
     part.hidden = Number(part.dataset.model) !== place;
   }
   for (const aside of document.querySelectorAll(".of-saved")) aside.hidden = place === REPORT.chosen;
+  const { figures, isValidated } = shownModel();
+  for (const section of document.querySelectorAll(".held-out")) section.hidden = !isValidated;
+  const own = Object.entries(figures).filter(([name]) => byId(name));
+  for (const [name, figure] of own) byId(name).closest("figure").hidden = !figure;
   await showFields();
   await Promise.all(CLICKABLE.filter((name) => drawn.has(name)).map(markPoint));
   if (REPORT.pictures) await draw("picture", picture(place));
+  await drawInTurn(own.filter(([, figure]) => figure), () => place === byId("model").selectedIndex);
+}
+
+// The page answers between figures, and so another model may be chosen meanwhile.
+async function drawInTurn(figures, isWanted = () => true) {
+  for (const [name, { layout }] of figures) byId(name).style.height = `${layout.height}px`;
+  for (const entry of figures) {
+    await new Promise((resume) => setTimeout(resume));
+    if (isWanted()) await draw(...entry);
+  }
 }
 
 // A baseline's point can lie under a model's, and take its click.
@@ -53,16 +67,48 @@ function restore() {
   restoreRow(history.state.row);
 }
 
-function downloadExport({ target, suffix }) {
-  const { exports, name } = shownModel();
-  const href = URL.createObjectURL(new Blob([exports[target]]));
-  // With underscores, so that Python can import it.
-  element("a", { href, download: `${name.replaceAll("-", "_")}.${suffix}` }).click();
+function download(text, name) {
+  element("a", { href: URL.createObjectURL(new Blob([text])), download: name }).click();
 }
 
-function copyCommand(button) {
+// The panels as the page has laid them out, each under its title.
+function downloadEffects(button) {
+  const panels = button.closest("[data-model]").querySelector(".effects");
+  const whole = panels.getBoundingClientRect();
+  const sheet = svgElement("svg", { width: whole.width, height: whole.height, "font-family": "sans-serif" });
+  for (const [title, curve] of [...panels.children].map((panel) => panel.children)) {
+    const { left, top } = curve.getBoundingClientRect();
+    const place = svgElement("g", { transform: `translate(${left - whole.left} ${top - whole.top})` });
+    const name = svgElement("text", { y: -4, "font-size": 12 });
+    name.textContent = title.textContent;
+    // A long title, which the page wraps, is squeezed into one line.
+    if (title.clientHeight > 24) name.setAttribute("textLength", curve.clientWidth);
+    place.append(name, curve.cloneNode(true));
+    sheet.append(place);
+  }
+  download(new XMLSerializer().serializeToString(sheet), `${shownModel().name}-effects.svg`);
+}
+
+function svgElement(tag, attributes) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const attribute of Object.entries(attributes)) made.setAttribute(...attribute);
+  return made;
+}
+
+function downloadExport({ target, suffix }) {
+  const { exports, name } = shownModel();
+  download(exports[target], `${name.replaceAll("-", "_")}.${suffix}`); // a name that Python can import
+}
+
+async function copyCommand(button) {
   getSelection().selectAllChildren(button.previousElementSibling);
-  navigator.clipboard?.writeText(button.previousElementSibling.textContent).catch(() => {});
+  try {
+    await navigator.clipboard.writeText(button.previousElementSibling.textContent);
+    button.textContent = "Copied";
+  } catch {
+    button.textContent = "Selected"; // the browser leaves the copying to the user
+  }
+  setTimeout(() => (button.textContent = "Copy"), 2000);
 }
 
 function listen() {
@@ -70,6 +116,9 @@ function listen() {
   byId("fold")?.addEventListener("change", showFold);
   for (const event of ["input", "change"]) addEventListener(event, remember);
   for (const button of document.querySelectorAll(".copy")) button.onclick = () => copyCommand(button);
+  for (const button of document.querySelectorAll(".download-effects")) {
+    button.onclick = () => downloadEffects(button);
+  }
   for (const button of document.querySelectorAll("[data-target]")) {
     button.onclick = () => downloadExport(button.dataset);
   }
@@ -82,17 +131,10 @@ function listen() {
 }
 
 async function start() {
-  for (const [name, { layout }] of Object.entries(REPORT.figures)) {
-    byId(name).style.height = `${layout.height}px`;
-  }
   restore();
   listen();
-  await showModel();
-  const steps = Object.entries(REPORT.figures).map((entry) => () => draw(...entry));
-  for (const step of REPORT.folds ? [showFold, ...steps] : steps) {
-    await new Promise((resume) => setTimeout(resume)); // the page answers between figures
-    await step();
-  }
+  await Promise.all([showModel(), drawInTurn(Object.entries(REPORT.figures))]);
+  if (REPORT.folds) await showFold();
   document.body.dataset.ready = "";
 }
 

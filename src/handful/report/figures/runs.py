@@ -3,7 +3,7 @@
 import pandas as pd
 
 from handful.report.figures import style
-from handful.report.figures.style import ACCENT, Figure, Trace, axis, figure
+from handful.report.figures.style import ACCENT, Figure, axis, figure
 from handful.study.trials import Trials
 
 
@@ -24,7 +24,7 @@ def history(frame: pd.DataFrame) -> Figure:
 
 def scores(runs: Trials) -> Figure:
     name, rows = ("test_score", "Test") if "test_score" in runs.table else ("score", "Training")
-    dots = _dots(runs.table["columns"].tolist(), runs.table[name].tolist())
+    dots = style.dots(runs.table["columns"].tolist(), runs.table[name].tolist())
     dots |= style.hover(f"Trial {trial}" for trial in runs.table.index)
     return figure([dots], 300, xaxis=axis("Columns"), yaxis=axis(f"{rows} score"))
 
@@ -42,13 +42,9 @@ def complexity(runs: Trials) -> Figure:
 
 def errors(runs: Trials) -> Figure:
     members = [member for model in runs.models for member in model.front]
-    dots = _dots([member.size for member in members], [1 - member.score for member in members])
+    dots = style.dots([member.size for member in members], [1 - member.score for member in members])
     size = axis("Size, of each model of each front", rangemode="tozero")
     return figure([dots], 300, xaxis=size, yaxis=axis("Training error", rangemode="tozero"))
-
-
-def _dots(x: list[float], y: list[float]) -> Trace:
-    return {"x": x, "y": y, "mode": "markers", "marker": {"color": ACCENT, "opacity": 0.6}}
 
 
 OF_TRIALS = {"scores": scores, "complexity": complexity, "errors": errors}

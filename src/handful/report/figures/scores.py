@@ -1,4 +1,4 @@
-"""What a score is, and the figures of scores against columns and against size."""
+"""What a score is, and the figures of scores against width, length and size."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -6,15 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from handful.model.front import LIMITS
 from handful.report.evidence import Evidence
 from handful.report.figures import style
 from handful.report.figures.style import ACCENT, Figure, Trace, axis, figure, hover
-from handful.report.text import sentence, width_of
+from handful.report.text import sentence, size_of
 from handful.study.comparison import HANDFUL
 from handful.wording import counted
 
 BASELINE_COLOURS = (1, 2, 3, 5, 7, 8)  # places in the palette, far from Handful's blue
-_TICKS = [1, 2, 5, 10, 20, 50, 100, 1_000, 10_000, 100_000, 1_000_000]
+_TICKS = [1, 2, 3, 4, 5, 10, 20, 50, 100, 200, 500, 1_000]
+_FURTHEST = 3  # times the widest model's columns, past which other methods are not drawn
 
 
 class Measure(NamedTuple):
@@ -39,110 +41,86 @@ class Measure(NamedTuple):
         return axis(f"{self.title}, {rows} rows", tickformat=self.ticks, range=ends, **more)
 
 
-def against_columns(
-    evidence: Evidence, measure: Measure, curves: pd.DataFrame | None = None, height: int = 330
+def against(
+    evidence: Evidence, measure: Measure, limit: str, curves: pd.DataFrame | None = None
 ) -> Figure:
-    """`curves` are of other methods. A point's `customdata` is its place in the page's menu."""
-    found = evidence.study.validation
-    required = len(evidence.model.required)  # which count against the other methods too
-    best = [model for model in evidence.models if model.front.at_most(model.width) is model]
-    models = {model.width + required: model for model in [*best, evidence.model] if model.columns}
-    points = []
-    for x, model in sorted(models.items()):
-        score = evidence.held_out_score(model.width) if found else model.score
-        if score is not None:
-            points.append((model, x, score))
-    baselines = [] if curves is None else _baselines(curves, measure)
-    widest = max([2, *models, *(x for trace in baselines for x in trace["x"])])
-    chance = style.guide("Chance", [1, widest], [measure.chance] * 2)
-    band = _interval(evidence, [model.width for model, _, _ in points], required)
-    traces = [*band, *baselines, chance, _clickable(evidence, measure, points, "lines+markers")]
+    """By one of the limits of `at_most`. `curves` are of other methods, by columns.
+
+    A point's `customdata` is its place in the page's menu.
+    """
+    saved, cost, curve = evidence.model, LIMITS[limit], evidence.curve(limit)
+    required = len(saved.required) if limit == "columns" else 0  # as the other methods count them
+    best = (one for one in evidence.models if one.front.at_most(**{limit: cost(one)}) is one)
+    models = {cost(model): model for model in [*best, saved] if model.columns}
+    points = pd.DataFrame({"score": {most: model.score for most, model in models.items()}})
+    if curve is not None:
+        points = curve.reindex(points.index, method="ffill")
+    points = points.sort_index().dropna(subset="score")
+    places, xs = (
+        [evidence.models.index(models[most]) for most in points.index],
+        points.index + required,
+    )
+    own = style.line(HANDFUL, xs, points["score"]) | {
+        "legendrank": 1,
+        "customdata": places,
+        "mode": "lines+markers",
+        "marker": {"color": ACCENT, "size": 7 if len(points) < 20 else 5, "opacity": 1},
+        "selectedpoints": [at for at, most in enumerate(points.index) if models[most] is saved],
+        "selected": {"marker": {"size": 14, "color": style.INK}},
+        "unselected": {"marker": {"opacity": 1}},
+        **hover(
+            f"{size_of(models[most])}: {measure.written(y)}" for most, y in points["score"].items()
+        ),
+    }
+    widest = max([2, *xs])
+    baselines = [] if curves is None else _baselines(curves, measure, widest)
+    widest = max([widest, *(x for trace in baselines for x in trace["x"])])
+    band = [] if curve is None else [_interval(points.set_axis(xs).dropna())]
+    traces = [*band, *baselines, style.guide("Chance", [1, widest], [measure.chance] * 2), own]
+    title = f"{sentence(saved.width_unit)}s allowed" if limit == "columns" else "Length allowed"
+    title += ", counting the required" if required else ""
+    ticks = [tick for tick in _TICKS if widest < 20 or tick not in (3, 4)]
     heights = (y for trace in traces for y in trace["y"])
-    ticks = [tick for tick in _TICKS if widest <= 300 or str(tick)[0] == "1"]
-    if widest < 20:
-        ticks += [3, 4]
-    title = "Columns allowed, counting the required" if required else "Columns allowed"
     return figure(
         traces,
-        height + 10 * len(baselines),
-        xaxis=axis(title, type="log", tickvals=sorted(ticks), tickformat=","),
-        yaxis=measure.axis_for("unseen" if found else "training", heights),
-        **style.legend_above(),
+        250 + 20 * len(baselines),
+        xaxis=axis(title, type="log", tickvals=ticks, tickformat=","),
+        yaxis=measure.axis_for("training" if curve is None else "held-out", heights),
+        **(style.legend_above() if limit == "columns" else {}),
     )
 
 
 def front(evidence: Evidence, measure: Measure) -> Figure:
-    """Models that are not in the page's menu are pale."""
-    others = [model for model in evidence.model.front if model not in evidence.models]
-    pale = {
-        "x": [model.size for model in others],
-        "y": [model.score for model in others],
-        "mode": "markers",
-        "marker": {"color": style.PALE, "size": 6},
-        "hoverinfo": "skip",
-    }
-    points = [(model, model.size, model.score) for model in evidence.models]
-    scores = [model.score for model in evidence.model.front]
-    own = _clickable(evidence, measure, points, "markers")
+    models = evidence.model.front
+    dots = style.dots([model.size for model in models], [model.score for model in models])
     return figure(
-        [pale, own] if others else [own],
-        230,
+        [dots | hover(map(size_of, models))],
+        300,
         xaxis=axis("Size of the formulas", rangemode="tozero"),
-        yaxis=measure.axis_for("training", scores),
+        yaxis=measure.axis_for("training", dots["y"]),
     )
 
 
-def _clickable(
-    evidence: Evidence, measure: Measure, points: list[tuple[Any, int, float]], mode: str
-) -> Trace:
-    texts = (
-        f"{width_of(model)}: {measure.written(score)}"
-        + ("<br>The saved model" if model is evidence.model else "")
-        for model, _, score in points
-    )
-    return {
-        "name": HANDFUL,
-        "legendrank": 1,
-        "x": [x for _, x, _ in points],
-        "y": [y for _, _, y in points],
-        "customdata": [evidence.models.index(model) for model, _, _ in points],
-        "mode": mode,
-        "line": {"color": ACCENT, "width": 2},
-        "marker": {"color": ACCENT, "size": 7 if len(points) < 20 else 5, "opacity": 1},
-        "selectedpoints": [at for at, point in enumerate(points) if point[0] is evidence.model],
-        "selected": {"marker": {"size": 14, "color": style.INK}},
-        "unselected": {"marker": {"opacity": 1}},
-        **hover(texts),
-    }
-
-
-def _interval(evidence: Evidence, widths: list[int], required: int) -> list[Trace]:
-    if evidence.study.validation is None:
-        return []
-    sizes = evidence.study.validation.sizes
-    band = sizes.reindex(widths, method="ffill").dropna().rename(lambda width: width + required)
+def _interval(band: pd.DataFrame) -> Trace:
     if len(band) == 1:  # which would have no breadth
         band = pd.concat([band, band]).set_axis([band.index[0] / 1.04, band.index[0] * 1.04])
-    return [style.band(band.index, band["low"], band["high"])]
+    return style.band(band.index, band["low"], band["high"])
 
 
-def _baselines(curves: pd.DataFrame, measure: Measure) -> list[Trace]:
+def _baselines(curves: pd.DataFrame, measure: Measure, widest: int) -> list[Trace]:
+    """Near the models' own widths. A method that has no model so narrow is a level line."""
     traces: list[Trace] = []
     curves = curves[curves["columns"] >= 1].sort_values(["method", "columns"])
     for place, (method, curve) in zip(BASELINE_COLOURS, curves.groupby("method"), strict=False):
-        pairs = zip(curve["columns"], curve["score"], strict=True)
+        near = curve[curve["columns"] <= _FURTHEST * widest]
+        x, y = near["columns"], near["score"]
+        look = {"mode": "lines+markers", "marker": style.marker(place, 6)}
+        if near.empty:
+            method += f" ({counted(round(curve['columns'].iloc[0]), 'column')})"
+            x, y, look = [1, widest], [curve["score"].iloc[0]] * 2, {"mode": "lines"}
+        dash = "dash" if near.empty else "solid"
+        look["line"] = {"color": style.colour(place), "width": 1.5, "dash": dash}
         traces.append(
-            {
-                "name": method,
-                "x": curve["columns"].tolist(),
-                "y": curve["score"].tolist(),
-                "mode": "lines+markers",
-                "line": {"color": style.colour(place), "width": 1.5},
-                "marker": style.marker(place, 6),
-                **hover(
-                    f"{method}, {counted(round(x), 'column')}: {measure.written(y)}"
-                    for x, y in pairs
-                ),
-            }
+            style.line(method, x, y) | look | hover(f"{method}: {measure.written(s)}" for s in y)
         )
     return traces

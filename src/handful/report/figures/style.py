@@ -1,6 +1,7 @@
 """What every figure shares. No text is under 12 pixels, which print as 9 points."""
 
 from collections.abc import Sequence
+from html import unescape
 from math import ceil, floor, log10
 from typing import Any
 
@@ -82,6 +83,29 @@ def named_axis(names: Sequence[str], title: str = "", down: bool = False, **more
     return axis(title, **ticks | fixed | {"tickfont": {"size": 12, "color": INK}} | more)
 
 
+def tiles(across: Ints, down: Ints, shades: dict[str, Any], texts: list[str]) -> Trace:
+    """A heat map as bars, since Plotly draws its own as a bitmap."""
+    places = {"base": (across - 0.48).tolist(), "x": [0.96] * len(down), "y": down.tolist()}
+    inside = {"textposition": "inside", "insidetextanchor": "middle", "constraintext": "none"}
+    text = {"text": texts, "textangle": 0, "textfont": {"size": 12, "color": INK}}
+    bars = {"type": "bar", "orientation": "h", "width": 0.94, "marker": shades}
+    return bars | places | inside | text
+
+
+def grid(trace: Trace, across: list[str], down: list[str], line: int, title: str = "") -> Figure:
+    """Classes along the top, and a line of so many pixels for each name down the side."""
+    longest, side = (max(len(unescape(name)) for name in names) for names in (across, down))
+    is_upright = longest * len(across) > 30  # where they would not fit side by side on a phone
+    cell = 40 if trace.get("text") else 22
+    return figure(
+        [trace],
+        70 + line * len(down) + (7 * longest if is_upright else 0),
+        xaxis=named_axis(across, title, side="top", tickangle=-90 if is_upright else 0),
+        yaxis=named_axis(down, down=True),
+        meta={"least_width": min(680, 6 * side + cell * len(across))},  # or it scrolls
+    )
+
+
 def round_ticks(low: float, high: float, most: int) -> list[float]:
     """As many round values as may be, up to `most`."""
     power = 10.0 ** floor(log10((high - low) / most))
@@ -124,6 +148,10 @@ def hover(texts: Any) -> dict[str, Any]:
 def line(name: str, x: Any, y: Any, shade: str = ACCENT) -> Trace:
     x, y = ([float(f"{value:.12g}") for value in values] for values in (x, y))
     return {"name": name, "x": x, "y": y, "mode": "lines", "line": {"color": shade, "width": 2}}
+
+
+def dots(x: list[float], y: list[float]) -> Trace:
+    return {"x": x, "y": y, "mode": "markers", "marker": {"color": ACCENT, "opacity": 0.6}}
 
 
 def guide(name: str, x: Any, y: Any) -> Trace:

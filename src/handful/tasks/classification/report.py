@@ -1,6 +1,5 @@
 """A report on formulas that label rows."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -13,13 +12,13 @@ from handful.report.figures.style import Figure, axis, guide, hover, line
 from handful.study.comparison import HANDFUL
 from handful.study.validation import Validation
 from handful.tasks.classification.export import RiskRule
-from handful.wording import fine_percent, printable, series
+from handful.wording import fine_percent, percent, printable, series
 
 
 class TeamReport(ClassReport):
     template = f"{__package__}/sections.html"
     scripts = (f"{__package__}/outcome.js",)
-    figures = ("scores", "stability", "confusion", "roc", "calibration", "decision")
+    held_out = ("confusion", "roc", "calibration", "decision")
     rows_held = "It holds no rows, though the summary of a very small class is close to its rows."
     baseline = "logistic regression"
 
@@ -29,15 +28,16 @@ class TeamReport(ClassReport):
             return f"A score for “{printable(str(self.evidence.model.positive))}”"
         return f"Formulas that tell {len(self.evidence.classes)} classes apart"
 
-    @property
-    def made_of(self) -> str:
-        return "One score" if self.evidence.model.has_one_score else super().made_of
+    def made_of(self, model: Any) -> str:
+        return "One score" if model.has_one_score else super().made_of(model)
 
-    @property
-    def how_it_works(self) -> str:
-        if self.evidence.model.has_one_score:
-            return self.rule_of(self.evidence.model)
-        return "Each formula stands for one class, and the highest labels the row."
+    def how_it_works(self, model: Any) -> str:
+        aim = (
+            model.aim
+            and f" Its threshold aims at a {model.aim.measure} of {percent(model.aim.share)}."
+        )
+        highest = "Each formula stands for one class, and the highest labels the row."
+        return (self.rule_of(model) if model.has_one_score else highest) + (aim or "")
 
     def positive_if(self, model: Any) -> str:
         return "score > 0"
@@ -61,25 +61,21 @@ class TeamReport(ClassReport):
         label = model.sides["positive"]
         return model.rule.replace(quoted(label, '"'), f"“{label}”")
 
-    def draw_roc(self) -> Figure | None:
-        return self._of_two_classes(_roc)
+    def draw_roc(self, found: Validation) -> Figure | None:
+        return None if found.roc is None else _roc(found)
 
-    def draw_calibration(self) -> Figure | None:
-        return self._of_two_classes(lambda found: risks.calibration({HANDFUL: found.calibration}))
+    def draw_calibration(self, found: Validation) -> Figure | None:
+        return None if found.roc is None else risks.calibration({HANDFUL: found.calibration})
 
-    def draw_decision(self) -> Figure | None:
-        return self._of_two_classes(lambda found: risks.decision({HANDFUL: found.decision}))
-
-    def _of_two_classes(self, draw: Callable[[Validation], Figure]) -> Figure | None:
-        found = self.evidence.study.validation
-        return draw(found) if found and found.roc is not None else None
+    def draw_decision(self, found: Validation) -> Figure | None:
+        return None if found.roc is None else risks.decision({HANDFUL: found.decision})
 
     def in_practice(self, found: Validation) -> list[str]:
         return [] if found.roc is None else [f"Its AUC is {found.measures['score']['AUC']:.3f}."]
 
-    def against_baselines(self, found: Validation) -> list[str]:
+    def against_baselines(self, model: Any, found: Validation) -> list[str]:
         """The baseline's threshold is a balanced one, so no match for one that has an aim."""
-        return [] if self.evidence.model.aim else super().against_baselines(found)
+        return [] if model.aim else super().against_baselines(model, found)
 
     @staticmethod
     def spec(model: Any) -> ExportSpec:

@@ -8,20 +8,20 @@ import pandas as pd
 
 from handful.arrays import Ints
 from handful.errors import HandfulError
-from handful.formula.nodes import Formula
+from handful.formula.nodes import Column, Formula
+from handful.measures.intervals import Estimate, with_interval
 from handful.report.classes import ClassReport
-from handful.report.evidence import Evidence
+from handful.report.evidence import Evidence, Shown
 from handful.report.figures import scores, style
-from handful.report.figures.columns import stability
 from handful.report.figures.scores import BASELINE_COLOURS, Measure
 from handful.report.figures.style import MUTED, Figure, figure, hover
-from handful.report.text import inert, typeset
+from handful.report.tables import VERDICTS
+from handful.report.text import inert, typeset, typeset_leaf
 from handful.sampling import sample_rows
 from handful.study.comparison import HANDFUL
 from handful.study.rows import TEST, Rows
 from handful.study.validation import Validation
 from handful.tasks.projection import scatter
-from handful.tasks.projection.mining import mine
 from handful.tasks.projection.scatter import Cloud
 from handful.tasks.projection.study import BESIDE, ProjectionStudy
 from handful.wording import fine_percent
@@ -47,8 +47,8 @@ _JUDGES = {
 class ProjectionReport(ClassReport):
     template = f"{__package__}/sections.html"
     scripts = (f"{__package__}/outcome.js", f"{__package__}/scenes.js")
-    figures = ("scores", "stability", "confusion", "front", "classifiers")
-    how_it_works = "Each formula is one axis of a picture that draws the classes apart."
+    held_out = ("confusion",)
+    of_search = (*ClassReport.of_search, "classifiers")
     rows_held = (
         "It also holds the ID, class and place of each row that is drawn, by the formulas and by "
         "PCA and MDA."
@@ -58,6 +58,9 @@ class ProjectionReport(ClassReport):
     @property
     def title(self) -> str:
         return f"A picture of {len(self.evidence.classes)} classes, drawn by formulas"
+
+    def how_it_works(self, model: Any) -> str:
+        return "Each formula is one axis of a picture that draws the classes apart."
 
     @property
     def measure(self) -> Measure:
@@ -72,16 +75,17 @@ class ProjectionReport(ClassReport):
         drawn = set(self.evidence.study.baselines.points["method"])
         return [method for method in BESIDE if method not in drawn]
 
-    def against_baselines(self, found: Validation) -> list[str]:
-        table = self.evidence.study.baselines.table
-        if table is None or not (others := [method for method in BESIDE if method in table]):
+    def against_baselines(self, model: Any, found: Validation) -> list[str]:
+        if model is not self.evidence.model:
             return []
-        leads = 100 * (table.at["mean", HANDFUL] - table.loc["mean", others])
-        phrases = (
-            f"{abs(lead):.1f} points {'worse' if lead < 0 else 'better'} than on {method}"
-            for method, lead in leads.items()
-        )
-        return [f"On this picture, classifiers do {', and '.join(phrases)}."]
+        leads = self.evidence.study.baselines.leads
+        return [
+            f"Its lead over {row.method} is "
+            f"{with_interval(Estimate(row.lead, row.lead_low, row.lead_high), '+')}: "
+            f"{VERDICTS[row.verdict]}."
+            for row in leads.itertuples()
+            if row.method in BESIDE and row.measure == self.measure.name
+        ]
 
     def payload(self) -> dict[str, Any]:
         drawn = _pictures(self.evidence, self.evidence.models)
@@ -92,19 +96,16 @@ class ProjectionReport(ClassReport):
         folds = [self._panels(fold) for fold in self.evidence.folds[:_FOLDS_SHOWN]]
         return {"pictures": drawn, "folds": folds}
 
-    def draw_scores(self) -> Figure:
-        return scores.against_columns(self.evidence, self.measure, height=270)
+    def draw_scores(self, _: Shown, limit: str = "columns") -> Figure:
+        return scores.against(self.evidence, self.measure, limit)
 
-    def draw_stability(self) -> Figure | None:
-        return stability(self.evidence, mine(self.evidence.model.front).columns["share"])
-
-    def draw_classifiers(self) -> Figure:
+    def draw_classifiers(self, _: Shown) -> Figure:
         return _classifiers(self.evidence, self.evidence.study.baselines.table, self.measure)
 
-    def draw_picture(self, model: Any) -> Figure:
-        return _pictures(self.evidence, [model or self.evidence.model])[0]
+    def draw_picture(self, shown: Shown, model: Any) -> Figure:
+        return _pictures(self.evidence, [model or shown.model])[0]
 
-    def draw_held_out(self, fold: int) -> Figure:
+    def draw_held_out(self, _: Shown, fold: int) -> Figure:
         folds = self.evidence.folds
         if fold not in range(1, len(folds) + 1):
             raise HandfulError(f"There is no fold {fold!r}. Give one from 1 to {len(folds)}.")
@@ -210,6 +211,9 @@ def _classifiers(evidence: Evidence, table: pd.DataFrame | None, measure: Measur
 
 def _picture(evidence: Evidence, model: Any, cloud: Cloud, total: int) -> Figure:
     titles = [_title(at + 1, formula) for at, formula in enumerate(model.axes)]
+    for name in filter(evidence.doubts.get, model.columns):
+        own = typeset_leaf(Column(name))
+        titles = [title.replace(own, own + evidence.doubts[name]) for title in titles]
     notes = scatter.beyond(cloud, 1)
     remarks = []
     if len(cloud.labels) < total:

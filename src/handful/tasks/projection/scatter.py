@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist
 from handful.arrays import Floats, Ints
 from handful.report.figures import style
 from handful.report.figures.style import Trace, axis, beyond_note, view
-from handful.report.text import inert
+from handful.report.text import inert, shortened
 
 _STEP, _WIDEST_SPIRAL = 0.009, 0.04  # as shares of the view: about half a marker, and its margin
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))  # which packs a spiral evenly
@@ -42,18 +42,14 @@ def traces(cloud: Cloud, classes: list[str], size: float) -> list[Trace]:
         for label in np.argsort(-np.bincount(cloud.labels), kind="stable").tolist():
             rows = np.flatnonzero((cloud.labels == label) & (cloud.held_out == is_held_out))
             remark = inert(classes[label], 80) + ("<br>held out" if is_held_out else "")
-            found.append(
-                {
-                    **_of_class(label, cloud.is_3d, look),
-                    **{
-                        name: values[rows].tolist()
-                        for name, values in zip("xyz", points, strict=False)
-                    },
-                    "text": [inert(name, 48) for name in cloud.ids[rows]],
-                    "hovertemplate": f"<b>%{{text}}</b><br>{remark}<extra></extra>",
-                    "showlegend": False,
-                }
-            )
+            trace = _of_class(label, cloud.is_3d, look) | {"showlegend": False}
+            trace |= zip("xyz", (values[rows].tolist() for values in points), strict=False)
+            if has_held_out and not is_held_out:  # or it would answer for a point on top of it
+                trace["hoverinfo"] = "skip"
+            else:
+                trace["text"] = [inert(name, 48) for name in cloud.ids[rows]]
+                trace["hovertemplate"] = f"<b>%{{text}}</b><br>{remark}<extra></extra>"
+            found.append(trace)
     return [trace for trace in found if trace["x"]]
 
 
@@ -61,9 +57,9 @@ def key(classes: list[str], is_3d: bool) -> list[Trace]:
     """Traces without points, so that the legend's marks are solid. A click hides the class."""
     nowhere = {name: [None] for name in ("xyz" if is_3d else "xy")}
     found: list[Trace] = []
-    for label, name in enumerate(classes):
-        found.append(_of_class(label, is_3d, {"size": 9}) | {"name": inert(name, 34)} | nowhere)
-        found[-1]["meta"]["name"] = inert(name)
+    for label, name in enumerate(shortened(classes, 34)):
+        found.append(_of_class(label, is_3d, {"size": 9}) | {"name": name} | nowhere)
+        found[-1]["meta"]["name"] = inert(classes[label])
     return found
 
 

@@ -79,7 +79,7 @@ function cloud(traces, axes, view) {
       const place = XYZ.map((name, along) => inCube(trace[name][at], axes[along]));
       if (place.some((coordinate) => Math.abs(coordinate) > 1)) return [];
       const { hovertemplate, text, meta } = trace;
-      return { ...project(place, view), ...meta.marker, hovertemplate, text: text[at] };
+      return { ...project(place, view), ...meta.marker, hovertemplate, text: text?.[at] };
     }),
   );
   const every = view.isTurning ? Math.ceil(points.length / FEW_POINTS) : 1;
@@ -89,7 +89,7 @@ function cloud(traces, axes, view) {
   const line = each(["color", "width"], points.map((point) => point.line));
   const marker = { ...each(["color", "symbol", "size", "opacity"]), line };
   const rest = each(["x", "y", "text", "hovertemplate"]);
-  return { ...rest, marker, mode: "markers", showlegend: false };
+  return { ...rest, marker, mode: "markers", showlegend: false, hoverinfo: traces[0]?.hoverinfo };
 }
 
 // A named trace is in the legend. It has no point, or one that stands in front on a stalk.
@@ -103,6 +103,9 @@ function namedTraces(trace, axes, view) {
   return [lines([[place, place.with(2, -1)]], view, "black"), { ...flat, x: [x], y: [y] }];
 }
 
+// Training rows beside held-out ones lie behind them, and do not answer the pointer.
+const isPale = (trace) => trace.hoverinfo === "skip";
+
 function flatten({ data, layout: { scene, ...layout } }, view) {
   const axes = XYZ.map((name) => scene[`${name}axis`]);
   const ticks = axes.map((axis) => roundValues(axis).map((value) => inCube(value, axis)));
@@ -110,7 +113,7 @@ function flatten({ data, layout: { scene, ...layout } }, view) {
   const traces = [
     grid(ticks, view, axes[0].gridcolor),
     grid(axes.map(() => [-1, 1]), view, axes[0].linecolor),
-    cloud(shown, axes, view),
+    ...[shown.filter(isPale), shown.filter((trace) => !isPale(trace))].map((part) => cloud(part, axes, view)),
     ...data.filter((trace) => trace.name).flatMap((trace) => namedTraces(trace, axes, view)),
   ];
   const [across, up] = [1.45 / view.zoom, 1.6 / view.zoom];

@@ -1,6 +1,5 @@
 """A report on a formula that predicts a number."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,15 +14,17 @@ from handful.report.text import inert
 from handful.rounding import significant
 from handful.sampling import sample_rows
 from handful.study.study import Study
+from handful.study.validation import Validation
 
 _POINTS, _HEIGHT = 2_000, 390
+_OTHERS_POINTS = 10_000  # shared among the models that were not saved
 _BINS, _BIN_ROWS = 8, 20  # of the running median: at most so many bins, of at least so many rows
 
 
 class RegressionReport(FormulaReport):
     template = f"{__package__}/sections.html"
     scripts = (f"{__package__}/outcome.js",)
-    figures = ("scores", "stability", "predictions", "residuals")
+    held_out = ("predictions", "residuals")
     rows_held = "It also holds the outcome and the prediction of each row that is drawn, unnamed."
     baseline = "ridge regression"
     guess = "Always guessing the mean"
@@ -46,29 +47,28 @@ class RegressionReport(FormulaReport):
     def title(self) -> str:
         return f"A formula that predicts “{self.target}”"
 
-    @property
-    def how_it_works(self) -> str:
+    def how_it_works(self, model: Any) -> str:
         return f"Its value is the predicted “{self.target}”, in your own units."
 
     def details(self, model: Any) -> dict[str, Any]:
         sums_logs = model.sums != model.formulas
         return {"target": self.target, "sumsLogs": sums_logs, "range": model.outcome_range}
 
-    def draw_predictions(self) -> Figure | None:
-        return self._of_held_out(_against_truth)
+    def draw_predictions(self, found: Validation) -> Figure:
+        return _against_truth(*self._drawn(found))
 
-    def draw_residuals(self) -> Figure | None:
-        return self._of_held_out(_residuals)
+    def draw_residuals(self, found: Validation) -> Figure:
+        return _residuals(*self._drawn(found))
 
-    def _of_held_out(self, draw: Callable[[pd.DataFrame, str, bool], Figure]) -> Figure | None:
-        if (found := self.evidence.study.validation) is None:
-            return None
-        rows = found.predictions.iloc[sample_rows(np.zeros(len(found.predictions), int), _POINTS)]
+    def _drawn(self, found: Validation) -> tuple[pd.DataFrame, str, bool]:
+        is_saved = found is self.evidence.study.validation
+        most = _POINTS if is_saved else min(_POINTS, _OTHERS_POINTS // len(self.evidence.models))
+        rows = found.predictions.iloc[sample_rows(np.zeros(len(found.predictions), int), most)]
         interval = self.evidence.model.interval
         # A skewed outcome's errors grow with it, and are even only on a log scale.
         are_positive = bool((rows[["outcome", "prediction"]].to_numpy() > 0).all())
         is_log = are_positive and interval is not None and interval.relative
-        return draw(rows, inert(self.target, 36), is_log)
+        return rows, inert(self.target, 36), is_log
 
 
 def _against_truth(rows: pd.DataFrame, name: str, is_log: bool) -> Figure:

@@ -12,13 +12,15 @@ from handful.report.text import as_factor, inert, typeset_leaf
 from handful.tasks.classification.report import TeamReport
 from handful.tasks.scorecard.conditions import Condition
 from handful.tasks.scorecard.model import Card
-from handful.wording import Listing
+from handful.wording import Listing, counted
 
 
 class CardReport(TeamReport):
     template = f"{__package__}/sections.html"
     scripts = (f"{__package__}/outcome.js",)
-    made_of = "A score card"
+
+    def made_of(self, model: Card) -> str:
+        return f"A card of {counted(len(model.points.by_condition), 'condition')}"
 
     def positive_if(self, model: Card) -> str:
         return f"the total is {model.points.cutoff} or more"

@@ -31,8 +31,7 @@ _BESIDE_COUNTS: dict[str, Any] = {"showline": False, "ticklabelstandoff": 8}
 class SurvivalReport(FormulaReport):
     template = f"{__package__}/sections.html"
     scripts = (f"{__package__}/outcome.js",)
-    figures = ("scores", "stability", "survival", "calibration", "decision")
-    how_it_works = "Its value is a risk: the higher it is, the sooner the event tends to come."
+    held_out = ("survival", "calibration", "decision")
     rows_held = "Its survival curves show when events happened, but not to whom."
     baseline = "Cox regression"
 
@@ -51,23 +50,23 @@ class SurvivalReport(FormulaReport):
     def title(self) -> str:
         return f"A formula for the risk of “{self.name_of(1, 'target', 'the event')}”"
 
+    def how_it_works(self, model: Any) -> str:
+        return "Its value is a risk: the higher it is, the sooner the event tends to come."
+
     def risk_groups(self, found: Validation) -> Listing:
         return group_listing(found.risk_groups)
 
-    def draw_survival(self) -> Figure | None:
-        found = self.evidence.study.validation
-        return _kaplan_meier(found, self.time) if found else None
+    def draw_survival(self, found: Validation) -> Figure:
+        return _kaplan_meier(found, self.time)
 
     def by_time(self, found: Validation) -> Listing:
         return by_time(found.time_measures, unbroken)
 
-    def draw_calibration(self) -> Figure | None:
-        found = self.evidence.study.validation
-        return _at_each_time(risks.calibration, found and found.calibration)
+    def draw_calibration(self, found: Validation) -> Figure | None:
+        return _at_each_time(risks.calibration, found.calibration)
 
-    def draw_decision(self) -> Figure | None:
-        found = self.evidence.study.validation
-        return _at_each_time(risks.decision, found and found.decision)
+    def draw_decision(self, found: Validation) -> Figure | None:
+        return _at_each_time(risks.decision, found.decision)
 
     def payload(self) -> dict[str, Any]:
         return {"curves": _for_typed_row(self.time)}
@@ -102,9 +101,10 @@ def _kaplan_meier(found: Validation, time: str) -> Figure:
     for at, group in enumerate(groups):
         curve = found.kaplan_meier[found.kaplan_meier["risk_group"] == group]
         members = rows[rows["risk_group"] == group]
-        traces += _curve(curve, group, LEVEL_COLOURS[group])
+        own = _curve(curve, group, LEVEL_COLOURS[group])
         if len(rows) <= _MOST_MARKED:
-            traces.append(_censored(curve, members, LEVEL_COLOURS[group]))
+            own.append(_censored(curve, members, LEVEL_COLOURS[group]))
+        traces += [trace | {"legendgroup": group} for trace in own]  # one click hides them all
         at_risk = {
             "text": [f"{(members['time'] >= tick).sum():,}" for tick in ticks],
             "mode": "text",
