@@ -50,7 +50,7 @@ def test_each_class_has_the_line_of_its_own_formula():
 def test_a_curve_is_the_formula_and_its_band_meets_the_interval():
     effect = Effect("a", 1, -1, 4, interval=(2, 8))
     model = replace(regression("a*a*a + a", inputs=INPUTS), fitted_effects=(effect,))
-    svg = ElementTree.fromstring(story.curves(model)).find("svg")
+    svg = ElementTree.fromstring(story.curves(model)[0]).find("svg")
     *_, band, curve, _, bar = (
         np.array([point.split(",") for point in path.get("d")[1:].split()], float)
         for path in svg.iter("path")

@@ -212,4 +212,6 @@ def _text(value: float | str) -> str:
 def _ratio_text(ratio: float) -> str:
     """With enough digits to tell it from 1."""
     zeros = -np.log10(abs(ratio - 1) or 1)
-    return f"{ratio:.{int(np.clip(zeros + 2, 2, 9))}f}" if 0.1 <= ratio < 100 else f"{ratio:.2g}"
+    if 0.1 <= ratio < 100:
+        return f"{ratio:.{int(np.clip(zeros + 2, 2, 9))}f}"
+    return f"{significant(ratio, 2):,g}"

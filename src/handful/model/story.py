@@ -19,13 +19,13 @@ from handful.wording import printable, series
 Marks = dict[Column, str]  # such as "high", for each leaf that tells, from the strongest down
 Naming = Callable[[str], str]  # from a column's name to its HTML
 
-MOST_DRAWN = 60  # columns
+MOST_DRAWN, AT_A_GLANCE = 60, 12  # columns
 _BACKGROUNDS = 32  # made-up rows, in which each column is moved
 _MOSTLY = 0.8  # of a column's moves, that must go one way for it to have a direction
 _STANDS_OUT = 0.5  # standard deviations
 _OPPOSITES = {"high": "low", "middling": "extreme", "with": "without"}
 _OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
-_STEPS, _WIDTH, _HEIGHT, _LEFT = 49, 216, 120, 54  # of a curve: its points, and pixels
+_STEPS, _WIDTH, _HEIGHT, _LEFT = 49, 260, 130, 54  # of a curve: its points, and pixels
 LOW, HIGH, FULL_SHADE = "#4393c3", "#de6e55", 1.5  # the colours at that many standard deviations
 
 
@@ -138,11 +138,11 @@ def standardised(means: Floats, spreads: Floats) -> Floats:
     return (gaps / (spread or 1)).filled(np.nan)
 
 
-def curves(model: Any, naming: Naming = plain) -> str:
+def curves(model: Any, naming: Naming = plain) -> list[str]:
     """A panel for each column's net effect, from the largest down, and all on one scale."""
     effects = sorted(model.effect_lines, key=lambda line: -abs(line.size))[:MOST_DRAWN]
     if not effects:
-        return ""
+        return []
     grids = [_grid(model, line) for line in effects]
     rows = [
         line.at | {line.column: value}
@@ -153,20 +153,14 @@ def curves(model: Any, naming: Naming = plain) -> str:
     scores = link.contrasts[effects[0].label] @ link.scores
     parts = np.split(scores, np.cumsum([len(grid) + 1 for grid in grids])[:-1])
     moves = [part[1:] - part[0] for part in parts]
-    bands = [np.outer(_stretches(line), move) for line, move in zip(effects, moves, strict=True)]
-    reach = np.concatenate(bands, axis=None)
-    return "".join(
+    reach = np.concatenate([*moves, *(line.interval or [0] for line in effects)])
+    return [
         '<div style="display: inline-block; vertical-align: bottom; margin: 0 12px 10px 0; '
         f'width: {_WIDTH}px; font-size: 12px; break-inside: avoid">{_title(model, line, naming)}'
         f'<svg width="{_WIDTH}" height="{_HEIGHT}" font-size="12" fill="currentColor" role="img">'
-        f"{''.join(_panel(model, line, grid, band, [reach.min(), reach.max()]))}</svg></div>"
-        for line, grid, band in zip(effects, grids, bands, strict=True)
-    )
-
-
-def _stretches(line: Effect) -> list[float]:
-    """The band is the curve, stretched to each end of the effect's interval."""
-    return [1, *np.divide(line.interval, line.size)] if line.interval and line.size else [1, 1, 1]
+        f"{''.join(_panel(model, line, grid, move, [reach.min(), reach.max()]))}</svg></div>"
+        for line, grid, move in zip(effects, grids, moves, strict=True)
+    ]
 
 
 def _grid(model: Any, line: Effect) -> list[Any]:
@@ -189,12 +183,14 @@ def _title(model: Any, line: Effect, naming: Naming) -> str:
     )
 
 
-def _panel(model: Any, line: Effect, grid: list[Any], band: Floats, ends: Any) -> Iterator[str]:
+def _panel(model: Any, line: Effect, grid: list[Any], moves: Floats, ends: Any) -> Iterator[str]:
+    """The band is the curve, stretched to each end of the effect's interval."""
+    stretches = np.divide(line.interval, line.size) if line.interval and line.size else [1, 1]
     is_curve = len(grid) > 2 and model.schema[line.column].kind != "category"
     places = grid if is_curve else np.arange(len(grid))
     margin = 4 if is_curve else 60 / len(grid)
     x = np.interp(places, [places[0], places[-1]], [_LEFT + margin, _WIDTH - margin])
-    y, near, far = np.interp(band, ends, [_HEIGHT - 24, 8])
+    y, near, far = np.interp(np.outer([1, *stretches], moves), ends, [_HEIGHT - 24, 8])
     taken: list[float] = []
     for level in (0.0, *ends):
         height = np.interp(level, ends, [_HEIGHT - 24, 8])
@@ -239,8 +235,8 @@ def notebook_html(model: Any) -> str:
     names = [plain(str(label)) for label in model.classes] or [f"Higher {model.result}"]
     told = "<br>".join(map("<strong>{}:</strong> {}".format, names, lines(model)))
     if has_curves(model):
-        drawn = curves(model)
-        drawn = drawn and f"<p>Each column's net effect ({model.effect_name}):</p>{drawn}"
+        drawn = "".join(curves(model)[:AT_A_GLANCE])
+        drawn = drawn and f"<p>The largest net effects ({model.effect_name}):</p>{drawn}"
     else:
         levels = class_levels(model)
         shown = dict.fromkeys(leaf.name for leaf in leaves_in_order(model) if leaf.name in levels)

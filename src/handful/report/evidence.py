@@ -26,8 +26,6 @@ from handful.study.study import Study
 from handful.study.task import limited
 from handful.study.validation import Validation
 
-LUCK, UNTESTED = "†", "‡"
-
 _SUMMARISED_ROWS = 20_000
 # For the held-out figures of all the other models, and what one takes besides its rows. Both are
 # in rows times bands, of which a million take under a second.
@@ -144,15 +142,14 @@ class Evidence:
 
     @cached_property
     def doubts(self) -> dict[str, str]:
-        """The mark of each column that may be luck, or that only other models read."""
+        """† for each column that may be luck, and ‡ for each that only other models read."""
         tested = dict(self.study.findings[["column", "q_value"]].to_numpy())
         untested = {name for model in self.models for name in model.columns} - set(tested)
         lucky = [name for name, q_value in tested.items() if q_value > FINDING]
-        return dict.fromkeys(lucky, LUCK) | dict.fromkeys(sorted(untested), UNTESTED)
+        return dict.fromkeys(lucky, "†") | dict.fromkeys(sorted(untested), "‡")
 
-    def marks(self, model: Any) -> list[str]:
-        """One for each of its columns, which may be empty."""
-        return [self.doubts.get(name, "") for name in model.columns]
+    def marked(self, model: Any, mark: str) -> list[str]:
+        return [name for name in model.columns if self.doubts.get(name) == mark]
 
     def limits(self, model: Any) -> dict[str, int]:
         """The fewest arguments with which `at_most` picks this model, or none if it never does."""

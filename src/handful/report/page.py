@@ -25,9 +25,8 @@ from handful.formula.printing import number_text
 from handful.io.dataset import Dataset
 from handful.model import story
 from handful.report import tables
-from handful.report.answers import answers
 from handful.report.calculator import Calculator, filled_fields
-from handful.report.evidence import LUCK, UNTESTED, Evidence, Shown
+from handful.report.evidence import Evidence, Shown
 from handful.report.figures import runs
 from handful.report.figures.style import colour
 from handful.report.task import TaskReport, report_on
@@ -36,7 +35,7 @@ from handful.schema.cells import MARKS, UNSPACED
 from handful.schema.spellings import MISSING
 from handful.study.baselines import TRAINING_ROWS
 from handful.study.study import Study
-from handful.wording import counted, fine_percent, printable
+from handful.wording import counted, fine_percent, printable, series
 
 # By target: its name on the page, and its files' suffix.
 DOWNLOADS = {
@@ -46,7 +45,7 @@ DOWNLOADS = {
     "c": ("C", "c"),
     "latex": ("LaTeX", "tex"),
 }
-_MOST_CHARACTERS = 1_000_000  # of all the exports in a page
+_MOST_CHARACTERS = 400_000  # of all the exports in a page
 
 
 class Exports(NamedTuple):
@@ -91,9 +90,7 @@ def _page(task: TaskReport, command: str | None, predict_arguments: Sequence[str
     calculator = Calculator(task)
     function, rules = calculator.function(), [*map(calculator.rule, evidence.models)]
     run, typed = _run_name(evidence, predict_arguments), filled_fields(evidence)
-    figures = {name: task.figure(name) for name in task.of_search} | _figures_of_runs(
-        evidence.study
-    )
+    figures = {name: task.figure(name) for name in task.of_search} | runs.of(evidence.study)
     exports, models = _exports_of(evidence), []
     for shown, held in zip(evidence.shown, exports, strict=True):
         own = {name: task.figure(name, shown) for name in ("columns", *task.held_out, "stability")}
@@ -115,27 +112,16 @@ def _page(task: TaskReport, command: str | None, predict_arguments: Sequence[str
         task=task,
         evidence=evidence,
         study=evidence.study,
-        answers=answers,
         payload=payload,
         function=function,
         rules=rules,
         drawn={name for model in models for name, figure in model["figures"].items() if figure},
         commands=[_commands(task, shown, predict_arguments) for shown in evidence.shown],
         exports=exports,
-        data_lines=_data_lines(evidence),
-        settings=_settings(evidence),
+        search=_search(evidence.study),
         command=command and printable(command),
         plotly=Markup(get_plotlyjs()),
     )
-
-
-def _figures_of_runs(study: Study) -> dict[str, Any]:
-    figures = {}
-    if study.estimator.search == "classic":
-        figures["run-history"] = runs.history(study.estimator.history_)
-    if study.trials:
-        figures |= {f"trials-{name}": draw(study.trials) for name, draw in runs.OF_TRIALS.items()}
-    return figures
 
 
 def _run_name(evidence: Evidence, predict_arguments: Sequence[str] | None) -> str:
@@ -164,14 +150,13 @@ def _templates() -> Environment:
         loader=FunctionLoader(lambda name: str(_asset(name))),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     compact = {"separators": (",", ":"), "default": lambda array: array.tolist()}
     environment.policies["json.dumps_kwargs"] = compact
     environment.filters |= {"percent": fine_percent, "printable": printable, "counted": counted}
     environment.filters |= {"number": number_text, "sentence": sentence, "size_of": size_of}
-    environment.filters |= {"tag": tag, "unquoted": unquoted_names}
+    environment.filters |= {"tag": tag, "named": named, "unquoted": unquoted_names}
     environment.globals |= {
         "asset": _asset,
         "typeset": typeset,
@@ -183,30 +168,14 @@ def _templates() -> Environment:
         "spellings": (MISSING, UNSPACED, MARKS),
         "story": story,
         "named": named,
-        "marks": {
-            LUCK: "may be luck",
-            UNTESTED: "was not tested for luck, as the saved model does not read it",
-        },
+        "series": series,
+        "version": version,
     }
     return environment
 
 
-def _data_lines(evidence: Evidence) -> list[str]:
-    rows = evidence.study.rows
-    table = rows.data.table
-    lines = [f"{counted(table.n_rows, 'row')} by {counted(table.n_columns, 'column')}."]
-    if evidence.data is not None:
-        lines = str(evidence.data).splitlines()
-    if rows.data.groups is not None:
-        lines.append(f"The rows fall in {counted(int(rows.data.groups.max()) + 1, 'group')}.")
-    if rows.test:
-        source = f" of {printable(evidence.test.source)}" if evidence.test else ""
-        lines.append(f"Test set: {counted(rows.test.table.n_rows, 'row')}{source}.")
-    return lines
-
-
-def _settings(evidence: Evidence) -> dict[str, str]:
-    study = evidence.study
+def _search(study: Study) -> str:
+    """The estimator, as it would be typed."""
     parameters = decisive_parameters(study.estimator)
     if (panel := study.rows.choice.only) is not None:  # it may have thousands of names
         parameters["only"] = f"<{counted(len(panel), 'name')}>"
@@ -214,20 +183,7 @@ def _settings(evidence: Evidence) -> dict[str, str]:
     optional = (name for name in declared if declared[name].default is None)
     unset = {"random_state", *(name for name in optional if parameters.get(name) == "None")}
     given = (f"{name}={value}" for name, value in parameters.items() if name not in unset)
-    held_out = ["a test set"] if study.rows.test else []
-    if n_folds := study.rows.folded.n_folds:
-        held_out.append(counted(n_folds, "fold"))
-    repeats = {"permutation": study.plan.permutations, "trial": study.plan.restarts}
-    extras = (counted(count, name) for name, count in repeats.items() if count)
-    return {
-        "Search": printable(
-            " ".join(f"{type(study.estimator).__name__}({', '.join(given)})".split())
-        ),
-        "Generations run": f"{study.estimator.n_generations_:,}",
-        "Validation": ", ".join([*(held_out or ["no held-out rows"]), *extras]),
-        "Seed": str(study.rows.seed),
-        "Version": f"Handful {version('handful')}",
-    }
+    return printable(" ".join(f"{type(study.estimator).__name__}({', '.join(given)})".split()))
 
 
 def _commands(

@@ -40,11 +40,13 @@ def measures(study: Study, shown: Shown) -> Listing:
 
 
 def by_class(found: Validation) -> Listing:
-    rows = []
-    for label, own in found.class_measures.groupby("class", sort=False):
-        shown = own.set_index("measure").loc[_BY_CLASS, list(Estimate._fields)]
-        estimates = (Estimate(*row) for row in shown.to_numpy())
-        rows.append([printable(str(label)), *map(unbroken, estimates)])
+    cells = {
+        (label, name): Estimate(*rest) for label, name, *rest in found.class_measures.to_numpy()
+    }
+    rows = [
+        [printable(str(label)), *(unbroken(cells[label, name]) for name in _BY_CLASS)]
+        for label in found.class_measures["class"].unique()
+    ]
     return Listing(["class", *_BY_CLASS], rows, "<" + ">" * len(_BY_CLASS))
 
 
@@ -60,10 +62,10 @@ def columns(study: Study, shown: Shown) -> Listing:
     tests = {name: row[1:] for name, row in zip(study.findings["column"], rows, strict=True)}
     others = defaultdict(list)
     for column, name, r in shown.stability.substitutes.to_numpy() if shown.stability else ():
-        others[column].append(f"{named(name)}&nbsp;<small>({r:.2f})</small>")
+        others[column].append(f"{printable(name)}\N{NO-BREAK SPACE}({r:z.2f})")
     rows = [
         [named(name), *tests.get(name, ["", "not tested"])]
-        + ([Markup(first_few(others.get(name, []), _SUBSTITUTES))] if others else [])
+        + ([first_few(others.get(name, []), _SUBSTITUTES)] if others else [])
         for name in dict.fromkeys([*tests, *shown.model.columns])
         if name in shown.model.columns
     ]

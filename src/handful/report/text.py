@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -38,7 +39,8 @@ def shortened(names: Sequence[str], most: int) -> list[str]:
     for text in set(short):
         alike = [at for at, other in enumerate(short) if other == text]
         if len(distinct := {names[at] for at in alike}) > 1:
-            start = max(1, len(commonprefix([*distinct])) - most // 4)
+            shared = sum(takewhile(bool, map(eq, min(distinct), max(distinct))))
+            start = max(1, shared - most // 4)
             rests = shortened([names[at][start:] for at in alike], most - 1)
             for at, rest in zip(alike, rests, strict=True):
                 short[at] = f"…{rest}"

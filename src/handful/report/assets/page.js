@@ -74,9 +74,11 @@ function download(text, name) {
 // The panels as the page has laid them out, each under its title.
 function downloadEffects(button) {
   const panels = button.closest("[data-model]").querySelector(".effects");
+  for (const details of panels.querySelectorAll("details")) details.open = true;
   const whole = panels.getBoundingClientRect();
   const sheet = svgElement("svg", { width: whole.width, height: whole.height, "font-family": "sans-serif" });
-  for (const [title, curve] of [...panels.children].map((panel) => panel.children)) {
+  for (const curve of panels.querySelectorAll("svg")) {
+    const title = curve.previousElementSibling;
     const { left, top } = curve.getBoundingClientRect();
     const place = svgElement("g", { transform: `translate(${left - whole.left} ${top - whole.top})` });
     const name = svgElement("text", { y: -4, "font-size": 12 });

@@ -4,7 +4,16 @@ import pandas as pd
 
 from handful.report.figures import style
 from handful.report.figures.style import ACCENT, Figure, axis, figure
+from handful.study.study import Study
 from handful.study.trials import Trials
+
+
+def of(study: Study) -> dict[str, Figure]:
+    trials = OF_TRIALS if study.trials else {}
+    figures = {f"trials-{name}": draw(study.trials) for name, draw in trials.items()}
+    if study.estimator.search == "classic":
+        figures["run-history"] = history(study.estimator.history_)
+    return figures
 
 
 def history(frame: pd.DataFrame) -> Figure:

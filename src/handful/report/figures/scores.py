@@ -83,7 +83,7 @@ def against(
     heights = (y for trace in traces for y in trace["y"])
     return figure(
         traces,
-        250 + 20 * len(baselines),
+        270 + 20 * len(baselines),
         xaxis=axis(title, type="log", tickvals=ticks, tickformat=","),
         yaxis=measure.axis_for("training" if curve is None else "held-out", heights),
         **(style.legend_above() if limit == "columns" else {}),

@@ -95,12 +95,12 @@ def tiles(across: Ints, down: Ints, shades: dict[str, Any], texts: list[str]) ->
 def grid(trace: Trace, across: list[str], down: list[str], line: int, title: str = "") -> Figure:
     """Classes along the top, and a line of so many pixels for each name down the side."""
     longest, side = (max(len(unescape(name)) for name in names) for names in (across, down))
-    is_upright = longest * len(across) > 30  # where they would not fit side by side on a phone
+    is_slanted = longest * len(across) > 30  # where they would not fit side by side on a phone
     cell = 40 if trace.get("text") else 22
     return figure(
         [trace],
-        70 + line * len(down) + (7 * longest if is_upright else 0),
-        xaxis=named_axis(across, title, side="top", tickangle=-90 if is_upright else 0),
+        70 + line * len(down) + (5 * longest if is_slanted else 0),
+        xaxis=named_axis(across, title, side="top", tickangle=-45 if is_slanted else 0),
         yaxis=named_axis(down, down=True),
         meta={"least_width": min(680, 6 * side + cell * len(across))},  # or it scrolls
     )

@@ -6,9 +6,9 @@ from typing import Any
 from handful.export.spec import ExportSpec
 from handful.formula.operators import LIMIT
 from handful.formula.printing import quoted
-from handful.report.classes import ClassReport
 from handful.report.figures import risks, style
 from handful.report.figures.style import Figure, axis, guide, hover, line
+from handful.report.task import ClassReport
 from handful.study.comparison import HANDFUL
 from handful.study.validation import Validation
 from handful.tasks.classification.export import RiskRule
@@ -70,12 +70,12 @@ class TeamReport(ClassReport):
     def draw_decision(self, found: Validation) -> Figure | None:
         return None if found.roc is None else risks.decision({HANDFUL: found.decision})
 
-    def in_practice(self, found: Validation) -> list[str]:
-        return [] if found.roc is None else [f"Its AUC is {found.measures['score']['AUC']:.3f}."]
+    def in_practice(self, found: Validation) -> str:
+        return "" if found.roc is None else f"Its AUC is {found.measures['score']['AUC']:.3f}."
 
-    def against_baselines(self, model: Any, found: Validation) -> list[str]:
+    def against_baselines(self, model: Any, found: Validation) -> str:
         """The baseline's threshold is a balanced one, so no match for one that has an aim."""
-        return [] if model.aim else super().against_baselines(model, found)
+        return "" if model.aim else super().against_baselines(model, found)
 
     @staticmethod
     def spec(model: Any) -> ExportSpec:

@@ -10,12 +10,12 @@ from handful.arrays import Ints
 from handful.errors import HandfulError
 from handful.formula.nodes import Column, Formula
 from handful.measures.intervals import Estimate, with_interval
-from handful.report.classes import ClassReport
 from handful.report.evidence import Evidence, Shown
 from handful.report.figures import scores, style
 from handful.report.figures.scores import BASELINE_COLOURS, Measure
 from handful.report.figures.style import MUTED, Figure, figure, hover
 from handful.report.tables import VERDICTS
+from handful.report.task import ClassReport
 from handful.report.text import inert, typeset, typeset_leaf
 from handful.sampling import sample_rows
 from handful.study.comparison import HANDFUL
@@ -75,17 +75,14 @@ class ProjectionReport(ClassReport):
         drawn = set(self.evidence.study.baselines.points["method"])
         return [method for method in BESIDE if method not in drawn]
 
-    def against_baselines(self, model: Any, found: Validation) -> list[str]:
-        if model is not self.evidence.model:
-            return []
-        leads = self.evidence.study.baselines.leads
-        return [
+    def against_baselines(self, model: Any, found: Validation) -> str:
+        return " ".join(
             f"Its lead over {row.method} is "
             f"{with_interval(Estimate(row.lead, row.lead_low, row.lead_high), '+')}: "
             f"{VERDICTS[row.verdict]}."
-            for row in leads.itertuples()
-            if row.method in BESIDE and row.measure == self.measure.name
-        ]
+            for row in self.evidence.study.baselines.leads.itertuples()
+            if row.method in BESIDE and model is self.evidence.model
+        )
 
     def payload(self) -> dict[str, Any]:
         drawn = _pictures(self.evidence, self.evidence.models)
