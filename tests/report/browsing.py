@@ -1,10 +1,19 @@
 """What a user does on the page, in either browser."""
 
 import os
+from copy import copy
+from dataclasses import replace
 from xml.etree import ElementTree
 
 IS_FIREFOX = os.environ.get("HANDFUL_BROWSER") == "firefox"
 DOWNLOADS = {}  # Firefox's folder, by browser
+
+
+def with_model(study, model):
+    """The study, with a written model in place of the one that was found."""
+    estimator = copy(study.estimator)
+    estimator.model_ = model
+    return replace(study, estimator=estimator)
 
 
 def wait_until_drawn(page):

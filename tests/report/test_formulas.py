@@ -124,5 +124,5 @@ def test_a_typeset_formula_means_what_the_model_does(formula):
     spellings |= {"&#60;": "<", "≤": "<=", "≥": ">="}
     for typeset_as, printed_as in spellings.items():
         text = text.replace(typeset_as, printed_as)
-    read = projection([to_text(parse(re.sub("</?(i|sub)>", "", text)))])
+    read = projection([to_text(parse(re.sub("</?(i|sub)( class=.*?)?>", "", text)))])
     np.testing.assert_array_equal(read.transform(PAIRS), model.transform(PAIRS))

@@ -72,10 +72,10 @@ def test_the_points_are_the_held_out_rows(number):
 
 def test_each_columns_hazard_ratio_is_shown(risk):
     page, model = risk[0], risk[1].model
-    assert numbers(page, "[data-model] .figures td:nth-child(3)") == pytest.approx(
+    assert numbers(page, "#formulas .figures td:nth-child(3)") == pytest.approx(
         model.effects["effect"].tolist(), abs=0.01
     )
-    assert "The effect of each column" in page.locator("main section").first.inner_text()
+    assert "The effect of each column" in page.locator("#formulas").inner_text()
     assert model.outcome_names[1] in page.locator("h1").text_content()
 
 
@@ -92,6 +92,14 @@ def test_survival_curves_count_the_rows_at_risk(risk):
         left = np.prod([1 - n / sum(own["time"] >= time) for time, n in events.items()])
         (curve,) = figure.select_traces({"name": f"{group.capitalize()} risk"})
         assert curve.y[-1] == pytest.approx(left)
+
+
+def test_a_hidden_risk_group_takes_its_band_and_its_marks_with_it(risk):
+    page = risk[0]
+    page.locator("#survival .legendtoggle").first.click()
+    page.wait_for_function("() => byId('survival').data[0].visible === 'legendonly'")
+    hidden = page.evaluate("byId('survival').data.filter((it) => it.visible === 'legendonly')")
+    assert [it["mode"] for it in hidden] == ["none", "lines", "markers"]
 
 
 def test_chances_are_judged_at_each_time(risk):
@@ -120,7 +128,10 @@ def test_an_interrupted_page_claims_nothing(opened, studies, kind):
 
 
 def assert_claims_nothing(page):
-    assert page.locator(".answer .short").all_inner_texts()[1:] == ["Not measured", "Not tested"]
+    assert page.locator(".answer .short:visible").all_inner_texts()[1:] == [
+        "Not measured",
+        "Not tested",
+    ]
     assert "was interrupted" in page.locator("header .alert").first.inner_text()
     assert page.locator("#roc, #confusion, #predictions, #survival").count() == 0
     assert page.locator("#scores .ytitle").text_content().endswith("training rows")
@@ -136,7 +147,7 @@ def test_a_model_that_fails_its_test_is_called_no_better_than_chance(opened, kin
         study = replace(study, stability=replace(study.stability, n_searches=1, columns=shares))
         study.estimator.model_ = survival("0")
     page = opened(study)
-    assert page.locator(".answer.bad .short").inner_text() == "It is no better than chance"
+    assert page.locator(".answer.bad .short:visible").inner_text() == "It is no better than chance"
     assert page.locator("main .alert").first.is_visible()
 
 
@@ -159,7 +170,7 @@ def test_the_deciding_words_are_marked(opened):
     study.estimator.model_ = team(bids, words)
     page = opened(replace(study, interrupted=True))
     assert_claims_nothing(page)
-    assert "A word by itself" in page.locator("main section").first.inner_text()
+    assert "A word by itself" in page.locator("#formulas").inner_text()
     page.get_by_label("note").fill(text := "<b>WIN</b>, winner! You 你中奖了 中")
     assert page.locator(".marked").text_content() == text
     marks = page.locator("mark").evaluate_all("(all) => all.map((it) => it.textContent + it.title)")

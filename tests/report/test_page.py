@@ -13,6 +13,7 @@ from report.browsing import (
     downloaded,
     downloaded_svg,
     tool,
+    with_model,
 )
 from study.cases import planted, quick
 
@@ -57,7 +58,7 @@ def team(opened):
     chaotic = written_team([(CLASSES[0], "cos(1e11*cos(1e11*cos(c2)))"), (CLASSES[1], "0")])
     others = (replace(it, schema=model.schema, classes=model.classes) for it in (chaotic, small))
     Front([*others, model])
-    study.estimator.model_ = model
+    study = with_model(study, model)
     command = "handful fit '</code><script>f()</script>'"
     about = {"command": command, "predict_arguments": ["run_1/model.json", "birds.csv"]}
     page = opened(study, data=replace(data, source="birds.csv"), **about)
@@ -100,10 +101,11 @@ def test_hostile_names_stay_text(team):
     assert page.locator("[data-model]:visible tbody th").all_text_contents() == CLASSES
     typeset = page.locator("[data-model]:visible .math i").all_text_contents()
     assert {f"“{it}”" for it in COLUMNS} <= set(typeset)
-    for plot in ("confusion", "columns-1"):
-        assert sorted(page.locator(f"#{plot} .ytick").all_text_contents()) == CLASSES
-    assert COLUMNS[1] in page.locator(".panels .annotation-text").all_text_contents()
-    assert set(COLUMNS) <= set(page.locator("#stability .ytick").all_text_contents())
+    for plot in ("confusion", "columns"):
+        assert page.locator(f"#{plot} .xtick").all_text_contents() == CLASSES
+    for names in ("#columns .ytick", "#stability .ytick", "#story li span[class^=c]"):
+        assert set(COLUMNS) <= set(page.locator(names).all_text_contents())
+    assert LEVEL in page.locator("#story").inner_text()
     assert page.locator("#command").text_content().endswith("</script>'")
     assert page.locator("img, main script, main a[href], svg a").count() == 0
 
@@ -115,11 +117,7 @@ def test_a_click_shows_another_team(team):
     assert "--columns 2" in page.locator("#usage [data-model]:visible").inner_text()
     assert page.locator("#fields .field").count() == 2
     silent = page.locator("section:not(:has([data-model], .of-saved:visible)) h2")
-    assert silent.all_text_contents() == [
-        "Try it on a row",  # which follows the menu
-        "The saved model's columns, by class",
-        "Data and settings",
-    ]
+    assert silent.all_text_contents() == ["Try it on a row", "Data and settings"]
     page.select_option("#model", index=0)
     assert "sensitive to rounding" in page.locator("#outcome").text_content()
     with pytest.raises(HandfulError) as refusal:
@@ -152,9 +150,9 @@ def test_a_point_names_its_row_and_the_axes_are_formulas(picture):
     assert page.locator("#picture .modebar-btn").count() == 0  # Plotly has one that uploads
 
 
-def test_a_click_on_the_front_shows_the_picture_that_the_columns_option_gives(picture):
+def test_the_menu_shows_the_picture_that_the_columns_option_gives(picture):
     page = picture.page
-    page.mouse.click(*point(page, "front", -1, 0))
+    page.select_option("#model", index=0)
     page.wait_for_selector('[data-model="0"]')
     width = int(page.locator("#model option").first.text_content().split()[0])
     other = picture.study.model.front.at_most(width)
@@ -193,9 +191,21 @@ def test_each_fold_marks_the_rows_that_it_held_out(picture):
     assert set(CLASSES) <= set(downloaded_svg(page, "held-out-2").itertext())  # its own legend
 
 
-def test_a_click_on_the_legend_hides_a_class(picture):
+def test_only_a_held_out_point_answers_where_there_are_training_rows_beneath(picture):
+    script = "byId('held-out-1').data.filter((it) => !it.name)"
+    pale = [it for it in picture.page.evaluate(script) if it["marker"]["opacity"] < 1]
+    assert {it["hoverinfo"] for it in pale} == {"skip"}
+    point(picture.page, "held-out-1", len(pale), 0)
+    assert picture.page.locator("#held-out-1 .hovertext").text_content().endswith("held out")
+
+
+def test_a_class_that_the_legend_hides_stays_hidden_in_a_narrower_window(picture):
     picture.page.locator("#picture .legendtoggle").first.click()
     picture.page.wait_for_function("() => document.querySelectorAll('#picture .point').length < 60")
+    picture.page.set_viewport_size({"width": 500, "height": 800})
+    picture.page.evaluate("redrawResized()")
+    assert picture.page.evaluate("byId('picture').layout.width") < 500
+    assert picture.page.locator("#picture .point").count() == 40
 
 
 @pytest.mark.parametrize("kind", ["team", "picture"])
@@ -234,7 +244,7 @@ def test_three_axes_are_drawn_as_a_turned_cube(scene):
         for name, *place in zip(it.get("text", []), it["x"], it["y"], it["z"], strict=False)
     }
     widths = [np.ptp(figure["layout"]["scene"][f"{it}axis"]["range"]) / 2 for it in "xyz"]
-    shown = scene.evaluate("byId('picture').data.find((it) => it.text)")
+    shown = scene.evaluate("byId('picture').data.find((it) => it.text?.length)")
     places = np.c_[[true[it] for it in shown["text"]] / np.array(widths), np.ones(len(shown["x"]))]
     view, misfit = np.linalg.lstsq(places, np.c_[shown["x"], shown["y"]], rcond=None)[:2]
     assert misfit.max() < 1e-12
@@ -270,6 +280,14 @@ def test_a_click_on_the_legend_hides_a_class_of_three_axes(scene):
     scene.locator("#picture .legendtoggle").first.click()
     left = "(n) => document.querySelectorAll('#picture .point').length === n"
     scene.wait_for_function(left, arg=before - 3)
+
+
+def test_three_axes_zoom_in_and_out(scene):
+    spans = []
+    for button in ("reset", "further", "closer"):
+        tool(scene, "picture", button).click()
+        spans.append(np.ptp(scene.evaluate("byId('picture').layout.yaxis.range")))
+    assert spans[1] > spans[0] == pytest.approx(spans[2])
 
 
 def test_the_wheel_scrolls_past_three_axes(scene):

@@ -7,10 +7,12 @@ import numpy as np
 import plotly.graph_objects as go
 import pytest
 from export.models import projection, team
+from report.browsing import with_model
 from study.cases import noise, planted, quick
 
 from handful import Front, HandfulError, compare, read, report, validate
 from handful.report.evidence import Evidence
+from handful.report.text import shortened
 
 X, y = planted(45, 4)
 TEST = planted(30, 4, seed=1)
@@ -46,7 +48,7 @@ def test_noise_is_called_noise(page, kind):
         (lambda: validate(quick(), X, y, test=TEST, permutations=19), ["p = 0.05", "Logistic"]),
         (
             lambda: validate(quick("picture", "classic"), X, y, test=TEST),
-            ["are test rows", "on MDA"],
+            ["are test rows", "Its lead over MDA is"],
         ),
         (lambda: compare(quick(search="classic"), X, y, cv=2), ["C4.5", "Boosted trees"]),
         (lambda: compare(quick("picture"), X, y == "ant", cv=2), ["MDS", "Verdict: "]),
@@ -110,7 +112,7 @@ def test_models_of_one_width_have_their_own_entries_commands_and_files(page):
         for ant, bee in from_worst
     ]
     front = Front(replace(model, rank=rank) for rank, model in enumerate(models))
-    study.estimator.model_ = front.at_most()
+    study = with_model(study, front.at_most())
     text = page(study)
     assert re.findall("<option.*?>(.*?)<", text)[:5] == [
         *("1 column", "2 columns, length 1", "2 columns, length 3"),
@@ -120,7 +122,7 @@ def test_models_of_one_width_have_their_own_entries_commands_and_files(page):
     assert re.findall("handful show model.json (.*?)<", text) == picks
     assert len(set(re.findall(r"model\S*\.xlsx", text))) == 5
     score = f"{study.validation.lengths.loc[1, 'score']:.1%}"
-    assert re.search(f"Limited to a length of 1, .* is {score[:2]}", text)
+    assert re.search(f"Balanced accuracy {score}<[^=]*held to a length of 1:", text)
 
 
 def test_rows_at_one_place_are_drawn_apart_but_near_it():
@@ -202,15 +204,42 @@ def test_a_required_column_counts_as_it_does_for_the_baseline():
     assert set(band.x) == set(own.x)
 
 
-def test_a_column_has_a_scale_and_one_of_two_values_is_a_share():
-    frame = X.assign(c0=np.linspace(111, 169, 45), c1=1.0 + (y == "ant"))
-    study = validate(quick(), frame, y, cv=0)
-    study.estimator.model_ = team([("ant", "c1"), ("bee", "c0"), ("cat", "0")])
+def test_a_heat_map_has_each_mean_and_a_dot_plot_the_share_above_zero():
+    study = validate(quick(), X, y, cv=0)
     figure = report.plot_columns(study)
-    axes = {it.title.text: it for it in figure.select_xaxes()}
-    assert axes[""].tickvals == (120, 160)
-    assert "rows that are 2" in axes
-    assert (1, 0, 0) in [it.x for it in figure.data]
+    means = X.groupby(y)[list(figure.layout.yaxis.ticktext)].mean()
+    assert [*map(float, figure.data[0].text)] == pytest.approx(means.T.stack().tolist(), rel=5e-3)
+    counts = (X - 1).clip(0).round()
+    figure = report.plot_columns(validate(quick(), counts, y, cv=0))
+    shares = (counts > 0).groupby(y)[list(figure.layout.yaxis.ticktext)].mean().T.stack()
+    areas = np.square(figure.data[0].marker.size)
+    assert areas / areas.max() == pytest.approx(list(shares / shares.max()), abs=0.02)
+
+
+def test_long_names_are_never_shortened_to_the_same():
+    names = [
+        f"{'tumour of the ' * 3}{a} side, {b} grade{', untreated' * 3}" for a in "LR" for b in "12"
+    ]
+    short = shortened([*names, "brief"], 30)
+    assert len(set(short)) == 5
+    assert max(map(len, short)) <= 30
+    assert short[-1] == "brief"
+
+
+def test_a_wide_rival_does_not_stretch_the_axis_and_is_no_part_of_the_verdict():
+    study = compare(quick(max_columns=2), *planted(45, 60), cv=2)
+    figure = report.plot_scores(study)
+    assert max(x for it in figure.data for x in it.x) <= 6
+    assert "Boosted trees (60 columns)" in [it.name for it in figure.data]
+    verdict, ceiling = study.comparison.sentence.split(" Apart from the verdict")
+    assert ("Boosted" in verdict, "Boosted" in ceiling) == (False, True)
+
+
+def test_a_thresholds_aim_is_at_the_top_and_names_have_no_backquotes(page):
+    named = X.rename(columns={"c0": "c 0"})
+    text = page(validate(quick(sensitivity=0.8, settings=None), named, y == "ant", cv=0))
+    assert "aims at a sensitivity of 80%" in text.partition("</header>")[0]
+    assert "`" not in text.partition("</main>")[0].partition("<body>")[2]
 
 
 def test_the_baseline_is_the_one_that_compare_runs():

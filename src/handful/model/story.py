@@ -201,8 +201,11 @@ def _panel(model: Any, line: Effect, grid: list[Any], moves: Floats, ends: Any) 
             yield _path([_LEFT, _WIDTH], [height] * 2, f'stroke="#888{"4" if taken else "f"}"')
             taken.append(height)
     if is_curve:
-        yield _path([*x, *x[::-1]], [*near, *far[::-1]], 'fill="#2b7fd433"')
-        yield _path(x, y, 'fill="none" stroke="#2b7fd4" stroke-width="2"')
+        slopes = np.diff([y, near, far]) / np.diff(x).clip(1e-9)
+        bends = np.flatnonzero([1, *(np.abs(np.diff(slopes)).max(axis=0) > 1e-6), 1])
+        around = np.r_[bends, bends[::-1]]
+        yield _path(x[around], np.r_[near[bends], far[bends[::-1]]], 'fill="#2b7fd433"')
+        yield _path(x[bends], y[bends], 'fill="none" stroke="#2b7fd4" stroke-width="2"')
     compared = map(grid.index, (line.reference, line.value))
     for at in compared if is_curve else range(len(grid)):
         yield _path([x[at]] * 2, [near[at], far[at]], 'stroke="#2b7fd4"')

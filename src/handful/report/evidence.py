@@ -53,6 +53,12 @@ class Shown(NamedTuple):
     validation: Validation | None
     stability: Stability | None
 
+    @property
+    def suffix(self) -> str:
+        """What tells its files from the saved model's."""
+        length = f"-length-{self.model.length}" if "length" in self.limits else ""
+        return f"-{self.model.width}-columns{length}" if self.limits else ""
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -112,7 +118,7 @@ class Evidence:
         validated = {}
         if study.validation and not study.interrupted:
             most = _WORK // (len(self.bands.names) * (len(rows.scored.y) + _OVERHEAD))
-            found = limited(study.task, rows, study.validation, [*limits.values()][:most])
+            found = limited(study.validation, rows, [*limits.values()][:most])
             validated = dict(zip(limits, found, strict=False))
         return [
             Shown(model, limits[model], validated.get(model), self._stability(model, limits[model]))

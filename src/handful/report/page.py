@@ -10,7 +10,7 @@ from importlib.resources import files
 from inspect import signature
 from os import PathLike
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any
 from zlib import crc32
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
@@ -26,9 +26,8 @@ from handful.io.dataset import Dataset
 from handful.model import story
 from handful.report import tables
 from handful.report.calculator import Calculator, filled_fields
-from handful.report.evidence import Evidence, Shown
+from handful.report.evidence import Evidence
 from handful.report.figures import runs
-from handful.report.figures.style import colour
 from handful.report.task import TaskReport, report_on
 from handful.report.text import named, sentence, size_of, tag, typeset, unquoted_names
 from handful.schema.cells import MARKS, UNSPACED
@@ -46,11 +45,6 @@ DOWNLOADS = {
     "latex": ("LaTeX", "tex"),
 }
 _MOST_CHARACTERS = 400_000  # of all the exports in a page
-
-
-class Exports(NamedTuple):
-    code: dict[str, str]  # by target
-    refusals: list[str]  # why any target is lacking
 
 
 def write(
@@ -92,11 +86,11 @@ def _page(task: TaskReport, command: str | None, predict_arguments: Sequence[str
     run, typed = _run_name(evidence, predict_arguments), filled_fields(evidence)
     figures = {name: task.figure(name) for name in task.of_search} | runs.of(evidence.study)
     exports, models = _exports_of(evidence), []
-    for shown, held in zip(evidence.shown, exports, strict=True):
+    for shown in evidence.shown:
         own = {name: task.figure(name, shown) for name in ("columns", *task.held_out, "stability")}
-        about: dict[str, Any] = {"name": run + _suffix(shown), "exports": held.code, "figures": own}
-        about["isValidated"] = shown.validation is not None
-        models.append(calculator.of_model(shown.model) | about)
+        about = {"name": run + shown.suffix, "exports": exports[shown.model][0], "figures": own}
+        validated = {"isValidated": shown.validation is not None}
+        models.append(calculator.of_model(shown.model) | about | validated)
     payload = task.payload() | {
         "run": run,
         "key": crc32(str([function, typed, len(evidence.folds)]).encode()),
@@ -116,10 +110,10 @@ def _page(task: TaskReport, command: str | None, predict_arguments: Sequence[str
         function=function,
         rules=rules,
         drawn={name for model in models for name, figure in model["figures"].items() if figure},
-        commands=[_commands(task, shown, predict_arguments) for shown in evidence.shown],
+        predict_arguments=predict_arguments,
         exports=exports,
         search=_search(evidence.study),
-        command=command and printable(command),
+        command=command,
         plotly=Markup(get_plotlyjs()),
     )
 
@@ -129,12 +123,6 @@ def _run_name(evidence: Evidence, predict_arguments: Sequence[str] | None) -> st
     parts = [PurePath(evidence.data.source).name.partition(".")[0]] if evidence.data else []
     parts += [PurePath(predict_arguments[0]).parent.name] if predict_arguments else []
     return "-".join(re.findall(r"\w+", " ".join(dict.fromkeys(parts))))[:80] or "handful"
-
-
-def _suffix(shown: Shown) -> str:
-    """What tells the files of another model from the saved one's."""
-    length = f"-length-{shown.model.length}" if "length" in shown.limits else ""
-    return f"-{shown.model.width}-columns{length}" if shown.limits else ""
 
 
 def _asset(name: str) -> Markup:
@@ -157,10 +145,11 @@ def _templates() -> Environment:
     environment.filters |= {"percent": fine_percent, "printable": printable, "counted": counted}
     environment.filters |= {"number": number_text, "sentence": sentence, "size_of": size_of}
     environment.filters |= {"tag": tag, "named": named, "unquoted": unquoted_names}
+    environment.filters["shell"] = lambda words: printable(shlex.join(words))
+    environment.filters["quoted"] = lambda text: printable(json.dumps(text, ensure_ascii=False))
     environment.globals |= {
         "asset": _asset,
         "typeset": typeset,
-        "colour": colour,
         "guard_notes": guard_notes,
         "baseline_rows": TRAINING_ROWS,
         "tables": tables,
@@ -186,44 +175,15 @@ def _search(study: Study) -> str:
     return printable(" ".join(f"{type(study.estimator).__name__}({', '.join(given)})".split()))
 
 
-def _commands(
-    task: TaskReport, shown: Shown, predict_arguments: Sequence[str] | None
-) -> list[tuple[str, str]]:
-    """Each after its purpose."""
-    path, *data = predict_arguments or ["model.json", "new_rows.csv"]
-    limits = shown.limits
-    choice = [word for name, limit in limits.items() for word in (f"--{name}", str(limit))]
-    load = f"model = handful.load({json.dumps(path, ensure_ascii=False)})"
-    if limits:
-        load += f".front.at_most({', '.join(f'{name}={limit}' for name, limit in limits.items())})"
-    workbook = ["--to", "excel", "--out", f"model{_suffix(shown)}.xlsx"]
-    save = ("First save the models, in Python", 'study.model.save("model.json")')
-    return [
-        *([] if predict_arguments else [save]),
-        ("Apply it to a file", _shell("predict", path, *data, *choice)),
-        ("Print its formulas", _shell("show", path, *choice)),
-        ("Make an Excel workbook", _shell("export", path, *choice, *workbook)),
-        (
-            "Apply it to a data frame, in Python",
-            f"import handful\n{printable(load)}\nmodel.{task.method}(frame)",
-        ),
-    ]
-
-
-def _exports_of(evidence: Evidence) -> list[Exports]:
-    """Of each model. The saved model comes first, while there is room."""
-    found = {model: Exports({}, []) for model in evidence.models}
-    room = _MOST_CHARACTERS
+def _exports_of(evidence: Evidence) -> dict[Any, tuple[dict[str, str], list[str]]]:
+    """Each model's code by target, and why any is lacking. The saved model has room first."""
+    found, room = {}, _MOST_CHARACTERS
     for model in dict.fromkeys([evidence.model, *evidence.models]):
-        code, refusals = found[model]
+        code, refusals = found[model] = dict[str, str](), list[str]()
         for target in DOWNLOADS if room > 0 else ():
             try:
                 code[target] = model.export(target)
             except HandfulError as error:
                 refusals.append(printable(str(error)))
         room -= sum(map(len, code.values()))
-    return list(found.values())
-
-
-def _shell(*words: str) -> str:
-    return printable(shlex.join(["handful", *words]))
+    return found

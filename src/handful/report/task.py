@@ -80,7 +80,7 @@ class TaskReport(ABC):
 
     def draw_lengths(self, shown: Shown) -> Figure | None:
         """Unless it would repeat the figure by columns."""
-        differ = any(model.length != len(model.columns) for model in self.evidence.models)
+        differ = any(one.length != one.width + len(one.required) for one in self.evidence.models)
         return self.draw_scores(shown, "length") if differ else None
 
     def draw_front(self, _: Shown) -> Figure:
@@ -114,9 +114,6 @@ class TaskReport(ABC):
     def terms(self, model: Any) -> list[Term]:
         """Those that explain a row's result."""
         return model.terms
-
-    def counts_words(self, model: Any) -> bool:
-        return any(model.schema[name].kind == "word" for name in model.columns)
 
     def term_html(self, term: Formula) -> Markup:
         return as_factor(term)

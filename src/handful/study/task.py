@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -248,10 +248,9 @@ def summarise(
     )
 
 
-def limited(
-    task: TaskStudy, rows: Rows, whole: Validation, limits: Sequence[Mapping[str, int]]
-) -> list[Validation | None]:
+def limited(whole: Validation, rows: Rows, limits: Sequence[Any]) -> list[Validation | None]:
     """As if the search had been held to each of these limits of `at_most`, where it can be."""
+    task = cast(TaskStudy, whole.task)
     said: list[dict[int, FoldResult]] = [{} for _ in limits]
     for number, model in whole.models.items():
         predict = cache(partial(task.predict, split=rows.split(number)))

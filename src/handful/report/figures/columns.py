@@ -71,13 +71,12 @@ def stability(evidence: Evidence, shown: Shown) -> Figure | None:
     if not (shown.stability and shown.stability.n_searches and len(shown.stability.columns)):
         return None
     shares = shown.stability.columns.fillna(0)
-    own = shares[shares["in_model"]][: story.MOST_DRAWN]
-    shares = pd.concat([own, shares[~shares["in_model"]][:_OTHERS]])
+    is_own = shares.index.isin(shown.model.columns)
+    own = shares[is_own][: story.MOST_DRAWN]
+    shares = pd.concat([own, shares[~is_own][:_OTHERS]])
     names = _labels(evidence, [*map(Column, shares.index)])
     names[: len(own)] = map("<b>{}</b>".format, names[: len(own)])
     has_substitutes = (shares["or_substitute"] > shares["chosen"]).any()
-    legend = style.legend_above()
-    legend["legend"] |= {"xref": "container", "yref": "container", "y": 1, "yanchor": "top"}
     return figure(
         [
             _bars(shares[key], *_SERIES[key])
@@ -88,7 +87,7 @@ def stability(evidence: Evidence, shown: Shown) -> Figure | None:
         barmode="overlay",
         xaxis=axis(tickformat=".0%", range=[0, 1.06], fixedrange=True),
         yaxis=named_axis(names, down=True),
-        **legend,
+        **style.legend_above(**style.AT_THE_TOP),
     )
 
 

@@ -86,7 +86,7 @@ def against(
         270 + 20 * len(baselines),
         xaxis=axis(title, type="log", tickvals=ticks, tickformat=","),
         yaxis=measure.axis_for("training" if curve is None else "held-out", heights),
-        **(style.legend_above() if limit == "columns" else {}),
+        **(style.legend_above(**style.AT_THE_TOP) if limit == "columns" else {}),
     )
 
 

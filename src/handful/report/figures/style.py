@@ -25,6 +25,7 @@ _SHAPES = (
     *("triangle-left", "hourglass", "triangle-right"),
 )
 _SHAPES_3D = ("circle", "square", "diamond", "cross", "circle-open", "square-open", "diamond-open")
+AT_THE_TOP = {"xref": "container", "yref": "container", "y": 1, "yanchor": "top"}  # for a legend
 _FAR = 2.0  # spans of the bulk of the points; a view that reached further would squash them
 
 
@@ -95,14 +96,14 @@ def tiles(across: Ints, down: Ints, shades: dict[str, Any], texts: list[str]) ->
 def grid(trace: Trace, across: list[str], down: list[str], line: int, title: str = "") -> Figure:
     """Classes along the top, and a line of so many pixels for each name down the side."""
     longest, side = (max(len(unescape(name)) for name in names) for names in (across, down))
-    is_slanted = longest * len(across) > 30  # where they would not fit side by side on a phone
+    may_turn = longest * len(across) > 30  # where they would not fit side by side on a phone
     cell = 40 if trace.get("text") else 22
     return figure(
         [trace],
-        70 + line * len(down) + (5 * longest if is_slanted else 0),
-        xaxis=named_axis(across, title, side="top", tickangle=-45 if is_slanted else 0),
+        70 + line * len(down) + (7 * longest if may_turn else 0),
+        xaxis=named_axis(across, title, side="top", autotickangles=[0, -90]),
         yaxis=named_axis(down, down=True),
-        meta={"least_width": min(680, 6 * side + cell * len(across))},  # or it scrolls
+        meta={"least_width": min(680, 7 * side + cell * len(across))},  # or it scrolls
     )
 
 
@@ -125,14 +126,20 @@ def view(values: Floats, labels: Ints, strays: float = 0.01) -> list[float]:
     return [float(near.min() - room), float(near.max() + room)]
 
 
+def rounded(values: Any, ends: Sequence[float]) -> Floats:
+    """To a hundred-thousandth of the view or so, which keeps the page small."""
+    digits = 5 - ceil(log10(max(ends[1] - ends[0], 1e-300)))
+    return np.array([round(value, digits) for value in np.asarray(values).tolist()])
+
+
 def beyond_note(count: int, x: float = 1) -> list[dict[str, Any]]:
     place = {"xanchor": "right", "yanchor": "top", "font": {"size": 12, "color": MUTED}}
     return [note(f"{count:,} beyond this view", x, 1, **place)] if count else []
 
 
-def legend_above() -> dict[str, Any]:
+def legend_above(**more: Any) -> dict[str, Any]:
     place = {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "maxheight": 1}
-    return {"showlegend": True, "legend": place | {"tracegroupgap": 0}}
+    return {"showlegend": True, "legend": place | {"tracegroupgap": 0} | more}
 
 
 def note(text: str, x: float, y: float, **more: Any) -> dict[str, Any]:
@@ -161,10 +168,10 @@ def guide(name: str, x: Any, y: Any) -> Trace:
 
 
 def band(x: Any, low: Any, high: Any, shade: str = ACCENT) -> Trace:
-    """An interval about a line."""
+    """An interval about a line of scores or shares."""
     return {
         "x": [*x, *x[::-1]],
-        "y": [*high, *low[::-1]],
+        "y": np.r_[high, low[::-1]].round(4).tolist(),
         "mode": "none",
         "fill": "toself",
         "fillcolor": faded(shade, 0.13),

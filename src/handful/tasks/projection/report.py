@@ -9,7 +9,6 @@ import pandas as pd
 from handful.arrays import Ints
 from handful.errors import HandfulError
 from handful.formula.nodes import Column, Formula
-from handful.measures.intervals import Estimate, with_interval
 from handful.report.evidence import Evidence, Shown
 from handful.report.figures import scores, style
 from handful.report.figures.scores import BASELINE_COLOURS, Measure
@@ -70,16 +69,10 @@ class ProjectionReport(ClassReport):
         vote = "by a vote of classifiers that see only the picture"
         return usual._replace(meaning=f"{usual.meaning}, {vote}")
 
-    @property
-    def left_out(self) -> list[str]:
-        drawn = set(self.evidence.study.baselines.points["method"])
-        return [method for method in BESIDE if method not in drawn]
-
     def against_baselines(self, model: Any, found: Validation) -> str:
         return " ".join(
-            f"Its lead over {row.method} is "
-            f"{with_interval(Estimate(row.lead, row.lead_low, row.lead_high), '+')}: "
-            f"{VERDICTS[row.verdict]}."
+            f"Its lead over {row.method} is {100 * row.lead:+z.1f} points ({100 * row.lead_low:+z.1f} "
+            f"to {100 * row.lead_high:+z.1f}): {VERDICTS[row.verdict]}."
             for row in self.evidence.study.baselines.leads.itertuples()
             if row.method in BESIDE and model is self.evidence.model
         )
@@ -182,7 +175,7 @@ def _points(rows: Rows, model: Any, tables: list[Any]) -> Any:
 
 
 def _classifiers(evidence: Evidence, table: pd.DataFrame | None, measure: Measure) -> Figure:
-    rows = "unseen"
+    rows = "held-out"
     if table is None:
         table, rows = pd.DataFrame({HANDFUL: dict(evidence.model.judges)}), "training"
     names = [_JUDGES.get(judge) or inert(judge, 30) for judge in table.index]
@@ -245,8 +238,7 @@ def _picture(evidence: Evidence, model: Any, cloud: Cloud, total: int) -> Figure
 def _with_key(evidence: Evidence, traces: list[Any], height: int, layout: Any) -> Figure:
     is_3d = traces[0]["type"] == "scatter3d"
     key = scatter.key(evidence.classes, is_3d)
-    legend = style.legend_above()
-    legend["legend"] |= {"y": 1.08 if height < 500 else 1.01, "tracegroupgap": 0}
+    legend = style.legend_above(y=1.08 if height < 500 else 1.01)
     lines = len(key) * (8 + min(34, max(map(len, evidence.classes)))) // 110
     return figure([*traces, *key], height + 19 * min(lines, 12), **legend | layout)
 

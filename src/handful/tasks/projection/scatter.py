@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 
 from handful.arrays import Floats, Ints
 from handful.report.figures import style
-from handful.report.figures.style import Trace, axis, beyond_note, view
+from handful.report.figures.style import Trace, axis, beyond_note, rounded, view
 from handful.report.text import inert, shortened
 
 _STEP, _WIDEST_SPIRAL = 0.009, 0.04  # as shares of the view: about half a marker, and its margin
@@ -30,7 +30,7 @@ class Cloud(NamedTuple):
 
 
 def traces(cloud: Cloud, classes: list[str], size: float) -> list[Trace]:
-    points = [_rounded(values, cloud.labels) for values in cloud.points.T]
+    points = [rounded(values, view(values, cloud.labels)) for values in cloud.points.T]
     if len(points) == 1:  # a lone axis is spread upwards, to show its density
         points.append(np.random.default_rng(0).random(len(cloud.labels)).round(2))
     points[:2] = _spread(cloud, points)
@@ -125,10 +125,10 @@ def _spread(cloud: Cloud, points: list[Floats]) -> list[Floats]:
     )
     radius = np.sqrt(rank) * np.minimum(_STEP, _WIDEST_SPIRAL / np.sqrt(count))
     shifts = radius * np.cos(rank * _GOLDEN_ANGLE), radius * np.sin(rank * _GOLDEN_ANGLE)
-    spans = [np.ptp(view(values, cloud.labels)) for values in points[:2]]
+    views = [view(values, cloud.labels) for values in points[:2]]
     return [
-        _rounded(values + shift * span, cloud.labels)
-        for values, shift, span in zip(points, shifts, spans, strict=False)
+        rounded(values + shift * np.ptp(ends), ends)
+        for values, shift, ends in zip(points, shifts, views, strict=False)
     ]
 
 
@@ -149,10 +149,3 @@ def _look(size: float, is_held_out: bool, has_held_out: bool) -> dict[str, Any]:
     if has_held_out:
         return {"size": size * 0.75, "opacity": 0.25, "line": {"color": "white", "width": 0}}
     return {"size": size, "opacity": 0.85, "line": {"color": "white", "width": 0.4}}
-
-
-def _rounded(values: Floats, labels: Ints) -> Floats:
-    """To a ten-thousandth of the view or so, which keeps the page small."""
-    low, high = view(values, labels)
-    digits = 4 - int(np.ceil(np.log10(max(high - low, 1e-300))))
-    return np.array([round(value, digits) for value in values.tolist()])

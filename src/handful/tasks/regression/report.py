@@ -153,8 +153,5 @@ def _figure(traces: list[Trace], x: pd.Series, y: pd.Series, across: Any, up: An
 
 
 def _short(values: Any) -> list[float | None]:
-    """To a hundred-thousandth of their usual spread, which keeps the page small."""
-    values = pd.Series(values)
-    spread = values.quantile(0.75) - values.quantile(0.25)
-    digits = 5 - int(np.log10(spread)) if spread > 0 else 12
-    return [None if np.isnan(value) else round(value, digits) for value in values.tolist()]
+    values = style.rounded(values, pd.Series(values).quantile([0.25, 0.75]).fillna(0).tolist())
+    return [None if np.isnan(value) else value for value in values.tolist()]

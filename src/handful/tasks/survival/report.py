@@ -145,7 +145,7 @@ def _chances(**more: Any) -> dict[str, Any]:
 
 def _curve(curve: pd.DataFrame, group: str, colour: str) -> list[Trace]:
     drawn = np.unique(np.linspace(0, len(curve) - 1, _MOST_STEPS).round().astype(int))
-    curve = curve.iloc[drawn].round({"low": 4, "high": 4})
+    curve = curve.iloc[drawn]
     low, high = (curve[end].to_numpy().repeat(2)[:-1] for end in ("low", "high"))
     steps = style.line(f"{group.capitalize()} risk", curve["time"], curve["survival"], colour)
     steps["line"] |= {"shape": "hv", "dash": _DASHES[group]}
