@@ -169,7 +169,8 @@ def _grid(model: Any, line: Effect) -> list[Any]:
     values = usual_values(model, column, (5, 95))
     if column.kind == "category":
         return [*dict.fromkeys([*values, line.value])]
-    if line.value is None or (ends := {*values, line.value, line.reference}) == {0, 1}:
+    ends: set[Any] = {*values, line.value, line.reference}
+    if None in ends or ends == {0, 1}:
         return [line.reference, line.value]
     grid = np.linspace(min(ends), max(ends), _STEPS)
     is_whole = column.summary and column.summary.whole and not model.schema.normalize
@@ -189,7 +190,7 @@ def _panel(model: Any, line: Effect, grid: list[Any], moves: Floats, ends: Any) 
     is_curve = len(grid) > 2 and model.schema[line.column].kind != "category"
     places = grid if is_curve else np.arange(len(grid))
     margin = 4 if is_curve else 60 / len(grid)
-    x = np.interp(places, [places[0], places[-1]], [_LEFT + margin, _WIDTH - margin])
+    x: Any = np.interp(places, [places[0], places[-1]], [_LEFT + margin, _WIDTH - margin])
     y, near, far = np.interp(np.outer([1, *stretches], moves), ends, [_HEIGHT - 24, 8])
     taken: list[float] = []
     for level in (0.0, *ends):

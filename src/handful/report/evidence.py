@@ -40,10 +40,6 @@ class Bands(NamedTuple):
     colours: list[Any]
     codes: NDArray[Any]  # each row's place among them
 
-    @property
-    def counts(self) -> list[int]:
-        return np.bincount(self.codes).tolist()
-
 
 class Shown(NamedTuple):
     """A model of the page's menu, and the evidence on the search when held to its size."""
@@ -163,7 +159,7 @@ class Evidence:
         tried = columns, length, columns | length
         return next((limits for limits in tried if model.front.at_most(**limits) is model), {})
 
-    def curve(self, limit: str) -> pd.DataFrame | None:
+    def curve(self, limit: str) -> Any:
         """The held-out score and its interval, at each value of one of the limits of `at_most`."""
         found = self.study.validation
         return found and (found.sizes if limit == "columns" else found.lengths)
@@ -179,16 +175,15 @@ class Evidence:
 
     @cached_property
     def summarised(self) -> Labelled:
-        """Enough training rows of each band to give its quantiles, with the bands as their `y`."""
+        """Enough training rows of each band to summarise it, with the bands as their `y`."""
         rows = replace(self.study.rows.data, y=self.bands.codes)
         return rows[sample_rows(rows.y, _SUMMARISED_ROWS)]
 
     def cells(self, leaves: list[Column], raw: bool = False) -> dict[Column, NDArray[np.float64]]:
         """Of the summarised rows, with NaN where missing. `raw` leaves counts as they were."""
         schema: Schema = self.model.schema
-        schema = replace(
-            schema, inputs=tuple(replace(column, fill=np.nan) for column in schema.inputs)
-        )
+        unfilled = tuple(replace(column, fill=np.nan) for column in schema.inputs)
+        schema = replace(schema, inputs=unfilled)
         schema = replace(schema, normalize=None, total=()) if raw else schema
         return schema.read(self.summarised.table, leaves)
 
@@ -207,7 +202,7 @@ class Evidence:
     @cached_property
     def are_counts(self) -> bool:
         """Whether most of the saved model's columns are words or counts, even if logged."""
-        return np.mean([_is_count(column) for column in self.model.inputs] or 0) > 0.5
+        return 2 * sum(map(_is_count, self.model.inputs)) > len(self.model.inputs)
 
     def ids(self, rows: Ints, in_test: bool) -> NDArray[np.object_]:
         """The user's names for these rows, or else their numbers."""

@@ -85,7 +85,7 @@ def _page(task: TaskReport, command: str | None, predict_arguments: Sequence[str
     function, rules = calculator.function(), [*map(calculator.rule, evidence.models)]
     run, typed = _run_name(evidence, predict_arguments), filled_fields(evidence)
     figures = {name: task.figure(name) for name in task.of_search} | runs.of(evidence.study)
-    exports, models = _exports_of(evidence), []
+    exports, models = _exports_of(evidence), list[dict[str, Any]]()
     for shown in evidence.shown:
         own = {name: task.figure(name, shown) for name in ("columns", *task.held_out, "stability")}
         about = {"name": run + shown.suffix, "exports": exports[shown.model][0], "figures": own}

@@ -23,9 +23,7 @@ _BY_CLASS = ["AUC", "sensitivity", "specificity", "PPV", "NPV"]
 
 def measures(study: Study, shown: Shown) -> Listing:
     """With a column for the test set, and one for the folds."""
-    parts = [
-        part for part in (shown.validation, not shown.limits and study.cross_validation) if part
-    ]
+    parts = [*filter(None, [shown.validation, None if shown.limits else study.cross_validation])]
     cells = [
         {row.Index: unbroken(Estimate(*row[1:4])) for row in part.measures.itertuples()}
         for part in parts
@@ -40,9 +38,8 @@ def measures(study: Study, shown: Shown) -> Listing:
 
 
 def by_class(found: Validation) -> Listing:
-    cells = {
-        (label, name): Estimate(*rest) for label, name, *rest in found.class_measures.to_numpy()
-    }
+    measures = found.class_measures.to_numpy()
+    cells = {(label, name): Estimate(*figures) for label, name, *figures in measures}
     rows = [
         [printable(str(label)), *(unbroken(cells[label, name]) for name in _BY_CLASS)]
         for label in found.class_measures["class"].unique()
@@ -74,13 +71,8 @@ def columns(study: Study, shown: Shown) -> Listing:
 
 def gain(found: Validation) -> Listing:
     rows = [
-        [
-            row.Index,
-            f"{row.other:.3f}",
-            f"{row.other + row.lead:.3f}",
-            unbroken(Estimate(row.lead, row.low, row.high), "+"),
-        ]
-        for row in found.gain.itertuples()
+        [name, f"{other:.3f}", f"{other + lead:.3f}", unbroken(Estimate(lead, low, high), "+")]
+        for name, other, lead, low, high, _ in found.gain.itertuples()
     ]
     return Listing(["measure", "required columns alone", "whole model", "gain"], rows, "<>>>")
 
@@ -103,13 +95,8 @@ def comparison(found: Comparison, in_folds: bool) -> Listing:
         ]
         for row in leads[leads["measure"] == found.measure].itertuples()
     ]
-    header = [
-        "method",
-        "mean columns" if in_folds else "columns",
-        *names,
-        f"Handful's lead in {found.measure}",
-        "verdict",
-    ]
+    width = "mean columns" if in_folds else "columns"
+    header = ["method", width, *names, f"Handful's lead in {found.measure}", "verdict"]
     return Listing(header, rows, "<" + ">" * (len(names) + 2) + "<")
 
 

@@ -41,7 +41,7 @@ def by_band(evidence: Evidence, model: Any) -> Figure | None:
     if evidence.are_counts:
         shares = shares[down, across]
         sizes = {"size": ((_LINE - 3) * np.sqrt(shares)).round(1).tolist(), "opacity": 1}
-        trace = {"x": across.tolist(), "y": down.tolist(), "mode": "markers"}
+        trace: Trace = {"x": across.tolist(), "y": down.tolist(), "mode": "markers"}
         trace["marker"] = shades | sizes | {"line": {"color": style.FAINT, "width": 0.5}}
         texts = [*map("Mean {}, and {} above 0".format, texts, map(percent, shares))]
     else:
@@ -74,8 +74,9 @@ def stability(evidence: Evidence, shown: Shown) -> Figure | None:
     is_own = shares.index.isin(shown.model.columns)
     own = shares[is_own][: story.MOST_DRAWN]
     shares = pd.concat([own, shares[~is_own][:_OTHERS]])
-    names = _labels(evidence, [*map(Column, shares.index)])
-    names[: len(own)] = map("<b>{}</b>".format, names[: len(own)])
+    names = shortened([*shares.index], 28)
+    for at, name in enumerate(own.index):
+        names[at] = f"<b>{names[at]}{evidence.doubts.get(name, '')}</b>"
     has_substitutes = (shares["or_substitute"] > shares["chosen"]).any()
     return figure(
         [

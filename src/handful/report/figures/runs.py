@@ -9,8 +9,9 @@ from handful.study.trials import Trials
 
 
 def of(study: Study) -> dict[str, Figure]:
-    trials = OF_TRIALS if study.trials else {}
-    figures = {f"trials-{name}": draw(study.trials) for name, draw in trials.items()}
+    figures = {
+        f"trials-{name}": draw(study.trials) for name, draw in OF_TRIALS.items() if study.trials
+    }
     if study.estimator.search == "classic":
         figures["run-history"] = history(study.estimator.history_)
     return figures

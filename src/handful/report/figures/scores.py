@@ -56,21 +56,16 @@ def against(
     if curve is not None:
         points = curve.reindex(points.index, method="ffill")
     points = points.sort_index().dropna(subset="score")
-    places, xs = (
-        [evidence.models.index(models[most]) for most in points.index],
-        points.index + required,
-    )
+    drawn, xs = [models[most] for most in points.index], points.index + required
     own = style.line(HANDFUL, xs, points["score"]) | {
         "legendrank": 1,
-        "customdata": places,
+        "customdata": [*map(evidence.models.index, drawn)],
         "mode": "lines+markers",
         "marker": {"color": ACCENT, "size": 7 if len(points) < 20 else 5, "opacity": 1},
-        "selectedpoints": [at for at, most in enumerate(points.index) if models[most] is saved],
+        "selectedpoints": [at for at, model in enumerate(drawn) if model is saved],
         "selected": {"marker": {"size": 14, "color": style.INK}},
         "unselected": {"marker": {"opacity": 1}},
-        **hover(
-            f"{size_of(models[most])}: {measure.written(y)}" for most, y in points["score"].items()
-        ),
+        **hover(map("{}: {}".format, map(size_of, drawn), map(measure.written, points["score"]))),
     }
     widest = max([2, *xs])
     baselines = [] if curves is None else _baselines(curves, measure, widest)
@@ -120,7 +115,6 @@ def _baselines(curves: pd.DataFrame, measure: Measure, widest: int) -> list[Trac
             x, y, look = [1, widest], [curve["score"].iloc[0]] * 2, {"mode": "lines"}
         dash = "dash" if near.empty else "solid"
         look["line"] = {"color": style.colour(place), "width": 1.5, "dash": dash}
-        traces.append(
-            style.line(method, x, y) | look | hover(f"{method}: {measure.written(s)}" for s in y)
-        )
+        texts = (f"{method}: {measure.written(score)}" for score in y)
+        traces.append(style.line(method, x, y) | look | hover(texts))
     return traces

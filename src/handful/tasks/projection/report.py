@@ -71,8 +71,8 @@ class ProjectionReport(ClassReport):
 
     def against_baselines(self, model: Any, found: Validation) -> str:
         return " ".join(
-            f"Its lead over {row.method} is {100 * row.lead:+z.1f} points ({100 * row.lead_low:+z.1f} "
-            f"to {100 * row.lead_high:+z.1f}): {VERDICTS[row.verdict]}."
+            f"Its lead over {row.method} is {100 * row.lead:+z.1f} points "
+            f"({100 * row.lead_low:+z.1f} to {100 * row.lead_high:+z.1f}): {VERDICTS[row.verdict]}."
             for row in self.evidence.study.baselines.leads.itertuples()
             if row.method in BESIDE and model is self.evidence.model
         )
@@ -113,7 +113,7 @@ class ProjectionReport(ClassReport):
         return panels
 
     def _side_by_side(self, fold: int, methods: list[str]) -> Figure:
-        evidence = self.evidence
+        evidence, table = self.evidence, self.evidence.study.baselines.table
         points = evidence.study.baselines.points.query("fold == @fold")
         traces, layout, notes = [], {}, []
         for at, domain in enumerate(style.domains(len(methods), 0.065)):
@@ -128,14 +128,12 @@ class ProjectionReport(ClassReport):
             else:
                 layout[f"xaxis{n}"] = axes[0] | {"domain": domain, "anchor": f"y{n}"}
                 layout[f"yaxis{n}"] = axes[1] | {"anchor": f"x{n}"}
-            notes += [style.note(self._heading(method), sum(domain) / 2, 1)]
+            title = f"<b>{method}</b>"
+            if table is not None:
+                title += f": classifiers average {fine_percent(table.at['mean', method])}"
+            notes += [style.note(title, sum(domain) / 2, 1)]
             notes += scatter.beyond(cloud, domain[1])
         return _with_key(evidence, traces, 380, layout | {"annotations": notes})
-
-    def _heading(self, method: str) -> str:
-        if (table := self.evidence.study.baselines.table) is None:
-            return f"<b>{method}</b>"
-        return f"<b>{method}</b>: classifiers average {fine_percent(table.at['mean', method])}"
 
 
 def _pictures(evidence: Evidence, models: list[Any]) -> list[Figure]:

@@ -11,7 +11,6 @@ from handful.report.figures.scores import Measure
 from handful.report.figures.style import ACCENT, INK, Figure, Trace, axis, figure
 from handful.report.task import LEVEL_COLOURS, FormulaReport
 from handful.report.text import inert
-from handful.rounding import significant
 from handful.sampling import sample_rows
 from handful.study.study import Study
 from handful.study.validation import Validation
@@ -127,18 +126,8 @@ def _scale(values: pd.Series, is_log: bool) -> dict[str, Any]:
     """An axis that a few outliers do not stretch."""
     places = (np.log10(values) if is_log else values).to_numpy()
     ends = style.view(places, np.zeros(len(places), int), strays=0.05)
-    if not is_log:
-        return {"type": "linear", "range": ends}
-    return {"type": "log", "range": ends, "tickvals": _log_ticks(*ends), "tickformat": ",~g"}
-
-
-def _log_ticks(low: float, high: float) -> list[float]:
-    """Plotly's own, between the powers of ten, are too small to print."""
-    if high - low < 1:
-        return [significant(tick, 2) for tick in np.logspace(low, high, 6)]
-    powers = range(int(np.floor(low)), int(high) + 1, 1 + int(high - low) // 8)
-    digits = (1, 2, 5) if high - low < 3 else (1,)
-    return [digit * 10.0**power for power in powers for digit in digits]
+    logs = {"type": "log", "minorloglabels": "complete", "tickformat": ",~g", "nticks": 4}
+    return {"range": ends} | (logs if is_log else {"type": "linear"})
 
 
 def _ends(scale: dict[str, Any]) -> list[float]:

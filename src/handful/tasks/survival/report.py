@@ -40,7 +40,8 @@ class SurvivalReport(FormulaReport):
         predicted = study.model.predict(study.rows.data.table, as_is=True)
         present, codes = np.unique(study.model.group_codes(predicted), return_inverse=True)
         groups = [GROUPS[code] for code in present]
-        return Bands("risk group", groups, [*map(LEVEL_COLOURS.get, groups)], codes)
+        colours = [*map(LEVEL_COLOURS.get, groups)]
+        return Bands("risk group of the saved model", groups, colours, codes)
 
     @property
     def time(self) -> str:
