@@ -167,7 +167,7 @@ def _searched(
     job: Job, settings: ValidatedSettings, recipe: Recipe[T, Any]
 ) -> tuple[Search, Selector | None]:
     """The main search, and what the folds say. They say nothing if they were stopped early."""
-    problem, folds = job.problem, _inner_folds(job, settings)
+    problem, folds = job.problem, _inner_folds(job, settings, recipe.new_loss())
     budget = settings.budget(job)
     sizes = checked_sizes(max(budget.max_columns, job.max_length or MOST_IN_A_FORMULA))
     seeds = np.random.SeedSequence(job.seed).generate_state(1 + len(folds)).tolist()
@@ -259,14 +259,15 @@ def move_to_score(fitter: Fitter, rows: Ints, models: Sequence[Sums]) -> tuple[I
     return rows[part], weights
 
 
-def _inner_folds(job: Job, settings: ValidatedSettings) -> list[InnerFold]:
-    """A tall table holds out enough rows in one fold or two."""
+def _inner_folds(job: Job, settings: ValidatedSettings, loss: Loss) -> list[InnerFold]:
+    """A tall table holds out enough rows in one fold or two. With more classes, a row says more."""
     strata, weights = job.problem.strata, job.problem.weights
     count = needed = settings.inner_folds
     if count is None:
         count = 5 if len(strata) < _FEW_ROWS else 3
         effective_rows = weights.sum() ** 2 / (weights @ weights)
-        needed = math.ceil(count * TUNED.held_out / effective_rows)
+        bits = effective_rows * math.log2(max(loss.n_outputs, 2))
+        needed = math.ceil(count * TUNED.held_out / bits)
     if not count:
         return []
     numbers = fold_numbers(strata, job.problem.groups, count, job.seed)

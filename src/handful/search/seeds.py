@@ -14,7 +14,6 @@ from handful.search.vocabulary import Vocabulary
 
 _SIGNIFICANCE = 0.05
 _FEW_WEIGHTS = 40  # up to here, a model of every width is kept
-_TURN_COLUMNS = 6  # that a screen adds to those of each class
 
 Stop = Callable[[], bool]
 Grow = Callable[[Moves, Fitted, int, Stop], dict[int, Fitted]]  # its sums are by width
@@ -111,7 +110,7 @@ def by_turns(moves: Moves, start: Fitted, n_turns: int, should_stop: Stop) -> li
         after = np.logaddexp.accumulate([before, *bids[:0:-1]])[::-1]
         parts = [fitted.sums.subset(np.array([output])) for output in range(n_classes)]
         for output, pool in enumerate(pools):
-            for column in best_places(gains[output], _TURN_COLUMNS):
+            for column in best_places(gains[output], TUNED.shortlist):
                 pool |= dict.fromkeys(map(basis.slot, vocabulary.transforms(column)))
             loss = OneAgainstRest(basis.sample, output, np.logaddexp(before, after[output]))
             own = Moves(joint.but(loss), vocabulary)
@@ -127,12 +126,16 @@ def by_turns(moves: Moves, start: Fitted, n_turns: int, should_stop: Stop) -> li
 
 def _take_turn(moves: Moves, fitted: Fitted, taken: frozenset[int]) -> Fitted:
     """`taken` are the features that the other classes read."""
-    basis, limit = moves.basis, moves.fitter.constraints.max_columns
-
-    read = taken | fitted.features
+    basis, limit, nat = (
+        moves.basis,
+        moves.fitter.constraints.max_columns,
+        moves.fitter.penalties.nat,
+    )
+    read, longer = taken | fitted.features, fitted
     offers = moves.proposer.wider(fitted)
     if allowed := [offer for offer in offers if len(read | basis.features[offer.slot]) <= limit]:
         longer = moves.accept(fitted, allowed[0])
-        if not fitted.width or fitted.loss - longer.loss > TUNED.dead * moves.fitter.penalties.nat:
-            fitted = longer
-    return min([fitted, *moves.reshape_term(fitted, may_simplify=False)], key=by_cost)
+    saved = (fitted.loss - longer.loss) / nat
+    if fitted.width and saved < 2 * TUNED.threshold_price:  # no threshold could then earn its price
+        return longer if saved > TUNED.dead else fitted
+    return min([longer, *moves.reshape_term(longer, may_simplify=False)], key=by_cost)
