@@ -9,10 +9,9 @@ from handful.arrays import Floats, Ints
 from handful.engine.compile import kernel, lean_kernel, summing_kernel
 from handful.engine.problem import Problem
 from handful.engine.store import Store, gather
-from handful.formula.operators import OPERATORS, Op
 from handful.search.heterogeneity import Studies
 from handful.search.settings import TUNED
-from handful.search.terms import Algebra, Family, Intercept, Term
+from handful.search.terms import Family, Intercept, Term, on_arrays
 
 INTERCEPT = 0  # its slot
 _INTERCEPT_SHARE = 1e-4  # only enough to settle intercepts that could all shift together
@@ -149,7 +148,7 @@ class Basis:
     def _raw(self, term: Term) -> Floats:
         if not term.columns:
             return np.ones(len(self.sample.rows))
-        return term.express(Algebra(self.column, float, _call))
+        return term.express(on_arrays(self.column))
 
     def _grow(self) -> None:
         old, more = len(self.terms), max(256, len(self.terms) // 2)
@@ -160,10 +159,6 @@ class Basis:
         values[:old] = self.values
         self.values = values
         self._free = list(range(old + more - 1, old - 1, -1))
-
-
-def _call(op: Op, *operands: Floats) -> Floats:
-    return OPERATORS[op](*operands)
 
 
 @lean_kernel

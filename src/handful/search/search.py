@@ -124,9 +124,9 @@ class Search:
 
     def _worthwhile(self, elites: dict[int, Fitted]) -> Path:
         """Those that, columns aside, cost less than the last does under the same ridge."""
-        path = [elites[min(elites)]]
+        path, best = [elites[min(elites)]], min(elites.values(), key=by_cost)
         for size, elite in sorted(elites.items())[1:]:
-            if is_kept(size, elite.sums) or size == max(elites):
+            if is_kept(size, elite.sums) or size == max(elites) or elite is best:
                 smaller = self.fitter.fit(path[-1].sums, width=min(elite.sizes))
                 columns = self.fitter.penalties.column * max(0, elite.width - smaller.width)
                 if elite.cost - columns < smaller.cost:

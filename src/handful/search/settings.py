@@ -71,12 +71,12 @@ class Constants(NamedTuple):
     progress: float = 0.005  # the share of the cost that they must save
     short: int = 20  # the longest elite that evolves for its length alone
     fit_steps: int = 15  # a child starts near its optimum
-    fit_tolerance: float = 0.05  # nats
+    fit_tolerance: float = 0.02  # nats
 
     # The choice of model
     missed: float = 0.1  # the share by which a model must save more than a fold's, to replace it
     fold_share: float = 0.15  # of the main search's budget, for each inner fold
-    held_out: int = 600  # rows that are enough to choose on, so that a tall table runs one fold
+    held_out: int = 600  # rows that are enough to choose on, for two classes. With more, fewer do
     doubling: float = 0.03  # the share of the held-out loss that twice the length must save
     reads_alone: float = 0.15  # and that formulas must save if they make sense only together
     significant: float = 1.5  # standard errors by which the best width must beat no columns at all

@@ -89,11 +89,13 @@ def to_formulas(fitter: Fitter, sums: Sums, most: float = _TOLERANCES[0]) -> lis
         raw, short = _rounded(fitter, sums, tolerance)
         if fitter.plain_loss(short) <= allowed:
             break
-    orders = np.argsort(-np.abs(sums.weights[:, 1:]), axis=1, kind="stable") + 1
-    return [
-        _formula(fitter.basis, sums.slots[order].tolist(), weights[order].tolist(), weights[0])
-        for weights, order in zip(raw, orders, strict=True)
-    ]
+    formulas = []
+    for weights, scaled in zip(raw, sums.weights, strict=True):
+        places = np.flatnonzero(weights[1:]) + 1
+        places = places[np.argsort(-np.abs(scaled[places]), kind="stable")]
+        terms = zip(sums.slots[places].tolist(), weights[places].tolist(), strict=True)
+        formulas.append(_formula(fitter.basis, dict(terms), weights[0]))
+    return formulas
 
 
 def _rounded(fitter: Fitter, sums: Sums, tolerance: float) -> tuple[Floats, Sums]:
@@ -116,15 +118,14 @@ def _rounded(fitter: Fitter, sums: Sums, tolerance: float) -> tuple[Floats, Sums
     return raw, sums._replace(weights=weights)
 
 
-def _formula(basis: Basis, slots: list[int], weights: list[float], constant: float) -> Formula:
+def _formula(basis: Basis, weights: dict[int, float], constant: float) -> Formula:
     builder = Builder()
     nodes = Algebra(
         lambda column: builder.add(basis.problem.leaf(column)), builder.constant, builder.call
     )
     terms = (
         builder.call(Op.MUL, builder.constant(weight), basis.terms[slot].express(nodes))
-        for slot, weight in zip(slots, weights, strict=True)
-        if weight
+        for slot, weight in weights.items()
     )
     total = reduce(partial(builder.call, Op.ADD), [*terms, builder.constant(constant)])
     return tidied(builder.formula(total))

@@ -56,8 +56,8 @@ class GuidedTeamSettings(ValidatedSettings):
     brood : int
         The most changes that are tried in a generation.
     inner_folds : int or None
-        How many folds choose the model. None is 5, or 3 from 500 rows up, and a tall table without
-        groups then runs only one or two of them. With 0, the training rows alone choose.
+        How many folds choose the model. None is 5, or 3 from 500 rows up, and a table of many rows
+        or classes, without groups, then runs only some. With 0, the training rows alone choose.
     extra_bids : int
         The most formulas beyond one for each class.
 
