@@ -16,6 +16,7 @@ from handful.formula.operators import LIMIT
 from handful.formula.printing import number_text
 from handful.report.evidence import Evidence
 from handful.report.task import TaskReport
+from handful.report.text import tag
 from handful.schema.cells import row_totals
 from handful.schema.schema import Input
 from handful.schema.spellings import LOOSE_TRUTHS
@@ -121,7 +122,7 @@ def filled_fields(evidence: Evidence) -> list[Field]:
             field = _menu(column, leaves, raw, rows.y)
         else:
             field = _number_field(column, raw, rows.y) | {"codes": schema.missing_codes(source)}
-        fields.append({"name": printable(source), "type": column.kind} | field)
+        fields.append({"name": printable(source), "tag": tag(source), "type": column.kind} | field)
     if summed := set(schema.total):
         positions = [at for at in range(rows.table.n_columns) if rows.table.name(at) in summed]
         field = _number_field(Input("", 0, "count"), row_totals(rows.table, positions), rows.y)

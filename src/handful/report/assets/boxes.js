@@ -57,7 +57,8 @@ function boxOf(field, place) {
   const box = kind(field, place);
   const [tag, caption] = field.yesNo ? ["fieldset", "legend"] : ["label", "span"];
   box.printed = element("span", { className: "printed" }); // a control would cut a long value short
-  const parts = [element(caption, {}, field.name), box.input, box.printed, element("small", {}, hintOf(field))];
+  const name = element(caption, { className: field.tag ?? "" }, field.name); // which the page may mark
+  const parts = [name, box.input, box.printed, element("small", {}, hintOf(field))];
   box.whole = element(tag, { className: "field" }, ...parts);
   return box;
 }
