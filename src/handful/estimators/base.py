@@ -60,27 +60,33 @@ _PLACE = re.compile(r"x[0-9]+$")  # the name of a column that has none
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # in the repr of a user's own function
 
 
-class FormulaEstimator(BaseEstimator, ABC):
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Parameters:
+    """Those of every estimator. Each is a dataclass, which adds its own."""
+
+    max_length: int | None = None
+    only: Any = None
+    max_generations: int | None = None
+    max_time: float | None = None
+    settings: Any = None
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: bool = False
+    warm_start: bool = False
+    callback: Callback | None = None
+
+
+class FormulaEstimator(_Parameters, BaseEstimator, ABC):
     """A subclass names its task and its target, and says how a job is searched."""
 
     task: str  # its tag in `registry.TASKS`
     target: Target  # which checks and stratifies `y`
     _settings_classes: ClassVar[dict[str, type]]  # by the name of their search
     max_columns: Any
-    max_length: int | None = None
     monotonic_cst: Any = None
     search: str = "guided"
-    only: Any
     require: Any = None
     terms: Terms = "any"
-    max_generations: int | None
-    max_time: float | None
-    settings: Any
-    n_jobs: int | None
-    random_state: Any
-    verbose: bool
-    warm_start: bool
-    callback: Callback | None = None
     _checkpoints: Checkpoints | None = None  # this and the next two are set by `supervise`
     _held_to: Cuts | None = None
     _is_fold = False  # whose model is only scored, and so needs no intervals

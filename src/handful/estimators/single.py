@@ -1,5 +1,6 @@
 """What the estimators of one formula share."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,50 +8,24 @@ from numpy.typing import NDArray
 
 from handful import registry
 from handful.engine.problem import Problem
-from handful.engine.run import Callback, Job, Terms
+from handful.engine.run import Job, Terms
 from handful.errors import HandfulError
 from handful.estimators.base import FormulaEstimator
 from handful.estimators.checking import importances
 from handful.search.settings import GuidedFormulaSettings
 
 
+@dataclass(eq=False, repr=False)
 class SingleFormulaEstimator(FormulaEstimator):
     """A subclass need only name its `task`, whose "fit" does the search, and its `target`."""
 
     _settings_classes: ClassVar = {"guided": GuidedFormulaSettings}
 
-    def __init__(
-        self,
-        max_columns: int | None = 50,
-        *,
-        max_length: int | None = None,
-        terms: Terms = "any",
-        monotonic_cst: Any = None,
-        require: Any = None,
-        only: Any = None,
-        max_generations: int | None = None,
-        max_time: float | None = None,
-        settings: GuidedFormulaSettings | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-        warm_start: bool = False,
-        callback: Callback | None = None,
-    ) -> None:
-        self.max_columns = max_columns
-        self.max_length = max_length
-        self.terms = terms
-        self.monotonic_cst = monotonic_cst
-        self.require = require
-        self.only = only
-        self.max_generations = max_generations
-        self.max_time = max_time
-        self.settings = settings
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-        self.warm_start = warm_start
-        self.callback = callback
+    max_columns: int | None = 50
+    _: KW_ONLY
+    terms: Terms = "any"
+    monotonic_cst: Any = None
+    require: Any = None
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Each row's number, in an array of shape (rows,).

@@ -20,12 +20,13 @@ def p_value(
 
     `is_robust` is for features whose spread varies from row to row, as a product's does.
     """
-    given, n_rows = _standardised(given), features.shape[1]
-    both = _standardised(np.vstack([features, outcomes]))
+    given, x, n_rows = _standardised(given), _standardised(features), features.shape[1]
+    both = np.vstack([x, _standardised(outcomes, keep=True)])
     weights, _, rank, _ = np.linalg.lstsq(given @ given.T, given @ both.T, rcond=1e-10)
-    rest = both - weights.T @ given
-    rest[np.mean(rest**2, axis=1) < _NOTHING_LEFT] = 0
-    x, y = np.split(_standardised(rest), [len(features)])
+    both -= weights.T @ given
+    left = np.einsum("ij,ij->i", both, both)[:, None] / n_rows
+    both /= np.where(left < _NOTHING_LEFT, np.inf, np.sqrt(left))
+    x, y = np.split(both, [len(x)])
     x, sizes = x[x.any(axis=1)], np.ones(n_rows) if groups is None else np.bincount(groups)
     worth = n_rows**2 / (sizes @ sizes)  # Kish's effective number of groups
     if (freedom := worth - rank - 2) < 1 or not len(x):
@@ -49,9 +50,12 @@ def p_value(
     return float(np.clip(2 * tails.size * tails.min(), 1e-300, 1))
 
 
-def _standardised(values: Floats) -> Floats:
-    """A row that is constant becomes zeros."""
-    values = values - values[:, :1]
-    values = values / np.abs(values).max(axis=1, keepdims=True).clip(1e-300)
+def _standardised(values: Floats, keep: bool = False) -> Floats:
+    """A row that is constant is left out or, with `keep`, becomes zeros."""
+    extents = np.ptp(values, axis=1)
+    rows = (extents > 0) | keep
+    values = values[rows] - values[rows, :1]
+    values /= extents[rows, None].clip(1e-300)
     values -= values.mean(axis=1, keepdims=True)
-    return values / values.std(axis=1, keepdims=True).clip(1e-300)
+    squares = np.einsum("ij,ij->i", values, values)[:, None] / values.shape[1]
+    return np.divide(values, np.sqrt(squares).clip(1e-300), out=values)

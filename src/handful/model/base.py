@@ -579,9 +579,13 @@ class SingleFormula(Model):
         return []
 
     @staticmethod
-    def _n_far(values: NDArray[np.float64], low: float, high: float) -> int:
-        """How many rows have a value outside this range by more than half its length."""
-        return int(np.count_nonzero(np.abs(values - (low + high) / 2) > high - low))
+    def _far(values: NDArray[np.float64], ends: Any, what: str) -> dict[str, int]:
+        """The `_doubts` of rows outside a known range by more than half its length."""
+        if ends is None:
+            return {}
+        low, high = ends
+        n_far = np.count_nonzero(np.abs(values - (low + high) / 2) > high - low)
+        return {f"Rows with {what} ({low:g} to {high:g})": int(n_far)}
 
 
 @dataclass(frozen=True)

@@ -256,16 +256,16 @@ def _word_counts(
 
 
 def _located(needed: Sequence[str], names: list[str], who: str = "The model reads") -> list[int]:
-    counts = Counter(names)
-    if absent := [name for name in needed if name not in counts]:
+    wanted = set(needed)
+    found = [(name, at) for at, name in enumerate(names) if name in wanted]
+    places, counts = dict(found), Counter(name for name, _ in found)
+    if absent := [name for name in needed if name not in places]:
         raise HandfulError(
             f"{who} {first_few(list(map(repr, absent)), _NAMES_SHOWN)}, which the data lacks. "
             f"Add or rename {'that column' if len(absent) == 1 else 'those columns'}, give a "
             "sample sheet's columns with --labels SHEET, or fit again among this data's columns "
-            "with --only FILE (in Python, only=)."
-            + did_you_mean(absent[0], counts.keys() - set(needed))
+            "with --only FILE (in Python, only=)." + did_you_mean(absent[0], set(names) - wanted)
         )
     if repeated := [name for name in needed if counts[name] > 1]:
         raise HandfulError(f"Several columns are named {repeated[0]!r}. Rename all but one.")
-    places = {name: at for at, name in enumerate(names)}
     return [places[name] for name in needed]

@@ -6,7 +6,7 @@ lucky ones, which are just what a search picks.
 """
 
 import math
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from typing import Any
 
 import numpy as np
@@ -59,10 +59,17 @@ class _Tests:
 
     def related(self, name: str, found: Set[str], n_choices: int) -> float:
         """The harmonic mean of its tests' p-values, before the charge for its own choice."""
+        evidence = 0.0
+        for part in self._evidence(name, found, n_choices):
+            if (evidence := evidence + part) * CERTAIN > n_choices:
+                break
+        return min(1 / evidence, 1.0)
+
+    def _evidence(self, name: str, found: Set[str], n_choices: int) -> Iterator[float]:
+        """For each test, the cheapest first: its share, over its p-value."""
+        yield _ALONE / self._by_rank(name, set())
+        yield _GIVEN_FINDINGS / self._by_rank(name, found)
         others = set(self._model.columns) - {name}
-        evidence = _ALONE / self._by_rank(name, set()) + _GIVEN_FINDINGS / self._by_rank(
-            name, found
-        )
         for share, beside in (_IN_ITS_TERMS, partners(self._model, name)), (_IN_THE_MODEL, others):
             unproven = beside - found - set(self._model.required)
             mentions = sum(
@@ -71,14 +78,14 @@ class _Tests:
                 for leaf in term.formula.leaves
             )
             charge = math.log(math.comb(n_choices, len(unproven)) * _FORMS**mentions)
-            evidence += share * math.exp(-charge) / self._by_formula(name, found | beside)
-        return min(1 / evidence, 1.0)
+            yield share * math.exp(-charge) / self._by_formula(name, found | beside)
 
     def adds(self, name: str, found: Set[str], substitutes: Set[str]) -> bool:
         """Whether it says more than the other findings, and than those that it was chosen over."""
-        by_formula = self._by_formula(name, found | partners(self._model, name), substitutes)
-        least = min(self._by_rank(name, found, substitutes), by_formula)
-        return 2 * least * (1 + len(substitutes)) <= LEVEL
+        bar, beside = LEVEL / (2 * (1 + len(substitutes))), found | partners(self._model, name)
+        if self._by_rank(name, found, substitutes) <= bar:
+            return True
+        return self._by_formula(name, beside, substitutes) <= bar
 
     def _by_rank(self, name: str, given: Set[str], beyond: Set[str] = frozenset()) -> float:
         known = self._known(name, given, beyond)

@@ -52,8 +52,8 @@ def _grow(matrix: Any, labels: Indices) -> tuple[Tree, list[tuple[int, float]], 
     """
     found, n_rows = matrix.tocoo(), len(labels)
     entries = _Entries(found.row.astype(np.int32), found.col.astype(np.int32), found.data)
-    entries = entries.where(np.lexsort((found.data, found.col)))
-    pending = deque([(ROOT, entries.where(entries.values != 0))])
+    order = np.lexsort((found.data, found.col))
+    pending = deque([(ROOT, entries.where(order[found.data[order] != 0]))])
     tree, rows, sizes = new_tree(n_rows), np.arange(n_rows, dtype=np.uint32), np.arange(n_rows + 1)
     bits, n_classes = sizes * np.log2(sizes.clip(1)), int(labels.max()) + 1
     tests: list[tuple[int, float]] = []
@@ -75,7 +75,8 @@ def _grow(matrix: Any, labels: Indices) -> tuple[Tree, list[tuple[int, float]], 
         tree.start[left : left + 2] = tree.start[node], middle
         tree.stop[left : left + 2] = middle, tree.stop[node]
         right = above[entries.rows]
-        pending += (left, entries.where(~right)), (left + 1, entries.where(right))
+        sides = (entries.where(np.flatnonzero(side)) for side in (~right, right))
+        pending += enumerate(sides, left)
     return tree, tests, rows
 
 

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, ClassVar, Literal
 
@@ -11,7 +12,7 @@ from sklearn.base import ClassifierMixin
 
 from handful import registry
 from handful.engine.problem import ClassProblem, Problem
-from handful.engine.run import Callback, Job, Terms
+from handful.engine.run import Job, Terms
 from handful.errors import HandfulError
 from handful.estimators.checking import importances
 from handful.estimators.classes import ClassEstimator
@@ -24,6 +25,7 @@ from handful.tasks.classification.risks import Aim, class_bids, softmax
 from handful.tasks.classification.search import GuidedTeamSettings
 
 
+@dataclass(eq=False, repr=False)
 class TeamClassifier(ClassifierMixin, ClassEstimator):
     """A classifier of a few short formulas, over a handful of columns.
 
@@ -112,48 +114,16 @@ class TeamClassifier(ClassifierMixin, ClassEstimator):
 
     _settings_classes: ClassVar = {"guided": GuidedTeamSettings, "classic": ClassicTeamSettings}
 
-    def __init__(
-        self,
-        max_columns: int | Literal["auto"] | None = "auto",
-        *,
-        max_length: int | None = None,
-        terms: Terms = "any",
-        monotonic_cst: Any = None,
-        require: Any = None,
-        only: Any = None,
-        positive: Any = None,
-        sensitivity: float | None = None,
-        specificity: float | None = None,
-        search: str = "guided",
-        max_generations: int | None = None,
-        max_time: float | None = None,
-        class_weight: Any = "balanced",
-        settings: Any = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-        warm_start: bool = False,
-        callback: Callback | None = None,
-    ) -> None:
-        self.max_columns = max_columns
-        self.max_length = max_length
-        self.terms = terms
-        self.monotonic_cst = monotonic_cst
-        self.require = require
-        self.only = only
-        self.positive = positive
-        self.sensitivity = sensitivity
-        self.specificity = specificity
-        self.search = search
-        self.max_generations = max_generations
-        self.max_time = max_time
-        self.class_weight = class_weight
-        self.settings = settings
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-        self.warm_start = warm_start
-        self.callback = callback
+    max_columns: int | Literal["auto"] | None = "auto"
+    _: KW_ONLY
+    terms: Terms = "any"
+    monotonic_cst: Any = None
+    require: Any = None
+    positive: Any = None
+    sensitivity: float | None = None
+    specificity: float | None = None
+    search: str = "guided"
+    class_weight: Any = "balanced"
 
     @property
     def task(self) -> str:  # type: ignore[override]

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, ridge_regression
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, label_binarize
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -150,7 +149,8 @@ class TeamStudy(ClassStudy):
     ceilings = (BOOSTED,)
 
     def predict(self, model: Any, split: Split) -> Prediction:
-        table, model = split.held_out.table, split.aligned(model)
+        model = split.aligned(model)
+        table = model._read(split.held_out.table)
         predicted = self.codes(model.predict(table, as_is=True)).astype(np.int16)
         probabilities = np.zeros((table.n_rows, len(self.classes)))
         probabilities[:, self.codes(model.classes)] = model.predict_proba(table, as_is=True)
@@ -283,7 +283,8 @@ def _pooled(data: Matrices, most: int) -> tuple[Matrices, Ints]:
 
 
 def _logistic(method: str, width: int, data: Matrices, columns: Ints) -> Entry:
-    train, held_out = data.dense(columns)
-    regression = LogisticRegression(class_weight="balanced", max_iter=300)
-    model = make_pipeline(StandardScaler(), regression).fit(train, data.y)
+    train, held_out = data.scaled(columns)
+    if data.y.max() > 1:  # many classes take seconds, and half as long in single precision
+        train = train.astype(np.float32)
+    model = LogisticRegression(class_weight="balanced", max_iter=300).fit(train, data.y)
     return _entry(method, width, data.count(columns), model, held_out)

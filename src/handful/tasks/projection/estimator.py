@@ -1,6 +1,7 @@
 """The estimator of pictures, and the vote of several pictures or teams on new rows."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from operator import attrgetter, itemgetter
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -11,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from handful.engine.problem import ClassProblem
-from handful.engine.run import Callback, Job
+from handful.engine.run import Job
 from handful.errors import HandfulError, require_count
 from handful.estimators.checking import warn_if_unlike_training
 from handful.estimators.classes import ClassEstimator
@@ -33,6 +34,7 @@ _NOTHING_FOUND = (
 )
 
 
+@dataclass(eq=False, repr=False)
 class FormulaProjector(TransformerMixin, ClassEstimator):
     """A picture of the classes, whose axes are short formulas over a handful of columns.
 
@@ -82,38 +84,11 @@ class FormulaProjector(TransformerMixin, ClassEstimator):
         "classic": ClassicProjectionSettings,
     }
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        max_columns: int | None = 12,
-        *,
-        max_length: int | None = None,
-        only: Any = None,
-        search: str = "guided",
-        max_generations: int | None = None,
-        max_time: float | None = None,
-        class_weight: Any = "auto",
-        settings: Any = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-        warm_start: bool = False,
-        callback: Callback | None = None,
-    ) -> None:
-        self.n_components = n_components
-        self.max_columns = max_columns
-        self.max_length = max_length
-        self.only = only
-        self.search = search
-        self.max_generations = max_generations
-        self.max_time = max_time
-        self.class_weight = class_weight
-        self.settings = settings
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-        self.warm_start = warm_start
-        self.callback = callback
+    n_components: int = 2
+    max_columns: int | None = 12
+    _: KW_ONLY
+    search: str = "guided"
+    class_weight: Any = "auto"
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Where each row lies in the picture, in an array of shape (rows, n_components).
@@ -166,6 +141,7 @@ class FormulaProjector(TransformerMixin, ClassEstimator):
         return self.class_weight
 
 
+@dataclass(eq=False, repr=False)
 class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
     """A majority vote of the best pictures, each with a classifier, or of the best teams.
 
@@ -193,10 +169,9 @@ class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
     >>> ensemble.predict(new_rows)
     """
 
-    def __init__(self, projections: Any = None, n_projections: int = 5, judge: Any = None) -> None:
-        self.projections = projections
-        self.n_projections = n_projections
-        self.judge = judge
+    projections: Any = None
+    n_projections: int = 5
+    judge: Any = None
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit the classifiers, after the projector if there is one.
@@ -242,7 +217,7 @@ class ProjectionEnsemble(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "voters_")
         votes = []
         for model, _, classifier in self.voters_:
-            table = table_for(X, model.front)
+            table = model._read(table_for(X, model.front))
             warn_if_unlike_training([model], table)
             if classifier is None:
                 votes.append(pd.Index(self.classes_).get_indexer(model.predict(table, as_is=True)))

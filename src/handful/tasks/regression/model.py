@@ -356,11 +356,9 @@ class Regression(SingleFormula):
         return list(map(Output, ("low", "high"), ends))
 
     def _doubts(self, values: NDArray[np.float64]) -> dict[str, int]:
-        if self.outcome_range is None:
-            return {}
-        low, high = self.outcome_range
-        rows = f"Rows with a prediction far outside the training outcomes ({low:g} to {high:g})"
-        return {rows: self._n_far(values, low, high)}
+        return self._far(
+            values, self.outcome_range, "a prediction far outside the training outcomes"
+        )
 
     def _training_notes(self) -> list[str]:
         if self.outcome_range is None:

@@ -103,10 +103,11 @@ class RegressionStudy(TaskStudy):
 
     def predict(self, model: Any, split: Split) -> Prediction:
         model = split.aligned(model)
-        predicted = model.predict(split.held_out.table, as_is=True)
+        rows = model._read(split.held_out.table)
+        predicted = model.predict(rows, as_is=True)
         if model.interval is None:
             return Prediction(predicted, np.full((len(predicted), 2), np.nan))
-        return Prediction(predicted, model.predict_interval(split.held_out.table, as_is=True))
+        return Prediction(predicted, model.predict_interval(rows, as_is=True))
 
     def measured(self, y: Floats, predicted: Floats, design: Design, folds: Ints) -> Regressed:
         return Regressed(y, predicted, design, folds=folds)

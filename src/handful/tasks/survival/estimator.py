@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from handful.arrays import Floats
-from handful.engine.run import Callback, Job, Terms
+from handful.engine.run import Job
 from handful.estimators.single import SingleFormulaEstimator
 from handful.io.annotated import by_row
 from handful.measures.survival import concordance
 from handful.schema.table import Table
-from handful.search.settings import GuidedFormulaSettings
 from handful.targets.base import check_length, check_sample_weights
 from handful.targets.times import (
     Times,
@@ -28,6 +27,7 @@ from handful.tasks.survival.model import Survival
 from handful.tasks.survival.search import fit_survival
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FormulaSurvival(SingleFormulaEstimator):
     """One short formula for the risk of an event, from a handful of columns: a Cox model.
 
@@ -69,44 +69,8 @@ class FormulaSurvival(SingleFormulaEstimator):
 
     task = "survival"
 
-    def __init__(
-        self,
-        max_columns: int | None = 50,
-        *,
-        max_length: int | None = None,
-        terms: Terms = "any",
-        monotonic_cst: Any = None,
-        require: Any = None,
-        only: Any = None,
-        positive: Any = None,
-        times: Sequence[float] | None = None,
-        max_generations: int | None = None,
-        max_time: float | None = None,
-        settings: GuidedFormulaSettings | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-        warm_start: bool = False,
-        callback: Callback | None = None,
-    ) -> None:
-        super().__init__(
-            max_columns,
-            max_length=max_length,
-            terms=terms,
-            monotonic_cst=monotonic_cst,
-            require=require,
-            only=only,
-            max_generations=max_generations,
-            max_time=max_time,
-            settings=settings,
-            n_jobs=n_jobs,
-            random_state=random_state,
-            verbose=verbose,
-            warm_start=warm_start,
-            callback=callback,
-        )
-        self.positive = positive
-        self.times = times
+    positive: Any = None
+    times: Sequence[float] | None = None
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Each row's risk: the log of its hazard ratio against an average training row.

@@ -270,8 +270,4 @@ class Survival(SingleFormula):
         return [Output("risk_group", self.group_codes(predicted), GROUPS), *chances]
 
     def _doubts(self, values: NDArray[np.float64]) -> dict[str, int]:
-        if self.risk_range is None:
-            return {}
-        low, high = self.risk_range
-        rows = f"Rows with a risk far outside those of training ({low:g} to {high:g})"
-        return {rows: self._n_far(values, low, high)}
+        return self._far(values, self.risk_range, "a risk far outside those of training")
