@@ -111,7 +111,11 @@ def classic(bench):
 
 
 def demo(bench):
-    yield "The first handful demo", bench.handful("demo", cold=True).cpu
+    folder = tempfile.mkdtemp(dir=bench.folder)
+    yield "The first handful demo", bench.handful("demo", "--out", folder, cold=True).cpu
+    options = "--max-columns", 4, "--terms", "linear"
+    timed = bench.study("fit", Path(folder, "train.csv"), *options, target="diagnosis", cold=True)
+    yield "  its first fit, of up to 4 linear terms", timed.cpu
 
 
 def compare(bench):

@@ -224,7 +224,7 @@ def _sampled(train: Dataset, estimator: Any, seconds: float) -> Dataset:
     rules = replace(X.rules, stands_for=tuple(stands_for.items()))
     say(note := f"To keep to the time limit, {len(rows):,} of the {len(y):,} rows are studied.")
     ids = np.arange(1, len(y) + 1).astype(object) if train.ids is None else train.ids
-    by_row = {"y": y, "ids": ids, "groups": train.groups, "subjects": train.subjects}
+    by_row: Any = {"y": y, "ids": ids, "groups": train.groups, "subjects": train.subjects}
     return replace(
         train,
         X=Table(X.rows(rows).data, X.names, X.lookups, rules),

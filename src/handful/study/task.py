@@ -165,7 +165,7 @@ class TaskStudy(ABC):
         curves = comparison.curves if comparison else pd.DataFrame(columns=CURVE_COLUMNS)
         if own and self.baselines and not (comparison or hurry):
             widest = max(model.width for model in self.estimator.model_.front)
-            count, entries = int(np.searchsorted(WIDTHS, widest)) + 1, {}
+            count, entries = int(np.searchsorted(WIDTHS, widest)) + 1, dict[int, list[Entry]]()
             deadline = clock() + (self.estimator.max_time or np.inf) * _UNASKED_TIME
             with unasked("the simple method that it shows beside the model"):
                 for number in rows.splits:
