@@ -9,9 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from export.models import regression, team
+from hypothesis import given, settings
+from plain import formulas
 from study.cases import planted, quick
 
 from handful import load
+from handful.formula.printing import to_text
 from handful.model import story
 from handful.model.effects import Effect
 from handful.schema.schema import Input
@@ -60,6 +63,16 @@ def test_a_curve_is_the_formula_and_its_band_meets_the_interval():
     assert (curve[:, 1] - zero) / slope == pytest.approx(a**3 + a + 2, abs=0.1)
     assert (bar[:, 1] - zero) / slope == pytest.approx([2, 8], abs=0.1)
     assert {*map(tuple, bar)} <= {*map(tuple, band)}
+
+
+@settings(max_examples=40)
+@given(formulas())
+def test_any_formula_is_drawn_within_its_panel(formula):
+    for panel in story.curves(model := of_one_result(to_text(formula))):
+        paths = (path.get("d") for path in ElementTree.fromstring(panel).iter("path"))
+        places = np.array(re.split("[ ,]", " ".join(paths).replace("M", "")), float)
+        assert 0 <= places.min() < places.max() <= 260
+    assert len(story.lines(model)) == 2
 
 
 def test_a_fitted_estimator_shows_its_formulas_and_the_means_of_its_classes():

@@ -212,12 +212,12 @@ def _panel(model: Any, line: Effect, grid: list[Any], moves: Floats, ends: Any) 
         yield _path([x[at]] * 2, [near[at], far[at]], 'stroke="#2b7fd4"')
         yield f'<circle cx="{x[at]:.1f}" cy="{y[at]:.1f}" r="3"/>'
     anchors = {0: "start", -1: "end"} if is_curve else dict.fromkeys(range(len(grid)), "middle")
-    room = (_WIDTH - _LEFT) // (7 * len(anchors))  # characters
+    n_lines = 1 if len(anchors) < 4 else 2  # many levels take turns
+    room = n_lines * (_WIDTH - _LEFT) // (7 * len(anchors))  # characters
     for at, anchor in anchors.items():
         text = value_text(model, line.column, grid[at])
-        yield _text(
-            text if len(text) <= room else f"{text[: room - 1]}…", x[at], _HEIGHT - 5, anchor
-        )
+        text = text if len(text) <= room else f"{text[: room - 1]}…"
+        yield _text(text, x[at], _HEIGHT - 3 - 11 * (at % n_lines), anchor)
 
 
 def _text(text: str, x: float, y: float, anchor: str) -> str:
