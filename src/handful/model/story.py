@@ -193,10 +193,11 @@ def _panel(model: Any, line: Effect, grid: list[Any], moves: Floats, ends: Any) 
     x: Any = np.interp(places, [places[0], places[-1]], [_LEFT + margin, _WIDTH - margin])
     y, near, far = np.interp(np.outer([1, *stretches], moves), ends, [_HEIGHT - 24, 8])
     taken: list[float] = []
-    for level in (0.0, *ends):
+    decades = np.trunc(np.divide(ends, np.log(10))).clip(-4, 5) * model.effect_is_ratio
+    for level in (0.0, *np.where(np.abs(decades) > 1, decades * np.log(10), ends)):
         height = np.interp(level, ends, [_HEIGHT - 24, 8])
         if all(abs(height - other) > 12 for other in taken):
-            tick = significant(np.exp(min(level, 300)) if model.effect_is_ratio else level, 2)
+            tick = significant(np.exp(level) if model.effect_is_ratio else level, 2)
             text = f"{tick:,g}" if len(f"{tick:,g}") < 8 else f"{tick:.0e}"
             yield _text(text, _LEFT - 4, height + 4, "end")
             yield _path([_LEFT, _WIDTH], [height] * 2, f'stroke="#888{"4" if taken else "f"}"')

@@ -28,8 +28,9 @@ from handful.study.validation import Validation
 
 _SUMMARISED_ROWS = 20_000
 # For the held-out figures of all the other models, and what one takes besides its rows. Both are
-# in rows times bands, of which a million take under a second.
-_WORK, _OVERHEAD = 2_500_000, 5_000
+# in rows times bands, of which a million take about a second.
+_WORK, _OVERHEAD = 1_500_000, 5_000
+_WORK_A_SECOND = 30_000  # of any time limit
 
 
 class Bands(NamedTuple):
@@ -113,7 +114,9 @@ class Evidence:
         limits = {model: self.limits(model) for model in self.models if model is not self.model}
         validated = {}
         if study.validation and not study.interrupted:
-            most = _WORK // (len(self.bands.names) * (len(rows.scored.y) + _OVERHEAD))
+            seconds = study.plan.max_time or study.estimator.max_time or np.inf
+            each = len(self.bands.names) * (len(rows.scored.y) + _OVERHEAD)
+            most = int(min(_WORK, seconds * _WORK_A_SECOND) // each)
             found = limited(study.validation, rows, [*limits.values()][:most])
             validated = dict(zip(limits, found, strict=False))
         return [
