@@ -118,8 +118,7 @@ def main():
     parser.add_argument("--fitness", nargs="+", choices=FITNESSES, default=FITNESSES)
     parser.add_argument("--repeats", type=int, default=10, help="of the 10 folds")
     options = parser.parse_args()
-    (figure, axes), texts = papers.new_figure(len(options.data), 2), []
-    for path, row in zip(options.data, axes, strict=True):
+    for path in options.data:
         data, name, by_fitness = papers.read(path, options), papers.name_of(path), {}
         for fitness in options.fitness:
             settings = ClassicProjectionSettings(fitness=fitness)
@@ -127,10 +126,11 @@ def main():
             by_fitness[fitness] = papers.trials(
                 f"{name}-{fitness}", projector, data.X, data.y, options.repeats, options, cv=N_FOLDS
             )
-        texts.append(tables(name, by_fitness, *accuracies(data, by_fitness, options.repeats)))
-        plot(row, name, by_fitness)
-    caption = "Training error against size, and column frequency, over every run's front"
-    papers.publish("mog3p", "\n\n".join(texts), {"fronts": (figure, caption)}, options)
+        text = tables(name, by_fitness, *accuracies(data, by_fitness, options.repeats))
+        figure, axes = papers.new_figure(1, 2)
+        plot(axes[0], name, by_fitness)
+        caption = "Training error against size, and column frequency, over every run's front"
+        papers.publish(f"mog3p-{name}", text, {"fronts": (figure, caption)}, options)
 
 
 if __name__ == "__main__":

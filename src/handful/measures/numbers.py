@@ -18,7 +18,7 @@ _MEANINGS = {
     R_SQUARED.name: R_SQUARED.meaning,
     ERROR: "how far off a prediction is on average, in the outcome's units",
     COVERAGE: "rows inside their 90% prediction interval",
-    RANKS: "1 if the rows are all put in order, and 0 by chance",
+    RANKS: "Somers' D: 1 if the rows are all put in order, and 0 by chance",
 }
 
 
