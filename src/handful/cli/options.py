@@ -127,7 +127,7 @@ class StudyOptions:
         Literal["guided", "classic"] | None, _search("guided, or classic: the papers'.", "KIND")
     ] = None
     generations: Generations = None
-    max_time: Annotated[float | None, _search("A limit for all the searches.", "SECONDS")] = None
+    max_time: Annotated[float | None, _search("End in about this time.", "SECONDS")] = None
     jobs: Annotated[int | None, _search("Cores to use. Default: up to 8.", "N")] = None
     scheduler: Annotated[str | None, _search("Run on this Dask cluster.", "ADDRESS")] = None
     cv: Annotated[int | None, _study("Cross-validate in N folds: 5, or 0 to skip.", "N", min=0)] = (

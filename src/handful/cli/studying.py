@@ -40,7 +40,7 @@ _ESTIMATORS = {
 }
 
 INTERRUPTED = 130  # what a shell reports after Ctrl-C
-_PLANNED = ("cv", "permutations", "as_is", "align", "max_time", "scheduler", "resume")
+_PLANNED = ("cv", "permutations", "as_is", "align", "scheduler", "resume")
 _PASSED_ON = (
     *("max_columns", "max_length", "search", "terms"),
     *("positive", "sensitivity", "specificity"),
@@ -60,6 +60,7 @@ _NEEDS_EVERY_COUNT = (
     "or all that --only allows. With --normalize log1p it would not.\n"
 )
 
+_OTHER_SECONDS = 2.5  # of a time limit, towards starting and writing the report
 MOST_JOBS = 8  # enough for the six searches of a default study, and modest on a shared server
 _PROCESS_BYTES = 700 * 2**20  # of a worker that compiles, before any data
 
@@ -278,11 +279,17 @@ def _study(
         prevalence=read_prevalence(asked.prevalence) if asked.prevalence else None,
         mix=stated_mix(asked.align, asked.mix, None),
         restarts=asked.trials,
+        max_time=_searching_time(asked.max_time),
         folder=output.unfinished,
         **{name: getattr(asked, name) for name in _PLANNED},
     )
     study.estimator.model_ = study.model.named(*train.outcome_names)
     return study
+
+
+def _searching_time(limit: float | None) -> float | None:
+    """One that is not above 0 is left for the study to refuse."""
+    return max(limit - _OTHER_SECONDS, limit / 2) if limit and limit > 0 else limit
 
 
 def _save_evidence(

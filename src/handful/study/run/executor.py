@@ -27,7 +27,7 @@ from handful.study.run.checkpoints import SignedCheckpoints
 Run = Callable[[Rows, Any], Any]  # given the rows, and its checkpoints or None
 
 _WORTH_PROCESSES = 4.0  # seconds of work still to come; a worker takes about two to start
-_LIMIT_FOR_PROCESSES = 10.0  # seconds. A shorter time limit cannot count on workers
+_LIMIT_FOR_PROCESSES = 7.0  # seconds. A shorter time limit cannot count on workers
 _CONNECT_SECONDS = 10
 
 _workers_rows: list[Rows] = []  # in a worker, those of its study
