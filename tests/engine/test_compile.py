@@ -10,6 +10,7 @@ import pytest
 import handful
 
 SOURCE = """
+import numpy as np
 from handful.engine.compile import kernel, lean_kernel
 
 def swap(pair, turns):
@@ -20,6 +21,14 @@ def swap(pair, turns):
 
 def seven():
     return 7
+
+@kernel
+def weeks(n):
+    return np.ones(n * seven())
+
+@kernel
+def ones(n):
+    return weeks(n)
 
 counting, lean, seven = kernel(swap), lean_kernel(swap), kernel(seven)
 """
@@ -77,3 +86,14 @@ def test_kernels_import_in_the_one_form_that_the_fingerprint_follows():
                 assert not node.level, name
                 assert not {f"{node.module}.{alias.name}" for alias in node.names} & compiled, name
                 assert node.module not in compiled or node in trees[name].body, name
+
+
+def test_only_the_kernel_that_python_calls_becomes_machine_code(load):
+    for n_hits in (0, 1):
+        kernels = load()
+        assert kernels["ones"](2).tolist() == [1] * 14
+        assert kernels["ones"].stats.cache_hits.total() == n_hits
+        assert not kernels["seven"].signatures
+        with pytest.raises(ValueError, match="negative dimensions"):
+            kernels["ones"](-1)
+    assert kernels["seven"]() == 7

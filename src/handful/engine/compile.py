@@ -1,4 +1,4 @@
-"""How a function becomes a kernel."""
+"""How a function becomes a kernel. It uses private parts of Numba, whose version is bounded."""
 
 import pickle
 import re
@@ -7,9 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.registry import CPUDispatcher
 from numba.core.serialize import dumps
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -26,7 +30,6 @@ def lean_kernel(function: F) -> F:
     """A kernel that creates and returns no array, and so need not count references to any.
 
     Counting costs more than the work in a small kernel that takes tuples of arrays.
-    `_nrt` is private to Numba, so its version is bounded and a test checks what the option does.
     """
     return _compile(function, _nrt=False)
 
@@ -46,9 +49,47 @@ def _compile(function: Any, **options: Any) -> Any:
     function.__qualname__ += f"_{_fingerprint(function.__module__):08x}"
     # Spelled out, because a callee inherits from its caller every option left unset.
     strict = {"fastmath": False, "_nrt": True, "nogil": True, "error_model": "numpy"}
-    compiled = numba.njit(**(strict | options))(function)
-    enable_cache(compiled)
+    options = strict | options | {"nopython": True, "no_cfunc_wrapper": True}
+    compiled = _Kernel(function, targetoptions=options)
+    compiled.part = numba.jit(function, **options, pipeline_class=_AsPart)
+    with suppress(RuntimeError):  # no writable cache folder: compile in every process instead
+        compiled.enable_caching()
+        compiled._cache._cache_file = _CheckedFiles(compiled._cache._cache_file)
     return compiled
+
+
+class _Kernel(CPUDispatcher):
+    """Python calls this, and other kernels call its `part`.
+
+    Numba would optimise a callee and make machine code of it, and do both again within each caller,
+    all the way up. A part waits for the kernel that Python calls, which halves the time.
+    """
+
+    part: Any
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self.part._numba_type_
+
+
+class _AsPart(Compiler):
+    def define_pipelines(self) -> Any:
+        # Set late, or Numba would compile its own functions, such as np.zeros, for each setting.
+        self.state.flags.no_cpython_wrapper = True
+        self.state.library = _PartLibrary(self.state.targetctx.codegen(), "part")
+        return super().define_pipelines()
+
+
+class _PartLibrary(JITCodeLibrary):
+    """LLVM code that is only ever linked into other code."""
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)  # it would write to the machine code
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 @cache
@@ -60,13 +101,6 @@ def _fingerprint(module: str) -> int:
     source = path.read_text(encoding="utf-8")
     imported = re.findall(r"^from (handful\S*) import", source, re.MULTILINE)
     return zlib.crc32(repr([source, *map(_fingerprint, imported)]).encode())
-
-
-def enable_cache(compiled: Any) -> None:
-    """Numba has no public hook for this, which is one reason why its version is bounded."""
-    with suppress(RuntimeError):  # no writable cache folder: compile in every process instead
-        compiled.enable_caching()
-        compiled._cache._cache_file = _CheckedFiles(compiled._cache._cache_file)
 
 
 class _CheckedFiles:

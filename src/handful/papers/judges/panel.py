@@ -82,7 +82,7 @@ class Panel:
             weights = self._weights[split.test]
             for at, judge in enumerate(self._numbers):
                 pause()
-                predicted = classify(judge, table, split, self._confidence, warm[at])
+                predicted = _classify_alone(judge, table, split, self._confidence, warm[at])
                 correct[at] += weights @ (predicted == self._labels[split.test])
             seen += weights.sum()
             if seen:
@@ -130,7 +130,7 @@ class FittedJudge:
         table = _presorted(columns, labels)
         is_test = np.arange(len(labels)) >= len(self.labels)
         split = make_split(table, is_test.astype(np.int64), 1)
-        return classify(judge_number(self.name), table, split, self.confidence, cold_start())
+        return _classify_alone(judge_number(self.name), table, split, self.confidence, cold_start())
 
 
 def fit_judge(
@@ -226,6 +226,10 @@ def classify(
     if judge == _RBF:
         train, test = rbf_memberships(train, split.edges, test)
     return logistic(train, split.edges, split.repeats, test, warm)
+
+
+# Run by Python, it compiles only the judges that are called.
+_classify_alone = classify.py_func  # type: ignore[attr-defined]
 
 
 @kernel

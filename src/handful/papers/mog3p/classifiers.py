@@ -66,9 +66,19 @@ def fit_classifier(judge: Any, points: Floats, labels: Ints) -> Any:
 
 
 class MixedPanel:
-    """A `Panel` in which scikit-learn classifiers may sit too."""
+    """A `Panel` in which scikit-learn classifiers may sit too.
 
-    def __init__(self, labels: Ints, folds: Ints, weights: Floats, judges: Sequence[Any]) -> None:
+    One that is `seldom` asked goes fit by fit, as a slow one does, and so compiles no other judge.
+    """
+
+    def __init__(
+        self,
+        labels: Ints,
+        folds: Ints,
+        weights: Floats,
+        judges: Sequence[Any],
+        seldom: bool = False,
+    ) -> None:
         self._labels, self._folds, self._weights = labels, folds, weights
         self._judges = named(judges)
         self._own = {
@@ -76,9 +86,8 @@ class MixedPanel:
         }
         compiled = [name for name in self._judges if name not in self._own]
         self._compiled = Panel(labels, folds, weights, compiled) if compiled else None
-        self.is_slow = (
-            bool(self._own) or labels.max() + 1 >= _MANY_CLASSES or len(labels) > _MANY_ROWS
-        )
+        is_large = labels.max() + 1 >= _MANY_CLASSES or len(labels) > _MANY_ROWS
+        self.is_slow = seldom or is_large or bool(self._own)
         self._try_own_judges()
 
     def scores(self, points: Floats, pause: Pause, is_late: Callable[[], bool]) -> dict[str, float]:

@@ -23,7 +23,12 @@ from handful.papers.mog3p.classifiers import (
     standardised,
 )
 from handful.papers.mog3p.indices import index_of, own_number
-from handful.papers.mog3p.settings import OBJECTIVES, Objective, ProjectionSettings
+from handful.papers.mog3p.settings import (
+    OBJECTIVES,
+    ClassicProjectionSettings,
+    Objective,
+    ProjectionSettings,
+)
 from handful.sampling import fold_numbers, stratified_sample
 
 G = TypeVar("G")
@@ -75,7 +80,8 @@ class Jury:
         self.labels = problem.labels[self.rows]
         groups = None if problem.groups is None else problem.groups[self.rows]
         self.folds = _folds(self.labels, groups, settings.folds, seed)
-        self._panel = MixedPanel(self.labels, self.folds, self.weights, settings.judges)
+        seldom = not isinstance(settings, ClassicProjectionSettings)  # only finalists are judged
+        self._panel = MixedPanel(self.labels, self.folds, self.weights, settings.judges, seldom)
         self._index = index_of(settings.index)
         self.objectives: Sequence[Objective] = getattr(settings, "objectives", OBJECTIVES)
         self._own = [objective for objective in self.objectives if callable(objective)]

@@ -3,12 +3,12 @@
 The guided search works on a smooth loss, and starts from the view of a classifier.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,7 +46,8 @@ class GuidedProjectionSettings(ProjectionSettings, GuidedSettings):
     effort, shrinkage, parsimony, points, brood
         As in `GuidedTeamSettings`.
     judges : list of str and of scikit-learn classifiers
-        The classifiers that score the best picture of each width.
+        The classifiers that score the best picture of each width. The default three read it as
+        an eye does: by each class's cloud, by straight lines, and by the nearest point.
     fitness : "mean", "minimum", "maximum" or function
         How their scores become one. A function is given a dict of them, and returns 0 to 1.
     index : str or function
@@ -62,6 +63,7 @@ class GuidedProjectionSettings(ProjectionSettings, GuidedSettings):
     >>> FormulaProjector(settings=GuidedProjectionSettings(judges=["logistic", "cart"]))
     """
 
+    judges: Sequence[Any] = ("naive_bayes", "logistic", "nearest_neighbour")
     fitness: Fitness | OwnFitness = "mean"
     folds: int = 5
     max_rows: int | None = 1_000

@@ -20,7 +20,6 @@ from sklearn.metrics import euclidean_distances
 
 from handful.arrays import Floats, Ints
 from handful.measures.classes import detection
-from handful.papers.judges.panel import JUDGES
 from handful.papers.mog3p.classifiers import TrainedJudge, majority, named
 from handful.sampling import sample_rows
 from handful.study.baselines import Matrices, encode, unasked
@@ -269,7 +268,7 @@ def baseline_pictures(
 class ProjectionStudy(ClassStudy):
     @property
     def judges(self) -> Any:
-        return getattr(self.estimator.settings, "judges", JUDGES)
+        return self.estimator._settings().judges
 
     def predict(self, model: Any, split: Split) -> Prediction:
         picture = draw(model, self.coded(split), self.judges)
