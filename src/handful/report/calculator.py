@@ -162,15 +162,15 @@ def _number_field(column: Input, cells: np.ndarray, bands: np.ndarray) -> Field:
     numbers = pd.Series(cells)
     low, high = numbers.min(), numbers.max()
 
-    def median(some: pd.Series) -> str:
-        # The lower median is a value that the column can have, such as a whole count.
-        value = float(some.quantile(0.5, interpolation="lower"))
+    def typed(value: float) -> str:
         if np.isnan(value):
             return ""
         return _date(value) if column.kind == "date" else _number(value, high - low)
 
-    typical = [median(band) for _, band in numbers.groupby(bands)]
-    field: Field = {"typical": typical, "usual": median(numbers), "fill": _fill(column)}
+    # The lower median is a value that the column can have, such as a whole count.
+    typical = numbers.groupby(bands).quantile(0.5, interpolation="lower").tolist()
+    usual = typed(float(numbers.quantile(0.5, interpolation="lower")))
+    field: Field = {"typical": [*map(typed, typical)], "usual": usual, "fill": _fill(column)}
     if is_yes_no(column, cells):
         fill = {1.0: "yes", 0.0: "no"}.get(column.fill, field["fill"])
         return field | {"yesNo": [["1", "Yes"], ["0", "No"]], "fill": fill}
