@@ -85,7 +85,7 @@ class Abstention(Struct, frozen=True, forbid_unknown_fields=True):
         least = np.quantile(expected.margins, _NARROW_SHARE, method="lower")
         most = np.quantile(usual.doubts(expected), 1 - _DOUBTFUL_SHARE, method="weibull")
         # Outwards, since many rows may tie at a limit, as where formulas count conditions.
-        least, most = max(least - margin.spread / 20, 0), most + 0.05
+        least, most = np.maximum(least - margin.spread / 20, 0), most + 0.05
         return structs.replace(
             usual,
             least_margin=rounded_for_range(float(least), margin.spread),
