@@ -11,6 +11,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import joblib
 import pytest
 from study.cases import SETTINGS, contents, planted, quick
 
@@ -89,6 +90,35 @@ def in_workers(monkeypatch):
 def test_two_jobs_give_the_bytes_of_one(local, in_workers, monkeypatch):
     monkeypatch.setattr("handful.study.run.execution._search", pytest.fail)  # in this process
     assert contents(validate(quick(n_jobs=2), X, y, restarts=3)) == local
+
+
+def test_a_worker_outlasts_ctrl_c_as_it_starts_and_then_a_growth_in_memory(in_workers, request):
+    def grow(rows, checkpoints):
+        sys.kept = b"x" * 350_000_000  # as when it compiles
+        time.sleep(1.1)  # loky looks for leaks once a second
+        return len(rows.data.y)
+
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a batch job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
+    runs = {"grow": grow, "next": lambda rows, _: len(rows.data.y)}
+    with executor.Executor(Rows.of(X, y, None, None, 2, 0), None, 2, None) as workers:
+        workers.begin(runs, are_settled=True)
+        while not (started := multiprocessing.active_children()):
+            time.sleep(0.01)
+        os.kill(started[0].pid, signal.SIGINT)
+        assert dict(workers.results(runs)) == dict.fromkeys(runs, len(y))
+
+
+def test_a_joblib_backend_of_many_cores_starts_no_more_workers_here(monkeypatch):
+    class Cluster(joblib.parallel.ThreadingBackend):
+        def effective_n_jobs(self, n_jobs):
+            return 200  # as Dask's does, whatever is asked
+
+    workers = []
+    monkeypatch.setattr(executor.Executor, "_feed", lambda it: workers.append(it))
+    with joblib.parallel_config(Cluster()):
+        validate(quick(n_jobs=2), X, y, cv=2)
+    assert len(workers) == 1
 
 
 def test_a_worker_process_that_dies_is_reported(in_workers, monkeypatch):

@@ -168,7 +168,9 @@ def _run_all(
 def _executor(estimator: Any, rows: Rows, plan: Plan, checkpoints: Any) -> Executor:
     if plan.scheduler is not None:
         return DaskExecutor(rows, checkpoints, plan.scheduler)
-    return Executor(rows, checkpoints, thread_count(estimator.n_jobs), plan.max_time)
+    with joblib.parallel_config("loky"):  # a user's own backend may count a whole cluster's cores
+        local = thread_count(estimator.n_jobs)
+    return Executor(rows, checkpoints, min(local, thread_count(estimator.n_jobs)), plan.max_time)
 
 
 def _kept(checkpoints: SignedCheckpoints | None, names: Iterable[str]) -> dict[str, Any]:

@@ -10,13 +10,15 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
+from multiprocessing import resource_tracker
 from queue import SimpleQueue
 from typing import Any
 
 import psutil
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
 from threadpoolctl import threadpool_limits
 
 from handful.engine.run import clock
@@ -99,7 +101,11 @@ class Executor(ExitStack):
                 ignoring = signal.SIGINT, signal.SIG_IGN  # Ctrl-C is for this process to handle
                 worker = ProcessPoolExecutor(1, initializer=signal.signal, initargs=ignoring)
                 stack.callback(worker.shutdown, kill_workers=True)
-                self._awaited(worker.submit(_work_for, os.getpid(), self._rows))
+                if os.name == "posix":  # it inherits the block, which covers it while it starts
+                    resource_tracker.ensure_running()  # or that would start later, and unblock
+                    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+                # A copy, as these may gain a cached property while they are being pickled.
+                self._awaited(worker.submit(_work_for, os.getpid(), replace(self._rows)))
                 self._awaited(self._waiting)
                 while taken := self._take():
                     done = worker.submit(_perform_in_worker, *taken, self.checkpoints)
@@ -150,6 +156,8 @@ def on_interrupt(handler: Any) -> Iterator[None]:
 def _work_for(parent: int, rows: Rows) -> None:
     _end_with(parent)
     _workers_rows.append(rows)
+    # Or loky would take a growth of 300 MB for a leak, and start a new worker without the rows.
+    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
 
 
 def _perform_in_worker(name: str, run: Run, checkpoints: Any) -> tuple[str, Any]:
