@@ -4,7 +4,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from handful import Dataset, TeamClassifier
+from handful import Dataset, FormulaSurvival, HandfulError, TeamClassifier
 from handful.cli import studying as jobs
 from handful.cli.studying import MOST_JOBS
 from handful.schema.table import Rules, Table
@@ -48,3 +48,14 @@ def test_under_a_time_limit_a_tall_file_is_studied_on_a_sample_that_stands_for_i
     assert (len(some.y), np.sum(some.y == "rare")) == (10_000, 30)
     assert some.X.rules.weights(some.y).sum() == pytest.approx(30_000)
     assert some.ids.tolist() == (some.X.data[:, 0] + 1).tolist()
+    with pytest.raises(HandfulError, match="max_time is inf"):
+        jobs._sampled(whole, TeamClassifier(), seconds=np.inf)
+
+
+@pytest.mark.parametrize(("one_in", "rows"), [(2, 10_000), (20, 20_000), (500, 30_000)])
+def test_a_timed_sample_of_survival_has_enough_events(one_in, rows):
+    y = np.ones(30_000, [("event", bool), ("time", float)])
+    y["event"] = np.arange(30_000) % one_in == 0
+    whole = Dataset(source="a.csv", X=Table(np.zeros((30_000, 1))), y=y, outcome="survival")
+    some = jobs._sampled(whole, FormulaSurvival(), seconds=1)
+    assert (len(some.y), some.X.rules.is_sample) == (rows, rows < 30_000)

@@ -10,7 +10,7 @@ from study.cases import JUDGES, contents, noise, planted, quick
 
 from handful import HandfulError, compare, validate
 from handful.model.file import to_bytes
-from handful.schema.table import Table
+from handful.schema.table import Rules, Table
 from handful.study.run import execution as runs
 from handful.study.run import executor
 from handful.study.stability import find_substitutes, stability
@@ -175,6 +175,12 @@ def test_a_seed_fixes_all_and_leaves_the_global_state_alone(study):
     other = validate(quick(random_state=None), X, y, cv=2)
     assert contents(validate(other.estimator, X, y, cv=2)) == contents(other)
     assert (np.random.get_state()[1] == before).all()  # noqa: NPY002
+
+
+def test_the_methods_say_when_the_rows_are_a_sample(study):
+    assert study.methods.startswith("The data had")
+    sample = Table(X, rules=Rules(is_sample=True))
+    assert validate(quick(), sample, y, cv=0).methods.startswith("A random sample of the data")
 
 
 def test_a_time_limit_is_shared_among_the_searches(monkeypatch):

@@ -20,7 +20,7 @@ import handful
 from handful.cli.options import ANY_READING, StudyOptions, read_prevalence, stated_mix
 from handful.cli.output import METHODS, MODEL, REPORT, OutputFolder, open_output
 from handful.cli.terminal import say, tell
-from handful.errors import HandfulError
+from handful.errors import HandfulError, require_positive
 from handful.io.dataset import Dataset
 from handful.io.options import ReadOptions
 from handful.io.panels import read_panel
@@ -61,6 +61,7 @@ _NEEDS_EVERY_COUNT = (
 )
 
 _OTHER_SECONDS = 2.5  # of a time limit, towards starting and writing the report
+_LEAST_EVENTS = 1_000  # in a sample of survival. They leave a C-index unsure by about 0.02
 MOST_JOBS = 8  # enough for the six searches of a default study, and modest on a shared server
 _PROCESS_BYTES = 700 * 2**20  # of a worker that compiles, before any data
 
@@ -214,16 +215,23 @@ def _sampled(train: Dataset, estimator: Any, seconds: float) -> Dataset:
     from handful.sampling import stratified_sample
     from handful.study.rows import DEFAULT_FOLDS
 
+    require_positive("max_time", seconds)
     X, y = train.X, np.asarray(train.y)
-    size = affordable_rows(X, seconds / DEFAULT_FOLDS)
-    if size is None or len(y) <= size:
+    size = affordable_rows(X, seconds / DEFAULT_FOLDS) or len(y)
+    if train.outcome == "survival":  # whose measures take no weights, so the sample must be even
+        size = max(size, len(y) * _LEAST_EVENTS // max(int(y["event"].sum()), 1))
+    if len(y) <= size:
         return train
     has_classes = train.outcome == "classes"
     codes = estimator.target.stratify(y).codes if has_classes else np.zeros(len(y), int)
     rows, weights = stratified_sample(codes, X.rules.weights(y), size, seed=0)
     stands_for = dict(zip(y[rows].tolist(), weights.tolist(), strict=True)) if has_classes else {}
-    rules = replace(X.rules, stands_for=tuple(stands_for.items()))
-    say(note := f"To keep to the time limit, {len(rows):,} of the {len(y):,} rows are studied.")
+    rules = replace(X.rules, stands_for=tuple(stands_for.items()), is_sample=True)
+    note = (
+        f"To keep to the time limit, {len(rows):,} of the {len(y):,} rows are studied. In the "
+        "tables, 'row' counts only those, and 'id' says which they are."
+    )
+    say(f"{note}\n")
     ids = np.arange(1, len(y) + 1).astype(object) if train.ids is None else train.ids
     by_row: Any = {"y": y, "ids": ids, "groups": train.groups, "subjects": train.subjects}
     return replace(

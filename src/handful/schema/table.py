@@ -26,6 +26,7 @@ class Rules:
     reading: tuple[tuple[str, str], ...] = ()  # options to read new files with: ("layer", "raw")
     # If the rows are a sample: for each label, how many rows of the file one of them stands for.
     stands_for: tuple[tuple[Any, float], ...] = ()
+    is_sample: bool = False  # as they may be with no labels to weigh
 
     def weights(self, labels: NDArray[Any]) -> NDArray[np.float64]:
         """How many rows of the file each row with these labels stands for."""

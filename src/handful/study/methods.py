@@ -68,8 +68,11 @@ def _fitting(task: TaskStudy, rows: Rows) -> list[str]:
         limit += f" and at most {counted(estimator.max_columns, 'column')}"
     if estimator.max_length:
         limit += f", naming columns at most {counted(estimator.max_length, 'time')} in a formula"
+    data = "A random sample of the data was studied. It" if table.rules.is_sample else "The data"
+    if table.rules.stands_for:
+        data = "A random sample of each class was studied, weighted to the data's own mix. It"
     sentences = [
-        f"The data had {counted(table.n_rows, 'row')} ({rows.target.in_brief(rows.data.y)}) and "
+        f"{data} had {counted(table.n_rows, 'row')} ({rows.target.in_brief(rows.data.y)}) and "
         f"{counted(table.n_columns, 'column')}.",
         f"A model was fitted with Handful {version('handful')}, using {task.search()}, with seed "
         f"{rows.seed}{limit}.",
