@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from export.models import regression, team
 from hypothesis import given, settings
+from markupsafe import Markup
 from plain import formulas
 from study.cases import planted, quick
 
@@ -17,6 +18,7 @@ from handful import load
 from handful.formula.printing import to_text
 from handful.model import story
 from handful.model.effects import Effect
+from handful.report.text import named
 from handful.schema.schema import Input
 from handful.schema.summary import Summary
 
@@ -42,6 +44,11 @@ def of_one_result(text):
 )
 def test_a_line_gives_each_columns_net_direction(text, line):
     assert story.lines(of_one_result(text))[1] == line
+
+
+def test_a_level_is_escaped_once_on_the_reports_page():
+    line = story.lines(of_one_result('(kind == "<30")'), named)[1]
+    assert Markup(line).striptags() == "with kind “<30”"
 
 
 def test_each_class_has_the_line_of_its_own_formula():

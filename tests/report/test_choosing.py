@@ -116,6 +116,14 @@ def test_past_the_limit_on_work_a_model_keeps_its_score_and_claims_no_more(
     assert f"Balanced accuracy {classes.study.validation.sizes.loc[1, 'score']:.1%}" in top
 
 
+def test_a_model_past_where_time_cut_the_scores_does_not_take_a_smaller_ones(classes):
+    whole = classes.study.validation
+    cut = Evidence(replace(classes.study, validation=replace(whole, sizes=whole.sizes.loc[:1])))
+    one, two = (evidence.Shown(None, {"columns": most}, None, None) for most in (1, 2))
+    assert cut.estimate(one).score == whole.sizes.loc[1, "score"]
+    assert cut.estimate(two) is None
+
+
 def test_with_a_test_set_each_model_of_a_rule_is_itself_scored_and_drawn(opened):
     NEW, new_y = planted(60, 4, seed=1)
     study = validate(quick(), X[NEW.columns], y == "cat", test=(NEW, new_y == "cat"))

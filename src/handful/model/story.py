@@ -111,7 +111,7 @@ def lines(model: Any, naming: Naming = plain) -> list[str]:
         by_word = defaultdict(list)
         for leaf, word in own.items():
             level = "" if leaf.level is None else f" “{plain(leaf.level)}”"
-            by_word[word].append(naming(leaf.name) + level + (" missing" if leaf.missing else ""))
+            by_word[word].append(f"{naming(leaf.name)}{level}{' missing' * leaf.missing}")
         phrases = (
             f"{word} {series(names, 'or' if word == 'without' else 'and')}"
             for word, names in by_word.items()

@@ -16,6 +16,7 @@ from handful.errors import HandfulError
 from handful.formula.nodes import Column
 from handful.io.dataset import Dataset
 from handful.measures.intervals import Estimate
+from handful.model.front import LIMITS
 from handful.model.story import standardised
 from handful.sampling import sample_rows
 from handful.schema.schema import Input, Schema
@@ -174,7 +175,11 @@ class Evidence:
             return None
         ((limit, most),) = shown.limits.items()
         within = self.curve(limit).loc[:most]
-        return Estimate(*within.iloc[-1]) if len(within) else None
+        fronts = (model.front for model in self.study.validation.models.values())
+        costs = (LIMITS[limit](model) for front in fronts for model in front)
+        if within.empty or any(within.index[-1] < cost <= most for cost in costs):
+            return None  # time ran out before the folds' models of this size were scored
+        return Estimate(*within.iloc[-1])
 
     @cached_property
     def summarised(self) -> Labelled:
