@@ -192,7 +192,7 @@ def harrell(
 def _pairs(
     events: Array, times: Array, risks: Array, weights: Array, as_first: Array
 ) -> tuple[Array, Array]:
-    """For each row, the weight of the partners that it is ranked rightly against, and of all."""
+    """For each row, the weight of the partners that it is ranked correctly against, and of all."""
     # A row that is censored at the time of an event outlived it.
     ends = 2 * np.unique(times, return_inverse=True)[1] + ~events
     order = np.argsort(ends)

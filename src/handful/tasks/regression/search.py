@@ -301,7 +301,7 @@ def _frozen(
 def _at_subgroup_means(
     found: Finished, marks: Sequence[Formula], loss: SquaresLoss, may_step: bool
 ) -> Formula | None:
-    """Wild rows that a column marks are not outliers, and the formula should give their mean.
+    """Extreme rows that a column marks are no outliers, and the formula should give their mean.
 
     It is fitted again to its own predictions, with theirs moved to that mean. Least squares on the
     outcomes would let their scatter blur the weights that all the other rows need.
