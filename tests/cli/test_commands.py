@@ -87,7 +87,8 @@ def test_the_search_options_reach_the_classifier(run, monkeypatch):
     monkeypatch.setattr(TeamClassifier, "fit", spy)
     run(f"{FIT} --out o --seed 5 --max-columns 1 --search classic --max-time 60 --jobs 1")
     names = "random_state max_columns search max_generations max_time n_jobs verbose".split()  # noqa: SIM905
-    assert [seen[name] for name in names] == [5, 1, "classic", 3, 60, 1, True]
+    seconds = 60 - 2.5  # the rest is kept for starting and for the report
+    assert [seen[name] for name in names] == [5, 1, "classic", 3, seconds, 1, True]
 
 
 def test_an_earlier_result_is_replaced_only_on_request_and_only_by_a_whole_one(run):

@@ -84,6 +84,20 @@ def test_on_noise_the_model_is_small_and_unsure():
     assert np.abs(model.predict_proba(X[60:]) - 0.5).mean() < 0.15
 
 
+@pytest.mark.parametrize(("n_groups", "n_folds"), [(2399, 1), (1200, 2), (12, 3)])
+def test_the_inner_folds_that_run_hold_out_enough_groups(monkeypatch, n_groups, n_folds):
+    fitters, real = set(), guided_fit.move_to_score
+
+    def spy(fitter, *rest):
+        fitters.add(fitter)
+        return real(fitter, *rest)
+
+    monkeypatch.setattr(guided_fit, "move_to_score", spy)
+    groups = np.arange(2400) % n_groups
+    TeamClassifier(1, max_generations=1).fit(normal(2400, 2), groups % 2, groups=groups)
+    assert len(fitters) == n_folds
+
+
 def test_inner_folds_search_without_their_held_out_groups(monkeypatch):
     groups, seen, real = np.arange(90) // 3, {}, guided_fit.move_to_score
 

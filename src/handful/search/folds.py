@@ -261,7 +261,9 @@ def move_to_score(fitter: Fitter, rows: Ints, models: Sequence[Sums]) -> tuple[I
 
 def _inner_folds(job: Job, settings: ValidatedSettings, loss: Loss) -> list[InnerFold]:
     """A tall table holds out enough rows in one fold or two. With more classes, a row says more."""
-    strata, weights = job.problem.strata, job.problem.weights
+    strata, weights, groups = job.problem.strata, job.problem.weights, job.problem.groups
+    if groups is not None:  # the rows of a group may say no more than one does
+        weights = np.bincount(np.unique(groups, return_inverse=True)[1], weights)
     count = needed = settings.inner_folds
     if count is None:
         count = 5 if len(strata) < _FEW_ROWS else 3
@@ -270,13 +272,13 @@ def _inner_folds(job: Job, settings: ValidatedSettings, loss: Loss) -> list[Inne
         needed = math.ceil(count * TUNED.held_out / bits)
     if not count:
         return []
-    numbers = fold_numbers(strata, job.problem.groups, count, job.seed)
+    numbers = fold_numbers(strata, groups, count, job.seed)
     folds = [
         InnerFold(np.flatnonzero(numbers != n), np.flatnonzero(numbers == n))
         for n in np.unique(numbers)
     ]
     usable = [fold for fold in folds if len(np.unique(strata[fold.training])) > 1]
-    return usable[:needed] if job.problem.groups is None else usable
+    return usable[:needed]
 
 
 def _search(
