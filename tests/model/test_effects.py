@@ -107,9 +107,13 @@ def test_coxs_derivatives_are_those_of_the_partial_likelihood():
     y["time"], y["event"] = random.integers(1, 12, 40), random.random(40) < 0.7
 
     def likelihood(weights):
-        risks = weights @ features
-        at_risk = [special.logsumexp(risks[y["time"] >= time]) for time in y["time"]]
-        return (risks - at_risk) @ y["event"]
+        """With Efron's rule for ties, as in the search."""
+        rates, total = np.exp(weights @ features), 0.0
+        for time in set(y["time"][y["event"]]):
+            tied = rates[y["event"] & (y["time"] == time)]
+            at_risk = rates[y["time"] >= time].sum() - np.arange(len(tied)) * tied.mean()
+            total += np.log(tied / at_risk).sum()
+        return total
 
     def slopes(weights):
         return optimize.approx_fprime(weights, likelihood, 1e-5)
@@ -118,6 +122,14 @@ def test_coxs_derivatives_are_those_of_the_partial_likelihood():
     pulls, information = Times().derivatives(y, np.ones(40), weights[None] @ features, features, [])
     assert pulls.sum(axis=1) == pytest.approx(slopes(weights), abs=0.01)
     assert information == pytest.approx(-optimize.approx_fprime(weights, slopes, 1e-4), abs=0.01)
+
+
+def test_coarse_times_do_not_pull_a_hazard_ratios_interval_towards_1():
+    X, random = table(1000)
+    times = random.exponential(np.exp(-X["a"]))
+    y = pd.DataFrame({"event": times < 2, "time": np.ceil(4 * times.clip(max=2))})
+    (line,) = FormulaSurvival(1, terms="linear", **QUICK).fit(X, y).model_.effects.itertuples()
+    assert line.low < np.exp(line.value - line.reference) < line.high
 
 
 def test_repeating_each_patients_row_does_not_narrow_a_hazard_ratios_interval():

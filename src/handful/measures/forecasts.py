@@ -14,6 +14,7 @@ from handful.formula.printing import number_text
 from handful.measures.binary import Binary, auc, binned, brier, decision_curve
 from handful.measures.intervals import UNKNOWN, Array, Estimate, Mean, with_interval
 from handful.measures.survival import Ranked, censoring_weights
+from handful.targets.times import RiskSets
 from handful.wording import Listing, counted, table_lines
 
 _FEWEST = 5  # events by a time, and rows that last until it
@@ -33,35 +34,23 @@ class CoxLine(NamedTuple):
 def cox_line(outcomes: Array, risks: Array) -> CoxLine | None:
     """The best one. There is none if the risks never differ, or put the events wholly in order."""
     events, x = outcomes["event"], (risks - np.median(risks)).clip(-_FARTHEST, _FARTHEST)
-    places = np.unique(outcomes["time"], return_inverse=True)[1]
-    own, ties = places[events], np.bincount(places, events)
-    gone = pd.Series(own).groupby(own).cumcount().to_numpy() / ties[own]  # of those tied with it
-
-    def at_risk(values: Array) -> Array:
-        """For each event, the sum over the rows that could have had it."""
-        later = np.bincount(places, values)[::-1].cumsum()[::-1]
-        return later[own] - gone * np.bincount(places, values * events)[own]
-
-    def exposed(values: Array) -> Array:
-        """For each row, the sum over the events that it could have had."""
-        every, missed = (np.bincount(own, each, len(ties)) for each in (values, gone * values))
-        return every.cumsum()[places] - events * missed[places]
+    sets = RiskSets(outcomes)
 
     def excess(slope: float) -> float:
         rates = np.exp(slope * x)
-        return float(np.sum(x[events] - at_risk(rates * x) / at_risk(rates)))
+        return float(np.sum(x[events] - sets.at_risk(rates * x) / sets.at_risk(rates)))
 
     most = _MOST_EXPONENT / max(np.abs(x).max(), 1e-6)
     if not (excess(-most) > 1e-9 and excess(most) < -1e-9):
         return None
     slope = brentq(excess, -most, most)
     rates = np.exp(slope * x)
-    totals = at_risk(rates)
-    means = at_risk(rates * x) / totals
-    residuals = rates * (exposed(means / totals) - x * exposed(1 / totals))
-    schoenfeld = x[events] - np.bincount(own, means)[own] / ties[own]
+    totals = sets.at_risk(rates)
+    means = sets.at_risk(rates * x) / totals
+    residuals = rates * (sets.exposed(means / totals) - x * sets.exposed(1 / totals))
+    schoenfeld = x[events] - sets.tied_mean(means)
     residuals[events] += schoenfeld
-    return CoxLine(slope, schoenfeld, at_risk(rates * x * x) / totals - means**2, residuals)
+    return CoxLine(slope, schoenfeld, sets.at_risk(rates * x * x) / totals - means**2, residuals)
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,14 +61,15 @@ class Times(Target):
     def derivatives(
         self, y: NDArray[Any], weights: Floats, scores: Floats, features: Floats, outputs: Ints
     ) -> tuple[Floats, Floats]:
-        """Of Cox's partial likelihood, with Breslow's treatment of ties."""
-        places, events = np.unique(y["time"], return_inverse=True)[1], weights * y["event"]
+        """Of Cox's partial likelihood."""
+        sets, events = RiskSets(y), y["event"]
         rates = weights * np.exp((scores[0] - scores.max()).clip(-_WIDEST_RISK))
-        at_risk, deaths = _at_risk(places, rates), np.bincount(places, events)
-        means = np.array([_at_risk(places, rates * feature) for feature in features]) / at_risk
-        expected = rates * np.cumsum(deaths / at_risk)[places]
-        pulls = events * (features - means[:, places]) - expected * features
-        pulls += rates * np.cumsum(means * deaths / at_risk, axis=1)[:, places]
+        totals, deaths = sets.at_risk(rates), sets.tied_mean(weights[events])
+        means = np.array([sets.at_risk(rates * feature) for feature in features]) / totals
+        expected = rates * sets.exposed(deaths / totals)
+        pulls = rates * [sets.exposed(mean * deaths / totals) for mean in means]
+        pulls -= expected * features
+        pulls[:, events] += weights[events] * (features[:, events] - [*map(sets.tied_mean, means)])
         return pulls, features * expected @ features.T - means * deaths @ means.T
 
     def describe(self, y: NDArray[Any], column: str | None) -> str:
@@ -80,6 +81,32 @@ class Times(Target):
 
     def in_brief(self, y: NDArray[Any]) -> str:
         return counted(int(y["event"].sum()), "event")
+
+
+class RiskSets:
+    """Sums by Efron's rule for ties: before each tied event, a share of all the tied has gone."""
+
+    def __init__(self, y: NDArray[Any]) -> None:
+        self._events, self._places = y["event"], np.unique(y["time"], return_inverse=True)[1]
+        self._own, self._ties = self._places[self._events], np.bincount(self._places, self._events)
+        ranks = self._own.argsort(kind="stable").argsort()
+        self._gone = (ranks - (self._ties.cumsum() - self._ties)[self._own]) / self._ties[self._own]
+
+    def at_risk(self, values: Floats) -> Floats:
+        """For each event, the sum over the rows that could have had it."""
+        tied = np.bincount(self._places, values * self._events)
+        return _at_risk(self._places, values)[self._own] - self._gone * tied[self._own]
+
+    def exposed(self, values: Floats) -> Floats:
+        """For each row, the sum over the events that it could have had."""
+        every, missed = (
+            np.bincount(self._own, each, len(self._ties)) for each in (values, self._gone * values)
+        )
+        return every.cumsum()[self._places] - self._events * missed[self._places]
+
+    def tied_mean(self, values: Floats) -> Floats:
+        """For each event, the mean over the events at its time."""
+        return np.bincount(self._own, values)[self._own] / self._ties[self._own]
 
 
 def cumulative_hazard(times: Floats, ended: NDArray[np.bool_]) -> Floats:
