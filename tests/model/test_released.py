@@ -2,7 +2,7 @@
 
 The expected values here are worked out from the text of the files, not by Handful. Each folder
 holds models that its release saved, made-up rows, and what it predicted for them. 0.1.0 wrote
-format version 1, and 0.2.0 version 2.
+format version 1, 0.2.0 version 2, and 0.3.0 version 3.
 """
 
 import json
@@ -20,7 +20,8 @@ from handful.model.file import VERSION
 RELEASED = Path(__file__).parent / "released"
 FITTED = sorted([*RELEASED.glob("*/*.json"), *RELEASED.glob("*/*.txt")])
 # Columns named `and` or `sqrt` now print in backquotes, so that file is not saved as it was.
-CURRENT = sorted(path for path in RELEASED.glob("0.2.0/*.json") if path.stem != "reserved-names")
+VERSION_2 = sorted(path for path in RELEASED.glob("0.2.0/*.json") if path.stem != "reserved-names")
+VERSION_3 = sorted(RELEASED.glob("0.3.0/*.json"))
 PATIENTS = pd.DataFrame(
     {
         "HLA-DRB1": [100, None, 50, 0],  # per million: 100,000, the fill, 50,000 and 0
@@ -98,7 +99,9 @@ def test_a_released_model_predicts_as_it_did_also_after_saving(path, tmp_path):
                 assert found.tolist() == values
 
 
-@pytest.mark.parametrize("path", CURRENT, ids=lambda it: it.stem)
+@pytest.mark.parametrize(
+    "path", VERSION_2 + VERSION_3, ids=lambda it: f"{it.parent.name}/{it.stem}"
+)
 def test_the_text_holds_all_that_the_file_does(path):
     saved, printed = load(path), load(path.with_suffix(".txt"))
     assert type(printed) is type(saved)
@@ -112,7 +115,7 @@ def test_the_text_holds_all_that_the_file_does(path):
 
 
 @pytest.mark.parametrize(
-    "written", [*sorted(RELEASED.glob("*-2.json")), *CURRENT], ids=lambda it: it.stem
+    "written", [*sorted(RELEASED.glob("*-2.json")), *VERSION_2], ids=lambda it: it.stem
 )
 def test_saving_a_file_of_version_2_again_keeps_all_that_it_held(written, tmp_path):
     load(written).save(tmp_path / "again.json")
@@ -121,3 +124,18 @@ def test_saving_a_file_of_version_2_again_keeps_all_that_it_held(written, tmp_pa
         if "interval" in record:
             record["interval"] |= {"subgroups": [], "gaps": []}
     assert json.loads((tmp_path / "again.json").read_bytes()) == expected
+
+
+@pytest.mark.parametrize("written", VERSION_3, ids=lambda it: it.stem)
+def test_saving_a_file_of_version_3_again_keeps_all_that_it_held(written, tmp_path):
+    load(written).save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(written.read_bytes())
+
+
+def test_the_operators_that_came_with_version_3():
+    model = load(RELEASED / "0.3.0" / "operators.json")
+    rows = pd.read_csv(RELEASED / "0.3.0" / "operators.csv")
+    age, crp, gene, dose = rows.drop(columns="site").fillna(0).to_numpy().T
+    expected = np.sqrt(age) + abs(crp - 3) + np.sin(dose) + np.tanh(gene - 5)
+    expected += 2 * rows["crp"].isna() + ((age >= 50) & (dose <= 4)) - 3 * (rows["site"] != "north")
+    np.testing.assert_allclose(model.predict(rows), expected, rtol=1e-12)
