@@ -47,7 +47,7 @@ class _Tidier(Simplifier):
         a, b = operands[0], operands[-1]
         match op:
             case Op.ADD | Op.SUB:
-                return _collected([(1, a), (1 if op is Op.ADD else -1, b)])
+                return _collected([(1 if op is Op.ADD else -1, b)], start=a)
             case Op.NEG:
                 return _collected([(-1, a)])
             case Op.MUL:
@@ -58,8 +58,7 @@ class _Tidier(Simplifier):
         return None
 
     def _alone(self, term: int) -> _Sum:
-        number = self._number(term)
-        return {term: 1.0} if number is None else {self._one: number}
+        return {self._one: self.numbers[term]} if term in self.numbers else {term: 1.0}
 
     def _bracketed(self, total: _Sum) -> _Sum:
         """As a single term."""
@@ -69,6 +68,8 @@ class _Tidier(Simplifier):
         return _collected((_multiplied(a[x], b[y]), self._pair(x, y)) for x in a for y in b)
 
     def _pair(self, x: int, y: int) -> _Sum:
+        if x == self._one:
+            return {y: 1.0}
         if x == y:
             return self._alone(self.call(Op.POW, x, self.constant(2)))
         match self.nodes[x]:
@@ -78,8 +79,9 @@ class _Tidier(Simplifier):
         return self._alone(self.call(Op.MUL, y, x) if is_known else self.call(Op.MUL, x, y))
 
     def _closed(self, total: _Sum) -> int:
-        for term in list(total):
-            total = self._multiplied_out(total, term)
+        if self._brackets:
+            for term in list(total):
+                total = self._multiplied_out(total, term)
         terms = list(total.items())
         if total.get(self._one, 0) < 0 or self._one != next(iter(total), None):
             terms.sort(key=lambda pair: pair[0] == self._one)
@@ -100,7 +102,7 @@ class _Tidier(Simplifier):
         match self.nodes[term]:
             case Call(Op.MUL, sides):
                 pass
-            case Call(Op.POW, (base, exponent)) if self._number(exponent) == 2:
+            case Call(Op.POW, (base, exponent)) if self.numbers.get(exponent) == 2:
                 sides = base, base
             case _:
                 sides = term, self._one
@@ -114,24 +116,28 @@ class _Tidier(Simplifier):
 
     def _weighted(self, weight: float, term: int) -> int:
         """As 2*x/y, which needs no brackets, and not 2*(x/y)."""
-        match self.nodes[term]:
-            case Call(Op.MUL | Op.DIV as op, (left, right)):
-                return self.call(op, self._weighted(weight, left), right)
+        node = self.nodes[term]
+        if isinstance(node, Call) and node.op in (Op.MUL, Op.DIV):
+            return self.call(node.op, self._weighted(weight, node.operands[0]), node.operands[1])
         return self.call(Op.MUL, self.constant(weight), term)
 
 
-def _collected(parts: Iterable[tuple[float, _Sum]]) -> _Sum:
-    """The total of some multiples of sums, less the terms that cancel."""
-    total: _Sum = {}
+def _collected(parts: Iterable[tuple[float, _Sum]], start: _Sum | None = None) -> _Sum:
+    """The total of any `start` and some multiples of sums, less the terms that cancel."""
+    total = dict(start or {})
     for factor, part in parts:
         for term, weight in part.items():
-            weight = weight if factor == 1 else _multiplied(factor, weight)
+            weight = _multiplied(factor, weight)
             total[term] = _held(added(total[term], weight)) if term in total else weight
+    if all(total.values()):
+        return total
     return {term: weight for term, weight in total.items() if weight}
 
 
 def _multiplied(first: float, second: float) -> float:
     """In decimal, so that 3 times 0.1 is 0.3."""
+    if abs(first) == 1 or abs(second) == 1:
+        return first * second
     return _held(float(Decimal(repr(first)) * Decimal(repr(second))))
 
 

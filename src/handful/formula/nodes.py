@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from handful.formula.operators import LIMIT, OPERATORS, Op, held, most
@@ -16,8 +17,7 @@ _BLOCK = 32_768  # rows at a time, so that the steps of a long formula stay in c
 _UNBOUNDED = {Op.DIV, Op.EXP, Op.POW}
 
 
-@dataclass(frozen=True, slots=True)
-class Column:
+class Column(Struct, frozen=True):
     """An input's number, or a flag: 1 where it is the category `level`, or is `missing`."""
 
     name: str
@@ -29,13 +29,11 @@ class Column:
         return self.missing or self.level is not None
 
 
-@dataclass(frozen=True, slots=True)
-class Constant:
+class Constant(Struct, frozen=True):
     value: float
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(Struct, frozen=True):
     op: Op
     operands: tuple[int, ...]  # places of earlier nodes
 
@@ -58,9 +56,9 @@ def comparison_at(nodes: Sequence[Node], at: int) -> Comparison | None:
     node = nodes[at]
     if isinstance(node, Column) and node.level is not None:
         return Comparison(node.name, "==", node.level)
-    if not isinstance(node, Call):
+    if not isinstance(node, Call) or node.op not in (Op.ABOVE, Op.SUB):
         return None
-    match node.op, *(nodes[operand] for operand in node.operands):
+    match node.op, nodes[node.operands[0]], nodes[node.operands[1]]:
         case Op.ABOVE, Column(name, None, False), Constant(value):
             return Comparison(name, ">", value)
         case Op.ABOVE, Constant(value), Column(name, None, False):
@@ -172,7 +170,7 @@ class Builder:
         places: list[int] = []
         for node in formula.nodes:
             if isinstance(node, Call):
-                places.append(self.call(node.op, *(places[at] for at in node.operands)))
+                places.append(self.call(node.op, *map(places.__getitem__, node.operands)))
             else:
                 places.append(self.add(node))
         return places[-1]
@@ -188,7 +186,7 @@ class Builder:
                 if waiting := [at for at in node.operands if at not in moved]:
                     stack.append(waiting[0])
                     continue
-                node = Call(node.op, tuple(moved[at] for at in node.operands))
+                node = Call(node.op, tuple(map(moved.__getitem__, node.operands)))
             moved[stack.pop()] = len(nodes)
             nodes.append(node)
         return Formula(tuple(nodes))

@@ -2,21 +2,32 @@
 
 import numpy as np
 
-from handful.formula.nodes import Builder, Call, Constant
+from handful.formula.nodes import Builder, Call, Constant, Node
 from handful.formula.operators import OPERATORS, Op
 
 _IGNORE_SIGN = {Op.COS, Op.LOG, Op.LOG1P, Op.HAS, Op.SQRT, Op.ABS}
+_SUMS = {Op.ADD, Op.SUB}
+_SPECIAL = {0, 1, -1}  # the operands that can make an operator idle
 
 
 class Simplifier(Builder):
     """A Builder that simplifies each call as it is added."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.numbers: dict[int, float] = {}  # the value of each constant, by its place
+
+    def add(self, node: Node) -> int:
+        place = super().add(node)
+        if isinstance(node, Constant):
+            self.numbers[place] = node.value
+        return place
+
     def call(self, op: Op, *operands: int) -> int:
-        known = [self._number(at) for at in operands]
-        if None not in known:
-            return self.constant(OPERATORS[op](*np.array(known)))
+        if operands[0] in self.numbers and operands[-1] in self.numbers:
+            return self.constant(OPERATORS[op](*np.array([self.numbers[at] for at in operands])))
         shorter = self._unary(op, *operands) if len(operands) == 1 else self._binary(op, *operands)
-        return super().call(op, *operands) if shorter is None else shorter
+        return Builder.add(self, Call(op, operands)) if shorter is None else shorter
 
     def _unary(self, op: Op, a: int) -> int | None:
         inner = self._negated(a)
@@ -29,7 +40,12 @@ class Simplifier(Builder):
     def _binary(self, op: Op, a: int, b: int) -> int | None:
         if a == b:
             return self._with_itself(op, a)
-        match op, self._number(a), self._number(b):
+        left, right = self.numbers.get(a), self.numbers.get(b)
+        if op in _SUMS and left != 0 and (inner := self._negated(b)) is not None:
+            return self.call(Op.SUB if op is Op.ADD else Op.ADD, a, inner)
+        if left not in _SPECIAL and right not in _SPECIAL:
+            return None
+        match op, left, right:
             case (Op.ADD | Op.SUB, _, 0) | (Op.MUL | Op.DIV, _, 1):
                 return a
             case (Op.ADD, 0, _) | (Op.MUL, 1, _):
@@ -40,8 +56,6 @@ class Simplifier(Builder):
                 return self.call(Op.NEG, b)
             case (Op.POW, _, 0) | (Op.POW, 1, _):
                 return self.constant(1)
-            case Op.ADD | Op.SUB, _, _ if (inner := self._negated(b)) is not None:
-                return self.call(Op.SUB if op is Op.ADD else Op.ADD, a, inner)
         return None
 
     def _with_itself(self, op: Op, a: int) -> int | None:
@@ -56,15 +70,9 @@ class Simplifier(Builder):
                 return a
         return None
 
-    def _number(self, at: int) -> float | None:
-        node = self.nodes[at]
-        return node.value if isinstance(node, Constant) else None
-
     def _negated(self, at: int) -> int | None:
         """The place of x, if this node is -x or a negative number."""
-        match self.nodes[at]:
-            case Call(Op.NEG, (inner,)):
-                return inner
-            case Constant(value) if value < 0:
-                return self.constant(-value)
-        return None
+        node = self.nodes[at]
+        if isinstance(node, Call) and node.op is Op.NEG:
+            return node.operands[0]
+        return self.constant(-self.numbers[at]) if self.numbers.get(at, 0) < 0 else None

@@ -5,6 +5,7 @@ The figures are plain HTML and SVG, which both a notebook and the report show.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from html import escape
 from typing import Any
 
@@ -33,6 +34,7 @@ def plain(name: str) -> str:
     return escape(printable(name))
 
 
+@lru_cache(maxsize=100)  # a page asks several times for each model of a front
 def marks(model: Any) -> dict[int, Marks]:
     """What raises each class, by its place, or else the one result.
 

@@ -5,6 +5,7 @@ far from that class in the model's columns. Each sign misses kinds of stranger t
 """
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from handful.formula.operators import LIMIT
 from handful.rounding import rounded_for_range
 from handful.schema.align import Classes, Scale, is_amount, log_scale
 from handful.schema.schema import Cells, Input
-from handful.schema.summary import Number
+from handful.schema.summary import Number, Summary
 
 UNKNOWN = "unknown"
 
@@ -152,18 +153,20 @@ def _distances(
     total, count = np.zeros(len(winners)), np.zeros(len(winners))
     for column in inputs:
         if column.summary and len(set(column.summary.quantiles)) > 1 and column.kind != "date":
-            quantiles = np.array(column.summary.quantiles)
-            scale = log_scale(quantiles) if is_amount(quantiles) else Scale()
-            classes = Classes(*scale.moments(*Classes.of(column.summary, names)))
-            offsets = scale.of(cells[column.name].values) - classes.centres[winners]
-            scores = np.clip(offsets / _steady_spreads(classes)[winners], -LIMIT, LIMIT)
-            found = np.log1p(scores**2 / _TAILS)
-            total, count = total + np.nan_to_num(found), count + ~np.isnan(found)
+            scale, centres, spreads = _class_shapes(column.summary, tuple(names))
+            scores = (scale.of(cells[column.name].values) - centres[winners]) / spreads[winners]
+            total += np.fmax(np.log1p(np.minimum(abs(scores), LIMIT) ** 2 / _TAILS), 0)
+            count += ~np.isnan(scores)
     return total / np.maximum(count, 1)
 
 
-def _steady_spreads(classes: Classes) -> Floats:
-    """A class's own spread comes from few rows, so it is drawn towards that of all classes."""
-    within = np.mean(classes.spreads**2)
-    pooled = within + (within + classes.centres.var()) / 100 + 1e-302
-    return np.sqrt((classes.spreads**2 + pooled) / 2)
+@lru_cache(maxsize=1024)  # the models of a front share their columns
+def _class_shapes(summary: Summary, names: tuple[str, ...]) -> tuple[Scale, Floats, Floats]:
+    """A column's scale, and on it each class's centre and spread."""
+    quantiles = np.array(summary.quantiles)
+    scale = log_scale(quantiles) if is_amount(quantiles) else Scale()
+    centres, spreads = scale.moments(*Classes.of(summary, names))
+    # A class's own spread comes from few rows, so it is drawn towards that of all classes.
+    within = np.mean(spreads**2)
+    pooled = within + (within + centres.var()) / 100 + 1e-302
+    return scale, centres, np.sqrt((spreads**2 + pooled) / 2)

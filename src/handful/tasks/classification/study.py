@@ -284,7 +284,7 @@ def _pooled(data: Matrices, most: int) -> tuple[Matrices, Ints]:
 
 def _logistic(method: str, width: int, data: Matrices, columns: Ints) -> Entry:
     train, held_out = data.scaled(columns)
-    if data.y.max() > 1:  # many classes take seconds, and half as long in single precision
-        train = train.astype(np.float32)
-    model = LogisticRegression(class_weight="balanced", max_iter=300).fit(train, data.y)
-    return _entry(method, width, data.count(columns), model, held_out)
+    model = LogisticRegression(class_weight="balanced", max_iter=300)
+    if data.y.max() > 1:  # many classes take seconds, and a third as long this way
+        train, model = train.astype(np.float32), model.set_params(solver="newton-cg")
+    return _entry(method, width, data.count(columns), model.fit(train, data.y), held_out)
