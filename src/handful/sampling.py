@@ -1,7 +1,6 @@
 """A few rows that stand for many, and folds that share rows out evenly."""
 
 import numpy as np
-from scipy import sparse
 
 from handful.arrays import Floats, Ints
 
@@ -37,6 +36,8 @@ def fold_numbers(labels: Ints, groups: Ints | None, n_folds: int, seed: int) -> 
     There are fewer folds only if there are fewer rows or groups. A class with fewer rows than
     folds is missing from some.
     """
+    from scipy import sparse  # slow to import, and predicting does not need it
+
     generator = np.random.default_rng(seed)
     if groups is None:
         rows = generator.permutation(len(labels))

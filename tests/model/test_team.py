@@ -55,10 +55,10 @@ def test_a_file_holds_the_whole_front_and_which_model_was_chosen(saved):
         model.front.at_most(0)
 
 
-def test_using_a_model_loads_neither_numba_nor_scikit_learn(saved):
+def test_using_a_model_loads_no_numba_scikit_learn_or_scipy(saved):
     code = (
         "import sys, handful; print(handful.load(sys.argv[1]).predict([[1, 2, 3, 4]])[0], "
-        "{'numba', 'sklearn'} & set(sys.modules))"
+        "{'numba', 'sklearn', 'scipy'} & set(sys.modules))"
     )
     output = subprocess.check_output([sys.executable, "-c", code, saved], text=True)
     assert output.split() == ["y", "set()"]

@@ -89,7 +89,7 @@ class FormulaEstimator(_Parameters, BaseEstimator, ABC):
     terms: Terms = "any"
     _checkpoints: Checkpoints | None = None  # this and the next two are set by `supervise`
     _held_to: Cuts | None = None
-    _is_fold = False  # whose model is only scored, and so needs no intervals
+    _is_fold = False  # whose model is only scored, and so needs no intervals or importances
     _paused: "Paused | None" = None  # what a warm start goes on from
 
     def fit(
@@ -132,7 +132,8 @@ class FormulaEstimator(_Parameters, BaseEstimator, ABC):
                 model = with_intervals(model, job.problem, self.target)
         self.model_, self.n_generations_ = self._named(model, y), generations
         self.history_ = pd.DataFrame(control.watch.history)
-        self._remember(job.problem)
+        if not self._is_fold:
+            self._remember(job.problem)
         return self
 
     def get_support(self, indices: bool = False) -> NDArray[Any]:

@@ -1,7 +1,7 @@
 """Tests of whether a column goes with the outcome, which hold far out in their tails."""
 
 import numpy as np
-from scipy import sparse, special, stats
+from scipy import linalg, sparse, special, stats
 
 from handful.arrays import Floats, Ints
 
@@ -22,7 +22,8 @@ def p_value(
     """
     given, x, n_rows = _standardised(given), _standardised(features), features.shape[1]
     both = np.vstack([x, _standardised(outcomes, keep=True)])
-    weights, _, rank, _ = np.linalg.lstsq(given @ given.T, given @ both.T, rcond=1e-10)
+    gram, products = given @ given.T, given @ both.T
+    weights, _, rank, _ = linalg.lstsq(gram, products, 1e-10, lapack_driver="gelsy")  # the quickest
     both -= weights.T @ given
     left = np.einsum("ij,ij->i", both, both)[:, None] / n_rows
     both /= np.where(left < _NOTHING_LEFT, np.inf, np.sqrt(left))

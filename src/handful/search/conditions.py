@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from functools import reduce
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -212,25 +213,34 @@ class Scan:
         self, base: Floats, others: list[Side], columns: Sequence[int]
     ) -> tuple[float, list[Side]]:
         """The best side, if any, to join the others, whose product is `base`; and its profit."""
-        found: tuple[float, list[Side]] = -np.inf, []
-        rows, symbol = np.flatnonzero(base != 0), self._fitter.penalties.symbol
+        rows, offers = np.flatnonzero(base != 0), []
         for column in columns:
             bins = self._thresholds.bins(column)
             gains = side_gains(*bins[:3], rows, base, self._table, self._hessians, self._ridge)
             for side in others:
                 if side.column == column:
                     gains[:, int(side.is_above)] = 0
-            net = gains - symbol * bins.digits
+            net = (gains - self._fitter.penalties.symbol * bins.digits).reshape(2, -1)
             allowed = self._thresholds.may_jump, len(bins.knots) > 1
-            for is_ramp, gain in enumerate(net.max(axis=(1, 2), initial=0).tolist()):
-                if allowed[is_ramp] and gain > max(found[0], 0):
-                    is_above, at = divmod(int(net[is_ramp].argmax()), len(bins.knots))
-                    side = bins.side(column, bool(is_above), at)
-                    if is_ramp:
-                        knot = _peak(bins.knots, gains[1, is_above], at)
-                        side = side._replace(knot=knot, form=Form.RAMP)
-                    found = max(found, (gain - self._price([*others, side]), [side]))
+            for is_ramp, place in enumerate(net.argmax(axis=1).tolist() if bins.knots else ()):
+                if allowed[is_ramp] and (gain := net.item(is_ramp, place)) > 0:
+                    offers.append((gain, column, is_ramp, place, gains))
         self._fitter.count_work(len(columns) * (_PASSES + self._count) * len(rows) / len(base))
+        return self._most_profitable(offers, others)
+
+    def _most_profitable(self, offers: list[Any], others: list[Side]) -> tuple[float, list[Side]]:
+        """Pricing takes longer than scanning, so it stops once no lower gain could win."""
+        found: tuple[float, list[Side]] = -np.inf, []
+        least = self._price(others) if others else 0.0
+        for gain, column, is_ramp, place, gains in sorted(offers, key=itemgetter(0), reverse=True):
+            if gain - least < found[0]:
+                break
+            bins = self._thresholds.bins(column)
+            is_above, at = divmod(place, len(bins.knots))
+            side = bins.side(column, bool(is_above), at)
+            if is_ramp:
+                side = side._replace(knot=_peak(bins.knots, gains[1, is_above], at), form=Form.RAMP)
+            found = max(found, (gain - self._price([*others, side]), [side]))
         return found
 
     def _within(self, sides: Sequence[Side]) -> Floats:
