@@ -177,9 +177,15 @@ class Validation:
     @property
     def is_undecided(self) -> bool:
         """Whether the rows show neither that the model beats chance, nor that it is poor."""
-        may_be_perfect = 1 - self.high < (1 - self.chance) / 10
-        is_open = len(self.predictions) < FEWEST_ROWS or may_be_perfect
-        return is_open and not self.better_than_chance
+        least_error = (1 - self.high) / (1 - self.chance)  # as a share of that of guessing
+        may_be_good = least_error < (1 / 2 if self._scarce == "groups" else 1 / 10)
+        is_open = len(self.predictions) < FEWEST_ROWS or may_be_good
+        return is_open and not self.better_than_chance and not self.only_drifts
+
+    @property
+    def _scarce(self) -> str:
+        """What it would take more of to decide."""
+        return "groups" if self.n_groups is not None and self.n_groups < FEWEST_ROWS else "rows"
 
     @property
     def verdict(self) -> str:
@@ -198,7 +204,8 @@ class Validation:
         if self.score_beats_chance:
             return f"That is better than chance ({evidence})."
         if self.is_undecided:
-            return f"There are too few rows to say whether that is better than chance ({evidence})."
+            few = f"too few {self._scarce}"
+            return f"There are {few} to say whether that is better than chance ({evidence})."
         nothing = f"That is no better than chance ({evidence}): nothing was found that holds up."
         return self.task.other_evidence(self) or nothing
 
