@@ -33,7 +33,7 @@ docs: $(VENV)/has-dev
 
 # Rewrites the manual's samples of output.
 samples: $(VENV)/has-dev $(VENV)/has-benchmarks
-	PYTHONPATH=tests:benchmarks $(BIN)/python -m docs.samples $(if $(DATA),--data '$(DATA)')
+	PATH="$(abspath $(BIN)):$$PATH" PYTHONPATH=tests:benchmarks python -m docs.samples $(if $(DATA),--data '$(DATA)')
 
 benchmarks: $(VENV)/has-benchmarks
 	$(BIN)/python benchmarks/all.py $(if $(DATA),--data '$(DATA)')
